@@ -1,0 +1,192 @@
+//! Runs one reply's calls: reads side by side, changes in order. Each gets exactly one result.
+
+use std::fmt::Write;
+
+use anyhow::Result;
+use futures_util::StreamExt;
+
+use super::barrier::Permit;
+use super::turn::{Halt, Turn};
+use crate::event::Event;
+use crate::map::syntax;
+use crate::message::{Call, Message, Status, ToolResult};
+use crate::review::Change;
+use crate::session::Record;
+use crate::shell::{self, Exit};
+use crate::text;
+use crate::tools::{self, MAX_RESULT_BYTES, Plan, View};
+
+const PARALLEL_READS: usize = 8;
+const NEVER_RAN: &str = "Cancelled before it ran.";
+const CHANGE_APPROACH: &str =
+    "\n[This exact call has now failed twice. Change your approach: a third failure ends the turn.]";
+
+struct Done {
+    status: Status,
+    text: String,
+    /// It may have changed what a later call finds.
+    changed_project: bool,
+}
+
+impl Done {
+    fn new(status: Status, text: impl Into<String>) -> Self {
+        Self { status, text: text.into(), changed_project: false }
+    }
+}
+
+impl Turn {
+    pub async fn run_calls(&mut self, calls: &[Call]) -> Result<(), Halt> {
+        self.broke_syntax = false;
+        let (tools, mut repeated) = (self.tools.clone(), None);
+        for group in calls.chunk_by(|a, b| tools.only_reads(a) && tools.only_reads(b)) {
+            for call in group {
+                log::info!("tool: {}", tools::summary(call));
+                self.agent.emit(tools::started(call));
+            }
+            let results = if self.cancel.is_cancelled() || repeated.is_some() {
+                group.iter().map(|_| Done::new(Status::Cancelled, NEVER_RAN)).collect()
+            } else if let [call] = group {
+                vec![self.run_call(call).await?]
+            } else {
+                let plans: Vec<_> = group.iter().map(|call| self.plan(call)).collect();
+                futures_util::stream::iter(plans).buffered(PARALLEL_READS).map(answer).collect().await
+            };
+            for (call, mut done) in group.iter().zip(results) {
+                match (done.status == Status::Failed).then(|| self.guard.failed(call)) {
+                    Some(2) => done.text.push_str(CHANGE_APPROACH),
+                    Some(3..) => repeated = Some(tools::summary(call)),
+                    _ if done.changed_project => self.guard.reset(),
+                    _ => {}
+                }
+                self.finish(call, done)?;
+            }
+        }
+        match repeated {
+            _ if self.cancel.is_cancelled() => Err(Halt::Cancelled),
+            Some(call) => Err(Halt::Repeated(call)),
+            None => Ok(()),
+        }
+    }
+
+    async fn run_call(&mut self, call: &Call) -> Result<Done> {
+        let agent = std::sync::Arc::clone(&self.agent);
+        // No decision may land between the planning of an edit and its staging.
+        let proposing = agent.proposing.lock().await;
+        match self.plan(call).await {
+            Some(Ok(Plan::Stage(change, message))) => self.stage(*change, message).await,
+            Some(Ok(Plan::Run(command))) => {
+                drop(proposing);
+                self.run_command(&command).await
+            }
+            planned => Ok(answer(planned)),
+        }
+    }
+
+    pub fn view(&self) -> View {
+        View {
+            workspace: self.agent.workspace.clone(),
+            proposal: self.agent.shown_proposal().0,
+            seen: self.agent.seen.clone(),
+            result_bytes: (MAX_RESULT_BYTES - 1024).min(self.model.window * 2 / 3),
+        }
+    }
+
+    /// `None` if the turn was cancelled first.
+    async fn plan(&self, call: &Call) -> Option<Result<Plan>> {
+        let (tools, call, view) = (self.tools.clone(), call.clone(), self.view());
+        let planned = self
+            .cancel
+            .run_until_cancelled(tokio::task::spawn_blocking(move || tools.plan(&call, &view)))
+            .await?;
+        Some(planned.unwrap_or_else(|panic| Err(panic.into())))
+    }
+
+    async fn stage(&mut self, change: Change, mut message: String) -> Result<Done> {
+        let (Change::Write { file, .. } | Change::Rename { file, .. } | Change::Delete { file }) = &change;
+        // Staging cuts the file's hunks anew, which would drop those in conflict unreported.
+        self.agent.drop_conflicts(Some(&file.origin)).await?;
+        if let Change::Write { file, text } = &change {
+            let (path, before, after) =
+                (file.path.clone(), file.text.clone().unwrap_or_default(), text.clone());
+            let errors =
+                tokio::task::spawn_blocking(move || syntax::new_errors(&path, &before, &after)).await?;
+            if !errors.is_empty() {
+                self.broke_syntax = true;
+                let _ = write!(
+                    message,
+                    "\nThis introduced a syntax error. Mend it before the user sees it:\n{}",
+                    errors.join("\n")
+                );
+            }
+        }
+        let staged = self
+            .agent
+            .state
+            .lock()
+            .session
+            .propose(|proposal| Ok(proposal.stage(change, &self.agent.workspace)))?;
+        self.agent.refresh().await?;
+        Ok(match staged {
+            Ok(()) => Done { changed_project: true, ..Done::new(Status::Ok, message) },
+            Err(error) => answer(Some(Err(error))),
+        })
+    }
+
+    async fn run_command(&mut self, command: &str) -> Result<Done> {
+        let caveats = match self.permit(command).await? {
+            Permit::Granted { caveats } => caveats,
+            Permit::Declined(why) => return Ok(Done::new(Status::Declined, why)),
+            Permit::Cancelled => return Ok(Done::new(Status::Cancelled, NEVER_RAN)),
+        };
+        self.agent.state.lock().session.sync();
+        let limit = self.config.bash_timeout;
+        let (exit, output) = match shell::run(command, self.agent.workspace.root(), limit, &self.cancel).await
+        {
+            Ok(ran) => ran,
+            Err(error) => {
+                return Ok(Done::new(Status::Failed, format!("Error: the command could not start: {error}.")));
+            }
+        };
+        self.reload_stale_buffers().await?;
+        let (status, remark) = match exit {
+            Exit::Code(0) => (Status::Ok, None),
+            Exit::Code(code) => (Status::Failed, Some(format!("Exit code {code}."))),
+            Exit::Signalled => (Status::Failed, Some("Ended by a signal.".into())),
+            Exit::TimedOut => (
+                Status::Failed,
+                Some(format!("Timed out after {} s and was ended. Run something shorter.", limit.as_secs())),
+            ),
+            Exit::Cancelled => (
+                Status::Cancelled,
+                Some("Cancelled by the user: it was interrupted and may have partly run.".into()),
+            ),
+        };
+        let remarks = remark.into_iter().chain(caveats).map(|remark| format!("\n[{remark}]"));
+        let text = text::clip(&output, MAX_RESULT_BYTES - 4096).into_owned() + &remarks.collect::<String>();
+        let changed_project = status == Status::Ok && !shell::is_read_only(command);
+        Ok(Done { status, text: text.trim_start_matches('\n').to_owned(), changed_project })
+    }
+
+    fn finish(&self, call: &Call, done: Done) -> Result<()> {
+        let Done { status, text, .. } = done;
+        let text = text::clip(&text, MAX_RESULT_BYTES - '…'.len_utf8()).into_owned();
+        let result = ToolResult { call: call.id.clone(), status, text: text.clone() };
+        self.agent.record(Record::Message { message: Message::Tool(result) })?;
+        self.agent.emit(Event::ToolFinished {
+            id: call.id.clone(),
+            name: call.name.clone(),
+            status,
+            output: text,
+        });
+        Ok(())
+    }
+}
+
+/// The result of a plan that has no effect to carry out.
+fn answer(planned: Option<Result<Plan>>) -> Done {
+    match planned {
+        Some(Ok(Plan::Answer(text))) => Done::new(Status::Ok, text),
+        Some(Err(error)) => Done::new(Status::Failed, format!("Error: {error:#}")),
+        Some(Ok(Plan::Stage(..) | Plan::Run(_))) | None => Done::new(Status::Cancelled, NEVER_RAN),
+    }
+}

@@ -1,0 +1,212 @@
+//! One conversation: commands in, events out. It knows no front end.
+
+mod barrier;
+mod calls;
+mod decide;
+mod desk;
+mod guard;
+pub mod prompt;
+mod replay;
+mod turn;
+mod undo;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use tokio::sync::{mpsc, watch};
+use tokio_util::sync::CancellationToken;
+
+use self::desk::Desk;
+use crate::config::{Config, Overrides, Review};
+use crate::event::{Approval, Command, Event, NoticeKind};
+use crate::message::{Message, Prompt};
+use crate::provider::Model;
+use crate::review::FileChange;
+use crate::session::{Batch, Record, Session};
+use crate::sync::Lock;
+use crate::tools::Seen;
+use crate::workspace::Workspace;
+
+pub const MAX_PROMPT_BYTES: usize = 4 << 20;
+
+/// Who is there to answer an approval.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Audience {
+    User,
+    /// Whatever would ask is declined.
+    Nobody,
+    /// Edits stay staged and no command runs.
+    Patch,
+}
+
+#[derive(Clone)]
+pub struct Options {
+    pub overrides: Overrides,
+    /// Unless the config says otherwise.
+    pub review: Review,
+    pub audience: Audience,
+}
+
+pub type Events = mpsc::UnboundedReceiver<Event>;
+
+pub struct Agent {
+    id: String,
+    workspace: Arc<Workspace>,
+    review: Review,
+    audience: Audience,
+    events: mpsc::UnboundedSender<Event>,
+    state: Lock<State>,
+    /// Held while the proposal changes, which can take a round trip to the editor.
+    proposing: tokio::sync::Mutex<()>,
+    /// Ticks on each decision and each prompt, for a turn that waits on one.
+    stirred: watch::Sender<()>,
+    seen: Arc<Seen>,
+}
+
+struct State {
+    session: Session,
+    overrides: Overrides,
+    /// Kept between turns for as long as the config that it came from stands.
+    model: Option<(Config, Arc<Model>)>,
+    /// Present while a turn runs.
+    turn: Option<CancellationToken>,
+    /// The user has said something that the model has not yet heard.
+    prompt_waits: bool,
+    desk: Desk,
+}
+
+impl Agent {
+    /// Begins a conversation, or resumes the one with this id.
+    pub fn start(
+        workspace: Arc<Workspace>,
+        config: &Config,
+        options: Options,
+        resume: Option<&str>,
+    ) -> Result<(Arc<Self>, Events)> {
+        let (session, damage) = match resume {
+            Some(id) => Session::resume(&config.session_dir, workspace.root(), id)?,
+            None => (Session::new(&config.session_dir, workspace.root()), None),
+        };
+        let (events, receiver) = mpsc::unbounded_channel();
+        let desk = Desk::showing(&session.state().proposal);
+        let agent = Arc::new(Self {
+            id: session.id().to_owned(),
+            workspace,
+            review: options.review,
+            audience: options.audience,
+            events,
+            state: Lock::new(State {
+                session,
+                overrides: options.overrides,
+                model: None,
+                turn: None,
+                prompt_waits: false,
+                desk,
+            }),
+            proposing: tokio::sync::Mutex::default(),
+            stirred: watch::Sender::default(),
+            seen: Arc::default(),
+        });
+        if let Some(damage) = damage {
+            agent.notify(NoticeKind::Warning, damage);
+        }
+        tokio::spawn(desk::follow_typing(Arc::downgrade(&agent), agent.workspace.buffers.subscribe()));
+        Ok((agent, receiver))
+    }
+
+    /// Returns at once. An error means that the command was refused and nothing happened.
+    pub fn send(self: &Arc<Self>, command: Command) -> Result<()> {
+        match command {
+            Command::Prompt(prompt) => self.prompt(prompt),
+            Command::Decide(decision) => self.decide(decision),
+            Command::Undo => self.undo(),
+            Command::Cancel => {
+                let mut state = self.state.lock();
+                state.prompt_waits = false;
+                state.turn.iter().for_each(CancellationToken::cancel);
+                Ok(())
+            }
+        }
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.state.lock().turn.is_some()
+    }
+
+    pub fn can_undo(&self) -> bool {
+        self.state.lock().session.state().ledger.last_standing().is_some()
+    }
+
+    pub fn approvals(&self) -> Vec<Approval> {
+        self.state.lock().desk.approvals()
+    }
+
+    pub fn batches(&self) -> Vec<Batch> {
+        self.state.lock().session.state().ledger.batches().to_vec()
+    }
+
+    /// What accepting every hunk that the user has been shown would do.
+    pub fn pending_changes(&self) -> Vec<FileChange> {
+        let (proposal, shown) = self.shown_proposal();
+        let changes = proposal
+            .files()
+            .iter()
+            .map(|(path, file)| FileChange::preview(path, file, &self.workspace, |id| id <= shown));
+        changes.filter(|change| change.before != change.after || change.to.is_some()).collect()
+    }
+
+    fn prompt(self: &Arc<Self>, prompt: Prompt) -> Result<()> {
+        anyhow::ensure!(!prompt.text.trim().is_empty(), "the prompt is empty. Say what you would like.");
+        anyhow::ensure!(
+            prompt.text.len() + prompt.context.len() <= MAX_PROMPT_BYTES,
+            "the prompt is over the {} MiB limit. Save it as a file, and name the file.",
+            MAX_PROMPT_BYTES >> 20
+        );
+        let text = prompt.text.clone();
+        self.record(Record::Queued { message: Message::User(prompt) })?;
+        self.notify(NoticeKind::Prompt, text);
+        if self.state.lock().desk.has_question() {
+            self.notify(NoticeKind::Info, "The model hears this once you have answered the open approval.");
+        }
+        self.wake();
+        Ok(())
+    }
+
+    /// Has the model hear what is queued: in the running turn, or else in a new one.
+    fn wake(self: &Arc<Self>) {
+        let mut state = self.state.lock();
+        state.prompt_waits = true;
+        if state.turn.is_none() {
+            state.turn = Some(turn::spawn(self));
+        }
+        self.stirred.send_replace(());
+    }
+
+    fn record(&self, record: Record) -> Result<()> {
+        self.state.lock().session.record(record)
+    }
+
+    fn tell_model(&self, text: String) -> Result<()> {
+        self.record(Record::Queued { message: Message::Note { text } })
+    }
+
+    fn emit(&self, event: Event) {
+        // A front end that has gone needs no news.
+        let _ = self.events.send(event);
+    }
+
+    fn notify(&self, kind: NoticeKind, text: impl Into<String>) {
+        self.emit(Event::notice(kind, text));
+    }
+
+    /// For work that runs after `send` has returned, and so has no caller to fail to.
+    fn report(&self, result: Result<()>) {
+        if let Err(error) = result {
+            self.notify(NoticeKind::Error, format!("{error:#}"));
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! The command line.
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::config::{Approve, Overrides};
+use crate::map;
+
+#[derive(Debug, Parser)]
+#[command(version, about, after_help = "Exit codes: 0 done, 1 failed, 2 interrupted, 3 usage.")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Subcommands>,
+
+    #[command(flatten)]
+    pub turn: TurnArgs,
+
+    /// The model, as ID or PROVIDER/ID
+    #[arg(long, global = true, value_name = "ID")]
+    pub model: Option<String>,
+
+    /// What goes ahead unasked [default: none]
+    #[arg(long, global = true, value_name = "WHAT", ignore_case = true)]
+    pub approve: Option<Approve>,
+
+    /// The only tools to offer, such as read,glob,grep
+    #[arg(long, global = true, value_name = "LIST", value_delimiter = ',')]
+    pub tools: Option<Vec<String>>,
+
+    /// Log config, instructions, steps and token use on stderr
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
+
+    /// Log HTTP requests, stream chunks and the whole config too
+    #[arg(short, long, global = true)]
+    pub debug: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct TurnArgs {
+    /// Run one turn. With no TEXT, or with -, the prompt is stdin
+    #[arg(short, long, alias = "p", value_name = "TEXT", num_args = 0..=1, default_missing_value = "-")]
+    pub prompt: Option<String>,
+
+    /// After -p TEXT: add stdin to the prompt
+    #[arg(value_name = "-", value_parser = dash, requires = "prompt")]
+    pub stdin: Option<Dash>,
+
+    /// Continue this project's last conversation
+    #[arg(short, long = "continue", conflicts_with = "resume")]
+    pub continue_last: bool,
+
+    /// Continue the conversation with this id
+    #[arg(long, value_name = "ID")]
+    pub resume: Option<String>,
+
+    /// With -p: change nothing, and print the edits as a patch
+    #[arg(long, requires = "prompt", conflicts_with = "json")]
+    pub diff: bool,
+
+    /// With -p: print one JSON event a line
+    #[arg(long, requires = "prompt")]
+    pub json: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Dash;
+
+fn dash(argument: &str) -> Result<Dash, &'static str> {
+    (argument == "-").then_some(Dash).ok_or("it is not a command. For a prompt, put it in quotes after -p.")
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Subcommands {
+    /// Serve an editor over the Language Server Protocol, on stdio
+    Lsp {
+        /// Accepted for clients that pass it
+        #[arg(long)]
+        stdio: bool,
+    },
+    /// Print the repo map
+    Map {
+        /// The token budget
+        #[arg(long, value_name = "N", default_value_t = map::DEFAULT_TOKENS)]
+        tokens: usize,
+
+        #[arg(long)]
+        json: bool,
+    },
+    /// List this project's conversations, the latest first
+    Sessions,
+}
+
+impl Cli {
+    pub fn overrides(&self) -> Overrides {
+        let tools = self.tools.as_ref().map(|tools| {
+            tools.iter().map(|tool| tool.trim().to_lowercase()).filter(|tool| !tool.is_empty()).collect()
+        });
+        Overrides {
+            model: self.model.clone().filter(|model| !model.is_empty()),
+            approve: self.approve,
+            tools,
+        }
+    }
+}

@@ -1,0 +1,254 @@
+//! Settings. Flags beat the environment, which beats the project's file, then the user's.
+
+pub mod dirs;
+mod source;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+
+pub use self::dirs::Dirs;
+pub use self::source::Setting;
+
+pub const BUILT_IN_TOOLS: [&str; 7] = ["read", "glob", "grep", "edit", "write", "move", "bash"];
+
+const VARIABLES: [(&str, &str); 16] = [
+    ("OG_MODEL", "model"),
+    ("OG_BASE_URL", "base_url"),
+    ("OG_GATEWAY", "gateway"),
+    ("OG_API_KEY_ENV", "api_key_env"),
+    ("OG_WIRE", "wire"),
+    ("OG_PROVIDER", "provider"),
+    ("OG_INSTRUCTION_FILE", "instruction_file"),
+    ("OG_SESSION_DIR", "session_dir"),
+    ("OG_BASH_TIMEOUT", "bash_timeout"),
+    ("OG_PLUGIN_DIR", "plugins.dir"),
+    ("OG_APPROVE", "approve"),
+    ("OG_REVIEW", "review"),
+    ("OG_MAX_STEPS", "max_steps"),
+    ("OG_CONTEXT_WINDOW", "context_window"),
+    ("OG_MAX_OUTPUT_TOKENS", "max_output_tokens"),
+    ("OG_CA_FILE", "ca_file"),
+];
+
+/// A project is not trusted, so its file may set only what cannot hurt.
+const PROJECT_KEYS: [&str; 3] = ["max_steps", "review", "permissions.deny"];
+
+/// What goes ahead unasked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+pub enum Approve {
+    #[default]
+    None,
+    Edits,
+    All,
+}
+
+/// When staged edits are put to the user.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Review {
+    Turn,
+    Step,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WireKind {
+    Chat,
+    Anthropic,
+    Responses,
+    Google,
+    Ollama,
+}
+
+const WIRES: [(&str, WireKind); 5] = [
+    ("openai", WireKind::Chat),
+    ("anthropic", WireKind::Anthropic),
+    ("responses", WireKind::Responses),
+    ("google", WireKind::Google),
+    ("ollama", WireKind::Ollama),
+];
+
+/// Where a model is served: the top-level keys, or one `[providers.NAME]` table.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Host {
+    pub base_url: Option<String>,
+    pub api_key_env: Option<String>,
+    pub wire: Option<WireKind>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Network {
+    pub connect_timeout: Duration,
+    pub first_byte_timeout: Duration,
+    pub idle_timeout: Duration,
+    pub ca_file: Option<PathBuf>,
+}
+
+impl Default for Network {
+    fn default() -> Self {
+        Self {
+            connect_timeout: Duration::from_secs(15),
+            // A local model may spend minutes on a long prompt.
+            first_byte_timeout: Duration::from_secs(600),
+            idle_timeout: Duration::from_secs(300),
+            ca_file: None,
+        }
+    }
+}
+
+/// What the command line, or a model picker, puts above all else.
+#[derive(Clone, Debug, Default)]
+pub struct Overrides {
+    pub model: Option<String>,
+    pub approve: Option<Approve>,
+    pub tools: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Config {
+    pub dirs: Dirs,
+    pub model: Option<String>,
+    pub host: Host,
+    pub gateway: Option<String>,
+    pub provider: Option<String>,
+    pub providers: BTreeMap<String, Host>,
+    pub network: Network,
+    pub context_window: Option<usize>,
+    pub max_output_tokens: Option<usize>,
+    pub instruction_file: Option<PathBuf>,
+    pub session_dir: PathBuf,
+    pub bash_timeout: Duration,
+    pub max_steps: usize,
+    pub approve: Approve,
+    pub review: Option<Review>,
+    pub allow: Vec<String>,
+    pub deny: Vec<String>,
+    pub disabled_tools: BTreeSet<String>,
+    pub only_tools: Option<Vec<String>>,
+    pub plugin_dir: PathBuf,
+    pub enabled_plugins: Vec<String>,
+    pub disabled_plugins: Vec<String>,
+    /// Settings that were ignored, and why.
+    pub warnings: Vec<String>,
+}
+
+impl Config {
+    pub fn load(root: &Path, overrides: &Overrides) -> Result<Self> {
+        let dirs = Dirs::find()?;
+        let mut config = Self {
+            session_dir: dirs.config.join("sessions"),
+            plugin_dir: dirs.config.join("plugins"),
+            bash_timeout: Duration::from_secs(120),
+            max_steps: 100,
+            dirs,
+            ..Self::default()
+        };
+        for setting in Setting::from_file(&config.dirs.config_file())? {
+            config.apply(&setting)?;
+        }
+        for setting in Setting::from_file(&root.join(".og/config.toml"))? {
+            if PROJECT_KEYS.contains(&setting.name().to_lowercase().as_str()) {
+                config.apply(&setting)?;
+            } else {
+                config.ignore(&setting, "cannot be set by a project; put it in your own config");
+            }
+        }
+        for setting in VARIABLES.iter().filter_map(|(name, key)| Setting::from_variable(name, key)) {
+            config.apply(&setting)?;
+        }
+        config.model = overrides.model.clone().or(config.model);
+        config.approve = overrides.approve.unwrap_or(config.approve);
+        config.only_tools = overrides.tools.clone();
+        Ok(config)
+    }
+
+    /// All of it, for a log. Keys live in variables, but a URL can carry a password too.
+    pub fn redacted(&self) -> String {
+        let secret = regex::Regex::new(r#"//[^/@"]+@|\?[^"]+"#).expect("the pattern is valid");
+        secret.replace_all(&format!("{self:?}"), "[redacted]").into_owned()
+    }
+
+    pub fn offers(&self, tool: &str) -> bool {
+        let chosen = self.only_tools.as_ref().is_none_or(|only| only.iter().any(|t| t == tool));
+        chosen && !self.disabled_tools.contains(tool)
+    }
+
+    fn apply(&mut self, setting: &Setting) -> Result<()> {
+        if setting.is_blank() {
+            return Ok(());
+        }
+        log::info!("config: {} from {}", setting.name(), setting.origin);
+        self.set(setting).map_err(|why| anyhow!("{}: `{}` {why}", setting.origin, setting.name()))
+    }
+
+    fn set(&mut self, setting: &Setting) -> Result<()> {
+        let lowered: Vec<_> = setting.key.iter().map(|part| part.to_lowercase()).collect();
+        let key: Vec<_> = lowered.iter().map(String::as_str).collect();
+        let path = || setting.string().map(|path| self.dirs.expand(&path));
+        match key[..] {
+            ["model"] => self.model = Some(setting.string()?),
+            ["gateway"] => self.gateway = Some(setting.string()?),
+            ["provider"] => self.provider = Some(setting.string()?),
+            [field @ ("base_url" | "api_key_env" | "wire")] => self.host.set(field, setting)?,
+            ["providers", name, field @ ("base_url" | "api_key_env" | "wire")] => {
+                self.providers.entry(name.to_owned()).or_default().set(field, setting)?;
+            }
+            ["connect_timeout"] => self.network.connect_timeout = setting.seconds()?,
+            ["first_byte_timeout"] => self.network.first_byte_timeout = setting.seconds()?,
+            ["idle_timeout"] => self.network.idle_timeout = setting.seconds()?,
+            ["ca_file"] => self.network.ca_file = Some(path()?),
+            ["context_window"] => self.context_window = Some(setting.positive()?),
+            ["max_output_tokens"] => self.max_output_tokens = Some(setting.positive()?),
+            ["instruction_file"] => self.instruction_file = Some(path()?),
+            ["session_dir"] => self.session_dir = path()?,
+            ["bash_timeout"] => self.bash_timeout = setting.seconds()?,
+            ["max_steps"] => self.max_steps = setting.positive()?,
+            ["approve"] => {
+                let levels = [("none", Approve::None), ("edits", Approve::Edits), ("all", Approve::All)];
+                self.approve = setting.choice(&levels)?;
+            }
+            ["review"] => {
+                self.review = Some(setting.choice(&[("turn", Review::Turn), ("step", Review::Step)])?);
+            }
+            ["permissions", "allow"] => self.allow.extend(setting.strings()?),
+            ["permissions", "deny"] => self.deny.extend(setting.strings()?),
+            ["tools", tool] if BUILT_IN_TOOLS.contains(&tool) => {
+                if !setting.flag()? {
+                    self.disabled_tools.insert(tool.to_owned());
+                }
+            }
+            ["plugins", "dir"] => self.plugin_dir = path()?,
+            ["plugins", "enable"] => self.enabled_plugins = setting.strings()?,
+            ["plugins", "disable"] => self.disabled_plugins = setting.strings()?,
+            [_, .., last] if VARIABLES.iter().any(|(_, key)| *key == last) => {
+                self.ignore(setting, &format!("is not a setting; move `{last}` above every [table]"));
+            }
+            _ => self.ignore(setting, "is not a setting; check its spelling and its [table]"),
+        }
+        Ok(())
+    }
+
+    fn ignore(&mut self, setting: &Setting, why: &str) {
+        self.warnings.push(format!("{}: `{}` {why}", setting.origin, setting.name()));
+    }
+}
+
+impl Host {
+    fn set(&mut self, field: &str, setting: &Setting) -> Result<()> {
+        match field {
+            "base_url" => self.base_url = Some(setting.string()?),
+            "wire" => self.wire = Some(setting.choice(&WIRES)?),
+            _ => {
+                let name = setting.string()?;
+                // A key pasted here by mistake must not be echoed in later messages.
+                anyhow::ensure!(
+                    name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'),
+                    "must be the name of a variable that holds the key, not the key itself"
+                );
+                self.api_key_env = Some(name);
+            }
+        }
+        Ok(())
+    }
+}

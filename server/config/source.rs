@@ -1,0 +1,103 @@
+//! Settings as they were written, in a file or a variable, before they have a meaning.
+
+use std::path::Path;
+use std::time::Duration;
+use std::{fs, io};
+
+use anyhow::{Context, Result, anyhow, bail};
+use toml_edit::{Document, TableLike, Value};
+
+use crate::text;
+
+pub struct Setting {
+    /// The dotted key's parts, as spelled.
+    pub key: Vec<String>,
+    /// `FILE:LINE` or the variable's name.
+    pub origin: String,
+    value: Value,
+    /// Variables are all strings, whatever they stand for.
+    untyped: bool,
+}
+
+impl Setting {
+    pub fn from_variable(name: &str, key: &str) -> Option<Self> {
+        let value = std::env::var(name).ok()?.into();
+        let key = key.split('.').map(String::from).collect();
+        Some(Self { key, origin: name.to_owned(), value, untyped: true })
+    }
+
+    /// Every setting of a TOML file. A missing file has none.
+    pub fn from_file(path: &Path) -> Result<Vec<Self>> {
+        let source = match fs::read_to_string(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            other => other.with_context(|| format!("cannot read {}", path.display()))?,
+        };
+        let source = text::without_bom(&source);
+        let place = |span: Option<std::ops::Range<usize>>| {
+            let before = text::head(source, span.map_or(0, |span| span.start));
+            format!("{}:{}", path.display(), before.matches('\n').count() + 1)
+        };
+        let document = Document::parse(source).map_err(|error| {
+            anyhow!("{}: not valid TOML: {}", place(error.span()), error.message().trim())
+        })?;
+        let mut settings = Vec::new();
+        let mut tables: Vec<(Vec<String>, &dyn TableLike)> = vec![(vec![], document.as_table())];
+        while let Some((parent, table)) = tables.pop() {
+            for (name, item) in table.iter() {
+                let key = [parent.as_slice(), &[name.to_owned()]].concat();
+                if let Some(table) = item.as_table_like() {
+                    tables.push((key, table));
+                } else if let Ok(value) = item.clone().into_value() {
+                    settings.push(Self { key, origin: place(item.span()), value, untyped: false });
+                }
+            }
+        }
+        Ok(settings)
+    }
+
+    pub fn name(&self) -> String {
+        self.key.join(".")
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.value.as_str().is_some_and(|text| text.trim().is_empty())
+    }
+
+    pub fn string(&self) -> Result<String> {
+        Ok(self.value.as_str().context("must be a string in quotes")?.trim().to_owned())
+    }
+
+    pub fn strings(&self) -> Result<Vec<String>> {
+        let items = self.value.as_array().map(|array| array.iter());
+        let items = items.and_then(|items| items.map(|v| v.as_str().map(String::from)).collect());
+        items.context(r#"must be a list of strings, such as ["a", "b"]"#)
+    }
+
+    pub fn flag(&self) -> Result<bool> {
+        self.value.as_bool().context("must be true or false, without quotes")
+    }
+
+    pub fn positive(&self) -> Result<usize> {
+        let number = match self.value.as_str() {
+            Some(text) if self.untyped => text.trim().parse().ok(),
+            _ => self.value.as_integer(),
+        };
+        let number = number.and_then(|n| u32::try_from(n).ok()).filter(|&n| n > 0);
+        Ok(number.context("must be a whole number above zero")? as usize)
+    }
+
+    pub fn seconds(&self) -> Result<Duration> {
+        Ok(Duration::from_secs(self.positive()? as u64))
+    }
+
+    pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T> {
+        let given = self.string()?;
+        match choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(&given)) {
+            Some(&(_, choice)) => Ok(choice),
+            None => {
+                let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
+                bail!("must be one of {}, not \"{given}\"", names.join(", "))
+            }
+        }
+    }
+}

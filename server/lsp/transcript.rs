@@ -1,0 +1,189 @@
+//! Events as Markdown for the conversation file. It is only ever added to.
+
+use std::collections::{HashMap, HashSet};
+
+use tower_lsp::lsp_types::{Position, Range};
+
+use crate::event::{Approval, Event, NoticeKind, Operation, Subject};
+use crate::message::Status;
+use crate::text;
+
+pub const YOU: &str = "## You";
+pub const OG: &str = "## og";
+/// Starts the heading of each hunk and question. A model's text cannot produce it.
+const BLOCK: &str = "### og: ";
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Last {
+    #[default]
+    Block,
+    Prose,
+    Tool,
+}
+
+/// What it renders never ends in a line break, since the file's last heading follows it.
+#[derive(Default)]
+pub struct Transcript {
+    last: Last,
+    /// The prose since the last block, and how much of it has been given out.
+    prose: String,
+    given: usize,
+    hunks: HashSet<u64>,
+    usage: Option<String>,
+}
+
+impl Transcript {
+    pub fn render(&mut self, event: &Event) -> String {
+        match event {
+            Event::Text { text } => self.prose(text),
+            Event::ToolStarted { summary, .. } => self.start(Last::Tool, &format!("- {}", code(summary))),
+            Event::ToolFinished { status: Status::Failed, output, .. } => {
+                let cause = output.lines().find(|line| line.starts_with("Error: ")).or(output.lines().last());
+                self.start(
+                    Last::Tool,
+                    &format!("  - {}", code(&text::one_line(cause.unwrap_or_default(), 160))),
+                )
+            }
+            Event::ApprovalOpened { approval } if approval.files().is_empty() => self.question(approval),
+            Event::ApprovalOpened { approval } | Event::ApprovalChanged { approval } => {
+                self.new_hunks(approval)
+            }
+            Event::Usage { model, input, cached, output, left, .. } => {
+                self.usage =
+                    Some(format!("{model}: {} tokens used, {cached} cached, {left} left", input + output));
+                String::new()
+            }
+            Event::Notice { kind: NoticeKind::Prompt, text } => {
+                self.block(&format!("{YOU}\n\n{}\n\n{OG}", defused(text.trim())))
+            }
+            Event::Notice { kind: NoticeKind::Warning | NoticeKind::Error, text } => {
+                self.block(&format!("> **{}**", text::one_line(text, 1000)))
+            }
+            Event::Notice { text, .. } => self.aside(text),
+            Event::TurnEnded { error: Some(error), .. } => {
+                self.block(&format!("> **{}**", text::one_line(error, 1000)))
+            }
+            Event::TurnEnded { reason: crate::event::Ending::Cancelled, .. } => self.aside("Cancelled."),
+            Event::TurnEnded { .. } => self.usage.take().map(|usage| self.aside(&usage)).unwrap_or_default(),
+            _ => String::new(),
+        }
+    }
+
+    pub fn block(&mut self, markdown: &str) -> String {
+        self.start(Last::Block, markdown)
+    }
+
+    pub fn aside(&mut self, text: &str) -> String {
+        self.block(&format!("> {}", text::one_line(text, 1000)))
+    }
+
+    fn start(&mut self, kind: Last, markdown: &str) -> String {
+        let fences = std::mem::take(&mut self.prose).lines().filter(|line| line.starts_with("```")).count();
+        self.given = 0;
+        let gap = match (std::mem::replace(&mut self.last, kind), kind) {
+            (Last::Tool, Last::Tool) => "\n",
+            _ if fences % 2 == 1 => "\n```\n\n",
+            _ => "\n\n",
+        };
+        format!("{gap}{markdown}")
+    }
+
+    fn prose(&mut self, text: &str) -> String {
+        let gap = if self.last == Last::Prose { String::new() } else { self.start(Last::Prose, "") };
+        for c in text::printable(text).chars() {
+            if c == ':' && self.prose.ends_with(BLOCK.trim_end_matches(": ")) {
+                self.prose.push('\\');
+            }
+            self.prose.push(c);
+        }
+        let end = self.prose.trim_end().len();
+        gap + &self.prose[std::mem::replace(&mut self.given, end)..end]
+    }
+
+    fn question(&mut self, approval: &Approval) -> String {
+        let label = question_label(approval.id);
+        match &approval.subject {
+            Subject::Command { command, .. } => {
+                let command = text::fenced("sh", &defused(&text::printable(command)));
+                self.block(&format!("{BLOCK}{label} · run this command?\n{}", command.trim_end()))
+            }
+            subject => self.block(&format!("{BLOCK}{label} · {}", text::one_line(&question(subject), 300))),
+        }
+    }
+
+    fn new_hunks(&mut self, approval: &Approval) -> String {
+        let mut rendered = String::new();
+        for (path, hunk) in
+            approval.files().iter().flat_map(|file| file.hunks.iter().map(|hunk| (&file.path, hunk)))
+        {
+            if self.hunks.insert(hunk.id) {
+                let what = match hunk.operation {
+                    Operation::Edit => format!("{path}:{}", hunk.line + 1),
+                    Operation::Create => format!("new file {path}"),
+                    Operation::Delete => format!("delete {path}"),
+                    Operation::Rename => format!("rename {path}"),
+                };
+                let diff = text::fenced("diff", &text::printable(&hunk.diff));
+                rendered += &self.block(&format!(
+                    "{BLOCK}{} · {}\n{}",
+                    hunk_label(hunk.id),
+                    text::one_line(&what, 300),
+                    diff.trim_end()
+                ));
+            }
+        }
+        rendered
+    }
+}
+
+pub fn hunk_label(id: u64) -> String {
+    format!("hunk {id}")
+}
+
+pub fn question_label(id: u64) -> String {
+    format!("approval {id}")
+}
+
+/// What an approval asks, in a sentence.
+pub fn question(subject: &Subject) -> String {
+    match subject {
+        Subject::Edits { files } => {
+            let hunks = text::count(files.iter().map(|file| file.hunks.len()).sum(), "hunk");
+            format!("{hunks} in {} to review", text::count(files.len(), "file"))
+        }
+        Subject::Command { command, .. } => format!("Run this command? {command}"),
+        Subject::Save { paths, .. } => {
+            format!("save to continue (:wa): the command needs {} on disk", paths.join(", "))
+        }
+    }
+}
+
+/// The lines of each hunk and question in a conversation file, by label. The last one counts.
+pub fn blocks(chat: &str) -> HashMap<&str, Range> {
+    let lines: Vec<_> = chat.lines().collect();
+    let mut blocks = HashMap::new();
+    for (first, line) in lines.iter().enumerate() {
+        let Some((label, _)) = line.strip_prefix(BLOCK).and_then(|rest| rest.split_once(" · ")) else {
+            continue;
+        };
+        let fence = lines
+            .get(first + 1)
+            .filter(|next| next.starts_with("```"))
+            .map(|next| next.trim_end_matches(char::is_alphabetic));
+        let closing = fence.and_then(|fence| lines[first + 2..].iter().position(|line| *line == fence));
+        let last = closing.map_or(first, |offset| first + 2 + offset);
+        let end = Position::new(last as u32, lines[last].encode_utf16().count() as u32);
+        blocks.insert(label, Range::new(Position::new(first as u32, 0), end));
+    }
+    blocks
+}
+
+fn defused(text: &str) -> String {
+    text.replace(&format!("\n{BLOCK}"), "\n ### og: ")
+}
+
+fn code(line: &str) -> String {
+    let ticks = "`".repeat(line.split(|c| c != '`').map(str::len).max().unwrap_or(0) + 1);
+    let pad = if line.contains('`') { " " } else { "" };
+    format!("{ticks}{pad}{line}{pad}{ticks}")
+}

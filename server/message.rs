@@ -1,0 +1,143 @@
+//! The neutral history. A wire renders it only when it is sent.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "role", rename_all = "camelCase")]
+pub enum Message {
+    User(Prompt),
+    /// What og itself has to tell the model, such as the fate of a hunk.
+    Note {
+        text: String,
+    },
+    Assistant(Reply),
+    Tool(ToolResult),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Prompt {
+    /// The user's own words.
+    pub text: String,
+    /// What rides along for the model: a selection, mentioned files, a focus map.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub context: String,
+}
+
+impl Prompt {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), context: String::new() }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Reply {
+    pub parts: Vec<Part>,
+    /// Who wrote this, and under which prefix. Opaque data goes back only there.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub origin: String,
+}
+
+impl Reply {
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.parts.iter().filter_map(|part| match &part.content {
+            Content::Call(call) => Some(call),
+            _ => None,
+        })
+    }
+
+    pub fn text(&self) -> String {
+        let texts = self.parts.iter().filter_map(|part| match &part.content {
+            Content::Text(text) => Some(text.as_str()),
+            _ => None,
+        });
+        texts.collect()
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Part {
+    #[serde(flatten)]
+    pub content: Content,
+    /// A signature or the like, which the provider wants back unchanged on this part.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub opaque: Option<Value>,
+}
+
+impl From<Content> for Part {
+    fn from(content: Content) -> Self {
+        Self { content, opaque: None }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Content {
+    Text(String),
+    Reasoning(String),
+    Call(Call),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Call {
+    /// og's own id: nine letters and digits, which every provider takes.
+    pub id: String,
+    /// The provider's id, which may be absent or repeat.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub provider_id: Option<String>,
+    pub name: String,
+    /// Always an object.
+    pub arguments: Value,
+    /// Why the arguments could not be read. Such a call never runs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub defect: Option<String>,
+}
+
+impl Call {
+    pub fn new(name: impl Into<String>, arguments: Value) -> Self {
+        let id = std::iter::repeat_with(fastrand::alphanumeric).take(9).collect();
+        Self { id, provider_id: None, name: name.into(), arguments, defect: None }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ToolResult {
+    pub call: String,
+    pub status: Status,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Status {
+    Ok,
+    Failed,
+    Declined,
+    Cancelled,
+}
+
+/// A tool as the model is told of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    pub parameters: Value,
+}
+
+/// The start of every request. It is frozen, so that each request extends the last.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Prefix {
+    pub system: String,
+    pub tools: Vec<ToolSpec>,
+    /// The settings it was built from. When they change, so must the prefix.
+    pub recipe: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Usage {
+    /// The whole prompt, cached tokens included.
+    pub input: usize,
+    pub cached: usize,
+    pub output: usize,
+}

@@ -1,0 +1,186 @@
+//! A reply as it arrives. Wires fill it in; the rules that make it safe to store are here.
+
+use serde_json::{Value, json};
+
+use super::sieve::Sieve;
+use super::{Completion, Delta, Stop, markup};
+use crate::message::{Call, Content, Part, Reply, ToolSpec, Usage};
+
+const CUT_SHORT: &str = "This call was cut off before its arguments were complete, so it did not run. \
+    Send it again, smaller: split a large file into a short write and several edits.";
+
+#[derive(Default)]
+pub struct Draft {
+    parts: Vec<Piece>,
+    sieve: Sieve,
+    deltas: Vec<Delta>,
+    /// Set by the event that ends the reply. Without one, the reply is incomplete.
+    pub stop: Option<Stop>,
+    pub usage: Usage,
+}
+
+struct Piece {
+    part: Part,
+    /// A call's arguments, as far as they have come.
+    arguments: String,
+    /// The wire's own number for this block.
+    index: Option<u64>,
+    /// Later text starts a new part.
+    closed: bool,
+}
+
+impl Draft {
+    pub fn is_empty(&self) -> bool {
+        self.parts.is_empty()
+    }
+
+    pub fn text(&mut self, text: &str) {
+        if text.is_empty() {
+            return;
+        }
+        self.sieve.push(text, &mut self.deltas);
+        match self.open_content() {
+            Some(Content::Text(open)) => open.push_str(text),
+            _ => self.open(Content::Text(text.to_owned()), None),
+        }
+    }
+
+    pub fn reasoning(&mut self, text: &str) {
+        if text.is_empty() {
+            return;
+        }
+        self.deltas.push(Delta::Reasoning(text.to_owned()));
+        match self.open_content() {
+            Some(Content::Reasoning(open)) => open.push_str(text),
+            _ => self.open(Content::Reasoning(text.to_owned()), None),
+        }
+    }
+
+    fn open_content(&mut self) -> Option<&mut Content> {
+        self.parts.last_mut().filter(|last| !last.closed).map(|last| &mut last.part.content)
+    }
+
+    pub fn open(&mut self, content: Content, index: Option<u64>) {
+        self.parts.push(Piece { part: content.into(), arguments: String::new(), index, closed: false });
+    }
+
+    pub fn open_call(&mut self, index: Option<u64>, id: Option<&str>, name: &str) {
+        let provider_id = id.filter(|id| !id.is_empty()).map(String::from);
+        self.open(Content::Call(Call { provider_id, ..Call::new(name, json!({})) }), index);
+    }
+
+    /// The latest call with this index, or the latest of all if there is no index.
+    pub fn call(&mut self, index: Option<u64>) -> Option<CallDraft<'_>> {
+        self.parts.iter_mut().rev().filter(|piece| index.is_none() || piece.index == index).find_map(
+            |piece| {
+                let Piece { part: Part { content: Content::Call(call), opaque }, arguments, .. } = piece
+                else {
+                    return None;
+                };
+                Some(CallDraft { call, arguments, opaque })
+            },
+        )
+    }
+
+    pub fn is_holding(&self) -> bool {
+        self.sieve.is_holding()
+    }
+
+    pub fn release(&mut self) {
+        self.sieve.release(&mut self.deltas);
+    }
+
+    pub fn take_deltas(&mut self) -> Vec<Delta> {
+        self.deltas.retain(|delta| !matches!(delta, Delta::Reasoning(text) if text.is_empty()));
+        std::mem::take(&mut self.deltas)
+    }
+
+    pub fn finish(&mut self, tools: &[ToolSpec]) -> Completion {
+        let stop = self.stop.take().unwrap_or(Stop::Incomplete);
+        let last = self.parts.len().saturating_sub(1);
+        let pieces = std::mem::take(&mut self.parts).into_iter().enumerate();
+        let mut parts: Vec<Part> = pieces
+            .map(|(at, piece)| piece.into_part(stop == Stop::Incomplete, stop == Stop::Length && at == last))
+            .collect();
+        let leaked_reasoning = move_reasoning_out(&mut parts);
+        let recovered = stop == Stop::Finished && recover_calls(&mut parts, tools);
+        self.sieve.finish(recovered, &mut self.deltas);
+        Completion {
+            reply: Reply { parts, origin: String::new() },
+            stop,
+            usage: self.usage,
+            leaked_reasoning,
+        }
+    }
+}
+
+pub struct CallDraft<'a> {
+    pub call: &'a mut Call,
+    pub arguments: &'a mut String,
+    pub opaque: &'a mut Option<Value>,
+}
+
+impl CallDraft<'_> {
+    /// Adds a fragment of JSON text, or the whole object.
+    pub fn extend(&mut self, arguments: &Value) {
+        match arguments {
+            Value::Null => {}
+            Value::String(fragment) => self.arguments.push_str(fragment),
+            whole => *self.arguments = whole.to_string(),
+        }
+    }
+
+    pub fn is_complete(&self) -> bool {
+        serde_json::from_str::<serde::de::IgnoredAny>(self.arguments).is_ok()
+    }
+}
+
+impl Piece {
+    fn into_part(mut self, connection_lost: bool, at_token_limit: bool) -> Part {
+        if let Content::Call(call) = &mut self.part.content {
+            let blank = self.arguments.trim().is_empty();
+            let parsed = serde_json::from_str(if blank { "{}" } else { &self.arguments });
+            // Some servers encode the object twice.
+            let parsed = parsed.and_then(|json| match json {
+                Value::String(inner) => serde_json::from_str(&inner),
+                json => Ok(json),
+            });
+            match parsed {
+                _ if connection_lost || (blank && at_token_limit) => call.defect = Some(CUT_SHORT.into()),
+                Ok(Value::Null) => {}
+                Ok(object @ Value::Object(_)) => call.arguments = object,
+                Ok(_) => {
+                    call.defect = Some("The arguments must be one JSON object. Send the call again.".into())
+                }
+                Err(error) if error.is_eof() => call.defect = Some(CUT_SHORT.into()),
+                Err(error) => {
+                    call.defect =
+                        Some(format!("The arguments are not valid JSON: {error}. Send the call again."))
+                }
+            }
+        }
+        self.part
+    }
+}
+
+/// Whether there was reasoning with no opening tag, which cannot be told apart as it streams.
+fn move_reasoning_out(parts: &mut Vec<Part>) -> bool {
+    let Some(Part { content: Content::Text(text), .. }) = parts.first_mut() else { return false };
+    let unopened = !text.trim_start().starts_with(markup::THINK);
+    let Some((reasoning, answer)) = markup::split_reasoning(text) else { return false };
+    let reasoning = Content::Reasoning(reasoning.to_owned());
+    *text = answer.to_owned();
+    parts.insert(0, reasoning.into());
+    unopened
+}
+
+fn recover_calls(parts: &mut Vec<Part>, tools: &[ToolSpec]) -> bool {
+    if parts.iter().any(|part| matches!(part.content, Content::Call(_))) {
+        return false;
+    }
+    let Some(Part { content: Content::Text(text), .. }) = parts.last_mut() else { return false };
+    let Some((prose, calls)) = markup::recover_calls(text, tools) else { return false };
+    text.truncate(prose.len());
+    parts.extend(calls.into_iter().map(|call| Content::Call(call).into()));
+    true
+}

@@ -1,0 +1,300 @@
+//! Requests: proxies, certificates, time limits, and errors that say what to change.
+
+use std::net::IpAddr;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use reqwest::header::{HeaderMap, HeaderValue};
+use reqwest::{Certificate, Client, Method, Response, Url};
+use serde_json::Value;
+use tokio::time::timeout;
+
+use super::frames::MAX_EVENT_BYTES;
+use super::{Error, Kind};
+use crate::config::Network;
+
+#[derive(Clone)]
+pub struct Request {
+    pub url: Url,
+    pub headers: Vec<(&'static str, String)>,
+    /// A request with a body is a POST.
+    pub body: Option<Vec<u8>>,
+}
+
+impl Request {
+    pub fn get(url: Url) -> Self {
+        Self { url, headers: Vec::new(), body: None }
+    }
+
+    pub fn post(url: Url, body: &Value) -> Self {
+        let headers = vec![("content-type", "application/json".to_owned())];
+        Self { url, headers, body: Some(body.to_string().into_bytes()) }
+    }
+
+    /// Servers quote a refused key in their complaint.
+    fn redact(&self, text: &str) -> String {
+        let secret = |name: &str| ["authorization", "key", "token"].iter().any(|word| name.contains(word));
+        let keys = self
+            .headers
+            .iter()
+            .filter(|(name, _)| secret(name))
+            .filter_map(|(_, value)| value.rsplit(' ').next());
+        keys.filter(|key| key.len() >= 6).fold(text.to_owned(), |text, key| text.replace(key, "[redacted]"))
+    }
+}
+
+pub struct Http {
+    network: Network,
+    /// Made on first use: loading the system's roots is slow, and a local model needs none.
+    plain_loopback: OnceLock<Result<Client, Error>>,
+    tls_loopback: OnceLock<Result<Client, Error>>,
+    remote: OnceLock<Result<Client, Error>>,
+}
+
+pub struct Body<'a> {
+    response: Response,
+    request: &'a Request,
+    network: &'a Network,
+    has_begun: bool,
+}
+
+impl Http {
+    pub fn new(network: Network) -> Self {
+        Self {
+            network,
+            plain_loopback: OnceLock::new(),
+            tls_loopback: OnceLock::new(),
+            remote: OnceLock::new(),
+        }
+    }
+
+    pub async fn send<'a>(&'a self, request: &'a Request) -> Result<Body<'a>, Error> {
+        let url = shown(&request.url);
+        let method = if request.body.is_some() { Method::POST } else { Method::GET };
+        if log::log_enabled!(log::Level::Debug) {
+            let names: Vec<_> = request.headers.iter().map(|(name, _)| *name).collect();
+            let body = String::from_utf8_lossy(request.body.as_deref().unwrap_or_default());
+            log::debug!("http: {method} {url} headers={names:?} (values redacted) {}", request.redact(&body));
+        }
+        let mut builder = self.client(&request.url)?.request(method, request.url.clone());
+        for (name, value) in &request.headers {
+            let value = HeaderValue::from_str(value).map_err(|_| {
+                Error::new(
+                    Kind::Auth,
+                    format!("the {name} header would hold a line break or other control character"),
+                )
+            })?;
+            builder = builder.header(*name, value);
+        }
+        if let Some(body) = &request.body {
+            builder = builder.body(body.clone());
+        }
+        let sent = timeout(self.network.first_byte_timeout, builder.send()).await;
+        let response =
+            sent.map_err(|_| silent(&url, "first_byte_timeout", self.network.first_byte_timeout))?;
+        let response = response.map_err(|error| self.unreachable(&request.url, &error))?;
+        let status = response.status();
+        log::debug!("http: {status}");
+        let mut body = Body { response, request, network: &self.network, has_begun: false };
+        if status.is_success() {
+            return Ok(body);
+        }
+        let text = request.redact(&body.text().await.unwrap_or_default());
+        let mut error = Error::from_body(Some(status.as_u16()), &text);
+        let headers = body.response.headers();
+        match (&mut error.kind, header(headers, "x-should-retry")) {
+            (Kind::Transient(_), Some("false")) => error.kind = Kind::Other,
+            (Kind::Transient(wait), _) => *wait = retry_after(headers).or(*wait),
+            _ => {}
+        }
+        let hint = match (status.as_u16(), header(headers, "location")) {
+            (300..400, Some(target)) => {
+                format!(" It redirects to {target}; if you trust that, put it in `base_url`.")
+            }
+            (404, _) => {
+                " Check the model's name, and that `base_url` includes the version, as in /v1.".to_owned()
+            }
+            _ => String::new(),
+        };
+        Err(error.map_message(|words| format!("{url} answered {status}: {words}{hint}")))
+    }
+
+    pub async fn json(&self, request: &Request) -> Result<Value, Error> {
+        let text = self.send(request).await?.text().await?;
+        serde_json::from_str(&text).map_err(|_| {
+            Error::other(format!("{} did not answer with JSON; check `base_url`", shown(&request.url)))
+        })
+    }
+
+    fn client(&self, url: &Url) -> Result<&Client, Error> {
+        let (direct, needs_roots) = (is_loopback(url), url.scheme() == "https" || !is_loopback(url));
+        let slot = match (direct, needs_roots) {
+            (true, false) => &self.plain_loopback,
+            (true, true) => &self.tls_loopback,
+            (false, _) => &self.remote,
+        };
+        slot.get_or_init(|| self.build(direct, needs_roots)).as_ref().map_err(Error::clone)
+    }
+
+    fn build(&self, direct: bool, needs_roots: bool) -> Result<Client, Error> {
+        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with no extra tools")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let mut builder = Client::builder()
+            .user_agent(concat!("og/", env!("CARGO_PKG_VERSION")))
+            .connect_timeout(self.network.connect_timeout)
+            // A redirect would carry the key to a host that the user never named.
+            .redirect(reqwest::redirect::Policy::none());
+        if direct {
+            builder = builder.no_proxy();
+        }
+        builder = if needs_roots {
+            builder.tls_certs_merge(self.extra_roots()?)
+        } else {
+            builder.tls_certs_only([])
+        };
+        builder.build().map_err(|error| {
+            Error::other(format!("cannot set up TLS: {}. Check `ca_file` and SSL_CERT_FILE.", causes(&error)))
+        })
+    }
+
+    fn extra_roots(&self) -> Result<Vec<Certificate>, Error> {
+        let mut roots = Vec::new();
+        // SSL_CERT_FILE makes the TLS library drop the system's roots, so add those back.
+        if let Some(file) = std::env::var_os("SSL_CERT_FILE") {
+            let system = [
+                "/etc/ssl/certs/ca-certificates.crt",
+                "/etc/pki/tls/certs/ca-bundle.crt",
+                "/etc/ssl/cert.pem",
+            ];
+            let system =
+                system.into_iter().map(std::path::Path::new).find(|path| path.exists() && *path != file);
+            roots.extend(
+                [Some(file.as_ref()), system]
+                    .into_iter()
+                    .flatten()
+                    .flat_map(|path| read_roots(path).unwrap_or_default()),
+            );
+        }
+        if let Some(path) = &self.network.ca_file {
+            let listed = read_roots(path).filter(|listed| !listed.is_empty());
+            roots.extend(listed.ok_or_else(|| {
+                Error::other(format!(
+                    "`ca_file`: {} is not a readable PEM file of certificates",
+                    path.display()
+                ))
+            })?);
+        }
+        Ok(roots)
+    }
+
+    fn unreachable(&self, url: &Url, error: &reqwest::Error) -> Error {
+        let cause = causes(error);
+        let proxy = proxy_variable(url).map_or_else(String::new, |name| {
+            format!(" through the proxy in {name} (NO_PROXY exempts a host)")
+        });
+        let (kind, advice) = if cause.contains("certificate") {
+            (Kind::Other, "If a company CA signs it, name its PEM file in `ca_file` or SSL_CERT_FILE.")
+        } else if error.is_timeout() {
+            (Kind::Other, "Check the network, or raise `connect_timeout`.")
+        } else if error.is_connect() && is_loopback(url) {
+            (Kind::Other, "Start the model server, or check `base_url`.")
+        } else {
+            (Kind::Transient(None), "Check the network and `base_url`.")
+        };
+        Error::new(kind, format!("cannot reach {}{proxy}: {cause}. {advice}", shown(url)))
+    }
+}
+
+impl Body<'_> {
+    pub async fn chunk(&mut self) -> Result<Option<Vec<u8>>, Error> {
+        let (setting, limit) = match self.has_begun {
+            true => ("idle_timeout", self.network.idle_timeout),
+            false => ("first_byte_timeout", self.network.first_byte_timeout),
+        };
+        let chunk = timeout(limit, self.response.chunk())
+            .await
+            .map_err(|_| silent(&shown(&self.request.url), setting, limit))?;
+        self.has_begun = true;
+        // A broken connection ends the body. Whether that was too early is the wire's to judge.
+        let chunk = chunk.unwrap_or_default().map(Vec::from);
+        log::debug!(
+            "chunk: {:?}",
+            self.request.redact(&String::from_utf8_lossy(chunk.as_deref().unwrap_or_default()))
+        );
+        Ok(chunk)
+    }
+
+    pub fn redact(&self, error: Error) -> Error {
+        error.map_message(|message| self.request.redact(&message))
+    }
+
+    async fn text(&mut self) -> Result<String, Error> {
+        let mut bytes = Vec::new();
+        while let Some(chunk) = self.chunk().await?.filter(|_| bytes.len() < MAX_EVENT_BYTES) {
+            bytes.extend(chunk);
+        }
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost"
+        || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback() || address.is_unspecified())
+}
+
+/// A URL without the parts that can hold a secret.
+pub fn shown(url: &Url) -> String {
+    format!("{}{}", url.origin().ascii_serialization(), url.path().trim_end_matches('/'))
+}
+
+fn silent(url: &str, setting: &str, limit: Duration) -> Error {
+    Error::other(format!(
+        "{url} was silent for {} s. If the model is only slow, raise `{setting}`.",
+        limit.as_secs()
+    ))
+}
+
+fn read_roots(path: &std::path::Path) -> Option<Vec<Certificate>> {
+    Certificate::from_pem_bundle(&std::fs::read(path).ok()?).ok()
+}
+
+fn causes(error: &reqwest::Error) -> String {
+    let chain = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
+    chain.last().map(ToString::to_string).unwrap_or_default()
+}
+
+fn proxy_variable(url: &Url) -> Option<String> {
+    let set = |name: &str| {
+        [name.to_uppercase(), name.to_owned()]
+            .into_iter()
+            .find_map(|name| Some((std::env::var(&name).ok().filter(|value| !value.is_empty())?, name)))
+    };
+    let host = url.host_str()?;
+    let exempt = set("no_proxy").is_some_and(|(list, _)| {
+        list.split(',')
+            .map(str::trim)
+            .any(|entry| entry == "*" || (!entry.is_empty() && host.ends_with(entry)))
+    });
+    set(&format!("{}_proxy", url.scheme()))
+        .or_else(|| set("all_proxy"))
+        .filter(|_| !exempt && !is_loopback(url))
+        .map(|(_, name)| name)
+}
+
+fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let number = |name| header(headers, name)?.trim().parse::<f64>().ok();
+    let date = || {
+        let time = jiff::fmt::rfc2822::DateTimeParser::new()
+            .parse_timestamp(header(headers, "retry-after")?)
+            .ok()?;
+        Some(time.duration_since(jiff::Timestamp::now()).as_secs_f64().max(0.0))
+    };
+    let seconds =
+        number("retry-after-ms").map(|ms| ms / 1000.0).or_else(|| number("retry-after")).or_else(date)?;
+    Duration::try_from_secs_f64(seconds).ok()
+}

@@ -1,0 +1,145 @@
+//! One pass that makes any history valid for any wire: roles alternate, no block is blank, and
+//! each call has one result under an id that is legal and unique.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::message::{Call, Content, Message, Part, Reply, Status, ToolResult};
+
+const INTERRUPTED: &str =
+    "Interrupted: this call has no recorded result and may have partly run. Check before you repeat it.";
+
+#[derive(Debug)]
+pub enum Turn {
+    User(String),
+    /// In its calls, `id` is the one to send. `provider_id` is kept only where it is that id.
+    Assistant {
+        parts: Vec<Part>,
+        answers: Vec<Answer>,
+    },
+}
+
+#[derive(Debug)]
+pub struct Answer {
+    pub id: String,
+    pub id_is_providers: bool,
+    pub name: String,
+    pub text: String,
+    pub failed: bool,
+}
+
+/// Reasoning and provider ids survive only in replies that came from `origin`.
+pub fn repair(history: &[Message], origin: &str, with_tools: bool) -> Vec<Turn> {
+    let results = history.iter().filter_map(|message| match message {
+        Message::Tool(result) => Some((result.call.as_str(), result)),
+        _ => None,
+    });
+    let mut repair = Repair { turns: Vec::new(), results: results.collect(), ids: HashSet::new() };
+    for message in history {
+        match message {
+            Message::User(prompt) => {
+                repair.user(&prompt.context);
+                repair.user(&prompt.text);
+            }
+            Message::Note { text } => repair.note(text),
+            Message::Assistant(reply) if with_tools => repair.assistant(reply, reply.origin == origin),
+            Message::Assistant(reply) => repair.assistant_as_text(reply),
+            Message::Tool(_) => {}
+        }
+    }
+    repair.turns
+}
+
+struct Repair<'a> {
+    turns: Vec<Turn>,
+    results: HashMap<&'a str, &'a ToolResult>,
+    ids: HashSet<String>,
+}
+
+impl Repair<'_> {
+    fn user(&mut self, text: &str) {
+        match self.turns.last_mut() {
+            _ if text.trim().is_empty() => {}
+            Some(Turn::User(last)) => last.extend(["\n\n", text]),
+            _ => self.turns.push(Turn::User(text.to_owned())),
+        }
+    }
+
+    /// A note rides on the last result if there is one, so that it does not pass for a new task.
+    fn note(&mut self, text: &str) {
+        let note = format!("[og: {text}]");
+        match self.turns.last_mut() {
+            Some(Turn::Assistant { answers, .. }) if !answers.is_empty() => {
+                answers.iter_mut().next_back().into_iter().for_each(|last| last.text.extend(["\n\n", &note]));
+            }
+            _ => self.user(&note),
+        }
+    }
+
+    fn assistant(&mut self, reply: &Reply, is_native: bool) {
+        let (mut parts, mut answers) = (Vec::new(), Vec::new());
+        for part in &reply.parts {
+            let content = match &part.content {
+                Content::Text(text) if text.trim().is_empty() => continue,
+                Content::Reasoning(_) if !is_native => continue,
+                Content::Call(call) => {
+                    let provider_id =
+                        call.provider_id.clone().filter(|id| is_native && self.ids.insert(id.clone()));
+                    let sent = Call {
+                        id: provider_id.clone().unwrap_or_else(|| call.id.clone()),
+                        provider_id,
+                        ..call.clone()
+                    };
+                    let (text, failed) = self.result(call);
+                    let id_is_providers = sent.provider_id.is_some();
+                    answers.push(Answer {
+                        id: sent.id.clone(),
+                        id_is_providers,
+                        name: sent.name.clone(),
+                        text,
+                        failed,
+                    });
+                    Content::Call(sent)
+                }
+                content => content.clone(),
+            };
+            parts.push(Part { content, opaque: part.opaque.clone().filter(|_| is_native) });
+        }
+        self.push_assistant(parts, answers);
+    }
+
+    /// For a request without tools, where providers refuse calls in the history.
+    fn assistant_as_text(&mut self, reply: &Reply) {
+        let calls = reply.calls().map(|call| format!("\n(I called {} with {}.)", call.name, call.arguments));
+        let text = reply.text() + &calls.collect::<String>();
+        if !text.trim().is_empty() {
+            self.push_assistant(vec![Content::Text(text).into()], Vec::new());
+        }
+        for call in reply.calls() {
+            self.user(&format!("Result of {}:\n{}", call.name, self.result(call).0));
+        }
+    }
+
+    fn push_assistant(&mut self, mut parts: Vec<Part>, answers: Vec<Answer>) {
+        if parts.iter().all(|part| matches!(part.content, Content::Reasoning(_))) {
+            return;
+        }
+        match self.turns.last_mut() {
+            Some(Turn::Assistant { parts: earlier, answers: none }) if none.is_empty() => {
+                earlier.append(&mut parts);
+                *none = answers;
+            }
+            None => self.turns.extend([Turn::User("(continue)".into()), Turn::Assistant { parts, answers }]),
+            _ => self.turns.push(Turn::Assistant { parts, answers }),
+        }
+    }
+
+    fn result(&self, call: &Call) -> (String, bool) {
+        match self.results.get(call.id.as_str()) {
+            None => (INTERRUPTED.to_owned(), true),
+            Some(result) if result.text.trim().is_empty() => {
+                ("(no output)".to_owned(), result.status != Status::Ok)
+            }
+            Some(result) => (result.text.clone(), result.status != Status::Ok),
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! A conversation's file: append-only JSON lines with one writer.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use serde::{Deserialize, Serialize};
+
+use crate::config::dirs;
+use crate::message::{Message, Prefix};
+use crate::review::{FileChange, FileProposal};
+use crate::workspace::RelPath;
+
+pub const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Header {
+    pub version: u32,
+    pub project: String,
+    pub created: String,
+    pub title: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Record {
+    Session(Header),
+    Prefix(Prefix),
+    /// A prompt or a note that waits for the next step.
+    Queued {
+        message: Message,
+    },
+    /// Everything queued has joined the history.
+    Delivered,
+    Message {
+        message: Message,
+    },
+    /// All that is now proposed for a file. With `same_base`, the base is the last one logged.
+    Proposed {
+        path: RelPath,
+        file: FileProposal,
+        same_base: bool,
+    },
+    TurnStarted,
+    Changed {
+        time: String,
+        change: FileChange,
+    },
+    /// The changes of this turn were taken back.
+    Undone {
+        turn: usize,
+    },
+}
+
+pub struct Log {
+    path: PathBuf,
+    file: File,
+    /// A crash or a full disk left half a line, which the next record must not join.
+    torn: bool,
+}
+
+impl Log {
+    pub fn open(path: &Path) -> Result<Self> {
+        let file =
+            dirs::private_file(path).and_then(|mut options| options.read(true).append(true).open(path));
+        let file = file.with_context(|| format!("cannot open {}; check `session_dir`", path.display()))?;
+        // A file system without locks still gets its log.
+        if let Err(TryLockError::WouldBlock) = file.try_lock() {
+            bail!("this conversation is open in another og. Close it there, or start a new one.");
+        }
+        Ok(Self { path: path.to_owned(), file, torn: false })
+    }
+
+    /// Hands over each good record, and gives the numbers of the lines that were not.
+    pub fn read(&mut self, mut each: impl FnMut(Record)) -> Result<Vec<usize>> {
+        let mut reader = BufReader::new(&self.file);
+        let (mut line, mut skipped) = (Vec::new(), Vec::new());
+        for number in 1.. {
+            line.clear();
+            if reader
+                .read_until(b'\n', &mut line)
+                .with_context(|| format!("cannot read {}", self.path.display()))?
+                == 0
+            {
+                break;
+            }
+            self.torn = !line.ends_with(b"\n");
+            match parse(&line) {
+                Some(record) => each(record),
+                None if line.trim_ascii().is_empty() => {}
+                None => skipped.push(number),
+            }
+        }
+        Ok(skipped)
+    }
+
+    pub fn append(&mut self, record: &Record) -> Result<()> {
+        let mut line = if self.torn { vec![b'\n'] } else { Vec::new() };
+        serde_json::to_writer(&mut line, record)?;
+        line.push(b'\n');
+        let written = self.file.write_all(&line);
+        self.torn = written.is_err();
+        written.with_context(|| format!("cannot save the conversation to {}", self.path.display()))
+    }
+
+    pub fn sync(&self) -> io::Result<()> {
+        self.file.sync_data()
+    }
+}
+
+/// The header of a log, without taking its lock.
+pub fn header(path: &Path) -> Option<Header> {
+    fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
+    let lines = BufReader::new(File::open(path).ok()?).split(b'\n').map_while(Result::ok);
+    match lines.take(8).find_map(|line| parse(&line))? {
+        Record::Session(header) => Some(header),
+        _ => None,
+    }
+}
+
+fn parse(line: &[u8]) -> Option<Record> {
+    // After a power cut, a good record can follow a run of NULs on the same line.
+    let start = line.iter().position(|&byte| byte == b'{')?;
+    serde_json::from_slice(&line[start..]).ok()
+}

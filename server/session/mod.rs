@@ -1,0 +1,158 @@
+//! A conversation's state. It changes only by records, each logged before it is acted on.
+
+mod ledger;
+mod log;
+pub mod store;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+
+pub use self::ledger::{Batch, Ledger};
+pub use self::log::Record;
+use self::log::{Header, Log};
+use crate::message::{Message, Prefix};
+use crate::review::{FileProposal, Proposal};
+use crate::text;
+
+pub struct Session {
+    id: String,
+    path: PathBuf,
+    project: String,
+    /// Opened with the first record, so that an unused conversation leaves no file.
+    log: Option<Log>,
+    state: State,
+}
+
+#[derive(Default)]
+pub struct State {
+    pub prefix: Option<Arc<Prefix>>,
+    pub history: Arc<Vec<Message>>,
+    pub inbox: Vec<Message>,
+    pub proposal: Proposal,
+    pub ledger: Ledger,
+    turn: usize,
+}
+
+impl Session {
+    pub fn new(folder: &Path, project: &Path) -> Self {
+        Self::named(store::new_id(), folder, project)
+    }
+
+    fn named(id: String, folder: &Path, project: &Path) -> Self {
+        let (path, project) = (store::path(folder, &id), project.to_string_lossy().into_owned());
+        Self { id, path, project, log: None, state: State::default() }
+    }
+
+    /// Opens a saved conversation, with a warning if lines of it were damaged.
+    pub fn resume(folder: &Path, project: &Path, id: &str) -> Result<(Self, Option<String>)> {
+        let mut session = Self::named(id.to_owned(), folder, project);
+        ensure!(
+            !id.contains(['/', '\\']) && session.path.is_file(),
+            "there is no conversation {id}. `og sessions` lists this project's."
+        );
+        if let Some(header) = log::header(&session.path) {
+            ensure!(
+                header.version <= log::VERSION,
+                "conversation {id} was saved by a newer og. Upgrade og to open it."
+            );
+            ensure!(
+                header.project == session.project,
+                "conversation {id} belongs to {}. Resume it there.",
+                header.project
+            );
+        }
+        let mut log = Log::open(&session.path)?;
+        let skipped = log.read(|record| session.state.apply(record))?;
+        session.log = Some(log);
+        let warning = skipped.first().map(|first| {
+            let lines = text::count(skipped.len(), "damaged line");
+            format!("Skipped {lines} of {}, from line {first}. The rest is intact.", session.path.display())
+        });
+        Ok((session, warning))
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    pub fn record(&mut self, record: Record) -> Result<()> {
+        let log = match &mut self.log {
+            Some(log) => log,
+            None => {
+                let mut log = Log::open(&self.path)?;
+                log.append(&Record::Session(self.header(&record)))?;
+                self.log.insert(log)
+            }
+        };
+        log.append(&record)?;
+        self.state.apply(record);
+        Ok(())
+    }
+
+    fn header(&self, first: &Record) -> Header {
+        let title = match first {
+            Record::Queued { message: Message::User(prompt) } => text::one_line(&prompt.text, 100),
+            _ => String::new(),
+        };
+        Header { version: log::VERSION, project: self.project.clone(), created: now(), title }
+    }
+
+    /// Changes the proposal, and logs the files that differ afterwards.
+    pub fn propose<T>(&mut self, change: impl FnOnce(&mut Proposal) -> Result<T>) -> Result<T> {
+        let before = self.state.proposal.clone();
+        let mut after = before.clone();
+        let result = change(&mut after)?;
+        let gone = before.files().keys().filter(|path| !after.files().contains_key(path));
+        for path in gone.chain(after.files().keys()) {
+            let (old, new) = (before.files().get(path), after.files().get(path));
+            if old != new {
+                let mut file = new.map_or_else(FileProposal::default, |file| FileProposal::clone(file));
+                let same_base = old.is_some_and(|old| old.base.is_some() && old.base == file.base);
+                file.base.take_if(|_| same_base);
+                self.record(Record::Proposed { path: path.clone(), file, same_base })?;
+            }
+        }
+        Ok(result)
+    }
+
+    /// Makes the log survive a power cut. Due before each effect and at the end of a turn.
+    pub fn sync(&self) {
+        if let Some(Err(error)) = self.log.as_ref().map(Log::sync) {
+            ::log::warn!("cannot sync {}: {error}", self.path.display());
+        }
+    }
+}
+
+impl State {
+    fn apply(&mut self, record: Record) {
+        match record {
+            Record::Session(_) => {}
+            Record::Prefix(prefix) => self.prefix = Some(Arc::new(prefix)),
+            Record::Queued { message } => self.inbox.push(message),
+            Record::Delivered => Arc::make_mut(&mut self.history).append(&mut self.inbox),
+            Record::Message { message } => Arc::make_mut(&mut self.history).push(message),
+            Record::Proposed { path, mut file, same_base } => {
+                let old = self.proposal.take(&path);
+                if same_base {
+                    file.base = old.base;
+                }
+                if file.is_sound() && (file.base.is_some() || !same_base) {
+                    self.proposal.set(path, file);
+                }
+            }
+            Record::TurnStarted => self.turn += 1,
+            Record::Changed { time, change } => self.ledger.record(self.turn, time, change),
+            Record::Undone { turn } => self.ledger.mark_undone(turn),
+        }
+    }
+}
+
+pub fn now() -> String {
+    jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
+}

@@ -1,0 +1,9 @@
+//! Shell commands: what they say, whether a rule covers them, and running them.
+
+mod capture;
+mod parse;
+mod rules;
+mod run;
+
+pub use self::rules::{Rules, Ruling, is_read_only};
+pub use self::run::{Exit, run};

@@ -1,0 +1,166 @@
+//! Allow and deny rules, matched on each command of a parsed script.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::parse::parse;
+use crate::config::{Config, dirs};
+
+/// Tasks that a rule may cover whatever their arguments. Anything else is saved word for word.
+const WIDENED: [&str; 20] = [
+    "cargo test",
+    "cargo build",
+    "cargo check",
+    "cargo clippy",
+    "cargo fmt",
+    "cargo doc",
+    "cargo nextest",
+    "go test",
+    "go build",
+    "go vet",
+    "npm test",
+    "pnpm test",
+    "yarn test",
+    "pytest",
+    "git status",
+    "git blame",
+    "ls",
+    "pwd",
+    "wc",
+    "echo",
+];
+
+/// Commands whose result depends little on staged edits, and that change nothing.
+const READ_ONLY: [&str; 10] = [
+    "ls",
+    "pwd",
+    "which",
+    "whoami",
+    "uname",
+    "git log",
+    "git show",
+    "git blame",
+    "git rev-parse",
+    "git ls-files",
+];
+
+/// Programs that run their arguments, behind which a denied command must not hide.
+const WRAPPERS: [&str; 13] = [
+    "env", "sudo", "command", "exec", "nice", "nohup", "time", "timeout", "xargs", "sh", "bash", "eval",
+    "find",
+];
+
+#[derive(Debug, PartialEq)]
+pub enum Ruling {
+    Allow,
+    /// With the rules that would allow it from now on, if there are safe ones.
+    Ask(Vec<String>),
+    Deny(String),
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Saved {
+    version: u32,
+    allow: Vec<String>,
+}
+
+pub struct Rules {
+    allow: Vec<String>,
+    deny: Vec<String>,
+    /// This project's answers of "always".
+    file: PathBuf,
+}
+
+impl Rules {
+    pub fn load(config: &Config, root: &Path) -> Self {
+        let file = config.dirs.project_state(root).join("allowed.json");
+        let allow = [config.allow.clone(), read_saved(&file).unwrap_or_default()].concat();
+        Self { allow, deny: config.deny.clone(), file }
+    }
+
+    pub fn save(&self, rules: &[String]) -> Result<()> {
+        let saved = Saved { version: 1, allow: [&read_saved(&self.file)?, rules].concat() };
+        dirs::write_private(&self.file, &serde_json::to_vec_pretty(&saved)?)
+            .with_context(|| format!("cannot save the rule to {}", self.file.display()))
+    }
+
+    pub fn judge(&self, source: &str) -> Ruling {
+        let script = parse(source);
+        let denies = |rule: &&String| script.commands.iter().any(|words| is_denied(rule, words));
+        if let Some(rule) = self.deny.iter().find(denies) {
+            return Ruling::Deny(rule.clone());
+        }
+        if !script.is_plain || script.commands.is_empty() {
+            return Ruling::Ask(Vec::new());
+        }
+        let unruled =
+            script.commands.iter().filter(|words| !self.allow.iter().any(|rule| matches(rule, words)));
+        match unruled.map(|words| narrowest_rule(words)).collect::<Option<Vec<_>>>() {
+            Some(rules) if rules.is_empty() => Ruling::Allow,
+            rules => Ruling::Ask(rules.unwrap_or_default()),
+        }
+    }
+}
+
+pub fn is_read_only(source: &str) -> bool {
+    let script = parse(source);
+    let only_reads = |words: &Vec<String>| {
+        READ_ONLY.iter().any(|command| matches(&format!("{command} *"), words))
+            && !words.iter().any(|word| word.starts_with("--output"))
+    };
+    script.is_plain && script.commands.iter().all(only_reads)
+}
+
+fn read_saved(file: &Path) -> Result<Vec<String>> {
+    let Ok(bytes) = std::fs::read(file) else { return Ok(Vec::new()) };
+    let saved: Saved = serde_json::from_slice(&bytes)
+        .with_context(|| format!("{} is damaged; mend or delete it", file.display()))?;
+    ensure!(saved.version == 1, "{} was saved by a newer og", file.display());
+    Ok(saved.allow)
+}
+
+/// A rule is words. A last word of `*` stands for any more, or none; in any other word, a final
+/// `*` stands for the rest of that word.
+fn matches(rule: &str, words: &[String]) -> bool {
+    let pattern = parse(rule).commands.into_iter().next().unwrap_or_default();
+    let (pattern, is_open) = match pattern.split_last() {
+        Some((last, rest)) if last == "*" => (rest, true),
+        _ => (&pattern[..], false),
+    };
+    let fits = |(expected, word): (&String, &String)| {
+        expected.strip_suffix('*').map_or(word == expected, |start| word.starts_with(start))
+    };
+    (words.len() == pattern.len() || (is_open && words.len() > pattern.len()))
+        && pattern.iter().zip(words).all(fits)
+}
+
+fn is_denied(rule: &str, words: &[String]) -> bool {
+    let program = |word: &str| word.rsplit('/').next().unwrap_or(word).to_owned();
+    let matches_from = |words: &[String]| {
+        let Some((first, rest)) = words.split_first() else { return false };
+        matches(rule, words) || matches(rule, &[&[program(first)], rest].concat())
+    };
+    if !words.first().is_some_and(|first| WRAPPERS.contains(&program(first).as_str())) {
+        return matches_from(words);
+    }
+    let inner = words.iter().filter(|word| word.contains(' ')).flat_map(|script| parse(script).commands);
+    (0..words.len()).any(|start| matches_from(&words[start..]))
+        || inner.into_iter().any(|words| is_denied(rule, &words))
+}
+
+/// `None` for a command with a glob, whose meaning changes with the files that are there.
+fn narrowest_rule(words: &[String]) -> Option<String> {
+    if let Some(rule) = WIDENED.iter().map(|task| format!("{task} *")).find(|rule| matches(rule, words)) {
+        return Some(rule);
+    }
+    let quoted = words.iter().map(|word| match word {
+        _ if word.contains(['*', '?', '[', '\'']) => None,
+        _ if !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=:,+@".contains(c)) => {
+            Some(word.clone())
+        }
+        _ => Some(format!("'{word}'")),
+    });
+    Some(quoted.collect::<Option<Vec<_>>>()?.join(" "))
+}

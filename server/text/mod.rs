@@ -1,0 +1,74 @@
+//! Pure functions on text.
+
+pub mod diff;
+pub mod endings;
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+pub const BOM: &str = "\u{feff}";
+
+/// Lines with their endings, so that joining them gives the text back.
+pub fn lines(text: &str) -> Vec<&str> {
+    text.split_inclusive('\n').collect()
+}
+
+pub fn without_bom(text: &str) -> &str {
+    text.strip_prefix(BOM).unwrap_or(text)
+}
+
+/// The longest prefix of at most `bytes` that ends on a character.
+pub fn head(text: &str, bytes: usize) -> &str {
+    let end = (0..=bytes.min(text.len())).rev().find(|&at| text.is_char_boundary(at));
+    &text[..end.unwrap_or(0)]
+}
+
+/// `text`, cut with an ellipsis if it is longer than `bytes`.
+pub fn clip(text: &str, bytes: usize) -> Cow<'_, str> {
+    if text.len() <= bytes { text.into() } else { format!("{}…", head(text, bytes)).into() }
+}
+
+/// A label for a menu or a status line.
+pub fn one_line(text: &str, bytes: usize) -> String {
+    clip(&printable(text.trim()).replace('\n', " ⏎ "), bytes).into_owned()
+}
+
+/// Spells out the characters that would steer a terminal or reorder what a reader sees.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.replace("\r\n", "\n").chars() {
+        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if reorders || (c.is_control() && c != '\n' && c != '\t') {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+/// A Markdown code block that `body` cannot close.
+pub fn fenced(info: &str, body: &str) -> String {
+    let longest_run = body.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run.max(2) + 1);
+    let newline = if body.ends_with('\n') { "" } else { "\n" };
+    format!("{fence}{info}\n{body}{newline}{fence}\n")
+}
+
+/// "1 hunk", "2 hunks".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// A rough count that needs no tokenizer. Code averages a little over three bytes a token.
+pub fn estimate_tokens(text: &str) -> usize {
+    (text.len() * 10).div_ceil(33)
+}
+
+pub fn sha256_hex(bytes: &[u8]) -> String {
+    let digest = ring::digest::digest(&ring::digest::SHA256, bytes);
+    digest.as_ref().iter().fold(String::new(), |mut hex, byte| {
+        let _ = write!(hex, "{byte:02x}");
+        hex
+    })
+}

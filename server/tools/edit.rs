@@ -1,0 +1,116 @@
+use anyhow::{Result, bail, ensure};
+
+use super::arguments::{Parameter, Type, optional, required};
+use super::{Arguments, Plan, Tool, View, loose, write};
+use crate::review::Change;
+use crate::text::{self, endings};
+use crate::workspace::{MAX_FILE_BYTES, Splice};
+
+pub struct Edit;
+
+impl Tool for Edit {
+    fn name(&self) -> &str {
+        "edit"
+    }
+
+    fn description(&self) -> &str {
+        "Replace text in a file. oldText must match exactly, once, without line numbers."
+    }
+
+    fn parameters(&self) -> &[Parameter] {
+        const {
+            &[
+                required("path", ""),
+                required("oldText", ""),
+                required("newText", ""),
+                optional("replaceAll", Type::Boolean, "Replace every match"),
+            ]
+        }
+    }
+
+    fn plan(&self, arguments: &Arguments, view: &View) -> Result<Plan> {
+        let file = view.file_to_change(arguments.string("path"))?;
+        let path = &file.path;
+        let original = file.text.as_deref().ok_or_else(|| view.missing(path))?;
+        let [old, new] =
+            ["oldText", "newText"].map(|name| endings::to_lf(text::without_bom(arguments.string(name))));
+        ensure!(
+            !old.is_empty(),
+            "oldText is empty. To insert, put a neighbouring line in both oldText and newText."
+        );
+        ensure!(
+            old != new,
+            "oldText and newText are the same, so nothing would change. Put the changed text in newText."
+        );
+
+        let content = endings::to_lf(original);
+        let splices = find(&content, &old, &new, arguments.flag("replaceAll"))?;
+        ensure!(
+            (splices.len() * new.len()) as u64 <= MAX_FILE_BYTES,
+            "That would make {path} too large. Replace less."
+        );
+        let text = endings::restore(original, &Splice::apply_all(&content, &splices));
+        write::check_content(&text)?;
+        ensure!(text != original, "{path} already reads that way, so nothing would change. Read it again.");
+        if !view.seen.is_outdated(path, original) {
+            view.seen.insert(path, original);
+            view.seen.insert(path, &text);
+        }
+        let message = format!(
+            "Staged: edited {path} at {}.",
+            line_numbers(&content, splices.iter().map(|splice| splice.range.start))
+        );
+        Ok(Plan::Stage(Change::Write { file, text }.into(), message))
+    }
+}
+
+/// An exact match if there is one; else the narrow looser ones.
+fn find(content: &str, old: &str, new: &str, replace_all: bool) -> Result<Vec<Splice>> {
+    let unnumbered = loose::without_line_numbers(old, new);
+    let attempts =
+        || [(old, new)].into_iter().chain(unnumbered.iter().map(|(old, new)| (old.as_str(), new.as_str())));
+    for (old, new) in attempts() {
+        let mut starts: Vec<_> = content.match_indices(old).map(|(at, _)| at).collect();
+        // `match_indices` passes over a second match that overlaps the first.
+        if let ([only], false) = (&starts[..], replace_all) {
+            starts.extend(content.rfind(old).filter(|last| last != only));
+        }
+        if starts.len() > 1 && !replace_all {
+            bail!(
+                "oldText occurs {} times, at {}. Add surrounding lines to make it unique, or set replaceAll.",
+                starts.len(),
+                line_numbers(content, starts.into_iter())
+            );
+        }
+        if !starts.is_empty() {
+            return Ok(starts
+                .into_iter()
+                .map(|at| Splice { range: at..at + old.len(), text: new.to_owned() })
+                .collect());
+        }
+    }
+    for (old, new) in attempts() {
+        match &loose::matches(content, old, new)[..] {
+            [] => {}
+            [only] => return Ok(vec![only.clone()]),
+            several => bail!(
+                "oldText matches only loosely, and more than once: at {}. Copy the text exactly, with surrounding lines.",
+                line_numbers(content, several.iter().map(|splice| splice.range.start))
+            ),
+        }
+    }
+    match loose::nearest_lines(content, old) {
+        Some(lines) => {
+            bail!("oldText was not found. Copy it exactly from the file. The nearest lines are:\n{lines}")
+        }
+        None => {
+            bail!("oldText was not found, nor anything like it. Read the file, and copy the text exactly.")
+        }
+    }
+}
+
+fn line_numbers(content: &str, offsets: impl Iterator<Item = usize>) -> String {
+    let lines: Vec<_> =
+        offsets.take(10).map(|at| (content[..at].matches('\n').count() + 1).to_string()).collect();
+    format!("line{} {}", if lines.len() > 1 { "s" } else { "" }, lines.join(", "))
+}

@@ -1,0 +1,116 @@
+//! Tools plan; they never act. Policy and effects belong to the agent.
+
+mod arguments;
+mod bash;
+mod edit;
+mod glob;
+mod grep;
+mod loose;
+mod read;
+mod relocate;
+mod view;
+mod write;
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use serde_json::Value;
+
+pub use self::arguments::Arguments;
+use self::arguments::Parameter;
+pub use self::view::{Seen, View};
+use crate::config::Config;
+use crate::event::Event;
+use crate::message::{Call, ToolSpec};
+use crate::review::Change;
+use crate::text;
+
+pub const MAX_RESULT_BYTES: usize = 50 << 10;
+
+pub enum Plan {
+    Answer(String),
+    /// A change for the proposal, and what to tell the model once it is staged.
+    Stage(Box<Change>, String),
+    Run(String),
+}
+
+pub trait Tool: Send + Sync {
+    fn name(&self) -> &str;
+
+    fn description(&self) -> &str;
+
+    fn parameters(&self) -> &[Parameter];
+
+    /// Whether its plans are always answers, so that its calls can run side by side.
+    fn only_reads(&self) -> bool {
+        false
+    }
+
+    fn plan(&self, arguments: &Arguments, view: &View) -> Result<Plan>;
+}
+
+#[derive(Clone)]
+pub struct Toolbox(Vec<Arc<dyn Tool>>);
+
+impl Toolbox {
+    pub fn new(config: &Config) -> Self {
+        let all: [Arc<dyn Tool>; 7] = [
+            Arc::new(read::Read),
+            Arc::new(glob::Glob),
+            Arc::new(grep::Grep),
+            Arc::new(edit::Edit),
+            Arc::new(write::Write),
+            Arc::new(relocate::Move),
+            Arc::new(bash::Bash),
+        ];
+        Self(all.into_iter().filter(|tool| config.offers(tool.name())).collect())
+    }
+
+    pub fn specs(&self) -> Vec<ToolSpec> {
+        let spec = |tool: &Arc<dyn Tool>| ToolSpec {
+            name: tool.name().to_owned(),
+            description: tool.description().to_owned(),
+            parameters: arguments::schema(tool.parameters()),
+        };
+        self.0.iter().map(spec).collect()
+    }
+
+    pub fn names(&self) -> Vec<&str> {
+        self.0.iter().map(|tool| tool.name()).collect()
+    }
+
+    fn find(&self, name: &str) -> Option<&dyn Tool> {
+        self.0.iter().map(Arc::as_ref).find(|tool| tool.name().eq_ignore_ascii_case(name))
+    }
+
+    pub fn only_reads(&self, call: &Call) -> bool {
+        self.find(&call.name).is_some_and(Tool::only_reads)
+    }
+
+    pub fn plan(&self, call: &Call, view: &View) -> Result<Plan> {
+        if let Some(defect) = &call.defect {
+            bail!("{defect}");
+        }
+        let Some(tool) = self.find(&call.name) else {
+            bail!("The tool \"{}\" is not available. Use one of: {}.", call.name, self.names().join(", "));
+        };
+        tool.plan(&Arguments::check(&call.arguments, tool.parameters())?, view)
+    }
+}
+
+/// A call in one line, such as `read src/main.rs`.
+pub fn summary(call: &Call) -> String {
+    let shown = ["command", "pattern", "path", "to"]
+        .iter()
+        .filter_map(|key| call.arguments.get(key).and_then(Value::as_str));
+    text::one_line(&[call.name.as_str()].into_iter().chain(shown).collect::<Vec<_>>().join(" "), 160)
+}
+
+pub fn started(call: &Call) -> Event {
+    Event::ToolStarted {
+        id: call.id.clone(),
+        name: call.name.clone(),
+        summary: summary(call),
+        arguments: call.arguments.clone(),
+    }
+}

@@ -1,0 +1,60 @@
+use anyhow::{Result, ensure};
+
+use super::arguments::{Parameter, Type, optional, required};
+use super::{Arguments, Plan, Tool, View};
+use crate::review::{Change, Staged};
+use crate::workspace::Current;
+
+pub struct Move;
+
+impl Tool for Move {
+    fn name(&self) -> &str {
+        "move"
+    }
+
+    fn description(&self) -> &str {
+        "Rename a file, or delete it by leaving out `to`."
+    }
+
+    fn parameters(&self) -> &[Parameter] {
+        const { &[required("path", ""), optional("to", Type::String, "")] }
+    }
+
+    fn plan(&self, arguments: &Arguments, view: &View) -> Result<Plan> {
+        let (given, destination) = (arguments.string("path"), arguments.string("to"));
+        let path = view.workspace.resolve_for_change(given)?;
+        // A misspelt `to` must not turn a rename into a deletion.
+        ensure!(
+            arguments.strays.is_empty(),
+            "Unknown argument \"{}\". Use only \"path\" and \"to\".",
+            arguments.strays.join(", ")
+        );
+        ensure!(
+            !view.workspace.is_link(given),
+            "{given} is a symbolic link. Move or remove it with a command."
+        );
+        ensure!(!view.is_folder(&path), "{given} is a folder. Move its files one by one, or use a command.");
+        if !view.exists(&path) {
+            return Err(view.missing(&path));
+        }
+        if destination.is_empty() {
+            let file = view.file_to_change(given)?;
+            return Ok(Plan::Stage(Change::Delete { file }.into(), format!("Staged: deleted {path}.")));
+        }
+        let to = view.workspace.resolve_for_change(destination)?;
+        ensure!(
+            !view.exists(&to) && !view.is_folder(&to),
+            "{to} already exists. Give the full path of a new file."
+        );
+        // A rename needs no text, so a binary file may have one.
+        let origin = view.proposal.origin(&path).clone();
+        let file = view.file(&path).unwrap_or_else(|_| Staged {
+            path: path.clone(),
+            origin,
+            current: Current::default(),
+            text: None,
+        });
+        let message = format!("Staged: renamed {path} to {to}.");
+        Ok(Plan::Stage(Change::Rename { file, to }.into(), message))
+    }
+}

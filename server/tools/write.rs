@@ -1,0 +1,83 @@
+use std::sync::LazyLock;
+
+use anyhow::{Result, bail, ensure};
+use regex::Regex;
+
+use super::arguments::{Parameter, required};
+use super::{Arguments, Plan, Tool, View};
+use crate::review::Change;
+use crate::text::{self, endings};
+use crate::workspace::MAX_FILE_BYTES;
+
+pub struct Write;
+
+impl Tool for Write {
+    fn name(&self) -> &str {
+        "write"
+    }
+
+    fn description(&self) -> &str {
+        "Create a file, and its folders, or replace all of one."
+    }
+
+    fn parameters(&self) -> &[Parameter] {
+        const { &[required("path", ""), required("content", "")] }
+    }
+
+    fn plan(&self, arguments: &Arguments, view: &View) -> Result<Plan> {
+        let file = view.file_to_change(arguments.string("path"))?;
+        let (path, content) = (&file.path, arguments.string("content"));
+        check_content(content)?;
+        ensure!(!view.is_folder(path), "{path} is a folder. Name a file in it.");
+        let (text, verb) = match file.text.as_deref() {
+            None => (content.to_owned(), "created"),
+            Some(old) => {
+                ensure!(
+                    !view.seen.is_outdated(path, old),
+                    "{path} has changed since you read it, and writing all of it would lose that. Read it again first."
+                );
+                if let Some(line) = placeholder(old, content) {
+                    bail!(
+                        "Refused: \"{}\" stands in for code that this would delete. Use edit for a part of a file, or send all of it.",
+                        line.trim()
+                    );
+                }
+                view.seen.insert(path, old);
+                (endings::restore(old, &endings::to_lf(text::without_bom(content))), "rewrote")
+            }
+        };
+        if file.text.as_deref() == Some(&text) {
+            return Ok(Plan::Answer(format!("{path} already has this content. Nothing changed.")));
+        }
+        view.seen.insert(path, &text);
+        let message = format!("Staged: {verb} {path}.");
+        Ok(Plan::Stage(Change::Write { file, text }.into(), message))
+    }
+}
+
+pub fn check_content(content: &str) -> Result<()> {
+    ensure!(
+        content.len() as u64 <= MAX_FILE_BYTES,
+        "The file would be over the {} MiB limit. Generate it with a command.",
+        MAX_FILE_BYTES >> 20
+    );
+    ensure!(
+        !content.contains('\0'),
+        "The text holds a NUL byte, which would make it a binary file. Write it as an escape."
+    );
+    Ok(())
+}
+
+/// A new comment such as "... rest unchanged" in a file that has shrunk sharply.
+fn placeholder<'a>(old: &str, new: &'a str) -> Option<&'a str> {
+    static ELISION: LazyLock<Regex> = LazyLock::new(|| {
+        let comment = r"^\s*(//|#|/\*|\{/\*|\*|<!--|--|;|\.\.\.|…)";
+        let phrase =
+            r"\.\.\.|…|rest of|remain(s|ing|der)|unchanged|as before|existing (code|impl)|omitted|same as";
+        Regex::new(&format!("(?i){comment}.*({phrase})|^\\s*(\\.\\.\\.|…)\\s*\\w"))
+            .expect("the pattern is valid")
+    });
+    let (before, after) = (old.lines().count(), new.lines().count());
+    let shrinks = before >= after + 10 && after * 4 < before * 3;
+    new.lines().find(|line| shrinks && ELISION.is_match(line) && !old.contains(line.trim()))
+}

@@ -1,0 +1,179 @@
+//! The project's files, behind a directory handle that the operating system keeps us inside.
+
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use cap_std::fs::{Dir, File, Metadata, OpenOptions};
+use serde::{Deserialize, Serialize};
+
+use super::RelPath;
+use crate::text;
+
+pub const MAX_FILE_BYTES: u64 = 16 << 20;
+
+/// What a file has beside its text, and must keep.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Traits {
+    pub bom: bool,
+    pub executable: bool,
+}
+
+pub struct Disk(Dir);
+
+impl Disk {
+    pub fn open(root: &Path) -> io::Result<Self> {
+        Dir::open_ambient_dir(root, cap_std::ambient_authority()).map(Self)
+    }
+
+    pub fn metadata(&self, path: &RelPath) -> Option<Metadata> {
+        self.0.metadata(path.as_path()).ok()
+    }
+
+    pub fn exists(&self, path: &RelPath) -> bool {
+        self.0.symlink_metadata(path.as_path()).is_ok()
+    }
+
+    pub fn is_folder(&self, path: &RelPath) -> bool {
+        self.0.is_dir(path.as_path())
+    }
+
+    /// The file's text without its BOM, as editors show it. `None` if there is no such file.
+    pub fn read(&self, path: &RelPath) -> Result<Option<(String, Traits)>> {
+        let metadata = match self.0.metadata(path.as_path()) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            other => other.with_context(|| format!("cannot open {path}"))?,
+        };
+        ensure!(!metadata.is_dir(), "{path} is a folder. Name a file in it.");
+        ensure!(metadata.is_file(), "{path} is not a regular file, so it has no text.");
+        ensure!(
+            metadata.len() <= MAX_FILE_BYTES,
+            "{path} is over the {} MiB limit for a file. Take a part of it with a command.",
+            MAX_FILE_BYTES >> 20
+        );
+        let mut bytes = Vec::with_capacity(metadata.len() as usize);
+        let file = self.0.open(path.as_path());
+        file.and_then(|file| file.take(MAX_FILE_BYTES).read_to_end(&mut bytes))
+            .with_context(|| format!("cannot read {path}"))?;
+        ensure!(
+            !bytes.contains(&0),
+            "{path} is a binary file, or UTF-16. Only UTF-8 text can be read or edited."
+        );
+        let mut text = String::from_utf8(bytes).map_err(|_| {
+            anyhow!("{path} is not valid UTF-8, so reading or editing it as text would damage it. Ask the user to convert it.")
+        })?;
+        let bom = text.starts_with(text::BOM);
+        if bom {
+            text.drain(..text::BOM.len());
+        }
+        Ok(Some((text, Traits { bom, executable: platform::is_executable(&metadata) })))
+    }
+
+    /// The names in a folder, with `/` after those of folders.
+    pub fn list(&self, folder: &RelPath) -> Result<Vec<String>> {
+        let entries = self.0.read_dir(folder.as_path()).with_context(|| format!("cannot list {folder}"))?;
+        let names = entries.flatten().map(|entry| {
+            let slash = if entry.file_type().is_ok_and(|kind| kind.is_dir()) { "/" } else { "" };
+            format!("{}{slash}", entry.file_name().to_string_lossy())
+        });
+        Ok(names.collect())
+    }
+
+    /// Replaces or creates a file so that a crash leaves the old text or the new, never a part.
+    pub fn write(&self, path: &RelPath, text: &str, traits: Traits) -> Result<()> {
+        let bytes = [if traits.bom { text::BOM } else { "" }, text].concat().into_bytes();
+        let old = self.metadata(path);
+        let written = match &old {
+            Some(old) if old.permissions().readonly() => {
+                bail!("{path} is read-only. Make it writable, then accept again.")
+            }
+            // A rename would split a hard link from its twins.
+            Some(old) if platform::is_hard_linked(old) => self.0.write(path.as_path(), &bytes),
+            _ => self.replace(path, &bytes, old.as_ref(), traits),
+        };
+        written.with_context(|| format!("cannot write {path}"))
+    }
+
+    fn replace(
+        &self,
+        path: &RelPath,
+        bytes: &[u8],
+        old: Option<&Metadata>,
+        traits: Traits,
+    ) -> io::Result<()> {
+        self.make_parent(path)?;
+        let temporary = path.as_path().with_file_name(format!(".og-{:08x}.tmp", fastrand::u32(..)));
+        let mut options = OpenOptions::new();
+        platform::set_new_mode(options.write(true).create_new(true), traits);
+        let mut file = self.0.open_with(&temporary, &options)?;
+        let mut fill = || {
+            if let Some(old) = old {
+                platform::copy_owner(&file, old);
+                file.set_permissions(old.permissions())?;
+            }
+            file.write_all(bytes)?;
+            file.sync_data()?;
+            self.0.rename(&temporary, &self.0, path.as_path())
+        };
+        fill().inspect_err(|_| drop(self.0.remove_file(&temporary)))
+    }
+
+    pub fn make_parent(&self, path: &RelPath) -> io::Result<()> {
+        match path.as_path().parent() {
+            Some(parent) if !parent.as_os_str().is_empty() => self.0.create_dir_all(parent),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn rename(&self, from: &RelPath, to: &RelPath) -> Result<()> {
+        ensure!(!self.exists(to), "{to} already exists");
+        let renamed =
+            self.make_parent(to).and_then(|()| self.0.rename(from.as_path(), &self.0, to.as_path()));
+        renamed.with_context(|| format!("cannot move {from} to {to}"))
+    }
+
+    pub fn delete(&self, path: &RelPath) -> Result<()> {
+        self.0.remove_file(path.as_path()).with_context(|| format!("cannot delete {path}"))
+    }
+}
+
+#[cfg(unix)]
+mod platform {
+    use cap_std::fs::{MetadataExt, OpenOptionsExt};
+
+    use super::{File, Metadata, OpenOptions, Traits};
+
+    pub fn is_executable(metadata: &Metadata) -> bool {
+        metadata.mode() & 0o100 != 0
+    }
+
+    pub fn is_hard_linked(metadata: &Metadata) -> bool {
+        metadata.nlink() > 1
+    }
+
+    pub fn set_new_mode(options: &mut OpenOptions, traits: Traits) {
+        options.mode(if traits.executable { 0o777 } else { 0o666 });
+    }
+
+    /// Only root may give a file away, and only root needs to.
+    pub fn copy_owner(file: &File, old: &Metadata) {
+        let _ = std::os::unix::fs::fchown(file, Some(old.uid()), Some(old.gid()));
+    }
+}
+
+#[cfg(not(unix))]
+mod platform {
+    use super::{File, Metadata, OpenOptions, Traits};
+
+    pub fn is_executable(_: &Metadata) -> bool {
+        false
+    }
+
+    pub fn is_hard_linked(_: &Metadata) -> bool {
+        false
+    }
+
+    pub fn set_new_mode(_: &mut OpenOptions, _: Traits) {}
+
+    pub fn copy_owner(_: &File, _: &Metadata) {}
+}

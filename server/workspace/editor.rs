@@ -1,0 +1,56 @@
+//! What the core asks of the editor that owns the open files.
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+use futures_util::future::BoxFuture;
+use ropey::Rope;
+
+use super::OwedSave;
+
+/// A replacement of bytes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Splice {
+    pub range: Range<usize>,
+    pub text: String,
+}
+
+impl Splice {
+    /// `splices` must be in order and must not overlap.
+    pub fn apply_all(text: &str, splices: &[Self]) -> String {
+        let mut result = String::with_capacity(text.len());
+        let mut done = 0;
+        for splice in splices {
+            result.push_str(&text[done..splice.range.start]);
+            result.push_str(&splice.text);
+            done = splice.range.end;
+        }
+        result + &text[done..]
+    }
+}
+
+pub enum EditorRequest {
+    /// `version` is absent for a file that is not open.
+    Edit {
+        path: PathBuf,
+        text: Rope,
+        version: Option<i32>,
+        splices: Vec<Splice>,
+    },
+    Rename {
+        from: PathBuf,
+        to: PathBuf,
+    },
+    Delete(PathBuf),
+    Save(Vec<OwedSave>),
+    Reload(Vec<PathBuf>),
+}
+
+pub trait Editor: Send + Sync {
+    /// Whether a plugin is there to save and reload.
+    fn has_plugin(&self) -> bool;
+
+    /// Sends at once, whether or not the answer is awaited. The answer is whether the editor
+    /// says that it did it, which proves nothing: check the buffer or the disk.
+    fn request(&self, request: EditorRequest) -> BoxFuture<'static, bool>;
+}

@@ -1,0 +1,138 @@
+//! A project's text: the editor's buffers over the fenced disk. Nothing else opens its files.
+
+mod buffers;
+mod disk;
+mod editor;
+mod path;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+
+pub use self::buffers::{Buffers, OwedSave, Snapshot, Standing};
+pub use self::disk::{Disk, MAX_FILE_BYTES, Traits};
+pub use self::editor::{Editor, EditorRequest, Splice};
+pub use self::path::{RelPath, real_path};
+use crate::config::Config;
+
+/// A walk stops here, so that a start in the wrong folder stays cheap.
+const MAX_FILES: usize = 200_000;
+
+/// A file as it stands, before any staged edit.
+#[derive(Clone, Debug, Default)]
+pub struct Current {
+    /// `None` if there is no such file.
+    pub text: Option<Arc<str>>,
+    pub traits: Traits,
+    pub buffer: Option<(Snapshot, Standing)>,
+}
+
+impl Current {
+    pub fn standing(&self) -> Standing {
+        self.buffer.as_ref().map_or(Standing::Clean, |(_, standing)| *standing)
+    }
+}
+
+pub struct Workspace {
+    root: PathBuf,
+    /// og's own folders, which must not turn up in a search of a home folder.
+    hidden: Vec<PathBuf>,
+    pub disk: Disk,
+    pub buffers: Buffers,
+    pub editor: Option<Arc<dyn Editor>>,
+}
+
+impl Workspace {
+    pub fn open(root: &Path, config: &Config) -> Result<Self> {
+        let root = real_path(root);
+        let disk =
+            Disk::open(&root).with_context(|| format!("cannot open the project {}", root.display()))?;
+        let own = [&config.dirs.state, &config.dirs.cache, &config.session_dir];
+        let hidden = own.into_iter().map(|folder| real_path(&root.join(folder))).collect();
+        Ok(Self { root, hidden, disk, buffers: Buffers::default(), editor: None })
+    }
+
+    pub fn with_editor(self, buffers: Buffers, editor: Arc<dyn Editor>) -> Self {
+        Self { buffers, editor: Some(editor), ..self }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The editor, if it has a plugin that can save and reload.
+    pub fn plugin(&self) -> Option<&dyn Editor> {
+        self.editor.as_deref().filter(|editor| editor.has_plugin())
+    }
+
+    pub fn absolute(&self, path: &RelPath) -> PathBuf {
+        self.root.join(path.as_str())
+    }
+
+    pub fn relative(&self, real: &Path) -> Option<RelPath> {
+        RelPath::within(&self.root, real)
+    }
+
+    /// Any spelling of a path that ends up inside the project.
+    pub fn resolve(&self, given: &str) -> Result<RelPath> {
+        self.relative(&real_path(&self.root.join(given))).with_context(|| {
+            format!("{given} is outside the project directory. Use a path inside it, relative to its root.")
+        })
+    }
+
+    pub fn resolve_for_change(&self, given: &str) -> Result<RelPath> {
+        let path = self.resolve(given)?;
+        ensure!(
+            !path.as_str().split('/').any(|name| name.eq_ignore_ascii_case(".git")),
+            "{given} is inside .git, which only git may change. Use a git command."
+        );
+        Ok(path)
+    }
+
+    pub fn is_link(&self, given: &str) -> bool {
+        self.root.join(given).is_symlink()
+    }
+
+    pub fn current(&self, path: &RelPath) -> Result<Current> {
+        let buffer = self.buffers.get_with_standing(&self.absolute(path));
+        let on_disk = self.disk.read(path);
+        let traits = on_disk.iter().flatten().map(|(_, traits)| *traits).next().unwrap_or_default();
+        let text = match &buffer {
+            None | Some((_, Standing::Stale)) => on_disk?.map(|(text, _)| text),
+            Some((snapshot, _)) => Some(snapshot.rope.to_string()),
+        };
+        Ok(Current { text: text.map(Arc::from), traits, buffer })
+    }
+
+    pub fn exists(&self, path: &RelPath) -> bool {
+        self.disk.exists(path) || self.current(path).is_ok_and(|current| current.text.is_some())
+    }
+
+    /// The project's open files, each with its standing.
+    pub fn open_files(&self) -> Vec<(RelPath, Standing)> {
+        let standing = |path: &PathBuf| Some((self.relative(path)?, self.buffers.get_with_standing(path)?.1));
+        self.buffers.paths().iter().filter_map(standing).collect()
+    }
+
+    /// The regular files at or below `folder` that no ignore rule hides, in order.
+    pub fn files(&self, folder: &RelPath) -> Vec<RelPath> {
+        let hidden = self.hidden.clone();
+        let walk = ignore::WalkBuilder::new(self.absolute(folder))
+            .hidden(false)
+            .require_git(false)
+            .filter_entry(move |entry| {
+                entry.file_name() != ".git" && !hidden.iter().any(|own| own == entry.path())
+            })
+            .build();
+        let on_disk = walk.flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+        let mut files: Vec<_> =
+            on_disk.filter_map(|entry| self.relative(entry.path())).take(MAX_FILES).collect();
+        let open = self.buffers.paths().into_iter().filter_map(|path| self.relative(&path));
+        files.extend(
+            open.filter(|path| path.below(folder).is_some() && !self.disk.exists(path) && self.exists(path)),
+        );
+        files.sort();
+        files
+    }
+}

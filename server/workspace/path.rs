@@ -1,0 +1,71 @@
+//! Paths that are known to lie inside the project.
+
+use std::path::{Component, Path, PathBuf};
+use std::{fmt, fs};
+
+use serde::{Deserialize, Serialize};
+
+/// As many as Linux follows.
+const MAX_LINKS: usize = 40;
+
+/// Relative to the root, with `/` between names and no link or `..` left in it, so that one
+/// file has one spelling. The root itself is empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct RelPath(String);
+
+impl RelPath {
+    /// `None` if `real`, a path with its links resolved, is outside `root` or is not Unicode.
+    pub(super) fn within(root: &Path, real: &Path) -> Option<Self> {
+        let names: Option<Vec<_>> = real.strip_prefix(root).ok()?.iter().map(|n| n.to_str()).collect();
+        Some(Self(names?.join("/")))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn as_path(&self) -> &Path {
+        Path::new(if self.0.is_empty() { "." } else { &self.0 })
+    }
+
+    /// What follows `folder`, if this path is `folder` or lies below it.
+    pub fn below(&self, folder: &Self) -> Option<&str> {
+        match self.0.strip_prefix(&folder.0)? {
+            rest if rest.is_empty() || folder.0.is_empty() => Some(rest),
+            rest => rest.strip_prefix('/'),
+        }
+    }
+}
+
+impl fmt::Display for RelPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_path().display().fmt(f)
+    }
+}
+
+/// Resolves links and `..` in an absolute path, whether or not its end exists yet.
+pub fn real_path(path: &Path) -> PathBuf {
+    fs::canonicalize(path).unwrap_or_else(|_| {
+        let mut real = PathBuf::new();
+        follow(&mut real, path, &mut { MAX_LINKS });
+        real
+    })
+}
+
+fn follow(real: &mut PathBuf, path: &Path, links_left: &mut usize) {
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => drop(real.pop()),
+            _ => {
+                real.push(component);
+                if let (Ok(target), 1..) = (fs::read_link(&real), *links_left) {
+                    *links_left -= 1;
+                    real.pop();
+                    follow(real, &target, links_left);
+                }
+            }
+        }
+    }
+}
