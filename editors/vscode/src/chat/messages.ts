@@ -1,0 +1,39 @@
+// What the extension and the chat page say to each other.
+
+import type { Approval, Decision, Event, Usage } from "../protocol";
+
+export interface Problem {
+  text: string;
+  remedies: { title: string; command: string }[];
+}
+
+export interface ChatState {
+  sessionId?: string;
+  busy: boolean;
+  approvals: Approval[];
+  usage?: Usage;
+  model?: string;
+  /** Named only in a workspace that has several. */
+  folder?: string;
+  /** The label of the selection that the next prompt is about. */
+  selection?: string;
+  problem?: Problem;
+}
+
+export type ToPage =
+  | { type: "transcript"; events: Event[] }
+  | { type: "event"; event: Event }
+  | { type: "state"; state: ChatState }
+  | { type: "paths"; query: string; paths: string[] }
+  | { type: "refused"; text: string; error: string }
+  | { type: "focus" };
+
+export type FromPage =
+  | { type: "ready" }
+  | { type: "prompt"; text: string }
+  | { type: "decide"; decision: Decision }
+  | { type: "save" }
+  | { type: "findPaths"; query: string }
+  | { type: "dropSelection" }
+  | { type: "copy"; text: string }
+  | { type: "run"; command: string };

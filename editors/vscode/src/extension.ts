@@ -1,0 +1,76 @@
+import * as vscode from "vscode";
+import { Buffers } from "./buffers";
+import { notifyWhileHidden } from "./chat/notifications";
+import { ChatView } from "./chat/view";
+import { Conversations } from "./conversations";
+import { forwardDiagnostics } from "./diagnostics";
+import { setApiKey } from "./keys";
+import { pickConversation, pickFolder, pickModel } from "./pickers";
+import type { Intent } from "./protocol";
+import { registerCommands } from "./reporting";
+import { registerReview } from "./review/commands";
+import { activeSelection } from "./selection";
+import { Server } from "./server";
+import { showStatus } from "./status";
+
+let running: Server | undefined;
+
+export function activate(context: vscode.ExtensionContext): void {
+  const buffers = new Buffers();
+  const server = new Server(context, buffers);
+  const conversations = new Conversations(server);
+  const chat = new ChatView(context.extensionUri, server, conversations, buffers);
+
+  const askTo = (intent: Intent) => async () => {
+    const selection = activeSelection();
+    if (!selection) throw new Error("No code is selected. Select some in a file, then try again.");
+    await chat.reveal();
+    await conversations.prompt({ ...selection.place, text: "", intent });
+  };
+
+  context.subscriptions.push(
+    server.log,
+    chat.register(),
+    notifyWhileHidden(chat, conversations),
+    registerReview(server, conversations),
+    showStatus(server, conversations),
+    forwardDiagnostics(server),
+    restartOnNewSetup(server, context.secrets),
+    registerCommands({
+      focusChat: () => chat.focus(),
+      askAboutSelection: () => chat.focus(activeSelection()),
+      explain: askTo("explain"),
+      fix: askTo("fix"),
+      refactor: askTo("refactor"),
+      test: askTo("test"),
+      document: askTo("document"),
+      new: () => chat.focus().then(() => conversations.begin()),
+      resume: async () => (await pickConversation(server, conversations)) && chat.focus(),
+      switchFolder: async () => (await pickFolder(conversations)) && chat.focus(),
+      cancel: () => server.request("og/cancel", conversations.target),
+      undo: () => server.request("og/undo", conversations.target),
+      pickModel: () => pickModel(server, conversations),
+      setApiKey: () => setApiKey(context.secrets),
+      openSettings: () => vscode.commands.executeCommand("workbench.action.openSettings", "@ext:og.og"),
+      restart: () => server.restart(),
+      showLog: () => server.log.show(),
+    }),
+  );
+  running = server;
+  void server.restart();
+}
+
+export async function deactivate(): Promise<void> {
+  await running?.stop();
+}
+
+function restartOnNewSetup(server: Server, secrets: vscode.SecretStorage): vscode.Disposable {
+  return vscode.Disposable.from(
+    secrets.onDidChange(() => server.restart()),
+    vscode.workspace.onDidGrantWorkspaceTrust(() => server.restart()),
+    vscode.workspace.onDidChangeWorkspaceFolders(() => server.problem && server.restart()),
+    vscode.workspace.onDidChangeConfiguration(
+      (change) => change.affectsConfiguration("og") && server.restart(),
+    ),
+  );
+}

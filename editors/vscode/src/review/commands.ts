@@ -1,0 +1,89 @@
+// The review's commands. Each acts on the row or lens that called it, or else on the active diff.
+
+import * as vscode from "vscode";
+import type { Conversations } from "../conversations";
+import { debounce } from "../debounce";
+import type { Verdict } from "../protocol";
+import { registerCommands } from "../reporting";
+import type { Server } from "../server";
+import { hunkCount } from "../text";
+import { Changes } from "./changes";
+import { type Choice, decision, type FileChoice } from "./choice";
+import { closeDecidedDiffs, hunkAtCursor, openDiff } from "./diffs";
+import { hunkLenses } from "./lenses";
+import { Previews, SCHEME } from "./previews";
+
+/** A button in an editor's title passes its URI. */
+type Source = Choice | vscode.Uri | undefined;
+
+export function registerReview(server: Server, conversations: Conversations): vscode.Disposable {
+  const previews = new Previews(server, conversations);
+
+  const everything = (): Choice => {
+    const { current } = conversations;
+    if (!current?.edits) throw new Error("There is nothing to review. Ask for a change first.");
+    return { sessionId: current.id, edits: current.edits };
+  };
+  const fileFrom = (source: Source): Choice | undefined => {
+    const from = source ?? vscode.window.activeTextEditor?.document.uri;
+    return from instanceof vscode.Uri ? previews.choiceIn(from) : from;
+  };
+  const hunkFrom = (source?: Choice): Choice | undefined => {
+    const editor = vscode.window.activeTextEditor;
+    const file = editor && previews.choiceIn(editor.document.uri);
+    return source ?? (file && hunkAtCursor(editor, file));
+  };
+  const decide = (choice: Choice | undefined, verdict: Verdict, reason?: string) =>
+    choice && server.request("og/decide", { ...decision(choice, verdict), reason });
+
+  return vscode.Disposable.from(
+    followProposal(server, conversations, previews),
+    vscode.workspace.registerTextDocumentContentProvider(SCHEME, previews),
+    vscode.languages.registerCodeLensProvider({ scheme: SCHEME }, hunkLenses(previews)),
+    registerCommands({
+      review: (row?: FileChoice) => {
+        const file = row?.file ?? everything().edits.files[0];
+        return file && openDiff(file, row?.hunk);
+      },
+      acceptHunk: (source?: Choice) => decide(hunkFrom(source), "accept"),
+      rejectHunk: (source?: Choice) => decide(hunkFrom(source), "reject"),
+      acceptFile: (source: Source) => decide(fileFrom(source), "accept"),
+      rejectFile: (source: Source) => decide(fileFrom(source), "reject"),
+      acceptAll: () => decide(everything(), "accept"),
+      rejectAll: () => decide(everything(), "reject"),
+      rejectWithReason: async (choice: Choice = everything()) => {
+        const reason = await vscode.window.showInputBox({
+          title: `og: Reject ${choice.hunk ? "Hunk" : choice.file ? "File" : "All"}`,
+          prompt: "Say what you want instead. The model tries again.",
+        });
+        if (reason !== undefined) await decide(choice, "reject", reason);
+      },
+    }),
+  );
+}
+
+/** Keeps the Changes view, the open diffs and the menus in step with the proposal. */
+function followProposal(server: Server, conversations: Conversations, previews: Previews): vscode.Disposable {
+  const changes = new Changes(server, conversations);
+  const view = vscode.window.createTreeView("og.changes", { treeDataProvider: changes });
+  const refresh = debounce(30, async () => {
+    const edits = conversations.current?.edits;
+    view.badge = edits && { value: hunkCount(edits), tooltip: "Hunks to review" };
+    changes.refresh();
+    await vscode.commands.executeCommand("setContext", "og.hasProposal", edits !== undefined);
+    await closeDecidedDiffs(edits);
+    previews.refresh();
+  });
+  return vscode.Disposable.from(
+    view,
+    conversations.onDidSwitch(refresh),
+    conversations.onEvent(({ type }) => {
+      if (type.startsWith("approval") || type === "notice") refresh();
+    }),
+    // Typing below the last hunk moves nothing, so no event tells of it.
+    vscode.workspace.onDidChangeTextDocument(({ document }) => {
+      if (previews.choiceIn(document.uri.with({ scheme: SCHEME })) && document.uri.scheme === "file")
+        refresh();
+    }),
+  );
+}

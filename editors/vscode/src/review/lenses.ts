@@ -1,0 +1,39 @@
+// Accept and reject, above each hunk in the diff editor.
+
+import * as vscode from "vscode";
+import type { Hunk } from "../protocol";
+import { obstacles, visible } from "../text";
+import { type Choice, proposedPlaces } from "./choice";
+import type { Previews } from "./previews";
+
+export function hunkLenses(previews: Previews): vscode.CodeLensProvider {
+  return {
+    onDidChangeCodeLenses: previews.onDidLoad,
+    provideCodeLenses(document) {
+      const choice = previews.choiceIn(document.uri);
+      if (!choice) return [];
+      return proposedPlaces(choice.file).flatMap(({ hunk, first }) => {
+        const range = document.validateRange(new vscode.Range(first, 0, first, 0));
+        return actions({ ...choice, hunk }, hunk).map((command) => new vscode.CodeLens(range, command));
+      });
+    },
+  };
+}
+
+function actions(choice: Choice, hunk: Hunk): vscode.Command[] {
+  const action = (title: string, name: string) => ({ title, command: `og.ui.${name}`, arguments: [choice] });
+  const reject = action("$(close) Reject", "rejectHunk");
+  const obstacle = obstacles[hunk.state];
+  if (obstacle) return [reject, { title: `$(warning) ${obstacle}`, command: "" }];
+  const accept = {
+    edit: "Accept",
+    create: "Accept new file",
+    delete: "Accept deletion",
+    rename: `Accept rename to ${visible(hunk.to ?? "")}`,
+  }[hunk.operation];
+  return [
+    action(`$(check) ${accept}`, "acceptHunk"),
+    reject,
+    action("Reject with a reason…", "rejectWithReason"),
+  ];
+}

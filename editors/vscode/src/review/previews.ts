@@ -1,0 +1,68 @@
+// The read-only documents that show each file as the proposal would leave it.
+
+import * as vscode from "vscode";
+import type { Conversations } from "../conversations";
+import { editsAmong, type ProposedFile } from "../protocol";
+import type { Server } from "../server";
+import type { FileChoice } from "./choice";
+
+export const SCHEME = "og-proposal";
+
+export function previewUri(file: ProposedFile): vscode.Uri {
+  return vscode.Uri.parse(file.uri).with({ scheme: SCHEME });
+}
+
+/** The left side of a new file's diff. */
+export function absentUri(file: ProposedFile): vscode.Uri {
+  return previewUri(file).with({ query: "absent" });
+}
+
+export class Previews implements vscode.TextDocumentContentProvider {
+  private readonly shown = new Map<string, FileChoice>();
+  private readonly changed = new vscode.EventEmitter<vscode.Uri>();
+  private readonly loaded = new vscode.EventEmitter<void>();
+  readonly onDidChange = this.changed.event;
+  readonly onDidLoad = this.loaded.event;
+
+  constructor(
+    private readonly server: Server,
+    private readonly conversations: Conversations,
+  ) {}
+
+  /** The hunks that came with a preview's text, so that no decision covers one that is not in it. */
+  choiceIn(uri: vscode.Uri): FileChoice | undefined {
+    return this.shown.get(uri.toString());
+  }
+
+  refresh(): void {
+    for (const { uri } of vscode.workspace.textDocuments) {
+      if (uri.scheme === SCHEME) this.changed.fire(uri);
+    }
+  }
+
+  async provideTextDocumentContent(uri: vscode.Uri): Promise<string> {
+    const preview = await this.load(uri);
+    if (preview) this.shown.set(uri.toString(), preview.choice);
+    else this.shown.delete(uri.toString());
+    this.loaded.fire();
+    return preview?.text ?? "";
+  }
+
+  private async load(uri: vscode.Uri): Promise<{ choice: FileChoice; text: string } | undefined> {
+    const sessionId = this.conversations.current?.id;
+    if (!sessionId) return undefined;
+    const proposal = await this.server.request("og/proposal", { sessionId });
+    const edits = editsAmong(proposal.approvals);
+    const file = edits?.files.find((other) => previewUri(other).toString() === uri.toString());
+    if (!edits || !file) return undefined;
+    const text =
+      proposal.files.find(({ path }) => path === file.path)?.text ?? (await textWithoutEdits(file));
+    return { choice: { sessionId, edits, file }, text };
+  }
+}
+
+/** For a file that is deleted, only renamed, or wholly in conflict. */
+async function textWithoutEdits(file: ProposedFile): Promise<string> {
+  if (file.hunks.some((hunk) => hunk.operation === "delete" && hunk.state === "pending")) return "";
+  return (await vscode.workspace.openTextDocument(vscode.Uri.parse(file.uri))).getText();
+}

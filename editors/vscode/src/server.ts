@@ -1,0 +1,146 @@
+// Runs `og lsp`, and carries messages to it and from it.
+
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import * as vscode from "vscode";
+import { LanguageClient, RevealOutputChannelOn, State, type StaticFeature } from "vscode-languageclient/node";
+import type { Buffers, SaveRequest } from "./buffers";
+import type { Problem } from "./chat/messages";
+import { keyVariables } from "./keys";
+import * as problems from "./problems";
+import type { Event, Requests } from "./protocol";
+
+const pluginCapabilities: StaticFeature = {
+  fillClientCapabilities(capabilities) {
+    capabilities.experimental = { og: {} };
+    // og's own status bar item shows the turn.
+    capabilities.window = { ...capabilities.window, workDoneProgress: false };
+  },
+  getState: () => ({ kind: "static" }),
+  initialize: () => undefined,
+  clear: () => undefined,
+};
+
+export class Server {
+  readonly log = vscode.window.createOutputChannel("og");
+  /** Why the server is not running. */
+  problem?: Problem;
+  private client?: LanguageClient;
+  private starting = Promise.resolve();
+
+  private readonly events = new vscode.EventEmitter<Event>();
+  private readonly started = new vscode.EventEmitter<void>();
+  private readonly stopped = new vscode.EventEmitter<void>();
+  private readonly asked = new vscode.EventEmitter<void>();
+  readonly onEvent = this.events.event;
+  readonly onDidStart = this.started.event;
+  readonly onDidStop = this.stopped.event;
+  /** The user picked a code action that starts a turn. */
+  readonly onDidAsk = this.asked.event;
+
+  constructor(
+    private readonly context: vscode.ExtensionContext,
+    private readonly buffers: Buffers,
+  ) {}
+
+  restart(): Promise<void> {
+    this.starting = this.starting
+      .then(() => this.start())
+      .catch((error: unknown) => {
+        this.log.appendLine(String(error));
+        this.fail(problems.stopped);
+      });
+    return this.starting;
+  }
+
+  async stop(): Promise<void> {
+    const client = this.client;
+    this.client = undefined;
+    if (client?.isRunning()) await client.dispose();
+  }
+
+  async request<Method extends keyof Requests>(
+    method: Method,
+    params: Requests[Method][0],
+  ): Promise<Requests[Method][1]> {
+    await this.starting;
+    if (!this.client?.isRunning()) throw new Error((this.problem ?? problems.stopped).text);
+    return this.client.sendRequest(method, params);
+  }
+
+  async sendDiagnostics(uri: vscode.Uri, diagnostics: vscode.Diagnostic[]): Promise<void> {
+    if (!this.client?.isRunning()) return;
+    await this.client.sendNotification("og/diagnostics", {
+      uri: uri.toString(),
+      diagnostics: this.client.code2ProtocolConverter.asDiagnosticsSync(diagnostics),
+    });
+  }
+
+  private async start(): Promise<void> {
+    await this.stop();
+    const settings = vscode.workspace.getConfiguration("og");
+    const program = settings.get("path", "og");
+    // Never the workspace, where a relative path, or any name on Windows, would find its files.
+    const cwd = this.context.extensionPath;
+    const problem = await obstacleToRunning(program, cwd);
+    if (problem) {
+      this.fail(problem);
+      return;
+    }
+    const chosen = { OG_MODEL: settings.get("model", ""), OG_BASE_URL: settings.get("baseUrl", "") };
+    const env = {
+      ...process.env,
+      ...Object.fromEntries(Object.entries(chosen).filter(([, value]) => value)),
+      ...(await keyVariables(this.context.secrets)),
+    };
+    this.client = this.connect(program, { cwd, env });
+    await this.client.start();
+  }
+
+  private connect(command: string, options: { cwd: string; env: NodeJS.ProcessEnv }): LanguageClient {
+    const client = new LanguageClient(
+      "og",
+      { command, args: ["lsp"], options },
+      {
+        documentSelector: [{ scheme: "file" }, { scheme: "untitled" }],
+        outputChannel: this.log,
+        revealOutputChannelOn: RevealOutputChannelOn.Never,
+        middleware: {
+          executeCommand: (name, args, next): unknown => {
+            if (name === "og.ask") this.asked.fire();
+            return next(name, args);
+          },
+        },
+      },
+    );
+    client.registerFeature(pluginCapabilities);
+    client.onNotification("og/event", (event: Event) => this.events.fire(event));
+    client.onRequest("og/save", (request: SaveRequest) => this.buffers.save(request));
+    client.onRequest("og/reload", ({ uris }: { uris: string[] }) => this.buffers.reload(uris));
+    client.onDidChangeState(({ newState }) => {
+      if (newState === State.Stopped) {
+        this.fail(client === this.client ? problems.stopped : undefined);
+      } else if (newState === State.Running) {
+        this.problem = undefined;
+        this.started.fire();
+      }
+    });
+    return client;
+  }
+
+  private fail(problem: Problem | undefined): void {
+    this.problem = problem;
+    this.stopped.fire();
+  }
+}
+
+async function obstacleToRunning(program: string, cwd: string): Promise<Problem | undefined> {
+  if (!vscode.workspace.workspaceFolders?.length) return problems.noFolder;
+  if (!vscode.workspace.isTrusted) return problems.untrusted;
+  try {
+    await promisify(execFile)(program, ["--version"], { cwd, timeout: 20_000 });
+    return undefined;
+  } catch (error) {
+    return problems.cannotRun(program, error as NodeJS.ErrnoException);
+  }
+}

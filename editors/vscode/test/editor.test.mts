@@ -1,0 +1,40 @@
+// Drives the packaged extension. Each scenario leaves a screenshot in test-results.
+
+import { test } from "node:test";
+import { commands } from "./scenarios/commands.mts";
+import { conversation } from "./scenarios/conversation.mts";
+import { restarts } from "./scenarios/restarts.mts";
+import { review } from "./scenarios/review.mts";
+import { firstRun, plantHostileSettings } from "./scenarios/first-run.mts";
+import { Sandbox } from "./support/sandbox.mts";
+import { becomes } from "./support/wait.mts";
+import { withWorld, type World } from "./support/world.mts";
+
+async function startAfresh({ editor, chat }: World): Promise<void> {
+  await editor.press("Escape");
+  await editor.command("File: Save All Files");
+  await editor.command("View: Close All Editors");
+  await editor.command("Notifications: Clear All Notifications");
+  await editor.command("og: New Conversation");
+  await chat.hasKeyboard();
+  await becomes(() => chat.log.textContent(), "");
+}
+
+await test("og in VS Code", async (suite) => {
+  const disk = new Sandbox();
+  plantHostileSettings(disk);
+  await withWorld(disk, async (world) => {
+    const scenarios = { ...firstRun, ...conversation, ...review, ...commands, ...restarts };
+    for (const [name, play] of Object.entries(scenarios)) {
+      let hasPassed = false as boolean;
+      await suite.test(name, async () => {
+        if (!(name in firstRun)) await startAfresh(world);
+        await play(world);
+        hasPassed = true;
+      });
+      await world.editor.page.screenshot({ path: `test-results/${name.replace(/\W+/g, "-")}.png` });
+      // The rest would meet this one's unused replies.
+      if (!hasPassed) return;
+    }
+  });
+});

@@ -1,0 +1,113 @@
+import assert from "node:assert/strict";
+import { becomes } from "../support/wait.mts";
+import type { Scenarios } from "../support/world.mts";
+
+const HOSTILE = [
+  '<img src="x" onerror="document.title = 1"> <script>document.title = 1</script> <b>bold</b>',
+  "![pixel](https://example.invalid/pixel.png)",
+  "[run](command:og.ui.acceptAll) [script](javascript:alert(1)) [file](file:///a.txt)",
+  '```"><i>\n</code></pre><i>out</i>\n```',
+  "```html\n<iframe></iframe>\n```",
+].join("\n\n");
+
+export const conversation: Scenarios = {
+  async "an answer streams, with its tool calls and token use"({ disk, model, editor, chat }) {
+    disk.write("notes.txt", "remember the milk\n");
+    await model.script(
+      { reasoning: "I should read it.", calls: [["read", { path: "notes.txt" }]] },
+      {
+        text: "It says **milk**.\n\n```rust\nfn buy() -> u32 { 2 }\n```\n\nThat is all.",
+        hold: true,
+        paceMs: 10,
+      },
+    );
+    await editor.open("notes.txt");
+    await editor.press("Control+Alt+g");
+    await chat.hasKeyboard();
+    await editor.type("What do my notes say?\n");
+    await becomes(() => chat.log.locator("strong").allTextContents(), ["milk"]);
+    await editor.status.getByText("og: answering").waitFor();
+    await model.release();
+    await chat.finishes("That is all.");
+    await chat.shows(/used · .* cached · .* left/);
+    await chat.log.locator(".tool.ok summary").click();
+    await chat.shows("remember the milk");
+  },
+
+  async "hostile Markdown stays text"({ model, chat }) {
+    await model.script({ text: `${HOSTILE}\n\nThe end.` });
+    await chat.send("<u>prompt</u>");
+    await chat.finishes("The end.");
+    assert.equal(await chat.log.locator("img, script, iframe, b, i, u").count(), 0);
+    const links = await chat.log
+      .locator("a")
+      .evaluateAll((all) => all.map((link) => link.getAttribute("href")));
+    assert.deepEqual(links, ["https://example.invalid/pixel.png"]);
+    for (const text of [
+      "<b>bold</b>",
+      "<u>prompt</u>",
+      "[run](command:og.ui.acceptAll)",
+      "<iframe></iframe>",
+    ]) {
+      await chat.shows(text);
+    }
+  },
+
+  async "a turn is steered, and another cancelled"({ model, chat }) {
+    await model.script(
+      { text: "First thought.", hold: true },
+      { text: "Steered." },
+      { text: "Endless.", hold: true },
+    );
+    await chat.send("/start");
+    await chat.shows("First thought.");
+    await chat.send("in French");
+    await chat.log.getByText("in French").waitFor();
+    await model.release();
+    await chat.finishes("Steered.");
+    assert.match(await model.heard(), /in French/);
+    await chat.send("Go on");
+    await chat.shows("Endless.");
+    await chat.input.press("Escape");
+    await chat.finishes("Cancelled.");
+    await model.release();
+  },
+
+  async "a selection joins the prompt"({ disk, model, editor, chat }) {
+    disk.write("poem.txt", "roses\nviolets\nsugar\n");
+    await model.script({ text: "A flower." }, { text: "Still a flower." });
+    await editor.open("poem.txt", 2);
+    await editor.press("Shift+End", "Control+Alt+g");
+    await chat.shows("poem.txt:2");
+    await chat.send("What is this?");
+    await chat.finishes("A flower.");
+    assert.match(await model.heard(), /lines 2-2:\n```\nviolets\n```/);
+    await editor.command("og: Explain Selection");
+    await chat.finishes("Still a flower.");
+    assert.match(await model.heard(), /Explain this code/);
+  },
+
+  async "a diagnostic has a quick fix that asks og"({ disk, model, editor, chat }) {
+    disk.write("broken.json", "[1 2]\n");
+    await model.script({ text: "A comma is missing." });
+    await editor.open("broken.json");
+    await editor.page.locator(".squiggly-error").waitFor();
+    await editor.press("End", "ArrowLeft", "ArrowLeft");
+    await editor.page.locator(".lightBulbWidget").waitFor();
+    await editor.press("Control+.");
+    await editor.page.locator(".action-widget").getByText('og: Fix "Expected comma"').waitFor();
+    await editor.press("Enter");
+    await chat.finishes("A comma is missing.");
+    assert.match(await model.heard(), /Fix this problem on line 1: Expected comma/);
+  },
+
+  async "a conversation is resumed"({ model, editor, chat }) {
+    await editor.command("og: Resume Conversation…");
+    await editor.pick("What do my notes say?");
+    await chat.shows("That is all.");
+    await model.script({ text: "Two litres." });
+    await chat.send("How much?");
+    await chat.finishes("Two litres.");
+    assert.match(await model.heard(), /remember the milk/);
+  },
+};

@@ -1,0 +1,34 @@
+import assert from "node:assert/strict";
+import { edit } from "../support/model.mts";
+import { becomes, eventually } from "../support/wait.mts";
+import type { Scenarios, World } from "../support/world.mts";
+
+async function survives(name: string, world: World, interrupt: () => unknown): Promise<void> {
+  const { disk, model, editor, chat } = world;
+  disk.write(name, "old\n");
+  await model.script({ calls: [edit(name, "old", "new")] }, { text: "Proposed." });
+  await chat.send(`Renew ${name}`);
+  await chat.finishes("Proposed.");
+  const pid = disk.serverPid;
+  await interrupt();
+  await eventually(() => assert.notEqual(disk.serverPid, pid));
+  await chat.shows(`Renew ${name}`);
+  await chat.click("Review");
+  await editor.expectProposed("new\n");
+  await editor.clickLens("Accept", 0, 1);
+  await chat.shows(`Applied the edit to ${name}`);
+  await editor.expectBuffer(name, "new\n", "unsaved");
+  await editor.press("Control+s");
+  await becomes(() => disk.read(name), "new\n");
+}
+
+export const restarts: Scenarios = {
+  "a review survives a restart of the server": (world) =>
+    survives("restart.txt", world, () => world.editor.command("og: Restart Server")),
+
+  "a review survives a crash of the server": (world) =>
+    survives("crash.txt", world, () => process.kill(world.disk.serverPid, "SIGKILL")),
+
+  "a review survives a reload of the window": (world) =>
+    survives("reload.txt", world, () => world.editor.command("Developer: Reload Window")),
+};

@@ -1,0 +1,127 @@
+import assert from "node:assert/strict";
+import { edit } from "../support/model.mts";
+import { becomes } from "../support/wait.mts";
+import type { Scenarios } from "../support/world.mts";
+
+const MIDDLE = "2\n3\n4\n5\n6\n7\n8\n9\n";
+
+export const review: Scenarios = {
+  async "two files are reviewed by hunk, after typing above one"({ disk, model, editor, chat }) {
+    disk.write("a.txt", `title\n\nfirst\n${MIDDLE}last\n`);
+    disk.write("b.txt", "closed\n");
+    const calls = [
+      edit("a.txt", "first", "FIRST\nEXTRA"),
+      edit("a.txt", "last", "LAST"),
+      edit("b.txt", "closed", "CLOSED"),
+    ];
+    await model.script({ calls }, { text: "Proposed.", hold: true });
+    await chat.send("Shout");
+    await editor.open("a.txt");
+    await editor.type("typed ");
+    await model.release();
+    await chat.card("3 hunks in 2 files").waitFor();
+    // The proposal has arrived, and the keyboard is still the user's.
+    await editor.type("on\n");
+    await editor.expectShown(`typed on\ntitle\n\nfirst\n${MIDDLE}last\n`);
+    await becomes(() => editor.changes.allTextContents(), ["a.txt2 hunks", "b.txt1 hunk"]);
+
+    await editor.press("Control+Alt+j");
+    await editor.expectProposed(`typed on\ntitle\n\nFIRST\nEXTRA\n${MIDDLE}LAST\n`);
+    await editor.clickLens("Reject", 1, 2);
+    await editor.expectProposed(`typed on\ntitle\n\nFIRST\nEXTRA\n${MIDDLE}last\n`);
+    await editor.clickLens("Accept", 0, 1);
+    await editor.expectProposed("CLOSED\n");
+    await editor.press("Alt+y");
+    await chat.shows("Applied the edit to b.txt:1");
+
+    await editor.expectBuffer("a.txt", `typed on\ntitle\n\nFIRST\nEXTRA\n${MIDDLE}last\n`, "unsaved");
+    await editor.expectBuffer("b.txt", "CLOSED\n", "unsaved");
+    assert.equal(disk.read("a.txt"), `title\n\nfirst\n${MIDDLE}last\n`);
+    await becomes(() => editor.changes.allTextContents(), ["a.txtapplied", "b.txtapplied"]);
+    await becomes(() => editor.page.locator(".tab", { hasText: "(proposed)" }).count(), 0);
+  },
+
+  async "a new file and a closed CRLF file are accepted, then undone"({ disk, model, editor, chat }) {
+    disk.write("dos.txt", "one\r\ntwo\r\n");
+    await model.script(
+      {
+        calls: [["write", { path: "new/made.txt", content: "made\n" }], edit("dos.txt", "two", "two\nthree")],
+      },
+      { text: "Proposed." },
+    );
+    await chat.send("Add things");
+    await editor.changes.filter({ hasText: "made.txt" }).click();
+    await editor.expectProposed("made\n");
+    await editor.lens("Accept new file").waitFor();
+    assert.equal(disk.read("new/made.txt"), null);
+    await chat.click("Accept all");
+    await becomes(() => disk.read("new/made.txt"), "made\n");
+    await becomes(() => disk.read("dos.txt"), "one\r\ntwo\r\nthree\r\n");
+    await editor.expectBuffer("dos.txt", "one\ntwo\nthree\n", "saved");
+
+    await editor.command("og: Undo Last Turn");
+    await becomes(() => disk.read("new/made.txt"), null);
+    await editor.expectShown("one\ntwo\n");
+    await editor.press("Control+s");
+    await becomes(() => disk.read("dos.txt"), "one\r\ntwo\r\n");
+  },
+
+  async "a file is renamed and another deleted, each from its own row"({ disk, model, editor, chat }) {
+    disk.write("old.txt", "kept\n");
+    disk.write("junk.txt", "junk\n");
+    await model.script(
+      {
+        calls: [
+          ["move", { path: "old.txt", to: "young.txt" }],
+          ["move", { path: "junk.txt" }],
+        ],
+      },
+      { text: "Proposed." },
+    );
+    await chat.send("Tidy up");
+    const row = editor.changes.filter({ hasText: "rename to young.txt" });
+    await row.hover();
+    await row.getByRole("button", { name: "Accept File" }).click();
+    await becomes(
+      () => ["old.txt", "young.txt", "junk.txt"].map((path) => disk.read(path)),
+      [null, "kept\n", "junk\n"],
+    );
+    await chat.card("1 hunk in 1 file").waitFor();
+    await chat.click("Review");
+    await editor.clickLens("Accept deletion", 0, 1);
+    await becomes(() => disk.read("junk.txt"), null);
+  },
+
+  async "a conflict is shown, and never applied"({ disk, model, editor, chat }) {
+    disk.write("clash.txt", "ours\n");
+    await model.script({ calls: [edit("clash.txt", "ours", "theirs")] }, { text: "Proposed." });
+    await chat.send("Change it");
+    await chat.finishes("Proposed.");
+    await editor.open("clash.txt");
+    await editor.type("all ");
+    await chat.shows("1 hunk cannot be applied");
+    await chat.click("Review");
+    await editor.page.locator(".codelens-decoration", { hasText: "Conflict" }).waitFor();
+    assert.equal(await editor.lens("Accept").count(), 0);
+    await chat.click("Accept all");
+    await chat.shows("Not applied, in conflict with your changes");
+    await editor.expectBuffer("clash.txt", "all ours\n", "unsaved");
+    assert.equal(disk.read("clash.txt"), "ours\n");
+  },
+
+  async "a reason for rejecting starts a turn"({ disk, model, editor, chat }) {
+    disk.write("name.txt", "x\n");
+    await model.script(
+      { calls: [edit("name.txt", "x", "y")] },
+      { text: "Proposed." },
+      { text: "Understood." },
+    );
+    await chat.send("Rename it");
+    await chat.click("Review");
+    await editor.clickLens("Reject with a reason…", 0, 1);
+    await editor.enter("Reject Hunk", "too short");
+    await chat.finishes("Understood.");
+    assert.match(await model.heard(), /too short/);
+    assert.equal(disk.read("name.txt"), "x\n");
+  },
+};

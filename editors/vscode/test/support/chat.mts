@@ -1,0 +1,46 @@
+// The chat view, as a user works it.
+
+import type { FrameLocator, Locator, Page } from "playwright-core";
+
+export class Chat {
+  readonly frame: FrameLocator;
+
+  constructor(page: Page) {
+    this.frame = page.frameLocator("iframe.webview").frameLocator("#active-frame");
+  }
+
+  get input(): Locator {
+    return this.frame.getByRole("textbox", { name: "Message" });
+  }
+
+  get log(): Locator {
+    return this.frame.getByRole("log");
+  }
+
+  card(title: string): Locator {
+    return this.frame.getByRole("region", { name: title });
+  }
+
+  async hasKeyboard(): Promise<void> {
+    await this.frame.locator("textarea:focus").waitFor();
+  }
+
+  async send(text: string): Promise<void> {
+    await this.input.fill(text);
+    await this.input.press("Enter");
+  }
+
+  async click(name: string): Promise<void> {
+    await this.frame.getByRole("button", { name, exact: true }).click();
+  }
+
+  async shows(text: string | RegExp): Promise<void> {
+    await this.frame.getByText(text).first().waitFor();
+  }
+
+  /** Waits for the turn to end with `text` on show. */
+  async finishes(text: string): Promise<void> {
+    await this.shows(text);
+    await this.frame.getByPlaceholder("Ask og").waitFor();
+  }
+}

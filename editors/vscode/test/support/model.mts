@@ -1,0 +1,66 @@
+// The scripted model, as a child process.
+
+import assert from "node:assert/strict";
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { once } from "node:events";
+import { createInterface } from "node:readline";
+
+type Call = [name: string, args: object];
+
+export interface Reply {
+  text?: string;
+  reasoning?: string;
+  calls?: Call[];
+  hold?: boolean;
+  paceMs?: number;
+}
+
+export const edit = (path: string, oldText: string, newText: string): Call => [
+  "edit",
+  { path, oldText, newText },
+];
+export const bash = (command: string): Call => ["bash", { command }];
+
+export class Model {
+  readonly url: string;
+  private readonly process: ChildProcessWithoutNullStreams;
+
+  static async start(): Promise<Model> {
+    assert(process.env.SCRIPTED_MODEL_BIN, "SCRIPTED_MODEL_BIN is not set. Run ./check.");
+    const child = spawn(process.env.SCRIPTED_MODEL_BIN);
+    const [url] = (await once(createInterface(child.stdout), "line")) as [string];
+    return new Model(url, child);
+  }
+
+  private constructor(url: string, child: ChildProcessWithoutNullStreams) {
+    this.url = url;
+    this.process = child;
+  }
+
+  async script(...replies: Reply[]): Promise<void> {
+    await fetch(new URL("/script", this.url), { method: "POST", body: JSON.stringify(replies) });
+  }
+
+  async release(): Promise<void> {
+    await fetch(new URL("/release", this.url), { method: "POST" });
+  }
+
+  async lastRequest(): Promise<{ model: string; messages: { content: unknown }[] }> {
+    const response = await fetch(new URL("/requests", this.url));
+    const last = ((await response.json()) as Awaited<ReturnType<Model["lastRequest"]>>[]).at(-1);
+    assert(last, "the model has had no request");
+    return last;
+  }
+
+  /** Every message of the last request, as one text. */
+  async heard(): Promise<string> {
+    const { messages } = await this.lastRequest();
+    return messages
+      .map(({ content }) => (typeof content === "string" ? content : JSON.stringify(content)))
+      .join("\n");
+  }
+
+  stop(): void {
+    this.process.stdin.end();
+  }
+}

@@ -1,0 +1,71 @@
+// A temporary home, with a project and the editor's settings in it.
+
+import assert from "node:assert/strict";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+
+export class Sandbox {
+  readonly home = mkdtempSync(join(tmpdir(), "og-vscode-"));
+  readonly project = join(this.home, "project");
+  readonly userData = join(this.home, "editor");
+  /** Becomes og, after it has noted its process id and environment. */
+  readonly launcher = join(this.home, "launch-og");
+  readonly env = { PATH: process.env.PATH, HOME: this.home, TMPDIR: this.home };
+
+  constructor() {
+    assert(process.env.OG_BIN, "OG_BIN is not set. Run ./check.");
+    const note = `if [ "$1" = lsp ]; then env > ~/server.env; echo $$ > ~/server.pid; fi`;
+    put(this.launcher, `#!/bin/sh\n${note}\nexec '${process.env.OG_BIN}' "$@"\n`, 0o755);
+    this.setUserSettings({});
+    this.setMachineSettings({});
+  }
+
+  get serverPid(): number {
+    return Number(readFileSync(join(this.home, "server.pid"), "utf8"));
+  }
+
+  get serverEnvironment(): string[] {
+    return readFileSync(join(this.home, "server.env"), "utf8").split("\n");
+  }
+
+  setUserSettings(settings: object): void {
+    const base = {
+      "chat.disableAIFeatures": true,
+      "editor.autoIndent": "none",
+      "editor.minimap.enabled": false,
+      "editor.quickSuggestions": { other: "off" },
+      "files.autoSave": "off",
+      "files.watcherExclude": { "**/unwatched.txt": true },
+      "security.workspace.trust.startupPrompt": "never",
+      "workbench.colorTheme": "Dark Modern",
+      "workbench.editor.enablePreviewFromQuickOpen": false,
+      "workbench.secondarySideBar.defaultVisibility": "hidden",
+      "workbench.startupEditor": "none",
+    };
+    put(join(this.userData, "User/settings.json"), JSON.stringify({ ...base, ...settings }));
+  }
+
+  setMachineSettings(settings: object): void {
+    put(join(this.userData, "Machine/settings.json"), JSON.stringify(settings));
+  }
+
+  write(path: string, text: string, mode?: number): void {
+    put(join(this.project, path), text, mode);
+  }
+
+  /** Null if there is no such file. */
+  read(path: string): string | null {
+    const file = join(this.project, path);
+    return existsSync(file) ? readFileSync(file, "utf8") : null;
+  }
+
+  remove(): void {
+    rmSync(this.home, { recursive: true, force: true, maxRetries: 10 });
+  }
+}
+
+function put(file: string, text: string, mode?: number): void {
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(file, text, { mode });
+}

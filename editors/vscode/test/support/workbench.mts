@@ -1,0 +1,126 @@
+// VS Code's window, as a user works it.
+
+import type { Locator, Page } from "playwright-core";
+import { becomes, eventually } from "./wait.mts";
+
+const SOURCE = ".editor-instance > .monaco-editor";
+const PROPOSED = ".editor-instance .editor.modified .monaco-editor";
+
+export class Workbench {
+  readonly page: Page;
+
+  constructor(page: Page) {
+    this.page = page;
+  }
+
+  get status(): Locator {
+    return this.page.locator('[id="og.og.status"]');
+  }
+
+  get activeTab(): Locator {
+    return this.page.locator(".tab.active .label-name");
+  }
+
+  get changes(): Locator {
+    return this.page.getByRole("tree", { name: "Changes" }).getByRole("treeitem");
+  }
+
+  notification(text: string): Locator {
+    return this.page.locator(".notification-list-item", { hasText: text });
+  }
+
+  lens(title: string): Locator {
+    return this.page.locator(`${PROPOSED} .codelens-decoration a`).getByText(title, { exact: true });
+  }
+
+  /** The lens on the `index`th of `total` hunks. Lenses are not in the page in line order. */
+  async clickLens(title: string, index: number, total: number): Promise<void> {
+    await becomes(() => this.lens(title).count(), total);
+    const tops = await this.lens(title).evaluateAll((all) =>
+      all.map((lens) => lens.getBoundingClientRect().top),
+    );
+    const wanted = tops.toSorted((a, b) => a - b)[index] ?? NaN;
+    await this.lens(title).nth(tops.indexOf(wanted)).click();
+  }
+
+  async command(title: string): Promise<void> {
+    await this.openPalette();
+    await this.pick(title, `>${title}`);
+  }
+
+  /** Picks an entry of the open quick pick. */
+  async pick(label: string, typed = label): Promise<void> {
+    await this.quickInput.fill(typed);
+    await this.page
+      .locator(".quick-input-list .label-name")
+      .getByText(label, { exact: true })
+      .first()
+      .click();
+  }
+
+  async enter(title: string, text: string): Promise<void> {
+    await this.page.locator(".quick-input-title", { hasText: title }).waitFor();
+    await this.quickInput.fill(text);
+    await this.quickInput.press("Enter");
+  }
+
+  /** Opens a file with the cursor at the start of `line`. */
+  async open(name: string, line = 1): Promise<void> {
+    await this.openPalette();
+    await this.pick(name, `${name}:${line}:1`);
+    await this.page.locator(`${SOURCE}.focused[data-uri$="/${name}"]`).waitFor();
+  }
+
+  async type(text: string): Promise<void> {
+    await this.page.keyboard.type(text);
+  }
+
+  async press(...keys: string[]): Promise<void> {
+    for (const key of keys) await this.page.keyboard.press(key);
+  }
+
+  async expectBuffer(name: string, text: string, state: "saved" | "unsaved"): Promise<void> {
+    await this.open(name);
+    await this.expectShown(text);
+    await becomes(() => this.page.locator(".tab.active.dirty").count(), state === "saved" ? 0 : 1);
+  }
+
+  async expectShown(text: string): Promise<void> {
+    await becomes(() => this.text(SOURCE), text);
+  }
+
+  async expectProposed(text: string): Promise<void> {
+    await becomes(() => this.text(PROPOSED), text);
+  }
+
+  async widenSidebar(width: number): Promise<void> {
+    const box = await this.page.locator(".part.sidebar").boundingBox();
+    if (!box) throw new Error("the sidebar is hidden");
+    await this.page.mouse.move(box.x + box.width, 300);
+    await this.page.mouse.down();
+    await this.page.mouse.move(box.x + width, 300);
+    await this.page.mouse.up();
+  }
+
+  private get quickInput(): Locator {
+    return this.page.locator(".quick-input-box input");
+  }
+
+  /** A view that takes the focus late closes the palette, so it is opened until it stays. */
+  private async openPalette(): Promise<void> {
+    await eventually(async () => {
+      await this.page.locator(".command-center-center").click();
+      await this.quickInput.waitFor({ timeout: 3000 });
+    });
+  }
+
+  private text(editor: string): Promise<string> {
+    const lines = this.page.locator(`${editor} .lines-content > .view-lines > .view-line`);
+    return lines.evaluateAll((all) =>
+      all
+        .toSorted((a, b) => a.getBoundingClientRect().top - b.getBoundingClientRect().top)
+        .map((line) => line.textContent.replaceAll("\u00a0", " "))
+        .join("\n"),
+    );
+  }
+}

@@ -1,0 +1,91 @@
+// The message box, with the model and its token use below it.
+
+import type { ChatState } from "../src/chat/messages";
+import { tokenUse } from "../src/text";
+import { button, element, icon, iconButton, post, run } from "./dom";
+import { Mentions } from "./mentions";
+
+export class Composer {
+  readonly input = element("textarea", {
+    rows: 1,
+    ariaLabel: "Message",
+    onkeydown: (event) => this.press(event),
+  });
+  readonly mentions = new Mentions(this.input);
+  private readonly selectionLabel = element("span");
+  private readonly selection = element(
+    "div",
+    { className: "selection", hidden: true },
+    icon("selection"),
+    this.selectionLabel,
+    iconButton("close", "Leave the selection out", () => post({ type: "dropSelection" })),
+  );
+  private readonly folder = button("", run("og.ui.switchFolder"), "plain");
+  private readonly model = button("", run("og.ui.pickModel"), "plain model");
+  private readonly stop = iconButton("debug-stop", "Cancel the turn (Escape)", run("og.ui.cancel"));
+  private readonly usage = element("div", { className: "usage" });
+  readonly node = element(
+    "footer",
+    {},
+    this.mentions.node,
+    element(
+      "div",
+      { className: "box" },
+      this.selection,
+      this.input,
+      element(
+        "div",
+        { className: "toolbar" },
+        this.folder,
+        this.model,
+        this.stop,
+        iconButton("send", "Send (Enter)", () => this.send()),
+      ),
+    ),
+    this.usage,
+  );
+  private lastSent = "";
+
+  show({ busy, model, folder, selection, usage }: ChatState): void {
+    this.input.placeholder = busy ? "Steer the turn, or press Escape" : "Ask og. Type @ to mention a file";
+    this.stop.hidden = !busy;
+    this.model.textContent = model?.length ? model : "Pick model";
+    this.folder.hidden = !folder;
+    this.folder.textContent = folder ?? "";
+    this.selection.hidden = !selection;
+    this.selectionLabel.textContent = selection ?? "";
+    this.usage.textContent = usage ? tokenUse(usage) : "";
+  }
+
+  /** Gives back a message that the server refused. */
+  restore(text: string): void {
+    this.input.value = [text, this.input.value].filter(Boolean).join("\n");
+  }
+
+  private press(event: KeyboardEvent): void {
+    if (
+      !event.isComposing &&
+      !event.shiftKey &&
+      (this.mentions.handle(event.key) || this.handle(event.key))
+    ) {
+      event.preventDefault();
+      event.stopPropagation();
+    }
+  }
+
+  private handle(key: string): boolean {
+    if (key === "Enter") this.send();
+    else if (key === "Escape" && !this.stop.hidden) this.stop.click();
+    else if (key === "ArrowUp" && !this.input.value) this.input.value = this.lastSent;
+    else return false;
+    return true;
+  }
+
+  private send(): void {
+    const text = this.input.value.trim();
+    if (!text) return;
+    post({ type: "prompt", text });
+    this.lastSent = text;
+    this.input.value = "";
+  }
+}

@@ -1,0 +1,125 @@
+// The conversation so far: prompts, answers, tool calls and notices.
+
+import type { Ending, Event, ToolStatus } from "../src/protocol";
+import { visible } from "../src/text";
+import { element, icon } from "./dom";
+import { renderMarkdown } from "./markdown";
+
+const toolIcons: Record<ToolStatus, string> = {
+  ok: "check",
+  failed: "error",
+  declined: "circle-slash",
+  cancelled: "debug-stop",
+};
+
+const noticeIcons: Partial<Record<string, string>> = { review: "diff", warning: "warning", error: "error" };
+
+const endings: Partial<Record<Ending, string>> = {
+  cancelled: "Cancelled.",
+  stepLimit: "The turn reached its step limit. Send a message to go on.",
+  repeated: "The model kept repeating a call, so the turn ended. Tell it what to try instead.",
+};
+
+/** Text that is still arriving. */
+interface Stream {
+  type: "text" | "reasoning";
+  text: string;
+  body: HTMLElement;
+}
+
+export class Transcript {
+  readonly node = element("div", { className: "transcript", role: "log", ariaLabel: "Conversation" });
+  private readonly runningTools = new Map<string, HTMLDetailsElement>();
+  private readonly unrendered = new Set<Stream>();
+  private stream?: Stream;
+
+  replace(events: Event[]): void {
+    this.node.replaceChildren();
+    this.runningTools.clear();
+    this.stream = undefined;
+    for (const event of events) this.add(event);
+  }
+
+  add(event: Event): void {
+    switch (event.type) {
+      case "text":
+      case "reasoning":
+        this.extend(event.type, event.text);
+        break;
+      case "toolStarted":
+        this.startTool(event.id, event.summary);
+        break;
+      case "toolFinished":
+        this.finishTool(event.id, event.status, event.output);
+        break;
+      case "notice":
+        this.notice(event.kind, event.text);
+        break;
+      case "turnEnded": {
+        const text = event.error ?? endings[event.reason];
+        if (text) this.notice(event.error ? "error" : "info", text);
+        this.stream = undefined;
+        break;
+      }
+    }
+  }
+
+  /** It may come in the middle of an answer, which goes on above it. */
+  notice(kind: string, text: string): void {
+    this.node.append(
+      kind === "prompt"
+        ? element("div", { className: "prompt" }, text)
+        : element(
+            "div",
+            { className: `notice ${kind}` },
+            icon(noticeIcons[kind] ?? "info"),
+            element("span", {}, text),
+          ),
+    );
+  }
+
+  /** Markdown is rendered once for each frame, however fast the pieces come. */
+  private extend(type: Stream["type"], piece: string): void {
+    if (this.stream?.type !== type) {
+      const body = element("div", { className: "answer" });
+      this.node.append(type === "text" ? body : foldedRow("lightbulb", "Reasoning", body));
+      this.stream = { type, text: "", body };
+    }
+    this.stream.text += piece;
+    if (this.unrendered.size === 0) requestAnimationFrame(() => this.render());
+    this.unrendered.add(this.stream);
+  }
+
+  private render(): void {
+    for (const { body, text } of this.unrendered) renderMarkdown(body, text);
+    this.unrendered.clear();
+  }
+
+  private startTool(id: string, summary: string): void {
+    const row = foldedRow("loading codicon-modifier-spin", visible(summary));
+    row.classList.add("tool");
+    this.node.append(row);
+    this.runningTools.set(id, row);
+    this.stream = undefined;
+  }
+
+  private finishTool(id: string, status: ToolStatus, output: string): void {
+    const row = this.runningTools.get(id);
+    if (!row) return;
+    this.runningTools.delete(id);
+    row.classList.add(status);
+    row.querySelector(".codicon")?.replaceWith(icon(toolIcons[status]));
+    if (status !== "ok") row.querySelector("summary")?.append(element("em", {}, status));
+    row.append(element("pre", { tabIndex: 0 }, output || "No output."));
+  }
+}
+
+function foldedRow(iconName: string, title: string, ...body: HTMLElement[]): HTMLDetailsElement {
+  const summary = element(
+    "summary",
+    { title },
+    icon(iconName),
+    element("span", { className: "title" }, title),
+  );
+  return element("details", {}, summary, ...body);
+}
