@@ -144,7 +144,10 @@ impl Turn {
         {
             Ok(ran) => ran,
             Err(error) => {
-                return Ok(Done::new(Status::Failed, format!("Error: the command could not start: {error}.")));
+                return Ok(Done::new(
+                    Status::Failed,
+                    format!("Error: the command could not start: {error}."),
+                ));
             }
         };
         self.reload_stale_buffers().await?;

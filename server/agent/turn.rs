@@ -12,6 +12,7 @@ use crate::event::{Ending, Event, NoticeKind};
 use crate::message::{Call, Content, Message, Prefix, Reply};
 use crate::provider::{Completion, Delta, Model, Stop};
 use crate::session::Record;
+use crate::text;
 use crate::tools::Toolbox;
 
 /// Why a turn ends before the model is done.
@@ -50,7 +51,8 @@ pub fn spawn(agent: &Arc<Agent>) -> CancellationToken {
             Err(Halt::StepLimit(steps)) => (
                 Ending::StepLimit,
                 Some(format!(
-                    "Stopped at the limit of {steps} steps. Say \"continue\", or raise `max_steps`."
+                    "Stopped at the limit of {}. Say \"continue\", or raise `max_steps`.",
+                    text::count(steps, "step")
                 )),
             ),
             Err(Halt::Repeated(call)) => (

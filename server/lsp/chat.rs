@@ -117,9 +117,10 @@ impl Chat {
         let chat = Arc::clone(self);
         tokio::spawn(async move {
             let (busy, buffers) = (chat.busy.lock().await, &chat.peer.documents.buffers);
+            let last_line = || chat.text().lines().count().saturating_sub(1);
             if buffers.get(&chat.path).is_none() {
                 chat.flush().await;
-                let is_open = chat.peer.show_document(&chat.path, false).await
+                let is_open = chat.peer.show_document(&chat.path, last_line(), false).await
                     && buffers.wait_for(&chat.path, ECHO_LIMIT, |_| true).await;
                 if !is_open {
                     let message = format!(
@@ -131,7 +132,7 @@ impl Chat {
             }
             drop(busy);
             if take_focus {
-                chat.peer.show_document(&chat.path, true).await;
+                chat.peer.show_document(&chat.path, last_line(), true).await;
             }
         });
     }

@@ -94,9 +94,10 @@ impl Peer {
         );
     }
 
-    pub async fn show_document(&self, path: &Path, take_focus: bool) -> bool {
+    pub async fn show_document(&self, path: &Path, line: usize, take_focus: bool) -> bool {
+        let cursor = json!({"line": line, "character": 0});
         let answer = self
-            .ask("window/showDocument", json!({"uri": self.documents.uri(path), "takeFocus": take_focus}))
+            .ask("window/showDocument", json!({"uri": self.documents.uri(path), "takeFocus": take_focus, "selection": {"start": cursor, "end": cursor}}))
             .await;
         answer.is_some_and(|answer| answer["success"] == true)
     }

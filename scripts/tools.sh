@@ -1,0 +1,38 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: where downloaded tools live, and how they get there.
+
+export OG_TOOLS=${OG_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/og-dev}
+
+die() {
+  echo "$*" >&2
+  exit 1
+}
+
+# conda_tools FOLDER "PROGRAM..." PACKAGE...: puts the programs on PATH, from conda-forge.
+conda_tools() {
+  local prefix=$OG_TOOLS/$1 programs=$2 program conda
+  shift 2
+  for program in $programs; do
+    [[ -x $prefix/bin/$program ]] && continue
+    conda=$(type -P micromamba mamba conda | head -n 1) || true
+    [[ $conda ]] || die "$program is missing. Install micromamba (or conda), and this script will fetch it."
+    echo "Installing $* from conda-forge into $prefix" >&2
+    "$conda" create -y -p "$prefix" --override-channels -c conda-forge "$@" >&2
+  done
+  PATH=$PATH:$prefix/bin
+}
+
+# download_model SIZE: prints the folder with SmolLM2's weights, which it fetches once.
+download_model() {
+  local folder=$OG_TOOLS/weights/$1 file
+  mkdir -p "$folder"
+  for file in config.json generation_config.json tokenizer.json tokenizer_config.json \
+    special_tokens_map.json model.safetensors; do
+    [[ -f $folder/$file ]] && continue
+    echo "Downloading $file" >&2
+    curl --fail --location --progress-bar --continue-at - --output "$folder/$file.part" \
+      "https://huggingface.co/HuggingFaceTB/SmolLM2-$1-Instruct/resolve/main/$file" || return
+    mv "$folder/$file.part" "$folder/$file"
+  done
+  echo "$folder"
+}

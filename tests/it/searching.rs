@@ -1,0 +1,71 @@
+//! `read`, `glob` and `grep`.
+
+use crate::support::*;
+
+#[test]
+fn read_pages_and_refuses_what_is_not_text() {
+    let project = Project::new(&[
+        ("long", &numbered(2500)),
+        ("wide", &format!("{}\n", "é".repeat(400)).repeat(200)),
+        ("bin", "a\0b"),
+        ("src/Lib.rs", ""),
+    ]);
+    project.pipe("mkfifo", &["pipe"], "").exits(0);
+    let results = project.call([
+        read("long"),
+        tool("read", json!({"path": "long", "offset": 2500})),
+        read("wide"),
+        read("bin"),
+        read("pipe"),
+        read("lib.rs"),
+    ]);
+    assert!(results[0].ends_with("2000\tline 2000\n[Lines 1-2000 of 2500. Read on with offset=2001.]"));
+    assert_eq!(results[1], "2500\tline 2500");
+    assert!(results[2].len() <= 50 << 10);
+    for (result, part) in results[2..].iter().zip([
+        "Read on with offset=",
+        "binary file",
+        "not a regular file",
+        "Did you mean src/Lib.rs?",
+    ]) {
+        assert_has(result, part);
+    }
+}
+
+#[test]
+fn searches_obey_ignore_rules() {
+    let files = [
+        (".gitignore", "out/\n"),
+        ("out/a.rs", "Needle"),
+        ("src/deep/b.rs", "x\r\nNeedle\r\n"),
+        ("c.go", "needle"),
+        (".git/d.rs", "Needle"),
+    ];
+    let results = Project::new(&files).call([
+        tool("glob", json!({"pattern": "*.rs"})),
+        tool("glob", json!({"pattern": "src/*.rs"})),
+        tool("grep", json!({"pattern": "Needle$"})),
+        tool("grep", json!({"pattern": "NEEDLE", "ignore_case": true, "glob": "*.{go,py}"})),
+        tool("grep", json!({"pattern": "("})),
+    ]);
+    assert_eq!(
+        [&results[0], &results[2], &results[3]],
+        ["src/deep/b.rs", "src/deep/b.rs:2:Needle", "c.go:1:needle"]
+    );
+    assert_has(&results[1], "No files match");
+    assert_has(&results[4], "not a valid regular expression");
+}
+
+#[test]
+fn searches_are_capped() {
+    let project = Project::new(&[("min.js", &format!("{0}needle{0}", "語".repeat(900_000)))]);
+    (0..250).for_each(|number| project.write(&format!("f{number}.txt"), "hay\n"));
+    let results = project.call([
+        tool("glob", json!({"pattern": "*.txt"})),
+        tool("grep", json!({"pattern": "hay"})),
+        tool("grep", json!({"pattern": "needle"})),
+    ]);
+    assert_eq!(results.iter().map(|result| result.lines().count()).collect::<Vec<_>>(), [201, 101, 1]);
+    results[..2].iter().for_each(|result| assert_has(result, "Narrow the pattern"));
+    assert!(results[2].contains("needle") && results[2].len() < 400);
+}

@@ -1,0 +1,135 @@
+//! Commands: how they run, how they end, and which need no approval.
+
+use crate::support::*;
+
+/// A loop that proves it is alive by growing a file.
+const HEARTBEAT: &str = "for i in $(seq 400); do echo >> beat; sleep 0.05; done";
+
+fn assert_heartbeat_stops(project: &Project) {
+    eventually("the heartbeat to stop", || {
+        let before = project.read("beat");
+        std::thread::sleep(std::time::Duration::from_millis(400));
+        project.read("beat") == before
+    });
+    assert!(project.read("beat").len() < 400);
+}
+
+#[test]
+fn a_timeout_ends_the_whole_group_and_keeps_the_output() {
+    let mut project = Project::new(&[]);
+    project.set("OG_BASH_TIMEOUT", "1");
+    let results = project.call([bash(&format!("echo partial; (trap '' TERM; {HEARTBEAT}) & wait"))]);
+    assert_has(&results[0], "partial\n[Timed out after 1 s");
+    assert_heartbeat_stops(&project);
+}
+
+#[test]
+fn no_command_outlives_a_killed_og() {
+    let project = Project::new(&[]).scripted([calls([bash(&format!("({HEARTBEAT}) & wait"))])]);
+    let mut og = project.spawn(&["-p", "go", "--approve", "all"]);
+    eventually("the command", || project.has("beat"));
+    og.kill().unwrap();
+    og.wait().unwrap();
+    assert_heartbeat_stops(&project);
+}
+
+#[test]
+fn a_background_child_does_not_hold_the_call() {
+    let detached = "perl -MPOSIX -e 'setsid; sleep 4; print qq(late)' & sleep 0.2; echo ok";
+    assert_eq!(
+        Project::new(&[]).call([bash("(sleep 20; echo late) & echo ok"), bash(detached)]),
+        ["ok", "ok"]
+    );
+}
+
+#[test]
+fn nothing_waits_for_a_person() {
+    let mut project = Project::new(&[("a", "")]);
+    project.set("EDITOR", "sleep 100");
+    let commit = "git init -q && git add a && git -c user.name=t -c user.email=t@example.com commit";
+    let results = project.call([
+        bash("cat"),
+        bash("read x </dev/tty"),
+        bash(commit),
+        bash("echo out; echo err >&2; exit 3"),
+    ]);
+    assert_eq!([&results[0], &results[3]], ["(no output)", "out\nerr\n[Exit code 3.]"]);
+    results[1..3].iter().for_each(|result| assert_has(result, "[Exit code"));
+}
+
+#[test]
+fn output_is_bounded_and_stays_text() {
+    let results = Project::new(&[]).call([
+        bash("echo first; yes 語語 | head -n 3000000; echo last"),
+        bash(r"printf 'a\0\377'"),
+        bash("seq 3000 | tr -d '\\n'"),
+    ]);
+    assert!(results[0].starts_with("first") && results[0].ends_with("last") && results[0].len() < 50 << 10);
+    assert_has(&results[0], "bytes dropped");
+    assert_lacks(&results[0], "\u{fffd}");
+    assert_eq!(results[1], "a\\u{0}\u{fffd}");
+    assert_has(&results[2], "bytes of this line dropped");
+}
+
+#[test]
+fn an_allow_rule_must_cover_every_command_and_redirection() {
+    let project = Project::new(&[]);
+    project.configure("[permissions]\nallow = ['echo *']");
+    let riders = [
+        "echo a && touch m",
+        "echo a; touch m",
+        "echo a\ntouch m",
+        "echo $(touch m)",
+        "echo `touch m`",
+        "echo \"$(touch m)\"",
+        "echo a > m",
+        "echo a >>m",
+        "echo a | tee m",
+        "echo a & touch m",
+        "(touch m)",
+        "X=1 echo a",
+        "echo a >/dev/null m",
+        "echo \\\n;touch m",
+        "echo <<E\n$(touch m)\nE",
+    ];
+    let controls = ["echo \"a;b\"", "echo a && echo 'b $(c)' 2>&1"];
+    project.model.then([calls(riders.iter().chain(&controls).map(|command| bash(command))), say("ok")]);
+    project.og(&["-p", "go"]).exits(0);
+    let results = project.model.results();
+    riders
+        .iter()
+        .zip(&results)
+        .for_each(|(command, result)| assert!(result.starts_with("Declined"), "{command}: {result}"));
+    assert_eq!(results[riders.len()..], ["a;b", "a\nb $(c)"]);
+    assert!(!project.has("m"));
+}
+
+#[test]
+fn deny_beats_everything() {
+    let project = Project::new(&[("f", "")]);
+    project.configure("[permissions]\nallow = ['rm *']\ndeny = ['rm *']");
+    let commands =
+        ["rm f", "true && /bin/rm f", "echo $(rm f)", "env X=1 rm f", "sh -c 'rm f'", "\\rm f", "'r'm $F f"];
+    project.call(commands.map(bash)).iter().for_each(|result| assert_has(result, "deny rule"));
+    assert!(project.has("f"));
+}
+
+#[test]
+fn always_saves_only_the_rule_that_it_showed() {
+    let project = Project::new(&[("scratch1", ""), ("scratch2", "")]);
+    project.model.then([
+        calls([bash("ls && rm scratch1")]),
+        say("ok"),
+        calls([bash("ls -a"), bash("rm scratch2")]),
+        say("ok"),
+    ]);
+    let mut editor = Editor::start(&project, Kind::Plugin);
+    editor.ask("go");
+    assert_eq!(editor.approval("command")["rules"], json!(["ls *", "rm scratch1"]));
+    editor.decide("command", "always", json!({}));
+    editor.until_turns(1);
+
+    project.og(&["-p", "go"]).exits(0);
+    assert_has(&project.model.results()[0], "scratch2");
+    assert!(!project.has("scratch1") && project.has("scratch2") && !project.has(".og"));
+}

@@ -1,0 +1,134 @@
+//! A project folder, a home folder and a scripted model, all of one test's own.
+
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+
+use super::{Call, Model, Reply, Value, calls, say};
+
+pub struct Project {
+    _folder: tempfile::TempDir,
+    pub root: PathBuf,
+    pub home: PathBuf,
+    pub model: Model,
+    pub env: Vec<(String, String)>,
+}
+
+#[derive(Debug)]
+pub struct Run {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Run {
+    pub fn of(child: Child) -> Self {
+        let output = child.wait_with_output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "{self:#?}");
+        self
+    }
+
+    pub fn events(&self, kind: &str) -> Vec<Value> {
+        let events = self.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+        events.filter(|event| event["type"] == kind).collect()
+    }
+}
+
+impl Project {
+    pub fn new(files: &[(&str, &str)]) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let base = folder.path().canonicalize().unwrap();
+        let (root, home, model) = (base.join("project"), base.join("home"), Model::start([]));
+        fs::create_dir(&root).unwrap();
+        fs::create_dir(&home).unwrap();
+        let env = vec![("OG_BASE_URL".into(), model.url()), ("OG_MODEL".into(), "scripted".into())];
+        let project = Self { _folder: folder, root, home, model, env };
+        files.iter().for_each(|(path, text)| project.write(path, text));
+        project
+    }
+
+    pub fn scripted(self, script: impl IntoIterator<Item = Reply>) -> Self {
+        self.model.then(script);
+        self
+    }
+
+    /// An empty value counts as unset.
+    pub fn set(&mut self, name: &str, value: &str) {
+        self.env.push((name.into(), value.into()));
+    }
+
+    pub fn write(&self, path: &str, bytes: impl AsRef<[u8]>) {
+        let path = self.root.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, bytes).unwrap();
+    }
+
+    pub fn write_home(&self, path: &str, bytes: impl AsRef<[u8]>) {
+        self.write(self.home.join(path).to_str().unwrap(), bytes);
+    }
+
+    pub fn configure(&self, toml: &str) {
+        self.write_home(".config/og/config.toml", toml);
+    }
+
+    #[track_caller]
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.root.join(path)).unwrap()
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.root.join(path).exists()
+    }
+
+    pub fn command(&self, program: &str) -> Command {
+        let og = PathBuf::from(env!("CARGO_BIN_EXE_og"));
+        let path = format!("{}:{}", og.parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let mut command = Command::new(program);
+        command.env_clear().env("PATH", path).env("HOME", &self.home).env("LANG", "C.UTF-8");
+        // With no model set up, og must not go looking at the usual ports.
+        command.env("OG_LOCAL_SERVERS", "none").envs(self.env.iter().cloned()).current_dir(&self.root);
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub fn spawn(&self, arguments: &[&str]) -> Child {
+        self.command("og").args(arguments).spawn().unwrap()
+    }
+
+    pub fn og(&self, arguments: &[&str]) -> Run {
+        Run::of(self.spawn(arguments))
+    }
+
+    pub fn pipe(&self, program: &str, arguments: &[&str], input: &str) -> Run {
+        let mut child = self.command(program).args(arguments).stdin(Stdio::piped()).spawn().unwrap();
+        let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
+        Run::of(child)
+    }
+
+    /// Has the model make these calls in one reply with everything approved, and gives the results.
+    #[track_caller]
+    pub fn call(&self, made: impl IntoIterator<Item = Call>) -> Vec<String> {
+        self.model.then([calls(made), say("Done.")]);
+        self.og(&["-p", "go", "--approve", "all"]).exits(0);
+        self.model.results()
+    }
+
+    pub fn logs(&self) -> Vec<PathBuf> {
+        let entries = fs::read_dir(self.home.join(".config/og/sessions")).unwrap();
+        entries.map(|entry| entry.unwrap().path()).collect()
+    }
+}
+
+impl Drop for Project {
+    fn drop(&mut self) {
+        let refusals = self.model.state().refusals.clone();
+        assert!(refusals.is_empty() || std::thread::panicking(), "the model refused requests: {refusals:?}");
+    }
+}
