@@ -1,0 +1,91 @@
+--- Keeps the chat buffer in step with the conversation, drawing only what has changed.
+local render = require("og.chat.render")
+local session = require("og.session")
+
+local M = {}
+
+local namespace = vim.api.nvim_create_namespace("og.chat")
+
+local buffer = -1
+--- The blocks in the buffer, each with the row that follows it.
+---@type { block: og.Block, next_row: integer }[]
+local drawn = {}
+
+---@param row integer
+---@param line og.Line
+local function decorate(row, line)
+  if line.sign then
+    vim.api.nvim_buf_set_extmark(
+      buffer,
+      namespace,
+      row,
+      0,
+      { sign_text = line.sign[1], sign_hl_group = line.sign[2] }
+    )
+  end
+  local column = 0
+  for _, chunk in ipairs(line.chunks) do
+    local stop = column + #chunk[1]
+    if chunk[2] then
+      vim.api.nvim_buf_set_extmark(buffer, namespace, row, column, { end_col = stop, hl_group = chunk[2] })
+    end
+    column = stop
+  end
+end
+
+---@param line og.Line
+---@return string
+local function content_of(line)
+  return table.concat(vim.tbl_map(function(chunk)
+    return chunk[1]
+  end, line.chunks))
+end
+
+---@param first_row integer
+---@param lines og.Line[]
+local function replace_from(first_row, lines)
+  vim.api.nvim_buf_clear_namespace(buffer, namespace, first_row, -1)
+  vim.bo[buffer].modifiable = true
+  vim.api.nvim_buf_set_lines(buffer, first_row, -1, false, vim.tbl_map(content_of, lines))
+  vim.bo[buffer].modifiable = false
+  for index, line in ipairs(lines) do
+    decorate(first_row + index - 1, line)
+  end
+end
+
+function M.draw()
+  if not vim.api.nvim_buf_is_loaded(buffer) then
+    return
+  end
+  local blocks, kept = session.state.blocks, 0
+  while drawn[kept + 1] and drawn[kept + 1].block == blocks[kept + 1] do
+    kept = kept + 1
+  end
+  drawn = vim.list_slice(drawn, 1, kept)
+  local first_row, lines = kept > 0 and drawn[kept].next_row or 0, {}
+  for index = kept + 1, #blocks do
+    vim.list_extend(lines, render.block(blocks[index], blocks[index - 1]))
+    drawn[index] = { block = blocks[index], next_row = first_row + #lines }
+  end
+  -- A reader who has moved up is left there.
+  local following = vim.tbl_filter(function(window)
+    return vim.api.nvim_win_get_cursor(window)[1] == vim.api.nvim_buf_line_count(buffer)
+  end, vim.fn.win_findbuf(buffer))
+  replace_from(first_row, vim.list_extend(lines, render.footer(session.state)))
+  for _, window in ipairs(following) do
+    vim.api.nvim_win_set_cursor(window, { vim.api.nvim_buf_line_count(buffer), vim.v.maxcol })
+  end
+end
+
+---@param created integer
+function M.prepare(created)
+  buffer, drawn = created, {}
+  vim.bo[buffer].undolevels = -1
+  vim.treesitter.start(buffer, "markdown")
+  for _, key in ipairs({ "i", "I", "a", "A", "o", "O" }) do
+    vim.keymap.set("n", key, "<Cmd>Og chat<CR>", { buffer = buffer })
+  end
+  M.draw()
+end
+
+return M

@@ -1,0 +1,160 @@
+--- Edits, saves and reloads that the server asks for. None prompts, and none touches what the
+--- user has typed and not saved.
+local notify = require("og.notify")
+
+local M = {}
+
+--- Each buffer's changedtick after og's last edit, if only og has changed it since it was saved.
+---@type table<integer, integer?>
+local edited_at = {}
+--- Each file's modification time as its buffer last knew it.
+---@type table<integer, table?>
+local known_mtime = {}
+
+---@param buffer integer
+---@return boolean
+function M.is_file(buffer)
+  return vim.api.nvim_buf_is_loaded(buffer)
+    and vim.bo[buffer].buftype == ""
+    and vim.api.nvim_buf_get_name(buffer) ~= ""
+    and vim.startswith(vim.uri_from_bufnr(buffer), "file:")
+end
+
+---@param buffer integer
+---@return table?
+local function mtime(buffer)
+  local stat = vim.uv.fs_stat(vim.api.nvim_buf_get_name(buffer))
+  return stat and stat.mtime
+end
+
+---@param buffer integer
+local function note_mtime(buffer)
+  known_mtime[buffer] = mtime(buffer)
+end
+
+---@param buffer integer
+---@return boolean
+local function has_user_changes(buffer)
+  return vim.bo[buffer].modified and edited_at[buffer] ~= vim.b[buffer].changedtick
+end
+
+--- Runs `action` without what a write does unasked: formatters, trimming, a final newline and
+--- a message.
+---@param buffer integer
+---@param action fun()
+---@return boolean succeeded, string? cause
+local function verbatim(buffer, action)
+  local eventignore, shortmess, fixeol = vim.o.eventignore, vim.o.shortmess, vim.bo[buffer].fixeol
+  vim.opt.eventignore:append("BufWritePre")
+  vim.opt.shortmess:append("W")
+  vim.bo[buffer].fixeol = false
+  local succeeded, cause = pcall(action)
+  vim.o.eventignore, vim.o.shortmess = eventignore, shortmess
+  if vim.api.nvim_buf_is_valid(buffer) then
+    vim.bo[buffer].fixeol = fixeol
+  end
+  return succeeded, cause
+end
+
+---@param buffer integer
+function M.save(buffer)
+  local name = vim.fn.fnamemodify(vim.api.nvim_buf_get_name(buffer), ":.")
+  -- Neovim would put a question in either case.
+  if vim.bo[buffer].readonly then
+    return notify.warn(("%s is read-only. Save it with :w!"):format(name))
+  elseif not vim.deep_equal(mtime(buffer), known_mtime[buffer]) then
+    return notify.warn(("%s changed on disk too. Check it, then :w"):format(name))
+  end
+  local saved, cause = verbatim(buffer, function()
+    vim.api.nvim_buf_call(buffer, function()
+      vim.cmd("silent update ++p")
+    end)
+  end)
+  if not saved then
+    notify.warn(("cannot save %s: %s"):format(name, tostring(cause):match("E%d+.*") or cause))
+  end
+end
+
+--- Buffers with the user's own changes stay unsaved. The server then opens a `save` approval,
+--- which asks in the chat.
+---@param uris string[]
+---@param confirm string[]
+function M.save_edits(uris, confirm)
+  for _, uri in ipairs(uris) do
+    local buffer = vim.uri_to_bufnr(uri)
+    if vim.bo[buffer].modified and not vim.list_contains(confirm, uri) and not has_user_changes(buffer) then
+      M.save(buffer)
+    end
+  end
+end
+
+---@param buffer integer
+function M.reload(buffer)
+  if vim.bo[buffer].modified or not mtime(buffer) then
+    return
+  end
+  -- Answers the question that Neovim asks when 'autoread' is off.
+  local answer = vim.api.nvim_create_autocmd("FileChangedShell", {
+    buffer = buffer,
+    command = "let v:fcs_choice = 'edit'",
+  })
+  vim.cmd("silent! checktime " .. buffer)
+  vim.api.nvim_del_autocmd(answer)
+end
+
+---@param buffer integer
+---@param change table
+---@return string? refusal
+local function refusal_of(buffer, change)
+  local version = vim.tbl_get(change, "textDocument", "version")
+  if type(version) == "number" then
+    -- Neovim would skip the edit, print a long message, and answer that it was applied.
+    return vim.lsp.util.buf_versions[buffer] > version and "the buffer is newer than the edit" or nil
+  elseif has_user_changes(buffer) then
+    -- Neovim's rename saves the buffer, and its delete discards it.
+    notify.warn("that file has unsaved changes. Save it, then accept again")
+    return "the buffer has unsaved changes"
+  end
+end
+
+--- The server sends one change to one file at a time.
+---@param edit lsp.WorkspaceEdit
+---@return lsp.ApplyWorkspaceEditResult
+function M.apply(edit)
+  local change = edit.documentChanges[1] --[[@as table]]
+  local buffer = vim.uri_to_bufnr(change.oldUri or change.uri or change.textDocument.uri)
+  local refusal = refusal_of(buffer, change)
+  if refusal then
+    return { applied = false, failureReason = refusal }
+  end
+  local is_ours_alone = not has_user_changes(buffer)
+  vim.cmd(("silent! call bufload(%d)"):format(buffer))
+  local applied, cause = verbatim(buffer, function()
+    -- So that a plain :write works for a new file in a new folder.
+    vim.fn.mkdir(vim.fs.dirname(vim.api.nvim_buf_get_name(buffer)), "p")
+    if change.kind == "delete" then
+      -- Its windows would close with the buffer.
+      for _, window in ipairs(vim.fn.win_findbuf(buffer)) do
+        vim.fn.win_execute(window, "hide enew")
+      end
+    end
+    vim.lsp.util.apply_workspace_edit(edit, "utf-16")
+  end)
+  if is_ours_alone and vim.api.nvim_buf_is_valid(buffer) then
+    edited_at[buffer] = vim.b[buffer].changedtick
+  end
+  return { applied = applied, failureReason = cause }
+end
+
+---@param group integer
+function M.setup(group)
+  vim.iter(vim.api.nvim_list_bufs()):each(note_mtime)
+  vim.api.nvim_create_autocmd({ "BufReadPost", "BufNewFile", "BufWritePost" }, {
+    group = group,
+    callback = function(event)
+      note_mtime(event.buf)
+    end,
+  })
+end
+
+return M

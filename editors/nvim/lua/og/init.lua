@@ -1,0 +1,35 @@
+--- og for Neovim. The server decides everything; these modules only present it.
+local M = {}
+
+---@class og.Options
+---@field cmd? string[] Starts the server.
+---@field root? fun(): string Gives the project folder.
+---@field width? number The chat's share of the screen, or above 1 its columns.
+
+---@param options? og.Options
+function M.setup(options)
+  if vim.fn.has("nvim-0.11") == 0 then
+    return vim.notify("og: this Neovim is too old. Install 0.11 or later.", vim.log.levels.WARN)
+  end
+  require("og.config").set(options or {})
+  local group = vim.api.nvim_create_augroup("og", {})
+  require("og.highlights").setup(group)
+  require("og.files").setup(group)
+  require("og.diagnostics").setup(group)
+  require("og.chat").setup(group)
+  require("og.review.inline").setup(group)
+  require("og.review.quickfix").setup(group)
+  require("og.status").setup(group)
+  require("og.command").setup()
+  require("og.keys").setup()
+  require("og.server").setup(group)
+end
+
+--- What og is doing, and its token use. It is empty before the first prompt.
+---@return string
+function M.statusline()
+  local summary = require("og.status").summary()
+  return summary ~= "" and "og: " .. summary or ""
+end
+
+return M

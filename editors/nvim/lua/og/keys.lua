@@ -1,0 +1,61 @@
+--- The <Plug> maps, and the hints that name the user's own keys for them.
+local M = {}
+
+--- `<Plug>(og-accept-file)` runs `:Og accept file`, and so on.
+local COMMANDS = {
+  "toggle",
+  "chat",
+  "ask",
+  "explain",
+  "fix",
+  "next",
+  "prev",
+  "review",
+  "diff",
+  "accept",
+  "accept file",
+  "accept all",
+  "reject",
+  "reject file",
+  "reject all",
+  "allow",
+  "allow always",
+  "deny",
+  "cancel",
+  "undo",
+}
+local TAKE_A_SELECTION = { "ask", "explain", "fix", "accept", "reject" }
+
+---@param command string
+---@return string
+local function plug(command)
+  return ("<Plug>(og-%s)"):format((command:gsub(" ", "-")))
+end
+
+--- The key that the user has mapped to a subcommand, or else the subcommand.
+---@param command string
+---@return string
+function M.hint(command)
+  for _, map in ipairs(vim.api.nvim_get_keymap("n")) do
+    if map.rhs == plug(command) and map.lhs then
+      return (map.lhs:gsub(" ", "<Space>"))
+    end
+  end
+  return ":Og " .. command
+end
+
+function M.setup()
+  for _, command in ipairs(COMMANDS) do
+    vim.keymap.set("n", plug(command), ("<Cmd>Og %s<CR>"):format(command), { desc = "og: " .. command })
+  end
+  for _, command in ipairs(TAKE_A_SELECTION) do
+    vim.keymap.set(
+      "x",
+      plug(command),
+      (":Og %s<CR>"):format(command),
+      { desc = "og: " .. command, silent = true }
+    )
+  end
+end
+
+return M

@@ -1,0 +1,173 @@
+--- The open conversation, as the server's events describe it. Views redraw on its User events.
+local M = {}
+
+---@class og.Block A piece of the transcript.
+---@field kind string `text`, `reasoning`, `tool`, or a notice's kind.
+---@field text string
+---@field call? string A tool call's id.
+---@field status? string
+---@field output? string
+
+---@class og.State
+---@field id? string
+---@field blocks og.Block[]
+---@field activity? string Set while a turn runs.
+---@field steering string[] Sent during the turn, and not yet taken up.
+---@field usage? og.Usage
+---@field edits? og.Approval
+---@field question? og.Approval The command or save that the turn waits on.
+
+---@type og.State
+M.state = { blocks = {}, steering = {} }
+
+local ENDINGS = {
+  cancelled = "Cancelled.",
+  stepLimit = "Stopped at the step limit. Send a prompt to go on.",
+  repeated = "Stopped, since the model kept repeating itself. Send a prompt to go on.",
+}
+
+---@type table<string, true?>
+local due = {}
+
+--- A burst of changes makes one announcement.
+---@param pattern "OgChanged"|"OgReviewChanged"
+local function announce(pattern)
+  if due[pattern] then
+    return
+  end
+  due[pattern] = true
+  vim.schedule(function()
+    due[pattern] = nil
+    vim.api.nvim_exec_autocmds("User", { pattern = pattern, modeline = false })
+  end)
+end
+
+--- A block is replaced, never changed, so that a view can tell what to draw again.
+---@param event og.Event
+local function stream(event)
+  local blocks = M.state.blocks
+  local last = blocks[#blocks]
+  if last and last.kind == event.type then
+    blocks[#blocks] = { kind = event.type, text = last.text .. event.text }
+  elseif event.text:find("%S") then
+    table.insert(blocks, { kind = event.type, text = event.text })
+  end
+  M.state.activity = event.type == "text" and "answering" or "thinking"
+end
+
+---@param approval og.Approval
+---@return "edits"|"question"
+local function slot_of(approval)
+  return approval.kind == "edits" and "edits" or "question"
+end
+
+---@param event og.Event
+local function keep_approval(event)
+  M.state[slot_of(event.approval)] = event.approval
+  announce("OgReviewChanged")
+end
+
+---@type table<string, fun(event: og.Event)?>
+local handlers = {
+  text = stream,
+  reasoning = stream,
+  approvalOpened = keep_approval,
+  approvalChanged = keep_approval,
+}
+
+function handlers.approvalClosed(event)
+  for _, slot in ipairs({ "edits", "question" }) do
+    if M.state[slot] and M.state[slot].id == event.approvalId then
+      M.state[slot] = nil
+    end
+  end
+  announce("OgReviewChanged")
+end
+
+function handlers.toolStarted(event)
+  table.insert(M.state.blocks, { kind = "tool", text = event.summary, call = event.id })
+  M.state.activity = "working"
+end
+
+function handlers.toolFinished(event)
+  for index, block in vim.iter(M.state.blocks):enumerate():rev() do
+    if block.call == event.id then
+      M.state.blocks[index] = vim.tbl_extend("force", block, { status = event.status, output = event.output })
+      break
+    end
+  end
+  M.state.activity = "thinking"
+end
+
+function handlers.usage(event)
+  M.state.usage = event
+end
+
+function handlers.notice(event)
+  M.note(event.kind, event.text)
+  if event.kind == "prompt" then
+    M.state.activity, M.state.steering = "thinking", {}
+  end
+end
+
+function handlers.turnEnded(event)
+  M.state.activity, M.state.steering = nil, {}
+  if event.error then
+    M.note("error", event.error)
+  elseif ENDINGS[event.reason] then
+    M.note("info", ENDINGS[event.reason])
+  end
+end
+
+---@param event og.Event
+function M.apply(event)
+  local handler = handlers[event.type]
+  if handler then
+    handler(event)
+    announce("OgChanged")
+  end
+end
+
+---@param kind string
+---@param text string
+function M.note(kind, text)
+  table.insert(M.state.blocks, { kind = kind, text = text })
+  announce("OgChanged")
+end
+
+---@param text string
+function M.steer(text)
+  table.insert(M.state.steering, text)
+  announce("OgChanged")
+end
+
+--- Approvals and turns do not outlive their server.
+function M.interrupt()
+  M.state = { id = M.state.id, blocks = M.state.blocks, usage = M.state.usage, steering = {} }
+  announce("OgChanged")
+  announce("OgReviewChanged")
+end
+
+---@param id? string
+function M.reset(id)
+  M.state = { id = id, blocks = {}, steering = {} }
+  M.interrupt()
+end
+
+---@param snapshot og.Snapshot
+function M.load(snapshot)
+  if snapshot.sessionId ~= M.state.id then
+    M.reset(snapshot.sessionId)
+  end
+  M.state.blocks = {}
+  vim.iter(snapshot.events):each(M.apply)
+  M.state.activity = snapshot.busy and "thinking" or nil
+  for _, approval in ipairs(snapshot.approvals) do
+    -- An event that overtook the snapshot is the newer of the two.
+    M.state[slot_of(approval)] = M.state[slot_of(approval)] or approval
+  end
+  announce("OgChanged")
+  announce("OgReviewChanged")
+end
+
+return M
