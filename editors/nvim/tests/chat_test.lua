@@ -1,0 +1,252 @@
+local calls = require("support.calls")
+local expect = require("support.expect")
+
+local tests = {}
+
+local FILES = { ["a.txt"] = "one\ntwo\nthree\n", ["src/parser.txt"] = "inside the parser\n" }
+
+tests["an answer streams, with its tools and token use"] = function(editor)
+  editor:open("a.txt", FILES)
+  editor.model:script(
+    { text = "Looking.", calls = { { "read", { path = "a.txt" } } } },
+    { text = "It counts\nto three.", hold = true, inputTokens = 2000 }
+  )
+  editor:command("Og")
+  editor:type("/what is\nthis?\r")
+  editor:expect_screen("to three")
+  editor:expect_status("answering")
+  editor.model:release()
+  editor:expect_status("og: 2.0k used, 3 cached, 126k left")
+  expect.equal(editor:chat(), "/what is\nthis?\n\nLooking.\n\nread a.txt\n\nIt counts\nto three.")
+  editor:expect_screen("✓ read a.txt")
+  editor:expect_buffer("og://prompt", { "" })
+end
+
+tests["typing loses no key while an answer streams and approvals open"] = function(editor)
+  editor:open("a.txt", { ["a.txt"] = "one\n", ["b.txt"] = "left\n" })
+  editor.model:script({
+    text = ("A long answer.\n"):rep(60),
+    paceMs = 5,
+    hold = true,
+    calls = { calls.edit("b.txt", "left", "right"), calls.bash("touch " .. ("x"):rep(200)) },
+  })
+  editor:command("Og ask go")
+  editor:type("o")
+  local typed, window = { "one" }, editor:lua("vim.api.nvim_get_current_win()")
+  local function type_until(status)
+    expect.contains(function()
+      table.insert(typed, "gy 1 y q " .. #typed)
+      editor:type(typed[#typed] .. "\r")
+      return editor:lua("require('og').statusline()")
+    end, status)
+  end
+  type_until("answering")
+  editor.model:release()
+  type_until("command waits")
+  editor:type("end")
+  editor:expect_buffer("a.txt", vim.list_extend(typed, { "end" }))
+  editor:expect_lua("{ vim.fn.mode(), vim.api.nvim_get_current_win() }", { "i", window })
+  editor:expect_screen("gy run once")
+  editor:expect_disk({ ["a.txt"] = "one\n", ["b.txt"] = "left\n" })
+end
+
+local BUSY_MODES = {
+  { name = "Visual mode", before = "vl", after = "d", line = "e" },
+  { name = "a pending operator", before = "d", after = "l", line = "ne" },
+  { name = "the completion menu", before = "A t\14", after = "\14!", line = "one three!" },
+  { name = "the command-line window", before = "q:is/o", after = "/O\r", line = "One" },
+}
+for _, mode in ipairs(BUSY_MODES) do
+  tests["an answer and its approvals do not disturb " .. mode.name] = function(editor)
+    editor:open("a.txt", FILES)
+    editor:command("set cmdheight=0")
+    local steps = { calls.edit("a.txt", "three", "THREE"), calls.bash("touch made") }
+    editor.model:script({ text = "Wait.", hold = true }, { text = "Here.", calls = steps })
+    editor:command("Og ask go")
+    editor:expect_chat("Wait.")
+    editor:command("Og ask on")
+    editor:type(mode.before)
+    editor.model:release()
+    editor:expect_status("command waits")
+    editor:type(mode.after)
+    editor:expect_buffer("a.txt", { mode.line, "two", "three" })
+    editor:escape()
+    editor:expect_screen("gy run once")
+  end
+end
+
+tests["messages wait for Normal mode, and need no ENTER"] = function(editor)
+  editor:open("a.txt", FILES)
+  editor:command("set cmdheight=0")
+  editor.model:script({ text = "Hm.", hold = true, calls = { calls.bash("touch made") } })
+  editor:command("Og ask go")
+  editor:expect_chat("Hm.")
+  editor:command("Og toggle")
+  editor:type(":let g:typed = 'be")
+  editor.model:release()
+  editor:expect_status("command waits")
+  editor:type("fore'\r")
+  editor:expect_screen("og: a command waits for you")
+  editor:expect_lua("vim.g.typed", "before")
+
+  editor:command("Og allow")
+  editor:expect_screen("read it in the chat first")
+  editor:expect_disk(FILES)
+  editor:lua("vim.cmd.Og(...)", ("long"):rep(80))
+  editor:expect_screen("og: there is no :Og longlong")
+  editor:expect_status("command waits")
+end
+
+tests["a command is shown exactly, and denied with a reason"] = function(editor)
+  editor:open("a.txt", FILES)
+  editor.model:script(
+    { calls = { calls.bash("touch a\27[2K\226\128\174b\r\nrm a.txt") } },
+    { text = "Fine." }
+  )
+  editor:command("Og ask go")
+  editor:expect_chat("Run this command?\n  touch a<U+001B>[2K<U+202E>b<U+000D>\n  rm a.txt\n")
+  editor:command("Og deny too odd")
+  editor.model:expect_told("Their reason: too odd")
+  editor:expect_disk(FILES)
+end
+
+tests["always shows its rules, and is not asked again"] = function(editor)
+  editor:open("a.txt", { ["a.txt"] = "one\n" })
+  local command = { calls = { calls.bash("cp a.txt b.txt") } }
+  editor.model:script(command, command, { text = "Twice." })
+  editor:command("Og")
+  editor:type("go\r")
+  editor:expect_chat("from now on\n  cp ")
+  editor:escape()
+  editor:type("gY")
+  editor:expect_chat("Twice.")
+  editor:expect_disk({ ["a.txt"] = "one\n", ["b.txt"] = "one\n" })
+end
+
+tests["reject all covers a waiting command"] = function(editor)
+  editor:open("a.txt", FILES)
+  editor.model:script(
+    { calls = { calls.edit("a.txt", "one", "ONE"), calls.bash("touch made") } },
+    { text = "Fine." }
+  )
+  editor:command("Og ask go")
+  editor:expect_chat("Accept 1 hunk and run this command?")
+  editor:command("Og reject all")
+  editor.model:expect_told("declined this command")
+  editor:expect_drawn({})
+  editor:expect_disk(FILES)
+end
+
+tests["a turn is steered, then cancelled"] = function(editor)
+  editor:open("a.txt", FILES)
+  editor.model:script({ text = "First.", hold = true }, { text = "Second.", hold = true })
+  editor:command("Og ask go")
+  editor:expect_chat("First.")
+  editor:command("Og ask use tabs")
+  editor:expect_chat("use tabs")
+  editor.model:release()
+  editor.model:expect_told("use tabs")
+  editor:expect_chat("Second.")
+  editor:command("Og cancel")
+  editor:expect_chat("Second.\n\nCancelled.")
+end
+
+tests["a selection and a diagnostic join the prompt"] = function(editor)
+  editor:open("a.txt", { ["a.txt"] = "one\nchosen\nBROKEN\n" })
+  editor.model:script({ text = "First." }, { text = "Second." })
+  editor:type("jV:Og\r")
+  editor:expect_screen("a.txt:2-2")
+  editor:type("why?\r")
+  editor.model:expect_told("\nchosen\n")
+  editor:expect_chat("First.")
+  editor:escape()
+  editor:type("\23pG")
+  editor:expect_lua("vim.fn.line('.')", 3)
+  editor:lua("dofile(...)", editor.plugin .. "/tests/support/linter.lua")
+  editor:expect_lua("#vim.diagnostic.get(0)", 1)
+  editor:command("Og fix")
+  editor.model:expect_told("Line 3: cannot parse BROKEN")
+end
+
+tests["a mention completes as it is typed, and attaches its file"] = function(editor)
+  editor:open("a.txt", FILES)
+  editor.model:script({ text = "Seen." })
+  editor:command("Og")
+  editor:type("read @")
+  editor:expect_screen("src/parser.txt")
+  editor:type("pars")
+  editor:expect_lua(
+    "vim.tbl_map(function(item) return item.word end, vim.fn.complete_info().items)",
+    { "src/parser.txt" }
+  )
+  editor:type("\t\r")
+  editor:expect_buffer("og://prompt", { "read @src/parser.txt" })
+  editor:type("\r")
+  editor.model:expect_told("inside the parser")
+  editor:expect_lua("vim.fn.getcompletion('Og ask see @pars', 'cmdline')", { "@src/parser.txt" })
+end
+
+tests["a conversation is left, and resumed from a list"] = function(editor)
+  editor:open("a.txt", FILES)
+  editor.model:script({ text = "Old answer." }, { text = "Again." })
+  editor:command("Og ask old question")
+  editor:expect_status("used")
+  editor:command("Og new")
+  editor:expect_chat("Ask about this project")
+  editor:command("Og resume")
+  editor:expect_screen("old question")
+  editor:type("1\r")
+  editor:expect_chat("old question\n\nOld answer.")
+  editor:command("Og ask more")
+  editor:expect_chat("Again.")
+  editor.model:expect_told("old question")
+end
+
+tests["a model is picked, with its verdict"] = function(editor)
+  editor:open("a.txt", FILES)
+  editor:expect_lua("vim.fn.sort(vim.fn.getcompletion('Og model ', 'cmdline'))", { "other", "scripted" })
+  local refusal = { text = "I have no tools." }
+  editor.model:script(refusal, refusal, refusal, refusal)
+  editor:command("Og model")
+  editor:expect_screen("scripted (current, not probed)")
+  editor:type(editor:screen():match("(%d): other") .. "\r")
+  editor:expect_screen("The model is now other (cannot call tools)")
+end
+
+tests["completion, help and health are there, and no other server's keys are taken"] = function(editor)
+  editor:open("a.txt", FILES)
+  editor:expect_lua("vim.fn.getcompletion('1,2Og a', 'cmdline')", { "accept", "allow", "ask" })
+  editor:expect_lua("vim.fn.getcompletion('Og reject ', 'cmdline')", { "hunk", "file", "all" })
+  editor:expect_lua("{ vim.fn.maparg('K', 'n'), vim.bo.omnifunc }", { "", "" })
+  local help = table.concat(vim.fn.readfile(editor.plugin .. "/doc/og.txt"), "\n")
+  for _, name in ipairs(editor:lua("vim.fn.getcompletion('Og ', 'cmdline')")) do
+    assert(help:find(("*:Og-%s*"):format(name), 1, true), "the help lacks :Og " .. name)
+  end
+  editor:command("silent checkhealth og")
+  editor:expect_screen("the server is running")
+end
+
+tests["a prompt that cannot be sent stays in its buffer"] = function(editor)
+  editor:open("a.txt", FILES)
+  editor:command("Og")
+  editor:type("keep me")
+  editor:lua("vim.lsp.get_clients()[1]:stop()")
+  editor:expect_lua("require('og.client').get() == nil", true)
+  editor:type("\r")
+  editor:expect_chat("the server is not running")
+  editor:expect_buffer("og://prompt", { "keep me" })
+end
+
+tests["the project follows :cd"] = function(editor)
+  editor:open("a.txt", { ["a.txt"] = "outer\n", ["inner/.git/HEAD"] = "", ["inner/a.txt"] = "inner text\n" })
+  editor:command("cd inner")
+  editor:expect_lua(
+    "vim.tbl_map(function(c) return vim.fs.basename(c.root_dir) end, vim.lsp.get_clients())",
+    { "inner" }
+  )
+  editor.model:script({ calls = { { "read", { path = "a.txt" } } } }, { text = "Read." })
+  editor:command("Og ask go")
+  editor.model:expect_told("inner text")
+end
+
+return tests

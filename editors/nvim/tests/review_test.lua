@@ -1,0 +1,174 @@
+local calls = require("support.calls")
+local expect = require("support.expect")
+
+local tests = {}
+
+local LONG = "one\ntwo\nthree\nfour\nfive\nsix\nseven\neight\nnine\nten\n"
+local QUICKFIX = [[vim.tbl_map(function(entry)
+  return ("%s:%d %s"):format(vim.fn.fnamemodify(vim.fn.bufname(entry.bufnr), ":."), entry.lnum, entry.text)
+end, vim.fn.getqflist())]]
+
+tests["a two-file proposal follows typing, and is decided hunk by hunk"] = function(editor)
+  editor:open("a.txt", { ["a.txt"] = "one\ntwo\nthree\n", ["b.txt"] = "left\n" })
+  editor:propose(calls.edit("a.txt", "three", "THREE"), calls.edit("b.txt", "left", "right"))
+  editor:expect_drawn({ "-3", "+THREE" })
+  editor:expect_screen("1/2 \\a · \\r")
+  editor:expect_lua(QUICKFIX, { "a.txt:3 + THREE", "b.txt:1 + right" })
+  editor:expect_buffer("a.txt", { "one", "two", "three" })
+
+  editor:type("ggOmine")
+  editor:escape()
+  editor:expect_drawn({ "-4", "+THREE" })
+  editor:expect_lua(QUICKFIX, { "a.txt:4 + THREE", "b.txt:1 + right" })
+  editor:type("\\a")
+  editor:expect_screen("there is no hunk here")
+
+  editor:type("]h\\a")
+  editor:expect_buffer("a.txt", { "mine", "one", "two", "THREE" })
+  editor:expect_drawn({})
+  editor:type("]h")
+  editor:expect_drawn({ "-1", "+right" })
+  editor:type("\\r")
+  editor:expect_lua(QUICKFIX, {})
+  editor:expect_buffer("b.txt", { "left" })
+  editor:expect_disk({ ["a.txt"] = "one\ntwo\nthree\n", ["b.txt"] = "left\n" })
+  editor:command("wall")
+  editor:expect_disk({ ["a.txt"] = "mine\none\ntwo\nTHREE\n", ["b.txt"] = "left\n" })
+end
+
+tests["a hunk is accepted in the same breath as typing above it"] = function(editor)
+  editor:open("a.txt", { ["a.txt"] = LONG })
+  editor:propose(calls.edit("a.txt", "two", "TWO"), calls.edit("a.txt", "ten", "TEN"))
+  editor:expect_drawn({ "-2", "-10", "+TWO", "+TEN" })
+  editor:type("yy8Pj9G]h\\a")
+  editor:expect_drawn({ "-18", "+TEN" })
+  editor:expect_lua("vim.fn.getline(9, 11)", { "one", "TWO", "three" })
+end
+
+tests["the unchanged lines inside a hunk are left plain"] = function(editor)
+  editor:open("a.txt", { ["a.txt"] = LONG })
+  editor:propose(calls.edit("a.txt", "two\nthree\nfour\n", "TWO\nthree\nhalf\nfour\n"))
+  editor:expect_status("1 hunk")
+  editor:expect_drawn({ "-2", "+TWO", "+half" })
+  expect.contains(function()
+    return (editor:screen():gsub(" *│[^\n]*", ""):gsub("\n *", "|"))
+  end, "one|- two|TWO|three|half|1/1 \\a · \\r|four")
+end
+
+tests["a file is accepted whole, and the rest rejected with a reason"] = function(editor)
+  editor:open("a.txt", { ["a.txt"] = LONG, ["b.txt"] = "left\n" })
+  editor:propose(
+    calls.edit("a.txt", "one\n", "zero\none\n"),
+    calls.edit("a.txt", "ten\n", ""),
+    calls.edit("b.txt", "left", "right")
+  )
+  editor:expect_drawn({ "-10", "+zero" })
+  editor:expect_screen("zero")
+  editor:command("Og accept file")
+  editor:expect_buffer("a.txt", vim.split("zero one two three four five six seven eight nine", " "))
+  editor.model:script({ text = "Understood." })
+  editor:command('Og reject all keep "left" | 100%')
+  editor.model:expect_told('Their reason: keep "left" | 100%')
+  editor:expect_chat("Understood.")
+  editor:expect_disk({ ["a.txt"] = LONG, ["b.txt"] = "left\n" })
+end
+
+tests["the user's quickfix list stays until the review is asked for"] = function(editor)
+  editor:open("a.txt", { ["a.txt"] = "one\n", ["b.txt"] = "left\n" })
+  editor:lua("vim.fn.setqflist({ { filename = 'a.txt', lnum = 1, text = 'mine' } })")
+  editor:propose(calls.edit("a.txt", "one", "ONE"), calls.edit("b.txt", "left", "right"))
+  editor:expect_lua(QUICKFIX, { "a.txt:1 mine" })
+  editor:command("Og diff")
+  editor:expect_screen("+++ b/b.txt")
+  editor:type("q")
+  editor:command("Og review")
+  editor:type("j\\a")
+  editor:expect_lua(QUICKFIX, { "a.txt:1 + ONE" })
+  editor:expect_disk({ ["a.txt"] = "one\n", ["b.txt"] = "right\n" })
+end
+
+tests["a conflict is shown, and never applied"] = function(editor)
+  editor:open("a.txt", { ["a.txt"] = "one\ntwo\n" })
+  editor:propose(calls.edit("a.txt", "two", "TWO"))
+  editor:type("GA, mine")
+  editor:escape()
+  editor:expect_screen("in conflict with your changes")
+  editor:command("Og accept all")
+  editor:expect_chat("Not applied")
+  editor:expect_drawn({})
+  editor:expect_buffer("a.txt", { "one", "two, mine" })
+  editor:expect_disk({ ["a.txt"] = "one\ntwo\n" })
+end
+
+tests["a review outlives a restart, a crash and the editor"] = function(editor)
+  editor:open("a.txt", { ["a.txt"] = "one\n", ["b.txt"] = "left\n" })
+  editor:propose(calls.edit("a.txt", "one", "ONE"), calls.edit("b.txt", "left", "right"))
+  local server = "vim.api.nvim_get_proc_children(vim.fn.getpid())"
+  local first = editor:lua(server)
+  editor:lua("vim.cmd('Og restart')")
+  editor:expect_drawn({ "-1", "+ONE" })
+  local second = editor:lua(server)
+  assert(#second == 1 and second[1] ~= first[1], "expected one new server")
+
+  vim.uv.kill(second[1], "sigkill")
+  editor:expect_screen("og: the server died")
+  editor:expect_drawn({})
+  editor:command("Og restart")
+  editor:expect_drawn({ "-1", "+ONE" })
+  editor:type("\\a")
+  editor:expect_buffer("a.txt", { "ONE" })
+  editor:expect_status("1 hunk to review")
+  editor:quit("wq")
+
+  editor:open("b.txt")
+  editor:expect_drawn({ "-1", "+right" })
+  editor:command("Og accept all")
+  editor:expect_buffer("b.txt", { "right" })
+  editor:command("write | Og")
+  editor:expect_chat("Proposal 1.")
+  editor:expect_disk({ ["a.txt"] = "ONE\n", ["b.txt"] = "right\n" })
+end
+
+tests["a turn is undone"] = function(editor)
+  editor:open("a.txt", { ["a.txt"] = "one\n" })
+  editor:propose(calls.edit("a.txt", "one", "ONE"), calls.write("new.txt", "new\n"))
+  editor:command("Og accept all")
+  editor:expect_chat("Applied")
+  editor:expect_buffer("a.txt", { "ONE" })
+  editor:expect_disk({ ["a.txt"] = "one\n", ["new.txt"] = "new\n" })
+  editor:command("Og undo")
+  editor:expect_buffer("a.txt", { "one" })
+  editor:expect_disk({ ["a.txt"] = "one\n" })
+end
+
+tests["ask, reject all and accept all work headless"] = function(editor)
+  editor:write({ ["a.txt"] = "one\n" })
+  for _, word in ipairs({ "first", "second" }) do
+    editor.model:script({ calls = { calls.edit("a.txt", "one", word) } }, { text = "Done." })
+  end
+  local function wait(condition)
+    return ("+lua vim.wait(20000, function() return %s end)"):format(condition)
+  end
+  local in_review = "require('og').statusline():find('to review') ~= nil"
+  local result = editor:run({
+    vim.v.progpath,
+    "--clean",
+    "--headless",
+    "-u",
+    editor.plugin .. "/tests/support/init.lua",
+    "a.txt",
+    "+Og ask go",
+    wait(in_review),
+    "+Og reject all",
+    wait(("not (%s)"):format(in_review)),
+    "+Og ask again",
+    wait(in_review),
+    "+Og accept all",
+    wait("vim.bo.modified"),
+    "+wqall",
+  })
+  expect.equal(result.code, 0)
+  editor:expect_disk({ ["a.txt"] = "second\n" })
+end
+
+return tests

@@ -1,0 +1,8 @@
+--- The config of the editor under test.
+vim.opt.runtimepath:prepend(vim.env.PLUGIN)
+vim.o.swapfile = false
+require("og").setup()
+vim.keymap.set("n", "]h", "<Plug>(og-next)")
+vim.keymap.set("n", "[h", "<Plug>(og-prev)")
+vim.keymap.set({ "n", "x" }, "\\a", "<Plug>(og-accept)")
+vim.keymap.set({ "n", "x" }, "\\r", "<Plug>(og-reject)")
