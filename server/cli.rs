@@ -86,6 +86,12 @@ pub enum Subcommands {
         #[arg(long)]
         json: bool,
     },
+    /// List the models on offer, with whether each can use tools
+    Models {
+        /// Test the current model's use of tools, with one tiny request
+        #[arg(long)]
+        check: bool,
+    },
     /// List this project's conversations, the latest first
     Sessions,
 }

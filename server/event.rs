@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::message::{Prompt, Status};
+use crate::text;
 
 #[derive(Debug)]
 pub enum Command {
@@ -90,6 +91,18 @@ pub enum Event {
 impl Event {
     pub fn notice(kind: NoticeKind, text: impl Into<String>) -> Self {
         Self::Notice { kind, text: text.into() }
+    }
+
+    pub fn usage_line(&self) -> Option<String> {
+        let Self::Usage { model, input, cached, output, left, .. } = self else { return None };
+        Some(format!("{model}: {} tokens used, {cached} cached, {left} left", input + output))
+    }
+
+    /// Why a tool failed, in one line.
+    pub fn failure_line(&self) -> Option<String> {
+        let Self::ToolFinished { status: Status::Failed, output, .. } = self else { return None };
+        let cause = output.lines().find(|line| line.starts_with("Error: ")).or(output.lines().last())?;
+        Some(text::one_line(cause, 200))
     }
 
     /// The object that `og/event` and `--json` carry.

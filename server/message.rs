@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::text::estimate_tokens;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "role", rename_all = "camelCase")]
 pub enum Message {
@@ -13,6 +15,33 @@ pub enum Message {
     },
     Assistant(Reply),
     Tool(ToolResult),
+}
+
+impl Message {
+    /// An estimate.
+    pub fn tokens(&self) -> usize {
+        const FRAMING: usize = 4;
+        let part = |part: &Part| match &part.content {
+            Content::Text(text) | Content::Reasoning(text) => estimate_tokens(text),
+            Content::Call(call) => estimate_tokens(&call.arguments.to_string()) + FRAMING,
+        };
+        FRAMING
+            + match self {
+                Self::User(prompt) => estimate_tokens(&prompt.text) + estimate_tokens(&prompt.context),
+                Self::Note { text } | Self::Tool(ToolResult { text, .. }) => estimate_tokens(text),
+                Self::Assistant(reply) => reply.parts.iter().map(part).sum(),
+            }
+    }
+
+    pub fn is_signed(&self) -> bool {
+        matches!(self, Self::Assistant(reply) if reply.parts.iter().any(|part| part.opaque.is_some()))
+    }
+
+    pub fn unsign(&mut self) {
+        if let Self::Assistant(reply) = self {
+            reply.parts.iter_mut().for_each(|part| part.opaque = None);
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -33,7 +62,7 @@ impl Prompt {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Reply {
     pub parts: Vec<Part>,
-    /// Who wrote this, and under which prefix. Opaque data goes back only there.
+    /// The endpoint, model and wire that wrote this. Opaque data goes back only there.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub origin: String,
 }
@@ -62,6 +91,12 @@ pub struct Part {
     /// A signature or the like, which the provider wants back unchanged on this part.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub opaque: Option<Value>,
+}
+
+impl Part {
+    pub fn opaque_field(&self, name: &str) -> Option<&Value> {
+        self.opaque.as_ref()?.get(name)
+    }
 }
 
 impl From<Content> for Part {
@@ -134,7 +169,14 @@ pub struct Prefix {
     pub recipe: String,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+impl Prefix {
+    /// An estimate.
+    pub fn tokens(&self) -> usize {
+        estimate_tokens(&self.system) + estimate_tokens(&serde_json::json!(self.tools).to_string())
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Usage {
     /// The whole prompt, cached tokens included.
     pub input: usize,

@@ -87,7 +87,7 @@ impl Turn {
             workspace: self.agent.workspace.clone(),
             proposal: self.agent.shown_proposal().0,
             seen: self.agent.seen.clone(),
-            result_bytes: (MAX_RESULT_BYTES - 1024).min(self.model.window * 2 / 3),
+            result_bytes: (MAX_RESULT_BYTES - 1024).min(self.model.window() * 2 / 3),
         }
     }
 

@@ -1,7 +1,9 @@
 //! One conversation: commands in, events out. It knows no front end.
 
+mod ask;
 mod barrier;
 mod calls;
+mod compact;
 mod decide;
 mod desk;
 mod guard;
@@ -68,6 +70,8 @@ struct State {
     overrides: Overrides,
     /// Kept between turns for as long as the config that it came from stands.
     model: Option<(Config, Arc<Model>)>,
+    /// The length of the history when the provider last counted it, and its count.
+    counted: Option<(usize, usize)>,
     /// Present while a turn runs.
     turn: Option<CancellationToken>,
     /// The user has said something that the model has not yet heard.
@@ -99,6 +103,7 @@ impl Agent {
                 session,
                 overrides: options.overrides,
                 model: None,
+                counted: None,
                 turn: None,
                 prompt_waits: false,
                 desk,
@@ -131,6 +136,12 @@ impl Agent {
 
     pub fn id(&self) -> &str {
         &self.id
+    }
+
+    /// Takes effect with the next turn.
+    pub fn set_model(&self, id: &str) {
+        let mut state = self.state.lock();
+        (state.overrides.model, state.model) = (Some(id.to_owned()), None);
     }
 
     pub fn is_busy(&self) -> bool {

@@ -12,6 +12,8 @@ use crate::{map, text};
 
 /// The longest that a cold map may hold up the first request.
 const MAP_WAIT: Duration = Duration::from_millis(800);
+/// A small window gets only the first pieces of advice.
+const TOKENS_PER_ADVICE: usize = 4000;
 const MAX_SELECTION_BYTES: usize = 50 << 10;
 
 /// Each piece of advice, and the tools of which one must be on offer for it to make sense.
@@ -31,21 +33,25 @@ const ADVICE: [(&[&str], &str); 4] = [
     ),
 ];
 
-pub fn system(workspace: &Workspace, config: &Config, tools: &Toolbox) -> Result<String> {
+pub fn system(workspace: &Workspace, config: &Config, tools: &Toolbox, window: usize) -> Result<String> {
     let mut system = format!(
         "You are og, a coding agent working in the project at {} on {}. Do what is asked and no more, then answer briefly in Markdown.\n",
         workspace.root().display(),
         std::env::consts::OS,
     );
     let offered = tools.names();
-    for (_, advice) in ADVICE.iter().filter(|(needs, _)| needs.iter().any(|tool| offered.contains(tool))) {
+    let fitting = ADVICE.iter().filter(|(needs, _)| needs.iter().any(|tool| offered.contains(tool)));
+    for (_, advice) in fitting.take(window / TOKENS_PER_ADVICE) {
         let _ = writeln!(system, "{advice}");
+    }
+    if offered.is_empty() {
+        system.push_str("You cannot open files or run anything. Ask the user to paste the code that you need, and give changes as code blocks.\n");
     }
     for (source, instructions) in instructions(workspace, config)? {
         log::info!("instructions: {source}, {} bytes", instructions.len());
         let _ = write!(system, "\n# Instructions from {source}\n{}\n", instructions.trim());
     }
-    let map = map::overview(workspace, map::DEFAULT_TOKENS, MAP_WAIT);
+    let map = map::overview(workspace, map::DEFAULT_TOKENS.min(window / 20), MAP_WAIT);
     if !map.text.is_empty() {
         let _ = write!(system, "\n# Map of the project when this conversation began\n{}", map.text);
     }

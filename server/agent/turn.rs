@@ -2,16 +2,14 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
+use super::Agent;
 use super::guard::RepeatGuard;
-use super::{Agent, prompt};
 use crate::config::{Config, Review};
 use crate::event::{Ending, Event, NoticeKind};
-use crate::message::{Call, Content, Message, Prefix, Reply};
-use crate::provider::{Completion, Delta, Model, Stop};
-use crate::session::Record;
+use crate::provider::Model;
 use crate::text;
 use crate::tools::Toolbox;
 
@@ -108,93 +106,25 @@ impl Turn {
         let config = Config::load(agent.workspace.root(), &overrides)?;
         let model = match known {
             Some((old, model)) if old == config => model,
-            _ => Arc::new(Model::connect(&config).await?),
+            _ => {
+                let model = Model::connect(&config, &agent.id).await?;
+                model.announcement.iter().for_each(|text| agent.notify(NoticeKind::Info, text));
+                if !model.takes_tools() {
+                    agent.notify(
+                        NoticeKind::Warning,
+                        format!("{} cannot use tools. Paste or @mention the code that it needs.", model.id),
+                    );
+                }
+                Arc::new(model)
+            }
         };
         agent.state.lock().model = Some((config.clone(), Arc::clone(&model)));
         log::info!("turn: started in {} with {}", agent.id, model.id);
-        let tools = Toolbox::new(&config);
+        let tools = if model.takes_tools() {
+            Toolbox::new(&config, model.has_small_window())
+        } else {
+            Toolbox::default()
+        };
         Ok(Self { agent, config, model, tools, cancel, guard: RepeatGuard::default(), broke_syntax: false })
-    }
-
-    async fn prefix(&self) -> Result<Arc<Prefix>> {
-        let recipe = self.tools.names().join(",");
-        let frozen = self.agent.state.lock().session.state().prefix.clone();
-        if let Some(prefix) = frozen.filter(|prefix| prefix.recipe == recipe) {
-            return Ok(prefix);
-        }
-        let (workspace, config, tools) =
-            (Arc::clone(&self.agent.workspace), self.config.clone(), self.tools.clone());
-        let system =
-            tokio::task::spawn_blocking(move || prompt::system(&workspace, &config, &tools)).await??;
-        let prefix = Prefix { system, tools: self.tools.specs(), recipe };
-        self.agent.record(Record::Prefix(prefix.clone()))?;
-        Ok(Arc::new(prefix))
-    }
-
-    /// Streams one reply into the history, and gives its calls.
-    async fn ask_model(&mut self) -> Result<Vec<Call>, Halt> {
-        let prefix = self.prefix().await?;
-        let history = {
-            let mut state = self.agent.state.lock();
-            if self.cancel.is_cancelled() {
-                return Err(Halt::Cancelled);
-            }
-            state.prompt_waits = false;
-            if !state.session.state().inbox.is_empty() {
-                state.session.record(Record::Delivered)?;
-            }
-            Arc::clone(&state.session.state().history)
-        };
-        let mut said = String::new();
-        let mut show = |delta| {
-            self.agent.emit(match delta {
-                Delta::Text(text) => {
-                    said.push_str(&text);
-                    Event::Text { text }
-                }
-                Delta::Reasoning(text) => Event::Reasoning { text },
-                Delta::Warning(text) => Event::notice(NoticeKind::Warning, text),
-            });
-        };
-        let completed =
-            self.cancel.run_until_cancelled(self.model.complete(&prefix, &history, &mut show)).await;
-        drop(history);
-        let halt = match completed {
-            Some(Ok(completion)) => return self.take_reply(completion),
-            Some(Err(error)) => error.into(),
-            None => Halt::Cancelled,
-        };
-        if !said.trim().is_empty() {
-            let reply = Reply { parts: vec![Content::Text(said).into()], ..Reply::default() };
-            self.agent.record(Record::Message { message: Message::Assistant(reply) })?;
-        }
-        Err(halt)
-    }
-
-    fn take_reply(&self, completion: Completion) -> Result<Vec<Call>, Halt> {
-        let Completion { reply, stop, usage, .. } = completion;
-        let (calls, is_silent): (Vec<_>, _) =
-            (reply.calls().cloned().collect(), reply.text().trim().is_empty());
-        self.agent.record(Record::Message { message: Message::Assistant(reply) })?;
-        log::info!("tokens: {} in, {} cached, {} out", usage.input, usage.cached, usage.output);
-        let (model, window) = (self.model.id.clone(), self.model.window);
-        let left = window.saturating_sub(usage.input + usage.output);
-        self.agent.emit(Event::Usage {
-            model,
-            input: usage.input,
-            cached: usage.cached,
-            output: usage.output,
-            window,
-            left,
-        });
-        match stop {
-            _ if !calls.is_empty() => {}
-            Stop::Finished if is_silent => self.agent.notify(NoticeKind::Warning, "The model stopped with no answer. Ask again, or try another model."),
-            Stop::Finished => {}
-            Stop::Length => return Err(anyhow!("The reply was cut at the output limit. Say \"continue\", or raise `max_output_tokens`.").into()),
-            Stop::Incomplete => return Err(anyhow!("The connection closed and the reply is incomplete. Say \"continue\", or see the server's log.").into()),
-            Stop::Other(reason) => return Err(anyhow!("The provider ended the reply with \"{reason}\". Rephrase, or try another model.").into()),
-        }
-        Ok(calls)
     }
 }

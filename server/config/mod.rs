@@ -7,14 +7,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
 pub use self::dirs::Dirs;
 pub use self::source::Setting;
 
 pub const BUILT_IN_TOOLS: [&str; 7] = ["read", "glob", "grep", "edit", "write", "move", "bash"];
 
-const VARIABLES: [(&str, &str); 16] = [
+const VARIABLES: [(&str, &str); 18] = [
     ("OG_MODEL", "model"),
     ("OG_BASE_URL", "base_url"),
     ("OG_GATEWAY", "gateway"),
@@ -30,6 +30,8 @@ const VARIABLES: [(&str, &str); 16] = [
     ("OG_MAX_STEPS", "max_steps"),
     ("OG_CONTEXT_WINDOW", "context_window"),
     ("OG_MAX_OUTPUT_TOKENS", "max_output_tokens"),
+    ("OG_REASONING", "reasoning"),
+    ("OG_LOCAL_SERVERS", "local_servers"),
     ("OG_CA_FILE", "ca_file"),
 ];
 
@@ -52,7 +54,34 @@ pub enum Review {
     Step,
 }
 
+/// How hard a model is asked to think.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effort {
+    Low,
+    Medium,
+    High,
+}
+
+impl Effort {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Low => "low",
+            Self::Medium => "medium",
+            Self::High => "high",
+        }
+    }
+
+    /// In tokens, for models that take no effort by name.
+    pub fn budget(self) -> usize {
+        match self {
+            Self::Low => 2048,
+            Self::Medium => 8192,
+            Self::High => 16_384,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum WireKind {
     Chat,
     Anthropic,
@@ -116,6 +145,10 @@ pub struct Config {
     pub network: Network,
     pub context_window: Option<usize>,
     pub max_output_tokens: Option<usize>,
+    pub reasoning: Option<Effort>,
+    /// Whether og takes a model through an edit step by step. Unset, tiny models are guided.
+    pub guided: Option<bool>,
+    pub local_servers: Option<Vec<String>>,
     pub instruction_file: Option<PathBuf>,
     pub session_dir: PathBuf,
     pub bash_timeout: Duration,
@@ -169,6 +202,12 @@ impl Config {
         secret.replace_all(&format!("{self:?}"), "[redacted]").into_owned()
     }
 
+    /// Splits `NAME/ID`, but only where NAME is a provider, since ids may hold slashes.
+    pub fn provider_of<'a>(&self, model: &'a str) -> Option<(&str, &Host, &'a str)> {
+        let (name, id) = model.split_once('/')?;
+        self.providers.get_key_value(&name.to_lowercase()).map(|(name, host)| (name.as_str(), host, id))
+    }
+
     pub fn offers(&self, tool: &str) -> bool {
         let chosen = self.only_tools.as_ref().is_none_or(|only| only.iter().any(|t| t == tool));
         chosen && !self.disabled_tools.contains(tool)
@@ -179,7 +218,7 @@ impl Config {
             return Ok(());
         }
         log::info!("config: {} from {}", setting.name(), setting.origin);
-        self.set(setting).map_err(|why| anyhow!("{}: `{}` {why}", setting.origin, setting.name()))
+        self.set(setting).map_err(|why| setting.blame(&why))
     }
 
     fn set(&mut self, setting: &Setting) -> Result<()> {
@@ -200,6 +239,12 @@ impl Config {
             ["ca_file"] => self.network.ca_file = Some(path()?),
             ["context_window"] => self.context_window = Some(setting.positive()?),
             ["max_output_tokens"] => self.max_output_tokens = Some(setting.positive()?),
+            ["reasoning"] => {
+                let efforts = [Effort::Low, Effort::Medium, Effort::High];
+                self.reasoning = Some(setting.choice(&efforts.map(|effort| (effort.name(), effort)))?);
+            }
+            ["guided"] => self.guided = Some(setting.flag()?),
+            ["local_servers"] => self.local_servers = Some(setting.strings()?),
             ["instruction_file"] => self.instruction_file = Some(path()?),
             ["session_dir"] => self.session_dir = path()?,
             ["bash_timeout"] => self.bash_timeout = setting.seconds()?,

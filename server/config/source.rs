@@ -59,6 +59,10 @@ impl Setting {
         self.key.join(".")
     }
 
+    pub fn blame(&self, why: &anyhow::Error) -> anyhow::Error {
+        anyhow!("{}: `{}` {why}", self.origin, self.name())
+    }
+
     pub fn is_blank(&self) -> bool {
         self.value.as_str().is_some_and(|text| text.trim().is_empty())
     }
@@ -68,6 +72,9 @@ impl Setting {
     }
 
     pub fn strings(&self) -> Result<Vec<String>> {
+        if self.untyped {
+            return Ok(self.string()?.split(',').map(|item| item.trim().to_owned()).collect());
+        }
         let items = self.value.as_array().map(|array| array.iter());
         let items = items.and_then(|items| items.map(|v| v.as_str().map(String::from)).collect());
         items.context(r#"must be a list of strings, such as ["a", "b"]"#)

@@ -5,7 +5,6 @@ use std::collections::{HashMap, HashSet};
 use tower_lsp::lsp_types::{Position, Range};
 
 use crate::event::{Approval, Event, NoticeKind, Operation, Subject};
-use crate::message::Status;
 use crate::text;
 
 pub const YOU: &str = "## You";
@@ -37,20 +36,16 @@ impl Transcript {
         match event {
             Event::Text { text } => self.prose(text),
             Event::ToolStarted { summary, .. } => self.start(Last::Tool, &format!("- {}", code(summary))),
-            Event::ToolFinished { status: Status::Failed, output, .. } => {
-                let cause = output.lines().find(|line| line.starts_with("Error: ")).or(output.lines().last());
-                self.start(
-                    Last::Tool,
-                    &format!("  - {}", code(&text::one_line(cause.unwrap_or_default(), 160))),
-                )
-            }
+            Event::ToolFinished { .. } => event
+                .failure_line()
+                .map(|cause| self.start(Last::Tool, &format!("  - {}", code(&cause))))
+                .unwrap_or_default(),
             Event::ApprovalOpened { approval } if approval.files().is_empty() => self.question(approval),
             Event::ApprovalOpened { approval } | Event::ApprovalChanged { approval } => {
                 self.new_hunks(approval)
             }
-            Event::Usage { model, input, cached, output, left, .. } => {
-                self.usage =
-                    Some(format!("{model}: {} tokens used, {cached} cached, {left} left", input + output));
+            Event::Usage { .. } => {
+                self.usage = event.usage_line();
                 String::new()
             }
             Event::Notice { kind: NoticeKind::Prompt, text } => {

@@ -69,17 +69,60 @@ impl Draft {
         self.open(Content::Call(Call { provider_id, ..Call::new(name, json!({})) }), index);
     }
 
+    pub fn whole_call(&mut self, id: Option<&str>, name: &str, arguments: &Value) {
+        self.open_call(None, id, name);
+        self.call(None).iter_mut().for_each(|call| call.extend(arguments));
+    }
+
     /// The latest call with this index, or the latest of all if there is no index.
     pub fn call(&mut self, index: Option<u64>) -> Option<CallDraft<'_>> {
-        self.parts.iter_mut().rev().filter(|piece| index.is_none() || piece.index == index).find_map(
-            |piece| {
-                let Piece { part: Part { content: Content::Call(call), opaque }, arguments, .. } = piece
-                else {
-                    return None;
-                };
-                Some(CallDraft { call, arguments, opaque })
-            },
-        )
+        self.calls(index).next()
+    }
+
+    pub fn call_with_id(&mut self, index: Option<u64>, id: Option<&str>) -> Option<CallDraft<'_>> {
+        self.calls(index)
+            .find(|draft| draft.call.provider_id.as_deref().unwrap_or_default() == id.unwrap_or_default())
+    }
+
+    fn calls(&mut self, index: Option<u64>) -> impl Iterator<Item = CallDraft<'_>> {
+        self.pieces(index).filter_map(|piece| {
+            let Piece { part: Part { content: Content::Call(call), opaque }, arguments, .. } = piece else {
+                return None;
+            };
+            Some(CallDraft { call, arguments, opaque })
+        })
+    }
+
+    fn pieces(&mut self, index: Option<u64>) -> impl Iterator<Item = &mut Piece> {
+        self.parts.iter_mut().rev().filter(move |piece| index.is_none() || piece.index == index)
+    }
+
+    /// The latest reasoning with this index, begun if there is none.
+    pub fn reasoning_part(&mut self, index: Option<u64>) -> &mut Part {
+        let is_it = |piece: &Piece| {
+            matches!(piece.part.content, Content::Reasoning(_)) && (index.is_none() || piece.index == index)
+        };
+        let at = self.parts.iter().rposition(is_it).unwrap_or_else(|| {
+            self.open(Content::Reasoning(String::new()), index);
+            self.parts.len() - 1
+        });
+        &mut self.parts[at].part
+    }
+
+    /// Adds to a field of a block's opaque data, which may come in pieces.
+    pub fn sign(&mut self, index: Option<u64>, field: &str, piece: &str) {
+        if let Some(Piece { part, .. }) = self.pieces(index).next().filter(|_| !piece.is_empty()) {
+            let whole =
+                format!("{}{piece}", part.opaque_field(field).and_then(Value::as_str).unwrap_or_default());
+            part.opaque.get_or_insert_default()[field] = whole.into();
+        }
+    }
+
+    /// Ends the last part with opaque data.
+    pub fn seal(&mut self, opaque: Value) {
+        if let Some(last) = self.parts.last_mut().filter(|last| !last.closed) {
+            (last.part.opaque, last.closed) = (Some(opaque), true);
+        }
     }
 
     pub fn is_holding(&self) -> bool {

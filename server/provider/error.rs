@@ -5,14 +5,17 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::access::Access;
 use crate::text;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Kind {
     /// The key was refused.
     Auth,
-    /// The prompt does not fit.
-    Overflow,
+    /// The gateway keeps this model for its own client.
+    FreeTier,
+    /// The prompt does not fit the window, which is this large if the server said.
+    Overflow(Option<usize>),
     /// Worth another try, after this long if the server said.
     Transient(Option<Duration>),
     NoTools,
@@ -40,7 +43,7 @@ const OVERFLOW: [&str; 11] = [
     "too many tokens in",
     "request_too_large",
 ];
-const OVERLOAD: [&str; 8] = [
+const OVERLOAD: [&str; 9] = [
     "overloaded",
     "rate limit",
     "rate_limit",
@@ -49,6 +52,7 @@ const OVERLOAD: [&str; 8] = [
     "try again",
     "server_error",
     "internalserver",
+    "modelstreamerror",
 ];
 const NO_TOOLS: [&str; 7] = [
     "not support",
@@ -60,7 +64,7 @@ const NO_TOOLS: [&str; 7] = [
     "not allowed",
 ];
 /// Reported as 429 or 500, yet no wait mends them.
-const PERMANENT: [&str; 3] = ["insufficient_quota", "failed to parse tool call", "freetiererror"];
+const PERMANENT: [&str; 2] = ["insufficient_quota", "failed to parse tool call"];
 
 impl Error {
     pub fn new(kind: Kind, message: impl Into<String>) -> Self {
@@ -82,10 +86,11 @@ impl Error {
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
         let kind = match status.or(code) {
             _ if says(&PERMANENT) => Kind::Other,
+            _ if says(&["freetiererror"]) => Kind::FreeTier,
             Some(401 | 403) => Kind::Auth,
             Some(429) => Kind::Transient(retry_delay(json)),
-            Some(413) => Kind::Overflow,
-            _ if says(&OVERFLOW) => Kind::Overflow,
+            Some(413) => Kind::Overflow(None),
+            _ if says(&OVERFLOW) => Kind::Overflow(stated_window(&lower)),
             _ if says(&["tool", "function call"]) && says(&NO_TOOLS) && !says(&["schema"]) => Kind::NoTools,
             _ if says(&["signature", "encrypted_content", "encrypted content", "reasoning item"]) => {
                 Kind::Signature
@@ -105,9 +110,29 @@ impl Error {
         Self { kind, message }
     }
 
+    pub fn advise(self, access: &Access) -> Self {
+        if self.kind == Kind::Auth {
+            self.map_message(|why| format!("{why} {}", access.advice()))
+        } else {
+            self
+        }
+    }
+
     pub fn map_message(self, change: impl FnOnce(String) -> String) -> Self {
         Self { message: change(self.message), ..self }
     }
+}
+
+fn stated_window(complaint: &str) -> Option<usize> {
+    let leads = [
+        "\"n_ctx\":",
+        "maximum context length is ",
+        "tokens > ",
+        "tokens allowed (",
+        "exceeds the limit of ",
+    ];
+    let rest = leads.iter().find_map(|lead| complaint.split_once(lead))?.1.trim_start();
+    rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok().filter(|&window| window >= 256)
 }
 
 /// Google puts the wait in the body, as in `"retryDelay": "37s"`.

@@ -1,6 +1,6 @@
 //! Requests: proxies, certificates, time limits, and errors that say what to change.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -121,9 +121,9 @@ impl Http {
 
     pub async fn json(&self, request: &Request) -> Result<Value, Error> {
         let text = self.send(request).await?.text().await?;
-        serde_json::from_str(&text).map_err(|_| {
-            Error::other(format!("{} did not answer with JSON; check `base_url`", shown(&request.url)))
-        })
+        let wrong =
+            |_| Error::other(format!("{} did not answer with JSON; check `base_url`", shown(&request.url)));
+        serde_json::from_str(&text).map_err(wrong)
     }
 
     fn client(&self, url: &Url) -> Result<&Client, Error> {
@@ -207,6 +207,15 @@ impl Http {
 
 impl Body<'_> {
     pub async fn chunk(&mut self) -> Result<Option<Vec<u8>>, Error> {
+        let chunk = self.unlogged_chunk().await?;
+        log::debug!(
+            "chunk: {:?}",
+            self.request.redact(&String::from_utf8_lossy(chunk.as_deref().unwrap_or_default()))
+        );
+        Ok(chunk)
+    }
+
+    async fn unlogged_chunk(&mut self) -> Result<Option<Vec<u8>>, Error> {
         let (setting, limit) = match self.has_begun {
             true => ("idle_timeout", self.network.idle_timeout),
             false => ("first_byte_timeout", self.network.first_byte_timeout),
@@ -216,25 +225,44 @@ impl Body<'_> {
             .map_err(|_| silent(&shown(&self.request.url), setting, limit))?;
         self.has_begun = true;
         // A broken connection ends the body. Whether that was too early is the wire's to judge.
-        let chunk = chunk.unwrap_or_default().map(Vec::from);
-        log::debug!(
-            "chunk: {:?}",
-            self.request.redact(&String::from_utf8_lossy(chunk.as_deref().unwrap_or_default()))
-        );
-        Ok(chunk)
+        Ok(chunk.unwrap_or_default().map(Vec::from))
     }
 
     pub fn redact(&self, error: Error) -> Error {
         error.map_message(|message| self.request.redact(&message))
     }
 
+    /// Not logged, as it may hold a token.
     async fn text(&mut self) -> Result<String, Error> {
         let mut bytes = Vec::new();
-        while let Some(chunk) = self.chunk().await?.filter(|_| bytes.len() < MAX_EVENT_BYTES) {
+        while let Some(chunk) = self.unlogged_chunk().await?.filter(|_| bytes.len() < MAX_EVENT_BYTES) {
             bytes.extend(chunk);
         }
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
+}
+
+/// A URL as people type it. With no scheme, only an address on a private network is plain HTTP.
+pub fn parse_url(given: &str) -> Result<Url, Error> {
+    let parse = |url: &str| Url::parse(url).ok().filter(|url| url.scheme().starts_with("http"));
+    let is_private = |url: &Url| {
+        is_loopback(url)
+            || url
+                .host_str()
+                .and_then(|host| host.parse::<Ipv4Addr>().ok())
+                .is_some_and(|address| address.is_private())
+    };
+    let url = match given.contains("://") {
+        true => parse(given),
+        false => parse(&format!("http://{given}"))
+            .filter(is_private)
+            .or_else(|| parse(&format!("https://{given}"))),
+    };
+    url.ok_or_else(|| {
+        Error::other(format!(
+            "\"{given}\" is not an HTTP address. Write `base_url` like http://localhost:8080/v1"
+        ))
+    })
 }
 
 pub fn is_loopback(url: &Url) -> bool {

@@ -42,6 +42,12 @@ pub enum Record {
         file: FileProposal,
         same_base: bool,
     },
+    /// This replaces the history.
+    Compacted {
+        history: Vec<Message>,
+    },
+    /// A provider refused the signatures in the history, so they are dropped.
+    Unsigned,
     TurnStarted,
     Changed {
         time: String,

@@ -133,7 +133,13 @@ impl State {
     fn apply(&mut self, record: Record) {
         match record {
             Record::Session(_) => {}
-            Record::Prefix(prefix) => self.prefix = Some(Arc::new(prefix)),
+            // A signature holds only while all that came before it is unchanged.
+            Record::Prefix(prefix) => {
+                self.prefix = Some(Arc::new(prefix));
+                self.apply(Record::Unsigned);
+            }
+            Record::Compacted { history } => (self.prefix, self.history) = (None, Arc::new(history)),
+            Record::Unsigned => Arc::make_mut(&mut self.history).iter_mut().for_each(Message::unsign),
             Record::Queued { message } => self.inbox.push(message),
             Record::Delivered => Arc::make_mut(&mut self.history).append(&mut self.inbox),
             Record::Message { message } => Arc::make_mut(&mut self.history).push(message),

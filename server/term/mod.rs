@@ -58,6 +58,7 @@ pub async fn subcommand(command: &Subcommands, overrides: Overrides) -> Result<E
     let project = || Project::here(&overrides);
     match command {
         Subcommands::Map { tokens, json } => reports::map(&project()?, *tokens, *json),
+        Subcommands::Models { check } => reports::models(&project()?.config, *check).await,
         Subcommands::Sessions => reports::sessions(&project()?),
         Subcommands::Lsp { .. } => Ok(Exit::Usage),
     }

@@ -9,7 +9,7 @@ use crate::agent::{Audience, MAX_PROMPT_BYTES, Options};
 use crate::cli::TurnArgs;
 use crate::config::{Overrides, Review};
 use crate::event::{Command, Ending, Event, NoticeKind};
-use crate::message::{Prompt, Status};
+use crate::message::Prompt;
 use crate::review::FileChange;
 use crate::text;
 
@@ -29,7 +29,7 @@ pub async fn run(argument: &str, args: &TurnArgs, overrides: Overrides) -> Resul
         Project::here(&overrides)?.start(args, Options { overrides, review, audience })?;
     agent.send(Command::Prompt(Prompt::new(prompt)))?;
 
-    let mut printer = Printer { answer_on_stderr: args.diff, is_mid_line: false };
+    let mut printer = Printer { answer_on_stderr: args.diff, is_mid_line: false, usage: None };
     let mut stdout_failure = None;
     let ending = loop {
         let event = tokio::select! {
@@ -85,6 +85,7 @@ fn read_prompt(argument: &str, wants_stdin: bool) -> Result<String> {
 struct Printer {
     answer_on_stderr: bool,
     is_mid_line: bool,
+    usage: Option<String>,
 }
 
 impl Printer {
@@ -92,14 +93,15 @@ impl Printer {
         let line = match event {
             Event::Text { text } => return self.answer(text),
             Event::ToolStarted { summary, .. } => Some(format!("── {summary}")),
-            Event::ToolFinished { status: Status::Failed, output, .. } => {
-                let cause = output.lines().find(|line| line.starts_with("Error: ")).or(output.lines().last());
-                Some(format!("   {}", text::one_line(cause.unwrap_or_default(), 200)))
-            }
+            Event::ToolFinished { .. } => event.failure_line().map(|cause| format!("   {cause}")),
             Event::Notice { kind: NoticeKind::Review | NoticeKind::Info, text } => Some(text.clone()),
             Event::Notice { kind: NoticeKind::Warning, text } => Some(format!("Warning: {text}")),
             Event::Notice { kind: NoticeKind::Error, text } => Some(format!("Error: {text}")),
-            Event::Usage { .. } | Event::TurnEnded { .. } => None,
+            Event::Usage { .. } => {
+                self.usage = event.usage_line();
+                None
+            }
+            Event::TurnEnded { .. } => self.usage.take(),
             _ => return Ok(()),
         };
         if self.is_mid_line {

@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::{Exit, Project, out};
+use crate::config::Config;
 use crate::map;
+use crate::provider::{self, Model};
 use crate::session::store;
 
 pub fn map(project: &Project, tokens: usize, json: bool) -> Result<Exit> {
@@ -22,5 +24,18 @@ pub fn sessions(project: &Project) -> Result<Exit> {
     for session in store::list(&project.config.session_dir, project.workspace.root()) {
         out::print(&format!("{}  {}\n", session.id, session.title))?;
     }
+    Ok(Exit::Done)
+}
+
+pub async fn models(config: &Config, check: bool) -> Result<Exit> {
+    if check {
+        let model = Model::connect(config, &store::new_id()).await?;
+        let verdict = model.probe().await.with_context(|| format!("no verdict on {}", model.id))?;
+        out::print(&format!("{}: tools {}\n", model.id, verdict.label()))?;
+        return Ok(Exit::Done);
+    }
+    let (models, failures) = provider::list(config).await?;
+    failures.iter().for_each(|failure| out::status(&format!("Warning: {failure}")));
+    out::print(&models.iter().map(|model| model.line() + "\n").collect::<String>())?;
     Ok(Exit::Done)
 }

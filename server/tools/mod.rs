@@ -49,11 +49,12 @@ pub trait Tool: Send + Sync {
     fn plan(&self, arguments: &Arguments, view: &View) -> Result<Plan>;
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Toolbox(Vec<Arc<dyn Tool>>);
 
 impl Toolbox {
-    pub fn new(config: &Config) -> Self {
+    /// A small window gets only the tools that the others cannot stand in for.
+    pub fn new(config: &Config, is_small: bool) -> Self {
         let all: [Arc<dyn Tool>; 7] = [
             Arc::new(read::Read),
             Arc::new(glob::Glob),
@@ -63,7 +64,9 @@ impl Toolbox {
             Arc::new(relocate::Move),
             Arc::new(bash::Bash),
         ];
-        Self(all.into_iter().filter(|tool| config.offers(tool.name())).collect())
+        let is_spared =
+            |name: &str| is_small && config.only_tools.is_none() && matches!(name, "glob" | "move");
+        Self(all.into_iter().filter(|tool| config.offers(tool.name()) && !is_spared(tool.name())).collect())
     }
 
     pub fn specs(&self) -> Vec<ToolSpec> {

@@ -115,7 +115,7 @@ fn json_is_one_event_a_line() {
 #[test]
 fn logs_tell_much_but_never_the_key() {
     let mut project = Project::new(&[("AGENTS.md", "Be brief.")])
-        .scripted([say("ok"), raw(401, "no such key as sk-secret-1")]);
+        .scripted([say("ok"), raw(200, "error: no such key as sk-secret-1")]);
     project.set("OPENCODE_API_KEY", "sk-secret-1\n");
     let verbose = project.og(&["-v", "-p", "go"]).exits(0).stderr;
     ["config: model from OG_MODEL", "instructions: AGENTS.md", "turn: ended", "tokens:"]

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 /// A module may import only from the rows above its own.
-const LAYERS: [&[&str]; 9] = [
-    &["sync", "text", "message"],
+const LAYERS: [&[&str]; 10] = [
+    &["sync", "text"],
+    &["message"],
     &["config", "event"],
     &["workspace", "provider", "shell"],
     &["review", "map", "extend"],

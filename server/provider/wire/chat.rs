@@ -2,11 +2,38 @@
 
 use serde_json::{Value, json};
 
-use super::{Ask, Wire, items, number, stop, string};
+use super::{Ask, Wire, google, items, number, stop, string};
 use crate::message::{Content, Part, ToolSpec, Usage};
 use crate::provider::Error;
 use crate::provider::draft::Draft;
 use crate::provider::repair::Turn;
+
+/// How a model family departs from the common form.
+struct Quirks {
+    /// It refuses a replayed call without `reasoning_content`.
+    needs_reasoning: bool,
+    /// It refuses a prompt straight after a tool result.
+    needs_reply_after_tool: bool,
+    /// Behind this wire, Gemini still wants its signatures.
+    needs_signature: bool,
+    /// Claude behind OpenRouter caches only up to a mark.
+    needs_cache_mark: bool,
+    limit_field: &'static str,
+}
+
+impl Quirks {
+    fn of(model: &str) -> Self {
+        let model = model.to_lowercase();
+        let is_openai = ["gpt-5", "gpt-6", "o1", "o3", "o4"].iter().any(|family| model.starts_with(family));
+        Self {
+            needs_reasoning: model.contains("deepseek") || model.contains("kimi"),
+            needs_reply_after_tool: model.contains("stral") || model.contains("mixtral"),
+            needs_signature: model.starts_with("gemini-"),
+            needs_cache_mark: model.starts_with("anthropic/"),
+            limit_field: if is_openai { "max_completion_tokens" } else { "max_tokens" },
+        }
+    }
+}
 
 pub struct Chat;
 
@@ -16,21 +43,40 @@ impl Wire for Chat {
     }
 
     fn body(&self, ask: &Ask) -> Value {
+        let quirks = Quirks::of(ask.model);
         let mut messages = vec![json!({"role": "system", "content": ask.system})];
         for turn in &ask.turns {
             match turn {
-                Turn::User(text) => messages.push(json!({"role": "user", "content": text})),
+                Turn::User(text) => {
+                    if quirks.needs_reply_after_tool
+                        && messages.last().is_some_and(|last| last["role"] == "tool")
+                    {
+                        messages.push(json!({"role": "assistant", "content": "(paused)"}));
+                    }
+                    messages.push(json!({"role": "user", "content": text}));
+                }
                 Turn::Assistant { parts, answers } => {
-                    messages.push(assistant(parts));
+                    messages.push(assistant(parts, &quirks));
                     messages.extend(answers.iter().map(
                         |answer| json!({"role": "tool", "tool_call_id": answer.id, "content": answer.text}),
                     ));
                 }
             }
         }
+        if let Some(last) = messages.last_mut().filter(|_| quirks.needs_cache_mark) {
+            last["content"] =
+                json!([{"type": "text", "text": last["content"], "cache_control": {"type": "ephemeral"}}]);
+        }
         let mut body = json!({"model": ask.model, "stream": true, "stream_options": {"include_usage": true}});
         if let Some(limit) = ask.max_output {
-            body["max_tokens"] = limit.into();
+            body[quirks.limit_field] = limit.into();
+        }
+        if let Some(effort) = ask.effort {
+            body["reasoning_effort"] = effort.name().into();
+        }
+        if let Some(schema) = ask.schema {
+            body["response_format"] =
+                json!({"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}});
         }
         if !ask.tools.is_empty() {
             body["tools"] = tools(ask.tools);
@@ -52,7 +98,7 @@ impl Wire for Chat {
         let choice = &event["choices"][0];
         // A server that does not stream sends the whole message at once.
         let delta = choice.get("delta").unwrap_or(&choice["message"]);
-        draft.reasoning(delta["reasoning_content"].as_str().unwrap_or(string(&delta["reasoning"])));
+        read_reasoning(delta, draft);
         draft.text(string(&delta["content"]));
         draft.text(string(&delta["refusal"]));
         for fragment in items(&delta["tool_calls"]) {
@@ -69,27 +115,79 @@ pub fn tools(tools: &[ToolSpec]) -> Value {
     tools.iter().map(|tool| json!({"type": "function", "function": tool})).collect()
 }
 
-fn assistant(parts: &[Part]) -> Value {
-    let (mut text, mut reasoning, mut calls) = (String::new(), String::new(), Vec::new());
+fn assistant(parts: &[Part], quirks: &Quirks) -> Value {
+    let mut message = json!({"role": "assistant", "content": null});
+    let append = |field: &mut Value, more: &str| *field = format!("{}{more}", string(field)).into();
+    let mut calls = Vec::new();
     for part in parts {
         match &part.content {
-            Content::Text(more) => text.push_str(more),
-            Content::Reasoning(more) => reasoning.push_str(more),
+            Content::Text(text) => append(&mut message["content"], text),
+            Content::Reasoning(text) => {
+                for (field, value) in part.opaque.iter().filter_map(Value::as_object).flatten() {
+                    match value {
+                        Value::Bool(true) => append(&mut message[field], text),
+                        _ => message[field] = value.clone(),
+                    }
+                }
+            }
             Content::Call(call) => {
                 let function = json!({"name": call.name, "arguments": call.arguments.to_string()});
                 let mut call = json!({"id": call.id, "type": "function", "function": function});
-                if let Some(extra) = &part.opaque {
-                    call["extra_content"] = extra.clone();
+                let placeholder = || json!({"google": {"thought_signature": google::PLACEHOLDER}});
+                if let Some(extra) = part
+                    .opaque
+                    .clone()
+                    .or_else(|| (quirks.needs_signature && calls.is_empty()).then(placeholder))
+                {
+                    call["extra_content"] = extra;
                 }
                 calls.push(call);
             }
         }
     }
-    let mut message = json!({"role": "assistant", "content": (!text.is_empty()).then_some(text)});
     if !calls.is_empty() {
+        if quirks.needs_reasoning && message.get("reasoning_content").is_none() {
+            message["reasoning_content"] = "(not recorded)".into();
+        }
         message["tool_calls"] = calls.into();
     }
     message
+}
+
+/// A part's opaque data is the fields to echo, where `true` stands for the part's own text.
+fn read_reasoning(delta: &Value, draft: &mut Draft) {
+    let is_set = |field: &&str| !string(&delta[*field]).is_empty();
+    let spoken = ["reasoning_content", "reasoning_text", "reasoning"].into_iter().find(is_set);
+    draft.reasoning(spoken.map_or("", |field| string(&delta[field])));
+    if let Some(field) = spoken.filter(|field| *field != "reasoning") {
+        draft.reasoning_part(None).opaque.get_or_insert_default()[field] = true.into();
+    }
+    if is_set(&"reasoning_opaque") {
+        draft.reasoning_part(None).opaque.get_or_insert_default()["reasoning_opaque"] =
+            delta["reasoning_opaque"].clone();
+    }
+    for detail in items(&delta["reasoning_details"]).iter().filter_map(Value::as_object) {
+        let opaque = draft.reasoning_part(None).opaque.get_or_insert_default();
+        let mut details = items(&opaque["reasoning_details"]).to_vec();
+        let continues = |last: &&mut Value| {
+            ["type", "index"].iter().all(|key| last.get(key) == detail.get(*key))
+                && !detail.contains_key("data")
+        };
+        match details.last_mut().filter(continues) {
+            None => details.push(detail.clone().into()),
+            Some(last) => {
+                for (key, value) in detail.iter().filter(|(_, value)| !value.is_null() && **value != "") {
+                    let is_streamed = key == "text" || key == "summary";
+                    last[key] = if is_streamed {
+                        format!("{}{}", string(&last[key]), string(value)).into()
+                    } else {
+                        value.clone()
+                    };
+                }
+            }
+        }
+        opaque["reasoning_details"] = details.into();
+    }
 }
 
 /// Servers leave out indexes and ids, or repeat them, so neither alone tells calls apart.

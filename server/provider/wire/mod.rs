@@ -1,16 +1,23 @@
 //! One file a wire. A wire only translates: history to JSON, and events into a [`Draft`].
 
+mod anthropic;
 mod chat;
+#[cfg(feature = "bedrock")]
+mod converse;
+mod google;
+mod ollama;
+mod responses;
 
 use serde_json::Value;
 
+#[cfg(feature = "bedrock")]
+pub use self::converse::Converse;
 use super::draft::Draft;
 use super::frames::{Framer, Lines};
 use super::repair::Turn;
 use super::{Error, Stop};
+use crate::config::{Effort, WireKind};
 use crate::message::ToolSpec;
-
-pub use self::chat::Chat;
 
 /// One request for a reply, with its history repaired.
 pub struct Ask<'a> {
@@ -18,7 +25,23 @@ pub struct Ask<'a> {
     pub system: &'a str,
     pub tools: &'a [ToolSpec],
     pub turns: Vec<Turn>,
+    pub window: usize,
+    /// The user's limit on a reply.
     pub max_output: Option<usize>,
+    /// The most that the model can write, if known.
+    pub output_ceiling: Option<usize>,
+    pub effort: Option<Effort>,
+    pub conversation: &'a str,
+    /// Constrains the reply, on the wires of local servers.
+    pub schema: Option<&'a Value>,
+}
+
+impl Ask<'_> {
+    /// For wires that demand a limit.
+    fn required_max_output(&self) -> usize {
+        let usual = self.output_ceiling.map_or(16_384, |ceiling| ceiling.min(32_000));
+        self.max_output.unwrap_or(usual.min(self.window / 4).max(1))
+    }
 }
 
 pub trait Wire: Send + Sync {
@@ -39,16 +62,26 @@ pub trait Wire: Send + Sync {
     fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Error>;
 }
 
-fn string(value: &Value) -> &str {
+pub fn of(kind: WireKind) -> &'static dyn Wire {
+    match kind {
+        WireKind::Chat => &chat::Chat,
+        WireKind::Anthropic => &anthropic::Anthropic,
+        WireKind::Responses => &responses::Responses,
+        WireKind::Google => &google::Google,
+        WireKind::Ollama => &ollama::Ollama,
+    }
+}
+
+pub fn string(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-fn items(value: &Value) -> &[Value] {
+pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// Bounded, so that sums of a server's counts cannot overflow.
-fn number(value: &Value) -> usize {
+pub fn number(value: &Value) -> usize {
     value.as_u64().map_or(0, |number| number.min(1 << 28) as usize)
 }
 
@@ -61,4 +94,26 @@ fn stop(reason: &str) -> Option<Stop> {
         "length" | "max_tokens" | "max_output_tokens" | "model_context_window_exceeded" => Stop::Length,
         _ => Stop::Other(crate::text::one_line(reason, 100)),
     })
+}
+
+/// Messages of blocks in which roles alternate, as a tool result and a prompt are both the user's.
+#[derive(Default)]
+struct Alternating(Vec<(&'static str, Vec<Value>)>);
+
+impl Alternating {
+    fn push(&mut self, role: &'static str, blocks: impl IntoIterator<Item = Value>) {
+        let blocks: Vec<_> = blocks.into_iter().collect();
+        match self.0.last_mut() {
+            _ if blocks.is_empty() => {}
+            Some((last, earlier)) if *last == role => earlier.extend(blocks),
+            _ => self.0.push((role, blocks)),
+        }
+    }
+
+    fn into_json(self, blocks_key: &str) -> Value {
+        self.0
+            .into_iter()
+            .map(|(role, blocks)| serde_json::json!({"role": role, blocks_key: blocks}))
+            .collect()
+    }
 }

@@ -1,0 +1,86 @@
+//! Amazon Bedrock: its settings, and SigV4.
+
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result};
+use aws_credential_types::Credentials;
+use aws_sigv4::http_request::{SignableBody, SignableRequest, SigningSettings, sign};
+use aws_sigv4::sign::v4::SigningParams;
+
+use super::aws::Profile;
+use super::{PluginSettings, variable};
+use crate::config::{Config, Setting};
+use crate::provider::http::Request;
+
+const EXPIRY_MARGIN: Duration = Duration::from_secs(60);
+
+pub struct Bedrock {
+    pub runtime_url: String,
+    /// The host that lists models.
+    pub control_url: String,
+    pub max_tokens: Option<usize>,
+    region: String,
+    profile: Profile,
+    credentials: tokio::sync::Mutex<Option<Credentials>>,
+}
+
+impl Bedrock {
+    pub fn load(config: &Config) -> Result<Self> {
+        let settings = PluginSettings::load(config, "bedrock")?;
+        let choose = |variables: &[&str], key| {
+            anyhow::Ok(variables.iter().copied().find_map(variable).or(settings.get(key, Setting::string)?))
+        };
+        let name = choose(&["OG_BEDROCK_PROFILE", "AWS_PROFILE"], "profile")?;
+        let profile = Profile::load(&config.dirs.home, name.unwrap_or_else(|| "default".into()));
+        let region = choose(&["AWS_DEFAULT_REGION", "OG_BEDROCK_REGION", "AWS_REGION"], "region")?;
+        let region = region.or_else(|| profile.get("region")).unwrap_or_else(|| "us-east-1".into());
+        let endpoint = choose(&["OG_BEDROCK_ENDPOINT_URL"], "endpoint_url")?
+            .map(|url| url.trim_end_matches('/').to_owned());
+        let url =
+            |service| endpoint.clone().unwrap_or_else(|| format!("https://{service}.{region}.amazonaws.com"));
+        let max_tokens = match variable("OG_BEDROCK_MAX_TOKENS") {
+            Some(number) => Some(number.parse().context("OG_BEDROCK_MAX_TOKENS must be a whole number")?),
+            None => settings.get("max_tokens", Setting::positive)?,
+        };
+        Ok(Self {
+            runtime_url: url("bedrock-runtime"),
+            control_url: url("bedrock"),
+            max_tokens,
+            region,
+            profile,
+            credentials: tokio::sync::Mutex::default(),
+        })
+    }
+
+    pub async fn authorize(&self, request: &mut Request) -> Result<()> {
+        if let Some(key) = variable("AWS_BEARER_TOKEN_BEDROCK") {
+            request.headers.push(("authorization", format!("Bearer {key}")));
+            return Ok(());
+        }
+        let identity = self.credentials().await?.into();
+        let params = SigningParams::builder().identity(&identity).region(&self.region).name("bedrock");
+        let params = params.time(SystemTime::now()).settings(SigningSettings::default()).build()?.into();
+        let headers = request.headers.iter().map(|(name, value)| (*name, value.as_str()));
+        let body = SignableBody::Bytes(request.body.as_deref().unwrap_or_default());
+        let signable = SignableRequest::new(
+            if request.body.is_some() { "POST" } else { "GET" },
+            request.url.as_str(),
+            headers,
+            body,
+        )?;
+        let (signed, _) = sign(signable, &params)?.into_parts().0.into_parts();
+        request.headers.extend(signed.iter().map(|header| (header.name(), header.value().to_owned())));
+        Ok(())
+    }
+
+    async fn credentials(&self) -> Result<Credentials> {
+        let mut held = self.credentials.lock().await;
+        let lasts = |held: &&Credentials| {
+            held.expiry().is_none_or(|expiry| expiry > SystemTime::now() + EXPIRY_MARGIN)
+        };
+        if let Some(credentials) = held.as_ref().filter(lasts) {
+            return Ok(credentials.clone());
+        }
+        Ok(held.insert(self.profile.credentials().await?).clone())
+    }
+}

@@ -1,0 +1,112 @@
+//! GitHub Copilot: an editor's OAuth token is exchanged for a short-lived one.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use super::{PluginSettings, variable};
+use crate::config::Config;
+use crate::provider::http::{self, Http, Request};
+use crate::provider::wire::string;
+use crate::provider::{Error, Kind};
+use crate::text;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+const REFRESH_MARGIN_SECONDS: i64 = 300;
+
+pub struct Copilot {
+    pub domain: String,
+    oauth_token: String,
+    exchange_url: String,
+    grant: tokio::sync::Mutex<Option<Grant>>,
+}
+
+#[derive(Clone)]
+pub struct Grant {
+    pub token: String,
+    pub api: String,
+    refresh_at: Instant,
+}
+
+impl Copilot {
+    pub fn load(config: &Config) -> Result<Self> {
+        let settings = PluginSettings::load(config, "copilot")?;
+        let domain =
+            settings.get("domain", |setting| setting.string())?.unwrap_or_else(|| "github.com".into());
+        let domain = domain.trim_start_matches("https://").trim_end_matches('/').to_lowercase();
+        let api = settings
+            .get("api_url", |setting| setting.string())?
+            .unwrap_or_else(|| format!("https://api.{domain}"));
+        let folders = [
+            variable("XDG_CONFIG_HOME").map(PathBuf::from),
+            Some(config.dirs.home.join(".config")),
+            variable("LOCALAPPDATA").map(PathBuf::from),
+        ];
+        let files = folders.into_iter().flatten().flat_map(|folder| {
+            ["hosts.json", "apps.json"].map(|name| folder.join("github-copilot").join(name))
+        });
+        let oauth_token = files.into_iter().find_map(|file| token_for(&domain, &std::fs::read_to_string(file).ok()?)).with_context(|| {
+            format!("no Copilot sign-in for {domain} is in ~/.config/github-copilot/hosts.json or apps.json. Sign in with your editor's Copilot plugin.")
+        })?;
+        let exchange_url = format!("{}/copilot_internal/v2/token", api.trim_end_matches('/'));
+        Ok(Self { domain, oauth_token, exchange_url, grant: tokio::sync::Mutex::default() })
+    }
+
+    pub async fn grant(&self, http: &Http) -> Result<Grant, Error> {
+        let mut held = self.grant.lock().await;
+        if let Some(grant) = held.as_ref().filter(|grant| Instant::now() < grant.refresh_at) {
+            return Ok(grant.clone());
+        }
+        let mut request = Request::get(http::parse_url(&self.exchange_url)?);
+        request.headers =
+            [vec![("authorization", format!("token {}", self.oauth_token))], identity()].concat();
+        let answer = http.json(&request).await?;
+        let token = answer["token"]
+            .as_str()
+            .ok_or_else(|| Error::new(Kind::Auth, "GitHub gave no Copilot token."))?;
+        // `refresh_in` does not depend on this machine's clock.
+        let until_expiry = || {
+            answer["expires_at"]
+                .as_i64()
+                .map(|at| at.saturating_sub(jiff::Timestamp::now().as_second() + REFRESH_MARGIN_SECONDS))
+        };
+        let seconds = answer["refresh_in"].as_i64().or_else(until_expiry).unwrap_or(0).clamp(0, 86_400);
+        let api = answer["endpoints"]["api"]
+            .as_str()
+            .unwrap_or("https://api.githubcopilot.com")
+            .trim_end_matches('/');
+        let grant = Grant {
+            token: token.to_owned(),
+            api: api.to_owned(),
+            refresh_at: Instant::now() + Duration::from_secs(seconds.unsigned_abs()),
+        };
+        Ok(held.insert(grant).clone())
+    }
+
+    /// A token can lapse early, as when the machine has slept.
+    pub async fn forget_grant(&self) {
+        *self.grant.lock().await = None;
+    }
+}
+
+/// Copilot refuses a request without these.
+pub fn identity() -> Vec<(&'static str, String)> {
+    vec![
+        ("editor-version", format!("og/{VERSION}")),
+        ("editor-plugin-version", format!("og-copilot/{VERSION}")),
+        ("copilot-integration-id", "vscode-chat".into()),
+    ]
+}
+
+/// `hosts.json` is keyed by domain, and `apps.json` by `DOMAIN:APP`.
+fn token_for(domain: &str, json: &str) -> Option<String> {
+    let hosts: serde_json::Map<String, Value> = serde_json::from_str(text::without_bom(json)).ok()?;
+    let mut entries = hosts
+        .iter()
+        .filter(|(key, _)| key.split(':').next().is_some_and(|host| host.eq_ignore_ascii_case(domain)));
+    entries.find_map(|(_, entry)| {
+        Some(string(&entry["oauth_token"]).to_owned()).filter(|token| !token.is_empty())
+    })
+}

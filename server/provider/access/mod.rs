@@ -1,0 +1,83 @@
+//! How a request gets its address and its credentials.
+
+#[cfg(feature = "bedrock")]
+pub mod aws;
+#[cfg(feature = "bedrock")]
+pub mod bedrock;
+pub mod copilot;
+
+use anyhow::{Result, ensure};
+
+use super::{Error, Kind};
+use crate::config::{Config, Setting};
+
+pub enum Access {
+    /// The key in this variable, if there is one.
+    Key(Option<String>),
+    Copilot(copilot::Copilot),
+    #[cfg(feature = "bedrock")]
+    Bedrock(bedrock::Bedrock),
+}
+
+impl Access {
+    /// A limit on replies that the provider's own settings make.
+    pub fn max_output(&self) -> Option<usize> {
+        match self {
+            #[cfg(feature = "bedrock")]
+            Self::Bedrock(bedrock) => bedrock.max_tokens,
+            _ => None,
+        }
+    }
+
+    /// What to do about a refusal.
+    pub fn advice(&self) -> String {
+        match self {
+            Self::Key(Some(name)) if variable(name).is_some() => {
+                format!("Check the key in {name}, and that its account has credit.")
+            }
+            Self::Key(Some(name)) => {
+                format!("No key was sent: set {name}, or name another variable in `api_key_env`.")
+            }
+            Self::Key(None) => "No key was sent: name the variable that holds one in `api_key_env`.".into(),
+            Self::Copilot(_) => "Check your Copilot plan, or sign in to Copilot again in your editor.".into(),
+            #[cfg(feature = "bedrock")]
+            Self::Bedrock(_) => {
+                "Check your AWS credentials, and that the model is enabled in this region.".into()
+            }
+        }
+    }
+}
+
+/// A variable's value without stray white space. Blank counts as unset.
+pub fn variable(name: &str) -> Option<String> {
+    Some(std::env::var(name).ok()?.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+pub fn key(name: &str) -> Result<Option<String>, Error> {
+    match variable(name) {
+        Some(key) if key.starts_with(['"', '\'']) => Err(Error::new(
+            Kind::Other,
+            format!("the key in {name} has quotes around it. Set it again without them."),
+        )),
+        key => Ok(key),
+    }
+}
+
+/// The settings of a provider that the Go og had as a plugin, from where that plugin kept them.
+struct PluginSettings(Vec<Setting>);
+
+impl PluginSettings {
+    fn load(config: &Config, name: &str) -> Result<Self> {
+        ensure!(
+            !config.disabled_plugins.iter().any(|disabled| disabled == name),
+            "`provider` is {name}, but `plugins.disable` turns that off. Change one of them."
+        );
+        Setting::from_file(&config.plugin_dir.join(name).join("config.toml")).map(Self)
+    }
+
+    fn get<T>(&self, key: &str, read: impl Fn(&Setting) -> Result<T>) -> Result<Option<T>> {
+        let setting =
+            self.0.iter().find(|setting| setting.name().eq_ignore_ascii_case(key) && !setting.is_blank());
+        setting.map(|setting| read(setting).map_err(|why| setting.blame(&why))).transpose()
+    }
+}

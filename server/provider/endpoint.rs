@@ -1,0 +1,159 @@
+//! A place that serves models: what kind of server it is, and how to address it.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::Error;
+use super::access::{self, Access, copilot};
+use super::http::{self, Http, Request};
+use super::wire::{self, Wire};
+use crate::config::{Config, WireKind};
+
+/// A question about a server must not hold up the request that it is for.
+pub const LOOKUP_LIMIT: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Family {
+    Unknown,
+    Ollama,
+    Llama,
+    /// The default gateway, OpenCode Zen.
+    Zen,
+    Copilot,
+    #[cfg(feature = "bedrock")]
+    Bedrock,
+}
+
+pub struct Endpoint {
+    /// With no trailing slash. It also names the endpoint in caches.
+    pub base: String,
+    pub family: Family,
+    pub access: Access,
+    /// Set if the user or the vendor fixes it.
+    pub wire: Option<WireKind>,
+    /// llama-server's `/props`.
+    pub props: Value,
+    pub cache: PathBuf,
+    pub http: Http,
+}
+
+impl Endpoint {
+    pub fn new(
+        config: &Config,
+        base: String,
+        family: Family,
+        access: Access,
+        wire: Option<WireKind>,
+    ) -> Self {
+        let (cache, http) = (config.dirs.cache.join("models"), Http::new(config.network.clone()));
+        Self { base, family, access, wire, props: Value::Null, cache, http }
+    }
+
+    pub async fn at(
+        config: &Config,
+        url: &str,
+        access: Access,
+        wire: Option<WireKind>,
+    ) -> anyhow::Result<Self> {
+        let url = http::parse_url(url)?;
+        let base = url.as_str().trim_end_matches('/').trim_end_matches("/chat/completions").to_owned();
+        let mut endpoint = Self::new(config, base, Family::Unknown, access, wire);
+        if url.host_str() == Some("opencode.ai") || url.path().starts_with("/zen/") {
+            endpoint.family = Family::Zen;
+        } else if wire == Some(WireKind::Ollama) {
+            endpoint.family = Family::Ollama;
+        } else if endpoint.is_local() {
+            let (version, props) =
+                tokio::join!(endpoint.look_up("/api/version", None), endpoint.look_up("/props", None));
+            if version["version"].is_string() {
+                endpoint.family = Family::Ollama;
+            } else if props["default_generation_settings"].is_object() {
+                (endpoint.family, endpoint.props) = (Family::Llama, props);
+            }
+        }
+        if matches!(endpoint.family, Family::Ollama | Family::Llama) {
+            endpoint.base = format!("{}/v1", endpoint.root());
+        }
+        Ok(endpoint)
+    }
+
+    pub fn label(&self) -> String {
+        http::parse_url(&self.base).map_or_else(|_| self.base.clone(), |url| http::shown(&url))
+    }
+
+    /// Close enough that asking it something costs no time worth saving.
+    pub fn is_local(&self) -> bool {
+        http::parse_url(&self.base).is_ok_and(|url| url.scheme() == "http" || http::is_loopback(&url))
+    }
+
+    /// The base without its version, where a local server has its own routes.
+    pub fn root(&self) -> &str {
+        self.base.trim_end_matches("/v1").trim_end_matches("/api")
+    }
+
+    /// One of a local server's own routes. Null if it has no such thing.
+    pub async fn look_up(&self, path: &str, body: Option<Value>) -> Value {
+        let ask = async {
+            let request = self.request(wire::of(WireKind::Ollama), path, body.as_ref()).await?;
+            self.http.json(&request).await
+        };
+        tokio::time::timeout(LOOKUP_LIMIT, ask).await.ok().and_then(Result::ok).unwrap_or_default()
+    }
+
+    /// `listed` is the wire that the catalogue gives for the model.
+    pub fn wire_for(&self, model: &str, listed: Option<WireKind>) -> &'static dyn Wire {
+        let is = |families: &[&str]| families.iter().any(|family| model.starts_with(family));
+        wire::of(match (self.wire.or(listed), self.family) {
+            #[cfg(feature = "bedrock")]
+            (_, Family::Bedrock) => return &wire::Converse,
+            (Some(kind), _) => kind,
+            (_, Family::Ollama) => WireKind::Ollama,
+            (_, Family::Llama | Family::Copilot) => WireKind::Chat,
+            (_, Family::Zen) if is(&["qwen"]) => WireKind::Anthropic,
+            (_, Family::Zen) if is(&["grok", "muse"]) => WireKind::Responses,
+            _ if is(&["claude-"]) => WireKind::Anthropic,
+            _ if is(&["gpt-"]) => WireKind::Responses,
+            _ if is(&["gemini-"]) => WireKind::Google,
+            _ => WireKind::Chat,
+        })
+    }
+
+    /// An authorised request: a POST if it has a body.
+    pub async fn request(&self, wire: &dyn Wire, path: &str, body: Option<&Value>) -> Result<Request, Error> {
+        let make = |base: &str| {
+            let url = http::parse_url(&format!("{base}{path}"))?;
+            Ok::<_, Error>(
+                body.map_or_else(|| Request::get(url.clone()), |body| Request::post(url.clone(), body)),
+            )
+        };
+        match &self.access {
+            Access::Key(variable) => {
+                let mut request = make(if path.starts_with("/api/") || path == "/props" {
+                    self.root()
+                } else {
+                    &self.base
+                })?;
+                let key = variable.as_deref().map(access::key).transpose()?.flatten();
+                request.headers.extend(wire.headers(key.as_deref()));
+                Ok(request)
+            }
+            Access::Copilot(account) => {
+                let grant = account.grant(&self.http).await?;
+                let mut request =
+                    make(&format!("{}{}", grant.api, if path == "/messages" { "/v1" } else { "" }))?;
+                request.headers.extend(wire.headers(None).into_iter().chain(copilot::identity()));
+                request.headers.push(("authorization", format!("Bearer {}", grant.token)));
+                Ok(request)
+            }
+            #[cfg(feature = "bedrock")]
+            Access::Bedrock(bedrock) => {
+                let mut request =
+                    make(if body.is_some() { &bedrock.runtime_url } else { &bedrock.control_url })?;
+                bedrock.authorize(&mut request).await.map_err(|error| Error::other(format!("{error:#}")))?;
+                Ok(request)
+            }
+        }
+    }
+}

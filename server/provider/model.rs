@@ -1,0 +1,200 @@
+//! One model at one endpoint, and the retries around a request to it.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+use super::access::Access;
+use super::catalog::Facts;
+use super::endpoint::{Endpoint, Family};
+use super::repair::{self, Turn};
+use super::wire::{Ask, Wire};
+use super::{Completion, Delta, Error, Kind, Query, Show, ToolSupport, choose, stream};
+use crate::config::{Config, Effort};
+use crate::text;
+
+const DEFAULT_WINDOW: usize = 128_000;
+/// Below this, the prompt must be compact.
+const SMALL_WINDOW: usize = 16_000;
+/// Below this, a model cannot be relied on to drive tools.
+const TINY_PARAMETERS: u64 = 3_000_000_000;
+const RETRIES: u32 = 3;
+/// A server that asks for a longer wait than this has, in effect, said no.
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
+
+pub struct Model {
+    pub id: String,
+    /// Which model og picked and why, if the user did not name both it and its endpoint.
+    pub announcement: Option<String>,
+    pub(super) endpoint: Endpoint,
+    pub(super) facts: Facts,
+    wire: &'static dyn Wire,
+    conversation: String,
+    max_output: Option<usize>,
+    effort: Option<Effort>,
+    window: AtomicUsize,
+    takes_tools: AtomicBool,
+    /// It has written reasoning with no opening tag, so its text is held until that is ruled out.
+    leaks_reasoning: AtomicBool,
+}
+
+impl Model {
+    pub async fn connect(config: &Config, conversation: &str) -> anyhow::Result<Self> {
+        let choose::Choice { endpoint, model, favourite, reason } = choose::choose(config).await?;
+        let is_picked = model.is_none();
+        let id = match model {
+            Some(id) => id,
+            None => {
+                endpoint.default_model(favourite).await.map_err(|error| error.advise(&endpoint.access))?
+            }
+        };
+        let announcement = (is_picked || reason.is_some()).then(|| {
+            let because = reason.map_or_else(String::new, |reason| format!(", because {reason}"));
+            format!("Using {id} from {}{because}. `og models` lists others.", endpoint.label())
+        });
+        let facts = endpoint.facts(&id).await;
+        let window = config.context_window.or(facts.window).unwrap_or(DEFAULT_WINDOW);
+        let takes_tools = endpoint
+            .verdicts()
+            .get(&id)
+            .map_or(!facts.lacks_tools, |verdict| *verdict != ToolSupport::Unsupported);
+        log::info!(
+            "model: {id} at {} ({:?}), window {window}, tools {takes_tools}",
+            endpoint.label(),
+            endpoint.family
+        );
+        Ok(Self {
+            announcement,
+            wire: endpoint.wire_for(&id, facts.wire),
+            conversation: conversation.to_owned(),
+            max_output: config.max_output_tokens.or(endpoint.access.max_output()),
+            effort: config.reasoning,
+            window: window.into(),
+            takes_tools: takes_tools.into(),
+            leaks_reasoning: AtomicBool::default(),
+            id,
+            endpoint,
+            facts,
+        })
+    }
+
+    pub fn window(&self) -> usize {
+        self.window.load(Relaxed)
+    }
+
+    pub fn has_small_window(&self) -> bool {
+        self.window() < SMALL_WINDOW
+    }
+
+    pub fn is_tiny(&self) -> bool {
+        self.facts.parameters.is_some_and(|count| count < TINY_PARAMETERS)
+    }
+
+    pub fn takes_tools(&self) -> bool {
+        self.takes_tools.load(Relaxed)
+    }
+
+    pub fn place(&self) -> String {
+        self.endpoint.label()
+    }
+
+    /// Streams one reply, and retries what is worth retrying. Dropping the future closes the socket.
+    pub async fn complete(&self, query: Query<'_>, show: Show<'_>) -> Result<Completion, Error> {
+        let origin = format!("{} {}", self.endpoint.label(), self.id) + &self.wire.path("");
+        let ask = Ask {
+            model: &self.id,
+            system: &query.prefix.system,
+            tools: &query.prefix.tools,
+            turns: repair::repair(query.history, &origin, !query.prefix.tools.is_empty()),
+            window: self.window(),
+            max_output: query.max_output.or(self.max_output),
+            output_ceiling: self.facts.max_output,
+            effort: self.effort,
+            conversation: &self.conversation,
+            schema: query.schema,
+        };
+        let mut attempt = 0;
+        loop {
+            let error = match self.attempt(&ask, show).await {
+                Ok(mut completion) => {
+                    completion.reply.origin = origin;
+                    self.leaks_reasoning.fetch_or(completion.leaked_reasoning, Relaxed);
+                    self.check_for_silent_cut(&query, completion.usage.input, show);
+                    return Ok(completion);
+                }
+                Err(error) => error,
+            };
+            match (&error.kind, &self.endpoint.access) {
+                (Kind::Auth, Access::Copilot(account)) if attempt == 0 => account.forget_grant().await,
+                (Kind::Transient(Some(wait)), _) if *wait > LONGEST_WAIT => {
+                    let seconds = wait.as_secs();
+                    return Err(error.map_message(|why| {
+                        format!("{why} It asks for a wait of {seconds} s; try again then.")
+                    }));
+                }
+                (Kind::Transient(wait), _) if attempt < RETRIES => {
+                    let wait = wait.unwrap_or_else(|| {
+                        Duration::from_millis(500 << attempt).mul_f32(0.75 + fastrand::f32() / 4.0)
+                    });
+                    show(Delta::Retry(format!(
+                        "{error} Retry {} of {RETRIES} in {:.1} s.",
+                        attempt + 1,
+                        wait.as_secs_f32()
+                    )));
+                    tokio::time::sleep(wait).await;
+                }
+                _ => return Err(self.learn_from(error).await),
+            }
+            attempt += 1;
+        }
+    }
+
+    async fn attempt(&self, ask: &Ask<'_>, show: Show<'_>) -> Result<Completion, Error> {
+        let mut request =
+            self.endpoint.request(self.wire, &self.wire.path(&self.id), Some(&self.wire.body(ask))).await?;
+        match self.endpoint.family {
+            Family::Zen => request.headers.push(("x-opencode-session", self.conversation.clone())),
+            // Copilot bills a request that the user started, not the steps that follow it.
+            Family::Copilot => request.headers.push((
+                "x-initiator",
+                if matches!(ask.turns.last(), Some(Turn::User(_))) { "user" } else { "agent" }.into(),
+            )),
+            _ => {}
+        }
+        let body = self.endpoint.http.send(&request).await?;
+        stream::read(body, self.wire, ask.tools, self.leaks_reasoning.load(Relaxed), show).await
+    }
+
+    async fn learn_from(&self, error: Error) -> Error {
+        match error.kind {
+            Kind::Overflow(Some(window)) => drop(self.window.fetch_min(window, Relaxed)),
+            Kind::NoTools => self.takes_tools.store(false, Relaxed),
+            Kind::FreeTier => {
+                let models = self.endpoint.known_models().await;
+                let paid = models
+                    .iter()
+                    .map(|model| model.id.as_str())
+                    .filter(|id| *id != self.id && !id.ends_with("-free"));
+                let paid = text::clip(&paid.collect::<Vec<_>>().join(", "), 400).into_owned();
+                return error.map_message(|why| format!("The gateway keeps its free models, such as {}, for its own client. Pick another with --model or `model`: {paid}\n({why})", self.id));
+            }
+            _ => {}
+        }
+        error.advise(&self.endpoint.access)
+    }
+
+    /// Some local servers drop the start of a prompt that does not fit, and answer anyway.
+    fn check_for_silent_cut(&self, query: &Query, counted: usize, show: Show<'_>) {
+        let looks_capped = counted >= 2000 && counted.next_power_of_two() - counted < counted / 50;
+        if (looks_capped && self.endpoint.is_local())
+            || (self.endpoint.family == Family::Ollama && counted > 0)
+        {
+            let sent =
+                query.prefix.tokens() + query.history.iter().map(|message| message.tokens()).sum::<usize>();
+            if sent > 3000 && counted * 2 < sent {
+                show(Delta::Warning(format!(
+                    "The server counted {counted} tokens of about {sent} sent, so it may have cut the prompt. Raise its window, or set `context_window` to match it."
+                )));
+            }
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Whether a model really calls tools, and the list of models that shows it.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::endpoint::Endpoint;
+use super::{Kind, Model, Query, Stop, choose};
+use crate::config::Config;
+use crate::message::{Message, Prefix, Prompt, ToolSpec};
+
+const TOPIC: &str = "probes";
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum ToolSupport {
+    Supported,
+    /// It was offered a tool and ignored it.
+    Unreliable,
+    Unsupported,
+}
+
+impl ToolSupport {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Supported => "supported",
+            Self::Unreliable => "unreliable",
+            Self::Unsupported => "unsupported",
+        }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Listed {
+    /// As `--model` takes it.
+    pub id: String,
+    pub current: bool,
+    pub tools: Option<ToolSupport>,
+}
+
+impl Listed {
+    pub fn line(&self) -> String {
+        let verdict = self.tools.map_or_else(String::new, |tools| format!("  (tools: {})", tools.label()));
+        format!("{} {}{verdict}", if self.current { '*' } else { ' ' }, self.id)
+    }
+}
+
+impl Endpoint {
+    pub fn verdicts(&self) -> BTreeMap<String, ToolSupport> {
+        self.recall(TOPIC).unwrap_or_default()
+    }
+}
+
+impl Model {
+    /// Sends a tiny request with a fake tool. An error that is not about tools is no verdict.
+    pub async fn probe(&self) -> Result<ToolSupport> {
+        let parameters =
+            json!({"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]});
+        let clock =
+            ToolSpec { name: "get_time".into(), description: "Get the time in a city.".into(), parameters };
+        let prefix =
+            Prefix { system: "Use the tool to answer.".into(), tools: vec![clock], ..Prefix::default() };
+        let history = [Message::User(Prompt::new("Call get_time for the city \"Oslo\"."))];
+        let verdict = match self.complete(Query::new(&prefix, &history), &mut drop).await {
+            Ok(completion) if completion.reply.calls().next().is_some() => ToolSupport::Supported,
+            Ok(completion) if completion.stop == Stop::Incomplete => {
+                anyhow::bail!("the connection closed during the check. Try again.")
+            }
+            // llama-server leaves the tools out of the prompt and says nothing.
+            Ok(_) if self.facts.lacks_tools => ToolSupport::Unsupported,
+            Ok(_) => ToolSupport::Unreliable,
+            Err(error) if error.kind == Kind::NoTools => ToolSupport::Unsupported,
+            Err(error) => return Err(error.into()),
+        };
+        let mut verdicts = self.endpoint.verdicts();
+        verdicts.insert(self.id.clone(), verdict);
+        self.endpoint.remember(TOPIC, &verdicts);
+        Ok(verdict)
+    }
+}
+
+/// The models of the usual endpoint and of each `[providers.NAME]`, and why any are missing.
+pub async fn list(config: &Config) -> Result<(Vec<Listed>, Vec<String>)> {
+    let usual = async {
+        let choice = choose::choose(&Config {
+            model: config.model.clone().filter(|id| config.provider_of(id).is_none()),
+            ..config.clone()
+        })
+        .await?;
+        let ids = choice.endpoint.models().await?;
+        let current = match (&config.model, choice.model) {
+            (Some(id), _) => Some(id.clone()),
+            (None, Some(default)) => Some(default),
+            (None, None) => choice.endpoint.default_model(choice.favourite).await.ok(),
+        };
+        anyhow::Ok((String::new(), choice.endpoint, ids, current))
+    };
+    let named = config.providers.iter().map(|(name, host)| async move {
+        let endpoint = choose::provider(config, name, host).await?;
+        let ids = endpoint.models().await?;
+        Ok((format!("{name}/"), endpoint, ids, config.model.clone()))
+    });
+    let (usual, named) = tokio::join!(usual, futures_util::future::join_all(named));
+    let (mut listed, mut failures) = (Vec::new(), Vec::new());
+    for source in named.into_iter().chain([usual]).rev() {
+        match source {
+            Err(error) => failures.push(format!("{error:#}")),
+            Ok((prefix, endpoint, models, current)) => {
+                let verdicts = endpoint.verdicts();
+                listed.extend(models.into_iter().map(|model| {
+                    let id = format!("{prefix}{}", model.id);
+                    Listed {
+                        current: Some(&id) == current.as_ref(),
+                        tools: verdicts.get(&model.id).copied(),
+                        id,
+                    }
+                }));
+            }
+        }
+    }
+    anyhow::ensure!(!listed.is_empty() || failures.is_empty(), "{}", failures.join("\n"));
+    failures.retain(|failure| failure != choose::NONE_FOUND);
+    Ok((listed, failures))
+}

@@ -1,0 +1,69 @@
+//! Reads one response into a reply, showing it as it comes.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep_until};
+
+use super::draft::Draft;
+use super::frames::Frame;
+use super::http::Body;
+use super::wire::Wire;
+use super::{Completion, Error, Kind, Show, Stop};
+use crate::message::ToolSpec;
+
+/// How long the first words of a reply are held back, in case they prove to be reasoning.
+const HOLD_BACK: Duration = Duration::from_millis(150);
+/// No model writes this much. A server that does is stuck in a loop.
+const MAX_STREAM_BYTES: usize = 256 << 20;
+
+/// With `hold_all`, text is held back until it is known not to be reasoning.
+pub async fn read(
+    mut body: Body<'_>,
+    wire: &dyn Wire,
+    tools: &[ToolSpec],
+    hold_all: bool,
+    show: Show<'_>,
+) -> Result<Completion, Error> {
+    let (mut framer, mut draft) = (wire.framer(), Draft::default());
+    let (mut held_since, mut received, mut is_open) = (None, 0, true);
+    while is_open {
+        let is_held = draft.is_holding() && !hold_all;
+        let release_at =
+            if is_held { *held_since.get_or_insert_with(Instant::now) + HOLD_BACK } else { Instant::now() };
+        let chunk = tokio::select! {
+            biased;
+            () = sleep_until(release_at), if is_held => {
+                draft.release();
+                Some(Vec::new())
+            }
+            chunk = body.chunk() => chunk?,
+        };
+        is_open = chunk.is_some();
+        received += chunk.as_ref().map_or(0, Vec::len);
+        if received > MAX_STREAM_BYTES {
+            return Err(Error::other(format!(
+                "the reply ran past the {} MiB limit. Set `max_output_tokens`.",
+                MAX_STREAM_BYTES >> 20
+            )));
+        }
+        for frame in framer.feed(chunk.as_deref()) {
+            match frame.map_err(|error| body.redact(error))? {
+                Frame::Json(event) => wire.read(&event, &mut draft).map_err(|error| body.redact(error))?,
+                Frame::Done if draft.is_empty() && draft.stop.is_none() => {
+                    return Err(Error::other("the server ended the stream without a reply. See its log."));
+                }
+                Frame::Done => {
+                    draft.stop.get_or_insert(Stop::Finished);
+                    is_open = false;
+                }
+            }
+        }
+        draft.take_deltas().into_iter().for_each(&mut *show);
+    }
+    if draft.is_empty() && draft.stop.is_none() {
+        return Err(Error::new(Kind::Transient(None), "the server closed the stream before any reply."));
+    }
+    let completion = draft.finish(tools);
+    draft.take_deltas().into_iter().for_each(show);
+    Ok(completion)
+}

@@ -1,0 +1,150 @@
+//! Bedrock ConverseStream.
+
+use aws_smithy_eventstream::frame::read_message_from;
+use serde_json::{Value, json};
+
+use super::{Alternating, Ask, Wire, anthropic, number, stop, string};
+use crate::message::{Content, Part, Usage};
+use crate::provider::Error;
+use crate::provider::draft::Draft;
+use crate::provider::frames::{Frame, Framer, MAX_EVENT_BYTES};
+use crate::provider::repair::Turn;
+
+pub struct Converse;
+
+impl Wire for Converse {
+    fn path(&self, model: &str) -> String {
+        format!("/model/{}/converse-stream", model.replace(':', "%3A").replace('/', "%2F"))
+    }
+
+    fn body(&self, ask: &Ask) -> Value {
+        let is_claude = ask.model.contains("claude");
+        let has_status = is_claude || ask.model.contains("nova");
+        let mut messages = Alternating::default();
+        for turn in &ask.turns {
+            match turn {
+                Turn::User(text) => messages.push("user", [json!({"text": text})]),
+                Turn::Assistant { parts, answers } => {
+                    messages.push("assistant", parts.iter().filter_map(block));
+                    let results = answers.iter().map(|answer| {
+                        let mut result = json!({"toolUseId": answer.id, "content": [{"text": answer.text}]});
+                        if has_status && answer.failed {
+                            result["status"] = "error".into();
+                        }
+                        json!({"toolResult": result})
+                    });
+                    messages.push("user", results);
+                }
+            }
+        }
+        // Models that do not cache refuse a cache point. Nova takes none after a tool result.
+        let caches =
+            has_status && !ask.model.contains("claude-3-haiku") && !ask.model.contains("claude-3-5-sonnet");
+        let point = caches.then(|| json!({"cachePoint": {"type": "default"}}));
+        messages.push("user", point.clone().filter(|_| is_claude));
+        let system: Value = [json!({"text": ask.system})].into_iter().chain(point).collect();
+        let mut body = json!({"inferenceConfig": {"maxTokens": ask.required_max_output()}, "system": system});
+        for (key, value) in anthropic::thinking(ask).into_iter().filter(|_| is_claude) {
+            body["additionalModelRequestFields"][key] = value;
+        }
+        if !ask.tools.is_empty() {
+            let tools = ask.tools.iter().map(|tool| json!({"toolSpec": {"name": tool.name, "description": tool.description, "inputSchema": {"json": tool.parameters}}}));
+            body["toolConfig"] = json!({"tools": tools.collect::<Value>()});
+        }
+        body["messages"] = messages.into_json("content");
+        body
+    }
+
+    fn framer(&self) -> Box<dyn Framer> {
+        Box::<EventStream>::default()
+    }
+
+    fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Error> {
+        let index = event["contentBlockIndex"].as_u64();
+        if let Some(call) = event["start"].get("toolUse") {
+            draft.open_call(index, call["toolUseId"].as_str(), string(&call["name"]));
+        }
+        let delta = &event["delta"];
+        draft.text(string(&delta["text"]));
+        if let (Some(more), Some(mut call)) = (delta.get("toolUse"), draft.call(index)) {
+            call.extend(&more["input"]);
+        }
+        if let Some(reasoning) = delta.get("reasoningContent") {
+            draft.reasoning_part(index);
+            draft.reasoning(string(&reasoning["text"]));
+            draft.sign(index, "signature", string(&reasoning["signature"]));
+            draft.sign(index, "redacted", string(&reasoning["redactedContent"]));
+        }
+        draft.stop = stop(string(&event["stopReason"])).or(draft.stop.take());
+        if let Some(usage) = event.get("usage") {
+            let cached = number(&usage["cacheReadInputTokens"]);
+            let input = number(&usage["inputTokens"]) + cached + number(&usage["cacheWriteInputTokens"]);
+            draft.usage = Usage { input, cached, output: number(&usage["outputTokens"]) };
+        }
+        Ok(())
+    }
+}
+
+fn block(part: &Part) -> Option<Value> {
+    Some(match &part.content {
+        Content::Text(text) => json!({"text": text}),
+        Content::Call(call) => {
+            json!({"toolUse": {"toolUseId": call.id, "name": call.name, "input": call.arguments}})
+        }
+        Content::Reasoning(text) => match part.opaque_field("redacted") {
+            Some(data) => json!({"reasoningContent": {"redactedContent": data}}),
+            None => {
+                json!({"reasoningContent": {"reasoningText": {"text": text, "signature": part.opaque_field("signature")?}}})
+            }
+        },
+    })
+}
+
+/// AWS's binary framing. Each frame starts with its length.
+#[derive(Default)]
+struct EventStream(Vec<u8>);
+
+impl Framer for EventStream {
+    fn feed(&mut self, bytes: Option<&[u8]>) -> Vec<Result<Frame, Error>> {
+        self.0.extend(bytes.unwrap_or_default());
+        let mut frames = Vec::new();
+        while let Some(length) = self.0.first_chunk().map(|prelude| u32::from_be_bytes(*prelude) as usize) {
+            if !(16..=MAX_EVENT_BYTES).contains(&length) {
+                frames.push(Err(Error::from_body(
+                    None,
+                    &format!("not an event stream: {}", String::from_utf8_lossy(&self.0)),
+                )));
+                break;
+            }
+            let Some(frame) = self.0.get(..length) else { break };
+            frames.push(decode(frame));
+            self.0.drain(..length);
+        }
+        frames
+    }
+}
+
+fn decode(frame: &[u8]) -> Result<Frame, Error> {
+    let message = read_message_from(frame)
+        .map_err(|error| Error::other(format!("Bedrock sent a damaged frame: {error}. Try again.")))?;
+    let header = |name| {
+        Some(
+            message
+                .headers()
+                .iter()
+                .find(|header| header.name().as_str() == name)?
+                .value()
+                .as_string()
+                .ok()?
+                .as_str(),
+        )
+    };
+    let payload: Value = serde_json::from_slice(message.payload()).unwrap_or_default();
+    match header(":exception-type").or(header(":error-code")) {
+        None => Ok(Frame::Json(payload)),
+        Some(kind) => Err(Error::from_body(
+            None,
+            &format!("{kind}: {}", header(":error-message").unwrap_or(string(&payload["message"]))),
+        )),
+    }
+}

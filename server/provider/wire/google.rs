@@ -1,0 +1,119 @@
+//! Google generateContent.
+
+use serde_json::{Value, json};
+
+use super::{Alternating, Ask, Wire, items, number, stop, string};
+use crate::message::{Content, Part, Usage};
+use crate::provider::Error;
+use crate::provider::draft::Draft;
+use crate::provider::repair::{Answer, Turn};
+
+const SIGNATURE: &str = "thoughtSignature";
+/// What Google documents for calls that another model made.
+pub const PLACEHOLDER: &str = "skip_thought_signature_validator";
+const WITHOUT_THOUGHTS: [&str; 3] = ["gemini-1", "gemini-2.0", "gemma"];
+
+pub struct Google;
+
+impl Wire for Google {
+    fn path(&self, model: &str) -> String {
+        format!("/models/{}:streamGenerateContent?alt=sse", model.trim_start_matches("models/"))
+    }
+
+    fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)> {
+        key.map(|key| ("x-goog-api-key", key.to_owned())).into_iter().collect()
+    }
+
+    fn body(&self, ask: &Ask) -> Value {
+        let mut contents = Alternating::default();
+        for turn in &ask.turns {
+            match turn {
+                Turn::User(text) => contents.push("user", [json!({"text": text})]),
+                Turn::Assistant { parts, answers } => {
+                    let mut parts: Vec<_> = parts.iter().filter_map(part).collect();
+                    let first_call = parts.iter_mut().find(|part| part.get("functionCall").is_some());
+                    if let Some(call) = first_call.filter(|call| call.get(SIGNATURE).is_none()) {
+                        call[SIGNATURE] = PLACEHOLDER.into();
+                    }
+                    contents.push("model", parts);
+                    contents.push("user", answers.iter().map(response));
+                }
+            }
+        }
+        let mut body =
+            json!({"generationConfig": {}, "systemInstruction": {"parts": [{"text": ask.system}]}});
+        if !WITHOUT_THOUGHTS.iter().any(|family| ask.model.starts_with(family)) {
+            body["generationConfig"]["thinkingConfig"] = json!({"includeThoughts": true});
+            if let Some(effort) = ask.effort {
+                body["generationConfig"]["thinkingConfig"]["thinkingBudget"] = effort.budget().into();
+            }
+        }
+        if let Some(limit) = ask.max_output {
+            body["generationConfig"]["maxOutputTokens"] = limit.into();
+        }
+        if !ask.tools.is_empty() {
+            let declared = ask.tools.iter().map(|tool| json!({"name": tool.name, "description": tool.description, "parametersJsonSchema": tool.parameters}));
+            body["tools"] = json!([{"functionDeclarations": declared.collect::<Value>()}]);
+        }
+        body["contents"] = contents.into_json("parts");
+        body
+    }
+
+    fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Error> {
+        let candidate = &event["candidates"][0];
+        for part in items(&candidate["content"]["parts"]) {
+            if let Some(call) = part.get("functionCall") {
+                draft.whole_call(call["id"].as_str(), string(&call["name"]), &call["args"]);
+            } else if part["thought"] == true {
+                draft.reasoning(string(&part["text"]));
+            } else {
+                draft.text(string(&part["text"]));
+            }
+            if let Some(signature) = part[SIGNATURE].as_str() {
+                draft.seal(json!({SIGNATURE: signature}));
+            }
+        }
+        let reason =
+            event["promptFeedback"]["blockReason"].as_str().unwrap_or(string(&candidate["finishReason"]));
+        draft.stop = stop(reason).or(draft.stop.take());
+        if let Some(usage) = event.get("usageMetadata").filter(|usage| usage["promptTokenCount"].is_number())
+        {
+            let output = number(&usage["candidatesTokenCount"]) + number(&usage["thoughtsTokenCount"]);
+            draft.usage = Usage {
+                input: number(&usage["promptTokenCount"]),
+                cached: number(&usage["cachedContentTokenCount"]),
+                output,
+            };
+        }
+        Ok(())
+    }
+}
+
+fn part(part: &Part) -> Option<Value> {
+    let signature = part.opaque_field(SIGNATURE);
+    let mut json = match &part.content {
+        Content::Text(text) => json!({"text": text}),
+        Content::Reasoning(text) => signature.map(|_| json!({"text": text, "thought": true}))?,
+        Content::Call(call) => {
+            json!({"functionCall": with_id(json!({"name": call.name, "args": call.arguments}), call.provider_id.as_deref())})
+        }
+    };
+    if let Some(signature) = signature {
+        json[SIGNATURE] = signature.clone();
+    }
+    Some(json)
+}
+
+fn response(answer: &Answer) -> Value {
+    let outcome = if answer.failed { "error" } else { "output" };
+    let response = json!({"name": answer.name, "response": {outcome: answer.text}});
+    json!({"functionResponse": with_id(response, answer.id_is_providers.then_some(&answer.id))})
+}
+
+/// An id goes back only if Google gave one.
+fn with_id(mut json: Value, id: Option<&str>) -> Value {
+    if let Some(id) = id {
+        json["id"] = id.into();
+    }
+    json
+}

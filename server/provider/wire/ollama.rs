@@ -1,0 +1,82 @@
+//! Ollama's own API. Its `/v1` routes ignore the window that is asked for, and cut the prompt
+//! without a word.
+
+use serde_json::{Value, json};
+
+use super::{Ask, Wire, chat, items, number, stop, string};
+use crate::message::{Content, Part, Usage};
+use crate::provider::draft::Draft;
+use crate::provider::repair::Turn;
+use crate::provider::{Error, Stop};
+
+pub struct Ollama;
+
+impl Wire for Ollama {
+    fn path(&self, _: &str) -> String {
+        "/api/chat".into()
+    }
+
+    fn body(&self, ask: &Ask) -> Value {
+        let mut messages = vec![json!({"role": "system", "content": ask.system})];
+        for turn in &ask.turns {
+            match turn {
+                Turn::User(text) => messages.push(json!({"role": "user", "content": text})),
+                Turn::Assistant { parts, answers } => {
+                    messages.push(assistant(parts));
+                    let answers = answers.iter();
+                    messages.extend(answers.map(|answer| json!({"role": "tool", "tool_name": answer.name, "tool_call_id": answer.id, "content": answer.text})));
+                }
+            }
+        }
+        let mut body = json!({"model": ask.model, "stream": true, "truncate": false, "options": {"num_ctx": ask.window}});
+        if let Some(limit) = ask.max_output {
+            body["options"]["num_predict"] = limit.into();
+        }
+        if let Some(effort) = ask.effort {
+            body["think"] = if ask.model.contains("gpt-oss") { effort.name().into() } else { true.into() };
+        }
+        if let Some(schema) = ask.schema {
+            body["format"] = schema.clone();
+        }
+        if !ask.tools.is_empty() {
+            body["tools"] = chat::tools(ask.tools);
+        }
+        body["messages"] = messages.into();
+        body
+    }
+
+    fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Error> {
+        let message = &event["message"];
+        draft.reasoning(string(&message["thinking"]));
+        draft.text(string(&message["content"]));
+        for call in items(&message["tool_calls"]) {
+            draft.whole_call(
+                call["id"].as_str(),
+                string(&call["function"]["name"]),
+                &call["function"]["arguments"],
+            );
+        }
+        if event["done"] == true {
+            draft.stop = stop(string(&event["done_reason"])).or(Some(Stop::Finished));
+            draft.usage = Usage {
+                input: number(&event["prompt_eval_count"]),
+                cached: 0,
+                output: number(&event["eval_count"]),
+            };
+        }
+        Ok(())
+    }
+}
+
+fn assistant(parts: &[Part]) -> Value {
+    let (mut text, mut thinking, mut calls) = (String::new(), String::new(), Vec::new());
+    for part in parts {
+        match &part.content {
+            Content::Text(more) => text.push_str(more),
+            Content::Reasoning(more) => thinking.push_str(more),
+            Content::Call(call) => calls
+                .push(json!({"id": call.id, "function": {"name": call.name, "arguments": call.arguments}})),
+        }
+    }
+    json!({"role": "assistant", "content": text, "thinking": thinking, "tool_calls": calls})
+}
