@@ -17,8 +17,12 @@ tests["an answer streams, with its tools and token use"] = function(editor)
   editor:expect_status("answering")
   editor.model:release()
   editor:expect_status("og: 2.0k used, 3 cached, 126k left")
-  expect.equal(editor:chat(), "/what is\nthis?\n\nLooking.\n\nread a.txt\n\nIt counts\nto three.")
+  editor:expect_buffer(
+    "og://chat",
+    { "/what is", "this?", "", "Looking.", "", "read a.txt", "", "It counts", "to three." }
+  )
   editor:expect_screen("✓ read a.txt")
+  editor:expect_screen("126k left")
   editor:expect_buffer("og://prompt", { "" })
 end
 

@@ -70,6 +70,17 @@ tests["a save does not overwrite a file that changed on disk"] = function(editor
   editor:expect_disk({ ["a.txt"] = "theirs\n" })
 end
 
+tests["a swap file does not stop an edit to a closed file"] = function(editor)
+  editor:open("a.txt", { ["a.txt"] = "one\n", ["b.txt"] = "left\n" })
+  local crash = "+call setline(1, 'lost') | preserve | lua vim.uv.kill(vim.fn.getpid(), 'sigkill')"
+  editor:run({ vim.v.progpath, "--clean", "--headless", "b.txt", crash })
+  editor:command("set swapfile")
+  editor:expect_lua("#vim.fn.swapfilelist()", 2)
+  editor:propose(calls.edit("b.txt", "left", "right"))
+  editor:command("Og accept all")
+  editor:expect_disk({ ["a.txt"] = "one\n", ["b.txt"] = "right\n" })
+end
+
 tests["new files land, looked at or not"] = function(editor)
   editor:open("a.txt", { ["a.txt"] = "one\n" })
   editor:propose(calls.write("deep/seen.txt", "first\n\nsecond\n"), calls.write("unseen.txt", "third\n"))

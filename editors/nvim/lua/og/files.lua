@@ -102,6 +102,15 @@ function M.reload(buffer)
   vim.api.nvim_del_autocmd(answer)
 end
 
+--- Another editor's swap file would stop this one at "Press ENTER".
+---@param buffer integer
+local function load_quietly(buffer)
+  local shortmess = vim.o.shortmess
+  vim.opt.shortmess:append("A")
+  vim.cmd(("silent! call bufload(%d)"):format(buffer))
+  vim.o.shortmess = shortmess
+end
+
 ---@param buffer integer
 ---@param change table
 ---@return string? refusal
@@ -128,7 +137,7 @@ function M.apply(edit)
     return { applied = false, failureReason = refusal }
   end
   local is_ours_alone = not has_user_changes(buffer)
-  vim.cmd(("silent! call bufload(%d)"):format(buffer))
+  load_quietly(buffer)
   local applied, cause = verbatim(buffer, function()
     -- So that a plain :write works for a new file in a new folder.
     vim.fn.mkdir(vim.fs.dirname(vim.api.nvim_buf_get_name(buffer)), "p")

@@ -26,6 +26,9 @@ local ENDINGS = {
   repeated = "Stopped, since the model kept repeating itself. Send a prompt to go on.",
 }
 
+--- Text streams in faster than it is worth drawing.
+local DELAY_MS = { OgChanged = 40, OgReviewChanged = 0 }
+
 ---@type table<string, true?>
 local due = {}
 
@@ -36,10 +39,10 @@ local function announce(pattern)
     return
   end
   due[pattern] = true
-  vim.schedule(function()
+  vim.defer_fn(function()
     due[pattern] = nil
     vim.api.nvim_exec_autocmds("User", { pattern = pattern, modeline = false })
-  end)
+  end, DELAY_MS[pattern])
 end
 
 --- A block is replaced, never changed, so that a view can tell what to draw again.
