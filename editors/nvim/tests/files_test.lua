@@ -58,6 +58,19 @@ tests["a save changes no byte outside the edit"] = function(editor)
   editor:expect_disk(project("new"))
 end
 
+tests["an edit that adds a final newline adds no blank line"] = function(editor)
+  editor:open("a.txt", { ["a.txt"] = "one\ntwo" })
+  editor:propose(calls.write("a.txt", "one\nTWO\n"))
+  editor:command("Og accept all")
+  editor:expect_chat("Applied")
+  editor:expect_buffer("a.txt", { "one", "TWO" })
+  editor:command("write")
+  editor:expect_disk({ ["a.txt"] = "one\nTWO\n" })
+  editor:propose(calls.write("a.txt", "one\nTWO\nthree\n"))
+  editor:command("Og accept all")
+  editor:expect_buffer("a.txt", { "one", "TWO", "three" })
+end
+
 tests["a save does not overwrite a file that changed on disk"] = function(editor)
   editor:open("a.txt", { ["a.txt"] = "one\n" })
   editor:propose(calls.edit("a.txt", "one", "ONE"))

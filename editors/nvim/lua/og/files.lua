@@ -126,6 +126,16 @@ local function refusal_of(buffer, change)
   end
 end
 
+--- Neovim turns a final newline that an edit adds into a blank line, which a later :write doubles.
+---@param buffer integer
+local function settle_final_newline(buffer)
+  local tail = vim.api.nvim_buf_get_lines(buffer, -3, -1, false)
+  if not vim.bo[buffer].eol and tail[2] == "" then
+    vim.api.nvim_buf_set_lines(buffer, -2, -1, true, {})
+    vim.bo[buffer].eol = true
+  end
+end
+
 --- The server sends one change to one file at a time.
 ---@param edit lsp.WorkspaceEdit
 ---@return lsp.ApplyWorkspaceEditResult
@@ -148,6 +158,9 @@ function M.apply(edit)
       end
     end
     vim.lsp.util.apply_workspace_edit(edit, "utf-16")
+    if change.edits then
+      settle_final_newline(buffer)
+    end
   end)
   if is_ours_alone and vim.api.nvim_buf_is_valid(buffer) then
     edited_at[buffer] = vim.b[buffer].changedtick
