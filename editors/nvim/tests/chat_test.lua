@@ -209,12 +209,11 @@ end
 tests["a model is picked, with its verdict"] = function(editor)
   editor:open("a.txt", FILES)
   editor:expect_lua("vim.fn.sort(vim.fn.getcompletion('Og model ', 'cmdline'))", { "other", "scripted" })
-  local refusal = { text = "I have no tools." }
-  editor.model:script(refusal, refusal, refusal, refusal)
+  editor.model:script({ text = "I would rather not call that tool." })
   editor:command("Og model")
   editor:expect_screen("scripted (current, not probed)")
   editor:type(editor:screen():match("(%d): other") .. "\r")
-  editor:expect_screen("The model is now other (cannot call tools)")
+  editor:expect_screen("The model is now other (tools are unreliable)")
 end
 
 tests["completion, help and health are there, and no other server's keys are taken"] = function(editor)
