@@ -3,7 +3,7 @@
 use clap::{Args, Parser, Subcommand};
 
 use crate::config::{Approve, Overrides};
-use crate::map;
+use crate::{map, setup};
 
 #[derive(Debug, Parser)]
 #[command(version, about, after_help = "Exit codes: 0 done, 1 failed, 2 interrupted, 3 usage.")]
@@ -92,6 +92,17 @@ pub enum Subcommands {
         #[arg(long)]
         check: bool,
     },
+    /// Add og to an editor's config
+    Setup {
+        #[arg(ignore_case = true)]
+        editor: setup::Editor,
+
+        /// Show the config, and write nothing
+        #[arg(long)]
+        print: bool,
+    },
+    /// Check the config, the model and the editors
+    Doctor,
     /// List this project's conversations, the latest first
     Sessions,
 }

@@ -10,6 +10,7 @@ mod message;
 mod provider;
 mod review;
 mod session;
+mod setup;
 mod shell;
 mod sync;
 mod term;

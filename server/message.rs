@@ -1,5 +1,7 @@
 //! The neutral history. A wire renders it only when it is sent.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -51,11 +53,14 @@ pub struct Prompt {
     /// What rides along for the model: a selection, mentioned files, a focus map.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub context: String,
+    /// The file that the user was in, and the lines selected there, from zero.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<(String, Range<usize>)>,
 }
 
 impl Prompt {
     pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), context: String::new() }
+        Self { text: text.into(), ..Self::default() }
     }
 }
 

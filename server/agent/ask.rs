@@ -15,6 +15,7 @@ use crate::tools::Toolbox;
 impl Turn {
     /// Streams one reply into the history, and gives its calls.
     pub async fn ask_model(&mut self) -> Result<Vec<Call>, Halt> {
+        self.cancel.run_until_cancelled(self.agent.report_breakage()).await.transpose()?;
         self.deliver().await?;
         let used = self.tokens_in_use().await?;
         if compact::is_near_limit(used, self.model.window())
@@ -40,17 +41,34 @@ impl Turn {
         }
     }
 
-    /// Moves what is queued into the history.
+    /// Moves what is queued into the history, each prompt with what it points at.
     pub async fn deliver(&self) -> Result<(), Halt> {
-        let mut state = self.agent.state.lock();
-        if self.cancel.is_cancelled() {
-            return Err(Halt::Cancelled);
+        let mut additions = Vec::new();
+        loop {
+            let next = {
+                let mut state = self.agent.state.lock();
+                if self.cancel.is_cancelled() {
+                    return Err(Halt::Cancelled);
+                }
+                let Some(next) = state.session.state().inbox.get(additions.len()).cloned() else {
+                    state.prompt_waits = false;
+                    return Ok(if additions.is_empty() {
+                        Ok(())
+                    } else {
+                        state.session.record(Record::Delivered { additions })
+                    }?);
+                };
+                next
+            };
+            let (view, is_small) = (self.view(), self.model.has_small_window());
+            additions.push(match next {
+                Message::User(prompt) => {
+                    tokio::task::spawn_blocking(move || prompt::surroundings(&prompt, &view, is_small))
+                        .await?
+                }
+                _ => String::new(),
+            });
         }
-        state.prompt_waits = false;
-        if !state.session.state().inbox.is_empty() {
-            state.session.record(Record::Delivered)?;
-        }
-        Ok(())
     }
 
     pub fn history(&self) -> Arc<Vec<Message>> {

@@ -187,10 +187,7 @@ impl Turn {
         if !stale.is_empty() {
             agent.notify(
                 NoticeKind::Warning,
-                format!(
-                    "Changed on disk: {}. Reload (:reload-all in Helix, :checktime in Neovim).",
-                    list(&stale)
-                ),
+                format!("Changed on disk: {}. Reload in the editor (:reload-all in Helix).", list(&stale)),
             );
         }
         let _proposing = agent.proposing.lock().await;

@@ -48,9 +48,9 @@ impl Agent {
     async fn carry_out(self: &Arc<Self>, decision: Decision, ids: &[u64]) -> Result<()> {
         let _proposing = self.proposing.lock().await;
         if decision.verdict == Verdict::Reject {
-            let reason = decision.reason.clone();
-            self.reject(ids, Fate::Declined { reason }).await?;
-            if decision.reason.is_some() && !ids.is_empty() {
+            self.reject(ids, Fate::Declined { reason: decision.reason.clone() }).await?;
+            if let Some(reason) = decision.reason.as_ref().filter(|_| !ids.is_empty()) {
+                self.notify(NoticeKind::Prompt, reason);
                 self.wake();
             }
             self.answer_question(Some(decision));
@@ -75,6 +75,7 @@ impl Agent {
         let (mut applied, mut all_landed) = (Vec::new(), true);
         for hunks in surveyed.chunk_by(|a, b| a.path == b.path) {
             let (path, mut landed) = (&hunks[0].path, Vec::new());
+            self.watch_for_breakage(path);
             let result = self.land(path, ids, &mut landed).await;
             let (landed, rest): (Vec<_>, Vec<_>) = hunks
                 .iter()

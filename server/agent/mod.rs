@@ -2,11 +2,15 @@
 
 mod ask;
 mod barrier;
+mod breakage;
 mod calls;
 mod compact;
 mod decide;
 mod desk;
+mod excerpt;
 mod guard;
+mod guide;
+pub mod mention;
 pub mod prompt;
 mod replay;
 mod turn;
@@ -18,6 +22,7 @@ use anyhow::Result;
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
+use self::breakage::Watched;
 use self::desk::Desk;
 use crate::config::{Config, Overrides, Review};
 use crate::event::{Approval, Command, Event, NoticeKind};
@@ -77,6 +82,7 @@ struct State {
     /// The user has said something that the model has not yet heard.
     prompt_waits: bool,
     desk: Desk,
+    watched: Watched,
 }
 
 impl Agent {
@@ -107,6 +113,7 @@ impl Agent {
                 turn: None,
                 prompt_waits: false,
                 desk,
+                watched: Watched::default(),
             }),
             proposing: tokio::sync::Mutex::default(),
             stirred: watch::Sender::default(),

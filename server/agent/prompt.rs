@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+use super::mention;
 use crate::config::Config;
-use crate::tools::Toolbox;
+use crate::message::Prompt;
+use crate::tools::{Toolbox, View};
 use crate::workspace::Workspace;
 use crate::{map, text};
 
@@ -75,6 +77,11 @@ fn instructions(workspace: &Workspace, config: &Config) -> Result<Vec<(String, S
     Ok(found)
 }
 
+/// What rides along with a prompt. A small model gets the files that it names even without `@`.
+pub fn surroundings(prompt: &Prompt, view: &View, is_small: bool) -> String {
+    mention::attach(&mention::named(&prompt.text, view, is_small), view)
+}
+
 /// What the user had in front of them when they asked.
 pub struct Selection {
     pub name: String,
@@ -84,7 +91,12 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub fn context(&self) -> String {
+    pub fn prompt(&self, text: &str) -> Prompt {
+        let lines = self.first_line - 1..self.first_line - 1 + self.text.lines().count();
+        Prompt { text: text.to_owned(), context: self.context(), place: Some((self.name.clone(), lines)) }
+    }
+
+    fn context(&self) -> String {
         let Self { name, first_line, text } = self;
         if text.trim().is_empty() {
             return format!("The user is in {name}, at line {first_line}.\n");

@@ -74,7 +74,9 @@ impl Turn {
     async fn run(agent: Arc<Agent>, cancel: CancellationToken) -> Result<(), Halt> {
         let begun = cancel.run_until_cancelled(Self::begin(agent, cancel.clone())).await;
         let mut turn = begun.ok_or(Halt::Cancelled)??;
+        let started = tokio::time::Instant::now();
         let ending = turn.steps().await;
+        turn.agent.state.lock().watched.forget_before(started);
         // However it ended, finished work is kept.
         turn.present_edits().await?;
         ending
@@ -82,6 +84,9 @@ impl Turn {
 
     async fn steps(&mut self) -> Result<(), Halt> {
         self.agent.settle_old_hunks().await?;
+        if self.is_guided() && self.guide().await? {
+            return Ok(());
+        }
         for step in 1..=self.config.max_steps {
             log::info!("turn: step {step}");
             let calls = self.ask_model().await?;

@@ -11,6 +11,9 @@ use crate::text;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Dirs {
     pub home: PathBuf,
+    /// Where editors keep their config and their plugins.
+    pub config_home: PathBuf,
+    pub data_home: PathBuf,
     pub config: PathBuf,
     pub cache: PathBuf,
     pub state: PathBuf,
@@ -26,7 +29,14 @@ impl Dirs {
             config = go_og_on_macos;
         }
         let state = base.state_dir().unwrap_or_else(|| base.data_dir()).join("og");
-        Ok(Self { home, config, cache: base.cache_dir().join("og"), state })
+        Ok(Self {
+            home,
+            config_home: base.config_dir(),
+            data_home: base.data_dir(),
+            config,
+            cache: base.cache_dir().join("og"),
+            state,
+        })
     }
 
     pub fn config_file(&self) -> PathBuf {

@@ -12,8 +12,8 @@ use tower_lsp::lsp_types::{
 };
 
 use super::diagnostics::Marker;
-use super::position;
 use super::server::{Project, Server};
+use super::{pickers, position};
 use crate::agent::prompt::INTENTS;
 use crate::event::{Approval, Decision, HunkState, Subject, Verdict};
 use crate::text;
@@ -40,6 +40,12 @@ impl Server {
             menu.add("Send", "og.send", json!([params.text_document.uri]));
         }
         let text = self.peer.documents.text(&path).filter(|_| !is_chat).unwrap_or_default();
+        if is_chat
+            && let Some((title, command, id)) =
+                project.chat.text().lines().nth(params.range.start.line as usize).and_then(pickers::choice)
+        {
+            menu.add(&format!("{title} {id}"), command, json!([id, params.text_document.uri]));
+        }
         menu.hunks(self, &path, has_draft);
         menu.comment(&text);
         if is_chat && !in_draft && has_draft {
@@ -237,6 +243,8 @@ impl Menu<'_> {
         if agent.as_ref().is_some_and(|agent| agent.is_busy()) {
             self.add("Cancel the turn", "og.cancel", uri);
         } else if is_chat {
+            self.add("Pick a model", "og.model", json!([null, self.params.text_document.uri]));
+            self.add("Resume a conversation", "og.resume", json!([null, self.params.text_document.uri]));
             self.add("New conversation", "og.new", uri.clone());
             if agent.is_some_and(|agent| agent.can_undo()) {
                 self.add("Undo the last turn", "og.undo", uri);

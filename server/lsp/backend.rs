@@ -12,6 +12,7 @@ use super::peer::Abilities;
 use super::progress;
 use super::server::Server;
 use crate::event::Command;
+use crate::workspace::Problem;
 
 pub struct Backend(pub Arc<Server>);
 
@@ -22,6 +23,18 @@ impl Backend {
         {
             self.0.report(agent.send(Command::Cancel));
         }
+    }
+
+    pub async fn others_diagnostics(&self, params: PublishDiagnosticsParams) {
+        let is_error = |diagnostic: &Diagnostic| {
+            diagnostic.severity.is_none_or(|severity| severity == DiagnosticSeverity::ERROR)
+                && diagnostic.source.as_deref() != Some("og")
+        };
+        let errors = params.diagnostics.into_iter().filter(is_error);
+        let problems =
+            errors.map(|error| Problem { line: error.range.start.line as usize + 1, message: error.message });
+        let documents = &self.0.peer.documents;
+        documents.problems.report(documents.path(&params.uri), problems.collect());
     }
 
     fn greet(&self, root: std::path::PathBuf) {
@@ -64,6 +77,10 @@ impl LanguageServer for Backend {
         let capabilities = ServerCapabilities {
             position_encoding: Some(PositionEncodingKind::UTF16),
             text_document_sync: Some(TextDocumentSyncCapability::Options(sync)),
+            completion_provider: (!peer.can().plugin).then(|| CompletionOptions {
+                trigger_characters: Some(vec!["@".into()]),
+                ..Default::default()
+            }),
             hover_provider: Some(true.into()),
             code_action_provider: Some(true.into()),
             execute_command_provider: Some(ExecuteCommandOptions {
@@ -134,6 +151,11 @@ impl LanguageServer for Backend {
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
         let at = params.text_document_position_params;
         Ok(self.0.hover(&at.text_document.uri, at.position))
+    }
+
+    async fn completion(&self, params: CompletionParams) -> Result<Option<CompletionResponse>> {
+        let at = params.text_document_position;
+        Ok(self.0.complete(&at.text_document.uri, at.position).await.map(CompletionResponse::List))
     }
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {

@@ -17,7 +17,7 @@ use crate::event::{Command, Decision, Verdict};
 use crate::message::Prompt;
 use crate::workspace::real_path;
 
-pub const COMMANDS: [&str; 9] = [
+pub const COMMANDS: [&str; 11] = [
     "og.ask",
     "og.send",
     "og.chat",
@@ -26,6 +26,8 @@ pub const COMMANDS: [&str; 9] = [
     "og.cancel",
     "og.undo",
     "og.new",
+    "og.model",
+    "og.resume",
     "og.decide",
 ];
 
@@ -67,12 +69,18 @@ impl Server {
             ("og.rejectAll", reason) => decide_all(&live(1)?, Verdict::Reject, reason)?,
             ("og.cancel", _) => live(0)?.send(Command::Cancel)?,
             ("og.undo", _) => live(0)?.send(Command::Undo)?,
-            ("og.new", _) => {
-                let project = project_at(0)?;
-                self.switch(&project, None)?;
-                if !self.peer.can().plugin {
-                    project.chat.append("\n\n---\n\n> A new conversation begins here.");
-                }
+            ("og.new", _) => drop(self.switch(&project_at(0)?, None)?),
+            ("og.model", id) => {
+                self.show_chat(project_at(1)?.as_ref(), false);
+                self.pick_model(project_at(1)?, id.map(String::from));
+            }
+            ("og.resume", id) => {
+                let project = project_at(1)?;
+                self.show_chat(&project, false);
+                id.map_or_else(
+                    || self.list_conversations(&project),
+                    |id| self.switch(&project, Some(id)).map(drop),
+                )?;
             }
             ("og.decide", _) => self.decide(
                 DecideParams::deserialize(argument(0)).context("og.decide is for code actions to call")?,
@@ -108,7 +116,7 @@ impl Server {
             first_line: content.char_to_line(selected.start) + 1,
             text: content.slice(selected).to_string(),
         };
-        Prompt { text: text.to_owned(), context: selection.context() }
+        selection.prompt(text)
     }
 
     fn send_draft(self: &Arc<Self>, project: &Arc<Project>) -> Result<()> {

@@ -8,11 +8,12 @@ use tower_lsp::lsp_types::{TextDocumentContentChangeEvent, Url};
 
 use super::position;
 use crate::sync::Lock;
-use crate::workspace::{Buffers, Snapshot, real_path};
+use crate::workspace::{Buffers, Problems, Snapshot, real_path};
 
 #[derive(Default)]
 pub struct Documents {
     pub buffers: Buffers,
+    pub problems: Problems,
     /// Keyed by the decoded URI.
     open: Lock<HashMap<PathBuf, Document>>,
     /// Each workspace folder's real path, and its path as the client spells it.

@@ -12,20 +12,20 @@ use tower_lsp::{LspServiceBuilder, jsonrpc};
 
 use super::backend::Backend;
 use super::commands::DecideParams;
-use super::position;
 use super::server::{Project, Server};
+use super::{pickers, position};
 use crate::agent::Agent;
 use crate::agent::prompt::INTENTS;
 use crate::event::Command;
 use crate::review::{self, FileChange};
 use crate::session::store;
 use crate::workspace::Splice;
-use crate::{map, text};
+use crate::{map, provider, text};
 
 /// LSP's `RequestFailed`.
 const REQUEST_FAILED: i64 = -32803;
 
-const METHODS: [&str; 11] = [
+const METHODS: [&str; 13] = [
     "og/prompt",
     "og/decide",
     "og/cancel",
@@ -36,6 +36,8 @@ const METHODS: [&str; 11] = [
     "og/new",
     "og/changes",
     "og/models",
+    "og/model",
+    "og/files",
     "og/map",
 ];
 
@@ -48,6 +50,8 @@ struct Params {
     text: String,
     intent: Option<String>,
     range: Option<Range>,
+    id: String,
+    query: String,
     tokens: Option<usize>,
 }
 
@@ -106,14 +110,18 @@ impl Server {
             "og/new" => self.session(&project, self.switch(&project, None)?.as_ref()),
             "og/proposal" => self.proposal(&project, open.as_deref()),
             "og/changes" => {
-                json!({"batches": open.map(|agent| agent.batches()).unwrap_or_default().iter().enumerate().map(|(seq, batch)| batch.to_json(seq)).collect::<Vec<_>>()})
+                let batches = open.map(|agent| agent.batches()).unwrap_or_default();
+                let mut batches: Vec<_> =
+                    batches.iter().enumerate().map(|(seq, batch)| batch.to_json(seq)).collect();
+                batches.iter_mut().for_each(|batch| self.add_uris(&project, batch));
+                json!({"batches": batches})
             }
             "og/sessions" => {
                 json!({"sessions": store::list(&self.config(&project)?.session_dir, project.root()).take(200).collect::<Vec<_>>()})
             }
-            "og/models" => {
-                json!({"models": self.config(&project)?.model.iter().map(|id| json!({"id": id, "current": true})).collect::<Vec<_>>()})
-            }
+            "og/models" => json!({"models": provider::list(&self.config(&project)?).await?.0}),
+            "og/model" => json!({"id": params.id, "tools": self.use_model(&project, &params.id).await?}),
+            "og/files" => json!({"paths": pickers::files(&project, &params.query).await}),
             _ => {
                 let tokens = params.tokens.unwrap_or(map::DEFAULT_TOKENS);
                 let map = tokio::task::spawn_blocking(move || {

@@ -8,6 +8,7 @@ mod diagnostics;
 mod documents;
 mod ext;
 mod peer;
+mod pickers;
 mod position;
 mod presenter;
 mod progress;
@@ -26,6 +27,7 @@ pub async fn serve(overrides: Overrides) -> bool {
     let builder = LspService::build(|client| Backend(Server::new(client, overrides)));
     let (service, socket) = ext::register(builder)
         .custom_method("window/workDoneProgress/cancel", Backend::cancel_progress)
+        .custom_method("og/diagnostics", Backend::others_diagnostics)
         .finish();
     let server = service.inner().0.clone();
     let is_orderly = transport::run(service, socket).await;

@@ -97,11 +97,15 @@ impl Presenter {
 
 impl Server {
     /// Saves a plugin from working out how its editor spells each path.
-    pub fn add_uris(&self, project: &Project, approval: &mut Value) {
-        for file in approval.get_mut("files").and_then(Value::as_array_mut).into_iter().flatten() {
-            file["uri"] = json!(
-                self.peer.documents.uri(&project.root().join(file["path"].as_str().unwrap_or_default()))
-            );
+    pub fn add_uris(&self, project: &Project, json: &mut Value) {
+        let uri = |path: &Value| {
+            json!(self.peer.documents.uri(&project.root().join(path.as_str().unwrap_or_default())))
+        };
+        for file in json.get_mut("files").and_then(Value::as_array_mut).into_iter().flatten() {
+            file["uri"] = uri(&file["path"]);
+        }
+        if let Some(paths) = json["paths"].as_array() {
+            json["uris"] = paths.iter().map(uri).collect();
         }
     }
 }

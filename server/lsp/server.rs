@@ -1,7 +1,7 @@
 //! The projects of one editor, each with its conversation.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -36,6 +36,7 @@ pub struct Project {
     pub chat: Arc<Chat>,
     pub overrides: Lock<Overrides>,
     agent: Lock<Option<Arc<Agent>>>,
+    unfinished: OnceLock<Option<String>>,
     /// Config warnings are shown once, not with every prompt.
     warned: Lock<Vec<String>>,
 }
@@ -43,6 +44,16 @@ pub struct Project {
 impl Project {
     pub fn agent(&self) -> Option<Arc<Agent>> {
         self.agent.lock().clone()
+    }
+
+    /// The last conversation, if it has hunks pending and no other og has it open.
+    fn unfinished(&self, config: &Config) -> Option<String> {
+        let find = || {
+            let id = store::list(&config.session_dir, self.root()).next()?.id;
+            let (last, _) = Session::resume(&config.session_dir, self.root(), &id).ok()?;
+            (!last.state().proposal.files().is_empty()).then_some(id)
+        };
+        self.unfinished.get_or_init(find).clone()
     }
 
     pub fn root(&self) -> &Path {
@@ -98,8 +109,11 @@ impl Server {
             dirs,
             ..Config::default()
         });
-        let workspace = Workspace::open(root, &config)?
-            .with_editor(self.peer.documents.buffers.clone(), self.peer.clone());
+        let workspace = Workspace::open(root, &config)?.with_editor(
+            self.peer.documents.buffers.clone(),
+            self.peer.documents.problems.clone(),
+            self.peer.clone(),
+        );
         let chat = Chat::new(Arc::clone(&self.peer), &config.dirs, workspace.root());
         let overrides = Lock::new(self.overrides.clone());
         let project = Arc::new(Project {
@@ -107,6 +121,7 @@ impl Server {
             chat,
             overrides,
             agent: Lock::default(),
+            unfinished: OnceLock::new(),
             warned: Lock::default(),
         });
         self.projects.lock().push(Arc::clone(&project));
@@ -128,10 +143,15 @@ impl Server {
         Ok(config)
     }
 
-    /// The project's conversation, begun if need be.
+    /// The project's conversation: the open one, one whose review is pending, or a new one.
     pub fn agent(self: &Arc<Self>, project: &Arc<Project>) -> Result<Arc<Agent>> {
-        self.config(project)?;
-        project.agent().map_or_else(|| self.switch(project, None), Ok)
+        let config = self.config(project)?;
+        match project.agent() {
+            Some(agent) => Ok(agent),
+            None => self
+                .switch(project, project.unfinished(&config).as_deref())
+                .or_else(|_| self.switch(project, None)),
+        }
     }
 
     /// Leaves the project's conversation for a saved one, or for a new one.
@@ -148,6 +168,10 @@ impl Server {
             Agent::start(Arc::clone(&project.workspace), &self.config(project)?, options, resume)?;
         if let Some(previous) = project.agent.lock().replace(Arc::clone(&agent)) {
             previous.send(Command::Cancel)?;
+            let what = resume.map_or("A new conversation begins here.".into(), |id| {
+                format!("Conversation {id}, resumed.")
+            });
+            self.add_to_chat(project, &format!("---\n\n> {what}"));
         }
         self.publish_diagnostics();
         presenter::spawn(self, project, &agent, events);
@@ -157,14 +181,9 @@ impl Server {
     /// Checks a folder's config, and takes up a review that the last server left pending.
     pub async fn greet(self: Arc<Self>, root: PathBuf) -> Result<()> {
         let project = self.project(Some(&root))?;
-        let (folder, root) = (self.config(&project)?.session_dir, project.root().to_owned());
-        let unfinished = move || {
-            let (last, _) = Session::resume(&folder, &root, &store::list(&folder, &root).next()?.id).ok()?;
-            (!last.state().proposal.files().is_empty()).then(|| last.id().to_owned())
-        };
-        if let Some(id) = tokio::task::spawn_blocking(unfinished).await?.filter(|_| project.agent().is_none())
-        {
-            self.switch(&project, Some(&id))?;
+        let (config, looked_at) = (self.config(&project)?, Arc::clone(&project));
+        if tokio::task::spawn_blocking(move || looked_at.unfinished(&config)).await?.is_some() {
+            self.agent(&project)?;
         }
         Ok(())
     }

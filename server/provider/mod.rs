@@ -20,7 +20,7 @@ use serde_json::Value;
 
 pub use self::error::{Error, Kind};
 pub use self::model::Model;
-pub use self::probe::{ToolSupport, list};
+pub use self::probe::{Listed, ToolSupport, list};
 use crate::message::{Message, Prefix, Reply, Usage};
 
 #[derive(Clone, Copy)]

@@ -17,6 +17,7 @@ const DEFAULT_WINDOW: usize = 128_000;
 const SMALL_WINDOW: usize = 16_000;
 /// Below this, a model cannot be relied on to drive tools.
 const TINY_PARAMETERS: u64 = 3_000_000_000;
+const CHECKUP_LIMIT: Duration = Duration::from_secs(20);
 const RETRIES: u32 = 3;
 /// A server that asks for a longer wait than this has, in effect, said no.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
@@ -35,6 +36,15 @@ pub struct Model {
     takes_tools: AtomicBool,
     /// It has written reasoning with no opening tag, so its text is held until that is ruled out.
     leaks_reasoning: AtomicBool,
+}
+
+/// What can be learned without sending a prompt.
+pub struct Checkup {
+    pub place: String,
+    pub credentials: String,
+    pub is_refused: bool,
+    pub is_listed: Result<bool, Error>,
+    pub tools: Option<ToolSupport>,
 }
 
 impl Model {
@@ -93,8 +103,22 @@ impl Model {
         self.takes_tools.load(Relaxed)
     }
 
-    pub fn place(&self) -> String {
-        self.endpoint.label()
+    pub async fn check_up(&self) -> Checkup {
+        let is_it =
+            |model: &Facts| model.id.trim_end_matches(":latest") == self.id.trim_end_matches(":latest");
+        let listed = tokio::time::timeout(CHECKUP_LIMIT, self.endpoint.models()).await;
+        let listed = listed.unwrap_or_else(|_| {
+            Err(Error::other(format!("{} did not answer. Check `base_url`.", self.endpoint.label())))
+        });
+        let (access, is_refused) =
+            (&self.endpoint.access, listed.as_ref().is_err_and(|error| error.kind == Kind::Auth));
+        Checkup {
+            place: self.endpoint.label(),
+            credentials: if is_refused { access.advice() } else { access.describe() },
+            is_refused,
+            is_listed: listed.map(|models| self.endpoint.family == Family::Llama || models.iter().any(is_it)),
+            tools: self.endpoint.verdicts().get(&self.id).copied(),
+        }
     }
 
     /// Streams one reply, and retries what is worth retrying. Dropping the future closes the socket.

@@ -132,7 +132,7 @@ fn editable(workspace: &Workspace, path: &RelPath) -> Result<Current> {
     match current.standing() {
         Standing::Clean | Standing::Unsaved => Ok(current),
         Standing::Stale => bail!(
-            "{path} changed on disk. Reload it (:reload-all in Helix, :e in Neovim), then accept again."
+            "{path} changed on disk. Reload it in the editor (:reload-all in Helix), then accept again."
         ),
         Standing::Diverged => bail!(
             "{path} is in conflict: it changed both on disk and in the editor. Save or reload it, then accept again."

@@ -40,8 +40,7 @@ impl Outcome {
         };
         match &self.fate {
             Fate::Applied => format!("Applied {hunks}."),
-            Fate::Declined { reason: None } => format!("Rejected {hunks}."),
-            Fate::Declined { reason: Some(reason) } => format!("Rejected {hunks}: {reason}"),
+            Fate::Declined { .. } => format!("Rejected {hunks}."),
             Fate::Unapproved => {
                 format!("Declined {hunks}. To allow edits, pass --approve edits, or see them with --diff.")
             }

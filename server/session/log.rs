@@ -31,8 +31,11 @@ pub enum Record {
     Queued {
         message: Message,
     },
-    /// Everything queued has joined the history.
-    Delivered,
+    /// Everything queued has joined the history. Each prompt gains the context at its index.
+    Delivered {
+        #[serde(default)]
+        additions: Vec<String>,
+    },
     Message {
         message: Message,
     },

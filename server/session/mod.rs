@@ -141,7 +141,14 @@ impl State {
             Record::Compacted { history } => (self.prefix, self.history) = (None, Arc::new(history)),
             Record::Unsigned => Arc::make_mut(&mut self.history).iter_mut().for_each(Message::unsign),
             Record::Queued { message } => self.inbox.push(message),
-            Record::Delivered => Arc::make_mut(&mut self.history).append(&mut self.inbox),
+            Record::Delivered { additions } => {
+                for (message, addition) in self.inbox.iter_mut().zip(additions) {
+                    if let Message::User(prompt) = message {
+                        prompt.context.push_str(&addition);
+                    }
+                }
+                Arc::make_mut(&mut self.history).append(&mut self.inbox);
+            }
             Record::Message { message } => Arc::make_mut(&mut self.history).push(message),
             Record::Proposed { path, mut file, same_base } => {
                 let old = self.proposal.take(&path);

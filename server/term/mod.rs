@@ -59,6 +59,8 @@ pub async fn subcommand(command: &Subcommands, overrides: Overrides) -> Result<E
     match command {
         Subcommands::Map { tokens, json } => reports::map(&project()?, *tokens, *json),
         Subcommands::Models { check } => reports::models(&project()?.config, *check).await,
+        Subcommands::Setup { editor, print } => reports::setup(*editor, *print),
+        Subcommands::Doctor => reports::doctor(&overrides).await,
         Subcommands::Sessions => reports::sessions(&project()?),
         Subcommands::Lsp { .. } => Ok(Exit::Usage),
     }

@@ -5,10 +5,11 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::{Exit, Project, out};
-use crate::config::Config;
+use crate::config::{Config, Dirs, Overrides};
 use crate::map;
 use crate::provider::{self, Model};
 use crate::session::store;
+use crate::setup::{self, doctor, doctor::Health};
 
 pub fn map(project: &Project, tokens: usize, json: bool) -> Result<Exit> {
     let map = map::overview(&project.workspace, tokens, Duration::MAX);
@@ -38,4 +39,33 @@ pub async fn models(config: &Config, check: bool) -> Result<Exit> {
     failures.iter().for_each(|failure| out::status(&format!("Warning: {failure}")));
     out::print(&models.iter().map(|model| model.line() + "\n").collect::<String>())?;
     Ok(Exit::Done)
+}
+
+pub fn setup(editor: setup::Editor, print_only: bool) -> Result<Exit> {
+    let plan = setup::plan(editor, &Dirs::find()?)?;
+    if print_only {
+        out::status(&format!("This is for {}:", plan.path.display()));
+        out::data(&plan.text)?;
+    } else {
+        let outcome = if plan.write()? { "Added og to" } else { "og is already in" };
+        out::print(&format!("{outcome} {}.\n{}\n", plan.path.display(), plan.advice.trim_end()))?;
+    }
+    Ok(Exit::Done)
+}
+
+pub async fn doctor(overrides: &Overrides) -> Result<Exit> {
+    let findings = doctor::examine(&std::env::current_dir()?, overrides).await;
+    for finding in &findings {
+        let health = match finding.health {
+            Health::Good => "ok",
+            Health::Warning => "warn",
+            Health::Broken => "FAIL",
+        };
+        out::print(&format!("{health:5} {:9} {}\n", finding.topic, finding.text))?;
+    }
+    Ok(if findings.iter().any(|finding| finding.health == Health::Broken) {
+        Exit::Failed
+    } else {
+        Exit::Done
+    })
 }

@@ -117,3 +117,8 @@ pub fn started(call: &Call) -> Event {
         arguments: call.arguments.clone(),
     }
 }
+
+/// What the `read` tool would answer, whether or not it is on offer.
+pub fn read(call: &Call, view: &View) -> Result<String> {
+    read::answer(&Arguments::check(&call.arguments, read::Read.parameters())?, view)
+}

@@ -36,20 +36,24 @@ impl Tool for Read {
     }
 
     fn plan(&self, arguments: &Arguments, view: &View) -> Result<Plan> {
-        let path = view.workspace.resolve(arguments.string("path"))?;
-        if view.is_folder(&path) {
-            return page(&list(&path, view)?, |_, name| name.clone(), arguments, view).map(Plan::Answer);
-        }
-        let file = view.file(&path)?;
-        let content = file.text.as_deref().ok_or_else(|| view.missing(&path))?;
-        let numbered = |number, line: &&str| format!("{number}\t{}", text::clip(line, MAX_LINE_BYTES));
-        let mut answer = page(&content.lines().collect::<Vec<_>>(), numbered, arguments, view)?;
-        view.seen.insert(&path, content);
-        if file.current.standing() == Standing::Diverged {
-            answer.push_str("\n[Conflict: this is the editor's unsaved text, and the file also changed on disk. Ask the user to save or reload it.]");
-        }
-        Ok(Plan::Answer(answer))
+        answer(arguments, view).map(Plan::Answer)
     }
+}
+
+pub fn answer(arguments: &Arguments, view: &View) -> Result<String> {
+    let path = view.workspace.resolve(arguments.string("path"))?;
+    if view.is_folder(&path) {
+        return page(&list(&path, view)?, |_, name| name.clone(), arguments, view);
+    }
+    let file = view.file(&path)?;
+    let content = file.text.as_deref().ok_or_else(|| view.missing(&path))?;
+    let numbered = |number, line: &&str| format!("{number}\t{}", text::clip(line, MAX_LINE_BYTES));
+    let mut answer = page(&content.lines().collect::<Vec<_>>(), numbered, arguments, view)?;
+    view.seen.insert(&path, content);
+    if file.current.standing() == Standing::Diverged {
+        answer.push_str("\n[Conflict: this is the editor's unsaved text, and the file also changed on disk. Ask the user to save or reload it.]");
+    }
+    Ok(answer)
 }
 
 fn list(folder: &RelPath, view: &View) -> Result<Vec<String>> {

@@ -4,6 +4,7 @@ mod buffers;
 mod disk;
 mod editor;
 mod path;
+mod problems;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,6 +15,7 @@ pub use self::buffers::{Buffers, OwedSave, Snapshot, Standing};
 pub use self::disk::{Disk, MAX_FILE_BYTES, Traits};
 pub use self::editor::{Editor, EditorRequest, Splice};
 pub use self::path::{RelPath, real_path};
+pub use self::problems::{Problem, Problems};
 use crate::config::Config;
 
 /// A walk stops here, so that a start in the wrong folder stays cheap.
@@ -40,6 +42,7 @@ pub struct Workspace {
     hidden: Vec<PathBuf>,
     pub disk: Disk,
     pub buffers: Buffers,
+    pub problems: Problems,
     pub editor: Option<Arc<dyn Editor>>,
 }
 
@@ -50,11 +53,18 @@ impl Workspace {
             Disk::open(&root).with_context(|| format!("cannot open the project {}", root.display()))?;
         let own = [&config.dirs.state, &config.dirs.cache, &config.session_dir];
         let hidden = own.into_iter().map(|folder| real_path(&root.join(folder))).collect();
-        Ok(Self { root, hidden, disk, buffers: Buffers::default(), editor: None })
+        Ok(Self {
+            root,
+            hidden,
+            disk,
+            buffers: Buffers::default(),
+            problems: Problems::default(),
+            editor: None,
+        })
     }
 
-    pub fn with_editor(self, buffers: Buffers, editor: Arc<dyn Editor>) -> Self {
-        Self { buffers, editor: Some(editor), ..self }
+    pub fn with_editor(self, buffers: Buffers, problems: Problems, editor: Arc<dyn Editor>) -> Self {
+        Self { buffers, problems, editor: Some(editor), ..self }
     }
 
     pub fn root(&self) -> &Path {

@@ -13,8 +13,7 @@ const LAYERS: [&[&str]; 10] = [
     &["workspace", "provider", "shell"],
     &["review", "map", "extend"],
     &["session", "tools"],
-    &["agent"],
-    &["cli", "setup"],
+    &["agent", "setup"], &["cli"],
     &["lsp", "term"],
     &["main"],
 ];

@@ -35,6 +35,7 @@ pub struct Request {
     pub path: String,
     pub headers: HashMap<String, String>,
     pub body: Value,
+    pub bytes: Vec<u8>,
 }
 
 #[derive(Default)]
@@ -163,5 +164,5 @@ fn read_request(stream: &TcpStream) -> std::io::Result<Request> {
         headers.map(|(name, value)| (name.to_lowercase(), value.to_owned())).collect();
     let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
     reader.read_exact(&mut body)?;
-    Ok(Request { path, headers, body: serde_json::from_slice(&body).unwrap_or_default() })
+    Ok(Request { path, headers, body: serde_json::from_slice(&body).unwrap_or_default(), bytes: body })
 }

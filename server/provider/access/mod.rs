@@ -29,6 +29,16 @@ impl Access {
         }
     }
 
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Key(Some(name)) if variable(name).is_some() => format!("from {name}"),
+            Self::Key(_) => "none is sent".into(),
+            Self::Copilot(account) => format!("your Copilot sign-in at {}", account.domain),
+            #[cfg(feature = "bedrock")]
+            Self::Bedrock(_) => "your AWS credentials".into(),
+        }
+    }
+
     /// What to do about a refusal.
     pub fn advice(&self) -> String {
         match self {

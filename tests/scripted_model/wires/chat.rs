@@ -2,7 +2,10 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::{Reply, Request, Verdict, Wire, data, input_tokens, is_filled, items, pieces, require};
+use super::{
+    Reply, Request, Verdict, Wire, call_id, data, followed_thought, input_tokens, is_filled, items, pieces,
+    require,
+};
 
 pub struct Chat;
 
@@ -37,8 +40,18 @@ impl Wire for Chat {
                     is_filled(&call["id"]) && ids.insert(call["id"].to_string()),
                     "call ids must be unique",
                 )?;
+                require(
+                    !followed_thought(&call["id"]) || is_filled(&message["reasoning_content"]),
+                    "reasoning_content must be passed back",
+                )?;
                 unanswered.push(&call["id"]);
             }
+            require(
+                calls.iter().all(|call| {
+                    !call["id"].to_string().contains('_') || call["id"].to_string().starts_with("\"call_")
+                }),
+                "a call id is another provider's",
+            )?;
             previous = role;
         }
         require(
@@ -52,7 +65,7 @@ impl Wire for Chat {
         deltas.extend(pieces(&reply.reasoning).iter().map(|piece| json!({"reasoning_content": piece})));
         deltas.extend(pieces(&reply.text).iter().map(|piece| json!({"content": piece})));
         for (index, (name, arguments)) in reply.calls.iter().enumerate() {
-            let id = format!("call_{serial}-{index}");
+            let id = call_id("call", reply, serial, index);
             deltas.push(json!({"tool_calls": [{"index": index, "id": id, "type": "function", "function": {"name": name, "arguments": ""}}]}));
             deltas.extend(
                 pieces(&arguments.to_string())

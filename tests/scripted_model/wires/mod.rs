@@ -1,6 +1,11 @@
 //! Each wire's rules and stream, written from the providers' documents and not from og's code.
 
+mod anthropic;
 mod chat;
+pub mod converse;
+mod google;
+mod ollama;
+mod responses;
 
 use serde_json::Value;
 
@@ -16,7 +21,60 @@ pub trait Wire {
 }
 
 pub fn for_path(path: &str) -> Option<&'static dyn Wire> {
-    path.ends_with("/v1/chat/completions").then_some(&chat::Chat)
+    let wires: [(&str, &dyn Wire); 6] = [
+        ("/v1/chat/completions", &chat::Chat),
+        ("/v1/messages", &anthropic::Anthropic),
+        ("/v1/responses", &responses::Responses),
+        (":streamGenerateContent?alt=sse", &google::Google),
+        ("/api/chat", &ollama::Ollama),
+        ("/converse-stream", &converse::Converse),
+    ];
+    wires.into_iter().find(|(end, _)| path.ends_with(end)).map(|(_, wire)| wire)
+}
+
+/// The id of a call that followed reasoning says so, and then must come back with that reasoning.
+fn call_id(wire: &str, reply: &Reply, serial: usize, index: usize) -> String {
+    format!("{wire}_{serial}-{index}{}", if reply.reasoning.is_empty() { "" } else { "-thought" })
+}
+
+fn followed_thought(id: &Value) -> bool {
+    id.as_str().is_some_and(|id| id.ends_with("-thought"))
+}
+
+/// Each wire takes its own ids, and otherwise only what the strictest provider takes.
+fn is_legal_id(wire: &str, id: &Value) -> bool {
+    id.as_str().is_some_and(|id| {
+        id.starts_with(wire) || (id.len() == 9 && id.chars().all(|c| c.is_ascii_alphanumeric()))
+    })
+}
+
+/// The user speaks first and last, and roles alternate.
+fn check_roles(messages: &[Value], model: &str, blocks: &str) -> Verdict {
+    require(messages.len() % 2 == 1, "the last message must be the user's")?;
+    for (index, message) in messages.iter().enumerate() {
+        require(message["role"] == ["user", model][index % 2], "roles must alternate")?;
+        require(!items(&message[blocks]).is_empty(), "a message is empty")?;
+        require(
+            items(&message[blocks]).iter().all(|block| block.get("text").is_none_or(is_filled)),
+            "a text block is blank",
+        )?;
+    }
+    Ok(())
+}
+
+/// The calls of each reply are answered, in order, by the first blocks of the next message.
+fn check_pairs(messages: &[Value], blocks: &str, call: &str, result: &str) -> Verdict {
+    let mut open = Vec::new();
+    for message in messages {
+        let found = |pointer| items(&message[blocks]).iter().map(move |block| block.pointer(pointer));
+        require(
+            found(result).map_while(|id| id).eq(open.iter().copied()),
+            "each call needs its result in the next message",
+        )?;
+        require(found(result).flatten().count() == open.len(), "a result answers no call")?;
+        open = found(call).flatten().collect();
+    }
+    Ok(())
 }
 
 fn require(holds: bool, why: &str) -> Verdict {
@@ -43,4 +101,8 @@ fn data(event: &Value) -> Vec<u8> {
 
 fn input_tokens(reply: &Reply, request: &Request) -> usize {
     reply.input_tokens.unwrap_or_else(|| request.body.to_string().len() / 4)
+}
+
+fn named(event: &Value) -> Vec<u8> {
+    [format!("event: {}\n", event["type"].as_str().unwrap()).into_bytes(), data(event)].concat()
 }

@@ -1,0 +1,64 @@
+//! Files that a prompt names.
+
+use std::fmt::Write;
+
+use serde_json::json;
+
+use crate::message::Call;
+use crate::text;
+use crate::tools::{self, View};
+use crate::workspace::RelPath;
+
+const MAX_ATTACHED: usize = 10;
+const MAX_COMPLETIONS: usize = 50;
+
+/// The files named with `@` and, if `bare_too`, those named without it.
+pub fn named(prompt: &str, view: &View, bare_too: bool) -> Vec<RelPath> {
+    let mut paths = Vec::new();
+    for word in prompt.split_whitespace().take(2000) {
+        let word = word.trim_start_matches(['(', '`', '"', '\'']);
+        let name = word
+            .strip_prefix('@')
+            .or(Some(word).filter(|word| bare_too && word.trim_end_matches('.').contains(['.', '/'])));
+        let Some(name) =
+            name.map(|name| name.trim_end_matches(['.', ',', ';', ':', '?', '!', ')', '`', '"', '\'']))
+        else {
+            continue;
+        };
+        let path = view.workspace.resolve(name).ok().filter(|path| !name.is_empty() && view.exists(path));
+        paths.extend(path.filter(|path| !paths.contains(path)));
+    }
+    paths
+}
+
+/// Each file as `read` would give it, so that the model need not ask.
+pub fn attach(paths: &[RelPath], view: &View) -> String {
+    let paths = &paths[..paths.len().min(MAX_ATTACHED)];
+    let view = View { result_bytes: view.result_bytes / paths.len().max(1), ..view.clone() };
+    let mut attached = String::new();
+    for path in paths {
+        let content = tools::read(&Call::new("read", json!({"path": path})), &view)
+            .unwrap_or_else(|error| format!("{error:#}"));
+        let _ = write!(attached, "The user mentioned {path}:\n{}", text::fenced("", &content));
+    }
+    attached
+}
+
+/// Paths for a mention that is being typed, best first.
+pub fn complete(query: &str, files: Vec<RelPath>) -> Vec<RelPath> {
+    let query = query.to_lowercase();
+    let rank = |path: &RelPath| {
+        let path = path.as_str().to_lowercase();
+        let name = path.rsplit('/').next().unwrap_or(&path);
+        let mut letters = path.chars();
+        let tiers = [
+            name.starts_with(&query) || path.starts_with(&query),
+            path.contains(&query),
+            query.chars().all(|c| letters.any(|other| other == c)),
+        ];
+        Some((tiers.iter().position(|&fits| fits)?, path.len()))
+    };
+    let mut ranked: Vec<_> = files.into_iter().filter_map(|path| Some((rank(&path)?, path))).collect();
+    ranked.sort();
+    ranked.into_iter().take(MAX_COMPLETIONS).map(|(_, path)| path).collect()
+}

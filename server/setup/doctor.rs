@@ -1,0 +1,140 @@
+//! Checks the whole set-up, and says how to mend each part. It sends the model no prompt.
+
+use std::path::Path;
+
+use super::{helix, neovim, on_path};
+use crate::config::{Config, Dirs, Overrides};
+use crate::provider::{Model, ToolSupport};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Health {
+    Good,
+    Warning,
+    Broken,
+}
+
+pub struct Finding {
+    pub topic: &'static str,
+    pub health: Health,
+    pub text: String,
+}
+
+#[derive(Default)]
+struct Report(Vec<Finding>);
+
+pub async fn examine(root: &Path, overrides: &Overrides) -> Vec<Finding> {
+    let mut report = Report::default();
+    match Config::load(root, overrides) {
+        Err(error) => report.add("config", Health::Broken, format!("{error:#}")),
+        Ok(config) => {
+            report.config(&config);
+            report.model(&config).await;
+        }
+    }
+    report.add(
+        "sandbox",
+        Health::Warning,
+        "none: a command that you approve runs with all your rights. Read it first.",
+    );
+    if let Ok(dirs) = Dirs::find() {
+        report.editors(&dirs);
+    }
+    report.0
+}
+
+impl Report {
+    fn add(&mut self, topic: &'static str, health: Health, text: impl Into<String>) {
+        self.0.push(Finding { topic, health, text: text.into() });
+    }
+
+    fn config(&mut self, config: &Config) {
+        let file = config.dirs.config_file();
+        self.add(
+            "config",
+            Health::Good,
+            format!("{}{}", file.display(), if file.exists() { "" } else { " (absent, which is fine)" }),
+        );
+        config.warnings.iter().for_each(|warning| self.add("config", Health::Warning, warning));
+    }
+
+    async fn model(&mut self, config: &Config) {
+        let model = match Model::connect(config, "doctor").await {
+            Ok(model) => model,
+            Err(error) => return self.add("model", Health::Broken, format!("{error:#}")),
+        };
+        let checkup = model.check_up().await;
+        self.add("key", if checkup.is_refused { Health::Broken } else { Health::Good }, checkup.credentials);
+        let is_listed = match checkup.is_listed {
+            Ok(is_listed) => is_listed,
+            Err(error) => return self.add("endpoint", Health::Broken, error.to_string()),
+        };
+        self.add("endpoint", Health::Good, checkup.place);
+        let (health, remark) = match checkup.tools {
+            _ if !is_listed => {
+                (Health::Warning, "the endpoint does not list it. `og models` shows those that it does")
+            }
+            _ if !model.takes_tools() => {
+                (Health::Warning, "it cannot use tools. Pick another from `og models`")
+            }
+            Some(ToolSupport::Supported) => (Health::Good, "it uses tools"),
+            Some(_) => (Health::Warning, "it ignored a tool when checked. Pick another from `og models`"),
+            None => (Health::Good, "`og models --check` tests its use of tools"),
+        };
+        self.add(
+            "model",
+            health,
+            format!("{}, with a window of {} tokens: {remark}.", model.id, model.window()),
+        );
+    }
+
+    fn editors(&mut self, dirs: &Dirs) {
+        if on_path("og").is_none() {
+            self.add(
+                "editors",
+                Health::Warning,
+                "og is not on PATH, where the plugins look. Run `cargo install --path .`",
+            );
+        }
+        let text = |path| std::fs::read_to_string(path).unwrap_or_default();
+        let has_folder = |parent: &Path, wanted: &dyn Fn(&Path) -> bool| {
+            let walk = ignore::WalkBuilder::new(parent).standard_filters(false).max_depth(Some(5)).build();
+            walk.flatten().any(|entry| wanted(entry.path()))
+        };
+        let mut editor =
+            |topic, is_installed: bool, is_set_up: &dyn Fn() -> bool, mend: &str| match is_installed
+                .then(is_set_up)
+            {
+                None => {}
+                Some(true) => self.add(topic, Health::Good, "og is set up"),
+                Some(false) => self.add(topic, Health::Warning, format!("og is not set up. {mend}")),
+            };
+        let in_helix = || {
+            ["\"og\"", "markdown"]
+                .iter()
+                .all(|part| text(helix::path(dirs)).replace('\'', "\"").contains(part))
+        };
+        editor("helix", helix::program().is_some(), &in_helix, "Run `og setup helix`.");
+        let in_neovim = || {
+            neovim::path(dirs).exists()
+                || has_folder(&dirs.data_home.join("nvim"), &|path| {
+                    path.ends_with("og") || path.ends_with("og.nvim")
+                })
+        };
+        editor(
+            "neovim",
+            on_path("nvim").is_some(),
+            &in_neovim,
+            "Install the plugin (then :checkhealth og), or run `og setup nvim`.",
+        );
+        let is_extension =
+            |path: &Path| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("og.og-"));
+        let in_code = || {
+            std::fs::read_dir(dirs.home.join(".vscode/extensions"))
+                .into_iter()
+                .flatten()
+                .flatten()
+                .any(|entry| is_extension(&entry.path()))
+        };
+        editor("vs code", on_path("code").is_some(), &in_code, "Run `code --install-extension og.vsix`.");
+    }
+}
