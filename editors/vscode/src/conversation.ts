@@ -2,14 +2,18 @@
 
 import { type Approval, type Edits, editsAmong, type Event, type Session, type Usage } from "./protocol";
 
+type Piece = Extract<Event, { type: "text" | "reasoning" }>;
+
 export class Conversation {
   readonly id: string;
-  /** What the chat replays when its page loads. */
+  /** What the chat replays when its page loads. Each text in it is a whole reply. */
   readonly transcript: Event[];
   approvals: Approval[];
   busy: boolean;
   activity = "thinking";
   usage?: Usage;
+  /** The entry of the transcript that is still growing. */
+  private stream?: Piece;
 
   constructor(session: Session) {
     this.id = session.sessionId;
@@ -36,19 +40,21 @@ export class Conversation {
       case "approvalClosed":
         this.approvals = this.approvalsBut(event.approvalId);
         return;
-      case "usage":
-        this.usage = event;
+      case "text":
+      case "reasoning":
+        this.work(event.type === "text" ? "answering" : "thinking");
+        this.extend(event);
         return;
       case "notice":
         if (event.kind === "prompt") this.work("thinking");
-        break;
-      case "text":
-        this.work("answering");
+        this.transcript.push(event);
+        return;
+      case "usage":
+        this.usage = event;
         break;
       case "toolStarted":
         this.work(event.name);
         break;
-      case "reasoning":
       case "toolFinished":
         this.work("thinking");
         break;
@@ -56,7 +62,17 @@ export class Conversation {
         this.busy = false;
         break;
     }
+    this.stream = undefined;
     this.transcript.push(event);
+  }
+
+  private extend(piece: Piece): void {
+    if (this.stream?.type === piece.type) {
+      this.stream.text += piece.text;
+    } else {
+      this.stream = { ...piece };
+      this.transcript.push(this.stream);
+    }
   }
 
   /** A rejection's reason starts a turn with no prompt, so any sign of work counts. */

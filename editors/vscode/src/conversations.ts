@@ -8,7 +8,7 @@ import type { Server } from "./server";
 
 export class Conversations {
   current?: Conversation;
-  /** The model that the user picked, or that answered last. */
+  /** The model that the user picked for this folder, or that answered last. */
   model?: string;
   private folderUri?: vscode.Uri;
   private readonly known = new Map<string, Conversation>();
@@ -37,6 +37,10 @@ export class Conversations {
 
   get target(): Target {
     return { sessionId: this.current?.id, uri: this.folder?.toString() };
+  }
+
+  uriOf(path: string): vscode.Uri | undefined {
+    return this.folder && vscode.Uri.joinPath(this.folder, path);
   }
 
   /** A prompt about a file goes to that file's folder. Any other stays in this one. */
@@ -106,7 +110,9 @@ export class Conversations {
   }
 
   private moveTo(uri: vscode.Uri | undefined): void {
-    this.folderUri = folderOf(uri) ?? this.folderUri;
+    const folder = folderOf(uri) ?? this.folderUri;
+    if (folder?.toString() !== this.folder?.toString()) this.model = undefined;
+    this.folderUri = folder;
   }
 
   private forget(): void {
@@ -125,6 +131,9 @@ export class Conversations {
   }
 }
 
+/** Where workspace folders nest, the outermost is og's project. */
 export function folderOf(uri: vscode.Uri | undefined): vscode.Uri | undefined {
-  return uri && vscode.workspace.getWorkspaceFolder(uri)?.uri;
+  const folder = uri && vscode.workspace.getWorkspaceFolder(uri)?.uri;
+  const parent = folder && vscode.Uri.joinPath(folder, "..");
+  return parent?.path === folder?.path ? folder : (folderOf(parent) ?? folder);
 }

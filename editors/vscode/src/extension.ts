@@ -1,5 +1,4 @@
 import * as vscode from "vscode";
-import { Buffers } from "./buffers";
 import { notifyWhileHidden } from "./chat/notifications";
 import { ChatView } from "./chat/view";
 import { Conversations } from "./conversations";
@@ -16,10 +15,9 @@ import { showStatus } from "./status";
 let running: Server | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
-  const buffers = new Buffers();
-  const server = new Server(context, buffers);
+  const server = new Server(context);
   const conversations = new Conversations(server);
-  const chat = new ChatView(context.extensionUri, server, conversations, buffers);
+  const chat = new ChatView(context.extensionUri, server, conversations);
 
   const askTo = (intent: Intent) => async () => {
     const selection = activeSelection();

@@ -4,7 +4,7 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import * as vscode from "vscode";
 import { LanguageClient, RevealOutputChannelOn, State, type StaticFeature } from "vscode-languageclient/node";
-import type { Buffers, SaveRequest } from "./buffers";
+import { answerReload, answerSave } from "./buffers";
 import type { Problem } from "./chat/messages";
 import { keyVariables } from "./keys";
 import * as problems from "./problems";
@@ -38,10 +38,7 @@ export class Server {
   /** The user picked a code action that starts a turn. */
   readonly onDidAsk = this.asked.event;
 
-  constructor(
-    private readonly context: vscode.ExtensionContext,
-    private readonly buffers: Buffers,
-  ) {}
+  constructor(private readonly context: vscode.ExtensionContext) {}
 
   restart(): Promise<void> {
     this.starting = this.starting
@@ -115,8 +112,8 @@ export class Server {
     );
     client.registerFeature(pluginCapabilities);
     client.onNotification("og/event", (event: Event) => this.events.fire(event));
-    client.onRequest("og/save", (request: SaveRequest) => this.buffers.save(request));
-    client.onRequest("og/reload", ({ uris }: { uris: string[] }) => this.buffers.reload(uris));
+    client.onRequest("og/save", answerSave);
+    client.onRequest("og/reload", answerReload);
     client.onDidChangeState(({ newState }) => {
       if (newState === State.Stopped) {
         this.fail(client === this.client ? problems.stopped : undefined);

@@ -3,6 +3,7 @@
 import { test } from "node:test";
 import { commands } from "./scenarios/commands.mts";
 import { conversation } from "./scenarios/conversation.mts";
+import { folders } from "./scenarios/folders.mts";
 import { restarts } from "./scenarios/restarts.mts";
 import { review } from "./scenarios/review.mts";
 import { firstRun, plantHostileSettings } from "./scenarios/first-run.mts";
@@ -24,7 +25,14 @@ await test("og in VS Code", async (suite) => {
   const disk = new Sandbox();
   plantHostileSettings(disk);
   await withWorld(disk, async (world) => {
-    const scenarios = { ...firstRun, ...conversation, ...review, ...commands, ...restarts };
+    const scenarios = {
+      ...firstRun,
+      ...conversation,
+      ...review,
+      ...commands,
+      ...restarts,
+      ...folders,
+    };
     for (const [name, play] of Object.entries(scenarios)) {
       let hasPassed = false as boolean;
       await suite.test(name, async () => {

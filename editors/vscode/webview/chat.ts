@@ -25,6 +25,7 @@ function show(state: ChatState): void {
   approvals.show(state.sessionId ?? "", state.approvals);
   // The button that had the keyboard may be gone.
   if (hadFocus) focusMessageBox();
+  if (!state.busy) transcript.settle();
   composer.show(state);
   composer.node.hidden = state.problem !== undefined;
   working.hidden = !state.busy || state.approvals.some(({ kind }) => kind !== "edits");

@@ -37,7 +37,16 @@ export class Transcript {
     this.node.replaceChildren();
     this.runningTools.clear();
     this.stream = undefined;
-    for (const event of events) this.add(event);
+    for (const event of events) {
+      if (event.type === "text") this.stream = undefined;
+      this.add(event);
+    }
+  }
+
+  /** No turn is running, so nothing goes on: not even a call that a crash cut short. */
+  settle(): void {
+    this.stream = undefined;
+    for (const id of this.runningTools.keys()) this.finishTool(id, "cancelled", "");
   }
 
   add(event: Event): void {
@@ -55,10 +64,12 @@ export class Transcript {
       case "notice":
         this.notice(event.kind, event.text);
         break;
+      case "usage":
+        this.stream = undefined;
+        break;
       case "turnEnded": {
         const text = event.error ?? endings[event.reason];
         if (text) this.notice(event.error ? "error" : "info", text);
-        this.stream = undefined;
         break;
       }
     }

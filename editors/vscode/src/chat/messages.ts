@@ -32,7 +32,7 @@ export type FromPage =
   | { type: "ready" }
   | { type: "prompt"; text: string }
   | { type: "decide"; decision: Decision }
-  | { type: "save" }
+  | { type: "save"; paths: string[] }
   | { type: "findPaths"; query: string }
   | { type: "dropSelection" }
   | { type: "copy"; text: string }

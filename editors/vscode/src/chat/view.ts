@@ -1,7 +1,7 @@
 // The extension's side of the chat in the sidebar.
 
 import * as vscode from "vscode";
-import type { Buffers } from "../buffers";
+import { save } from "../buffers";
 import { type Conversations, folderOf } from "../conversations";
 import { reporting } from "../reporting";
 import { activeSelection, type Selection } from "../selection";
@@ -20,7 +20,6 @@ export class ChatView implements vscode.WebviewViewProvider {
     private readonly extension: vscode.Uri,
     private readonly server: Server,
     private readonly conversations: Conversations,
-    private readonly buffers: Buffers,
   ) {}
 
   get isVisible(): boolean {
@@ -70,7 +69,7 @@ export class ChatView implements vscode.WebviewViewProvider {
         await this.server.request("og/decide", message.decision);
         break;
       case "save":
-        await this.buffers.saveConfirmed();
+        await save(message.paths.flatMap((path) => this.conversations.uriOf(path) ?? []));
         break;
       case "findPaths": {
         const { query } = message;

@@ -9,6 +9,8 @@ export interface Choice {
   file?: ProposedFile;
   /** Absent means the whole file. */
   hunk?: Hunk;
+  /** It was made in the diff editor. */
+  inDiff?: boolean;
 }
 
 export type FileChoice = Choice & { file: ProposedFile };

@@ -9,7 +9,7 @@ import type { Server } from "../server";
 import { hunkCount } from "../text";
 import { Changes } from "./changes";
 import { type Choice, decision, type FileChoice } from "./choice";
-import { closeDecidedDiffs, hunkAtCursor, openDiff } from "./diffs";
+import { DiffCloser, hunkAtCursor, openDiff } from "./diffs";
 import { hunkLenses } from "./lenses";
 import { Previews, SCHEME } from "./previews";
 
@@ -18,6 +18,7 @@ type Source = Choice | vscode.Uri | undefined;
 
 export function registerReview(server: Server, conversations: Conversations): vscode.Disposable {
   const previews = new Previews(server, conversations);
+  const closer = new DiffCloser();
 
   const everything = (): Choice => {
     const { current } = conversations;
@@ -33,11 +34,14 @@ export function registerReview(server: Server, conversations: Conversations): vs
     const file = editor && previews.choiceIn(editor.document.uri);
     return source ?? (file && hunkAtCursor(editor, file));
   };
-  const decide = (choice: Choice | undefined, verdict: Verdict, reason?: string) =>
-    choice && server.request("og/decide", { ...decision(choice, verdict), reason });
+  const decide = async (choice: Choice | undefined, verdict: Verdict, reason?: string) => {
+    if (!choice) return;
+    closer.note(choice);
+    await server.request("og/decide", { ...decision(choice, verdict), reason });
+  };
 
   return vscode.Disposable.from(
-    followProposal(server, conversations, previews),
+    followProposal(server, conversations, previews, closer),
     vscode.workspace.registerTextDocumentContentProvider(SCHEME, previews),
     vscode.languages.registerCodeLensProvider({ scheme: SCHEME }, hunkLenses(previews)),
     registerCommands({
@@ -63,7 +67,12 @@ export function registerReview(server: Server, conversations: Conversations): vs
 }
 
 /** Keeps the Changes view, the open diffs and the menus in step with the proposal. */
-function followProposal(server: Server, conversations: Conversations, previews: Previews): vscode.Disposable {
+function followProposal(
+  server: Server,
+  conversations: Conversations,
+  previews: Previews,
+  closer: DiffCloser,
+): vscode.Disposable {
   const changes = new Changes(server, conversations);
   const view = vscode.window.createTreeView("og.changes", { treeDataProvider: changes });
   const refresh = debounce(30, async () => {
@@ -71,7 +80,7 @@ function followProposal(server: Server, conversations: Conversations, previews: 
     view.badge = edits && { value: hunkCount(edits), tooltip: "Hunks to review" };
     changes.refresh();
     await vscode.commands.executeCommand("setContext", "og.hasProposal", edits !== undefined);
-    await closeDecidedDiffs(edits);
+    await closer.closeDecided(edits);
     previews.refresh();
   });
   return vscode.Disposable.from(

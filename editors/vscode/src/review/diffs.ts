@@ -3,10 +3,10 @@
 import { posix } from "node:path";
 import * as vscode from "vscode";
 import type { Edits, Hunk, ProposedFile } from "../protocol";
-import { type FileChoice, proposedPlaces } from "./choice";
+import { type Choice, type FileChoice, proposedPlaces } from "./choice";
 import { absentUri, previewUri, SCHEME } from "./previews";
 
-export async function openDiff(file: ProposedFile, hunk?: Hunk, preserveFocus = false): Promise<void> {
+export async function openDiff(file: ProposedFile, hunk?: Hunk): Promise<void> {
   const isNew = file.hunks.some(({ operation }) => operation === "create");
   const line = proposedPlaces(file).find((place) => !hunk || place.hunk.id === hunk.id)?.first ?? 0;
   await vscode.commands.executeCommand(
@@ -14,24 +14,38 @@ export async function openDiff(file: ProposedFile, hunk?: Hunk, preserveFocus = 
     isNew ? absentUri(file) : vscode.Uri.parse(file.uri),
     previewUri(file),
     `${posix.basename(file.path)} (proposed)`,
-    { selection: new vscode.Range(line, 0, line, 0), preserveFocus },
+    { selection: new vscode.Range(line, 0, line, 0) },
   );
 }
 
-/**
- * Closes the diffs of files that have nothing left to decide. If the user is looking at one,
- * the next file takes its place. A diff is read-only, so nobody is typing there.
- */
-export async function closeDecidedDiffs(edits: Edits | undefined): Promise<void> {
-  const open = new Set(edits?.files.map((file) => previewUri(file).toString()));
-  const isDecided = (tab?: vscode.Tab) =>
-    tab?.input instanceof vscode.TabInputTextDiff &&
-    tab.input.modified.scheme === SCHEME &&
-    !open.has(tab.input.modified.toString());
-  const { tabGroups } = vscode.window;
-  const next = edits?.files[0];
-  if (next && isDecided(tabGroups.activeTabGroup.activeTab)) await openDiff(next, undefined, true);
-  await tabGroups.close(tabGroups.all.flatMap((group) => group.tabs).filter(isDecided), true);
+/** Closes the diffs of files that have nothing left to decide. */
+export class DiffCloser {
+  private lastDecidedIn?: string;
+
+  /** A user who finishes a file in its diff goes on to the next file. */
+  note({ inDiff, file }: Choice): void {
+    this.lastDecidedIn = inDiff && file ? previewUri(file).toString() : undefined;
+  }
+
+  async closeDecided(edits: Edits | undefined): Promise<void> {
+    const undecided = new Set(edits?.files.map((file) => previewUri(file).toString()));
+    const isDecided = (tab: vscode.Tab) => {
+      const preview = previewIn(tab);
+      return preview !== undefined && !undecided.has(preview);
+    };
+    const { tabGroups } = vscode.window;
+    const [active, next] = [tabGroups.activeTabGroup.activeTab, edits?.files[0]];
+    if (active && isDecided(active) && previewIn(active) === this.lastDecidedIn) {
+      this.lastDecidedIn = undefined;
+      if (next) await openDiff(next);
+    }
+    await tabGroups.close(tabGroups.all.flatMap((group) => group.tabs).filter(isDecided), true);
+  }
+}
+
+function previewIn({ input }: vscode.Tab): string | undefined {
+  const isPreview = input instanceof vscode.TabInputTextDiff && input.modified.scheme === SCHEME;
+  return isPreview ? input.modified.toString() : undefined;
 }
 
 /** The hunk at or below the cursor. One that is out of sight is scrolled to, and not yet chosen. */

@@ -22,18 +22,14 @@ export function hunkLenses(previews: Previews): vscode.CodeLensProvider {
 
 function actions(choice: Choice, hunk: Hunk): vscode.Command[] {
   const action = (title: string, name: string) => ({ title, command: `og.ui.${name}`, arguments: [choice] });
-  const reject = action("$(close) Reject", "rejectHunk");
+  const reject = action("Reject", "rejectHunk");
   const obstacle = obstacles[hunk.state];
-  if (obstacle) return [reject, { title: `$(warning) ${obstacle}`, command: "" }];
+  if (obstacle) return [reject, { title: obstacle, command: "" }];
   const accept = {
     edit: "Accept",
     create: "Accept new file",
     delete: "Accept deletion",
     rename: `Accept rename to ${visible(hunk.to ?? "")}`,
   }[hunk.operation];
-  return [
-    action(`$(check) ${accept}`, "acceptHunk"),
-    reject,
-    action("Reject with a reason…", "rejectWithReason"),
-  ];
+  return [action(accept, "acceptHunk"), reject, action("Reject with a reason…", "rejectWithReason")];
 }

@@ -1,5 +1,6 @@
 // The read-only documents that show each file as the proposal would leave it.
 
+import { isDeepStrictEqual } from "node:util";
 import * as vscode from "vscode";
 import type { Conversations } from "../conversations";
 import { editsAmong, type ProposedFile } from "../protocol";
@@ -42,9 +43,11 @@ export class Previews implements vscode.TextDocumentContentProvider {
 
   async provideTextDocumentContent(uri: vscode.Uri): Promise<string> {
     const preview = await this.load(uri);
+    const isUnchanged = isDeepStrictEqual(preview?.choice, this.choiceIn(uri));
     if (preview) this.shown.set(uri.toString(), preview.choice);
     else this.shown.delete(uri.toString());
-    this.loaded.fire();
+    // Drawing the lenses again would drop a click that is on its way.
+    if (!isUnchanged) this.loaded.fire();
     return preview?.text ?? "";
   }
 
@@ -57,7 +60,7 @@ export class Previews implements vscode.TextDocumentContentProvider {
     if (!edits || !file) return undefined;
     const text =
       proposal.files.find(({ path }) => path === file.path)?.text ?? (await textWithoutEdits(file));
-    return { choice: { sessionId, edits, file }, text };
+    return { choice: { sessionId, edits, file, inDiff: true }, text };
   }
 }
 

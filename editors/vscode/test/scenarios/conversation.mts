@@ -65,6 +65,7 @@ export const conversation: Scenarios = {
     await chat.log.getByText("in French").waitFor();
     await model.release();
     await chat.finishes("Steered.");
+    assert.deepEqual(await chat.entries(), ["/start", "First thought.", "in French", "Steered."]);
     assert.match(await model.heard(), /in French/);
     await chat.send("Go on");
     await chat.shows("Endless.");
@@ -108,6 +109,7 @@ export const conversation: Scenarios = {
     await model.script({ text: "Two litres." });
     await chat.send("How much?");
     await chat.finishes("Two litres.");
+    assert.deepEqual((await chat.entries()).slice(-2), ["How much?", "Two litres."]);
     assert.match(await model.heard(), /remember the milk/);
   },
 };

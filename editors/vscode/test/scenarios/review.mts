@@ -16,6 +16,7 @@ export const review: Scenarios = {
     ];
     await model.script({ calls }, { text: "Proposed.", hold: true });
     await chat.send("Shout");
+    await chat.shows("Proposed.");
     await editor.open("a.txt");
     await editor.type("typed ");
     await model.release();
@@ -31,6 +32,7 @@ export const review: Scenarios = {
     await editor.expectProposed(`typed on\ntitle\n\nFIRST\nEXTRA\n${MIDDLE}last\n`);
     await editor.clickLens("Accept", 0, 1);
     await editor.expectProposed("CLOSED\n");
+    await editor.lens("Accept").waitFor();
     await editor.press("Alt+y");
     await chat.shows("Applied the edit to b.txt:1");
 
@@ -90,6 +92,33 @@ export const review: Scenarios = {
     await chat.click("Review");
     await editor.clickLens("Accept deletion", 0, 1);
     await becomes(() => disk.read("junk.txt"), null);
+  },
+
+  async "a review is done by keyboard alone"({ disk, model, editor, chat }) {
+    const names = ["k1.txt", "k2.txt", "k3.txt"];
+    for (const name of names) disk.write(name, `top\n${MIDDLE}end\n`);
+    const calls = names.flatMap((name) => [edit(name, "top", name), edit(name, "end", "END")]);
+    await model.script({ calls }, { text: "Proposed." });
+    await chat.send("Change all three");
+    await editor.changes.first().waitFor();
+    await editor.press("Control+Alt+j");
+    const steps = [
+      { shown: `k1.txt\n${MIDDLE}END\n`, hunks: 2, key: "Alt+n" },
+      { shown: `top\n${MIDDLE}END\n`, hunks: 1, key: "Alt+y" },
+      { shown: `k2.txt\n${MIDDLE}END\n`, hunks: 2, key: "Shift+Alt+n" },
+      { shown: `k3.txt\n${MIDDLE}END\n`, hunks: 2, key: "Shift+Alt+y" },
+    ];
+    for (const { shown, hunks, key } of steps) {
+      await editor.expectProposed(shown);
+      await becomes(() => editor.lens("Accept").count(), hunks);
+      await editor.press(key);
+    }
+    await becomes(() => editor.changes.allTextContents(), ["k1.txtapplied", "k3.txtapplied"]);
+    await editor.command("File: Save All Files");
+    await becomes(
+      () => names.map((name) => disk.read(name)),
+      [`top\n${MIDDLE}END\n`, `top\n${MIDDLE}end\n`, `k3.txt\n${MIDDLE}END\n`],
+    );
   },
 
   async "a conflict is shown, and never applied"({ disk, model, editor, chat }) {

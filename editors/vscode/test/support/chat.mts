@@ -21,6 +21,10 @@ export class Chat {
     return this.frame.getByRole("region", { name: title });
   }
 
+  async entries(): Promise<string[]> {
+    return (await this.log.locator("> *").allTextContents()).map((text) => text.trim());
+  }
+
   async hasKeyboard(): Promise<void> {
     await this.frame.locator("textarea:focus").waitFor();
   }

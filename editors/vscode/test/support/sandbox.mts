@@ -5,6 +5,20 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 
+const USER_SETTINGS = {
+  "chat.disableAIFeatures": true,
+  "editor.autoIndent": "none",
+  "editor.minimap.enabled": false,
+  "editor.quickSuggestions": { other: "off" },
+  "files.autoSave": "off",
+  "files.watcherExclude": { "**/unwatched.txt": true },
+  "security.workspace.trust.startupPrompt": "never",
+  "workbench.colorTheme": "Dark Modern",
+  "workbench.editor.enablePreviewFromQuickOpen": false,
+  "workbench.secondarySideBar.defaultVisibility": "hidden",
+  "workbench.startupEditor": "none",
+};
+
 export class Sandbox {
   readonly home = mkdtempSync(join(tmpdir(), "og-vscode-"));
   readonly project = join(this.home, "project");
@@ -17,7 +31,7 @@ export class Sandbox {
     assert(process.env.OG_BIN, "OG_BIN is not set. Run ./check.");
     const note = `if [ "$1" = lsp ]; then env > ~/server.env; echo $$ > ~/server.pid; fi`;
     put(this.launcher, `#!/bin/sh\n${note}\nexec '${process.env.OG_BIN}' "$@"\n`, 0o755);
-    this.setUserSettings({});
+    put(join(this.userData, "User/settings.json"), JSON.stringify(USER_SETTINGS));
     this.setMachineSettings({});
   }
 
@@ -27,23 +41,6 @@ export class Sandbox {
 
   get serverEnvironment(): string[] {
     return readFileSync(join(this.home, "server.env"), "utf8").split("\n");
-  }
-
-  setUserSettings(settings: object): void {
-    const base = {
-      "chat.disableAIFeatures": true,
-      "editor.autoIndent": "none",
-      "editor.minimap.enabled": false,
-      "editor.quickSuggestions": { other: "off" },
-      "files.autoSave": "off",
-      "files.watcherExclude": { "**/unwatched.txt": true },
-      "security.workspace.trust.startupPrompt": "never",
-      "workbench.colorTheme": "Dark Modern",
-      "workbench.editor.enablePreviewFromQuickOpen": false,
-      "workbench.secondarySideBar.defaultVisibility": "hidden",
-      "workbench.startupEditor": "none",
-    };
-    put(join(this.userData, "User/settings.json"), JSON.stringify({ ...base, ...settings }));
   }
 
   setMachineSettings(settings: object): void {

@@ -1,5 +1,6 @@
 // VS Code's window, as a user works it.
 
+import { basename } from "node:path";
 import type { Locator, Page } from "playwright-core";
 import { becomes, eventually } from "./wait.mts";
 
@@ -8,17 +9,15 @@ const PROPOSED = ".editor-instance .editor.modified .monaco-editor";
 
 export class Workbench {
   readonly page: Page;
+  private readonly project: string;
 
-  constructor(page: Page) {
+  constructor(page: Page, project: string) {
     this.page = page;
+    this.project = project;
   }
 
   get status(): Locator {
     return this.page.locator('[id="og.og.status"]');
-  }
-
-  get activeTab(): Locator {
-    return this.page.locator(".tab.active .label-name");
   }
 
   get changes(): Locator {
@@ -44,18 +43,12 @@ export class Workbench {
   }
 
   async command(title: string): Promise<void> {
-    await this.openPalette();
-    await this.pick(title, `>${title}`);
+    await this.pickInPalette(title, `>${title}`);
   }
 
   /** Picks an entry of the open quick pick. */
-  async pick(label: string, typed = label): Promise<void> {
-    await this.quickInput.fill(typed);
-    await this.page
-      .locator(".quick-input-list .label-name")
-      .getByText(label, { exact: true })
-      .first()
-      .click();
+  async pick(label: string): Promise<void> {
+    await this.entry(label).click();
   }
 
   async enter(title: string, text: string): Promise<void> {
@@ -66,8 +59,8 @@ export class Workbench {
 
   /** Opens a file with the cursor at the start of `line`. */
   async open(name: string, line = 1): Promise<void> {
-    await this.openPalette();
-    await this.pick(name, `${name}:${line}:1`);
+    // By its full path, since the palette's list of files may be older than this one.
+    await this.pickInPalette(basename(name), `${this.project}/${name}:${line}:1`);
     await this.page.locator(`${SOURCE}.focused[data-uri$="/${name}"]`).waitFor();
   }
 
@@ -106,12 +99,19 @@ export class Workbench {
     return this.page.locator(".quick-input-box input");
   }
 
-  /** A view that takes the focus late closes the palette, so it is opened until it stays. */
-  private async openPalette(): Promise<void> {
+  private entry(label: string): Locator {
+    return this.page.locator(".quick-input-list .label-name").getByText(label, { exact: true }).first();
+  }
+
+  /** A webview takes the focus late, which closes the palette, so it may need opening again. */
+  private async pickInPalette(label: string, typed: string): Promise<void> {
+    const briefly = { timeout: 3000 };
     await eventually(async () => {
-      await this.page.locator(".command-center-center").click();
-      await this.quickInput.waitFor({ timeout: 3000 });
+      if (await this.quickInput.isHidden()) await this.page.locator(".command-center-center").click(briefly);
+      await this.quickInput.fill(typed, briefly);
+      await this.entry(label).click({ ...briefly, trial: true });
     });
+    await this.pick(label);
   }
 
   private text(editor: string): Promise<string> {

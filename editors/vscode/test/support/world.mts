@@ -31,7 +31,7 @@ export async function withWorld(disk: Sandbox, use: (world: World) => Promise<vo
     const page = await browser.newPage({ viewport: { width: 1400, height: 860 } });
     page.setDefaultTimeout(PATIENCE_MS);
     await page.goto(`${server.url}?folder=${disk.project}`);
-    const editor = new Workbench(page);
+    const editor = new Workbench(page, disk.project);
     await editor.status.waitFor({ timeout: 4 * PATIENCE_MS });
     await use({ disk, model, editor, chat: new Chat(page) });
   } finally {
