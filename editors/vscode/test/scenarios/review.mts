@@ -114,6 +114,8 @@ export const review: Scenarios = {
       await editor.press(key);
     }
     await becomes(() => editor.changes.allTextContents(), ["k1.txtapplied", "k3.txtapplied"]);
+    // VS Code gives an unsaved file its tab a moment later, and saves only those that have one.
+    await becomes(() => editor.page.locator(".tab.dirty").count(), 2);
     await editor.command("File: Save All Files");
     await becomes(
       () => names.map((name) => disk.read(name)),
