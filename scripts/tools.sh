@@ -36,3 +36,14 @@ download_model() {
   done
   echo "$folder"
 }
+
+# offline COMMAND...: runs it with only loopback up, where the system allows, since peers phone home.
+offline() {
+  local unshare=(unshare --net)
+  ((EUID == 0)) || unshare+=(--map-root-user)
+  if "${unshare[@]}" ip link set lo up 2>/dev/null; then
+    "${unshare[@]}" sh -c 'ip link set lo up && exec "$@"' sh "$@"
+  else
+    "$@"
+  fi
+}

@@ -40,7 +40,8 @@ pub async fn land_hunks(
                 let has_landed = |now: &Snapshot| {
                     let text = now.rope.to_string();
                     let mut places = file.hunks.iter().zip(file.places(Some(&text)));
-                    (now.version != snapshot.version && endings::same_lines(&text, &after))
+                    text == after
+                        || (endings::same_lines(&text, &after) && !endings::same_lines(before, &after))
                         || places.all(|(hunk, place)| place == Place::Done || !ids.contains(&hunk.id))
                 };
                 if !edit_buffer(workspace, editor, path, snapshot, splices, has_landed).await? {

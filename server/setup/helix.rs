@@ -57,7 +57,7 @@ pub fn plan(dirs: &Dirs) -> Result<Plan> {
 
     let languages = document.entry("language").or_insert(ArrayOfTables::new().into());
     let mut unlisted = known_languages(&helix);
-    let own: Vec<&mut dyn TableLike> = match languages {
+    let own: Vec<&mut dyn TableLike> = match &mut *languages {
         Item::ArrayOfTables(tables) => tables.iter_mut().map(|table| table as _).collect(),
         other => other
             .as_array_mut()
@@ -78,7 +78,7 @@ pub fn plan(dirs: &Dirs) -> Result<Plan> {
         let mut servers = Array::from_iter(servers);
         add_og(&mut servers);
         let table = Table::from_iter([("name", Value::from(name)), (SERVERS, servers.into())]);
-        match languages {
+        match &mut *languages {
             Item::ArrayOfTables(tables) => tables.push(table),
             other => {
                 other.as_array_mut().into_iter().for_each(|list| list.push(table.clone().into_inline_table()))

@@ -126,8 +126,7 @@ fn logs_tell_much_but_never_the_key() {
 
     project.set("OG_DEBUG", "Yes");
     let debug = project.og(&["-p", "go"]).exits(1).stderr;
-    ["http: POST", "chunk:", "max_steps: 100"].iter()
-        .for_each(|part| assert_has(&debug, part));
+    ["http: POST", "chunk:", "max_steps: 100"].iter().for_each(|part| assert_has(&debug, part));
     assert_lacks(&debug, "sk-secret-1");
 }
 

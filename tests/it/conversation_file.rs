@@ -124,3 +124,49 @@ fn without_show_document_the_path_is_named() {
     editor.until("the answer on disk", |_| project.read(&path).contains("the answer"));
     assert!(editor.params_of("og/event").is_empty());
 }
+
+#[test]
+fn mentions_complete_there_alone_and_bring_their_file() {
+    let project =
+        Project::new(&[("src/parser.rs", "fn parse() {}\n"), ("spare.txt", "@pars")]).scripted([say("ok")]);
+    let (mut editor, chat) = with_chat(&project, Kind::Plain);
+    editor.open("spare.txt");
+    let line = type_draft(&mut editor, "é @pars");
+    let mut complete = |uri: String, line, column| {
+        editor.request(
+            "textDocument/completion",
+            json!({"textDocument": {"uri": uri}, "position": {"line": line, "character": column}}),
+        )
+    };
+    assert_eq!(
+        complete(chat, line, 7)["items"][0]["textEdit"],
+        json!({"range": Editor::range((line, 3), (line, 7)), "newText": "src/parser.rs"})
+    );
+    assert_eq!(complete(format!("file://{}/spare.txt", project.root.display()), 0, 5), Value::Null);
+    editor.ask("Explain @src/parser.rs, not @nobody.");
+    editor.until_turns(1);
+    assert_has(&project.model.heard(), "1\tfn parse() {}");
+}
+
+#[test]
+fn models_and_conversations_are_picked_from_a_list() {
+    let project =
+        Project::new(&[]).scripted([say("an old answer"), calls([tool("get_time", json!({}))]), say("ok")]);
+    project.og(&["-p", "an old question"]).exits(0);
+    let (mut editor, chat) = with_chat(&project, Kind::Plain);
+    for (list, row, choice, outcome) in [
+        ("og: Pick a model", "model `other`", "og: Use model other", "Tools: supported"),
+        ("og: Resume a", "an old question", "og: Resume conversation", "an old answer"),
+    ] {
+        editor.act(&chat, 0, list);
+        editor.until(row, |editor| editor.text(&chat).contains(row));
+        editor.act(&chat, editor.text(&chat).lines().position(|line| line.contains(row)).unwrap(), choice);
+        editor.until(outcome, |editor| editor.text(&chat).contains(outcome));
+    }
+    editor.ask("a new question");
+    editor.until_turns(1);
+    assert_eq!(
+        (project.model.last()["model"].clone(), project.model.messages("user").len()),
+        (json!("other"), 2)
+    );
+}

@@ -13,7 +13,8 @@ const LAYERS: [&[&str]; 10] = [
     &["workspace", "provider", "shell"],
     &["review", "map", "extend"],
     &["session", "tools"],
-    &["agent", "setup"], &["cli"],
+    &["agent", "setup"],
+    &["cli"],
     &["lsp", "term"],
     &["main"],
 ];

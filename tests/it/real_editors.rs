@@ -97,10 +97,7 @@ fn neovim() {
         return;
     }
     let project = two_file_job();
-    project.write_home(
-        ".config/nvim/init.lua",
-        "vim.lsp.config('og', { cmd = { 'og', 'lsp' }, root_dir = vim.fn.getcwd() })\nvim.lsp.enable('og')\n",
-    );
+    project.og(&["setup", "nvim"]).exits(0);
     let tmux = Tmux::start(&project, "nvim a.rs");
     tmux.see("fn first");
     pick_in_neovim(&tmux, "og: Ask: rename both");

@@ -262,3 +262,20 @@ fn undo_takes_back_a_turn_and_keeps_later_changes() {
     assert!(!project.has("new") && !project.has("d/to"));
     assert_has(&ask_again(&project, &mut editor), "The user undid");
 }
+
+#[test]
+fn new_errors_in_edited_files_reach_the_model_once() {
+    let (project, mut editor) = two_hunks(Kind::Plugin);
+    let report = |editor: &mut Editor, name, messages: &[(&str, u8)]| {
+        let diagnostics: Value = messages.iter().map(|(message, severity)| json!({"range": Editor::range((4, 0), (4, 1)), "message": message, "severity": severity})).collect();
+        editor.notify("og/diagnostics", json!({"uri": editor.uri(name), "diagnostics": diagnostics}));
+    };
+    report(&mut editor, "a", &[("old error", 1)]);
+    editor.execute("og.acceptAll", json!([]));
+    editor.until_marks("a", &[]);
+    report(&mut editor, "a", &[("old error", 1), ("new error", 1), ("a warning", 2)]);
+    report(&mut editor, "untouched", &[("elsewhere", 1)]);
+    assert_has(&ask_again(&project, &mut editor), "1 new error since your edits:\na:5: new error]");
+    editor.until_turns(2);
+    assert_eq!(ask_again(&project, &mut editor).matches("a:5: new error").count(), 1);
+}

@@ -53,6 +53,21 @@ impl Model {
         self.state().script.extend(script);
     }
 
+    pub fn page(&self, path: &str, json: Value) {
+        self.state().pages.insert(path.into(), json);
+    }
+
+    pub fn pose_as_ollama(&self) {
+        self.page("/api/version", json!({"version": "0.24.0"}));
+        for (path, name) in [
+            ("/api/tags", "ollama-api-tags.json"),
+            ("/api/ps", "ollama-api-ps.json"),
+            ("/api/show", "ollama-api-show-tools-trimmed.json"),
+        ] {
+            self.page(path, serde_json::from_str(&recording(name)).unwrap());
+        }
+    }
+
     pub fn count(&self) -> usize {
         self.state().requests.len()
     }
@@ -85,4 +100,10 @@ impl Model {
     pub fn heard(&self) -> String {
         [self.messages("user"), self.results()].concat().join("\n")
     }
+}
+
+/// A response body from a real server.
+pub fn recording(name: &str) -> String {
+    std::fs::read_to_string(format!("{}/tests/fixtures/recordings/{name}", env!("CARGO_MANIFEST_DIR")))
+        .unwrap()
 }
