@@ -227,6 +227,7 @@ tests["completion, help and health are there, and no other server's keys are tak
   end
   editor:command("silent checkhealth og")
   editor:expect_screen("the server is running")
+  editor:expect_screen("found no error")
 end
 
 tests["a prompt that cannot be sent stays in its buffer"] = function(editor)

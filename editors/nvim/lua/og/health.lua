@@ -13,7 +13,7 @@ local function run_doctor(program, root)
   local doctor = vim.system({ program, "doctor" }, { cwd = root, text = true }):wait(DOCTOR_LIMIT_MS)
   local report = vim.trim(doctor.stdout .. doctor.stderr)
   if doctor.code == 0 then
-    vim.health.ok("found nothing wrong\n" .. report)
+    vim.health.ok("found no error\n" .. report)
   else
     vim.health.error(report, "Mend that, then run :checkhealth og again")
   end

@@ -26,6 +26,7 @@
 ---@field acceptsHunks integer
 ---@field rules string[]
 ---@field paths string[]
+---@field uris string[]
 
 ---@class og.Usage
 ---@field model string

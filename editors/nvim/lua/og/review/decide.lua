@@ -103,11 +103,9 @@ function M.allow(verdict)
 end
 
 function M.save()
-  local question, server = shown_question("save"), client.get()
-  if question and server then
-    for _, path in ipairs(question.paths) do
-      files.save(vim.fn.bufadd(vim.fs.joinpath(server.root_dir, path)))
-    end
+  local question = shown_question("save")
+  if question then
+    vim.iter(question.uris):map(vim.uri_to_bufnr):each(files.save)
   end
 end
 
