@@ -10,6 +10,7 @@ local session = require("og.session")
 local M = {}
 
 local STOP_MS = 3000
+local SIGTERM = 15
 
 ---@type vim.lsp.Client?
 local running
@@ -25,7 +26,7 @@ end
 ---@return vim.lsp.rpc.PublicClient
 local function spawn(dispatchers)
   local function on_exit(code, signal)
-    if code ~= 0 or (signal ~= 0 and signal ~= vim.uv.constants.SIGTERM) then
+    if code ~= 0 or (signal ~= 0 and signal ~= SIGTERM) then
       vim.schedule(function()
         client.report("the server died. Run :Og restart, and see :checkhealth og")
       end)

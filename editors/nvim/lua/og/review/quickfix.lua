@@ -20,7 +20,8 @@ local function entry(placed)
 end
 
 local function create()
-  vim.fn.setqflist({}, " ", { title = TITLE, nr = "$", items = vim.tbl_map(entry, hunks.all()) })
+  local newest = vim.fn.getqflist({ nr = "$" }).nr
+  vim.fn.setqflist({}, " ", { title = TITLE, nr = newest, items = vim.tbl_map(entry, hunks.all()) })
   list_id = vim.fn.getqflist({ id = 0 }).id
 end
 
