@@ -2,11 +2,12 @@
 
 import { test } from "node:test";
 import { commands } from "./scenarios/commands.mts";
+import { context } from "./scenarios/context.mts";
 import { conversation } from "./scenarios/conversation.mts";
+import { firstRun, plantHostileSettings } from "./scenarios/first-run.mts";
 import { folders } from "./scenarios/folders.mts";
 import { restarts } from "./scenarios/restarts.mts";
 import { review } from "./scenarios/review.mts";
-import { firstRun, plantHostileSettings } from "./scenarios/first-run.mts";
 import { Sandbox } from "./support/sandbox.mts";
 import { becomes } from "./support/wait.mts";
 import { withWorld, type World } from "./support/world.mts";
@@ -30,6 +31,7 @@ await test("og in VS Code", async (suite) => {
       ...conversation,
       ...review,
       ...commands,
+      ...context,
       ...restarts,
       ...folders,
     };

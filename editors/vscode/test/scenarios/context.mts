@@ -1,0 +1,50 @@
+// What the model is, and what it is told besides the prompt.
+
+import assert from "node:assert/strict";
+import { edit } from "../support/model.mts";
+import { becomes, eventually } from "../support/wait.mts";
+import type { Scenarios } from "../support/world.mts";
+
+export const context: Scenarios = {
+  async "a mention is completed, and its file joins the prompt"({ disk, model, editor, chat }) {
+    disk.write("deep/recipe.txt", "two eggs\n");
+    await model.script({ text: "An omelette." });
+    await editor.type("Cook @recip");
+    await chat.frame.getByRole("option", { name: "deep/recipe.txt", selected: true }).waitFor();
+    await editor.press("Tab");
+    await becomes(() => chat.input.inputValue(), "Cook @deep/recipe.txt ");
+    await editor.press("Enter");
+    await chat.finishes("An omelette.");
+    assert.match(await model.heard(), /two eggs/);
+  },
+
+  async "an error that an accepted edit causes reaches the model"({ disk, model, editor, chat }) {
+    disk.write("data.json", '{ "a": 1 }\n');
+    await editor.open("data.json");
+    await model.script({ calls: [edit("data.json", '"a": 1', '"a" 1')] }, { text: "Proposed." });
+    await chat.send("Break it");
+    await chat.click("Accept all");
+    await editor.page.locator(".squiggly-error").waitFor();
+    // Nothing on show tells when the diagnostic has reached og.
+    let attempt = 0;
+    await eventually(async () => {
+      const text = `Answer ${++attempt}.`;
+      await model.script({ text });
+      await chat.send("Any news?");
+      await chat.finishes(text);
+      assert.match(await model.heard(), /Colon expected/);
+    });
+  },
+
+  async "a model is picked, with its probe's verdict"({ model, editor, chat }) {
+    await model.script({ text: "I ignore tools." }, { text: "Another voice." });
+    await chat.click("scripted");
+    await editor.pick("other");
+    await editor.notification("og now uses other, which calls tools unreliably").waitFor();
+    await chat.send("Who are you?");
+    await chat.finishes("Another voice.");
+    assert.equal((await model.lastRequest()).model, "other");
+    await chat.click("other");
+    await editor.page.locator(".quick-input-list").getByText("calls tools unreliably").waitFor();
+  },
+};
