@@ -4,13 +4,13 @@ import * as vscode from "vscode";
 
 /** Files with the user's own changes stay unsaved. The server then opens a `save` approval. */
 export async function answerSave({ uris, confirm }: { uris: string[]; confirm: string[] }): Promise<null> {
-  await save(uris.filter((uri) => !confirm.includes(uri)).map((uri) => vscode.Uri.parse(uri)));
+  await save(uris.filter((uri) => !confirm.includes(uri)));
   return null;
 }
 
-export async function save(uris: vscode.Uri[]): Promise<void> {
+export async function save(uris: string[]): Promise<void> {
   for (const uri of uris) {
-    const document = await vscode.workspace.openTextDocument(uri);
+    const document = await vscode.workspace.openTextDocument(vscode.Uri.parse(uri));
     await document.save();
   }
 }

@@ -39,10 +39,6 @@ export class Conversations {
     return { sessionId: this.current?.id, uri: this.folder?.toString() };
   }
 
-  uriOf(path: string): vscode.Uri | undefined {
-    return this.folder && vscode.Uri.joinPath(this.folder, path);
-  }
-
   /** A prompt about a file goes to that file's folder. Any other stays in this one. */
   async prompt(prompt: Prompt): Promise<void> {
     const folder = prompt.uri ? folderOf(vscode.Uri.parse(prompt.uri)) : undefined;

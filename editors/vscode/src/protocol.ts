@@ -20,7 +20,7 @@ export interface ProposedFile {
 export type Approval = { id: number; revision: number } & (
   | { kind: "edits"; files: ProposedFile[] }
   | { kind: "command"; command: string; acceptsHunks: number; rules: string[] }
-  | { kind: "save"; command: string; paths: string[] }
+  | { kind: "save"; command: string; paths: string[]; uris: string[] }
 );
 
 export type Edits = Extract<Approval, { kind: "edits" }>;
@@ -98,7 +98,7 @@ export interface Requests {
   "og/new": [Target, Session];
   "og/sessions": [Target, { sessions: { id: string; title: string; created: string }[] }];
   "og/proposal": [Target, Proposal];
-  "og/changes": [Target, { batches: { undone: boolean; files: { path: string; diff: string }[] }[] }];
+  "og/changes": [Target, { batches: { undone: boolean; files: { path: string; uri: string }[] }[] }];
   "og/models": [Target, { models: { id: string; current: boolean; tools: ToolSupport }[] }];
   "og/model": [Target & { id: string }, { id: string; tools: ToolSupport }];
   "og/files": [Target & { query: string }, { paths: string[] }];

@@ -79,7 +79,7 @@ class Card {
     if (answer === "review") {
       run("og.ui.review")();
     } else if (answer === "save") {
-      if (this.approval.kind === "save") post({ type: "save", paths: this.approval.paths });
+      if (this.approval.kind === "save") post({ type: "save", uris: this.approval.uris });
     } else {
       const { id: approvalId, revision } = this.approval;
       const reason = answer === "reject" ? this.reason.value : undefined;

@@ -32,7 +32,7 @@ export type FromPage =
   | { type: "ready" }
   | { type: "prompt"; text: string }
   | { type: "decide"; decision: Decision }
-  | { type: "save"; paths: string[] }
+  | { type: "save"; uris: string[] }
   | { type: "findPaths"; query: string }
   | { type: "dropSelection" }
   | { type: "copy"; text: string }

@@ -69,7 +69,7 @@ export class ChatView implements vscode.WebviewViewProvider {
         await this.server.request("og/decide", message.decision);
         break;
       case "save":
-        await save(message.paths.flatMap((path) => this.conversations.uriOf(path) ?? []));
+        await save(message.uris);
         break;
       case "findPaths": {
         const { query } = message;

@@ -25,16 +25,16 @@ export class Changes implements vscode.TreeDataProvider<Row> {
 
   async getChildren(parent?: Row): Promise<Row[]> {
     if (parent) return "file" in parent ? parent.file.hunks.map((hunk) => ({ ...parent, hunk })) : [];
-    const { current, folder } = this.conversations;
-    if (!current || !folder) return [];
+    const { current } = this.conversations;
+    if (!current) return [];
     const { id: sessionId, edits } = current;
     const { batches } = await this.server.request("og/changes", { sessionId });
     const applied = batches
       .filter(({ undone }) => !undone)
-      .flatMap(({ files }) => files.map(({ path }) => path));
+      .flatMap(({ files }) => files.map(({ path, uri }) => [path, uri] as const));
     return [
       ...(edits?.files.map((file) => ({ sessionId, edits, file })) ?? []),
-      ...[...new Set(applied)].map((path) => ({ applied: path, uri: vscode.Uri.joinPath(folder, path) })),
+      ...[...new Map(applied)].map(([path, uri]) => ({ applied: path, uri: vscode.Uri.parse(uri) })),
     ];
   }
 
