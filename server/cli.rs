@@ -79,6 +79,10 @@ pub enum Subcommands {
     },
     /// Print the repo map
     Map {
+        /// Rank for this prompt, in place of the overview
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        query: Option<String>,
+
         /// The token budget
         #[arg(long, value_name = "N", default_value_t = map::DEFAULT_TOKENS)]
         tokens: usize,

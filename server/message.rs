@@ -172,6 +172,8 @@ pub struct Prefix {
     pub tools: Vec<ToolSpec>,
     /// The settings it was built from. When they change, so must the prefix.
     pub recipe: String,
+    #[serde(default)]
+    pub has_partial_map: bool,
 }
 
 impl Prefix {

@@ -75,9 +75,9 @@ def attempt(task: Task, agent: str, program: str, packages: Path) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         home, project = Path(folder), Path(folder, "project")
         lay_out(task, project, packages)
-        before = lines_of(project)
         if passes(task, project):
             sys.exit(f"{task.name}: the check passes before any edit")
+        before = lines_of(project)
         kept = {name: os.environ[name] for name in ("PATH", "OG_BASE_URL", "OG_MODEL")}
         try:
             subprocess.run(

@@ -60,11 +60,13 @@ impl Turn {
                 };
                 next
             };
-            let (view, is_small) = (self.view(), self.model.has_small_window());
+            let (view, window, is_small) = (self.view(), self.model.window(), self.model.has_small_window());
             additions.push(match next {
                 Message::User(prompt) => {
-                    tokio::task::spawn_blocking(move || prompt::surroundings(&prompt, &view, is_small))
-                        .await?
+                    tokio::task::spawn_blocking(move || {
+                        prompt::surroundings(&prompt, &view, window, is_small)
+                    })
+                    .await?
                 }
                 _ => String::new(),
             });
@@ -79,15 +81,18 @@ impl Turn {
         let is_small = self.model.has_small_window();
         let recipe = format!("{}{}", self.tools.names().join(","), if is_small { " small" } else { "" });
         let frozen = self.agent.state.lock().session.state().prefix.clone();
-        if let Some(prefix) = frozen.filter(|prefix| prefix.recipe == recipe) {
+        // An index that arrived late is worth one lost cache, but not in the middle of a task.
+        let is_between_tasks = matches!(self.history().last(), Some(Message::User(_)));
+        let has_whole_map = self.agent.index.is_complete();
+        let is_outdone = |prefix: &Prefix| prefix.has_partial_map && has_whole_map && is_between_tasks;
+        if let Some(prefix) = frozen.filter(|prefix| prefix.recipe == recipe && !is_outdone(prefix)) {
             return Ok(prefix);
         }
-        let (workspace, config, tools) =
-            (Arc::clone(&self.agent.workspace), self.config.clone(), self.tools.clone());
+        let (view, config, tools) = (self.view(), self.config.clone(), self.tools.clone());
         let window = self.model.window();
-        let system = tokio::task::spawn_blocking(move || prompt::system(&workspace, &config, &tools, window))
-            .await??;
-        let prefix = Prefix { system, tools: self.tools.specs(), recipe };
+        let system =
+            tokio::task::spawn_blocking(move || prompt::system(&view, &config, &tools, window)).await??;
+        let prefix = Prefix { system, tools: self.tools.specs(), recipe, has_partial_map: !has_whole_map };
         self.agent.record(Record::Prefix(prefix.clone()))?;
         Ok(Arc::new(prefix))
     }

@@ -86,6 +86,7 @@ impl Turn {
         View {
             workspace: self.agent.workspace.clone(),
             proposal: self.agent.shown_proposal().0,
+            index: self.agent.index.clone(),
             seen: self.agent.seen.clone(),
             result_bytes: (MAX_RESULT_BYTES - 1024).min(self.model.window() * 2 / 3),
         }

@@ -77,14 +77,19 @@ fn best_line(lines: &[&str], request: &str) -> usize {
         .collect();
     wanted.sort_by_key(|(word, _)| *word);
     wanted.dedup_by_key(|(word, _)| *word);
+    let quoted: Vec<_> =
+        request.split(['\'', '"', '`']).skip(1).step_by(2).filter(|quoted| quoted.len() > 3).collect();
     let score = |at: usize| {
         let line = lines[at];
-        let weight = |word: &str| if defined_name(line) == Some(word) { 4.0 } else { 1.0 };
-        let sum: f32 = wanted
-            .iter()
-            .filter(|(word, _)| line_words[at].contains(word))
-            .map(|(word, rarity)| rarity * weight(word))
-            .sum();
+        let assigned = line.split_once(['=', ':']).and_then(|(left, _)| words(left).last());
+        let weight = |word: &str| match Some(word) {
+            name if name == defined_name(line) => 4.0,
+            name if name == assigned => 2.0,
+            _ => 1.0,
+        };
+        let matching = wanted.iter().filter(|(word, _)| line_words[at].contains(word));
+        let sum: f32 = matching.map(|(word, rarity)| rarity * weight(word)).sum();
+        let sum = if quoted.iter().any(|quoted| line.contains(quoted)) { 2.0 * sum } else { sum };
         let is_prose = line.trim_start().starts_with(['#', '/', '*'])
             || line.contains("\"\"\"")
             || !line.contains(['=', '(', '{', '[', ':']);
@@ -122,23 +127,49 @@ pub fn splice(lines: &[&str], range: Range<usize>, rewrite: &str, may_remove: bo
         && old.iter().filter(|line| line.trim().len() > 3 && new.contains(line)).count() < 2
         && margin.is_empty()
     {
-        return [copy(lines), vec![String::new()], copy(&new)].concat();
+        // What comes before the new definition is a guess at the rest of the file.
+        let first = new.iter().position(|line| defined_name(line).is_some()).unwrap_or(0);
+        return [copy(lines), vec![String::new()], copy(&new[first..])].concat();
     }
 
-    let trimmed = |lines: &[&str]| lines.iter().map(|line| line.trim().to_owned()).collect::<Vec<_>>();
+    // Small models are careless with spaces, so a line that differs only in those is unchanged.
+    let squeezed =
+        |lines: &[&str]| lines.iter().map(|line| line.split_whitespace().collect()).collect::<Vec<String>>();
+    let indented =
+        |line: &str| if line.trim().is_empty() { String::new() } else { format!("{margin}{line}") };
+    let beside = |old: &str, line: &str| match indent(old).abs_diff(margin.len() + indent(line)) {
+        0 | 1 => format!("{}{}", &old[..indent(old)], line.trim()),
+        _ => indented(line),
+    };
     let mut result = copy(&lines[..range.start]);
-    for (tag, from, to) in diff::ops(&trimmed(old), &trimmed(&new)) {
-        let indented =
-            |line: &&str| if line.trim().is_empty() { String::new() } else { format!("{margin}{line}") };
-        match tag {
-            DiffTag::Delete if may_remove => {}
-            DiffTag::Delete => result.extend(copy(&old[from])),
-            _ => result.extend(new[to].iter().enumerate().map(|(offset, line)| {
-                let same = old
-                    .get(from.start + offset)
-                    .filter(|old| tag == DiffTag::Equal && indent(old) == margin.len() + indent(line));
-                same.map_or_else(|| indented(line), |old| (*old).to_owned())
-            })),
+    for (tag, from, to) in diff::ops(&squeezed(old), &squeezed(&new)) {
+        let (mut old, new) = (&old[from], &new[to]);
+        if tag == DiffTag::Equal {
+            result.extend(
+                old.iter()
+                    .zip(new)
+                    .map(|(old, line)| beside(old, &format!("{}{}", &line[..indent(line)], old.trim()))),
+            );
+        } else if new.len() < old.len() && !may_remove {
+            for line in new {
+                let likeness = |at: &usize| {
+                    words(old[*at])
+                        .filter(|word| words(line).any(|other| other == *word))
+                        .map(str::len)
+                        .sum::<usize>()
+                };
+                let at = (0..old.len()).rev().max_by_key(likeness).unwrap_or(0);
+                result.extend(copy(&old[..at]));
+                result.push(beside(old.get(at).unwrap_or(line), line));
+                old = old.get(at + 1..).unwrap_or_default();
+            }
+            result.extend(copy(old));
+        } else {
+            result.extend(
+                new.iter()
+                    .enumerate()
+                    .map(|(at, line)| old.get(at).map_or_else(|| indented(line), |old| beside(old, line))),
+            );
         }
     }
     result.extend(copy(&lines[range.end..]));

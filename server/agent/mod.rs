@@ -26,6 +26,7 @@ use self::breakage::Watched;
 use self::desk::Desk;
 use crate::config::{Config, Overrides, Review};
 use crate::event::{Approval, Command, Event, NoticeKind};
+use crate::map::Index;
 use crate::message::{Message, Prompt};
 use crate::provider::Model;
 use crate::review::FileChange;
@@ -59,6 +60,7 @@ pub type Events = mpsc::UnboundedReceiver<Event>;
 pub struct Agent {
     id: String,
     workspace: Arc<Workspace>,
+    index: Arc<Index>,
     review: Review,
     audience: Audience,
     events: mpsc::UnboundedSender<Event>,
@@ -101,6 +103,7 @@ impl Agent {
         let desk = Desk::showing(&session.state().proposal);
         let agent = Arc::new(Self {
             id: session.id().to_owned(),
+            index: Index::new(Arc::clone(&workspace), &config.dirs),
             workspace,
             review: options.review,
             audience: options.audience,

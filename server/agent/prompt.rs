@@ -12,8 +12,10 @@ use crate::tools::{Toolbox, View};
 use crate::workspace::Workspace;
 use crate::{map, text};
 
-/// The longest that a cold map may hold up the first request.
-const MAP_WAIT: Duration = Duration::from_millis(800);
+/// The longest that the index may hold up a request.
+const COLD_MAP_WAIT: Duration = Duration::from_millis(600);
+const WARM_MAP_WAIT: Duration = Duration::from_millis(200);
+const FOCUS_TOKENS: usize = 400;
 /// A small window gets only the first pieces of advice.
 const TOKENS_PER_ADVICE: usize = 4000;
 const MAX_SELECTION_BYTES: usize = 50 << 10;
@@ -35,7 +37,8 @@ const ADVICE: [(&[&str], &str); 4] = [
     ),
 ];
 
-pub fn system(workspace: &Workspace, config: &Config, tools: &Toolbox, window: usize) -> Result<String> {
+pub fn system(view: &View, config: &Config, tools: &Toolbox, window: usize) -> Result<String> {
+    let workspace = &view.workspace;
     let mut system = format!(
         "You are og, a coding agent working in the project at {} on {}. Do what is asked and no more, then answer briefly in Markdown.\n",
         workspace.root().display(),
@@ -53,7 +56,7 @@ pub fn system(workspace: &Workspace, config: &Config, tools: &Toolbox, window: u
         log::info!("instructions: {source}, {} bytes", instructions.len());
         let _ = write!(system, "\n# Instructions from {source}\n{}\n", instructions.trim());
     }
-    let map = map::overview(workspace, map::DEFAULT_TOKENS.min(window / 20), MAP_WAIT);
+    let map = view.index.map(None, &view.overlay(), map::DEFAULT_TOKENS.min(window / 20));
     if !map.text.is_empty() {
         let _ = write!(system, "\n# Map of the project when this conversation began\n{}", map.text);
     }
@@ -78,8 +81,19 @@ fn instructions(workspace: &Workspace, config: &Config) -> Result<Vec<(String, S
 }
 
 /// What rides along with a prompt. A small model gets the files that it names even without `@`.
-pub fn surroundings(prompt: &Prompt, view: &View, is_small: bool) -> String {
-    mention::attach(&mention::named(&prompt.text, view, is_small), view)
+pub fn surroundings(prompt: &Prompt, view: &View, window: usize, is_small: bool) -> String {
+    let attached = mention::attach(&mention::named(&prompt.text, view, is_small), view);
+    view.index.refresh(if view.index.is_complete() { WARM_MAP_WAIT } else { COLD_MAP_WAIT });
+    let place = prompt.place.as_ref().map_or("", |(name, _)| name);
+    let map = view.index.map(
+        Some(&format!("{}\n{place}", prompt.text)),
+        &view.overlay(),
+        FOCUS_TOKENS.min(window / 40),
+    );
+    if map.text.is_empty() || (is_small && !attached.is_empty()) {
+        return attached;
+    }
+    format!("[og: files that may bear on this, best first]\n{}{attached}", map.text)
 }
 
 /// What the user had in front of them when they asked.

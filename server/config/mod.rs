@@ -12,7 +12,7 @@ use anyhow::Result;
 pub use self::dirs::Dirs;
 pub use self::source::Setting;
 
-pub const BUILT_IN_TOOLS: [&str; 7] = ["read", "glob", "grep", "edit", "write", "move", "bash"];
+pub const BUILT_IN_TOOLS: [&str; 8] = ["read", "glob", "grep", "symbols", "edit", "write", "move", "bash"];
 
 const VARIABLES: [(&str, &str); 18] = [
     ("OG_MODEL", "model"),

@@ -25,6 +25,8 @@ use crate::{map, provider, text};
 /// LSP's `RequestFailed`.
 const REQUEST_FAILED: i64 = -32803;
 
+const MAP_WAIT: Duration = Duration::from_secs(10);
+
 const METHODS: [&str; 13] = [
     "og/prompt",
     "og/decide",
@@ -124,10 +126,12 @@ impl Server {
             "og/files" => json!({"paths": pickers::files(&project, &params.query).await}),
             _ => {
                 let tokens = params.tokens.unwrap_or(map::DEFAULT_TOKENS);
-                let map = tokio::task::spawn_blocking(move || {
-                    map::overview(&project.workspace, tokens, Duration::from_secs(10))
-                })
-                .await?;
+                let index = map::Index::new(Arc::clone(&project.workspace), &self.config(&project)?.dirs);
+                let map = move || {
+                    index.refresh(MAP_WAIT);
+                    index.map(Some(&params.query), &project.workspace.unsaved().collect(), tokens)
+                };
+                let map = tokio::task::spawn_blocking(map).await?;
                 json!({"tokens": map.tokens, "files": map.files, "text": map.text})
             }
         })

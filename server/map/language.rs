@@ -31,9 +31,17 @@ macro_rules! language {
     };
 }
 
-static LANGUAGES: [Language; 2] = [
+static LANGUAGES: [Language; 9] = [
     language!(tree_sitter_rust::LANGUAGE, ["rs"], "rust"),
     language!(tree_sitter_go::LANGUAGE, ["go"], "go"),
+    language!(tree_sitter_python::LANGUAGE, ["py", "pyi"], "python"),
+    language!(tree_sitter_javascript::LANGUAGE, ["js", "jsx", "mjs", "cjs"], "javascript"),
+    language!(tree_sitter_typescript::LANGUAGE_TYPESCRIPT, ["ts", "mts", "cts"], "javascript", "typescript"),
+    language!(tree_sitter_typescript::LANGUAGE_TSX, ["tsx"], "javascript", "typescript"),
+    language!(tree_sitter_c::LANGUAGE, ["c"], "c"),
+    // A `.h` file may be either, and the C++ grammar reads nearly all C.
+    language!(tree_sitter_cpp::LANGUAGE, ["cc", "cpp", "cxx", "h", "hh", "hpp", "hxx"], "c", "cpp"),
+    language!(tree_sitter_java::LANGUAGE, ["java"], "java"),
 ];
 
 impl Language {
@@ -42,6 +50,10 @@ impl Language {
         LANGUAGES
             .iter()
             .find(|language| language.extensions.iter().any(|known| extension.eq_ignore_ascii_case(known)))
+    }
+
+    pub fn all_queries() -> impl Iterator<Item = &'static str> {
+        LANGUAGES.iter().map(|language| language.tags)
     }
 
     pub fn query(&self) -> Option<&Query> {

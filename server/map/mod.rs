@@ -1,81 +1,72 @@
-//! The repo map: a project's files and central definitions, in few tokens.
+//! The repo map: an index of the project, and short views of it for a model.
 
+mod cache;
+mod entry;
+mod focus;
+mod graph;
+mod history;
+mod index;
 mod language;
+mod overview;
+mod query;
+mod render;
+mod role;
+mod signals;
 pub mod syntax;
 mod tags;
+mod words;
 
-use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::sync::Arc;
 
-use serde::Serialize;
-
+pub use self::index::{Index, Overlay};
 use self::language::Language;
-use crate::text;
-use crate::workspace::{RelPath, Workspace};
+pub use self::render::Map;
+pub use self::tags::Definition;
+use crate::workspace::RelPath;
 
 pub const DEFAULT_TOKENS: usize = 1500;
-const SYMBOLS_PER_FILE: usize = 5;
 
-#[derive(Default, Serialize)]
-pub struct Map {
-    pub tokens: usize,
-    pub files: Vec<MapFile>,
-    #[serde(skip)]
-    pub text: String,
-}
-
-#[derive(Serialize)]
-pub struct MapFile {
-    pub path: RelPath,
-    pub symbols: Vec<String>,
-}
-
-/// Files in the order of how much the others use what they define. Those not parsed within
-/// `limit` are listed by name alone.
-pub fn overview(workspace: &Workspace, tokens: usize, limit: Duration) -> Map {
-    let started = Instant::now();
-    let parse = |path: &RelPath| {
-        let language = Language::of(path).filter(|_| started.elapsed() < limit)?;
-        tags::extract(language, &workspace.current(path).ok()?.text?)
-    };
-    let mut files: Vec<_> = workspace
-        .files(&RelPath::default())
-        .into_iter()
-        .map(|path| (parse(&path).unwrap_or_default(), path))
-        .collect();
-    let (mut users, mut definers) = (HashMap::<String, f32>::new(), HashMap::<String, f32>::new());
-    for (tags, _) in &files {
-        tags.references.iter().for_each(|name| *users.entry(name.clone()).or_default() += 1.0);
-        tags.definitions
-            .iter()
-            .for_each(|definition| *definers.entry(definition.name.clone()).or_default() += 1.0);
+impl Index {
+    /// The overview or, with a prompt, the focus map, from whatever is indexed by now.
+    pub fn map(&self, prompt: Option<&str>, overlay: &Overlay, tokens: usize) -> Map {
+        let entries = self.entries(overlay);
+        let Some(prompt) = prompt.filter(|prompt| !prompt.trim().is_empty()) else {
+            let mut map = overview::overview(&entries, tokens);
+            // Not even the walk has finished.
+            if entries.is_empty() && !self.is_complete() {
+                let mut names = self.workspace.disk.list(&RelPath::default()).unwrap_or_default();
+                names.sort();
+                for name in names.iter().take(tokens) {
+                    map.heading(&format!("{name}\n"));
+                }
+            }
+            return map;
+        };
+        let open: Vec<_> =
+            self.workspace.buffers.paths().iter().filter_map(|path| self.workspace.relative(path)).collect();
+        let read = |path: &RelPath| match overlay.iter().find(|(other, _)| other == path) {
+            Some((_, text)) => text.clone(),
+            None => Some(Arc::from(self.workspace.disk.read(path).ok()??.0)),
+        };
+        focus::focus(
+            &entries,
+            &focus::Focus { prompt, open: &open, history: &self.history(), read: &read },
+            tokens,
+        )
     }
-    let weight = |name: &str| users.get(name).unwrap_or(&0.5).sqrt() / definers.get(name).unwrap_or(&1.0);
-    for (tags, _) in &mut files {
-        tags.definitions.sort_by(|a, b| weight(&b.name).total_cmp(&weight(&a.name)));
-        tags.definitions.truncate(SYMBOLS_PER_FILE);
-        tags.definitions.sort_by_key(|definition| definition.line);
-    }
-    let score =
-        |tags: &tags::Tags| tags.definitions.iter().map(|definition| weight(&definition.name)).sum::<f32>();
-    files.sort_by(|a, b| score(&b.0).total_cmp(&score(&a.0)));
 
-    let mut map = Map::default();
-    for (tags, path) in files {
-        let rows = tags
-            .definitions
-            .iter()
-            .map(|definition| format!("  {}: {}\n", definition.line, definition.signature));
-        let entry = format!("{path}\n{}", rows.collect::<String>());
-        if map.tokens + text::estimate_tokens(&entry) > tokens {
-            break;
-        }
-        map.tokens += text::estimate_tokens(&entry);
-        map.text.push_str(&entry);
-        map.files.push(MapFile {
-            path,
-            symbols: tags.definitions.into_iter().map(|definition| definition.name).collect(),
+    /// The files that may hold this identifier: those that define it, then source before tests.
+    pub fn files_mentioning(&self, name: &str, overlay: &Overlay) -> Vec<RelPath> {
+        let mut entries = self.entries(overlay);
+        entries.retain(|entry| entry.may_mention(name));
+        entries.sort_by_cached_key(|entry| {
+            (entry.definitions.iter().all(|definition| definition.name != name), entry.role)
         });
+        entries.iter().map(|entry| entry.path.clone()).collect()
     }
-    map
+}
+
+/// `None` if the language is unknown, or the text cannot be parsed in time.
+pub fn outline(path: &RelPath, text: &str) -> Option<Vec<Definition>> {
+    Some(tags::extract(Language::of(path)?, text)?.definitions)
 }

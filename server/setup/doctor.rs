@@ -36,7 +36,8 @@ pub async fn examine(root: &Path, overrides: &Overrides) -> Vec<Finding> {
         Health::Warning,
         "none: a command that you approve runs with all your rights. Read it first.",
     );
-    if let Ok(dirs) = Dirs::find() {
+    // Under :checkhealth, the plugin has checked its own editor.
+    if let (Ok(dirs), None) = (Dirs::find(), std::env::var_os("NVIM")) {
         report.editors(&dirs);
     }
     report.0

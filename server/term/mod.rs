@@ -57,7 +57,9 @@ pub async fn converse(args: &TurnArgs, overrides: Overrides) -> Result<Exit> {
 pub async fn subcommand(command: &Subcommands, overrides: Overrides) -> Result<Exit> {
     let project = || Project::here(&overrides);
     match command {
-        Subcommands::Map { tokens, json } => reports::map(&project()?, *tokens, *json),
+        Subcommands::Map { query, tokens, json } => {
+            reports::map(&project()?, query.as_deref(), *tokens, *json)
+        }
         Subcommands::Models { check } => reports::models(&project()?.config, *check).await,
         Subcommands::Setup { editor, print } => reports::setup(*editor, *print),
         Subcommands::Doctor => reports::doctor(&overrides).await,

@@ -11,8 +11,10 @@ use crate::provider::{self, Model};
 use crate::session::store;
 use crate::setup::{self, doctor, doctor::Health};
 
-pub fn map(project: &Project, tokens: usize, json: bool) -> Result<Exit> {
-    let map = map::overview(&project.workspace, tokens, Duration::MAX);
+pub fn map(project: &Project, query: Option<&str>, tokens: usize, json: bool) -> Result<Exit> {
+    let index = map::Index::new(project.workspace.clone(), &project.config.dirs);
+    index.refresh(Duration::MAX);
+    let map = index.map(query, &Vec::new(), tokens);
     if json {
         out::data(&format!("{}\n", serde_json::to_string(&map)?))?;
     } else {

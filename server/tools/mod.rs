@@ -8,6 +8,7 @@ mod grep;
 mod loose;
 mod read;
 mod relocate;
+mod symbols;
 mod view;
 mod write;
 
@@ -55,17 +56,19 @@ pub struct Toolbox(Vec<Arc<dyn Tool>>);
 impl Toolbox {
     /// A small window gets only the tools that the others cannot stand in for.
     pub fn new(config: &Config, is_small: bool) -> Self {
-        let all: [Arc<dyn Tool>; 7] = [
+        let all: [Arc<dyn Tool>; 8] = [
             Arc::new(read::Read),
             Arc::new(glob::Glob),
             Arc::new(grep::Grep),
+            Arc::new(symbols::Symbols),
             Arc::new(edit::Edit),
             Arc::new(write::Write),
             Arc::new(relocate::Move),
             Arc::new(bash::Bash),
         ];
-        let is_spared =
-            |name: &str| is_small && config.only_tools.is_none() && matches!(name, "glob" | "move");
+        let is_spared = |name: &str| {
+            is_small && config.only_tools.is_none() && matches!(name, "glob" | "symbols" | "move")
+        };
         Self(all.into_iter().filter(|tool| config.offers(tool.name()) && !is_spared(tool.name())).collect())
     }
 
@@ -103,7 +106,7 @@ impl Toolbox {
 
 /// A call in one line, such as `read src/main.rs`.
 pub fn summary(call: &Call) -> String {
-    let shown = ["command", "pattern", "path", "to"]
+    let shown = ["command", "pattern", "name", "path", "to"]
         .iter()
         .filter_map(|key| call.arguments.get(key).and_then(Value::as_str));
     text::one_line(&[call.name.as_str()].into_iter().chain(shown).collect::<Vec<_>>().join(" "), 160)

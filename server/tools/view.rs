@@ -1,11 +1,12 @@
 //! The project as tools see it: staged edits, over the editor's buffers, over the disk.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use globset::GlobBuilder;
 
+use crate::map::{Index, Overlay};
 use crate::review::{Proposal, Staged};
 use crate::sync::Lock;
 use crate::text::endings;
@@ -30,6 +31,7 @@ impl Seen {
 pub struct View {
     pub workspace: Arc<Workspace>,
     pub proposal: Proposal,
+    pub index: Arc<Index>,
     pub seen: Arc<Seen>,
     /// How much a result should hold, given the model's window.
     pub result_bytes: usize,
@@ -47,6 +49,13 @@ impl View {
             "{given} is in conflict: it changed on disk while it had unsaved changes in the editor. Ask the user to save or reload it."
         );
         Ok(file)
+    }
+
+    /// Every text that is not the disk's, for the index.
+    pub fn overlay(&self) -> Overlay {
+        let paths = self.proposal.files().keys().chain(self.proposal.new_paths());
+        let staged = paths.filter_map(|path| Some((path.clone(), self.file(path).ok()?.text)));
+        self.workspace.unsaved().chain(staged).collect::<BTreeMap<_, _>>().into_iter().collect()
     }
 
     pub fn exists(&self, path: &RelPath) -> bool {

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use ropey::Rope;
 use tokio::sync::watch;
 
-use super::disk::MAX_FILE_BYTES;
+use super::disk::{MAX_FILE_BYTES, Stamp};
 use crate::sync::Lock;
 use crate::text::{self, endings};
 
@@ -31,13 +31,11 @@ pub struct Snapshot {
     pub version: i32,
 }
 
-type Stamp = Option<(SystemTime, u64)>;
-
 struct Buffer {
     now: Snapshot,
     /// The disk's fingerprint at the last open, save or reload.
     baseline: Option<u64>,
-    stamp: Stamp,
+    stamp: Option<Stamp>,
     /// The fingerprint of the text after og's last edit, while that edit is unsaved, and
     /// whether the user had unsaved changes of their own before it.
     owed_save: Option<(u64, bool)>,
@@ -182,13 +180,12 @@ impl Buffers {
     }
 }
 
-fn stamp(path: &Path) -> Stamp {
-    let metadata = fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
-    Some((metadata.modified().ok()?, metadata.len()))
+fn stamp(path: &Path) -> Option<Stamp> {
+    Stamp::of(&fs::metadata(path).ok()?)
 }
 
 /// The editor has opened this file itself and only a hash is kept, so the fence does not apply.
 fn disk_fingerprint(path: &Path) -> Option<u64> {
-    stamp(path).filter(|&(_, length)| length <= MAX_FILE_BYTES)?;
+    stamp(path).filter(|stamp| stamp.bytes <= MAX_FILE_BYTES)?;
     Some(endings::fingerprint(text::without_bom(&fs::read_to_string(path).ok()?)))
 }

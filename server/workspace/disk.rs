@@ -19,6 +19,20 @@ pub struct Traits {
     pub executable: bool,
 }
 
+/// Changes when a file does.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stamp {
+    modified: std::time::Duration,
+    pub bytes: u64,
+}
+
+impl Stamp {
+    pub(super) fn of(metadata: &std::fs::Metadata) -> Option<Self> {
+        let modified = metadata.modified().ok()?.duration_since(std::time::UNIX_EPOCH).unwrap_or_default();
+        metadata.is_file().then_some(Self { modified, bytes: metadata.len() })
+    }
+}
+
 pub struct Disk(Dir);
 
 impl Disk {

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 
 pub use self::buffers::{Buffers, OwedSave, Snapshot, Standing};
-pub use self::disk::{Disk, MAX_FILE_BYTES, Traits};
+pub use self::disk::{Disk, MAX_FILE_BYTES, Stamp, Traits};
 pub use self::editor::{Editor, EditorRequest, Splice};
 pub use self::path::{RelPath, real_path};
 pub use self::problems::{Problem, Problems};
@@ -127,22 +127,45 @@ impl Workspace {
 
     /// The regular files at or below `folder` that no ignore rule hides, in order.
     pub fn files(&self, folder: &RelPath) -> Vec<RelPath> {
-        let hidden = self.hidden.clone();
-        let walk = ignore::WalkBuilder::new(self.absolute(folder))
-            .hidden(false)
-            .require_git(false)
-            .filter_entry(move |entry| {
-                entry.file_name() != ".git" && !hidden.iter().any(|own| own == entry.path())
-            })
-            .build();
-        let on_disk = walk.flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
-        let mut files: Vec<_> =
-            on_disk.filter_map(|entry| self.relative(entry.path())).take(MAX_FILES).collect();
+        let mut files: Vec<_> = self.walk(folder).map(|(path, _)| path).collect();
         let open = self.buffers.paths().into_iter().filter_map(|path| self.relative(&path));
         files.extend(
             open.filter(|path| path.below(folder).is_some() && !self.disk.exists(path) && self.exists(path)),
         );
         files.sort();
         files
+    }
+
+    /// All such files that are on disk, in order.
+    pub fn stamped_files(&self) -> Vec<(RelPath, Stamp)> {
+        let stamped = self
+            .walk(&RelPath::default())
+            .filter_map(|(path, entry)| Some((path, Stamp::of(&entry.metadata().ok()?)?)));
+        let mut files: Vec<_> = stamped.collect();
+        files.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        files
+    }
+
+    fn walk(&self, folder: &RelPath) -> impl Iterator<Item = (RelPath, ignore::DirEntry)> + use<'_> {
+        let hidden = self.hidden.clone();
+        let is_shown = move |entry: &ignore::DirEntry| {
+            entry.file_name() != ".git" && hidden.iter().all(|own| own.as_os_str() != entry.path())
+        };
+        let walk = ignore::WalkBuilder::new(self.absolute(folder))
+            .hidden(false)
+            .require_git(false)
+            .filter_entry(is_shown)
+            .build();
+        let files = walk.flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+        files.filter_map(|entry| Some((self.relative(entry.path())?, entry))).take(MAX_FILES)
+    }
+
+    /// The open files whose text is not the disk's.
+    pub fn unsaved(&self) -> impl Iterator<Item = (RelPath, Option<Arc<str>>)> {
+        let unsaved = self
+            .open_files()
+            .into_iter()
+            .filter(|(_, standing)| matches!(standing, Standing::Unsaved | Standing::Diverged));
+        unsaved.filter_map(|(path, _)| self.current(&path).ok().map(|current| (path, current.text)))
     }
 }

@@ -20,6 +20,7 @@ mod network;
 mod providers;
 mod real_editors;
 mod real_servers;
+mod repo_map;
 mod review;
 mod searching;
 mod sessions;

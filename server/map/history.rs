@@ -1,0 +1,58 @@
+//! What a project's latest commits say about where work is going on. Without git, nothing.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use super::words::Bag;
+
+const COMMITS: usize = 300;
+/// A commit that touches more is a sweep, and says little about any one file.
+const MAX_FILES: usize = 15;
+
+#[derive(Default)]
+pub struct History(HashMap<String, Past>);
+
+#[derive(Default)]
+pub struct Past {
+    /// 1 for a file of the last commit, and falling with each commit since.
+    pub recency: f32,
+    /// The subjects of the commits that touched it.
+    pub subjects: Bag,
+}
+
+impl History {
+    pub fn read(root: &Path) -> Self {
+        if !root.ancestors().any(|folder| folder.join(".git").exists()) {
+            return Self::default();
+        }
+        // These flags keep git from running anything that the repository's own config names.
+        let mut git = Command::new("git");
+        git.args(["log", "--no-show-signature", "--no-ext-diff", "--no-renames", "--no-merges"]);
+        git.args(["--relative", "--name-only", "-z", "--format=%x01%s", &format!("-n{COMMITS}")]);
+        let output = git.env("GIT_NO_LAZY_FETCH", "1").current_dir(root).stdin(Stdio::null()).output();
+        Self::parse(&String::from_utf8_lossy(&output.map(|output| output.stdout).unwrap_or_default()))
+    }
+
+    fn parse(log: &str) -> Self {
+        let mut touched = HashMap::<&str, (usize, Vec<&str>)>::new();
+        for (age, commit) in log.split('\u{1}').skip(1).enumerate() {
+            let fields: Vec<_> = commit.split('\0').map(str::trim).collect();
+            let Some((subject, paths)) =
+                fields.split_first().filter(|(_, paths)| paths.len() <= MAX_FILES + 1)
+            else {
+                continue;
+            };
+            paths.iter().for_each(|path| touched.entry(path).or_insert((age, Vec::new())).1.push(subject));
+        }
+        let past = |(age, subjects): (usize, Vec<&str>)| Past {
+            recency: 1.0 / (1.0 + age as f32).sqrt(),
+            subjects: Bag::of(subjects),
+        };
+        Self(touched.into_iter().map(|(path, touches)| (path.to_owned(), past(touches))).collect())
+    }
+
+    pub fn of(&self, path: &str) -> Option<&Past> {
+        self.0.get(path)
+    }
+}

@@ -1,0 +1,166 @@
+//! Keeps an entry for each file, up to date in the background. Whoever asks takes what is ready.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Condvar, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::cache;
+use super::entry::Entry;
+use super::history::History;
+use super::role::Role;
+use crate::config::{Dirs, dirs};
+use crate::sync::Lock;
+use crate::workspace::{RelPath, Stamp, Workspace};
+
+const MAX_THREADS: usize = 8;
+/// A larger file is known by its path alone.
+const MAX_READ_BYTES: u64 = 2 << 20;
+/// A long build is saved this often, and then ever less often, so that short runs make progress.
+const FIRST_SAVE: Duration = Duration::from_secs(1);
+
+/// Texts that stand in for the disk's: unsaved or staged. `None` is a file that is gone.
+pub type Overlay = Vec<(RelPath, Option<Arc<str>>)>;
+
+pub struct Index {
+    pub(super) workspace: Arc<Workspace>,
+    cache: PathBuf,
+    state: Lock<State>,
+    finished: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    /// In the order of their paths.
+    entries: Vec<Arc<Entry>>,
+    /// When the refresh that is running began.
+    running: Option<Instant>,
+    history: Arc<History>,
+    is_complete: bool,
+}
+
+impl Index {
+    /// Costs nothing until the first refresh.
+    pub fn new(workspace: Arc<Workspace>, dirs: &Dirs) -> Arc<Self> {
+        let cache = dirs.cache.join("map").join(dirs::project_key(workspace.root()));
+        Arc::new(Self { workspace, cache, state: Lock::default(), finished: Condvar::new() })
+    }
+
+    /// Starts a refresh unless one is running, and blocks until it ends or has run for `patience`.
+    pub fn refresh(self: &Arc<Self>, patience: Duration) {
+        let mut state = self.state.lock();
+        if state.running.is_none() {
+            let index = Arc::clone(self);
+            let spawned = std::thread::Builder::new().spawn(move || index.update());
+            state.running = spawned.ok().map(|_| Instant::now());
+        }
+        let left = state.running.map_or(Duration::ZERO, |since| patience.saturating_sub(since.elapsed()));
+        drop(
+            self.finished
+                .wait_timeout_while(state, left, |state| state.running.is_some())
+                .unwrap_or_else(PoisonError::into_inner),
+        );
+    }
+
+    /// Whether every file has been read at least once.
+    pub fn is_complete(&self) -> bool {
+        self.state.lock().is_complete
+    }
+
+    pub(super) fn history(&self) -> Arc<History> {
+        Arc::clone(&self.state.lock().history)
+    }
+
+    pub(super) fn entries(&self, overlay: &Overlay) -> Vec<Arc<Entry>> {
+        let mut entries = self.state.lock().entries.clone();
+        for (path, text) in overlay {
+            let entry = text.as_ref().map(|text| Arc::new(Entry::read(path.clone(), text)));
+            match (entries.binary_search_by(|entry| entry.path.cmp(path)), entry) {
+                (Ok(at), Some(entry)) => entries[at] = entry,
+                (Ok(at), None) => drop(entries.remove(at)),
+                // An ignored file stays out of the map, even when it is open.
+                (Err(at), Some(entry)) if !self.workspace.disk.exists(path) => entries.insert(at, entry),
+                (Err(_), _) => {}
+            }
+        }
+        entries
+    }
+
+    fn update(&self) {
+        let mut known = self.state.lock().entries.clone();
+        let is_first = known.is_empty();
+        let files = std::thread::scope(|scope| {
+            let walk = scope.spawn(|| self.workspace.stamped_files());
+            if is_first {
+                known = cache::load(&self.cache).unwrap_or_default();
+                self.state.lock().entries.clone_from(&known);
+            }
+            let history = History::read(self.workspace.root());
+            self.state.lock().history = Arc::new(history);
+            walk.join().unwrap_or_default()
+        });
+        let known: HashMap<_, _> = known.iter().map(|entry| (&entry.path, entry)).collect();
+        let entry = |path: &RelPath| {
+            known.get(path).map_or_else(|| Arc::new(Entry::unread(path.clone())), |entry| Arc::clone(entry))
+        };
+        let entries: Vec<_> = files.iter().map(|(path, _)| entry(path)).collect();
+        let mut outdated: Vec<_> =
+            (0..files.len()).filter(|&at| entries[at].stamp != Some(files[at].1)).collect();
+        outdated.sort_by_key(|&at| entries[at].role);
+        let has_changed = !outdated.is_empty() || known.len() != entries.len();
+        self.state.lock().entries = entries;
+        drop(known);
+
+        self.read_all(&files, &outdated);
+        log::info!("map: read {} of {} files", outdated.len(), files.len());
+        if has_changed && (is_first || outdated.len() > 50) {
+            self.save();
+        }
+        let mut state = self.state.lock();
+        (state.running, state.is_complete) = (None, true);
+        self.finished.notify_all();
+    }
+
+    fn read_all(&self, files: &[(RelPath, Stamp)], outdated: &[usize]) {
+        let (next, started) = (AtomicUsize::new(0), Instant::now());
+        let work = |saves: bool| {
+            let mut save_at = FIRST_SAVE;
+            while let Some(&at) = outdated.get(next.fetch_add(1, Ordering::Relaxed)) {
+                let entry = Arc::new(self.read(&files[at].0, files[at].1));
+                self.state.lock().entries[at] = entry;
+                if saves && started.elapsed() > save_at {
+                    self.save();
+                    save_at *= 3;
+                }
+            }
+        };
+        let helpers = std::thread::available_parallelism()
+            .map_or(1, usize::from)
+            .min(MAX_THREADS)
+            .min(outdated.len() / 8 + 1)
+            - 1;
+        std::thread::scope(|scope| {
+            (0..helpers).for_each(|_| drop(scope.spawn(|| work(false))));
+            work(true);
+        });
+    }
+
+    fn read(&self, path: &RelPath, stamp: Stamp) -> Entry {
+        let is_wanted = Role::of(path) != Role::Data;
+        if is_wanted && stamp.bytes > MAX_READ_BYTES {
+            log::info!("map: {path} is too large to read, and is ranked by its path");
+        }
+        let entry = match (is_wanted && stamp.bytes <= MAX_READ_BYTES).then(|| self.workspace.disk.read(path))
+        {
+            Some(Ok(Some((content, _)))) => Entry::read(path.clone(), &content),
+            _ => Entry { role: Role::Data, ..Entry::unread(path.clone()) },
+        };
+        Entry { stamp: Some(stamp), ..entry }
+    }
+
+    fn save(&self) {
+        let entries = self.state.lock().entries.clone();
+        cache::save(&self.cache, &entries);
+    }
+}

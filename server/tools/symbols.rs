@@ -1,0 +1,111 @@
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+
+use super::arguments::{Parameter, Type, optional};
+use super::{Arguments, Plan, Tool, View};
+use crate::map::{self, Definition};
+use crate::text;
+
+const INDEX_WAIT: Duration = Duration::from_secs(20);
+const MAX_USES: usize = 60;
+const MAX_USES_PER_FILE: usize = 6;
+
+pub struct Symbols;
+
+impl Tool for Symbols {
+    fn name(&self) -> &str {
+        "symbols"
+    }
+
+    fn description(&self) -> &str {
+        "With path: a file's definitions and their lines. With name: where that symbol is defined and used."
+    }
+
+    fn parameters(&self) -> &[Parameter] {
+        const { &[optional("path", Type::String, ""), optional("name", Type::String, "")] }
+    }
+
+    fn only_reads(&self) -> bool {
+        true
+    }
+
+    fn plan(&self, arguments: &Arguments, view: &View) -> Result<Plan> {
+        let path = arguments.string("path");
+        // `Type::method()` is looked up as `method`.
+        let name = arguments.string("name").rsplit(|c| !is_in_name(c)).find(|part| !part.is_empty());
+        let lines = match name {
+            Some(name) => locate(name, path, view)?,
+            None if path.is_empty() => bail!("Give a \"path\" for an outline, or a \"name\" to look up."),
+            None => outline(path, view)?,
+        };
+        Ok(Plan::Answer(text::clip(&lines.join("\n"), view.result_bytes).into_owned()))
+    }
+}
+
+fn is_in_name(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
+fn row(definition: &Definition) -> String {
+    format!("{}-{}: {}", definition.line, definition.last_line, definition.signature)
+}
+
+fn outline(given: &str, view: &View) -> Result<Vec<String>> {
+    let path = view.workspace.resolve(given)?;
+    let content = view.file(&path)?.text.ok_or_else(|| view.missing(&path))?;
+    let definitions = map::outline(&path, &content).filter(|definitions| !definitions.is_empty());
+    Ok(definitions
+        .with_context(|| format!("No definitions can be listed for {path}. Read it instead."))?
+        .iter()
+        .map(row)
+        .collect())
+}
+
+fn locate(name: &str, under: &str, view: &View) -> Result<Vec<String>> {
+    let folder = view.workspace.resolve(under)?;
+    view.index.refresh(INDEX_WAIT);
+    let files = view.index.files_mentioning(name, &view.overlay());
+    let (mut defined, mut used) = (Vec::new(), Vec::new());
+    for path in files.iter().filter(|path| path.below(&folder).is_some()) {
+        if used.len() >= MAX_USES {
+            used.push("[There are more. Narrow the search with a path.]".into());
+            break;
+        }
+        let Some(content) =
+            view.file(path).ok().and_then(|file| file.text).filter(|content| content.contains(name))
+        else {
+            continue;
+        };
+        let mut definitions = map::outline(path, &content).unwrap_or_default();
+        definitions.retain(|definition| definition.name == name);
+        defined.extend(definitions.iter().map(|definition| format!("{path}:{}", row(definition))));
+        let is_use = |(number, line): &(u32, &str)| {
+            line.split(|c| !is_in_name(c)).any(|word| word == name)
+                && definitions.iter().all(|definition| definition.line != *number)
+        };
+        let mut uses = (1..).zip(content.lines()).filter(is_use);
+        used.extend(
+            uses.by_ref()
+                .take(MAX_USES_PER_FILE)
+                .map(|(number, line)| format!("{path}:{number}: {}", text::clip(line.trim(), 160))),
+        );
+        used.extend(Some(uses.count()).filter(|&more| more > 0).map(|more| format!("{path}: {more} more")));
+    }
+    let mut lines = Vec::new();
+    for (heading, rows) in [("Defined:", defined), ("Used, or named alike:", used)]
+        .into_iter()
+        .filter(|(_, rows)| !rows.is_empty())
+    {
+        lines.extend([heading.to_owned()].into_iter().chain(rows));
+    }
+    if lines.is_empty() {
+        lines.push(format!(
+            "Nothing is named {name}. Names are matched whole and by case: search for a part of it."
+        ));
+    }
+    if !view.index.is_complete() {
+        lines.push("[The index is still being built, so this may be incomplete.]".into());
+    }
+    Ok(lines)
+}
