@@ -50,7 +50,7 @@ pub struct TurnArgs {
     pub continue_last: bool,
 
     /// Continue the conversation with this id
-    #[arg(long, value_name = "ID")]
+    #[arg(long, global = true, value_name = "ID")]
     pub resume: Option<String>,
 
     /// With -p: change nothing, and print the edits as a patch
@@ -109,6 +109,15 @@ pub enum Subcommands {
     Doctor,
     /// List this project's conversations, the latest first
     Sessions,
+    /// List the last conversation's changes, or show batch N as a patch
+    Changes {
+        #[arg(value_name = "N")]
+        number: Option<usize>,
+    },
+    /// Take back the changes of the last conversation's last turn
+    Undo,
+    /// List the plugins, and what each offers
+    Plugins,
 }
 
 impl Cli {

@@ -4,9 +4,11 @@ mod agent;
 mod cli;
 mod config;
 mod event;
+mod extend;
 mod lsp;
 mod map;
 mod message;
+mod plugin;
 mod provider;
 mod review;
 mod session;
@@ -43,10 +45,11 @@ fn run(cli: &Cli) -> Result<Exit> {
             Some(Subcommands::Lsp { .. }) => {
                 Ok(if lsp::serve(cli.overrides()).await { Exit::Done } else { Exit::Failed })
             }
-            Some(command) => term::subcommand(command, cli.overrides()).await,
+            Some(command) => term::subcommand(command, &cli.turn, cli.overrides()).await,
             None => term::converse(&cli.turn, cli.overrides()).await,
         }
     });
+    runtime.block_on(plugin::shut_down());
     // A thread may still be blocked on stdin, and must not keep the process alive.
     runtime.shutdown_background();
     exit

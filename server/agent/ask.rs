@@ -60,13 +60,11 @@ impl Turn {
                 };
                 next
             };
-            let (view, window, is_small) = (self.view(), self.model.window(), self.model.has_small_window());
+            let (view, config, model) = (self.view(), self.config.clone(), Arc::clone(&self.model));
             additions.push(match next {
                 Message::User(prompt) => {
-                    tokio::task::spawn_blocking(move || {
-                        prompt::surroundings(&prompt, &view, window, is_small)
-                    })
-                    .await?
+                    tokio::task::spawn_blocking(move || prompt::surroundings(&prompt, &view, &config, &model))
+                        .await?
                 }
                 _ => String::new(),
             });
@@ -90,8 +88,9 @@ impl Turn {
         }
         let (view, config, tools) = (self.view(), self.config.clone(), self.tools.clone());
         let window = self.model.window();
-        let system =
+        let (system, warnings) =
             tokio::task::spawn_blocking(move || prompt::system(&view, &config, &tools, window)).await??;
+        self.agent.warn_once(warnings);
         let prefix = Prefix { system, tools: self.tools.specs(), recipe, has_partial_map: !has_whole_map };
         self.agent.record(Record::Prefix(prefix.clone()))?;
         Ok(Arc::new(prefix))
@@ -164,7 +163,14 @@ impl Turn {
         Ok(counted.map_or(estimate, |counted| counted.max(estimate * 2 / 3)))
     }
 
-    /// Gives whether the history got shorter.
+    pub async fn compact_on_request(&self) -> Result<()> {
+        if self.history().is_empty() || !self.compact(self.tokens_in_use().await?).await? {
+            self.agent.notify(NoticeKind::Info, "There is nothing to compact yet.");
+        }
+        Ok(())
+    }
+
+    /// Halves the history, or more if the window needs that. Gives whether it got shorter.
     async fn compact(&self, used: usize) -> Result<bool> {
         let (history, fixed) = (self.history(), self.prefix().await?.tokens());
         let before = compact::tokens(&history);

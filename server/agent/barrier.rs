@@ -60,24 +60,26 @@ impl Turn {
         self.cancel.run_until_cancelled(stirred.wait_for(may_go_on)).await.map(drop).ok_or(Halt::Cancelled)
     }
 
-    pub async fn permit(&self, command: &str) -> Result<Permit> {
+    /// `command` is what the user is shown. For a plugin, `tool` is what rules are matched on.
+    pub async fn permit(&self, command: &str, tool: Option<&str>) -> Result<Permit> {
         let agent = &self.agent;
         let rules = Rules::load(&self.config, agent.workspace.root());
-        let (is_allowed, suggested) = match rules.judge(command) {
-            Ruling::Deny(rule) => {
-                return Ok(Permit::Declined(format!(
-                    "Not run: the user's deny rule \"{rule}\" forbids it. Do not work around that."
-                )));
-            }
-            _ if agent.audience == Audience::Patch => {
-                return Ok(Permit::Declined(
-                    "Declined: this run only proposes edits, and runs no command.".into(),
-                ));
-            }
-            Ruling::Allow => (true, Vec::new()),
-            Ruling::Ask(rules) => (self.config.approve == Approve::All, rules),
-        };
-        let is_barrier = !shell::is_read_only(command);
+        let (is_allowed, suggested) =
+            match tool.map_or_else(|| rules.judge(command), |tool| rules.judge_tool(tool)) {
+                Ruling::Deny(rule) => {
+                    return Ok(Permit::Declined(format!(
+                        "Not run: the user's deny rule \"{rule}\" forbids it. Do not work around that."
+                    )));
+                }
+                _ if agent.audience == Audience::Patch => {
+                    return Ok(Permit::Declined(
+                        "Declined: this run only proposes edits, and runs no command.".into(),
+                    ));
+                }
+                Ruling::Allow => (true, Vec::new()),
+                Ruling::Ask(rules) => (self.config.approve == Approve::All, rules),
+            };
+        let is_barrier = tool.is_some() || !shell::is_read_only(command);
         if is_barrier {
             self.present_edits().await?;
         }

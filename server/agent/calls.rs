@@ -10,6 +10,7 @@ use super::turn::{Halt, Turn};
 use crate::event::Event;
 use crate::map::syntax;
 use crate::message::{Call, Message, Status, ToolResult};
+use crate::plugin::Plugin;
 use crate::review::Change;
 use crate::session::Record;
 use crate::shell::{self, Exit};
@@ -59,6 +60,7 @@ impl Turn {
                     _ => {}
                 }
                 self.finish(call, done)?;
+                self.brief_on_folders(call)?;
             }
         }
         match repeated {
@@ -78,6 +80,10 @@ impl Turn {
                 drop(proposing);
                 self.run_command(&command).await
             }
+            Some(Ok(Plan::Delegate(plugin))) => {
+                drop(proposing);
+                self.delegate(call, &plugin).await
+            }
             planned => Ok(answer(planned)),
         }
     }
@@ -87,6 +93,7 @@ impl Turn {
             workspace: self.agent.workspace.clone(),
             proposal: self.agent.shown_proposal().0,
             index: self.agent.index.clone(),
+            skills: self.skills.clone(),
             seen: self.agent.seen.clone(),
             result_bytes: (MAX_RESULT_BYTES - 1024).min(self.model.window() * 2 / 3),
         }
@@ -133,13 +140,42 @@ impl Turn {
         })
     }
 
+    /// Gives caveats for an effect that may go ahead, or else the result of one that may not.
+    async fn clear(&self, shown: &str, tool: Option<&str>) -> Result<Result<Vec<String>, Done>> {
+        Ok(match self.permit(shown, tool).await? {
+            Permit::Declined(why) => Err(Done::new(Status::Declined, why)),
+            Permit::Cancelled => Err(Done::new(Status::Cancelled, NEVER_RAN)),
+            Permit::Granted { caveats } => {
+                self.agent.state.lock().session.sync();
+                Ok(caveats)
+            }
+        })
+    }
+
+    async fn delegate(&self, call: &Call, plugin: &Plugin) -> Result<Done> {
+        if let Err(refusal) =
+            self.clear(&format!("{} {}", call.name, call.arguments), Some(&call.name)).await?
+        {
+            return Ok(refusal);
+        }
+        let answer = self
+            .cancel
+            .run_until_cancelled(plugin.call(&call.name, &call.arguments, self.config.plugin_timeout))
+            .await;
+        self.agent.warn_once(self.plugins.problems());
+        self.reload_stale_buffers().await?;
+        Ok(match answer {
+            Some(Ok(text)) => Done::new(Status::Ok, text),
+            Some(Err(error)) => Done::new(Status::Failed, format!("Error: {error:#}")),
+            None => Done::new(Status::Cancelled, "Cancelled by the user. The plugin may still finish it."),
+        })
+    }
+
     async fn run_command(&mut self, command: &str) -> Result<Done> {
-        let caveats = match self.permit(command).await? {
-            Permit::Granted { caveats } => caveats,
-            Permit::Declined(why) => return Ok(Done::new(Status::Declined, why)),
-            Permit::Cancelled => return Ok(Done::new(Status::Cancelled, NEVER_RAN)),
+        let caveats = match self.clear(command, None).await? {
+            Ok(caveats) => caveats,
+            Err(refusal) => return Ok(refusal),
         };
-        self.agent.state.lock().session.sync();
         let limit = self.config.bash_timeout;
         let (exit, output) = match shell::run(command, self.agent.workspace.root(), limit, &self.cancel).await
         {
@@ -191,6 +227,8 @@ fn answer(planned: Option<Result<Plan>>) -> Done {
     match planned {
         Some(Ok(Plan::Answer(text))) => Done::new(Status::Ok, text),
         Some(Err(error)) => Done::new(Status::Failed, format!("Error: {error:#}")),
-        Some(Ok(Plan::Stage(..) | Plan::Run(_))) | None => Done::new(Status::Cancelled, NEVER_RAN),
+        Some(Ok(Plan::Stage(..) | Plan::Run(_) | Plan::Delegate(_))) | None => {
+            Done::new(Status::Cancelled, NEVER_RAN)
+        }
     }
 }

@@ -68,7 +68,7 @@ impl Turn {
         let call = self.draft_edit(&file, &prompt.text, cursor).await?;
         let reply = Reply { parts: vec![Content::Call(call.clone()).into()], ..Reply::default() };
         self.agent.record(Record::Message { message: Message::Assistant(reply) })?;
-        self.tools = Toolbox::new(&self.config, true);
+        self.tools = Toolbox::new(&self.config, &[], true);
         self.run_calls(&[call]).await?;
         let text =
             format!("I drafted a change to {}. Check it closely: this is a very small model.", file.path);

@@ -3,6 +3,7 @@
 mod ask;
 mod barrier;
 mod breakage;
+mod briefing;
 mod calls;
 mod compact;
 mod decide;
@@ -16,6 +17,7 @@ mod replay;
 mod turn;
 mod undo;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -26,11 +28,13 @@ use self::breakage::Watched;
 use self::desk::Desk;
 use crate::config::{Config, Overrides, Review};
 use crate::event::{Approval, Command, Event, NoticeKind};
+use crate::extend::commands;
+use crate::extend::skills::Skills;
 use crate::map::Index;
 use crate::message::{Message, Prompt};
 use crate::provider::Model;
 use crate::review::FileChange;
-use crate::session::{Batch, Record, Session};
+use crate::session::{BatchView, Record, Session};
 use crate::sync::Lock;
 use crate::tools::Seen;
 use crate::workspace::Workspace;
@@ -83,6 +87,8 @@ struct State {
     turn: Option<CancellationToken>,
     /// The user has said something that the model has not yet heard.
     prompt_waits: bool,
+    compaction_waits: bool,
+    warned: HashSet<String>,
     desk: Desk,
     watched: Watched,
 }
@@ -115,6 +121,8 @@ impl Agent {
                 counted: None,
                 turn: None,
                 prompt_waits: false,
+                compaction_waits: false,
+                warned: HashSet::new(),
                 desk,
                 watched: Watched::default(),
             }),
@@ -158,6 +166,13 @@ impl Agent {
         self.state.lock().turn.is_some()
     }
 
+    /// Waits until the decisions sent so far have been carried out.
+    pub async fn settled(&self) {
+        // Their tasks must first get as far as the queue for the lock.
+        tokio::task::yield_now().await;
+        drop(self.proposing.lock().await);
+    }
+
     pub fn can_undo(&self) -> bool {
         self.state.lock().session.state().ledger.last_standing().is_some()
     }
@@ -166,8 +181,8 @@ impl Agent {
         self.state.lock().desk.approvals()
     }
 
-    pub fn batches(&self) -> Vec<Batch> {
-        self.state.lock().session.state().ledger.batches().to_vec()
+    pub fn batches(&self) -> Vec<BatchView> {
+        self.state.lock().session.state().ledger.views()
     }
 
     /// What accepting every hunk that the user has been shown would do.
@@ -187,6 +202,20 @@ impl Agent {
             "the prompt is over the {} MiB limit. Save it as a file, and name the file.",
             MAX_PROMPT_BYTES >> 20
         );
+        match commands::invocation(&prompt.text).as_ref().map(|(name, _)| name.as_str()) {
+            Some("compact") => {
+                anyhow::ensure!(!self.is_busy(), "a turn is running. Cancel it, then compact.");
+                self.state.lock().compaction_waits = true;
+                self.wake();
+                return Ok(());
+            }
+            Some("skills") => {
+                let config = Config::load(self.workspace.root(), &self.state.lock().overrides)?;
+                Skills::find(&config).describe().lines().for_each(|line| self.notify(NoticeKind::Info, line));
+                return Ok(());
+            }
+            _ => {}
+        }
         let text = prompt.text.clone();
         self.record(Record::Queued { message: Message::User(prompt) })?;
         self.notify(NoticeKind::Prompt, text);

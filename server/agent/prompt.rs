@@ -3,13 +3,15 @@
 use std::fmt::Write;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::mention;
 use crate::config::Config;
+use crate::extend::commands::Commands;
+use crate::extend::instructions::{self, Instructions};
 use crate::message::Prompt;
+use crate::provider::Model;
 use crate::tools::{Toolbox, View};
-use crate::workspace::Workspace;
 use crate::{map, text};
 
 /// The longest that the index may hold up a request.
@@ -37,7 +39,8 @@ const ADVICE: [(&[&str], &str); 4] = [
     ),
 ];
 
-pub fn system(view: &View, config: &Config, tools: &Toolbox, window: usize) -> Result<String> {
+/// The system prompt, and warnings for the user about what went into it.
+pub fn system(view: &View, config: &Config, tools: &Toolbox, window: usize) -> Result<(String, Vec<String>)> {
     let workspace = &view.workspace;
     let mut system = format!(
         "You are og, a coding agent working in the project at {} on {}. Do what is asked and no more, then answer briefly in Markdown.\n",
@@ -52,37 +55,31 @@ pub fn system(view: &View, config: &Config, tools: &Toolbox, window: usize) -> R
     if offered.is_empty() {
         system.push_str("You cannot open files or run anything. Ask the user to paste the code that you need, and give changes as code blocks.\n");
     }
-    for (source, instructions) in instructions(workspace, config)? {
-        log::info!("instructions: {source}, {} bytes", instructions.len());
-        let _ = write!(system, "\n# Instructions from {source}\n{}\n", instructions.trim());
+    if offered == ["bash"] {
+        system.push_str("The shell is your only tool, and it is enough: use it for git, for files and for any other task.\n");
+    }
+    let mut instructions = Instructions::for_conversation(config)?;
+    system += &instructions.render(workspace.root(), instructions::MAX_BYTES.min(window));
+    if offered.contains(&"read") || offered.contains(&"bash") {
+        system += &view.skills.metadata((window / 12).max(1000));
     }
     let map = view.index.map(None, &view.overlay(), map::DEFAULT_TOKENS.min(window / 20));
     if !map.text.is_empty() {
         let _ = write!(system, "\n# Map of the project when this conversation began\n{}", map.text);
     }
     log::info!("instructions: {} bytes in all, with a map of {} tokens", system.len(), map.tokens);
-    Ok(system)
-}
-
-fn instructions(workspace: &Workspace, config: &Config) -> Result<Vec<(String, String)>> {
-    let mut found = Vec::new();
-    if let Some(path) = &config.instruction_file {
-        let read = std::fs::read_to_string(workspace.root().join(path));
-        let content =
-            read.with_context(|| format!("cannot read the `instruction_file` {}", path.display()))?;
-        found.push((path.display().to_string(), text::without_bom(&content).to_owned()));
-    }
-    if let Ok(Some(content)) =
-        workspace.resolve("AGENTS.md").and_then(|path| Ok(workspace.current(&path)?.text))
-    {
-        found.push(("AGENTS.md".to_owned(), content.to_string()));
-    }
-    Ok(found)
+    Ok((system, instructions.warnings))
 }
 
 /// What rides along with a prompt. A small model gets the files that it names even without `@`.
-pub fn surroundings(prompt: &Prompt, view: &View, window: usize, is_small: bool) -> String {
-    let attached = mention::attach(&mention::named(&prompt.text, view, is_small), view);
+pub fn surroundings(prompt: &Prompt, view: &View, config: &Config, model: &Model) -> String {
+    let (window, is_small) = (model.window(), model.has_small_window());
+    let mut attached = mention::attach(&mention::named(&prompt.text, view, is_small), view);
+    attached += &view.skills.hints(&prompt.text);
+    if let Some((template, arguments)) = Commands::find(config).invoked(&prompt.text) {
+        let expansion = template.expand(arguments, &config.root, window);
+        let _ = write!(attached, "[og: the user's command below stands for this]\n{}\n", expansion.trim());
+    }
     view.index.refresh(if view.index.is_complete() { WARM_MAP_WAIT } else { COLD_MAP_WAIT });
     let place = prompt.place.as_ref().map_or("", |(name, _)| name);
     let map = view.index.map(

@@ -9,6 +9,9 @@ use super::Agent;
 use super::guard::RepeatGuard;
 use crate::config::{Config, Review};
 use crate::event::{Ending, Event, NoticeKind};
+use crate::extend::skills::Skills;
+use crate::message::Message;
+use crate::plugin::{self, Plugins};
 use crate::provider::Model;
 use crate::text;
 use crate::tools::Toolbox;
@@ -32,6 +35,8 @@ pub struct Turn {
     pub config: Config,
     pub model: Arc<Model>,
     pub tools: Toolbox,
+    pub plugins: Arc<Plugins>,
+    pub skills: Arc<Skills>,
     pub cancel: CancellationToken,
     pub guard: RepeatGuard,
     /// The last reply broke the syntax of a file, and the model gets a step to mend it.
@@ -83,6 +88,21 @@ impl Turn {
     }
 
     async fn steps(&mut self) -> Result<(), Halt> {
+        if std::mem::take(&mut self.agent.state.lock().compaction_waits) {
+            self.compact_on_request().await?;
+            if self
+                .agent
+                .state
+                .lock()
+                .session
+                .state()
+                .inbox
+                .iter()
+                .all(|message| !matches!(message, Message::User(_)))
+            {
+                return Ok(());
+            }
+        }
         self.agent.settle_old_hunks().await?;
         if self.is_guided() && self.guide().await? {
             return Ok(());
@@ -109,6 +129,8 @@ impl Turn {
             (state.overrides.clone(), state.model.clone())
         };
         let config = Config::load(agent.workspace.root(), &overrides)?;
+        let (plugins, skills) = (plugin::of(&config).await, Arc::new(Skills::find(&config)));
+        agent.warn_once([plugins.problems(), skills.warnings.clone()].concat());
         let model = match known {
             Some((old, model)) if old == config => model,
             _ => {
@@ -126,10 +148,20 @@ impl Turn {
         agent.state.lock().model = Some((config.clone(), Arc::clone(&model)));
         log::info!("turn: started in {} with {}", agent.id, model.id);
         let tools = if model.takes_tools() {
-            Toolbox::new(&config, model.has_small_window())
+            Toolbox::new(&config, &plugins.loaded(), model.has_small_window())
         } else {
             Toolbox::default()
         };
-        Ok(Self { agent, config, model, tools, cancel, guard: RepeatGuard::default(), broke_syntax: false })
+        Ok(Self {
+            agent,
+            config,
+            model,
+            tools,
+            plugins,
+            skills,
+            cancel,
+            guard: RepeatGuard::default(),
+            broke_syntax: false,
+        })
     }
 }

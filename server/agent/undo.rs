@@ -14,11 +14,12 @@ impl Agent {
     pub(super) fn undo(self: &Arc<Self>) -> Result<()> {
         ensure!(!self.is_busy(), "a turn is running. Cancel it, then undo.");
         let agent = Arc::clone(self);
-        tokio::spawn(async move { agent.report(agent.undo_last_turn().await) });
+        tokio::spawn(async move { agent.report(agent.undo_last_turn().await.map(drop)) });
         Ok(())
     }
 
-    async fn undo_last_turn(&self) -> Result<()> {
+    /// Gives whether all of it was taken back, with no conflict.
+    pub async fn undo_last_turn(&self) -> Result<bool> {
         let _proposing = self.proposing.lock().await;
         let batch = self.state.lock().session.state().ledger.last_standing().cloned();
         let batch = batch.context("there is nothing to undo in this conversation.")?;
@@ -43,7 +44,8 @@ impl Agent {
             );
             self.tell_model(format!("The user undid your last changes to {conflicts}, except on lines changed since. Read before you edit."))?;
         }
-        self.refresh().await
+        self.refresh().await?;
+        Ok(conflicts.is_empty())
     }
 
     /// Gives whether all of it was taken back.

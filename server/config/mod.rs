@@ -137,6 +137,8 @@ pub struct Overrides {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Config {
     pub dirs: Dirs,
+    /// The project, as a real path.
+    pub root: PathBuf,
     pub model: Option<String>,
     pub host: Host,
     pub gateway: Option<String>,
@@ -160,6 +162,7 @@ pub struct Config {
     pub disabled_tools: BTreeSet<String>,
     pub only_tools: Option<Vec<String>>,
     pub plugin_dir: PathBuf,
+    pub plugin_timeout: Duration,
     pub enabled_plugins: Vec<String>,
     pub disabled_plugins: Vec<String>,
     /// Settings that were ignored, and why.
@@ -174,6 +177,8 @@ impl Config {
             plugin_dir: dirs.config.join("plugins"),
             bash_timeout: Duration::from_secs(120),
             max_steps: 100,
+            root: std::fs::canonicalize(root).unwrap_or_else(|_| root.to_owned()),
+            plugin_timeout: Duration::from_secs(120),
             dirs,
             ..Self::default()
         };
@@ -263,7 +268,14 @@ impl Config {
                     self.disabled_tools.insert(tool.to_owned());
                 }
             }
-            ["plugins", "dir"] => self.plugin_dir = path()?,
+            ["plugins", "dir"] => {
+                // The Go og took `~/` here for the config folder.
+                let as_it_was =
+                    setting.string()?.strip_prefix("~/").map(|rest| self.dirs.config_home.join(rest));
+                let meant = path()?;
+                self.plugin_dir = as_it_was.filter(|old| old.is_dir() && !meant.is_dir()).unwrap_or(meant);
+            }
+            ["plugins", "tool_timeout"] => self.plugin_timeout = setting.seconds()?,
             ["plugins", "enable"] => self.enabled_plugins = setting.strings()?,
             ["plugins", "disable"] => self.disabled_plugins = setting.strings()?,
             [_, .., last] if VARIABLES.iter().any(|(_, key)| *key == last) => {

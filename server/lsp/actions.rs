@@ -13,9 +13,10 @@ use tower_lsp::lsp_types::{
 
 use super::diagnostics::Marker;
 use super::server::{Project, Server};
-use super::{pickers, position};
+use super::{findings, pickers, position};
 use crate::agent::prompt::INTENTS;
 use crate::event::{Approval, Decision, HunkState, Subject, Verdict};
+use crate::extend::commands::Commands;
 use crate::text;
 
 /// Lines on each side of a comment or a diagnostic that go into its prompt.
@@ -60,6 +61,11 @@ impl Server {
         menu.selection(&text);
         if is_plain {
             menu.conversation(&project, is_chat);
+        }
+        if is_asked_for && let Ok(config) = self.config(&project) {
+            for (name, template) in Commands::find(&config).templates {
+                menu.ask(&format!("/{name} · {}", template.description), &format!("/{name}"), params.range);
+            }
         }
         let is_wanted = |action: &CodeAction| {
             let kind = action.kind.as_ref().map_or("", CodeActionKind::as_str);
@@ -211,12 +217,9 @@ impl Menu<'_> {
     }
 
     fn diagnostics(&mut self) {
-        let others = self
-            .params
-            .context
-            .diagnostics
-            .iter()
-            .filter(|diagnostic| diagnostic.source.as_deref() != Some("og"));
+        let others = self.params.context.diagnostics.iter().filter(|diagnostic| {
+            diagnostic.source.as_deref() != Some("og") || findings::is_finding(diagnostic)
+        });
         for diagnostic in others.take(3) {
             let (line, label) =
                 (diagnostic.range.start.line.saturating_add(1), text::one_line(&diagnostic.message, 50));

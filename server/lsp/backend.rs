@@ -134,7 +134,13 @@ impl LanguageServer for Backend {
 
     async fn did_save(&self, params: DidSaveTextDocumentParams) {
         let documents = &self.0.peer.documents;
-        documents.buffers.saved(&documents.path(&params.text_document.uri));
+        let path = documents.path(&params.text_document.uri);
+        documents.buffers.saved(&path);
+        self.0
+            .projects()
+            .iter()
+            .for_each(|project| project.findings.lock().retain(|(file, _)| *file != path));
+        self.0.publish_diagnostics();
     }
 
     async fn did_close(&self, params: DidCloseTextDocumentParams) {

@@ -119,6 +119,9 @@ impl Server {
             }
             add(project.chat.path.clone(), chat_markers(project, &approvals));
         }
+        for (path, finding) in self.projects().iter().flat_map(|project| project.findings.lock().clone()) {
+            current.entry(path).or_default().push(finding);
+        }
         let mut published = self.published.lock();
         for path in current.keys().chain(published.keys().filter(|path| !current.contains_key(*path))) {
             if current.get(path) != published.get(path) {

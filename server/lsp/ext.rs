@@ -113,8 +113,7 @@ impl Server {
             "og/proposal" => self.proposal(&project, open.as_deref()),
             "og/changes" => {
                 let batches = open.map(|agent| agent.batches()).unwrap_or_default();
-                let mut batches: Vec<_> =
-                    batches.iter().enumerate().map(|(seq, batch)| batch.to_json(seq)).collect();
+                let mut batches: Vec<_> = batches.iter().map(|batch| json!(batch)).collect();
                 batches.iter_mut().for_each(|batch| self.add_uris(&project, batch));
                 json!({"batches": batches})
             }

@@ -7,6 +7,7 @@ mod commands;
 mod diagnostics;
 mod documents;
 mod ext;
+mod findings;
 mod peer;
 mod pickers;
 mod position;

@@ -10,6 +10,7 @@ use super::server::{Project, Server};
 use super::transcript::{self, Transcript};
 use crate::agent::{Agent, Events};
 use crate::event::{Event, NoticeKind};
+use crate::extend::commands::Commands;
 
 struct Presenter {
     server: Arc<Server>,
@@ -17,12 +18,20 @@ struct Presenter {
     session_id: String,
     transcript: Transcript,
     progress: Option<Progress>,
+    /// The answer so far, in a turn that gives findings.
+    review: Option<String>,
 }
 
 pub fn spawn(server: &Arc<Server>, project: &Arc<Project>, agent: &Agent, mut events: Events) {
     let (server, project, session_id) = (Arc::clone(server), Arc::clone(project), agent.id().to_owned());
-    let mut presenter =
-        Presenter { server, project, session_id, transcript: Transcript::default(), progress: None };
+    let mut presenter = Presenter {
+        server,
+        project,
+        session_id,
+        transcript: Transcript::default(),
+        progress: None,
+        review: None,
+    };
     if !presenter.server.peer.can().plugin {
         agent
             .replay()
@@ -50,6 +59,7 @@ impl Presenter {
         ) {
             self.server.publish_diagnostics();
         }
+        self.track_findings(event);
         self.track_progress(event);
         if self.server.peer.can().plugin {
             let mut json = event.to_json(&self.session_id);
@@ -60,6 +70,30 @@ impl Presenter {
         } else if self.server.conversation(&self.session_id).is_some() {
             self.project.chat.append(&self.transcript.render(event));
             self.announce(event);
+        }
+    }
+
+    fn track_findings(&mut self, event: &Event) {
+        match (event, &mut self.review) {
+            (Event::Notice { kind: NoticeKind::Prompt, text }, None) if text.starts_with('/') => {
+                let commands = self
+                    .server
+                    .config(&self.project)
+                    .map(|config| Commands::find(&config))
+                    .unwrap_or_default();
+                self.review = commands
+                    .invoked(text)
+                    .filter(|(template, _)| template.gives_findings)
+                    .map(|_| String::new());
+            }
+            (Event::Text { text }, Some(answer)) => answer.push_str(text),
+            (Event::Usage { .. }, Some(answer)) => answer.push('\n'),
+            (Event::TurnEnded { .. }, Some(answer)) => {
+                *self.project.findings.lock() = self.server.findings_in(&self.project, answer);
+                self.review = None;
+                self.server.publish_diagnostics();
+            }
+            _ => {}
         }
     }
 

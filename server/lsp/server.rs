@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tower_lsp::Client;
-use tower_lsp::lsp_types::MessageType;
+use tower_lsp::lsp_types::{Diagnostic, MessageType};
 
 use super::chat::Chat;
 use super::diagnostics::Published;
@@ -15,6 +15,7 @@ use super::presenter;
 use crate::agent::{Agent, Audience, Options};
 use crate::config::{Config, Dirs, Overrides, Review};
 use crate::event::Command;
+use crate::extend::commands::Commands;
 use crate::session::{Session, store};
 use crate::sync::Lock;
 use crate::workspace::{Workspace, real_path};
@@ -35,6 +36,8 @@ pub struct Project {
     pub workspace: Arc<Workspace>,
     pub chat: Arc<Chat>,
     pub overrides: Lock<Overrides>,
+    /// From the last review. They go with the next one, or when their file is saved.
+    pub findings: Lock<Vec<(PathBuf, Diagnostic)>>,
     agent: Lock<Option<Arc<Agent>>>,
     unfinished: OnceLock<Option<String>>,
     /// Config warnings are shown once, not with every prompt.
@@ -49,7 +52,7 @@ impl Project {
     /// The last conversation, if it has hunks pending and no other og has it open.
     fn unfinished(&self, config: &Config) -> Option<String> {
         let find = || {
-            let id = store::list(&config.session_dir, self.root()).next()?.id;
+            let id = store::last(&config.session_dir, self.root())?;
             let (last, _) = Session::resume(&config.session_dir, self.root(), &id).ok()?;
             (!last.state().proposal.files().is_empty()).then_some(id)
         };
@@ -120,6 +123,7 @@ impl Server {
             workspace: Arc::new(workspace),
             chat,
             overrides,
+            findings: Lock::default(),
             agent: Lock::default(),
             unfinished: OnceLock::new(),
             warned: Lock::default(),
@@ -134,7 +138,8 @@ impl Server {
     }
 
     pub fn config(&self, project: &Project) -> Result<Config> {
-        let config = Config::load(project.root(), &project.overrides.lock())?;
+        let mut config = Config::load(project.root(), &project.overrides.lock())?;
+        config.warnings.extend(Commands::find(&config).warnings);
         log::debug!("config: {}", config.redacted());
         let warned = std::mem::replace(&mut *project.warned.lock(), config.warnings.clone());
         for warning in config.warnings.iter().filter(|warning| !warned.contains(warning)) {
@@ -173,6 +178,7 @@ impl Server {
             });
             self.add_to_chat(project, &format!("---\n\n> {what}"));
         }
+        project.findings.lock().clear();
         self.publish_diagnostics();
         presenter::spawn(self, project, &agent, events);
         Ok(agent)

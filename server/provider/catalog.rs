@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Error;
+use super::access::Access;
 use super::endpoint::{Endpoint, Family, LOOKUP_LIMIT};
 use super::wire::{self, items, number, string};
 use crate::config::{WireKind, dirs};
@@ -42,6 +43,14 @@ pub struct Facts {
 
 impl Endpoint {
     pub async fn models(&self) -> Result<Vec<Facts>, Error> {
+        if let Access::Plugin(plugin, _) = &self.access {
+            return Ok(plugin
+                .models
+                .iter()
+                .flatten()
+                .map(|id| Facts { id: id.clone(), ..Facts::default() })
+                .collect());
+        }
         let routes: &[&str] = match self.family {
             Family::Ollama => &["/api/tags"],
             #[cfg(feature = "bedrock")]
@@ -85,7 +94,7 @@ impl Endpoint {
         match self.family {
             Family::Ollama => return self.ollama_facts(id).await,
             // Their lists have names alone.
-            Family::Zen => return Facts::default(),
+            Family::Zen | Family::Plugin => return Facts::default(),
             #[cfg(feature = "bedrock")]
             Family::Bedrock => {
                 return Facts {

@@ -1,5 +1,7 @@
 //! Which endpoint serves the model: the configured one, or else whatever is at hand.
 
+use std::sync::Arc;
+
 use anyhow::{Result, bail};
 use futures_util::future::join_all;
 
@@ -7,6 +9,7 @@ use super::access::{Access, copilot::Copilot, variable};
 use super::endpoint::{Endpoint, Family};
 use super::http;
 use crate::config::{Config, Host, WireKind};
+use crate::plugin::{self, Plugin};
 
 const ZEN_URL: &str = "https://opencode.ai/zen/v1";
 const ZEN_KEY: &str = "OPENCODE_API_KEY";
@@ -84,6 +87,13 @@ pub async fn choose(config: &Config) -> Result<Choice> {
     if let Some((name, host, id)) = config.model.as_deref().and_then(|id| config.provider_of(id)) {
         return named(provider(config, name, host).await?, Some(id.to_owned()), "");
     }
+    let serves = |plugin: &&Arc<Plugin>| match &config.provider {
+        Some(name) => plugin.name == *name,
+        None => plugin.models.iter().flatten().any(|id| Some(id) == model.as_ref()),
+    };
+    if let Some(plugin) = wire_plugins(config).await.iter().find(serves) {
+        return named(Endpoint::of_plugin(config, Arc::clone(plugin)), model, "");
+    }
     if let Some(name) = config.provider.as_deref().map(str::to_lowercase) {
         let host = config.providers.get(&name).cloned().unwrap_or_default();
         return named(provider(config, &name, &host).await?, model, r"claude-sonnet-[\d.-]+(-v[\d:]+)?$");
@@ -107,6 +117,10 @@ pub async fn choose(config: &Config) -> Result<Choice> {
         );
     }
     discover(config).await
+}
+
+pub async fn wire_plugins(config: &Config) -> Vec<Arc<Plugin>> {
+    plugin::of(config).await.loaded().into_iter().filter(|plugin| plugin.models.is_some()).collect()
 }
 
 /// The endpoint of a `[providers.NAME]` table, or of a provider that ships with og.
@@ -149,7 +163,9 @@ pub async fn provider(config: &Config, name: &str, host: &Host) -> Result<Endpoi
         (.., "bedrock") => {
             bail!("this og was built without Bedrock. Install it again with the default features.")
         }
-        _ => bail!("the provider \"{name}\" is not known. Give it a `base_url` in [providers.{name}]."),
+        _ => bail!(
+            "the provider \"{name}\" is not a wire plugin that has loaded (see `og plugins`), and has no `base_url` in [providers.{name}]."
+        ),
     }
 }
 

@@ -1,6 +1,7 @@
 //! A place that serves models: what kind of server it is, and how to address it.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -10,6 +11,7 @@ use super::access::{self, Access, copilot};
 use super::http::{self, Http, Request};
 use super::wire::{self, Wire};
 use crate::config::{Config, WireKind};
+use crate::plugin::Plugin;
 
 /// A question about a server must not hold up the request that it is for.
 pub const LOOKUP_LIMIT: Duration = Duration::from_secs(3);
@@ -22,6 +24,7 @@ pub enum Family {
     /// The default gateway, OpenCode Zen.
     Zen,
     Copilot,
+    Plugin,
     #[cfg(feature = "bedrock")]
     Bedrock,
 }
@@ -49,6 +52,17 @@ impl Endpoint {
     ) -> Self {
         let (cache, http) = (config.dirs.cache.join("models"), Http::new(config.network.clone()));
         Self { base, family, access, wire, props: Value::Null, cache, http }
+    }
+
+    pub fn of_plugin(config: &Config, plugin: Arc<Plugin>) -> Self {
+        let base = format!("plugin://{}", plugin.name);
+        Self::new(
+            config,
+            base,
+            Family::Plugin,
+            Access::Plugin(plugin, config.network.first_byte_timeout),
+            None,
+        )
     }
 
     pub async fn at(
@@ -138,6 +152,9 @@ impl Endpoint {
                 let key = variable.as_deref().map(access::key).transpose()?.flatten();
                 request.headers.extend(wire.headers(key.as_deref()));
                 Ok(request)
+            }
+            Access::Plugin(plugin, _) => {
+                Err(Error::other(format!("the plugin {} takes no HTTP requests", plugin.name)))
             }
             Access::Copilot(account) => {
                 let grant = account.grant(&self.http).await?;

@@ -7,7 +7,7 @@ use super::access::Access;
 use super::catalog::Facts;
 use super::endpoint::{Endpoint, Family};
 use super::repair::{self, Turn};
-use super::wire::{Ask, Wire};
+use super::wire::{self, Ask, Wire};
 use super::{Completion, Delta, Error, Kind, Query, Show, ToolSupport, choose, stream};
 use crate::config::{Config, Effort};
 use crate::text;
@@ -173,6 +173,9 @@ impl Model {
     }
 
     async fn attempt(&self, ask: &Ask<'_>, show: Show<'_>) -> Result<Completion, Error> {
+        if let Access::Plugin(plugin, limit) = &self.endpoint.access {
+            return wire::plugin::complete(plugin, ask, *limit, show).await;
+        }
         let mut request =
             self.endpoint.request(self.wire, &self.wire.path(&self.id), Some(&self.wire.body(ask))).await?;
         match self.endpoint.family {

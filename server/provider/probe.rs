@@ -83,17 +83,21 @@ impl Model {
 
 /// The models of the usual endpoint and of each `[providers.NAME]`, and why any are missing.
 pub async fn list(config: &Config) -> Result<(Vec<Listed>, Vec<String>)> {
+    let plugins = if config.provider.is_none() { choose::wire_plugins(config).await } else { Vec::new() };
+    let is_elsewhere = |id: &String| {
+        config.provider_of(id).is_some()
+            || plugins.iter().any(|plugin| plugin.models.iter().flatten().any(|own| own == id))
+    };
     let usual = async {
         let choice = choose::choose(&Config {
-            model: config.model.clone().filter(|id| config.provider_of(id).is_none()),
+            model: config.model.clone().filter(|id| !is_elsewhere(id)),
             ..config.clone()
         })
         .await?;
         let ids = choice.endpoint.models().await?;
-        let current = match (&config.model, choice.model) {
-            (Some(id), _) => Some(id.clone()),
-            (None, Some(default)) => Some(default),
-            (None, None) => choice.endpoint.default_model(choice.favourite).await.ok(),
+        let current = match config.model.clone().or(choice.model) {
+            None => choice.endpoint.default_model(choice.favourite).await.ok(),
+            named => named,
         };
         anyhow::Ok((String::new(), choice.endpoint, ids, current))
     };
@@ -104,7 +108,12 @@ pub async fn list(config: &Config) -> Result<(Vec<Listed>, Vec<String>)> {
     });
     let (usual, named) = tokio::join!(usual, futures_util::future::join_all(named));
     let (mut listed, mut failures) = (Vec::new(), Vec::new());
-    for source in named.into_iter().chain([usual]).rev() {
+    let mut sources: Vec<_> = [usual].into_iter().chain(named).collect();
+    for endpoint in plugins.iter().map(|plugin| Endpoint::of_plugin(config, plugin.clone())) {
+        let ids = endpoint.models().await?;
+        sources.push(Ok((String::new(), endpoint, ids, config.model.clone())));
+    }
+    for source in sources {
         match source {
             Err(error) => failures.push(format!("{error:#}")),
             Ok((prefix, endpoint, models, current)) => {

@@ -2,26 +2,38 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
+use super::go_og::{OldBatch, OldFile};
 use crate::review::FileChange;
 
 /// What one turn changed.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Batch {
     pub turn: usize,
-    pub time: String,
+    time: String,
     /// In the order they were made.
     pub changes: Vec<FileChange>,
-    pub undone: bool,
+    /// From the Go og, which kept too little for an undo.
+    imported: Vec<OldFile>,
+    undone: bool,
 }
 
-impl Batch {
-    pub fn to_json(&self, seq: usize) -> Value {
-        let files: Vec<_> =
-            self.changes.iter().map(|change| json!({"path": change.path, "diff": change.patch()})).collect();
-        json!({"seq": seq, "time": self.time, "undone": self.undone, "files": files})
-    }
+#[derive(Serialize)]
+pub struct BatchView {
+    /// From 0.
+    pub seq: usize,
+    pub time: String,
+    pub undone: bool,
+    pub files: Vec<FileDiff>,
+}
+
+#[derive(Serialize)]
+pub struct FileDiff {
+    pub path: String,
+    pub diff: String,
+    pub added: usize,
+    pub removed: usize,
 }
 
 #[derive(Default)]
@@ -30,17 +42,46 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    pub fn batches(&self) -> &[Batch] {
-        &self.batches
+    pub(super) fn imported(old: Vec<OldBatch>) -> Self {
+        Self {
+            batches: old
+                .into_iter()
+                .map(|old| Batch { time: old.ts, imported: old.files, ..Batch::default() })
+                .collect(),
+        }
+    }
+
+    pub fn views(&self) -> Vec<BatchView> {
+        let own = |change: &FileChange| {
+            let diff = change.patch();
+            let count = |sign| {
+                diff.lines()
+                    .skip_while(|line| !line.starts_with("@@"))
+                    .filter(|line| line.starts_with(sign))
+                    .count()
+            };
+            FileDiff { path: change.path.to_string(), added: count('+'), removed: count('-'), diff }
+        };
+        let old = |file: &OldFile| FileDiff {
+            path: file.path.clone(),
+            diff: format!("{}\n", file.diff.trim_end()),
+            added: file.delta.added,
+            removed: file.delta.removed,
+        };
+        let view = |(seq, batch): (usize, &Batch)| {
+            let files = batch.changes.iter().map(own).chain(batch.imported.iter().map(old)).collect();
+            BatchView { seq, time: batch.time.clone(), undone: batch.undone, files }
+        };
+        self.batches.iter().enumerate().map(view).collect()
     }
 
     pub fn last_standing(&self) -> Option<&Batch> {
-        self.batches.iter().rfind(|batch| !batch.undone)
+        self.batches.iter().rfind(|batch| !batch.undone && !batch.changes.is_empty())
     }
 
     pub(super) fn record(&mut self, turn: usize, time: String, change: FileChange) {
         let Some(batch) = self.batches.last_mut().filter(|batch| batch.turn == turn && !batch.undone) else {
-            return self.batches.push(Batch { turn, time, changes: vec![change], undone: false });
+            return self.batches.push(Batch { turn, time, changes: vec![change], ..Batch::default() });
         };
         let continues =
             |last: &Option<Arc<str>>| last.is_some() && *last == change.before && change.after.is_some();

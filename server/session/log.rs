@@ -7,9 +7,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
+use super::go_og;
 use crate::config::dirs;
 use crate::message::{Message, Prefix};
 use crate::review::{FileChange, FileProposal};
+use crate::text;
 use crate::workspace::RelPath;
 
 pub const VERSION: u32 = 1;
@@ -78,29 +80,16 @@ impl Log {
         if let Err(TryLockError::WouldBlock) = file.try_lock() {
             bail!("this conversation is open in another og. Close it there, or start a new one.");
         }
+        // The Go og left its logs open to all.
+        #[cfg(unix)]
+        let _ = file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600));
         Ok(Self { path: path.to_owned(), file, torn: false })
     }
 
-    /// Hands over each good record, and gives the numbers of the lines that were not.
-    pub fn read(&mut self, mut each: impl FnMut(Record)) -> Result<Vec<usize>> {
-        let mut reader = BufReader::new(&self.file);
-        let (mut line, mut skipped) = (Vec::new(), Vec::new());
-        for number in 1.. {
-            line.clear();
-            if reader
-                .read_until(b'\n', &mut line)
-                .with_context(|| format!("cannot read {}", self.path.display()))?
-                == 0
-            {
-                break;
-            }
-            self.torn = !line.ends_with(b"\n");
-            match parse(&line) {
-                Some(record) => each(record),
-                None if line.trim_ascii().is_empty() => {}
-                None => skipped.push(number),
-            }
-        }
+    pub fn read(&mut self, each: impl FnMut(Line)) -> Result<Vec<usize>> {
+        let (skipped, torn) =
+            read(&self.file, each).with_context(|| format!("cannot read {}", self.path.display()))?;
+        self.torn = torn;
         Ok(skipped)
     }
 
@@ -118,18 +107,56 @@ impl Log {
     }
 }
 
-/// The header of a log, without taking its lock.
-pub fn header(path: &Path) -> Option<Header> {
-    fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
-    let lines = BufReader::new(File::open(path).ok()?).split(b'\n').map_while(Result::ok);
-    match lines.take(8).find_map(|line| parse(&line))? {
-        Record::Session(header) => Some(header),
-        _ => None,
+/// Hands over each good line. Gives the numbers of the others, and whether the last is unfinished.
+pub fn read(file: &File, mut each: impl FnMut(Line)) -> io::Result<(Vec<usize>, bool)> {
+    let (mut reader, mut line) = (BufReader::new(file), Vec::new());
+    let (mut skipped, mut torn) = (Vec::new(), false);
+    for number in 1.. {
+        line.clear();
+        if reader.read_until(b'\n', &mut line)? == 0 {
+            break;
+        }
+        torn = !line.ends_with(b"\n");
+        match parse(&line) {
+            Some(parsed) => each(parsed),
+            None if line.trim_ascii().is_empty() => {}
+            None => skipped.push(number),
+        }
     }
+    Ok((skipped, torn))
 }
 
-fn parse(line: &[u8]) -> Option<Record> {
+/// The header of a log, without taking its lock. A log of the Go og's that has not been resumed
+/// gets one with version 0 and no project.
+pub fn header(path: &Path) -> Option<Header> {
+    fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
+    let mut title = None;
+    for line in BufReader::new(File::open(path).ok()?)
+        .split(b'\n')
+        .map_while(Result::ok)
+        .filter_map(|line| parse(&line))
+    {
+        match line {
+            Line::Record(Record::Session(header)) => return Some(header),
+            Line::Record(_) => break,
+            Line::GoOg(line) => {
+                title = title.or_else(|| (line.role == "user").then(|| text::one_line(&line.content, 100)))
+            }
+        }
+    }
+    title.map(|title| Header { version: 0, project: String::new(), created: String::new(), title })
+}
+
+pub enum Line {
+    Record(Record),
+    GoOg(go_og::Line),
+}
+
+fn parse(line: &[u8]) -> Option<Line> {
     // After a power cut, a good record can follow a run of NULs on the same line.
-    let start = line.iter().position(|&byte| byte == b'{')?;
-    serde_json::from_slice(&line[start..]).ok()
+    let line = &line[line.iter().position(|&byte| byte == b'{')?..];
+    serde_json::from_slice(line)
+        .map(Line::Record)
+        .or_else(|_| serde_json::from_slice(line).map(Line::GoOg))
+        .ok()
 }

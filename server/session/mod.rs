@@ -1,5 +1,6 @@
 //! A conversation's state. It changes only by records, each logged before it is acted on.
 
+mod go_og;
 mod ledger;
 mod log;
 pub mod store;
@@ -9,9 +10,9 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-pub use self::ledger::{Batch, Ledger};
+pub use self::ledger::{BatchView, Ledger};
 pub use self::log::Record;
-use self::log::{Header, Log};
+use self::log::{Header, Line, Log};
 use crate::message::{Message, Prefix};
 use crate::review::{FileProposal, Proposal};
 use crate::text;
@@ -22,6 +23,7 @@ pub struct Session {
     project: String,
     /// Opened with the first record, so that an unused conversation leaves no file.
     log: Option<Log>,
+    needs_header: bool,
     state: State,
 }
 
@@ -42,17 +44,36 @@ impl Session {
 
     fn named(id: String, folder: &Path, project: &Path) -> Self {
         let (path, project) = (store::path(folder, &id), project.to_string_lossy().into_owned());
-        Self { id, path, project, log: None, state: State::default() }
+        Self { id, path, project, log: None, needs_header: true, state: State::default() }
     }
 
     /// Opens a saved conversation, with a warning if lines of it were damaged.
     pub fn resume(folder: &Path, project: &Path, id: &str) -> Result<(Self, Option<String>)> {
+        let mut session = Self::find(folder, project, id)?;
+        let mut log = Log::open(&session.path)?;
+        let skipped = log.read(session.state.loader())?;
+        session.log = Some(log);
+        let warning = skipped.first().map(|first| {
+            let lines = text::count(skipped.len(), "damaged line");
+            format!("Skipped {lines} of {}, from line {first}. The rest is intact.", session.path.display())
+        });
+        Ok((session, warning))
+    }
+
+    /// The state of a saved conversation, which another og may have open.
+    pub fn peek(folder: &Path, project: &Path, id: &str) -> Result<State> {
+        let mut session = Self::find(folder, project, id)?;
+        log::read(&std::fs::File::open(&session.path)?, session.state.loader())?;
+        Ok(session.state)
+    }
+
+    fn find(folder: &Path, project: &Path, id: &str) -> Result<Self> {
         let mut session = Self::named(id.to_owned(), folder, project);
         ensure!(
             !id.contains(['/', '\\']) && session.path.is_file(),
             "there is no conversation {id}. `og sessions` lists this project's."
         );
-        if let Some(header) = log::header(&session.path) {
+        if let Some(header) = log::header(&session.path).filter(|header| header.version > 0) {
             ensure!(
                 header.version <= log::VERSION,
                 "conversation {id} was saved by a newer og. Upgrade og to open it."
@@ -62,15 +83,10 @@ impl Session {
                 "conversation {id} belongs to {}. Resume it there.",
                 header.project
             );
+            session.needs_header = false;
         }
-        let mut log = Log::open(&session.path)?;
-        let skipped = log.read(|record| session.state.apply(record))?;
-        session.log = Some(log);
-        let warning = skipped.first().map(|first| {
-            let lines = text::count(skipped.len(), "damaged line");
-            format!("Skipped {lines} of {}, from line {first}. The rest is intact.", session.path.display())
-        });
-        Ok((session, warning))
+        session.state.ledger = Ledger::imported(go_og::ledger(&session.path));
+        Ok(session)
     }
 
     pub fn id(&self) -> &str {
@@ -82,24 +98,25 @@ impl Session {
     }
 
     pub fn record(&mut self, record: Record) -> Result<()> {
+        let header = self.needs_header.then(|| Record::Session(self.header(&record)));
         let log = match &mut self.log {
             Some(log) => log,
-            None => {
-                let mut log = Log::open(&self.path)?;
-                log.append(&Record::Session(self.header(&record)))?;
-                self.log.insert(log)
-            }
+            None => self.log.insert(Log::open(&self.path)?),
         };
+        header.iter().try_for_each(|header| log.append(header))?;
+        self.needs_header = false;
         log.append(&record)?;
         self.state.apply(record);
         Ok(())
     }
 
     fn header(&self, first: &Record) -> Header {
-        let title = match first {
-            Record::Queued { message: Message::User(prompt) } => text::one_line(&prompt.text, 100),
-            _ => String::new(),
-        };
+        let queued = if let Record::Queued { message } = first { Some(message) } else { None };
+        let title = self.state.history.iter().chain(queued).find_map(|message| match message {
+            Message::User(prompt) => Some(text::one_line(&prompt.text, 100)),
+            _ => None,
+        });
+        let title = title.unwrap_or_default();
         Header { version: log::VERSION, project: self.project.clone(), created: now(), title }
     }
 
@@ -130,6 +147,16 @@ impl Session {
 }
 
 impl State {
+    fn loader(&mut self) -> impl FnMut(Line) {
+        let mut old = go_og::Transcript::default();
+        move |line| match line {
+            Line::Record(record) => self.apply(record),
+            Line::GoOg(line) => {
+                old.message(line).into_iter().for_each(|message| self.apply(Record::Message { message }))
+            }
+        }
+    }
+
     fn apply(&mut self, record: Record) {
         match record {
             Record::Session(_) => {}

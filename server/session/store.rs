@@ -13,6 +13,9 @@ pub struct Summary {
     pub id: String,
     pub title: String,
     pub created: String,
+    /// The Go og did not record the project, so these are listed in every one.
+    #[serde(skip)]
+    pub is_from_go_og: bool,
 }
 
 pub fn new_id() -> String {
@@ -28,14 +31,25 @@ pub fn list(folder: &Path, project: &Path) -> impl Iterator<Item = Summary> + us
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let mut logs: Vec<(SystemTime, String)> = entries
         .filter_map(|entry| {
-            let id = entry.file_name().to_str()?.strip_suffix(".jsonl")?.to_owned();
+            let id = entry
+                .file_name()
+                .to_str()?
+                .strip_suffix(".jsonl")
+                .filter(|id| !id.ends_with(".changes"))?
+                .to_owned();
             Some((entry.metadata().ok()?.modified().ok()?, id))
         })
         .collect();
     logs.sort_by(|a, b| b.cmp(a));
     let (folder, project) = (folder.to_owned(), project.to_string_lossy().into_owned());
     logs.into_iter().filter_map(move |(_, id)| {
-        let header = log::header(&path(&folder, &id)).filter(|header| header.project == project)?;
-        Some(Summary { id, title: header.title, created: header.created })
+        let header = log::header(&path(&folder, &id))
+            .filter(|header| header.project == project || header.version == 0)?;
+        Some(Summary { id, title: header.title, created: header.created, is_from_go_og: header.version == 0 })
     })
+}
+
+/// The id of the conversation that this project had last.
+pub fn last(folder: &Path, project: &Path) -> Option<String> {
+    Some(list(folder, project).find(|summary| !summary.is_from_go_og)?.id)
 }

@@ -86,6 +86,16 @@ impl Rules {
             .with_context(|| format!("cannot save the rule to {}", self.file.display()))
     }
 
+    /// For a plugin's tool, which `tool:NAME`, `NAME` and `NAME *` all name.
+    pub fn judge_tool(&self, name: &str) -> Ruling {
+        let names = |rule: &&String| rule.trim().trim_start_matches("tool:").trim_end_matches(" *") == name;
+        match (self.deny.iter().find(names), self.allow.iter().find(names)) {
+            (Some(rule), _) => Ruling::Deny(rule.clone()),
+            (None, Some(_)) => Ruling::Allow,
+            (None, None) => Ruling::Ask(vec![format!("tool:{name}")]),
+        }
+    }
+
     pub fn judge(&self, source: &str) -> Ruling {
         let script = parse(source);
         let denies = |rule: &&String| script.commands.iter().any(|words| is_denied(rule, words));

@@ -3,7 +3,11 @@
 pub mod logger;
 mod oneshot;
 mod out;
+mod printer;
+mod repl;
 mod reports;
+mod style;
+mod tty;
 
 use std::sync::Arc;
 
@@ -11,10 +15,13 @@ use anyhow::{Context, Result};
 use clap::CommandFactory;
 use clap::error::ErrorKind;
 
-use crate::agent::{Agent, Events, Options};
+use crate::agent::{Agent, Audience, Events, Options};
 use crate::cli::{Cli, Subcommands, TurnArgs};
-use crate::config::{BUILT_IN_TOOLS, Config, Overrides};
-use crate::session::store;
+use crate::config::{BUILT_IN_TOOLS, Config, Overrides, Review};
+use crate::event::Event;
+use crate::extend::commands::Commands;
+use crate::plugin;
+use crate::session::{Session, store};
 use crate::workspace::Workspace;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,22 +47,28 @@ fn misuse(why: &str) -> Exit {
 }
 
 pub async fn converse(args: &TurnArgs, overrides: Overrides) -> Result<Exit> {
-    if let Some(unknown) =
-        overrides.tools.iter().flatten().find(|tool| !BUILT_IN_TOOLS.contains(&tool.as_str()))
-    {
-        return Ok(misuse(&format!(
-            "--tools: there is no tool \"{unknown}\". Choose from {}.",
-            BUILT_IN_TOOLS.join(",")
-        )));
+    let unknown: Vec<_> =
+        overrides.tools.iter().flatten().filter(|tool| !BUILT_IN_TOOLS.contains(&tool.as_str())).collect();
+    if !unknown.is_empty() {
+        let plugins = plugin::of(&Project::here(&overrides)?.config).await.loaded();
+        let is_offered = |name: &str| {
+            plugins.iter().flat_map(|plugin| &plugin.tools).any(|tool| tool.name.eq_ignore_ascii_case(name))
+        };
+        if let Some(unknown) = unknown.iter().find(|name| !is_offered(name)) {
+            return Ok(misuse(&format!(
+                "--tools: there is no tool \"{unknown}\". Choose from {}.",
+                BUILT_IN_TOOLS.join(",")
+            )));
+        }
     }
     match &args.prompt {
         Some(prompt) => oneshot::run(prompt, args, overrides).await,
-        None => Ok(misuse("give a prompt with -p, or start `og lsp` from an editor.")),
+        None => repl::run(args, overrides).await,
     }
 }
 
-pub async fn subcommand(command: &Subcommands, overrides: Overrides) -> Result<Exit> {
-    let project = || Project::here(&overrides);
+pub async fn subcommand(command: &Subcommands, args: &TurnArgs, overrides: Overrides) -> Result<Exit> {
+    let project = || Project::here(&overrides).inspect(Project::warn);
     match command {
         Subcommands::Map { query, tokens, json } => {
             reports::map(&project()?, query.as_deref(), *tokens, *json)
@@ -64,8 +77,31 @@ pub async fn subcommand(command: &Subcommands, overrides: Overrides) -> Result<E
         Subcommands::Setup { editor, print } => reports::setup(*editor, *print),
         Subcommands::Doctor => reports::doctor(&overrides).await,
         Subcommands::Sessions => reports::sessions(&project()?),
+        Subcommands::Plugins => reports::plugins(&project()?.config).await,
+        Subcommands::Changes { number } => {
+            let project = project()?;
+            let state = Session::peek(
+                &project.config.session_dir,
+                project.workspace.root(),
+                &project.conversation(args)?,
+            )?;
+            reports::changes(&state.ledger.views(), *number)
+        }
+        Subcommands::Undo => undo(&project()?, args, overrides).await,
         Subcommands::Lsp { .. } => Ok(Exit::Usage),
     }
+}
+
+async fn undo(project: &Project, args: &TurnArgs, overrides: Overrides) -> Result<Exit> {
+    let options = Options { overrides, review: Review::Step, audience: Audience::Nobody };
+    let (agent, mut events) = project.start(Some(&project.conversation(args)?), options)?;
+    let is_whole = agent.undo_last_turn().await?;
+    while let Ok(event) = events.try_recv() {
+        if let Event::Notice { text, .. } = event {
+            out::print(&format!("{text}\n"))?;
+        }
+    }
+    Ok(if is_whole { Exit::Done } else { Exit::Failed })
 }
 
 /// The working directory, and the config that holds there.
@@ -79,17 +115,25 @@ impl Project {
         let root = std::env::current_dir().context("the working directory is gone")?;
         let config = Config::load(&root, overrides)?;
         log::debug!("config: {}", config.redacted());
-        config.warnings.iter().for_each(|warning| out::status(&format!("Warning: {warning}")));
         Ok(Self { workspace: Arc::new(Workspace::open(&root, &config)?), config })
     }
 
-    fn last_conversation(&self) -> Result<String> {
-        let last = store::list(&self.config.session_dir, self.workspace.root()).next();
-        Ok(last.context("this project has no saved conversation yet.")?.id)
+    fn warn(&self) {
+        let warnings = [self.config.warnings.clone(), Commands::find(&self.config).warnings].concat();
+        warnings.iter().for_each(|warning| out::status(&format!("Warning: {warning}")));
     }
 
-    fn start(&self, args: &TurnArgs, options: Options) -> Result<(Arc<Agent>, Events)> {
-        let resume = if args.continue_last { Some(self.last_conversation()?) } else { args.resume.clone() };
-        Agent::start(Arc::clone(&self.workspace), &self.config, options, resume.as_deref())
+    /// The conversation that `--resume` names, or else this project's last.
+    fn conversation(&self, args: &TurnArgs) -> Result<String> {
+        let last = || store::last(&self.config.session_dir, self.workspace.root());
+        args.resume.clone().or_else(last).context("this project has no saved conversation yet.")
+    }
+
+    fn to_resume(&self, args: &TurnArgs) -> Result<Option<String>> {
+        (args.continue_last || args.resume.is_some()).then(|| self.conversation(args)).transpose()
+    }
+
+    fn start(&self, resume: Option<&str>, options: Options) -> Result<(Arc<Agent>, Events)> {
+        Agent::start(Arc::clone(&self.workspace), &self.config, options, resume)
     }
 }

@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::{Exit, Project, out};
+use super::{Exit, Project, out, style};
 use crate::config::{Config, Dirs, Overrides};
 use crate::map;
+use crate::plugin;
 use crate::provider::{self, Model};
-use crate::session::store;
+use crate::session::{BatchView, store};
 use crate::setup::{self, doctor, doctor::Health};
 
 pub fn map(project: &Project, query: Option<&str>, tokens: usize, json: bool) -> Result<Exit> {
@@ -25,7 +26,8 @@ pub fn map(project: &Project, query: Option<&str>, tokens: usize, json: bool) ->
 
 pub fn sessions(project: &Project) -> Result<Exit> {
     for session in store::list(&project.config.session_dir, project.workspace.root()) {
-        out::print(&format!("{}  {}\n", session.id, session.title))?;
+        let origin = if session.is_from_go_og { "  (from the Go og, of any project)" } else { "" };
+        out::print(&format!("{}  {}{origin}\n", session.id, session.title))?;
     }
     Ok(Exit::Done)
 }
@@ -70,4 +72,46 @@ pub async fn doctor(overrides: &Overrides) -> Result<Exit> {
     } else {
         Exit::Done
     })
+}
+
+pub fn changes(batches: &[BatchView], number: Option<usize>) -> Result<Exit> {
+    if let Some(number) = number {
+        let batch = batches
+            .get(number)
+            .with_context(|| format!("there is no batch {number}. Leave the number out to list them."))?;
+        let patch: String = batch.files.iter().map(|file| file.diff.as_str()).collect();
+        out::data(&if std::io::IsTerminal::is_terminal(&std::io::stdout()) {
+            style::diff(&patch)
+        } else {
+            patch
+        })?;
+        return Ok(Exit::Done);
+    }
+    for batch in batches.iter().rev() {
+        let (added, removed) = batch.files.iter().fold((0_usize, 0_usize), |(added, removed), file| {
+            (added.saturating_add(file.added), removed.saturating_add(file.removed))
+        });
+        let paths: Vec<_> = batch.files.iter().map(|file| file.path.as_str()).collect();
+        let undone = if batch.undone { "  (undone)" } else { "" };
+        out::print(&format!(
+            "{:03}  {}  +{added} -{removed}  {}{undone}\n",
+            batch.seq,
+            batch.time,
+            paths.join(", ")
+        ))?;
+    }
+    if batches.is_empty() {
+        out::status("This conversation has changed no file.");
+    }
+    Ok(Exit::Done)
+}
+
+pub async fn plugins(config: &Config) -> Result<Exit> {
+    let plugins = plugin::of(config).await;
+    let lines = [plugins.describe(), plugins.problems()].concat();
+    if lines.is_empty() {
+        out::status(&format!("There are no plugins in {}.", config.plugin_dir.display()));
+    }
+    out::print(&lines.iter().map(|line| format!("{line}\n")).collect::<String>())?;
+    Ok(Exit::Done)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow};
 use serde_json::{Map, Value, json};
 
 /// Names that models trained on other agents send.
@@ -68,6 +68,16 @@ pub fn schema(parameters: &[Parameter]) -> Value {
     json!({"type": "object", "properties": parameters.iter().map(property).collect::<Map<_, _>>(), "required": required})
 }
 
+/// For a tool that has only a JSON Schema. The rest is its own to check.
+pub fn check_required(given: &Value, schema: &Value) -> Result<()> {
+    let mut required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    required.find(|name| given.get(name).is_none()).map_or(Ok(()), |name| Err(missing(name)))
+}
+
+fn missing(name: &str) -> anyhow::Error {
+    anyhow!("The required argument \"{name}\" is missing. Send the call again with it.")
+}
+
 pub struct Arguments {
     values: HashMap<&'static str, Value>,
     /// Keys that match no parameter.
@@ -91,11 +101,11 @@ impl Arguments {
                 || format!("\"{key}\" must be of type {}. Send the call again.", parameter.kind.name());
             checked.values.insert(parameter.name, converted.with_context(wrong)?);
         }
-        if let Some(missing) = parameters
+        if let Some(absent) = parameters
             .iter()
             .find(|parameter| parameter.required && !checked.values.contains_key(parameter.name))
         {
-            bail!("The required argument \"{}\" is missing. Send the call again with it.", missing.name);
+            return Err(missing(absent.name));
         }
         Ok(checked)
     }

@@ -20,9 +20,10 @@ use serde_json::Value;
 pub use self::arguments::Arguments;
 use self::arguments::Parameter;
 pub use self::view::{Seen, View};
-use crate::config::Config;
+use crate::config::{BUILT_IN_TOOLS, Config};
 use crate::event::Event;
 use crate::message::{Call, ToolSpec};
+use crate::plugin::Plugin;
 use crate::review::Change;
 use crate::text;
 
@@ -33,6 +34,8 @@ pub enum Plan {
     /// A change for the proposal, and what to tell the model once it is staged.
     Stage(Box<Change>, String),
     Run(String),
+    /// A call of one of this plugin's tools.
+    Delegate(Arc<Plugin>),
 }
 
 pub trait Tool: Send + Sync {
@@ -51,11 +54,14 @@ pub trait Tool: Send + Sync {
 }
 
 #[derive(Clone, Default)]
-pub struct Toolbox(Vec<Arc<dyn Tool>>);
+pub struct Toolbox {
+    built_in: Vec<Arc<dyn Tool>>,
+    delegated: Vec<(ToolSpec, Arc<Plugin>)>,
+}
 
 impl Toolbox {
     /// A small window gets only the tools that the others cannot stand in for.
-    pub fn new(config: &Config, is_small: bool) -> Self {
+    pub fn new(config: &Config, plugins: &[Arc<Plugin>], is_small: bool) -> Self {
         let all: [Arc<dyn Tool>; 8] = [
             Arc::new(read::Read),
             Arc::new(glob::Glob),
@@ -69,7 +75,21 @@ impl Toolbox {
         let is_spared = |name: &str| {
             is_small && config.only_tools.is_none() && matches!(name, "glob" | "symbols" | "move")
         };
-        Self(all.into_iter().filter(|tool| config.offers(tool.name()) && !is_spared(tool.name())).collect())
+        let built_in =
+            all.into_iter().filter(|tool| config.offers(tool.name()) && !is_spared(tool.name())).collect();
+        let mut tools = Self { built_in, delegated: Vec::new() };
+        for (spec, plugin) in
+            plugins.iter().flat_map(|plugin| plugin.tools.iter().map(move |spec| (spec, plugin)))
+        {
+            let is_taken = BUILT_IN_TOOLS
+                .into_iter()
+                .chain(tools.names())
+                .any(|name| name.eq_ignore_ascii_case(&spec.name));
+            if !is_taken && config.offers(&spec.name.to_lowercase()) {
+                tools.delegated.push((spec.clone(), Arc::clone(plugin)));
+            }
+        }
+        tools
     }
 
     pub fn specs(&self) -> Vec<ToolSpec> {
@@ -78,15 +98,19 @@ impl Toolbox {
             description: tool.description().to_owned(),
             parameters: arguments::schema(tool.parameters()),
         };
-        self.0.iter().map(spec).collect()
+        self.built_in.iter().map(spec).chain(self.delegated.iter().map(|(spec, _)| spec.clone())).collect()
     }
 
     pub fn names(&self) -> Vec<&str> {
-        self.0.iter().map(|tool| tool.name()).collect()
+        self.built_in
+            .iter()
+            .map(|tool| tool.name())
+            .chain(self.delegated.iter().map(|(spec, _)| spec.name.as_str()))
+            .collect()
     }
 
     fn find(&self, name: &str) -> Option<&dyn Tool> {
-        self.0.iter().map(Arc::as_ref).find(|tool| tool.name().eq_ignore_ascii_case(name))
+        self.built_in.iter().map(Arc::as_ref).find(|tool| tool.name().eq_ignore_ascii_case(name))
     }
 
     pub fn only_reads(&self, call: &Call) -> bool {
@@ -96,6 +120,10 @@ impl Toolbox {
     pub fn plan(&self, call: &Call, view: &View) -> Result<Plan> {
         if let Some(defect) = &call.defect {
             bail!("{defect}");
+        }
+        if let Some((spec, plugin)) = self.delegated.iter().find(|(spec, _)| spec.name == call.name) {
+            arguments::check_required(&call.arguments, &spec.parameters)?;
+            return Ok(Plan::Delegate(Arc::clone(plugin)));
         }
         let Some(tool) = self.find(&call.name) else {
             bail!("The tool \"{}\" is not available. Use one of: {}.", call.name, self.names().join(", "));

@@ -41,7 +41,11 @@ impl Tool for Read {
 }
 
 pub fn answer(arguments: &Arguments, view: &View) -> Result<String> {
-    let path = view.workspace.resolve(arguments.string("path"))?;
+    let (view, path) = match view.workspace.resolve(arguments.string("path")) {
+        Ok(path) => (view.clone(), path),
+        Err(outside) => view.of_skill(arguments.string("path")).ok_or(outside)?,
+    };
+    let view = &view;
     if view.is_folder(&path) {
         return page(&list(&path, view)?, |_, name| name.clone(), arguments, view);
     }

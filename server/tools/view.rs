@@ -6,11 +6,13 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, ensure};
 use globset::GlobBuilder;
 
+use crate::config::Config;
+use crate::extend::skills::Skills;
 use crate::map::{Index, Overlay};
 use crate::review::{Proposal, Staged};
 use crate::sync::Lock;
 use crate::text::endings;
-use crate::workspace::{RelPath, Standing, Workspace};
+use crate::workspace::{RelPath, Standing, Workspace, real_path};
 
 /// The versions of each file that the model has read or written.
 #[derive(Default)]
@@ -32,6 +34,7 @@ pub struct View {
     pub workspace: Arc<Workspace>,
     pub proposal: Proposal,
     pub index: Arc<Index>,
+    pub skills: Arc<Skills>,
     pub seen: Arc<Seen>,
     /// How much a result should hold, given the model's window.
     pub result_bytes: usize,
@@ -49,6 +52,22 @@ impl View {
             "{given} is in conflict: it changed on disk while it had unsaved changes in the editor. Ask the user to save or reload it."
         );
         Ok(file)
+    }
+
+    /// A view of the skill folder that holds a path outside the project. It is only for reading.
+    pub fn of_skill(&self, given: &str) -> Option<(Self, RelPath)> {
+        let real = real_path(&self.workspace.root().join(given));
+        let workspace = Workspace::open(&self.skills.folder_of(&real)?, &Config::default()).ok()?;
+        let path = workspace.relative(&real)?;
+        Some((
+            Self {
+                workspace: Arc::new(workspace),
+                proposal: Proposal::default(),
+                seen: Arc::default(),
+                ..self.clone()
+            },
+            path,
+        ))
     }
 
     /// Every text that is not the disk's, for the index.

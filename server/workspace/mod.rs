@@ -151,11 +151,10 @@ impl Workspace {
         let is_shown = move |entry: &ignore::DirEntry| {
             entry.file_name() != ".git" && hidden.iter().all(|own| own.as_os_str() != entry.path())
         };
-        let walk = ignore::WalkBuilder::new(self.absolute(folder))
-            .hidden(false)
-            .require_git(false)
-            .filter_entry(is_shown)
-            .build();
+        let mut walk = ignore::WalkBuilder::new(self.absolute(folder));
+        // Without a repository, looking for its excludes in every folder is a large part of the walk.
+        let has_git = self.root.ancestors().any(|folder| folder.join(".git").exists());
+        let walk = walk.hidden(false).require_git(false).git_exclude(has_git).filter_entry(is_shown).build();
         let files = walk.flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
         files.filter_map(|entry| Some((self.relative(entry.path())?, entry))).take(MAX_FILES)
     }

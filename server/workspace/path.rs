@@ -16,7 +16,7 @@ pub struct RelPath(String);
 
 impl RelPath {
     /// `None` if `real`, a path with its links resolved, is outside `root` or is not Unicode.
-    pub(super) fn within(root: &Path, real: &Path) -> Option<Self> {
+    pub fn within(root: &Path, real: &Path) -> Option<Self> {
         let names: Option<Vec<_>> = real.strip_prefix(root).ok()?.iter().map(|n| n.to_str()).collect();
         Some(Self(names?.join("/")))
     }

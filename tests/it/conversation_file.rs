@@ -85,7 +85,7 @@ fn comments_selections_and_diagnostics_carry_their_text() {
     assert_has(&project.model.heard(), "fn unsaved() {}");
 
     let actions = editor.actions("a.rs", Editor::range((2, 4), (2, 7)), json!([]));
-    let titles = json!(actions.iter().map(|action| &action["title"]).collect::<Vec<_>>());
+    let titles = json!(actions.iter().take(6).map(|action| &action["title"]).collect::<Vec<_>>());
     assert_eq!(
         titles,
         json!([

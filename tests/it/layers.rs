@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 /// A module may import only from the rows above its own.
-const LAYERS: [&[&str]; 10] = [
+const LAYERS: [&[&str]; 11] = [
     &["sync", "text"],
     &["message"],
     &["config", "event"],
+    &["plugin"],
     &["workspace", "provider", "shell"],
     &["review", "map", "extend"],
     &["session", "tools"],

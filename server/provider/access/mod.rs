@@ -6,14 +6,20 @@ pub mod aws;
 pub mod bedrock;
 pub mod copilot;
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use anyhow::{Result, ensure};
 
 use super::{Error, Kind};
 use crate::config::{Config, Setting};
+use crate::plugin::Plugin;
 
 pub enum Access {
     /// The key in this variable, if there is one.
     Key(Option<String>),
+    /// No HTTP at all, with how long the plugin may be silent.
+    Plugin(Arc<Plugin>, Duration),
     Copilot(copilot::Copilot),
     #[cfg(feature = "bedrock")]
     Bedrock(bedrock::Bedrock),
@@ -33,6 +39,7 @@ impl Access {
         match self {
             Self::Key(Some(name)) if variable(name).is_some() => format!("from {name}"),
             Self::Key(_) => "none is sent".into(),
+            Self::Plugin(plugin, _) => format!("the affair of the plugin {}", plugin.name),
             Self::Copilot(account) => format!("your Copilot sign-in at {}", account.domain),
             #[cfg(feature = "bedrock")]
             Self::Bedrock(_) => "your AWS credentials".into(),
@@ -49,6 +56,7 @@ impl Access {
                 format!("No key was sent: set {name}, or name another variable in `api_key_env`.")
             }
             Self::Key(None) => "No key was sent: name the variable that holds one in `api_key_env`.".into(),
+            Self::Plugin(plugin, _) => format!("Check the settings of the plugin {}.", plugin.name),
             Self::Copilot(_) => "Check your Copilot plan, or sign in to Copilot again in your editor.".into(),
             #[cfg(feature = "bedrock")]
             Self::Bedrock(_) => {

@@ -40,6 +40,10 @@ impl<'a> Tmux<'a> {
         self.run(&["capture-pane", "-p"])
     }
 
+    pub fn has_styles(&self) -> bool {
+        self.run(&["capture-pane", "-p", "-e"]).contains('\u{1b}')
+    }
+
     #[track_caller]
     pub fn until(&self, what: &str, holds: impl Fn(&str) -> bool) {
         let started = Instant::now();
@@ -58,5 +62,7 @@ impl<'a> Tmux<'a> {
 impl Drop for Tmux<'_> {
     fn drop(&mut self) {
         self.run(&["kill-server"]);
+        // Or the next server's client could reach this one as it ends.
+        let _ = std::fs::remove_file(self.0.home.join("tmux"));
     }
 }

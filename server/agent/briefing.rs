@@ -1,0 +1,57 @@
+//! What a turn tells the model and the user beside the conversation itself.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::Agent;
+use super::turn::Turn;
+use crate::event::NoticeKind;
+use crate::extend::instructions::{self, Instructions};
+use crate::message::{Call, Message};
+
+impl Agent {
+    /// Each is shown once in a conversation, however often it is met.
+    pub(super) fn warn_once(&self, warnings: impl IntoIterator<Item = String>) {
+        for warning in warnings {
+            if self.state.lock().warned.insert(warning.clone()) {
+                self.notify(NoticeKind::Warning, warning);
+            }
+        }
+    }
+}
+
+impl Turn {
+    /// A folder's own instructions arrive when a call first works under it.
+    pub fn brief_on_folders(&self, call: &Call) -> Result<()> {
+        let workspace = &self.agent.workspace;
+        let (root, given) =
+            (workspace.root(), call.arguments["path"].as_str().or(call.arguments["file_path"].as_str()));
+        let Some(path) =
+            given.and_then(|given| workspace.resolve(given).ok()).map(|path| workspace.absolute(&path))
+        else {
+            return Ok(());
+        };
+        let folders: Vec<_> = path.ancestors().take_while(|folder| *folder != root).collect();
+        for file in
+            folders.into_iter().rev().filter_map(instructions::file_in).filter(|file| !self.has_heard(file))
+        {
+            let mut found = Instructions::of_file(&file, root);
+            let text = found.render(root, instructions::MAX_BYTES.min(self.model.window() / 2));
+            self.agent.warn_once(found.warnings);
+            if !text.is_empty() {
+                self.agent.tell_model(format!("These hold for work in that folder.{text}"))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The history is the record, so after a restart they are not sent twice, and after a
+    /// compaction they are sent again.
+    fn has_heard(&self, file: &Path) -> bool {
+        let (heading, state) =
+            (instructions::heading(file, self.agent.workspace.root()), self.agent.state.lock());
+        let mut messages = state.session.state().history.iter().chain(&state.session.state().inbox);
+        messages.any(|message| matches!(message, Message::Note { text } if text.contains(&heading)))
+    }
+}

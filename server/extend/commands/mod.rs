@@ -1,0 +1,150 @@
+//! Markdown files as commands: `/name arguments` stands for the file's text.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use regex::{Captures, Regex};
+
+use super::{entries, front_matter, read, repository};
+use crate::config::Config;
+use crate::text;
+
+const BUILT_IN: [(&str, &str); 3] = [
+    ("init", include_str!("init.md")),
+    ("review", include_str!("review.md")),
+    ("context", include_str!("context.md")),
+];
+
+pub struct Template {
+    pub description: String,
+    /// Its answer lists `path:line: message`, which editors show as diagnostics.
+    pub gives_findings: bool,
+    body: String,
+}
+
+#[derive(Default)]
+pub struct Commands {
+    /// By lower-case name.
+    pub templates: BTreeMap<String, Template>,
+    pub warnings: Vec<String>,
+}
+
+/// The lower-case name and the arguments of `/name arguments`.
+pub fn invocation(prompt: &str) -> Option<(String, &str)> {
+    let rest = prompt.trim().strip_prefix('/')?;
+    let (name, arguments) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+    (!name.is_empty() && !name.contains('/')).then(|| (name.to_lowercase(), arguments.trim()))
+}
+
+impl Commands {
+    /// The project's replace the user's, which replace those that ship with og.
+    pub fn find(config: &Config) -> Self {
+        let mut commands = Self::default();
+        commands.templates.extend(BUILT_IN.map(|(name, source)| (name.to_owned(), Template::parse(source))));
+        for (folder, fence) in [
+            (config.dirs.config.join("commands"), None),
+            (config.root.join(".og/commands"), Some(repository(&config.root))),
+        ] {
+            for file in entries(&folder)
+                .iter()
+                .filter(|file| file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md")))
+            {
+                let name = file
+                    .file_stem()
+                    .unwrap_or_default()
+                    .to_string_lossy()
+                    .trim()
+                    .to_lowercase()
+                    .replace(' ', "-");
+                match read(file, fence) {
+                    Ok(source) => drop(commands.templates.insert(name, Template::parse(&source))),
+                    Err(why) => {
+                        commands.warnings.push(format!("the command {} is skipped: {why:#}", file.display()))
+                    }
+                }
+            }
+        }
+        commands
+    }
+
+    pub fn invoked<'a>(&self, prompt: &'a str) -> Option<(&Template, &'a str)> {
+        let (name, arguments) = invocation(prompt)?;
+        Some((self.templates.get(&name)?, arguments))
+    }
+}
+
+impl Template {
+    fn parse(source: &str) -> Self {
+        let (fields, body) = front_matter::split(source);
+        let description =
+            fields.get("description").or_else(|| body.lines().find(|line| !line.trim().is_empty()));
+        Self {
+            description: text::one_line(description.unwrap_or_default(), 80),
+            gives_findings: fields.is_on("findings"),
+            body: body.trim().to_owned(),
+        }
+    }
+
+    /// In one pass, so that an argument is never taken for a placeholder.
+    pub fn expand(&self, arguments: &str, root: &Path, diff_bytes: usize) -> String {
+        let placeholder = Regex::new(r"\$(ARGUMENTS|DIFF|[1-9])\b").expect("the pattern is valid");
+        let quoted_or_not = arguments
+            .split('"')
+            .enumerate()
+            .flat_map(|(at, part)| if at % 2 == 1 { vec![part] } else { part.split_whitespace().collect() });
+        let words: Vec<_> = quoted_or_not.collect();
+        let expanded = placeholder.replace_all(&self.body, |found: &Captures| {
+            match (&found[1], found[1].parse::<usize>()) {
+                (_, Ok(position)) => words.get(position - 1).copied().unwrap_or_default().to_owned(),
+                ("DIFF", _) => changes(arguments, root, diff_bytes),
+                _ => arguments.to_owned(),
+            }
+        });
+        expanded.into_owned()
+    }
+}
+
+/// The working changes or, given one, a range of commits.
+fn changes(range: &str, root: &Path, bytes: usize) -> String {
+    let git = |arguments: &[&str]| {
+        // Nothing that the repository's own config names may run here, unapproved.
+        let mut git = Command::new("git");
+        let output = git
+            .args(["-c", "core.fsmonitor=false", "--no-optional-locks"])
+            .args(arguments)
+            .current_dir(root)
+            .stdin(Stdio::null())
+            .output();
+        let output = output.map_err(|error| error.to_string())?;
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
+    };
+    let revisions = if range.is_empty() { "HEAD" } else { range };
+    let diff = match git(&[
+        "diff",
+        "--no-ext-diff",
+        "--no-textconv",
+        "--no-color",
+        "--relative",
+        "--end-of-options",
+        revisions,
+        "--",
+    ]) {
+        Ok(diff) => diff,
+        Err(why) => {
+            return format!(
+                "(git could not give the changes. Tell the user this, and stop: {})",
+                text::one_line(&why, 300)
+            );
+        }
+    };
+    let untracked = git(&["ls-files", "--others", "--exclude-standard"])
+        .ok()
+        .filter(|names| range.is_empty() && !names.is_empty());
+    let untracked = untracked.map_or_else(String::new, |names| {
+        format!("New files, not in the diff:\n{}", text::clip(&names, 2000))
+    });
+    let cut = if diff.len() > bytes { "(The diff is cut here. Say so in your answer.)\n" } else { "" };
+    format!("{}{cut}{untracked}", text::fenced("diff", text::head(&diff, bytes)))
+}

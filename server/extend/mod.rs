@@ -1,0 +1,46 @@
+//! Markdown that extends og: instructions, skills and commands.
+
+pub mod commands;
+mod front_matter;
+pub mod instructions;
+pub mod skills;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::text::{self, endings};
+use crate::workspace::{Disk, RelPath, real_path};
+
+/// A folder's entries in order. A missing folder has none.
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> =
+        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+/// The entry of `folder` with this name, in any letter case.
+fn entry(folder: &Path, name: &str) -> Option<PathBuf> {
+    let is_it = |path: &PathBuf| path.file_name().is_some_and(|found| found.eq_ignore_ascii_case(name));
+    Some(folder.join(name))
+        .filter(|exact| exact.symlink_metadata().is_ok())
+        .or_else(|| entries(folder).into_iter().find(is_it))
+}
+
+/// A file's text with LF endings. With a `fence`, a link may not lead out of that folder: a
+/// project could otherwise have any file of the user's sent to the model.
+fn read(path: &Path, fence: Option<&Path>) -> Result<String> {
+    let real = real_path(path);
+    ensure!(fence.is_none_or(|fence| real.starts_with(fence)), "it is a link that leaves the project");
+    let folder = fence.or(real.parent()).unwrap_or(&real);
+    let name = RelPath::within(folder, &real).context("its name is not Unicode")?;
+    let (content, _) = Disk::open(folder)?.read(&name)?.context("it is a link to nothing")?;
+    Ok(endings::to_lf(text::without_bom(&content)))
+}
+
+/// The root of the repository that holds `root`, or else `root`.
+fn repository(root: &Path) -> &Path {
+    root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root)
+}

@@ -1,0 +1,169 @@
+//! Skills: folders with a `SKILL.md`. The model is told of each, and opens the one it needs.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::{entries, entry, front_matter, read, repository};
+use crate::config::Config;
+use crate::text;
+use crate::workspace::real_path;
+
+const FOLDERS: [&str; 3] = [".agents/skills", ".claude/skills", "skills.md"];
+const MAX_DESCRIPTION_BYTES: usize = 1024;
+
+pub struct Skill {
+    pub name: String,
+    description: String,
+    tags: Vec<String>,
+    /// As found, links and all.
+    file: PathBuf,
+    /// The model is not told of it unless the user names it.
+    is_manual: bool,
+}
+
+#[derive(Default)]
+pub struct Skills {
+    /// The project's first.
+    list: Vec<Skill>,
+    pub warnings: Vec<String>,
+}
+
+impl Skills {
+    pub fn find(config: &Config) -> Self {
+        let (mut skills, top) = (Self::default(), repository(&config.root));
+        let in_project = config
+            .root
+            .ancestors()
+            .take_while(|folder| folder.starts_with(top))
+            .map(|folder| (folder, Some(top)));
+        let in_project = in_project.filter(|(folder, _)| *folder != config.dirs.home);
+        for (base, fence) in in_project.chain([(config.dirs.home.as_path(), None)]) {
+            for folder in
+                FOLDERS.iter().flat_map(|name| entries(&base.join(name))).filter(|folder| !folder.is_file())
+            {
+                match Skill::load(&folder, fence) {
+                    Ok(skill) if skills.list.iter().any(|other| other.is_same_as(&skill)) => {}
+                    Ok(skill) => skills.list.push(skill),
+                    Err(why) => {
+                        skills.warnings.push(format!("the skill {} is skipped: {why:#}", folder.display()))
+                    }
+                }
+            }
+        }
+        skills
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.list.iter().any(|skill| skill.name.eq_ignore_ascii_case(name))
+    }
+
+    /// For the user.
+    pub fn describe(&self) -> String {
+        let lines = self
+            .list
+            .iter()
+            .map(|skill| skill.line())
+            .chain(self.warnings.iter().cloned())
+            .collect::<Vec<_>>()
+            .join("\n");
+        if lines.is_empty() {
+            "There are no skills. Put one in .agents/skills/NAME/SKILL.md, here or in your home folder."
+                .into()
+        } else {
+            lines
+        }
+    }
+
+    /// For the system prompt, in at most about `budget` bytes.
+    pub fn metadata(&self, budget: usize) -> String {
+        let mut listed = String::new();
+        for skill in self.list.iter().filter(|skill| !skill.is_manual) {
+            let _ = if listed.len() < budget {
+                writeln!(listed, "- {}", skill.line())
+            } else {
+                write!(listed, "{}, ", skill.name)
+            };
+        }
+        if listed.is_empty() {
+            listed
+        } else {
+            format!("\n# Skills\nWhen one fits the task, open its file first and follow it.\n{listed}")
+        }
+    }
+
+    /// Points at each skill whose name or tag is in the prompt, as whole words.
+    pub fn hints(&self, prompt: &str) -> String {
+        let spaced = |text: &str| {
+            format!(
+                " {} ",
+                text.to_lowercase()
+                    .split(|c: char| !c.is_alphanumeric())
+                    .filter(|word| !word.is_empty())
+                    .collect::<Vec<_>>()
+                    .join(" ")
+            )
+        };
+        let prompt = spaced(prompt);
+        let named = self.list.iter().filter(|skill| {
+            skill.tags.iter().chain([&skill.name]).any(|trigger| prompt.contains(&spaced(trigger)))
+        });
+        named
+            .map(|skill| {
+                format!(
+                    "[og: this names the skill \"{}\". Open {} before you begin.]\n",
+                    skill.name,
+                    skill.file.display()
+                )
+            })
+            .collect()
+    }
+
+    /// The real folder through which a path of a skill may be read.
+    pub fn folder_of(&self, real: &Path) -> Option<PathBuf> {
+        self.list.iter().find_map(|skill| {
+            let folder = real_path(skill.file.parent()?);
+            if real.starts_with(&folder) {
+                Some(folder)
+            } else {
+                real.parent().filter(|_| real == real_path(&skill.file)).map(Path::to_owned)
+            }
+        })
+    }
+}
+
+impl Skill {
+    fn load(folder: &Path, fence: Option<&Path>) -> Result<Self> {
+        anyhow::ensure!(
+            fence.is_none_or(|fence| real_path(folder).starts_with(fence)),
+            "it is a link that leaves the project"
+        );
+        let file = entry(folder, "SKILL.md").context(if folder.is_dir() {
+            "it has no SKILL.md"
+        } else {
+            "it is a link to nothing"
+        })?;
+        let content = read(&file, fence)?;
+        let (fields, body) = front_matter::split(&content);
+        let first_line =
+            || body.lines().map(|line| line.trim_start_matches(['#', ' '])).find(|line| !line.is_empty());
+        let description = fields.get("description").or_else(first_line).context("its SKILL.md is empty")?;
+        let folder_name = folder.file_name().unwrap_or_default().to_string_lossy();
+        Ok(Self {
+            name: text::one_line(fields.get("name").unwrap_or(&folder_name), 64),
+            description: text::one_line(&description.replace('\n', " "), MAX_DESCRIPTION_BYTES),
+            tags: fields.list("tags"),
+            is_manual: fields.is_on("disable-model-invocation"),
+            file,
+        })
+    }
+
+    fn is_same_as(&self, other: &Self) -> bool {
+        self.name.eq_ignore_ascii_case(&other.name) || real_path(&self.file) == real_path(&other.file)
+    }
+
+    fn line(&self) -> String {
+        format!("{}: {} ({})", self.name, self.description, self.file.display())
+    }
+}

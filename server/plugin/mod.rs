@@ -1,0 +1,174 @@
+//! Plugins: programs that add tools or models. `docs/plugins.md` has the protocol.
+
+mod discover;
+mod process;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use futures_util::future::join_all;
+use serde_json::{Value, json};
+use tokio::sync::watch;
+use tokio::time::Instant;
+
+use self::process::Process;
+pub use self::process::Reply;
+use crate::config::Config;
+use crate::message::ToolSpec;
+use crate::sync::Lock;
+
+/// How long the first request waits for plugins. One that is later joins with the next turn.
+const START_WAIT: Duration = Duration::from_secs(5);
+const HANDSHAKE_LIMIT: Duration = Duration::from_secs(30);
+
+/// By project. They last as long as the process, whatever conversations come and go.
+static RUNNING: Lock<BTreeMap<PathBuf, Arc<Plugins>>> = Lock::new(BTreeMap::new());
+
+pub struct Plugin {
+    pub name: String,
+    pub tools: Vec<ToolSpec>,
+    /// `Some` for a wire plugin.
+    pub models: Option<Vec<String>>,
+    pub streams: bool,
+    pub process: Process,
+}
+
+/// `None` while it is starting.
+type Slot = Option<Result<Arc<Plugin>, String>>;
+
+pub struct Plugins {
+    slots: watch::Sender<BTreeMap<String, Slot>>,
+    disabled: Vec<String>,
+    warnings: Vec<String>,
+    started: Instant,
+}
+
+/// The project's plugins, started if need be.
+pub async fn of(config: &Config) -> Arc<Plugins> {
+    let plugins =
+        Arc::clone(RUNNING.lock().entry(config.root.clone()).or_insert_with(|| Plugins::start(config)));
+    let mut slots = plugins.slots.subscribe();
+    let _ = tokio::time::timeout_at(
+        plugins.started + START_WAIT,
+        slots.wait_for(|slots| slots.values().all(Option::is_some)),
+    )
+    .await;
+    plugins
+}
+
+pub async fn shut_down() {
+    let loaded: Vec<_> = RUNNING.lock().values().flat_map(|plugins| plugins.loaded()).collect();
+    join_all(loaded.iter().map(|plugin| plugin.process.shut_down())).await;
+}
+
+impl Plugins {
+    fn start(config: &Config) -> Arc<Self> {
+        let discover::Found { programs, disabled, warnings } = discover::discover(config);
+        let slots = watch::Sender::new(
+            programs.iter().map(|(name, _)| (name.clone(), None)).collect::<BTreeMap<_, Slot>>(),
+        );
+        for (name, program) in programs {
+            let (slots, root) = (slots.clone(), config.root.clone());
+            tokio::spawn(async move {
+                let loaded = Plugin::load(name.clone(), &program, &root)
+                    .await
+                    .map(Arc::new)
+                    .map_err(|error| format!("{error:#}"));
+                slots.send_modify(|slots| drop(slots.insert(name, Some(loaded))));
+            });
+        }
+        Arc::new(Self { slots, disabled, warnings, started: Instant::now() })
+    }
+
+    /// One that has since become inactive is still here, so that the tools on offer do not change.
+    pub fn loaded(&self) -> Vec<Arc<Plugin>> {
+        self.slots.borrow().values().flatten().flatten().cloned().collect()
+    }
+
+    pub fn problems(&self) -> Vec<String> {
+        let problem = |(name, slot): (&String, &Slot)| match slot {
+            None => Some(format!("plugin {name} is slow to start, and joins when it is ready.")),
+            Some(Err(why)) => Some(format!("plugin {name} is inactive: {why}.")),
+            Some(Ok(plugin)) => plugin
+                .process
+                .failure()
+                .map(|why| format!("plugin {name} is inactive: {why}. Restart og to try it again.")),
+        };
+        self.warnings.iter().cloned().chain(self.slots.borrow().iter().filter_map(problem)).collect()
+    }
+
+    /// A line for each plugin that is active or disabled.
+    pub fn describe(&self) -> Vec<String> {
+        let active =
+            self.loaded().into_iter().filter(|plugin| plugin.process.failure().is_none()).map(|plugin| {
+                let tools = plugin.tools.iter().map(|tool| format!("tool {}", tool.name));
+                let offers: Vec<_> =
+                    tools.chain(plugin.models.iter().flatten().map(|id| format!("model {id}"))).collect();
+                format!("{}  active  {}", plugin.name, offers.join(", "))
+            });
+        active.chain(self.disabled.iter().map(|name| format!("{name}  disabled"))).collect()
+    }
+}
+
+impl Plugin {
+    async fn load(name: String, program: &Path, root: &Path) -> Result<Self> {
+        let process = Process::start(program, root)?;
+        let ask = |method, params| process.ask(method, params, HANDSHAKE_LIMIT);
+        let can = ask("capabilities/list", None).await?;
+        ensure!(can["version"] == 1, "it speaks version {} of the protocol, and og speaks 1", can["version"]);
+        ensure!(
+            ["tools", "wires", "providers"].iter().any(|flag| can[flag] == true),
+            "it offers neither tools nor a wire"
+        );
+        let list = |answer: Value, key: &str| answer[key].as_array().cloned().unwrap_or_default();
+        let (mut tools, mut models) = (Vec::new(), None);
+        if can["tools"] == true {
+            tools.extend(list(ask("tools/list", None).await?, "tools").iter().filter_map(tool_spec));
+        }
+        if can["wires"] == true {
+            ensure!(
+                ask("wire/init", Some(json!({"config": {}}))).await?["ok"] == true,
+                "it refused wire/init"
+            );
+            let listed = ask("wire/list_models", None).await;
+            let listed = listed
+                .inspect_err(|error| log::warn!("plugin {name} lists no models: {error}"))
+                .unwrap_or_default();
+            models = Some(
+                list(listed, "models")
+                    .iter()
+                    .filter_map(|model| model["id"].as_str().map(String::from))
+                    .collect(),
+            );
+        }
+        Ok(Self { name, tools, models, streams: can["streaming"] == true, process })
+    }
+
+    pub async fn call(&self, tool: &str, arguments: &Value, limit: Duration) -> Result<String> {
+        let answer = self
+            .process
+            .ask("tools/call", Some(json!({"name": tool, "arguments": arguments})), limit)
+            .await?;
+        let texts =
+            answer["content"].as_array().into_iter().flatten().filter_map(|item| item["text"].as_str());
+        Ok(texts.collect::<Vec<_>>().join("\n"))
+    }
+}
+
+/// Providers refuse a whole request over one tool with an odd name or no schema.
+fn tool_spec(listed: &Value) -> Option<ToolSpec> {
+    let name = listed["name"].as_str()?;
+    if !(1..=64).contains(&name.len()) || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+    {
+        log::warn!("the plugin tool {name:?} is skipped: a name is up to 64 letters, digits, _ and -");
+        return None;
+    }
+    let mut parameters = listed["parameters"].as_object().cloned().unwrap_or_default();
+    parameters.entry("type").or_insert("object".into());
+    parameters.entry("properties").or_insert(json!({}));
+    let description = listed["description"].as_str().filter(|text| !text.is_empty()).unwrap_or(name);
+    Some(ToolSpec { name: name.into(), description: description.into(), parameters: parameters.into() })
+}

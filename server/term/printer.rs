@@ -1,0 +1,86 @@
+//! Events on a terminal: the answer on stdout, and everything else on stderr.
+
+use std::io;
+use std::time::Duration;
+
+use super::out;
+use super::style::{self, DIM, Markdown, RED, YELLOW};
+use crate::event::{Ending, Event, NoticeKind};
+
+#[derive(Default)]
+pub struct Printer {
+    /// stdout is taken by something else.
+    pub answer_on_stderr: bool,
+    markdown: Markdown,
+    is_mid_line: bool,
+    is_spinning: bool,
+    usage: Option<String>,
+}
+
+impl Printer {
+    pub fn print(&mut self, event: &Event) -> io::Result<()> {
+        let (style, line) = match event {
+            Event::Text { text } => {
+                let styled = self.markdown.push(text);
+                return self.answer(&styled);
+            }
+            Event::ToolStarted { summary, .. } => (DIM, Some(format!("── {summary}"))),
+            Event::ToolFinished { .. } => (DIM, event.failure_line().map(|cause| format!("   {cause}"))),
+            Event::Notice { kind: NoticeKind::Review | NoticeKind::Info, text } => ("", Some(text.clone())),
+            Event::Notice { kind: NoticeKind::Warning, text } => (YELLOW, Some(format!("Warning: {text}"))),
+            Event::Notice { kind: NoticeKind::Error, text } | Event::TurnEnded { error: Some(text), .. } => {
+                (RED, Some(format!("Error: {text}")))
+            }
+            Event::TurnEnded { reason: Ending::Cancelled, .. } => {
+                (YELLOW, Some("Cancelled. Finished work is kept.".into()))
+            }
+            Event::TurnEnded { .. } => (DIM, self.usage.take()),
+            Event::Usage { .. } => {
+                self.usage = event.usage_line();
+                ("", None)
+            }
+            _ => return Ok(()),
+        };
+        self.end_line()?;
+        line.iter().for_each(|line| out::styled_status(&(style::paint(style, line) + "\n")));
+        Ok(())
+    }
+
+    pub fn end_line(&mut self) -> io::Result<()> {
+        let rest = self.markdown.finish();
+        self.answer(&rest)?;
+        self.stop_spinning();
+        if self.is_mid_line { self.answer("\n") } else { Ok(()) }
+    }
+
+    pub fn spin(&mut self, activity: &str, elapsed: Duration) {
+        const FRAMES: [char; 8] = ['⠋', '⠙', '⠹', '⠼', '⠴', '⠦', '⠧', '⠏'];
+        if !self.is_mid_line && style::is_screen() {
+            let frame = FRAMES[elapsed.as_millis() as usize / 100 % FRAMES.len()];
+            out::styled_status(&format!(
+                "\r\x1b[K{}",
+                style::paint(DIM, &format!("{frame} {activity} {} s ", elapsed.as_secs()))
+            ));
+            self.is_spinning = true;
+        }
+    }
+
+    fn stop_spinning(&mut self) {
+        if std::mem::take(&mut self.is_spinning) {
+            out::styled_status("\r\x1b[K");
+        }
+    }
+
+    fn answer(&mut self, styled: &str) -> io::Result<()> {
+        if styled.is_empty() {
+            return Ok(());
+        }
+        self.stop_spinning();
+        self.is_mid_line = !styled.ends_with('\n');
+        if self.answer_on_stderr {
+            out::styled_status(styled);
+            return Ok(());
+        }
+        out::data(styled)
+    }
+}

@@ -1,0 +1,105 @@
+//! Puts an approval to the user at the terminal.
+
+use anyhow::Result;
+
+use super::Repl;
+use crate::event::{Approval, Command, Decision, FileView, HunkState, HunkView, Subject, Verdict};
+use crate::review::describe;
+use crate::term::out;
+use crate::term::style::{self, BOLD, YELLOW};
+
+enum Answer {
+    Decided(Verdict, Option<String>),
+    ByHunk,
+    Cancel,
+}
+
+impl Repl {
+    /// Gives false if the user cancelled instead.
+    pub(super) async fn review(&mut self, approval: &Approval) -> Result<bool> {
+        let answer = match &approval.subject {
+            Subject::Edits { files } => {
+                hunks(files).try_for_each(|(path, hunk)| show(path, hunk))?;
+                match (self.accepts_all_edits, hunks(files).count()) {
+                    (true, _) => Answer::Decided(Verdict::Accept, None),
+                    (_, 1) => self.ask("Apply? [y]es, [n]o, [a]lways, or say why not: ", "yna").await?,
+                    _ => {
+                        self.ask("Apply? [y]es, [n]o, by [h]unk, [a]lways, or say why not: ", "ynha").await?
+                    }
+                }
+            }
+            Subject::Command { command, rules, .. } => {
+                out::data(&format!("{}\n", style::paint(BOLD, &format!("$ {command}"))))?;
+                if rules.is_empty() {
+                    self.ask("Run? [y]es, [n]o, or say why not: ", "yn").await?
+                } else {
+                    out::print(&format!("Always allows, in this project: {}\n", rules.join("; ")))?;
+                    self.ask("Run? [y]es, [n]o, [a]lways, or say why not: ", "yna").await?
+                }
+            }
+            // Only an editor has anything to save.
+            Subject::Save { .. } => return Ok(true),
+        };
+        match answer {
+            Answer::Cancel => return Ok(false),
+            Answer::ByHunk => return self.review_by_hunk(approval).await,
+            Answer::Decided(verdict, reason) => {
+                self.accepts_all_edits |= verdict == Verdict::Always && !approval.files().is_empty();
+                self.decide(Decision { reason, ..approval.decision(verdict) });
+            }
+        }
+        Ok(true)
+    }
+
+    /// The decisions go together, since a reason would set the model going at once.
+    async fn review_by_hunk(&mut self, approval: &Approval) -> Result<bool> {
+        let mut decisions = Vec::new();
+        for (path, hunk) in hunks(approval.files()) {
+            show(path, hunk)?;
+            let Answer::Decided(verdict, reason) =
+                self.ask("Apply this hunk? [y]es, [n]o, or say why not: ", "yn").await?
+            else {
+                return Ok(false);
+            };
+            decisions.push(Decision { hunks: Some(vec![hunk.id]), reason, ..approval.decision(verdict) });
+        }
+        decisions.sort_by_key(|decision| decision.reason.is_some());
+        decisions.into_iter().for_each(|decision| self.decide(decision));
+        Ok(true)
+    }
+
+    fn decide(&self, decision: Decision) {
+        if let Err(error) = self.agent.send(Command::Decide(decision)) {
+            crate::term::fail(&error);
+        }
+    }
+
+    /// Enter alone, or a stray letter, is no answer.
+    async fn ask(&mut self, question: &str, letters: &str) -> Result<Answer> {
+        loop {
+            let Some(line) = self.input.answer(question).await? else { return Ok(Answer::Cancel) };
+            let word = line.trim().to_lowercase();
+            let is_choice =
+                word.chars().count() <= 1 || ["yes", "no", "hunk", "always"].contains(&word.as_str());
+            return Ok(match word.chars().next().filter(|letter| letters.contains(*letter)) {
+                _ if !is_choice => Answer::Decided(Verdict::Reject, Some(line.trim().to_owned())),
+                Some('y') => Answer::Decided(Verdict::Accept, None),
+                Some('n') => Answer::Decided(Verdict::Reject, None),
+                Some('a') => Answer::Decided(Verdict::Always, None),
+                Some(_) => Answer::ByHunk,
+                None => continue,
+            });
+        }
+    }
+}
+
+fn hunks(files: &[FileView]) -> impl Iterator<Item = (&str, &HunkView)> {
+    files.iter().flat_map(|file| file.hunks.iter().map(|hunk| (file.path.as_str(), hunk)))
+}
+
+fn show(path: &str, hunk: &HunkView) -> std::io::Result<()> {
+    let conflict =
+        if hunk.state == HunkState::Conflict { " (in conflict: these lines have changed)" } else { "" };
+    let title = style::paint(BOLD, describe(path, hunk).trim_start_matches("the "));
+    out::data(&format!("{title}{}\n{}", style::paint(YELLOW, conflict), style::diff(&hunk.diff)))
+}
