@@ -49,12 +49,12 @@ impl Desk {
         }
     }
 
-    pub fn approvals(&self) -> Vec<Approval> {
-        self.edits.iter().chain(self.question.iter().map(|question| &question.approval)).cloned().collect()
+    pub fn question(&self) -> Option<&Approval> {
+        self.question.as_ref().map(|question| &question.approval)
     }
 
-    pub fn has_question(&self) -> bool {
-        self.question.is_some()
+    pub fn approvals(&self) -> Vec<Approval> {
+        self.edits.iter().chain(self.question()).cloned().collect()
     }
 
     fn approval(&mut self, subject: Subject) -> Approval {

@@ -181,6 +181,11 @@ impl Agent {
         self.state.lock().desk.approvals()
     }
 
+    /// The approval that the turn is waiting on, other than one of edits.
+    pub fn question(&self) -> Option<Approval> {
+        self.state.lock().desk.question().cloned()
+    }
+
     pub fn batches(&self) -> Vec<BatchView> {
         self.state.lock().session.state().ledger.views()
     }
@@ -219,7 +224,7 @@ impl Agent {
         let text = prompt.text.clone();
         self.record(Record::Queued { message: Message::User(prompt) })?;
         self.notify(NoticeKind::Prompt, text);
-        if self.state.lock().desk.has_question() {
+        if self.question().is_some() {
             self.notify(NoticeKind::Info, "The model hears this once you have answered the open approval.");
         }
         self.wake();

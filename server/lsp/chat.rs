@@ -45,7 +45,9 @@ struct State {
 
 impl Chat {
     pub fn new(peer: Arc<Peer>, dirs: &Dirs, root: &Path) -> Arc<Self> {
-        let path = real_path(&dirs.project_state(root).join(format!("og-{}.md", std::process::id())));
+        // Named for the editor, so that a restarted server takes up the file that is open.
+        let editor = peer.can().process_id.unwrap_or_else(std::process::id);
+        let path = real_path(&dirs.project_state(root).join(format!("og-{editor}.md")));
         let state = Lock::new(State { closed_text: format!("{HEADER}{GAP}{YOU}\n\n"), ..State::default() });
         let chat = Arc::new(Self {
             path,
@@ -164,9 +166,10 @@ impl Chat {
     }
 
     fn write_file(&self, added: &str, sent_draft: &str) -> bool {
-        let text = &mut self.state.lock().closed_text;
+        let State { closed_text: text, is_shown, .. } = &mut *self.state.lock();
         *text = Splice::apply_all(text, &splices(text, added, sent_draft));
-        if let Err(error) = dirs::write_private(&self.path, text.as_bytes()) {
+        // Until og has been asked to show it, the editor may hold it from before a restart.
+        if *is_shown && let Err(error) = dirs::write_private(&self.path, text.as_bytes()) {
             log::warn!("cannot write {}: {error}", self.path.display());
         }
         self.written.notify_one();

@@ -28,6 +28,7 @@ pub struct Abilities {
     /// The plugin draws hunks itself.
     pub hides_diagnostics: bool,
     pub progress: bool,
+    pub process_id: Option<u32>,
     /// Neovim skips its version check for version 0, and passes any version that is ahead.
     trusts_version_zero: bool,
 }
@@ -44,6 +45,7 @@ impl Abilities {
             hides_diagnostics: og["diagnostics"] == false,
             progress: params.capabilities.window.as_ref().and_then(|window| window.work_done_progress)
                 == Some(true),
+            process_id: params.process_id,
             trusts_version_zero: params.client_info.as_ref().is_some_and(|info| info.name == "Neovim"),
         }
     }

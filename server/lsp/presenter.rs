@@ -11,6 +11,7 @@ use super::transcript::{self, Transcript};
 use crate::agent::{Agent, Events};
 use crate::event::{Event, NoticeKind};
 use crate::extend::commands::Commands;
+use crate::text;
 
 struct Presenter {
     server: Arc<Server>,
@@ -22,7 +23,13 @@ struct Presenter {
     review: Option<String>,
 }
 
-pub fn spawn(server: &Arc<Server>, project: &Arc<Project>, agent: &Agent, mut events: Events) {
+pub fn spawn(
+    server: &Arc<Server>,
+    project: &Arc<Project>,
+    agent: &Agent,
+    mut events: Events,
+    shows_history: bool,
+) {
     let (server, project, session_id) = (Arc::clone(server), Arc::clone(project), agent.id().to_owned());
     let mut presenter = Presenter {
         server,
@@ -32,7 +39,7 @@ pub fn spawn(server: &Arc<Server>, project: &Arc<Project>, agent: &Agent, mut ev
         progress: None,
         review: None,
     };
-    if !presenter.server.peer.can().plugin {
+    if shows_history && !presenter.server.peer.can().plugin {
         agent
             .replay()
             .iter()
@@ -98,16 +105,19 @@ impl Presenter {
     }
 
     fn track_progress(&mut self, event: &Event) {
-        let activity = match event {
-            Event::TurnEnded { .. } => return self.progress = None,
-            Event::Text { .. } => "answering",
-            Event::ToolStarted { summary, .. } => summary,
-            Event::ApprovalOpened { .. } => "waiting for you",
+        let agent = self.server.conversation(&self.session_id).map(|(_, agent)| agent);
+        // In Helix, progress takes the status line, so it must itself say what og is waiting for.
+        let question = agent.as_ref().and_then(|agent| agent.question());
+        let question = question.map(|approval| text::one_line(&transcript::question(&approval.subject), 200));
+        let activity = match (event, &question) {
+            (Event::TurnEnded { .. }, _) => return self.progress = None,
+            (_, Some(question)) => question,
+            (Event::Text { .. }, _) => "answering",
+            (Event::ToolStarted { summary, .. }, _) => summary,
+            (Event::ApprovalOpened { .. } | Event::ApprovalChanged { .. }, _) => "waiting for your review",
             _ => "thinking",
         };
-        if self.progress.is_none()
-            && self.server.conversation(&self.session_id).is_some_and(|(_, agent)| agent.is_busy())
-        {
+        if self.progress.is_none() && agent.is_some_and(|agent| agent.is_busy()) {
             self.progress = Some(Progress::begin(Arc::clone(&self.server.peer), &self.session_id));
         }
         self.progress.iter().for_each(|progress| progress.report(activity));

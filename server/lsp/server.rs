@@ -171,7 +171,11 @@ impl Server {
         };
         let (agent, events) =
             Agent::start(Arc::clone(&project.workspace), &self.config(project)?, options, resume)?;
-        if let Some(previous) = project.agent.lock().replace(Arc::clone(&agent)) {
+        let previous = project.agent.lock().replace(Arc::clone(&agent));
+        // After a restart, the conversation file may still be open with the history in it.
+        let is_new_to_chat =
+            previous.is_some() || resume != project.unfinished.get().and_then(Option::as_deref);
+        if let Some(previous) = previous {
             previous.send(Command::Cancel)?;
             let what = resume.map_or("A new conversation begins here.".into(), |id| {
                 format!("Conversation {id}, resumed.")
@@ -180,7 +184,7 @@ impl Server {
         }
         project.findings.lock().clear();
         self.publish_diagnostics();
-        presenter::spawn(self, project, &agent, events);
+        presenter::spawn(self, project, &agent, events, is_new_to_chat);
         Ok(agent)
     }
 

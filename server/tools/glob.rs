@@ -29,7 +29,7 @@ impl Tool for Glob {
         let mut lines: Vec<_> = files.iter().take(MAX_PATHS).map(ToString::to_string).collect();
         match files.len() {
             0 => lines.push("No files match. Try a wider pattern; ignored files are left out.".into()),
-            ..=MAX_PATHS => {}
+            1..=MAX_PATHS => {}
             total => lines
                 .push(format!("[The first {MAX_PATHS} of {total} files. Narrow the pattern or the path.]")),
         }

@@ -40,7 +40,7 @@ fn open_menu(tmux: &Tmux, keys: &str, title: &str) -> Vec<String> {
     tmux.screen().lines().filter(is_row).map(String::from).collect()
 }
 
-pub fn pick_in_helix(tmux: &Tmux, title: &str) {
+fn pick_in_helix(tmux: &Tmux, title: &str) {
     let rows = open_menu(tmux, " a", title);
     (0..rows.iter().position(|row| row.contains(title)).unwrap()).for_each(|_| tmux.key("Down"));
     tmux.key("Enter");
@@ -125,4 +125,75 @@ fn neovim() {
     tmux.line(":wqall");
     tmux.until("Neovim to end", str::is_empty);
     assert_job_done(&project);
+}
+
+/// With the config that `og setup helix` writes, and the keys that it suggests.
+#[test]
+fn helix_through_unsaved_text_crlf_a_conflict_a_restart_and_a_formatter() {
+    if !has_program("hx") || !has_program("tmux") {
+        return;
+    }
+    let project = Project::new(&[("a.toml", "a = 1\r\nb = 2\r\n"), ("c.toml", "c = 3\n"), (".git/HEAD", "")]);
+    let first = [
+        read("a.toml"),
+        edit("a.toml", "b = 2", "b = 20\nbb = 21"),
+        write("new/d.toml", "d = 4\n"),
+        edit("c.toml", "3", "30"),
+    ];
+    let format = bash("sed 's/ = /=/' a.toml > formatted && cat formatted > a.toml");
+    project.model.then([
+        calls(first),
+        say("Proposed."),
+        calls([format]),
+        calls([edit("a.toml", "a=1", "a=10")]),
+        say("Formatted."),
+    ]);
+    project.og(&["setup", "helix"]).exits(0);
+    let keys = include_str!("../../editors/helix/config.toml").replace("enable = true", "enable = false");
+    project.write_home(".config/helix/config.toml", keys);
+    let tmux = Tmux::start(&project, "hx c.toml a.toml");
+    let insert = |keys: &str| {
+        tmux.text(keys);
+        tmux.key("Escape");
+    };
+    tmux.see("c = 3");
+    tmux.line(":open a.toml");
+    insert("Oz = 0");
+    pick_in_helix(&tmux, "og: Open conversation");
+    tmux.see("## You");
+    insert("iChange them");
+    tmux.text(" os");
+    tmux.see("tokens used");
+    assert_has(&project.model.results()[0], "1\tz = 0");
+
+    tmux.text(" ww");
+    tmux.line(":open c.toml");
+    insert("A3");
+    tmux.see("Conflict in c.toml");
+    tmux.line(":lsp-restart og");
+    tmux.see("3 hunks in 3 files");
+    pick_in_helix(&tmux, "og: Accept all");
+    tmux.until("the new file", |_| project.has("new/d.toml"));
+
+    tmux.text(" oiFormat it");
+    tmux.key("Enter");
+    pick_in_helix(&tmux, "og: Allow and run");
+    tmux.see("save to continue");
+    tmux.line(":wa");
+    tmux.until("the second proposal", |_| project.model.count() == 5);
+    pick_in_helix(&tmux, "og: Accept all");
+    tmux.see("Reload it");
+    tmux.line(":open a.toml");
+    tmux.line(":reload");
+    pick_in_helix(&tmux, "og: Accept all");
+    tmux.until("the edit", |screen| {
+        screen.lines().any(|line| line.split('│').next().unwrap().contains("a=10"))
+    });
+    tmux.line(":wqa");
+    tmux.until("Helix to end", str::is_empty);
+    assert_eq!(
+        ["a.toml", "c.toml", "new/d.toml"].map(|name| project.read(name)),
+        ["z=0\r\na=10\r\nb=20\r\nbb=21\r\n", "c = 33\n", "d = 4\n"]
+    );
+    assert_has(&project.model.heard(), "In conflict and dropped");
 }
