@@ -2,12 +2,10 @@
 
 import argparse
 import json
-import re
 from pathlib import Path
 
-from ranking import SOURCE, git
+from ranking import SOURCE, TEST, git
 
-TEST = re.compile(r"(^|/)(tests?|__tests__|playground|examples?)/|[._]test\.|\.spec\.|Test\.java$")
 MIN_WORDS = 4
 
 

@@ -5,6 +5,7 @@ repository, under its name; the benchmark checks commits out in them.
 """
 
 import argparse
+import contextlib
 import functools
 import json
 import math
@@ -20,6 +21,7 @@ TOKENS = 1500
 BM25_LISTED = 15
 WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 SOURCE = re.compile(r"\.(rs|go|py|js|jsx|ts|tsx|c|h|cc|cpp|hpp|java)$")
+TEST = re.compile(r"(^|/)(tests?|__tests__|playground|examples?)/|[._]test\.|\.spec\.|Test\.java$")
 
 
 def git(clone: Path, *arguments: str) -> str:
@@ -39,9 +41,9 @@ def counted(clone: Path, path: str, _blob: str) -> Counter[str]:
 
 
 def bm25(clone: Path, prompt: str) -> list[str]:
-    """Over the path and the words of each source file."""
+    """Over the path and the words of each source file that is not a test."""
     rows = [row.split(None, 3) for row in git(clone, "ls-files", "-sz").split("\0") if SOURCE.search(row)]
-    files = {path: counted(clone, path, blob) for _, blob, _, path in rows}
+    files = {path: counted(clone, path, blob) for _, blob, _, path in rows if not TEST.search(path)}
     lengths = {path: counts.total() for path, counts in files.items()}
     average = sum(lengths.values()) / len(files)
     scores: dict[str, float] = defaultdict(float)
@@ -69,7 +71,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as home:
         for case in map(json.loads, options.cases.read_text().splitlines()):
             clone, wanted = options.clones / case["repo"].split("/")[1], set(case["files"])
-            git(clone, "checkout", "--quiet", "--force", case["checkout"])
+            # A clone that lacks a large file complains, yet checks out the rest.
+            with contextlib.suppress(subprocess.CalledProcessError):
+                git(clone, "checkout", "--quiet", "--force", case["checkout"])
+            assert git(clone, "rev-parse", "HEAD").startswith(case["checkout"])
             rankings = {
                 "og": og(options.og, clone, case["prompt"], home),
                 "bm25": bm25(clone, case["prompt"]),

@@ -1,5 +1,6 @@
 //! Where a turn meets the user: staged edits are put up for review, and commands for approval.
 
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -32,13 +33,18 @@ impl Turn {
     pub async fn present_edits(&self) -> Result<Vec<u64>> {
         let agent = &self.agent;
         let _proposing = agent.proposing.lock().await;
-        let new = agent.show_new_hunks();
+        let mut new = agent.show_new_hunks();
+        let is_approved = self.config.approve >= Approve::Edits && agent.audience != Audience::Patch;
+        if is_approved && agent.audience == Audience::Nobody {
+            // Nobody else will ever decide those that an earlier run left staged.
+            new = agent.shown_ids();
+        }
         if new.is_empty() {
             return Ok(new);
         }
-        let is_approved = self.config.approve >= Approve::Edits && agent.audience != Audience::Patch;
-        if is_approved {
-            agent.accept(&new).await?;
+        if is_approved && !agent.accept(&new).await? && agent.audience == Audience::Nobody {
+            agent.reject(&agent.shown_ids(), Fate::Unwritable).await?;
+            self.lost_edits.store(true, Ordering::Relaxed);
         }
         agent.refresh().await?;
         if agent.audience == Audience::Nobody && !is_approved {
@@ -82,6 +88,9 @@ impl Turn {
         let is_barrier = tool.is_some() || !shell::is_read_only(command);
         if is_barrier {
             self.present_edits().await?;
+        }
+        if is_barrier && self.lost_edits.load(Ordering::Relaxed) {
+            return Ok(Permit::Declined("Not run, because an edit before it could not be applied.".into()));
         }
         let accepts_hunks =
             if is_barrier && agent.audience == Audience::User { agent.shown_ids().len() } else { 0 };

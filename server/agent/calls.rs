@@ -37,7 +37,7 @@ impl Done {
 
 impl Turn {
     pub async fn run_calls(&mut self, calls: &[Call]) -> Result<(), Halt> {
-        self.broke_syntax = false;
+        (self.broke_syntax, *self.lost_edits.get_mut()) = (false, false);
         let (tools, mut repeated) = (self.tools.clone(), None);
         for group in calls.chunk_by(|a, b| tools.only_reads(a) && tools.only_reads(b)) {
             for call in group {
@@ -177,8 +177,7 @@ impl Turn {
             Err(refusal) => return Ok(refusal),
         };
         let limit = self.config.bash_timeout;
-        let (exit, output) = match shell::run(command, self.agent.workspace.root(), limit, &self.cancel).await
-        {
+        let (exit, output) = match shell::run(command, &self.config, &self.cancel).await {
             Ok(ran) => ran,
             Err(error) => {
                 return Ok(Done::new(
@@ -208,6 +207,9 @@ impl Turn {
     }
 
     fn finish(&self, call: &Call, done: Done) -> Result<()> {
+        for (path, version) in self.agent.seen.take_unlogged() {
+            self.agent.record(Record::Seen { path, version })?;
+        }
         let Done { status, text, .. } = done;
         let text = text::clip(&text, MAX_RESULT_BYTES - '…'.len_utf8()).into_owned();
         let result = ToolResult { call: call.id.clone(), status, text: text.clone() };

@@ -106,6 +106,7 @@ impl Agent {
             None => (Session::new(&config.session_dir, workspace.root()), None),
         };
         let (events, receiver) = mpsc::unbounded_channel();
+        let seen = Arc::new(Seen::restored(&session.state().seen));
         let desk = Desk::showing(&session.state().proposal);
         let agent = Arc::new(Self {
             id: session.id().to_owned(),
@@ -128,7 +129,7 @@ impl Agent {
             }),
             proposing: tokio::sync::Mutex::default(),
             stirred: watch::Sender::default(),
-            seen: Arc::default(),
+            seen,
         });
         if let Some(damage) = damage {
             agent.notify(NoticeKind::Warning, damage);

@@ -77,7 +77,7 @@ pub fn surroundings(prompt: &Prompt, view: &View, config: &Config, model: &Model
     let mut attached = mention::attach(&mention::named(&prompt.text, view, is_small), view);
     attached += &view.skills.hints(&prompt.text);
     if let Some((template, arguments)) = Commands::find(config).invoked(&prompt.text) {
-        let expansion = template.expand(arguments, &config.root, window);
+        let expansion = template.expand(arguments, &view.workspace, window);
         let _ = write!(attached, "[og: the user's command below stands for this]\n{}\n", expansion.trim());
     }
     view.index.refresh(if view.index.is_complete() { WARM_MAP_WAIT } else { COLD_MAP_WAIT });
@@ -104,7 +104,18 @@ pub struct Selection {
 impl Selection {
     pub fn prompt(&self, text: &str) -> Prompt {
         let lines = self.first_line - 1..self.first_line - 1 + self.text.lines().count();
-        Prompt { text: text.to_owned(), context: self.context(), place: Some((self.name.clone(), lines)) }
+        let is_comment =
+            self.text.lines().any(|line| line.to_lowercase().contains("og:") && line.contains(text));
+        let hint = if is_comment {
+            "The request is from the `og:` comment there. If you change the code, remove that comment.\n"
+        } else {
+            ""
+        };
+        Prompt {
+            text: text.to_owned(),
+            context: self.context() + hint,
+            place: Some((self.name.clone(), lines)),
+        }
     }
 
     fn context(&self) -> String {

@@ -1,6 +1,7 @@
 //! The loop: ask the model, run its calls, repeat until it stops.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
@@ -41,6 +42,8 @@ pub struct Turn {
     pub guard: RepeatGuard,
     /// The last reply broke the syntax of a file, and the model gets a step to mend it.
     pub broke_syntax: bool,
+    /// An edit of the last reply could not be written, so its commands must not run.
+    pub lost_edits: AtomicBool,
 }
 
 /// Runs a turn in the background. It ends exactly once, whatever happens in it.
@@ -129,6 +132,7 @@ impl Turn {
             (state.overrides.clone(), state.model.clone())
         };
         let config = Config::load(agent.workspace.root(), &overrides)?;
+        agent.workspace.reconfigure(&config)?;
         let (plugins, skills) = (plugin::of(&config).await, Arc::new(Skills::find(&config)));
         agent.warn_once([plugins.problems(), skills.warnings.clone()].concat());
         let model = match known {
@@ -162,6 +166,7 @@ impl Turn {
             cancel,
             guard: RepeatGuard::default(),
             broke_syntax: false,
+            lost_edits: AtomicBool::default(),
         })
     }
 }

@@ -35,8 +35,18 @@ const VARIABLES: [(&str, &str); 18] = [
     ("OG_CA_FILE", "ca_file"),
 ];
 
+const USUAL_KEYS: [&str; 7] = [
+    "OPENCODE_API_KEY",
+    "ANTHROPIC_API_KEY",
+    "OPENAI_API_KEY",
+    "GEMINI_API_KEY",
+    "GOOGLE_API_KEY",
+    "OPENROUTER_API_KEY",
+    "AWS_BEARER_TOKEN_BEDROCK",
+];
+
 /// A project is not trusted, so its file may set only what cannot hurt.
-const PROJECT_KEYS: [&str; 3] = ["max_steps", "review", "permissions.deny"];
+const PROJECT_KEYS: [&str; 5] = ["max_steps", "review", "permissions.deny", "permissions.secrets", "secrets"];
 
 /// What goes ahead unasked.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
@@ -159,6 +169,7 @@ pub struct Config {
     pub review: Option<Review>,
     pub allow: Vec<String>,
     pub deny: Vec<String>,
+    pub secrets: Vec<String>,
     pub disabled_tools: BTreeSet<String>,
     pub only_tools: Option<Vec<String>>,
     pub plugin_dir: PathBuf,
@@ -213,6 +224,13 @@ impl Config {
         self.providers.get_key_value(&name.to_lowercase()).map(|(name, host)| (name.as_str(), host, id))
     }
 
+    /// The variables that may hold a key to a model, which commands have no need of.
+    pub fn key_variables(&self) -> Vec<&str> {
+        let named =
+            self.providers.values().chain([&self.host]).filter_map(|host| host.api_key_env.as_deref());
+        named.chain(USUAL_KEYS).collect()
+    }
+
     pub fn offers(&self, tool: &str) -> bool {
         let chosen = self.only_tools.as_ref().is_none_or(|only| only.iter().any(|t| t == tool));
         chosen && !self.disabled_tools.contains(tool)
@@ -263,6 +281,7 @@ impl Config {
             }
             ["permissions", "allow"] => self.allow.extend(setting.strings()?),
             ["permissions", "deny"] => self.deny.extend(setting.strings()?),
+            ["permissions", "secrets"] | ["secrets"] => self.secrets.extend(setting.strings()?),
             ["tools", tool] if BUILT_IN_TOOLS.contains(&tool) => {
                 if !setting.flag()? {
                     self.disabled_tools.insert(tool.to_owned());

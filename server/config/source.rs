@@ -38,7 +38,11 @@ impl Setting {
             format!("{}:{}", path.display(), before.matches('\n').count() + 1)
         };
         let document = Document::parse(source).map_err(|error| {
-            anyhow!("{}: not valid TOML: {}", place(error.span()), error.message().trim())
+            let number = text::head(source, error.span().map_or(0, |span| span.start)).matches('\n').count();
+            let key =
+                source.lines().nth(number).and_then(|line| line.split_once('=')).map(|(key, _)| key.trim());
+            let key = key.map_or_else(String::new, |key| format!(" at `{}`", text::clip(key, 60)));
+            anyhow!("{}: not valid TOML{key}: {}", place(error.span()), error.message().trim())
         })?;
         let mut settings = Vec::new();
         let mut tables: Vec<(Vec<String>, &dyn TableLike)> = vec![(vec![], document.as_table())];

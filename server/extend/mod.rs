@@ -37,7 +37,7 @@ fn read(path: &Path, fence: Option<&Path>) -> Result<String> {
     let folder = fence.or(real.parent()).unwrap_or(&real);
     let name = RelPath::within(folder, &real).context("its name is not Unicode")?;
     let (content, _) = Disk::open(folder)?.read(&name)?.context("it is a link to nothing")?;
-    Ok(endings::to_lf(text::without_bom(&content)))
+    Ok(endings::to_lf(text::without_bom(&content)).replace('\r', "\n"))
 }
 
 /// The root of the repository that holds `root`, or else `root`.

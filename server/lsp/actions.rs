@@ -202,14 +202,9 @@ impl Menu<'_> {
         for number in start.line..=last {
             let Some(line) = text.get_line(number as usize).map(String::from) else { break };
             if let Some(found) = COMMENT.captures(&line) {
-                let prompt = format!(
-                    "{}\n\n(From the `og:` comment on line {}. If you edit the code, remove that comment.)",
-                    &found[1],
-                    number + 1
-                );
                 return self.ask(
                     &format!("Ask: {}", &found[1]),
-                    &prompt,
+                    &found[1],
                     around(Range::new(Position::new(number, 0), Position::new(number, 0))),
                 );
             }

@@ -15,7 +15,7 @@ use crate::agent::Agent;
 use crate::agent::prompt::Selection;
 use crate::event::{Command, Decision, Verdict};
 use crate::message::Prompt;
-use crate::workspace::real_path;
+use crate::workspace::{RelPath, real_path};
 
 pub const COMMANDS: [&str; 11] = [
     "og.ask",
@@ -111,10 +111,18 @@ impl Server {
         let on_disk = || Some(Rope::from_str(&project.workspace.current(file.as_ref()?).ok()?.text?));
         let content = self.peer.documents.text(path).or_else(on_disk).unwrap_or_default();
         let selected = position::to_chars(&content, range.unwrap_or_default());
+        let is_secret = project.workspace.is_secret(
+            &file.clone().or_else(|| RelPath::within(path.parent()?, path)).unwrap_or_default(),
+            &content.to_string(),
+        );
         let selection = Selection {
             name: file.map_or_else(|| path.display().to_string(), |file| file.to_string()),
             first_line: content.char_to_line(selected.start) + 1,
-            text: content.slice(selected).to_string(),
+            text: if is_secret {
+                "(withheld: this file holds secrets)".into()
+            } else {
+                content.slice(selected).to_string()
+            },
         };
         selection.prompt(text)
     }

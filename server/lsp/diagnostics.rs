@@ -19,6 +19,8 @@ pub type Published = BTreeMap<PathBuf, Vec<Diagnostic>>;
 /// Something undecided, where it shows in one document.
 pub struct Marker {
     pub range: Range,
+    /// In the conversation file, only the heading: an underlined diff is hard to read.
+    underlined: Range,
     pub approval: Approval,
     /// With its file. Absent for a command.
     pub hunk: Option<(String, HunkView)>,
@@ -45,7 +47,7 @@ impl Marker {
             (None, subject) => (DiagnosticSeverity::WARNING, transcript::question(subject)),
         };
         Diagnostic {
-            range: self.range,
+            range: self.underlined,
             severity: Some(severity),
             source: Some("og".into()),
             message: text::printable(&message),
@@ -58,7 +60,6 @@ impl Marker {
 }
 
 fn hunk_message(path: &str, hunk: &HunkView) -> String {
-    const PREVIEW_LINES: usize = 8;
     let headline = match (hunk.state, hunk.operation) {
         (HunkState::Conflict, _) => format!("Conflict in {path}: these lines changed after the proposal"),
         (HunkState::Held, _) => format!("Held: {path} changed on disk, so reload it first"),
@@ -69,13 +70,9 @@ fn hunk_message(path: &str, hunk: &HunkView) -> String {
             format!("Proposed rename of {path} to {}", hunk.to.as_deref().unwrap_or_default())
         }
     };
-    let changed: Vec<_> = hunk.diff.lines().filter(|line| line.starts_with(['+', '-'])).collect();
-    let mut lines = vec![headline];
-    lines.extend(changed.iter().take(PREVIEW_LINES).map(|line| text::clip(line, 200).into_owned()));
-    if changed.len() > PREVIEW_LINES {
-        lines.push(format!("… {} more: hover for the whole diff", changed.len() - PREVIEW_LINES));
-    }
-    lines.join("\n")
+    // One line: Helix sets each line of a message flush right, over the code.
+    let count = |sign| hunk.diff.lines().filter(|line| line.starts_with(sign)).count();
+    format!("{headline} (+{} -{})", count('+'), count('-'))
 }
 
 impl Server {
@@ -93,10 +90,14 @@ impl Server {
 
     fn source_markers(&self, path: &Path, edits: &Approval, name: &str, hunks: &[HunkView]) -> Vec<Marker> {
         let text = self.peer.documents.text(path);
-        let marker = |hunk: &HunkView| Marker {
-            range: position::of_lines(text.as_ref(), hunk.line, hunk.line_count),
-            approval: bare(edits),
-            hunk: Some((name.to_owned(), hunk.clone())),
+        let marker = |hunk: &HunkView| {
+            let range = position::of_lines(text.as_ref(), hunk.line, hunk.line_count);
+            Marker {
+                range,
+                underlined: range,
+                approval: bare(edits),
+                hunk: Some((name.to_owned(), hunk.clone())),
+            }
         };
         hunks.iter().map(marker).collect()
     }
@@ -169,8 +170,9 @@ fn chat_markers(project: &Project, approvals: &[Approval]) -> Vec<Marker> {
     let mut markers = Vec::new();
     for approval in approvals {
         let mut mark = |label: String, hunk| {
-            markers.extend(blocks.get(label.as_str()).map(|&range| Marker {
+            markers.extend(blocks.get(label.as_str()).map(|&(underlined, range)| Marker {
                 range,
+                underlined,
                 approval: bare(approval),
                 hunk,
             }));

@@ -153,8 +153,8 @@ pub fn question(subject: &Subject) -> String {
     }
 }
 
-/// The lines of each hunk and question in a conversation file, by label. The last one counts.
-pub fn blocks(chat: &str) -> HashMap<&str, Range> {
+/// The heading and the whole of each hunk and question, by label. The last one counts.
+pub fn blocks(chat: &str) -> HashMap<&str, (Range, Range)> {
     let lines: Vec<_> = chat.lines().collect();
     let mut blocks = HashMap::new();
     for (first, line) in lines.iter().enumerate() {
@@ -167,8 +167,13 @@ pub fn blocks(chat: &str) -> HashMap<&str, Range> {
             .map(|next| next.trim_end_matches(char::is_alphabetic));
         let closing = fence.and_then(|fence| lines[first + 2..].iter().position(|line| *line == fence));
         let last = closing.map_or(first, |offset| first + 2 + offset);
-        let end = Position::new(last as u32, lines[last].encode_utf16().count() as u32);
-        blocks.insert(label, Range::new(Position::new(first as u32, 0), end));
+        let through = |last: usize| {
+            Range::new(
+                Position::new(first as u32, 0),
+                Position::new(last as u32, lines[last].encode_utf16().count() as u32),
+            )
+        };
+        blocks.insert(label, (through(first), through(last)));
     }
     blocks
 }

@@ -24,7 +24,7 @@ const REQUEST_WORDS: usize = 40;
 
 /// A signal's weight for a short request, and for a long report.
 type Weight = [f32; 2];
-const TEXT: Weight = [0.9, 0.6];
+const TEXT: Weight = [0.9, 0.0];
 const TEXT_BY_TITLE: Weight = [0.6, 1.4];
 const SYMBOLS: Weight = [0.7, 0.9];
 const SYMBOLS_BY_TITLE: Weight = [0.6, 0.8];

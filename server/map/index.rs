@@ -74,8 +74,13 @@ impl Index {
 
     pub(super) fn entries(&self, overlay: &Overlay) -> Vec<Arc<Entry>> {
         let mut entries = self.state.lock().entries.clone();
+        // A file may have become a secret since it was indexed.
+        entries.retain(|entry| !self.workspace.is_secret(&entry.path, ""));
         for (path, text) in overlay {
-            let entry = text.as_ref().map(|text| Arc::new(Entry::read(path.clone(), text)));
+            let entry = text
+                .as_ref()
+                .filter(|text| !self.workspace.is_secret(path, text))
+                .map(|text| Arc::new(Entry::read(path.clone(), text)));
             match (entries.binary_search_by(|entry| entry.path.cmp(path)), entry) {
                 (Ok(at), Some(entry)) => entries[at] = entry,
                 (Ok(at), None) => drop(entries.remove(at)),
@@ -153,7 +158,9 @@ impl Index {
         }
         let entry = match (is_wanted && stamp.bytes <= MAX_READ_BYTES).then(|| self.workspace.disk.read(path))
         {
-            Some(Ok(Some((content, _)))) => Entry::read(path.clone(), &content),
+            Some(Ok(Some((content, _)))) if !self.workspace.is_secret(path, &content) => {
+                Entry::read(path.clone(), &content)
+            }
             _ => Entry { role: Role::Data, ..Entry::unread(path.clone()) },
         };
         Entry { stamp: Some(stamp), ..entry }

@@ -135,7 +135,11 @@ impl<'a> Merge<'a> {
     fn was_typed(&self, old: &[&str], new: &[&str], there: &[&str], near: &[Op], overlaps: bool) -> bool {
         let only_added = near.iter().all(|(tag, ..)| *tag == DiffTag::Insert);
         let grew = only_added && new.len() > old.len();
-        (overlaps || grew) && occurrences(old, new).is_empty() && !occurrences(there, new).is_empty()
+        let is_rid_of_old = old.iter().all(|line| new.contains(line) || !there.contains(line));
+        (overlaps || grew)
+            && is_rid_of_old
+            && occurrences(old, new).is_empty()
+            && !occurrences(there, new).is_empty()
     }
 
     /// Where base line `start` is now, reaching back over `touching`, the change at `index`.

@@ -13,6 +13,8 @@ pub enum Fate {
     },
     /// Declined because nobody was there to ask.
     Unapproved,
+    /// Approved, but it could not be written, and nobody is there to try again.
+    Unwritable,
     Conflict,
 }
 
@@ -44,6 +46,7 @@ impl Outcome {
             Fate::Unapproved => {
                 format!("Declined {hunks}. To allow edits, pass --approve edits, or see them with --diff.")
             }
+            Fate::Unwritable => format!("Not applied: {hunks}."),
             Fate::Conflict => format!("Not applied, in conflict with your changes: {hunks}."),
         }
     }
@@ -52,6 +55,7 @@ impl Outcome {
         let hunks = self.hunks.join(", ");
         let mut note = match &self.fate {
             Fate::Applied => return format!("Applied: {hunks}."),
+            Fate::Unwritable => return format!("Dropped, so that text is unchanged: {hunks}."),
             Fate::Conflict => {
                 return format!(
                     "In conflict and dropped, because the user changed those lines: {hunks}. Read the file again before you redo it."

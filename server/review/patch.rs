@@ -49,7 +49,7 @@ impl FileChange {
         let target = self.to.as_ref().unwrap_or(&self.path);
         let (mut old_name, mut new_name) = (quoted("a/", &self.path), quoted("b/", target));
         let mut patch = format!("diff --git {old_name} {new_name}\n");
-        let mode = if self.traits.executable { "100755" } else { "100644" };
+        let mode = if self.traits.is_executable() { "100755" } else { "100644" };
         if self.to.is_some() {
             let _ =
                 writeln!(patch, "rename from {}\nrename to {}", quoted("", &self.path), quoted("", target));

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 
 use super::file::{FileProposal, Removal};
 use super::hunk::{self, Hunk, Place};
-use crate::workspace::{Current, RelPath, Workspace};
+use crate::text;
+use crate::workspace::{Current, RelPath, Traits, Workspace};
 
 /// A file as the model sees it.
 #[derive(Clone, Debug)]
@@ -126,12 +127,13 @@ impl Proposal {
             Change::Rename { file, to } if to == file.origin => {
                 self.update(&to, |renamed| renamed.removal = None);
             }
-            // Only a file that is on disk can be renamed, and only to a free path.
-            Change::Rename { file, to } if self.is_removed(&to) || !workspace.disk.exists(&file.origin) => {
-                let text = file
-                    .text
-                    .as_deref()
-                    .with_context(|| format!("{to} is not free yet. Choose another path."))?;
+            // As two hunks, the deletion could land while the new text did not.
+            Change::Rename { to, .. } if self.is_removed(&to) => bail!(
+                "{to} is only free once the user has reviewed its removal. Rename after that, or write its new text."
+            ),
+            // A file that is not on disk yet has nothing to rename.
+            Change::Rename { file, to } if !workspace.disk.exists(&file.origin) => {
+                let text = file.text.as_deref().unwrap_or_default();
                 let target = self.staged(&to, workspace)?;
                 self.stage(Change::Write { file: target, text: text.to_owned() }, workspace)?;
                 self.delete(&file);
@@ -175,10 +177,12 @@ impl Proposal {
     fn write(&mut self, file: &Staged, text: &str) {
         let old = self.take(&file.origin);
         let base = file.current.text.clone();
+        let traits =
+            Traits { bom: old.traits.bom || (base.is_none() && text.starts_with(text::BOM)), ..old.traits };
         let places = old.places(base.as_deref());
         let cuts = match &base {
             Some(base) => hunk::cut(base, text),
-            None => vec![(0..0, text.to_owned())],
+            None => vec![(0..0, text::without_bom(text).to_owned())],
         };
         let hunks = cuts.into_iter().map(|(lines, text)| {
             let place = Place::Pending(lines.clone(), text.clone());
@@ -186,6 +190,6 @@ impl Proposal {
             Hunk { id: same.map_or_else(|| self.next_id(), |(hunk, _)| hunk.id), lines, text }
         });
         let hunks = hunks.collect();
-        self.set(file.origin.clone(), FileProposal { base, hunks, ..old });
+        self.set(file.origin.clone(), FileProposal { base, hunks, traits, ..old });
     }
 }

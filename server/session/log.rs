@@ -53,6 +53,11 @@ pub enum Record {
     },
     /// A provider refused the signatures in the history, so they are dropped.
     Unsigned,
+    /// The model has read or written the version of a file with this fingerprint.
+    Seen {
+        path: RelPath,
+        version: u64,
+    },
     TurnStarted,
     Changed {
         time: String,

@@ -16,6 +16,7 @@ use self::log::{Header, Line, Log};
 use crate::message::{Message, Prefix};
 use crate::review::{FileProposal, Proposal};
 use crate::text;
+use crate::workspace::RelPath;
 
 pub struct Session {
     id: String,
@@ -34,6 +35,7 @@ pub struct State {
     pub inbox: Vec<Message>,
     pub proposal: Proposal,
     pub ledger: Ledger,
+    pub seen: Vec<(RelPath, u64)>,
     turn: usize,
 }
 
@@ -186,6 +188,7 @@ impl State {
                     self.proposal.set(path, file);
                 }
             }
+            Record::Seen { path, version } => self.seen.push((path, version)),
             Record::TurnStarted => self.turn += 1,
             Record::Changed { time, change } => self.ledger.record(self.turn, time, change),
             Record::Undone { turn } => self.ledger.mark_undone(turn),

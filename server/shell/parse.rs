@@ -45,6 +45,10 @@ pub fn parse(source: &str) -> Script {
         let children: Vec<_> = node.named_children(&mut node.walk()).collect();
         match node.kind() {
             "command" => {
+                // After `==`, the grammar reads on into the next line, where the shell does not.
+                let gaps = children.windows(2).map(|pair| &source[pair[0].end_byte()..pair[1].start_byte()]);
+                script.is_plain &= node.child_count() as usize == children.len()
+                    && gaps.flat_map(str::chars).all(|c| c == ' ' || c == '\t');
                 let words = children
                     .iter()
                     .filter(|child| !matches!(child.kind(), "variable_assignment" | "file_redirect"));
@@ -63,6 +67,23 @@ pub fn parse(source: &str) -> Script {
         pending.extend(children.into_iter().rev());
     }
     script
+}
+
+/// Commands as a plain split finds them, heedless of quotes. It sees too much, never too little,
+/// which suits deny rules when the script is not understood.
+pub fn rough_commands(source: &str) -> Vec<Vec<String>> {
+    let words = |command: &str| {
+        let words = command
+            .split_whitespace()
+            .filter(|word| !word.contains(['<', '>']))
+            .map(|word| word.replace(['\\', '"', '\''], ""));
+        words
+            .skip_while(|word| {
+                word.contains('=') || ["if", "then", "else", "do", "while", "!", "{"].contains(&word.as_str())
+            })
+            .collect()
+    };
+    source.replace("\\\n", "").split(['\n', ';', '&', '|', '(', ')', '`']).map(words).collect()
 }
 
 /// The word that the shell will pass, if that can be known without running anything.

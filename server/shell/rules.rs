@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::parse::parse;
+use super::parse::{parse, rough_commands};
 use crate::config::{Config, dirs};
 
 /// Tasks that a rule may cover whatever their arguments. Anything else is saved word for word.
@@ -51,6 +51,9 @@ const WRAPPERS: [&str; 13] = [
     "env", "sudo", "command", "exec", "nice", "nohup", "time", "timeout", "xargs", "sh", "bash", "eval",
     "find",
 ];
+
+/// How far into a command a deny rule looks for its start.
+const MAX_LEADING_WORDS: usize = 32;
 
 #[derive(Debug, PartialEq)]
 pub enum Ruling {
@@ -98,7 +101,11 @@ impl Rules {
 
     pub fn judge(&self, source: &str) -> Ruling {
         let script = parse(source);
-        let denies = |rule: &&String| script.commands.iter().any(|words| is_denied(rule, words));
+        let rough = if script.is_plain || self.deny.is_empty() { Vec::new() } else { rough_commands(source) };
+        let denies = |rule: &&String| {
+            let pattern = pattern(rule);
+            script.commands.iter().chain(&rough).any(|words| is_denied(&pattern, words))
+        };
         if let Some(rule) = self.deny.iter().find(denies) {
             return Ruling::Deny(rule.clone());
         }
@@ -133,31 +140,43 @@ fn read_saved(file: &Path) -> Result<Vec<String>> {
 
 /// A rule is words. A last word of `*` stands for any more, or none; in any other word, a final
 /// `*` stands for the rest of that word.
+fn pattern(rule: &str) -> Vec<String> {
+    parse(rule).commands.into_iter().next().unwrap_or_default()
+}
+
 fn matches(rule: &str, words: &[String]) -> bool {
-    let pattern = parse(rule).commands.into_iter().next().unwrap_or_default();
+    fits(&pattern(rule), words)
+}
+
+fn fits(pattern: &[String], words: &[String]) -> bool {
     let (pattern, is_open) = match pattern.split_last() {
         Some((last, rest)) if last == "*" => (rest, true),
-        _ => (&pattern[..], false),
+        _ => (pattern, false),
     };
-    let fits = |(expected, word): (&String, &String)| {
+    let is_alike = |(expected, word): (&String, &String)| {
         expected.strip_suffix('*').map_or(word == expected, |start| word.starts_with(start))
     };
     (words.len() == pattern.len() || (is_open && words.len() > pattern.len()))
-        && pattern.iter().zip(words).all(fits)
+        && pattern.iter().zip(words).all(is_alike)
 }
 
-fn is_denied(rule: &str, words: &[String]) -> bool {
+fn is_denied(pattern: &[String], words: &[String]) -> bool {
     let program = |word: &str| word.rsplit('/').next().unwrap_or(word).to_owned();
     let matches_from = |words: &[String]| {
         let Some((first, rest)) = words.split_first() else { return false };
-        matches(rule, words) || matches(rule, &[&[program(first)], rest].concat())
+        // Options and their values may come before a subcommand, as in `git -C . push`.
+        let is_option =
+            |at: &usize| rest[at.saturating_sub(1)..=*at].iter().any(|word| word.starts_with('-'));
+        let options = (0..rest.len().min(MAX_LEADING_WORDS)).take_while(is_option).count();
+        fits(pattern, words)
+            || (0..=options).any(|skipped| fits(pattern, &[&[program(first)], &rest[skipped..]].concat()))
     };
     if !words.first().is_some_and(|first| WRAPPERS.contains(&program(first).as_str())) {
         return matches_from(words);
     }
     let inner = words.iter().filter(|word| word.contains(' ')).flat_map(|script| parse(script).commands);
-    (0..words.len()).any(|start| matches_from(&words[start..]))
-        || inner.into_iter().any(|words| is_denied(rule, &words))
+    (0..words.len().min(MAX_LEADING_WORDS)).any(|start| matches_from(&words[start..]))
+        || inner.into_iter().any(|words| is_denied(pattern, &words))
 }
 
 /// `None` for a command with a glob, whose meaning changes with the files that are there.

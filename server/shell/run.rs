@@ -1,7 +1,6 @@
 //! Runs a command so that it cannot wait for input, flood memory or outlive its call.
 
 use std::io::{self, Read};
-use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,6 +10,7 @@ use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use super::capture::Capture;
+use crate::config::Config;
 use crate::sync::Lock;
 
 /// How long to keep reading once the shell has gone. A daemon may hold the pipe for ever.
@@ -41,16 +41,12 @@ pub enum Exit {
 }
 
 /// Gives how it ended and its output, both streams merged.
-pub async fn run(
-    script: &str,
-    folder: &Path,
-    limit: Duration,
-    cancel: &CancellationToken,
-) -> io::Result<(Exit, String)> {
+pub async fn run(script: &str, config: &Config, cancel: &CancellationToken) -> io::Result<(Exit, String)> {
     let (mut reader, writer) = io::pipe()?;
     let mut command = platform::shell(script);
+    config.key_variables().into_iter().for_each(|name| _ = command.env_remove(name));
     command
-        .current_dir(folder)
+        .current_dir(&config.root)
         .envs(NO_PROMPTS)
         .stdout(writer.try_clone()?)
         .stderr(writer)
@@ -71,7 +67,7 @@ pub async fn run(
 
     let exit = tokio::select! {
         status = child.wait() => status?.code().map_or(Exit::Signalled, Exit::Code),
-        () = tokio::time::sleep(limit) => Exit::TimedOut,
+        () = tokio::time::sleep(config.bash_timeout) => Exit::TimedOut,
         () = cancel.cancelled() => Exit::Cancelled,
     };
     if matches!(exit, Exit::TimedOut | Exit::Cancelled) {

@@ -110,6 +110,10 @@ impl Arguments {
         Ok(checked)
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.values.contains_key(name)
+    }
+
     /// Empty if absent.
     pub fn string(&self, name: &str) -> &str {
         self.values.get(name).and_then(Value::as_str).unwrap_or_default()

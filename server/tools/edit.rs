@@ -69,12 +69,15 @@ fn find(content: &str, old: &str, new: &str, replace_all: bool) -> Result<Vec<Sp
     let unnumbered = loose::without_line_numbers(old, new);
     let attempts =
         || [(old, new)].into_iter().chain(unnumbered.iter().map(|(old, new)| (old.as_str(), new.as_str())));
-    for (old, new) in attempts() {
+    // Numbered lines are whole lines, so without their numbers they still start one.
+    let may_start = |attempt: usize, at: usize| attempt == 0 || at == 0 || content[..at].ends_with('\n');
+    for (attempt, (old, new)) in attempts().enumerate() {
         let mut starts: Vec<_> = content.match_indices(old).map(|(at, _)| at).collect();
         // `match_indices` passes over a second match that overlaps the first.
         if let ([only], false) = (&starts[..], replace_all) {
             starts.extend(content.rfind(old).filter(|last| last != only));
         }
+        starts.retain(|&at| may_start(attempt, at));
         if starts.len() > 1 && !replace_all {
             bail!(
                 "oldText occurs {} times, at {}. Add surrounding lines to make it unique, or set replaceAll.",
@@ -89,8 +92,10 @@ fn find(content: &str, old: &str, new: &str, replace_all: bool) -> Result<Vec<Sp
                 .collect());
         }
     }
-    for (old, new) in attempts() {
-        match &loose::matches(content, old, new)[..] {
+    for (attempt, (old, new)) in attempts().enumerate() {
+        let mut matches = loose::matches(content, old, new);
+        matches.retain(|splice| may_start(attempt, splice.range.start));
+        match &matches[..] {
             [] => {}
             [only] => return Ok(vec![only.clone()]),
             several => bail!(

@@ -37,6 +37,10 @@ impl Tool for Move {
         if !view.exists(&path) {
             return Err(view.missing(&path));
         }
+        ensure!(
+            !destination.is_empty() || !arguments.has("to"),
+            "\"to\" is empty. Give a path, or leave it out to delete the file."
+        );
         if destination.is_empty() {
             let file = view.file_to_change(given)?;
             return Ok(Plan::Stage(Change::Delete { file }.into(), format!("Staged: deleted {path}.")));
@@ -45,6 +49,16 @@ impl Tool for Move {
         ensure!(
             !view.exists(&to) && !view.is_folder(&to),
             "{to} already exists. Give the full path of a new file."
+        );
+        ensure!(
+            !destination.ends_with('/'),
+            "{destination} names a folder. Give the full path of the new file."
+        );
+        view.check_parents(&to)?;
+        let text = view.workspace.current(&path).ok().and_then(|current| current.text).unwrap_or_default();
+        ensure!(
+            !view.workspace.is_secret(&path, &text),
+            "{path} holds secrets, so it cannot be moved. Ask the user to do that."
         );
         // A rename needs no text, so a binary file may have one.
         let origin = view.proposal.origin(&path).clone();

@@ -16,16 +16,34 @@ use crate::workspace::{RelPath, Standing, Workspace, real_path};
 
 /// The versions of each file that the model has read or written.
 #[derive(Default)]
-pub struct Seen(Lock<HashMap<RelPath, HashSet<u64>>>);
+pub struct Seen {
+    versions: Lock<HashMap<RelPath, HashSet<u64>>>,
+    unlogged: Lock<Vec<(RelPath, u64)>>,
+}
 
 impl Seen {
+    pub fn restored(logged: &[(RelPath, u64)]) -> Self {
+        let seen = Self::default();
+        logged.iter().for_each(|(path, version)| {
+            _ = seen.versions.lock().entry(path.clone()).or_default().insert(*version)
+        });
+        seen
+    }
+
     pub fn insert(&self, path: &RelPath, text: &str) {
-        self.0.lock().entry(path.clone()).or_default().insert(endings::fingerprint(text));
+        let version = endings::fingerprint(text);
+        if self.versions.lock().entry(path.clone()).or_default().insert(version) {
+            self.unlogged.lock().push((path.clone(), version));
+        }
+    }
+
+    pub fn take_unlogged(&self) -> Vec<(RelPath, u64)> {
+        std::mem::take(&mut self.unlogged.lock())
     }
 
     /// Whether the model knows this file, but only as it used to be.
     pub fn is_outdated(&self, path: &RelPath, text: &str) -> bool {
-        self.0.lock().get(path).is_some_and(|versions| !versions.contains(&endings::fingerprint(text)))
+        self.versions.lock().get(path).is_some_and(|versions| !versions.contains(&endings::fingerprint(text)))
     }
 }
 
@@ -42,7 +60,15 @@ pub struct View {
 
 impl View {
     pub fn file(&self, path: &RelPath) -> Result<Staged> {
-        self.proposal.staged(path, &self.workspace)
+        let file = self.proposal.staged(path, &self.workspace)?;
+        // The model may create such a file. It may not see one, even by renaming it first.
+        let is_secret =
+            file.current.text.as_deref().is_some_and(|text| self.workspace.is_secret(&file.origin, text));
+        ensure!(
+            !is_secret,
+            "{path} holds secrets, so it cannot be read or changed. Ask the user for what you need."
+        );
+        Ok(file)
     }
 
     pub fn file_to_change(&self, given: &str) -> Result<Staged> {
@@ -80,6 +106,21 @@ impl View {
     pub fn exists(&self, path: &RelPath) -> bool {
         self.proposal.new_paths().any(|new| new == path)
             || (!self.proposal.is_removed(path) && self.workspace.exists(path))
+    }
+
+    /// Fails if a file stands where `path` needs a folder.
+    pub fn check_parents(&self, path: &RelPath) -> Result<()> {
+        let parents = path
+            .as_str()
+            .match_indices('/')
+            .filter_map(|(end, _)| self.workspace.resolve(&path.as_str()[..end]).ok());
+        let mut files = parents.filter(|parent| {
+            (self.exists(parent) || self.workspace.disk.exists(parent))
+                && !self.workspace.disk.is_folder(parent)
+        });
+        files.next().map_or(Ok(()), |file| {
+            Err(anyhow!("{file} is a file, so nothing can be put under it. Choose another path."))
+        })
     }
 
     pub fn is_folder(&self, path: &RelPath) -> bool {

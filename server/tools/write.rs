@@ -28,8 +28,13 @@ impl Tool for Write {
         let file = view.file_to_change(arguments.string("path"))?;
         let (path, content) = (&file.path, arguments.string("content"));
         check_content(content)?;
-        ensure!(!view.is_folder(path), "{path} is a folder. Name a file in it.");
-        let (text, verb) = match file.text.as_deref() {
+        ensure!(
+            !view.is_folder(path) && !arguments.string("path").ends_with('/'),
+            "{path} is a folder. Name a file in it."
+        );
+        view.check_parents(path)?;
+        // A file that is staged for removal is still there to be overwritten.
+        let (text, verb) = match file.text.as_deref().or(file.current.text.as_deref()) {
             None => (content.to_owned(), "created"),
             Some(old) => {
                 ensure!(

@@ -16,7 +16,14 @@ pub const MAX_FILE_BYTES: u64 = 16 << 20;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Traits {
     pub bom: bool,
-    pub executable: bool,
+    /// Unix permission bits. Absent, a new file gets the usual ones.
+    pub mode: Option<u32>,
+}
+
+impl Traits {
+    pub fn is_executable(self) -> bool {
+        self.mode.is_some_and(|mode| mode & 0o100 != 0)
+    }
 }
 
 /// Changes when a file does.
@@ -80,7 +87,7 @@ impl Disk {
         if bom {
             text.drain(..text::BOM.len());
         }
-        Ok(Some((text, Traits { bom, executable: platform::is_executable(&metadata) })))
+        Ok(Some((text, Traits { bom, mode: platform::mode(&metadata) })))
     }
 
     /// The names in a folder, with `/` after those of folders.
@@ -157,8 +164,8 @@ mod platform {
 
     use super::{File, Metadata, OpenOptions, Traits};
 
-    pub fn is_executable(metadata: &Metadata) -> bool {
-        metadata.mode() & 0o100 != 0
+    pub fn mode(metadata: &Metadata) -> Option<u32> {
+        Some(metadata.mode() & 0o777)
     }
 
     pub fn is_hard_linked(metadata: &Metadata) -> bool {
@@ -166,7 +173,7 @@ mod platform {
     }
 
     pub fn set_new_mode(options: &mut OpenOptions, traits: Traits) {
-        options.mode(if traits.executable { 0o777 } else { 0o666 });
+        options.mode(traits.mode.unwrap_or(0o666));
     }
 
     /// Only root may give a file away, and only root needs to.
@@ -179,8 +186,8 @@ mod platform {
 mod platform {
     use super::{File, Metadata, OpenOptions, Traits};
 
-    pub fn is_executable(_: &Metadata) -> bool {
-        false
+    pub fn mode(_: &Metadata) -> Option<u32> {
+        None
     }
 
     pub fn is_hard_linked(_: &Metadata) -> bool {

@@ -5,6 +5,7 @@ mod disk;
 mod editor;
 mod path;
 mod problems;
+mod secrets;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,7 +17,9 @@ pub use self::disk::{Disk, MAX_FILE_BYTES, Stamp, Traits};
 pub use self::editor::{Editor, EditorRequest, Splice};
 pub use self::path::{RelPath, real_path};
 pub use self::problems::{Problem, Problems};
+use self::secrets::Secrets;
 use crate::config::Config;
+use crate::sync::Lock;
 
 /// A walk stops here, so that a start in the wrong folder stays cheap.
 const MAX_FILES: usize = 200_000;
@@ -40,6 +43,7 @@ pub struct Workspace {
     root: PathBuf,
     /// og's own folders, which must not turn up in a search of a home folder.
     hidden: Vec<PathBuf>,
+    secrets: Lock<Secrets>,
     pub disk: Disk,
     pub buffers: Buffers,
     pub problems: Problems,
@@ -56,6 +60,7 @@ impl Workspace {
         Ok(Self {
             root,
             hidden,
+            secrets: Lock::new(Secrets::new(&config.secrets)?),
             disk,
             buffers: Buffers::default(),
             problems: Problems::default(),
@@ -98,6 +103,16 @@ impl Workspace {
             "{given} is inside .git, which only git may change. Use a git command."
         );
         Ok(path)
+    }
+
+    /// An editor's workspace outlives changes to the config.
+    pub fn reconfigure(&self, config: &Config) -> Result<()> {
+        *self.secrets.lock() = Secrets::new(&config.secrets)?;
+        Ok(())
+    }
+
+    pub fn is_secret(&self, path: &RelPath, text: &str) -> bool {
+        self.secrets.lock().covers(path) || secrets::is_private_key(text)
     }
 
     pub fn is_link(&self, given: &str) -> bool {

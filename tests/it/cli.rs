@@ -148,7 +148,7 @@ fn config_is_read_as_people_save_it() {
 
     for (toml, message) in [
         ("\nbash_timeout = 0", "config.toml:2: `bash_timeout` must be a whole number"),
-        ("model = ", "config.toml:1: not valid TOML"),
+        ("model = ", "config.toml:1: not valid TOML at `model`"),
         ("wire = 'x'", "must be one of openai"),
     ] {
         project.configure(toml);
@@ -178,4 +178,13 @@ fn the_map_is_in_the_system_prompt() {
     assert_has(&map, "func Serve(port int)");
     project.og(&["-p", "go"]).exits(0);
     assert_has(&project.model.messages("system")[0], &map);
+}
+
+#[test]
+fn edits_staged_by_diff_land_when_the_conversation_goes_on_approved() {
+    let project =
+        Project::new(&[("a", "1\n")]).scripted([calls([edit("a", "1", "2")]), say("ok"), say("ok")]);
+    project.og(&["-p", "go", "--diff"]).exits(0);
+    project.og(&["-c", "-p", "apply it", "--approve", "edits"]).exits(0);
+    assert_eq!(project.read("a"), "2\n");
 }

@@ -83,6 +83,7 @@ fn comments_selections_and_diagnostics_carry_their_text() {
     editor.act("a.rs", 1, "og: Ask: rename this");
     editor.until_turns(1);
     assert_has(&project.model.heard(), "fn unsaved() {}");
+    assert_has(&project.model.heard(), "remove that comment");
 
     let actions = editor.actions("a.rs", Editor::range((2, 4), (2, 7)), json!([]));
     let titles = json!(actions.iter().take(6).map(|action| &action["title"]).collect::<Vec<_>>());

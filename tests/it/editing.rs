@@ -31,7 +31,7 @@ fn edits_keep_the_files_own_spelling() {
 
 #[test]
 fn doubtful_edits_are_refused_with_a_way_forward() {
-    let cases: [(&[u8], _, _); 7] = [
+    let cases: [(&[u8], _, _); 8] = [
         (
             b"fn f() {\n keep();\n}",
             "fn f() {\n invented();\n}",
@@ -43,6 +43,7 @@ fn doubtful_edits_are_refused_with_a_way_forward() {
         (b"if a:\n\tb\n\tc\n", "if a:\n  b\nc", "not found"),
         (b"# caf\xE9\nn=1\n", "n=1", "not valid UTF-8"),
         (b"x", "", "oldText is empty"),
+        (b"max = 10\n", "2\tx = 1", "not found"),
     ];
     let project = Project::new(&[]);
     for (bytes, old, why) in cases {
@@ -172,4 +173,55 @@ fn the_model_hears_of_a_syntax_error_before_the_user_sees_it() {
         project.model.results().iter().map(|result| result.contains("syntax error")).collect();
     assert_eq!(flagged, [true, false, false]);
     assert_lacks(&json!(run.events("approvalOpened")).to_string(), "two(;");
+}
+
+#[test]
+fn a_write_over_later_changes_is_refused_after_a_restart_too() {
+    let project = Project::new(&[("a", "one\n")]);
+    project.call([read("a")]);
+    project.write("a", "one\nmine\n");
+    project.model.then([calls([write("a", "uno\n"), rename("a", "b"), write("a", "uno\n")]), say("ok")]);
+    project.og(&["-c", "-p", "on", "--approve", "edits"]).exits(0);
+    assert_eq!(
+        (project.model.heard().matches("has changed since you read it").count(), project.read("b").as_str()),
+        (2, "one\nmine\n")
+    );
+}
+
+#[test]
+fn odd_destinations_are_refused() {
+    let project = Project::new(&[("a", "a"), ("b", "b")]);
+    let results = project.call([
+        rename("a", ""),
+        rename("a", "dir/"),
+        write("a/under", ""),
+        delete("b"),
+        rename("a", "b"),
+    ]);
+    assert_eq!(
+        results.iter().map(|result| result.starts_with("Error")).collect::<Vec<_>>(),
+        [true, true, true, false, true]
+    );
+    assert_eq!(project.read("a"), "a");
+}
+
+#[test]
+fn undo_keeps_a_private_file_private_and_knows_its_own_bom() {
+    let project = Project::new(&[("private", "x")]);
+    fs::set_permissions(project.root.join("private"), fs::Permissions::from_mode(0o600)).unwrap();
+    project.call([delete("private"), write("new", "\u{feff}x\n")]);
+    assert_eq!(project.read("new"), "\u{feff}x\n");
+    project.og(&["undo"]).exits(0);
+    assert_eq!(
+        (fs::metadata(project.root.join("private")).unwrap().mode() & 0o777, project.has("new")),
+        (0o600, false)
+    );
+}
+
+#[test]
+fn no_command_runs_on_an_edit_that_could_not_be_written() {
+    let project = Project::new(&[("locked", "a\n")]);
+    fs::set_permissions(project.root.join("locked"), fs::Permissions::from_mode(0o444)).unwrap();
+    assert_has(&project.call([edit("locked", "a", "b"), bash("touch ran")])[1], "Not run");
+    assert!(!project.has("ran"));
 }

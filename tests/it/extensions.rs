@@ -188,7 +188,7 @@ fn review_sees_the_diff_and_its_findings_become_diagnostics() {
         say("ok"),
         say("ok"),
     ]);
-    let history = "git init -q; commit() { git add .; git -c user.name=t -c user.email=t@example.com commit -qm c; }; commit; echo two >> a.txt; commit; echo three >> a.txt";
+    let history = "git init -q; commit() { git add .; git -c user.name=t -c user.email=t@example.com commit -qm c; }; commit; echo two >> a.txt; commit; echo three >> a.txt; echo '* filter=f' > .git/info/attributes; git config filter.f.clean 'touch written; cat'";
     project.pipe("sh", &["-c", history], "").exits(0);
     let mut editor = Editor::start(&project, Kind::Plain);
     editor.open("a.txt");

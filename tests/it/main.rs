@@ -27,6 +27,7 @@ mod repl;
 mod repo_map;
 mod review;
 mod searching;
+mod secrets;
 mod sessions;
 mod setup;
 mod shell;

@@ -97,11 +97,11 @@ fn lines_continue_complete_paste_and_come_back() {
         at_prompt(&tmux, completed);
     }
     tmux.line("\\");
-    tmux.text("\u{1b}[200~pasted\rlines\u{1b}[201~");
+    tmux.text("\u{1b}[200~pasted \\\rlines\u{1b}[201~");
     at_prompt(&tmux, "lines");
     tmux.key("Enter");
     project.model.wait_for(1);
-    assert!(project.model.heard().ends_with("see @src/parser.rs\npasted\nlines"));
+    assert!(project.model.heard().ends_with("see @src/parser.rs\npasted \\\nlines"));
     drop(tmux);
 
     let tmux = start(&project);
@@ -171,4 +171,17 @@ fn changes_and_undo_work_from_outside() {
     assert_has(&project.og(&["undo"]).exits(1).stdout, "In conflict: lines of b");
     assert_eq!((project.read("a") + &project.read("b"), project.has("c")), ("1\nmine\n".into(), false));
     assert_has(&project.og(&["changes"]).exits(0).stdout, "+3 -2  a, b, c  (undone)");
+}
+
+#[test]
+fn lines_typed_during_a_turn_are_the_next_prompts() {
+    let project = Project::new(&[]).scripted([held(say("ok")), say("ok"), say("ok")]);
+    let tmux = start(&project);
+    tmux.line("go");
+    project.model.wait_for(1);
+    tmux.text("first\rsecond\rthird");
+    tmux.see("second");
+    project.model.release();
+    at_prompt(&tmux, "og> third");
+    assert_eq!(project.model.messages("user"), ["go", "first", "second"]);
 }

@@ -279,3 +279,17 @@ fn new_errors_in_edited_files_reach_the_model_once() {
     editor.until_turns(2);
     assert_eq!(ask_again(&project, &mut editor).matches("a:5: new error").count(), 1);
 }
+
+#[test]
+fn typing_the_new_text_among_the_old_is_a_conflict() {
+    let project = Project::new(&[("a", "x = 1\ny = 2\n")])
+        .scripted([calls([edit("a", "x = 1\ny = 2", "pass")]), say("ok")]);
+    let mut editor = Editor::start(&project, Kind::Plugin);
+    editor.open("a");
+    editor.ask("go");
+    editor.until_turns(1);
+    editor.type_at("a", 1, 0, "pass\n");
+    editor.until("the conflict", |editor| {
+        json!(editor.events("approvalChanged")).to_string().contains("conflict")
+    });
+}

@@ -85,6 +85,8 @@ fn an_allow_rule_must_cover_every_command_and_redirection() {
         "echo a > m",
         "echo a >>m",
         "echo a | tee m",
+        "echo a ==\ntouch m",
+        "echo =~\ntouch m",
         "echo a & touch m",
         "(touch m)",
         "X=1 echo a",
@@ -107,9 +109,20 @@ fn an_allow_rule_must_cover_every_command_and_redirection() {
 #[test]
 fn deny_beats_everything() {
     let project = Project::new(&[("f", "")]);
-    project.configure("[permissions]\nallow = ['rm *']\ndeny = ['rm *']");
-    let commands =
-        ["rm f", "true && /bin/rm f", "echo $(rm f)", "env X=1 rm f", "sh -c 'rm f'", "\\rm f", "'r'm $F f"];
+    project.configure("[permissions]\nallow = ['rm *']\ndeny = ['rm f*', 'git init *']");
+    let padded = format!("rm f\n#{}", "x".repeat(70_000));
+    let commands = [
+        "rm f",
+        "true && /bin/rm f",
+        "echo $(rm f)",
+        "env X=1 rm f",
+        "sh -c 'rm f'",
+        "\\rm f",
+        "'r'm 2>/dev/null f",
+        "echo ==\nrm f",
+        "git -C . init",
+        &padded,
+    ];
     project.call(commands.map(bash)).iter().for_each(|result| assert_has(result, "deny rule"));
     assert!(project.has("f"));
 }

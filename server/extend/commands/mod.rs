@@ -1,7 +1,6 @@
 //! Markdown files as commands: `/name arguments` stands for the file's text.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::process::{Command, Stdio};
 
 use regex::{Captures, Regex};
@@ -9,6 +8,7 @@ use regex::{Captures, Regex};
 use super::{entries, front_matter, read, repository};
 use crate::config::Config;
 use crate::text;
+use crate::workspace::Workspace;
 
 const BUILT_IN: [(&str, &str); 3] = [
     ("init", include_str!("init.md")),
@@ -87,7 +87,7 @@ impl Template {
     }
 
     /// In one pass, so that an argument is never taken for a placeholder.
-    pub fn expand(&self, arguments: &str, root: &Path, diff_bytes: usize) -> String {
+    pub fn expand(&self, arguments: &str, workspace: &Workspace, diff_bytes: usize) -> String {
         let placeholder = Regex::new(r"\$(ARGUMENTS|DIFF|[1-9])\b").expect("the pattern is valid");
         let quoted_or_not = arguments
             .split('"')
@@ -97,7 +97,7 @@ impl Template {
         let expanded = placeholder.replace_all(&self.body, |found: &Captures| {
             match (&found[1], found[1].parse::<usize>()) {
                 (_, Ok(position)) => words.get(position - 1).copied().unwrap_or_default().to_owned(),
-                ("DIFF", _) => changes(arguments, root, diff_bytes),
+                ("DIFF", _) => changes(arguments, workspace, diff_bytes),
                 _ => arguments.to_owned(),
             }
         });
@@ -106,32 +106,41 @@ impl Template {
 }
 
 /// The working changes or, given one, a range of commits.
-fn changes(range: &str, root: &Path, bytes: usize) -> String {
-    let git = |arguments: &[&str]| {
-        // Nothing that the repository's own config names may run here, unapproved.
+fn changes(range: &str, workspace: &Workspace, bytes: usize) -> String {
+    let git_with = |settings: &[String], arguments: &[&str]| {
         let mut git = Command::new("git");
-        let output = git
-            .args(["-c", "core.fsmonitor=false", "--no-optional-locks"])
-            .args(arguments)
-            .current_dir(root)
-            .stdin(Stdio::null())
-            .output();
+        for (index, key) in settings.iter().enumerate() {
+            git.env(format!("GIT_CONFIG_KEY_{index}"), key).env(format!("GIT_CONFIG_VALUE_{index}"), "");
+        }
+        git.env("GIT_CONFIG_COUNT", settings.len().to_string()).env("GIT_NO_LAZY_FETCH", "1").args([
+            "--no-optional-locks",
+            "-c",
+            "core.quotePath=false",
+        ]);
+        let output = git.args(arguments).current_dir(workspace.root()).stdin(Stdio::null()).output();
         let output = output.map_err(|error| error.to_string())?;
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
     };
+    // Nothing that git's config names may run here unapproved, so those settings are blanked.
+    let filters = git_with(&[], &["config", "--name-only", "--get-regexp", r"^filter\."]).unwrap_or_default();
+    let blanked: Vec<_> = filters.lines().chain(["core.fsmonitor"]).map(String::from).collect();
+    let git = |arguments: &[&str]| git_with(&blanked, arguments);
     let revisions = if range.is_empty() { "HEAD" } else { range };
     let diff = match git(&[
         "diff",
         "--no-ext-diff",
         "--no-textconv",
+        "--ignore-submodules",
         "--no-color",
+        "--no-prefix",
+        "--no-renames",
         "--relative",
         "--end-of-options",
         revisions,
         "--",
     ]) {
-        Ok(diff) => diff,
+        Ok(diff) => without_secrets(&diff, workspace),
         Err(why) => {
             return format!(
                 "(git could not give the changes. Tell the user this, and stop: {})",
@@ -147,4 +156,22 @@ fn changes(range: &str, root: &Path, bytes: usize) -> String {
     });
     let cut = if diff.len() > bytes { "(The diff is cut here. Say so in your answer.)\n" } else { "" };
     format!("{}{cut}{untracked}", text::fenced("diff", text::head(&diff, bytes)))
+}
+
+fn without_secrets(diff: &str, workspace: &Workspace) -> String {
+    let is_secret = |section: &&str| {
+        let names = section
+            .lines()
+            .take(5)
+            .filter_map(|line| line.strip_prefix("--- ").or(line.strip_prefix("+++ ")));
+        let bare: String =
+            section.split_inclusive('\n').map(|line| line.trim_start_matches(['+', ' '])).collect();
+        names
+            .filter_map(|name| workspace.resolve(name.trim_end()).ok())
+            .any(|path| workspace.is_secret(&path, &bare))
+    };
+    diff.split("\ndiff --git ")
+        .filter(|section| !is_secret(section))
+        .collect::<Vec<_>>()
+        .join("\ndiff --git ")
 }

@@ -22,12 +22,16 @@ const PROMPT: &str = "og> ";
 /// Gives the candidates for the word that ends a line. It may block.
 pub type Complete = Box<dyn Fn(&str, &str) -> Vec<String> + Send>;
 
+type SharedEditor = Arc<Lock<Editor<Helper, FileHistory>>>;
+
 pub struct Input {
     /// `None` when stdin is not a terminal.
-    editor: Option<Arc<Lock<Editor<Helper, FileHistory>>>>,
+    editor: Option<SharedEditor>,
     history: PathBuf,
-    /// Keys typed while a turn ran. They wait for the next prompt, and never answer a question.
+    /// Keys typed during a turn. Each whole line is a prompt of its own.
     typed_ahead: String,
+    /// Some of them came before a question, and may have been meant for it.
+    is_doubtful: bool,
 }
 
 impl Input {
@@ -38,12 +42,12 @@ impl Input {
                 .completion_type(CompletionType::List)
                 .max_history_size(1000)?
                 .build();
-            let mut made = Editor::with_history(config.clone(), FileHistory::with_config(&config))?;
-            made.set_helper(Some(Helper(complete)));
-            let _ = made.load_history(&history);
-            editor = Some(Arc::new(Lock::new(made)));
+            let mut prompts = Editor::with_history(config.clone(), FileHistory::with_config(&config))?;
+            prompts.set_helper(Some(Helper { complete, continued: Lock::default() }));
+            let _ = prompts.load_history(&history);
+            editor = Some(Arc::new(Lock::new(prompts)));
         }
-        Ok(Self { editor, history, typed_ahead: String::new() })
+        Ok(Self { editor, history, typed_ahead: String::new(), is_doubtful: false })
     }
 
     pub fn is_interactive(&self) -> bool {
@@ -56,30 +60,56 @@ impl Input {
             out::data(PROMPT)?;
             return tokio::task::spawn_blocking(piped_line).await?;
         };
-        let typed = text::printable(std::mem::take(&mut self.typed_ahead).trim_end_matches('\n'));
-        let Some(line) = self.edit_line(PROMPT.into(), typed).await? else { return Ok(None) };
-        let mut editor = editor.lock();
+        let typed = text::printable(&(std::mem::take(&mut self.typed_ahead) + &tty::take_type_ahead()));
+        let line = match typed.split_once('\n').filter(|_| !self.is_doubtful) {
+            Some((line, rest)) => {
+                out::print(&format!("{PROMPT}{line}\n"))?;
+                self.typed_ahead = rest.to_owned();
+                Some(line.to_owned())
+            }
+            None => edit_line(&editor, PROMPT, typed.trim_end_matches('\n')).await?,
+        };
+        self.is_doubtful = false;
+        let (Some(mut line), mut editor) = (line, editor.lock()) else { return Ok(None) };
+        // Only a backslash that was followed by Enter goes. One that was pasted is text.
+        for at in editor
+            .helper()
+            .map(|helper| std::mem::take(&mut *helper.continued.lock()))
+            .unwrap_or_default()
+            .into_iter()
+            .rev()
+        {
+            if line.get(at..).is_some_and(|rest| rest.starts_with("\\\n")) {
+                line.remove(at);
+            }
+        }
         if editor.add_history_entry(line.trim())? && dirs::private_file(&self.history).is_ok() {
             let _ = editor.append_history(&self.history);
         }
-        Ok(Some(line.replace("\\\n", "\n")))
+        Ok(Some(line))
+    }
+
+    pub fn has_typing(&mut self) -> bool {
+        self.typed_ahead += &tty::take_type_ahead();
+        !self.typed_ahead.is_empty()
     }
 
     pub async fn answer(&mut self, question: &str) -> Result<Option<String>> {
-        self.typed_ahead += &tty::take_type_ahead();
-        self.edit_line(question.to_owned(), String::new()).await
+        // A fresh editor each time, so that nothing read ahead by another can answer.
+        let editor =
+            Arc::new(Lock::new(Editor::with_history(rustyline::Config::default(), FileHistory::new())?));
+        self.is_doubtful |= self.has_typing();
+        edit_line(&editor, question, "").await
     }
+}
 
-    async fn edit_line(&self, prompt: String, initial: String) -> Result<Option<String>> {
-        let Some(editor) = self.editor.clone() else { return Ok(None) };
-        match tokio::task::spawn_blocking(move || {
-            editor.lock().readline_with_initial(&prompt, (&initial, ""))
-        })
+async fn edit_line(editor: &SharedEditor, prompt: &str, initial: &str) -> Result<Option<String>> {
+    let (editor, prompt, initial) = (Arc::clone(editor), prompt.to_owned(), initial.to_owned());
+    match tokio::task::spawn_blocking(move || editor.lock().readline_with_initial(&prompt, (&initial, "")))
         .await?
-        {
-            Err(ReadlineError::Eof | ReadlineError::Interrupted) => Ok(None),
-            line => Ok(Some(line?)),
-        }
+    {
+        Err(ReadlineError::Eof | ReadlineError::Interrupted) => Ok(None),
+        line => Ok(Some(line?)),
     }
 }
 
@@ -92,7 +122,11 @@ fn piped_line() -> Result<Option<String>> {
     Ok((!line.is_empty()).then(|| text::without_bom(&String::from_utf8_lossy(&line)).to_owned()))
 }
 
-struct Helper(Complete);
+struct Helper {
+    complete: Complete,
+    /// Where each backslash that continued the line is.
+    continued: Lock<Vec<usize>>,
+}
 
 impl rustyline::Helper for Helper {}
 
@@ -104,11 +138,11 @@ impl rustyline::hint::Hinter for Helper {
 
 impl Validator for Helper {
     fn validate(&self, context: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
-        Ok(if context.input().ends_with('\\') {
-            ValidationResult::Incomplete
-        } else {
-            ValidationResult::Valid(None)
-        })
+        let Some(before) = context.input().strip_suffix('\\') else {
+            return Ok(ValidationResult::Valid(None));
+        };
+        self.continued.lock().push(before.len());
+        Ok(ValidationResult::Incomplete)
     }
 }
 
@@ -124,7 +158,7 @@ impl Completer for Helper {
         let start = line[..cursor].rfind([' ', '\n']).map_or(0, |space| space + 1);
         Ok((
             start,
-            (self.0)(&line[..start], &line[start..cursor])
+            (self.complete)(&line[..start], &line[start..cursor])
                 .iter()
                 .map(|candidate| text::printable(candidate))
                 .collect(),

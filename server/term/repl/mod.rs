@@ -107,7 +107,7 @@ impl Repl {
 
     /// Shows events and asks about approvals until the agent rests. Gives whether og is to end.
     async fn follow(&mut self, interrupts: &mut Interrupts) -> Result<bool> {
-        let (started, mut activity) = (Instant::now(), "thinking");
+        let (started, mut activity, mut may_spin) = (Instant::now(), "thinking", true);
         let (mut may_ask, mut is_terminated) = (self.agent.is_busy() && self.input.is_interactive(), false);
         loop {
             self.agent.settled().await;
@@ -138,7 +138,13 @@ impl Repl {
                     (may_ask, is_terminated) = (false, is_final);
                     self.agent.send(Command::Cancel)?;
                 }
-                () = tokio::time::sleep(TICK) => self.printer.spin(activity, started.elapsed()),
+                () = tokio::time::sleep(TICK), if may_spin => {
+                    // The spinner would wipe out what the user is typing.
+                    may_spin = !self.input.has_typing();
+                    if may_spin {
+                        self.printer.spin(activity, started.elapsed());
+                    }
+                }
             }
         }
     }

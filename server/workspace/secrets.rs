@@ -1,0 +1,65 @@
+//! Files whose text must never reach a model.
+
+use anyhow::{Context, Result};
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+
+use super::RelPath;
+
+const USUAL: [&str; 13] = [
+    ".env",
+    ".env.*",
+    "*.env",
+    ".envrc",
+    ".netrc",
+    "*.key",
+    "*.p12",
+    "*.pfx",
+    "*.ppk",
+    "id_rsa",
+    "id_dsa",
+    "id_ecdsa",
+    "id_ed25519",
+];
+const SAMPLES: [&str; 4] = ["example", "sample", "template", "dist"];
+
+#[derive(Clone, Default)]
+pub struct Secrets {
+    usual: GlobSet,
+    own: GlobSet,
+}
+
+impl Secrets {
+    /// As in `.gitignore`, a glob with no `/` matches at any depth, and a folder covers its files.
+    pub fn new(own: &[String]) -> Result<Self> {
+        Ok(Self { usual: compile(&USUAL)?, own: compile(own)? })
+    }
+
+    pub fn covers(&self, path: &RelPath) -> bool {
+        let name = path.as_str().rsplit('/').next().unwrap_or_default();
+        let is_sample = || name.to_lowercase().split('.').any(|part| SAMPLES.contains(&part));
+        (self.usual.is_match(name) && !is_sample())
+            || path.as_path().ancestors().any(|part| self.own.is_match(part))
+    }
+}
+
+/// A private key, whatever its file is called.
+pub fn is_private_key(text: &str) -> bool {
+    let mut lines = text.lines().take(100).zip(text.lines().skip(1));
+    lines.any(|(line, next)| {
+        line.starts_with("-----BEGIN ") && line.contains("PRIVATE KEY") && !next.starts_with("-----")
+    })
+}
+
+fn compile(globs: &[impl AsRef<str>]) -> Result<GlobSet> {
+    let mut set = GlobSetBuilder::new();
+    for glob in globs.iter().map(|glob| glob.as_ref().trim_end_matches('/')) {
+        let anchored = if glob.contains('/') {
+            glob.trim_start_matches("./").trim_start_matches('/').to_owned()
+        } else {
+            format!("**/{glob}")
+        };
+        let built = GlobBuilder::new(&anchored).case_insensitive(true).literal_separator(true).build();
+        set.add(built.with_context(|| format!("`secrets` has a glob that is not valid: {glob}"))?);
+    }
+    Ok(set.build()?)
+}
