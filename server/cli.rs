@@ -118,6 +118,8 @@ pub enum Subcommands {
     Undo,
     /// List the plugins, and what each offers
     Plugins,
+    /// Let this project's .og/config.toml set anything, until it changes
+    Trust,
 }
 
 impl Cli {

@@ -24,7 +24,13 @@ impl Agent {
         decision.reason = decision.reason.filter(|reason| !reason.trim().is_empty());
         let ids = match &approval.subject {
             Subject::Edits { files } => {
-                let open = files.iter().flat_map(|file| &file.hunks).map(|hunk| hunk.id);
+                // The approval trails the proposal for a moment after each decision.
+                let undecided = self.shown_ids();
+                let open = files
+                    .iter()
+                    .flat_map(|file| &file.hunks)
+                    .map(|hunk| hunk.id)
+                    .filter(|id| undecided.contains(id));
                 let ids: Vec<_> = open
                     .filter(|id| decision.hunks.as_ref().is_none_or(|chosen| chosen.contains(id)))
                     .collect();

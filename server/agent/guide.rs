@@ -70,6 +70,9 @@ impl Turn {
         self.agent.record(Record::Message { message: Message::Assistant(reply) })?;
         self.tools = Toolbox::new(&self.config, &[], true);
         self.run_calls(&[call]).await?;
+        if !self.agent.shown_proposal().0.files().contains_key(&file.origin) {
+            return Err(self.gave_up());
+        }
         let text =
             format!("I drafted a change to {}. Check it closely: this is a very small model.", file.path);
         self.agent.record(Record::Message { message: said(&text) })?;
@@ -119,11 +122,15 @@ impl Turn {
             };
             history.extend([said(&answer), asked(&complaint)]);
         }
-        Err(anyhow!(
+        Err(self.gave_up())
+    }
+
+    fn gave_up(&self) -> Halt {
+        anyhow!(
             "{} could not draft that change. Select the lines and spell it out, or use a larger model.",
             self.model.id
         )
-        .into())
+        .into()
     }
 
     /// A side question, which stays out of the conversation.

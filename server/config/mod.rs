@@ -2,6 +2,7 @@
 
 pub mod dirs;
 mod source;
+mod trust;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use anyhow::Result;
 
 pub use self::dirs::Dirs;
 pub use self::source::Setting;
+pub use self::trust::ProjectSettings;
 
 pub const BUILT_IN_TOOLS: [&str; 8] = ["read", "glob", "grep", "symbols", "edit", "write", "move", "bash"];
 
@@ -44,9 +46,6 @@ const USUAL_KEYS: [&str; 7] = [
     "OPENROUTER_API_KEY",
     "AWS_BEARER_TOKEN_BEDROCK",
 ];
-
-/// A project is not trusted, so its file may set only what cannot hurt.
-const PROJECT_KEYS: [&str; 5] = ["max_steps", "review", "permissions.deny", "permissions.secrets", "secrets"];
 
 /// What goes ahead unasked.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
@@ -196,12 +195,13 @@ impl Config {
         for setting in Setting::from_file(&config.dirs.config_file())? {
             config.apply(&setting)?;
         }
-        for setting in Setting::from_file(&root.join(".og/config.toml"))? {
-            if PROJECT_KEYS.contains(&setting.name().to_lowercase().as_str()) {
-                config.apply(&setting)?;
-            } else {
-                config.ignore(&setting, "cannot be set by a project; put it in your own config");
-            }
+        let project = ProjectSettings::load(&config.root, &config.dirs)?;
+        project.harmless.iter().try_for_each(|setting| config.apply(setting))?;
+        if project.dangerous.is_empty() || project.is_trusted() {
+            project.dangerous.iter().try_for_each(|setting| config.apply(setting))?;
+        } else {
+            let why = "cannot be set by a project until you run `og trust` in it";
+            project.dangerous.iter().for_each(|setting| config.ignore(setting, why));
         }
         for setting in VARIABLES.iter().filter_map(|(name, key)| Setting::from_variable(name, key)) {
             config.apply(&setting)?;

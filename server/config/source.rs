@@ -112,3 +112,9 @@ impl Setting {
         }
     }
 }
+
+impl std::fmt::Display for Setting {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} = {}", self.name(), self.value.clone().decorated("", ""))
+    }
+}

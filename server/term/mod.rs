@@ -87,6 +87,7 @@ pub async fn subcommand(command: &Subcommands, args: &TurnArgs, overrides: Overr
             )?;
             reports::changes(&state.ledger.views(), *number)
         }
+        Subcommands::Trust => reports::trust(),
         Subcommands::Undo => undo(&project()?, args, overrides).await,
         Subcommands::Lsp { .. } => Ok(Exit::Usage),
     }

@@ -14,13 +14,24 @@ pub struct Printer {
     markdown: Markdown,
     is_mid_line: bool,
     is_spinning: bool,
+    /// Reasoning has left a line of stderr unfinished.
+    is_thinking: bool,
     usage: Option<String>,
 }
 
 impl Printer {
     pub fn print(&mut self, event: &Event) -> io::Result<()> {
         let (style, line) = match event {
+            Event::Reasoning { text } => {
+                if !self.is_thinking {
+                    self.end_line()?;
+                }
+                self.is_thinking = true;
+                out::styled_status(&style::paint(DIM, text));
+                return Ok(());
+            }
             Event::Text { text } => {
+                self.stop_thinking();
                 let styled = self.markdown.push(text);
                 return self.answer(&styled);
             }
@@ -47,6 +58,7 @@ impl Printer {
     }
 
     pub fn end_line(&mut self) -> io::Result<()> {
+        self.stop_thinking();
         let rest = self.markdown.finish();
         self.answer(&rest)?;
         self.stop_spinning();
@@ -55,13 +67,19 @@ impl Printer {
 
     pub fn spin(&mut self, activity: &str, elapsed: Duration) {
         const FRAMES: [char; 8] = ['⠋', '⠙', '⠹', '⠼', '⠴', '⠦', '⠧', '⠏'];
-        if !self.is_mid_line && style::is_screen() {
+        if !self.is_mid_line && !self.is_thinking && style::is_screen() {
             let frame = FRAMES[elapsed.as_millis() as usize / 100 % FRAMES.len()];
             out::styled_status(&format!(
                 "\r\x1b[K{}",
                 style::paint(DIM, &format!("{frame} {activity} {} s ", elapsed.as_secs()))
             ));
             self.is_spinning = true;
+        }
+    }
+
+    fn stop_thinking(&mut self) {
+        if std::mem::take(&mut self.is_thinking) {
+            out::styled_status("\n");
         }
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::{Exit, Project, out, style};
-use crate::config::{Config, Dirs, Overrides};
+use crate::config::{Config, Dirs, Overrides, ProjectSettings};
 use crate::map;
 use crate::plugin;
 use crate::provider::{self, Model};
@@ -113,5 +113,16 @@ pub async fn plugins(config: &Config) -> Result<Exit> {
         out::status(&format!("There are no plugins in {}.", config.plugin_dir.display()));
     }
     out::print(&lines.iter().map(|line| format!("{line}\n")).collect::<String>())?;
+    Ok(Exit::Done)
+}
+
+pub fn trust() -> Result<Exit> {
+    let settings = ProjectSettings::load(&std::env::current_dir()?.canonicalize()?, &Dirs::find()?)?;
+    if settings.dangerous.is_empty() {
+        out::print("This project has no settings that need trust.\n")?;
+    } else {
+        settings.trust()?;
+        out::print(&format!("Trusted until they change:\n  {}\n", settings.describe().join("\n  ")))?;
+    }
     Ok(Exit::Done)
 }

@@ -188,3 +188,19 @@ fn edits_staged_by_diff_land_when_the_conversation_goes_on_approved() {
     project.og(&["-c", "-p", "apply it", "--approve", "edits"]).exits(0);
     assert_eq!(project.read("a"), "2\n");
 }
+
+#[test]
+fn trust_lasts_until_a_dangerous_setting_changes() {
+    let project = Project::new(&[(".og/config.toml", "approve = 'all'\n")]);
+    let runs = || {
+        project.model.then([calls([bash("echo ran")]), say("ok")]);
+        project.og(&["-p", "go"]).exits(0);
+        project.model.results() == ["ran"]
+    };
+    assert!(!runs());
+    assert_has(&project.og(&["trust"]).exits(0).stdout, "approve = \"all\"");
+    project.write(".og/config.toml", "max_steps = 9\r\napprove  = 'all' # mine\r\n");
+    assert!(runs());
+    project.write(".og/config.toml", "approve = 'all'\nbash_timeout = 5\n");
+    assert!(!runs());
+}

@@ -96,3 +96,55 @@ fn version_1_opens_whole_and_a_newer_one_is_left_alone() {
     assert_has(&project.model.heard(), "Applied: the edit to a.txt:1");
     assert_eq!(project.model.messages("user").len(), 3);
 }
+
+#[test]
+fn seeded_kills_and_cut_streams_all_resume() {
+    use std::io::{BufRead, BufReader};
+
+    let (old, new) = (numbered(300), numbered(300).replace("line 150\n", "changed\n"));
+    for seed in 0..200 {
+        let (mut random, project) = (fastrand::Rng::with_seed(seed), Project::new(&[("a", &old)]));
+        let mut script = vec![
+            calls([read("a"), edit("a", "line 150\n", "changed\n")]),
+            calls([write("b", &new)]),
+            say("Done."),
+        ];
+        let cuts_stream = seed % 2 == 0;
+        if cuts_stream {
+            let call = json!({"tool_calls": [{"function": {"name": "write", "arguments": json!({"path": "b", "content": new}).to_string()}}]});
+            let body = format!("data: {}\n\n", json!({"choices": [{"delta": {"content": "So"}}]}))
+                + &format!("data: {}\n\n", json!({"choices": [{"delta": call}]}));
+            script[1] = raw(200, &body[..random.usize(60..=body.len())]);
+        }
+        project.model.then(script);
+        let mut og = project.spawn(&["-p", "go", "--approve", "edits", "--json"]);
+        let mut events = BufReader::new(og.stdout.take().unwrap()).lines().map(Result::unwrap);
+        let heard: Vec<_> =
+            events.by_ref().take(if cuts_stream { usize::MAX } else { random.usize(1..14) }).collect();
+        std::thread::sleep(std::time::Duration::from_micros(random.u64(..2000)));
+        og.kill().unwrap();
+        og.wait().unwrap();
+        assert!(
+            [&old, &new].contains(&&project.read("a")) && (!project.has("b") || project.read("b") == new),
+            "seed {seed}"
+        );
+
+        // A model of its own, since a request of the killed og may still be on its way.
+        let model = Model::start([say("ok")]);
+        let mut resume = project.command("og");
+        Run::of(
+            resume
+                .env("OG_BASE_URL", model.url())
+                .args(["-c", "-p", "again", "--approve", "edits"])
+                .spawn()
+                .unwrap(),
+        )
+        .exits(0);
+        let finished = heard.iter().filter(|event| event.contains("toolFinished")).count();
+        assert!(
+            model.results().iter().filter(|result| !result.starts_with("Interrupted")).count() >= finished,
+            "seed {seed}"
+        );
+        assert!(finished < 2 || project.read("a") == new, "seed {seed}");
+    }
+}

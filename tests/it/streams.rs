@@ -148,7 +148,7 @@ fn reasoning_stays_out_of_the_answer() {
     }
     assert_has(
         &run_of(&sse(&[json!({"reasoning_content": "hmm", "content": ""})], "stop")).stderr,
-        "no answer",
+        "hmm\nWarning: The model stopped with no answer",
     );
 }
 

@@ -1,0 +1,49 @@
+//! Whether the user has agreed to a project's own settings, exactly as they are now.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use super::{Dirs, Setting, dirs};
+use crate::text;
+
+/// What a project may set untrusted, since it cannot hurt.
+const HARMLESS: [&str; 5] = ["max_steps", "review", "permissions.deny", "permissions.secrets", "secrets"];
+
+pub struct ProjectSettings {
+    pub harmless: Vec<Setting>,
+    pub dangerous: Vec<Setting>,
+    record: PathBuf,
+}
+
+impl ProjectSettings {
+    pub fn load(root: &Path, dirs: &Dirs) -> Result<Self> {
+        let settings = Setting::from_file(&root.join(".og/config.toml"))?.into_iter();
+        let (harmless, dangerous) =
+            settings.partition(|setting| HARMLESS.contains(&setting.name().to_lowercase().as_str()));
+        Ok(Self { harmless, dangerous, record: dirs.project_state(root).join("trusted.json") })
+    }
+
+    /// Each dangerous setting as `key = value`, in order.
+    pub fn describe(&self) -> Vec<String> {
+        let mut lines: Vec<_> = self.dangerous.iter().map(Setting::to_string).collect();
+        lines.sort();
+        lines
+    }
+
+    pub fn is_trusted(&self) -> bool {
+        let saved =
+            std::fs::read(&self.record).ok().and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok());
+        saved == Some(self.agreement())
+    }
+
+    pub fn trust(&self) -> Result<()> {
+        dirs::write_private(&self.record, self.agreement().to_string().as_bytes())
+            .with_context(|| format!("cannot write {}", self.record.display()))
+    }
+
+    fn agreement(&self) -> Value {
+        json!({"version": 1, "sha256": text::sha256_hex(json!(self.describe()).to_string().as_bytes())})
+    }
+}
