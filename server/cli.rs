@@ -120,6 +120,30 @@ pub enum Subcommands {
     Plugins,
     /// Let this project's .og/config.toml set anything, until it changes
     Trust,
+    #[command(flatten)]
+    Internal(Internal),
+}
+
+/// What og runs in a process of its own. These are no part of its public surface.
+#[derive(Debug, Subcommand)]
+pub enum Internal {
+    #[cfg(unix)]
+    #[command(hide = true)]
+    Supervise {
+        parent: u32,
+        #[arg(last = true)]
+        program: Vec<std::ffi::OsString>,
+    },
+    #[cfg(target_os = "linux")]
+    #[command(hide = true)]
+    Confine {
+        terms: String,
+        #[arg(last = true)]
+        program: Vec<std::ffi::OsString>,
+    },
+    #[cfg(feature = "web")]
+    #[command(hide = true)]
+    Markdown,
 }
 
 impl Cli {

@@ -169,6 +169,9 @@ pub enum Subject {
         accepts_hunks: usize,
         /// What "always" would save. Empty if there is no safe rule.
         rules: Vec<String>,
+        /// Why this one needs more care than usual. It must be shown.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        warning: Option<String>,
     },
     /// A command waits for these files to be saved. It can only be rejected.
     Save {

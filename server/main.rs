@@ -1,6 +1,7 @@
 //! og, a coding agent that is a language server. `docs/architecture.md` is the tour.
 
 mod agent;
+mod child;
 mod cli;
 mod config;
 mod event;
@@ -8,6 +9,7 @@ mod extend;
 mod lsp;
 mod map;
 mod message;
+mod net;
 mod plugin;
 mod provider;
 mod review;
@@ -18,6 +20,8 @@ mod sync;
 mod term;
 mod text;
 mod tools;
+#[cfg(feature = "web")]
+mod web;
 mod workspace;
 
 use std::process::ExitCode;
@@ -25,32 +29,49 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 
-use crate::cli::{Cli, Subcommands};
+use crate::cli::{Cli, Internal, Subcommands};
 use crate::term::Exit;
 
 fn main() -> ExitCode {
-    let exit = match Cli::try_parse() {
-        Ok(cli) => run(&cli).unwrap_or_else(|error| term::fail(&error)),
-        Err(usage) => term::usage(&usage),
+    let code = match Cli::try_parse() {
+        Ok(cli) => run(&cli).unwrap_or_else(|error| term::fail(&error) as u8),
+        Err(usage) => term::usage(&usage) as u8,
     };
-    ExitCode::from(exit as u8)
+    code.into()
 }
 
-fn run(cli: &Cli) -> Result<Exit> {
+fn run(cli: &Cli) -> Result<u8> {
     term::logger::init(cli.verbose, cli.debug);
     // One thread keeps messages in order. Heavy work goes to the blocking pool.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let exit = runtime.block_on(async {
-        match &cli.command {
-            Some(Subcommands::Lsp { .. }) => {
-                Ok(if lsp::serve(cli.overrides()).await { Exit::Done } else { Exit::Failed })
-            }
-            Some(command) => term::subcommand(command, &cli.turn, cli.overrides()).await,
-            None => term::converse(&cli.turn, cli.overrides()).await,
-        }
-    });
+    let code = runtime.block_on(dispatch(cli));
     runtime.block_on(plugin::shut_down());
     // A thread may still be blocked on stdin, and must not keep the process alive.
     runtime.shutdown_background();
-    exit
+    code
+}
+
+async fn dispatch(cli: &Cli) -> Result<u8> {
+    let exit = match &cli.command {
+        #[cfg(unix)]
+        Some(Subcommands::Internal(Internal::Supervise { parent, program })) => {
+            return child::supervise(*parent, program).await;
+        }
+        #[cfg(target_os = "linux")]
+        Some(Subcommands::Internal(Internal::Confine { terms, program })) => {
+            match shell::sandbox::confine(terms, program)? {}
+        }
+        #[cfg(feature = "web")]
+        Some(Subcommands::Internal(Internal::Markdown)) => term::filter(web::to_markdown)?,
+        Some(Subcommands::Lsp { .. }) => {
+            if lsp::serve(cli.overrides()).await {
+                Exit::Done
+            } else {
+                Exit::Failed
+            }
+        }
+        Some(command) => term::subcommand(command, &cli.turn, cli.overrides()).await?,
+        None => term::converse(&cli.turn, cli.overrides()).await?,
+    };
+    Ok(exit as u8)
 }

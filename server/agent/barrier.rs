@@ -6,11 +6,13 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::Audience;
+use super::calls::Done;
 use super::turn::{Halt, Turn};
 use crate::config::Approve;
 use crate::event::{Decision, NoticeKind, Subject, Verdict};
+use crate::message::Status;
 use crate::review::Fate;
-use crate::shell::{self, Rules, Ruling};
+use crate::shell::{Rules, Ruling};
 use crate::text;
 use crate::workspace::{EditorRequest, RelPath, Standing};
 
@@ -19,14 +21,18 @@ const SAVE_POLL: Duration = Duration::from_millis(200);
 /// How long a plugin gets to save or reload before the user is asked to.
 const PLUGIN_GRACE: Duration = Duration::from_secs(2);
 
-pub enum Permit {
-    /// With what the model should know about the text that the command sees.
-    Granted {
-        caveats: Vec<String>,
-    },
-    Declined(String),
-    Cancelled,
+/// Something that reaches past the staged text: a command, another program's tool, a request.
+pub struct Effect {
+    /// What the user is shown.
+    pub shown: String,
+    pub ruling: Ruling,
+    /// It sees the real disk, so staged edits must land first.
+    pub is_barrier: bool,
+    pub warning: Option<String>,
 }
+
+/// Caveats about the text that an effect will see, or else the result of one that may not run.
+pub type Permit = Result<Vec<String>, Done>;
 
 impl Turn {
     /// Ends the model's hold on newly staged hunks: policy decides them, or the user is asked.
@@ -45,6 +51,7 @@ impl Turn {
         if is_approved && !agent.accept(&new).await? && agent.audience == Audience::Nobody {
             agent.reject(&agent.shown_ids(), Fate::Unwritable).await?;
             self.lost_edits.store(true, Ordering::Relaxed);
+            self.has_lost_edits.store(true, Ordering::Relaxed);
         }
         agent.refresh().await?;
         if agent.audience == Audience::Nobody && !is_approved {
@@ -66,82 +73,86 @@ impl Turn {
         self.cancel.run_until_cancelled(stirred.wait_for(may_go_on)).await.map(drop).ok_or(Halt::Cancelled)
     }
 
-    /// `command` is what the user is shown. For a plugin, `tool` is what rules are matched on.
-    pub async fn permit(&self, command: &str, tool: Option<&str>) -> Result<Permit> {
-        let agent = &self.agent;
-        let rules = Rules::load(&self.config, agent.workspace.root());
-        let (is_allowed, suggested) =
-            match tool.map_or_else(|| rules.judge(command), |tool| rules.judge_tool(tool)) {
-                Ruling::Deny(rule) => {
-                    return Ok(Permit::Declined(format!(
-                        "Not run: the user's deny rule \"{rule}\" forbids it. Do not work around that."
-                    )));
-                }
-                _ if agent.audience == Audience::Patch => {
-                    return Ok(Permit::Declined(
-                        "Declined: this run only proposes edits, and runs no command.".into(),
-                    ));
-                }
-                Ruling::Allow => (true, Vec::new()),
-                Ruling::Ask(rules) => (self.config.approve == Approve::All, rules),
-            };
-        let is_barrier = tool.is_some() || !shell::is_read_only(command);
+    pub async fn permit(&self, effect: Effect) -> Result<Permit> {
+        let (agent, Effect { shown, ruling, is_barrier, warning }) = (&self.agent, effect);
+        let (is_allowed, rules, remedy) = match ruling {
+            Ruling::Deny(rule) => {
+                return declined(format!(
+                    "Not run: the user's deny rule \"{rule}\" forbids it. Do not work around that."
+                ));
+            }
+            _ if agent.audience == Audience::Patch => {
+                return declined("Declined: this run only proposes edits, and runs no command.");
+            }
+            Ruling::Allow => (true, Vec::new(), String::new()),
+            Ruling::Ask(rules) => {
+                (self.config.approve == Approve::All, rules, "To allow commands, pass --approve all.".into())
+            }
+            Ruling::Insist(rules) => {
+                let remedy = rules.first().map_or_else(
+                    || {
+                        "It needs your yes, which --approve all does not give. See `[sandbox]` in the config."
+                            .into()
+                    },
+                    |rule| format!("To allow it, add \"{rule}\" to `permissions.allow`."),
+                );
+                (false, rules, remedy)
+            }
+        };
         if is_barrier {
             self.present_edits().await?;
         }
         if is_barrier && self.lost_edits.load(Ordering::Relaxed) {
-            return Ok(Permit::Declined("Not run, because an edit before it could not be applied.".into()));
+            return declined("Not run, because an edit before it could not be applied.");
         }
         let accepts_hunks =
             if is_barrier && agent.audience == Audience::User { agent.shown_ids().len() } else { 0 };
         if !is_allowed || accepts_hunks > 0 {
-            let subject =
-                Subject::Command { command: command.to_owned(), accepts_hunks, rules: suggested.clone() };
+            let subject = Subject::Command {
+                command: shown.clone(),
+                accepts_hunks,
+                rules: rules.clone(),
+                warning: warning.clone(),
+            };
             let answered = agent.ask_question(subject, is_allowed);
             if agent.audience == Audience::Nobody {
                 agent.answer_question(None);
                 agent.notify(
                     NoticeKind::Review,
-                    format!(
-                        "Declined the command {}. To allow commands, pass --approve all.",
-                        text::one_line(command, 100)
-                    ),
+                    format!("Declined the command {}. {remedy}", text::one_line(&shown, 100)),
                 );
-                return Ok(Permit::Declined(
-                    "Declined: this run allows no commands. Do not retry; go on without it.".into(),
+                let why = warning.map_or_else(String::new, |warning| format!(" {warning}"));
+                return declined(format!(
+                    "Declined: this run does not allow it.{why} Do not retry; go on without it."
                 ));
             }
             match self.cancel.run_until_cancelled(answered).await.and_then(Result::ok) {
                 Some(Decision { verdict: Verdict::Accept, .. }) => {}
-                Some(Decision { verdict: Verdict::Always, .. }) => agent.report(rules.save(&suggested)),
-                refusal => return Ok(self.refused(refusal)),
+                Some(Decision { verdict: Verdict::Always, .. }) => {
+                    agent.report(Rules::load(&self.config).save(&rules))
+                }
+                refusal => return Ok(Err(self.refused(refusal))),
             }
         }
-        if is_barrier && let Some(refusal) = self.wait_for_saves(command).await {
-            return Ok(refusal);
+        if is_barrier && let Some(refusal) = self.wait_for_saves(&shown).await {
+            return Ok(Err(refusal));
         }
-        Ok(if self.cancel.is_cancelled() {
-            Permit::Cancelled
-        } else {
-            Permit::Granted { caveats: self.caveats() }
-        })
+        agent.state.lock().session.sync();
+        Ok(if self.cancel.is_cancelled() { Err(Done::never_ran()) } else { Ok(self.caveats()) })
     }
 
-    fn refused(&self, decision: Option<Decision>) -> Permit {
+    fn refused(&self, decision: Option<Decision>) -> Done {
         self.agent.answer_question(None);
-        match decision.map(|decision| decision.reason) {
-            None => Permit::Cancelled,
-            Some(Some(reason)) => {
-                Permit::Declined(format!("The user declined this command. Their reason: {reason}"))
-            }
-            Some(None) => Permit::Declined(
-                "The user declined this command. Do not retry it; ask what they want instead.".into(),
-            ),
-        }
+        let Some(Decision { reason, .. }) = decision else { return Done::never_ran() };
+        let advice = reason.map_or_else(
+            || "Do not retry it; ask what they want instead.".into(),
+            |reason| format!("Their reason: {reason}"),
+        );
+        Done::new(Status::Declined, format!("The user declined this command. {advice}"))
     }
 
     /// Holds the command until accepted edits are on disk. `Some` if it is not to run after all.
-    async fn wait_for_saves(&self, command: &str) -> Option<Permit> {
+    async fn wait_for_saves(&self, command: &str) -> Option<Done> {
         let workspace = &self.agent.workspace;
         let owed = || workspace.buffers.owed_saves(workspace.root());
         let saved = || async {
@@ -174,8 +185,10 @@ impl Turn {
         }
         let unsaved = self.open_files(&[Standing::Unsaved, Standing::Diverged]);
         if !unsaved.is_empty() {
-            caveats
-                .push(format!("This did not see the unsaved changes in the editor to: {}.", list(&unsaved)));
+            caveats.push(format!(
+                "This did not see the unsaved changes in the editor to: {}.",
+                RelPath::list(&unsaved)
+            ));
         }
         caveats
     }
@@ -198,7 +211,10 @@ impl Turn {
         if !stale.is_empty() {
             agent.notify(
                 NoticeKind::Warning,
-                format!("Changed on disk: {}. Reload in the editor (:reload-all in Helix).", list(&stale)),
+                format!(
+                    "Changed on disk: {}. Reload in the editor (:reload-all in Helix).",
+                    RelPath::list(&stale)
+                ),
             );
         }
         let _proposing = agent.proposing.lock().await;
@@ -211,6 +227,6 @@ impl Turn {
     }
 }
 
-fn list(paths: &[RelPath]) -> String {
-    text::one_line(&paths.iter().map(RelPath::as_str).collect::<Vec<_>>().join(", "), 500)
+fn declined(why: impl Into<String>) -> Result<Permit> {
+    Ok(Err(Done::new(Status::Declined, why)))
 }

@@ -11,13 +11,15 @@ use crate::extend::instructions::{self, Instructions};
 use crate::message::{Call, Message};
 
 impl Agent {
-    /// Each is shown once in a conversation, however often it is met.
-    pub(super) fn warn_once(&self, warnings: impl IntoIterator<Item = String>) {
-        for warning in warnings {
-            if self.state.lock().warned.insert(warning.clone()) {
-                self.notify(NoticeKind::Warning, warning);
-            }
+    /// It is shown once in a conversation, however often it is met.
+    pub(super) fn say_once(&self, kind: NoticeKind, text: String) {
+        if self.state.lock().said.insert(text.clone()) {
+            self.notify(kind, text);
         }
+    }
+
+    pub(super) fn warn_once(&self, warnings: impl IntoIterator<Item = String>) {
+        warnings.into_iter().for_each(|warning| self.say_once(NoticeKind::Warning, warning));
     }
 }
 

@@ -5,33 +5,46 @@ use std::fmt::Write;
 use anyhow::Result;
 use futures_util::StreamExt;
 
-use super::barrier::Permit;
 use super::turn::{Halt, Turn};
 use crate::event::Event;
 use crate::map::syntax;
 use crate::message::{Call, Message, Status, ToolResult};
-use crate::plugin::Plugin;
 use crate::review::Change;
 use crate::session::Record;
-use crate::shell::{self, Exit};
 use crate::text;
 use crate::tools::{self, MAX_RESULT_BYTES, Plan, View};
 
 const PARALLEL_READS: usize = 8;
-const NEVER_RAN: &str = "Cancelled before it ran.";
 const CHANGE_APPROACH: &str =
     "\n[This exact call has now failed twice. Change your approach: a third failure ends the turn.]";
 
-struct Done {
-    status: Status,
-    text: String,
+/// How a call ended.
+pub struct Done {
+    pub status: Status,
+    pub text: String,
     /// It may have changed what a later call finds.
-    changed_project: bool,
+    pub changed_project: bool,
 }
 
 impl Done {
-    fn new(status: Status, text: impl Into<String>) -> Self {
+    pub fn new(status: Status, text: impl Into<String>) -> Self {
         Self { status, text: text.into(), changed_project: false }
+    }
+
+    pub fn never_ran() -> Self {
+        Self::new(Status::Cancelled, "Cancelled before it ran.")
+    }
+
+    /// `None` stands for work that was cancelled.
+    pub fn of(result: Option<Result<String>>) -> Self {
+        match result {
+            Some(Ok(text)) => Self::new(Status::Ok, text),
+            Some(Err(error)) => Self::new(Status::Failed, format!("Error: {error:#}")),
+            None => Self::new(
+                Status::Cancelled,
+                "Cancelled by the user: it was interrupted and may have partly run.",
+            ),
+        }
     }
 }
 
@@ -45,7 +58,7 @@ impl Turn {
                 self.agent.emit(tools::started(call));
             }
             let results = if self.cancel.is_cancelled() || repeated.is_some() {
-                group.iter().map(|_| Done::new(Status::Cancelled, NEVER_RAN)).collect()
+                group.iter().map(|_| Done::never_ran()).collect()
             } else if let [call] = group {
                 vec![self.run_call(call).await?]
             } else {
@@ -74,16 +87,16 @@ impl Turn {
         let agent = std::sync::Arc::clone(&self.agent);
         // No decision may land between the planning of an edit and its staging.
         let proposing = agent.proposing.lock().await;
-        match self.plan(call).await {
-            Some(Ok(Plan::Stage(change, message))) => self.stage(*change, message).await,
-            Some(Ok(Plan::Run(command))) => {
-                drop(proposing);
-                self.run_command(&command).await
-            }
-            Some(Ok(Plan::Delegate(plugin))) => {
-                drop(proposing);
-                self.delegate(call, &plugin).await
-            }
+        let planned = match self.plan(call).await {
+            Some(Ok(Plan::Stage(change, message))) => return self.stage(*change, message).await,
+            planned => planned,
+        };
+        drop(proposing);
+        match planned {
+            Some(Ok(Plan::Run { script, unsandboxed })) => self.run_command(&script, unsandboxed).await,
+            Some(Ok(Plan::Delegate(delegate))) => self.delegate(call, &delegate).await,
+            #[cfg(feature = "web")]
+            Some(Ok(Plan::Fetch { url, offset })) => self.fetch(url, offset).await,
             planned => Ok(answer(planned)),
         }
     }
@@ -140,72 +153,6 @@ impl Turn {
         })
     }
 
-    /// Gives caveats for an effect that may go ahead, or else the result of one that may not.
-    async fn clear(&self, shown: &str, tool: Option<&str>) -> Result<Result<Vec<String>, Done>> {
-        Ok(match self.permit(shown, tool).await? {
-            Permit::Declined(why) => Err(Done::new(Status::Declined, why)),
-            Permit::Cancelled => Err(Done::new(Status::Cancelled, NEVER_RAN)),
-            Permit::Granted { caveats } => {
-                self.agent.state.lock().session.sync();
-                Ok(caveats)
-            }
-        })
-    }
-
-    async fn delegate(&self, call: &Call, plugin: &Plugin) -> Result<Done> {
-        if let Err(refusal) =
-            self.clear(&format!("{} {}", call.name, call.arguments), Some(&call.name)).await?
-        {
-            return Ok(refusal);
-        }
-        let answer = self
-            .cancel
-            .run_until_cancelled(plugin.call(&call.name, &call.arguments, self.config.plugin_timeout))
-            .await;
-        self.agent.warn_once(self.plugins.problems());
-        self.reload_stale_buffers().await?;
-        Ok(match answer {
-            Some(Ok(text)) => Done::new(Status::Ok, text),
-            Some(Err(error)) => Done::new(Status::Failed, format!("Error: {error:#}")),
-            None => Done::new(Status::Cancelled, "Cancelled by the user. The plugin may still finish it."),
-        })
-    }
-
-    async fn run_command(&mut self, command: &str) -> Result<Done> {
-        let caveats = match self.clear(command, None).await? {
-            Ok(caveats) => caveats,
-            Err(refusal) => return Ok(refusal),
-        };
-        let limit = self.config.bash_timeout;
-        let (exit, output) = match shell::run(command, &self.config, &self.cancel).await {
-            Ok(ran) => ran,
-            Err(error) => {
-                return Ok(Done::new(
-                    Status::Failed,
-                    format!("Error: the command could not start: {error}."),
-                ));
-            }
-        };
-        self.reload_stale_buffers().await?;
-        let (status, remark) = match exit {
-            Exit::Code(0) => (Status::Ok, None),
-            Exit::Code(code) => (Status::Failed, Some(format!("Exit code {code}."))),
-            Exit::Signalled => (Status::Failed, Some("Ended by a signal.".into())),
-            Exit::TimedOut => (
-                Status::Failed,
-                Some(format!("Timed out after {} s and was ended. Run something shorter.", limit.as_secs())),
-            ),
-            Exit::Cancelled => (
-                Status::Cancelled,
-                Some("Cancelled by the user: it was interrupted and may have partly run.".into()),
-            ),
-        };
-        let remarks = remark.into_iter().chain(caveats).map(|remark| format!("\n[{remark}]"));
-        let text = text::clip(&output, MAX_RESULT_BYTES - 4096).into_owned() + &remarks.collect::<String>();
-        let changed_project = status == Status::Ok && !shell::is_read_only(command);
-        Ok(Done { status, text: text.trim_start_matches('\n').to_owned(), changed_project })
-    }
-
     fn finish(&self, call: &Call, done: Done) -> Result<()> {
         for (path, version) in self.agent.seen.take_unlogged() {
             self.agent.record(Record::Seen { path, version })?;
@@ -227,10 +174,8 @@ impl Turn {
 /// The result of a plan that has no effect to carry out.
 fn answer(planned: Option<Result<Plan>>) -> Done {
     match planned {
-        Some(Ok(Plan::Answer(text))) => Done::new(Status::Ok, text),
-        Some(Err(error)) => Done::new(Status::Failed, format!("Error: {error:#}")),
-        Some(Ok(Plan::Stage(..) | Plan::Run(_) | Plan::Delegate(_))) | None => {
-            Done::new(Status::Cancelled, NEVER_RAN)
-        }
+        Some(Ok(Plan::Answer(text))) => Done::of(Some(Ok(text))),
+        Some(Err(error)) => Done::of(Some(Err(error))),
+        _ => Done::never_ran(),
     }
 }

@@ -8,7 +8,10 @@ mod calls;
 mod compact;
 mod decide;
 mod desk;
+mod effects;
 mod excerpt;
+#[cfg(feature = "web")]
+mod fetch;
 mod guard;
 mod guide;
 pub mod mention;
@@ -74,6 +77,9 @@ pub struct Agent {
     /// Ticks on each decision and each prompt, for a turn that waits on one.
     stirred: watch::Sender<()>,
     seen: Arc<Seen>,
+    scratch: effects::Scratch,
+    #[cfg(feature = "web")]
+    browsing: Lock<fetch::Browsing>,
 }
 
 struct State {
@@ -88,7 +94,7 @@ struct State {
     /// The user has said something that the model has not yet heard.
     prompt_waits: bool,
     compaction_waits: bool,
-    warned: HashSet<String>,
+    said: HashSet<String>,
     desk: Desk,
     watched: Watched,
 }
@@ -123,13 +129,16 @@ impl Agent {
                 turn: None,
                 prompt_waits: false,
                 compaction_waits: false,
-                warned: HashSet::new(),
+                said: HashSet::new(),
                 desk,
                 watched: Watched::default(),
             }),
             proposing: tokio::sync::Mutex::default(),
             stirred: watch::Sender::default(),
             seen,
+            scratch: effects::Scratch::default(),
+            #[cfg(feature = "web")]
+            browsing: Lock::default(),
         });
         if let Some(damage) = damage {
             agent.notify(NoticeKind::Warning, damage);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use tokio_util::sync::CancellationToken;
 
 use super::Agent;
@@ -44,6 +44,8 @@ pub struct Turn {
     pub broke_syntax: bool,
     /// An edit of the last reply could not be written, so its commands must not run.
     pub lost_edits: AtomicBool,
+    /// That has happened in this turn.
+    pub has_lost_edits: AtomicBool,
 }
 
 /// Runs a turn in the background. It ends exactly once, whatever happens in it.
@@ -87,7 +89,14 @@ impl Turn {
         turn.agent.state.lock().watched.forget_before(started);
         // However it ended, finished work is kept.
         turn.present_edits().await?;
-        ending
+        ending?;
+        if turn.has_lost_edits.into_inner() {
+            return Err(anyhow!(
+                "An approved edit could not be written. Mend the cause above, and ask again."
+            )
+            .into());
+        }
+        Ok(())
     }
 
     async fn steps(&mut self) -> Result<(), Halt> {
@@ -167,6 +176,7 @@ impl Turn {
             guard: RepeatGuard::default(),
             broke_syntax: false,
             lost_edits: AtomicBool::default(),
+            has_lost_edits: AtomicBool::default(),
         })
     }
 }

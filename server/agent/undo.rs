@@ -1,5 +1,6 @@
 //! Takes back a turn's changes, by landing their reverse as if it had been proposed.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -23,21 +24,19 @@ impl Agent {
         let _proposing = self.proposing.lock().await;
         let batch = self.state.lock().session.state().ledger.last_standing().cloned();
         let batch = batch.context("there is nothing to undo in this conversation.")?;
-        let (mut restored, mut conflicts) = (Vec::new(), Vec::new());
+        let (mut restored, mut conflicts) = (BTreeSet::new(), BTreeSet::new());
         for change in batch.changes.iter().rev() {
             // After an error the batch stands, and a second undo finds the earlier files done.
-            let list = if self.revert(change).await? { &mut restored } else { &mut conflicts };
-            if !list.contains(&change.path.as_str()) {
-                list.insert(0, change.path.as_str());
-            }
+            if self.revert(change).await? { &mut restored } else { &mut conflicts }.insert(&change.path);
         }
         self.record(Record::Undone { turn: batch.turn })?;
         if !restored.is_empty() {
-            self.notify(NoticeKind::Review, format!("Undid the changes to {}.", restored.join(", ")));
-            self.tell_model(format!("The user undid your last changes to {}.", restored.join(", ")))?;
+            let restored = RelPath::list(restored);
+            self.notify(NoticeKind::Review, format!("Undid the changes to {restored}."));
+            self.tell_model(format!("The user undid your last changes to {restored}."))?;
         }
         if !conflicts.is_empty() {
-            let conflicts = conflicts.join(", ");
+            let conflicts = RelPath::list(conflicts.iter().copied());
             self.notify(
                 NoticeKind::Warning,
                 format!("In conflict: lines of {conflicts} have changed since, and were left as they are."),
@@ -50,6 +49,9 @@ impl Agent {
 
     /// Gives whether all of it was taken back.
     async fn revert(&self, change: &FileChange) -> Result<bool> {
+        if let Some(raw) = &change.raw {
+            return raw.revert(&self.workspace, &change.path, change.traits);
+        }
         let (path, reverse) = reverse(change);
         let current = self.workspace.current(path).unwrap_or_default();
         let mut places = reverse.places(current.text.as_deref());

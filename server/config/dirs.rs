@@ -52,6 +52,17 @@ impl Dirs {
     }
 }
 
+/// The folders on PATH that do not depend on the working directory.
+pub fn program_folders() -> impl Iterator<Item = PathBuf> {
+    let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
+    folders.into_iter().filter(|folder| folder.is_absolute())
+}
+
+pub fn on_path(program: &str) -> Option<PathBuf> {
+    let name = format!("{program}{}", std::env::consts::EXE_SUFFIX);
+    program_folders().map(|folder| folder.join(&name)).find(|path| path.is_file())
+}
+
 /// A folder name that a person can recognise and that no other project shares.
 pub fn project_key(root: &Path) -> String {
     let name = root.file_name().unwrap_or_default().to_string_lossy();

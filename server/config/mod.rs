@@ -14,7 +14,8 @@ pub use self::dirs::Dirs;
 pub use self::source::Setting;
 pub use self::trust::ProjectSettings;
 
-pub const BUILT_IN_TOOLS: [&str; 8] = ["read", "glob", "grep", "symbols", "edit", "write", "move", "bash"];
+pub const BUILT_IN_TOOLS: [&str; 9] =
+    ["read", "glob", "grep", "symbols", "edit", "write", "move", "bash", "fetch"];
 
 const VARIABLES: [(&str, &str); 18] = [
     ("OG_MODEL", "model"),
@@ -135,6 +136,19 @@ impl Default for Network {
     }
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sandbox {
+    pub enabled: bool,
+    pub network: bool,
+    pub writable: Vec<PathBuf>,
+}
+
+impl Default for Sandbox {
+    fn default() -> Self {
+        Self { enabled: true, network: false, writable: Vec::new() }
+    }
+}
+
 /// What the command line, or a model picker, puts above all else.
 #[derive(Clone, Debug, Default)]
 pub struct Overrides {
@@ -169,6 +183,7 @@ pub struct Config {
     pub allow: Vec<String>,
     pub deny: Vec<String>,
     pub secrets: Vec<String>,
+    pub sandbox: Sandbox,
     pub disabled_tools: BTreeSet<String>,
     pub only_tools: Option<Vec<String>>,
     pub plugin_dir: PathBuf,
@@ -282,6 +297,13 @@ impl Config {
             ["permissions", "allow"] => self.allow.extend(setting.strings()?),
             ["permissions", "deny"] => self.deny.extend(setting.strings()?),
             ["permissions", "secrets"] | ["secrets"] => self.secrets.extend(setting.strings()?),
+            ["sandbox", "enabled"] => self.sandbox.enabled = setting.flag()?,
+            ["sandbox", "network"] => self.sandbox.network = setting.flag()?,
+            ["sandbox", "writable"] => {
+                let paths =
+                    setting.strings()?.into_iter().map(|path| self.beside_root(&self.dirs.expand(&path)));
+                self.sandbox.writable.extend(paths.collect::<Vec<_>>());
+            }
             ["tools", tool] if BUILT_IN_TOOLS.contains(&tool) => {
                 if !setting.flag()? {
                     self.disabled_tools.insert(tool.to_owned());
@@ -303,6 +325,17 @@ impl Config {
             _ => self.ignore(setting, "is not a setting; check its spelling and its [table]"),
         }
         Ok(())
+    }
+
+    /// A path from the root, with each leading `..` taken up.
+    fn beside_root(&self, path: &Path) -> PathBuf {
+        let ups = path.iter().take_while(|name| *name == "..").count();
+        self.root
+            .ancestors()
+            .take(ups + 1)
+            .last()
+            .unwrap_or(&self.root)
+            .join(path.iter().skip(ups).collect::<PathBuf>())
     }
 
     fn ignore(&mut self, setting: &Setting, why: &str) {

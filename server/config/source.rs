@@ -4,10 +4,29 @@ use std::path::Path;
 use std::time::Duration;
 use std::{fs, io};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use toml_edit::{Document, TableLike, Value};
 
 use crate::text;
+
+const MAX_FILE_BYTES: u64 = 1 << 20;
+
+/// A project chooses what its files are, so one may be huge, or a link to a device.
+pub fn read(path: &Path) -> Result<Option<String>> {
+    let unreadable = || format!("cannot read {}", path.display());
+    let metadata = match fs::metadata(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        other => other.with_context(unreadable)?,
+    };
+    ensure!(metadata.is_file(), "{} is not a regular file. Replace or remove it.", path.display());
+    ensure!(
+        metadata.len() <= MAX_FILE_BYTES,
+        "{} is over the {} MiB limit for settings. Shorten it.",
+        path.display(),
+        MAX_FILE_BYTES >> 20
+    );
+    fs::read_to_string(path).map(Some).with_context(unreadable)
+}
 
 pub struct Setting {
     /// The dotted key's parts, as spelled.
@@ -28,10 +47,7 @@ impl Setting {
 
     /// Every setting of a TOML file. A missing file has none.
     pub fn from_file(path: &Path) -> Result<Vec<Self>> {
-        let source = match fs::read_to_string(path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-            other => other.with_context(|| format!("cannot read {}", path.display()))?,
-        };
+        let Some(source) = read(path)? else { return Ok(Vec::new()) };
         let source = text::without_bom(&source);
         let place = |span: Option<std::ops::Range<usize>>| {
             let before = text::head(source, span.map_or(0, |span| span.start));

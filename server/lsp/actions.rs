@@ -256,9 +256,10 @@ fn choices(approval: &Approval) -> (&'static str, Vec<(String, Verdict)>) {
     match &approval.subject {
         Subject::Edits { .. } => ("Reject all", vec![("Accept all".into(), Verdict::Accept)]),
         Subject::Save { .. } => ("Deny command", Vec::new()),
-        Subject::Command { command, accepts_hunks, rules } => {
+        Subject::Command { command, accepts_hunks, rules, warning } => {
+            let despite = if warning.is_some() { ", despite the warning:" } else { "" };
             let once = if *accepts_hunks > 0 { "Accept all and run" } else { "Allow and run" };
-            let mut ways = vec![(format!("{once} `{command}`"), Verdict::Accept)];
+            let mut ways = vec![(format!("{once}{despite} `{command}`"), Verdict::Accept)];
             if !rules.is_empty() {
                 let always = if *accepts_hunks > 0 { "Accept all, and always allow" } else { "Always allow" };
                 ways.push((format!("{always} `{}`", rules.join("`, `")), Verdict::Always));

@@ -98,9 +98,10 @@ impl Transcript {
     fn question(&mut self, approval: &Approval) -> String {
         let label = question_label(approval.id);
         match &approval.subject {
-            Subject::Command { command, .. } => {
+            Subject::Command { command, warning, .. } => {
+                let warning = warning.as_ref().map_or_else(String::new, |warning| format!(" **{warning}**"));
                 let command = text::fenced("sh", &defused(&text::printable(command)));
-                self.block(&format!("{BLOCK}{label} · run this command?\n{}", command.trim_end()))
+                self.block(&format!("{BLOCK}{label} · run this command?{warning}\n{}", command.trim_end()))
             }
             subject => self.block(&format!("{BLOCK}{label} · {}", text::one_line(&question(subject), 300))),
         }
@@ -145,6 +146,9 @@ pub fn question(subject: &Subject) -> String {
         Subject::Edits { files } => {
             let hunks = text::count(files.iter().map(|file| file.hunks.len()).sum(), "hunk");
             format!("{hunks} in {} to review", text::count(files.len(), "file"))
+        }
+        Subject::Command { command, warning: Some(warning), .. } => {
+            format!("{warning} Run this command? {command}")
         }
         Subject::Command { command, .. } => format!("Run this command? {command}"),
         Subject::Save { paths, .. } => {

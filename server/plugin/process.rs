@@ -8,10 +8,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::process::{Child, ChildStdin, ChildStdout, Command};
+use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
+use crate::child::{self, Child};
 use crate::sync::Lock;
 use crate::text;
 
@@ -44,17 +45,9 @@ pub struct Process {
 
 impl Process {
     pub fn start(program: &Path, root: &Path) -> Result<Self> {
-        let mut command = Command::new(program);
-        command
-            .current_dir(root)
-            .env("OG_PLUGIN", "1")
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .kill_on_drop(true);
-        // Ctrl+C is for the turn, and must not end the plugins.
-        #[cfg(unix)]
-        command.process_group(0);
-        let mut child = command.spawn().context("it cannot be started")?;
+        let mut command = child::command(program)?;
+        command.current_dir(root).env("OG_PLUGIN", "1").stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut child = Child::spawn(command).context("it cannot be started")?;
         let (stdin, stdout) = child.stdin.take().zip(child.stdout.take()).context("it has no pipes")?;
         let ((requests, queue), failure) = (mpsc::unbounded_channel(), Arc::new(Lock::new(None)));
         tokio::spawn(

@@ -99,7 +99,7 @@ impl Endpoint {
 
     /// Close enough that asking it something costs no time worth saving.
     pub fn is_local(&self) -> bool {
-        http::parse_url(&self.base).is_ok_and(|url| url.scheme() == "http" || http::is_loopback(&url))
+        http::parse_url(&self.base).is_ok_and(|url| url.scheme() == "http" || crate::net::is_loopback(&url))
     }
 
     /// The base without its version, where a local server has its own routes.

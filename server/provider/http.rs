@@ -1,17 +1,19 @@
-//! Requests: proxies, certificates, time limits, and errors that say what to change.
+//! Requests to a provider: time limits, and errors that say what to change.
 
-use std::net::{IpAddr, Ipv4Addr};
+use std::convert::identity;
+use std::net::Ipv4Addr;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use reqwest::header::{HeaderMap, HeaderValue};
-use reqwest::{Certificate, Client, Method, Response, Url};
+use reqwest::{Client, Method, Response, Url};
 use serde_json::Value;
 use tokio::time::timeout;
 
 use super::frames::MAX_EVENT_BYTES;
 use super::{Error, Kind};
 use crate::config::Network;
+use crate::net::{self, is_loopback};
 
 #[derive(Clone)]
 pub struct Request {
@@ -127,69 +129,19 @@ impl Http {
     }
 
     fn client(&self, url: &Url) -> Result<&Client, Error> {
-        let (direct, needs_roots) = (is_loopback(url), url.scheme() == "https" || !is_loopback(url));
-        let slot = match (direct, needs_roots) {
-            (true, false) => &self.plain_loopback,
-            (true, true) => &self.tls_loopback,
+        let slot = match (is_loopback(url), url.scheme()) {
+            (true, "http") => &self.plain_loopback,
+            (true, _) => &self.tls_loopback,
             (false, _) => &self.remote,
         };
-        slot.get_or_init(|| self.build(direct, needs_roots)).as_ref().map_err(Error::clone)
-    }
-
-    fn build(&self, direct: bool, needs_roots: bool) -> Result<Client, Error> {
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with no extra tools")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let mut builder = Client::builder()
-            .user_agent(concat!("og/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(self.network.connect_timeout)
-            // A redirect would carry the key to a host that the user never named.
-            .redirect(reqwest::redirect::Policy::none());
-        if direct {
-            builder = builder.no_proxy();
-        }
-        builder = if needs_roots {
-            builder.tls_certs_merge(self.extra_roots()?)
-        } else {
-            builder.tls_certs_only([])
-        };
-        builder.build().map_err(|error| {
-            Error::other(format!("cannot set up TLS: {}. Check `ca_file` and SSL_CERT_FILE.", causes(&error)))
-        })
-    }
-
-    fn extra_roots(&self) -> Result<Vec<Certificate>, Error> {
-        let mut roots = Vec::new();
-        // SSL_CERT_FILE makes the TLS library drop the system's roots, so add those back.
-        if let Some(file) = std::env::var_os("SSL_CERT_FILE") {
-            let system = [
-                "/etc/ssl/certs/ca-certificates.crt",
-                "/etc/pki/tls/certs/ca-bundle.crt",
-                "/etc/ssl/cert.pem",
-            ];
-            let system =
-                system.into_iter().map(std::path::Path::new).find(|path| path.exists() && *path != file);
-            roots.extend(
-                [Some(file.as_ref()), system]
-                    .into_iter()
-                    .flatten()
-                    .flat_map(|path| read_roots(path).unwrap_or_default()),
-            );
-        }
-        if let Some(path) = &self.network.ca_file {
-            let listed = read_roots(path).filter(|listed| !listed.is_empty());
-            roots.extend(listed.ok_or_else(|| {
-                Error::other(format!(
-                    "`ca_file`: {} is not a readable PEM file of certificates",
-                    path.display()
-                ))
-            })?);
-        }
-        Ok(roots)
+        let build =
+            || net::client(url, &self.network, identity).map_err(|error| Error::other(error.to_string()));
+        slot.get_or_init(build).as_ref().map_err(Error::clone)
     }
 
     fn unreachable(&self, url: &Url, error: &reqwest::Error) -> Error {
-        let cause = causes(error);
-        let proxy = proxy_variable(url).map_or_else(String::new, |name| {
+        let cause = net::cause(error);
+        let proxy = net::proxy_variable(url).map_or_else(String::new, |name| {
             format!(" through the proxy in {name} (NO_PROXY exempts a host)")
         });
         let (kind, advice) = if cause.contains("certificate") {
@@ -265,12 +217,6 @@ pub fn parse_url(given: &str) -> Result<Url, Error> {
     })
 }
 
-pub fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost"
-        || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback() || address.is_unspecified())
-}
-
 /// A URL without the parts that can hold a secret.
 pub fn shown(url: &Url) -> String {
     format!("{}{}", url.origin().ascii_serialization(), url.path().trim_end_matches('/'))
@@ -281,33 +227,6 @@ fn silent(url: &str, setting: &str, limit: Duration) -> Error {
         "{url} was silent for {} s. If the model is only slow, raise `{setting}`.",
         limit.as_secs()
     ))
-}
-
-fn read_roots(path: &std::path::Path) -> Option<Vec<Certificate>> {
-    Certificate::from_pem_bundle(&std::fs::read(path).ok()?).ok()
-}
-
-fn causes(error: &reqwest::Error) -> String {
-    let chain = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
-    chain.last().map(ToString::to_string).unwrap_or_default()
-}
-
-fn proxy_variable(url: &Url) -> Option<String> {
-    let set = |name: &str| {
-        [name.to_uppercase(), name.to_owned()]
-            .into_iter()
-            .find_map(|name| Some((std::env::var(&name).ok().filter(|value| !value.is_empty())?, name)))
-    };
-    let host = url.host_str()?;
-    let exempt = set("no_proxy").is_some_and(|(list, _)| {
-        list.split(',')
-            .map(str::trim)
-            .any(|entry| entry == "*" || (!entry.is_empty() && host.ends_with(entry)))
-    });
-    set(&format!("{}_proxy", url.scheme()))
-        .or_else(|| set("all_proxy"))
-        .filter(|_| !exempt && !is_loopback(url))
-        .map(|(_, name)| name)
 }
 
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {

@@ -77,6 +77,7 @@ pub async fn land_hunks(
             before: current.text,
             after: Some(after.into()),
             traits,
+            raw: None,
         };
         return Ok(Some((ids, change)));
     }
@@ -125,6 +126,7 @@ pub async fn land_removal(
         before,
         after: None,
         traits: current.traits,
+        raw: None,
     }))
 }
 

@@ -6,6 +6,7 @@ mod land;
 mod outcome;
 mod patch;
 mod proposal;
+mod raw;
 
 pub use self::file::{FileProposal, Removal};
 pub use self::hunk::{Hunk, Place, cut};

@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::raw::Raw;
 use super::{FileProposal, Place};
 use crate::text::{self, diff};
 use crate::workspace::{RelPath, Traits, Workspace};
 
 /// One file before and after. A side is `None` where there is no file; both are for a rename
 /// that leaves the text alone.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct FileChange {
     pub path: RelPath,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -19,6 +20,9 @@ pub struct FileChange {
     pub before: Option<Arc<str>>,
     pub after: Option<Arc<str>>,
     pub traits: Traits,
+    /// In place of both sides.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub raw: Option<Raw>,
 }
 
 impl FileChange {
@@ -32,7 +36,8 @@ impl FileChange {
         let current = workspace.current(path).unwrap_or_default();
         let traits = if current.text.is_some() { current.traits } else { file.traits };
         let after = file.text_over(current.text.as_ref(), &wanted);
-        let mut change = Self { path: path.clone(), to: None, before: current.text.clone(), after, traits };
+        let mut change =
+            Self { path: path.clone(), to: None, before: current.text.clone(), after, traits, raw: None };
         if let Some(removal) = file.removal.as_ref().filter(|removal| wanted(removal.id))
             && let Some(Place::Pending(..)) = file.removal_place(path, &current, workspace)
         {
@@ -43,6 +48,12 @@ impl FileChange {
     }
 
     pub fn patch(&self) -> String {
+        if self.raw.is_some() {
+            return format!(
+                "# {}: changed as a binary file, or in its mode or its line endings\n",
+                quoted("", &self.path)
+            );
+        }
         if self.before == self.after && self.to.is_none() {
             return String::new();
         }

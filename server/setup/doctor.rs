@@ -2,9 +2,11 @@
 
 use std::path::Path;
 
-use super::{helix, neovim, on_path};
+use super::{helix, neovim};
+use crate::config::dirs::on_path;
 use crate::config::{Config, Dirs, Overrides};
 use crate::provider::{Model, ToolSupport};
+use crate::shell::sandbox::{self, Backend};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Health {
@@ -29,13 +31,9 @@ pub async fn examine(root: &Path, overrides: &Overrides) -> Vec<Finding> {
         Ok(config) => {
             report.config(&config);
             report.model(&config).await;
+            report.sandbox(&config).await;
         }
     }
-    report.add(
-        "sandbox",
-        Health::Warning,
-        "none: a command that you approve runs with all your rights. Read it first.",
-    );
     // Under :checkhealth, the plugin has checked its own editor.
     if let (Ok(dirs), None) = (Dirs::find(), std::env::var_os("NVIM")) {
         report.editors(&dirs);
@@ -86,6 +84,16 @@ impl Report {
             health,
             format!("{}, with a window of {} tokens: {remark}.", model.id, model.window()),
         );
+    }
+
+    async fn sandbox(&mut self, config: &Config) {
+        match Backend::of(config).await {
+            Some(backend) if backend.is_whole() => {
+                self.add("sandbox", Health::Good, backend.describe(config))
+            }
+            Some(backend) => self.add("sandbox", Health::Warning, backend.describe(config)),
+            None => self.add("sandbox", Health::Warning, sandbox::absence(config)),
+        }
     }
 
     fn editors(&mut self, dirs: &Dirs) {

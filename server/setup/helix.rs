@@ -9,8 +9,9 @@ use anyhow::{Context, Result, anyhow};
 use regex::Regex;
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, TableLike, Value, value};
 
-use super::{Plan, og_command, on_path, read_if_present};
+use super::{Plan, og_command, read_if_present};
 use crate::config::Dirs;
+use crate::config::dirs::on_path;
 use crate::text::{self, endings};
 
 const SERVERS: &str = "language-servers";

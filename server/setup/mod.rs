@@ -61,17 +61,10 @@ fn read_if_present(path: &Path) -> Result<String> {
     }
 }
 
-fn on_path(program: &str) -> Option<PathBuf> {
-    let name = format!("{program}{}", std::env::consts::EXE_SUFFIX);
-    std::env::split_paths(&std::env::var_os("PATH")?)
-        .map(|folder| folder.join(&name))
-        .find(|path| path.is_file())
-}
-
 /// How an editor should start this og: by name if that finds it, so that upgrades carry over.
 fn og_command() -> String {
     match std::env::current_exe() {
-        Ok(own) if on_path("og").is_none_or(|found| real_path(&found) != real_path(&own)) => {
+        Ok(own) if dirs::on_path("og").is_none_or(|found| real_path(&found) != real_path(&own)) => {
             own.display().to_string()
         }
         _ => "og".into(),

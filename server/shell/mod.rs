@@ -4,6 +4,7 @@ mod capture;
 mod parse;
 mod rules;
 mod run;
+pub mod sandbox;
 
 pub use self::rules::{Rules, Ruling, is_read_only};
 pub use self::run::{Exit, run};

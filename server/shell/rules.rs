@@ -60,6 +60,8 @@ pub enum Ruling {
     Allow,
     /// With the rules that would allow it from now on, if there are safe ones.
     Ask(Vec<String>),
+    /// Like `Ask`, but `approve = "all"` does not cover it.
+    Insist(Vec<String>),
     Deny(String),
 }
 
@@ -77,8 +79,8 @@ pub struct Rules {
 }
 
 impl Rules {
-    pub fn load(config: &Config, root: &Path) -> Self {
-        let file = config.dirs.project_state(root).join("allowed.json");
+    pub fn load(config: &Config) -> Self {
+        let file = config.dirs.project_state(&config.root).join("allowed.json");
         let allow = [config.allow.clone(), read_saved(&file).unwrap_or_default()].concat();
         Self { allow, deny: config.deny.clone(), file }
     }
@@ -96,6 +98,32 @@ impl Rules {
             (Some(rule), _) => Ruling::Deny(rule.clone()),
             (None, Some(_)) => Ruling::Allow,
             (None, None) => Ruling::Ask(vec![format!("tool:{name}")]),
+        }
+    }
+
+    /// For a `HOST` or `HOST:PORT`, which `fetch:HOST` and `fetch:*.DOMAIN` name. A private one must
+    /// be named in full.
+    #[cfg(feature = "web")]
+    pub fn judge_host(&self, authority: &str, is_private: bool) -> Ruling {
+        let has_port = |(_, port): &(&str, &str)| port.parse::<u16>().is_ok();
+        let host = authority.rsplit_once(':').filter(has_port).map_or(authority, |(host, _)| host);
+        let names = |rule: &str, wildcards: bool| {
+            let rule = rule.trim().to_lowercase();
+            let pattern = rule.strip_prefix("fetch").and_then(|rest| rest.strip_prefix([':', ' ']));
+            let is_it = |pattern: &str, name: &str| match pattern.strip_prefix('*') {
+                Some(end) => wildcards && name.ends_with(end),
+                None => name == pattern,
+            };
+            pattern.is_some_and(|pattern| {
+                [authority, host.trim_end_matches('.')].iter().any(|name| is_it(pattern.trim(), name))
+            })
+        };
+        let suggested = vec![format!("fetch:{authority}")];
+        match self.deny.iter().find(|rule| names(rule, true)) {
+            Some(rule) => Ruling::Deny(rule.clone()),
+            None if self.allow.iter().any(|rule| names(rule, !is_private)) => Ruling::Allow,
+            None if is_private => Ruling::Insist(suggested),
+            None => Ruling::Ask(suggested),
         }
     }
 

@@ -42,6 +42,13 @@ pub fn usage(error: &clap::Error) -> Exit {
     if error.use_stderr() { Exit::Usage } else { Exit::Done }
 }
 
+/// Passes stdin through `convert` to stdout.
+#[cfg(feature = "web")]
+pub fn filter(convert: fn(&str) -> std::io::Result<String>) -> Result<Exit> {
+    out::data(&convert(&std::io::read_to_string(std::io::stdin())?)?)?;
+    Ok(Exit::Done)
+}
+
 fn misuse(why: &str) -> Exit {
     usage(&Cli::command().error(ErrorKind::InvalidValue, why))
 }
@@ -89,7 +96,7 @@ pub async fn subcommand(command: &Subcommands, args: &TurnArgs, overrides: Overr
         }
         Subcommands::Trust => reports::trust(),
         Subcommands::Undo => undo(&project()?, args, overrides).await,
-        Subcommands::Lsp { .. } => Ok(Exit::Usage),
+        Subcommands::Lsp { .. } | Subcommands::Internal(_) => Ok(Exit::Usage),
     }
 }
 

@@ -1,7 +1,10 @@
 use anyhow::{Result, ensure};
 
-use super::arguments::{Parameter, required};
+use super::arguments::{Parameter, Type, optional, required};
 use super::{Arguments, Plan, Tool, View};
+
+/// Linux passes no longer argument than 128 KiB.
+const MAX_COMMAND_BYTES: usize = 100 << 10;
 
 pub struct Bash;
 
@@ -15,12 +18,22 @@ impl Tool for Bash {
     }
 
     fn parameters(&self) -> &[Parameter] {
-        const { &[required("command", "")] }
+        const {
+            &[
+                required("command", ""),
+                optional("unsandboxed", Type::Boolean, "Only after the sandbox stopped this command"),
+            ]
+        }
     }
 
     fn plan(&self, arguments: &Arguments, _: &View) -> Result<Plan> {
         let command = arguments.string("command");
         ensure!(!command.trim().is_empty(), "The command is empty. Send the call again with one.");
-        Ok(Plan::Run(command.to_owned()))
+        ensure!(
+            command.len() <= MAX_COMMAND_BYTES,
+            "The command is over the limit of {} KiB. Write it to a file, and run that.",
+            MAX_COMMAND_BYTES >> 10
+        );
+        Ok(Plan::Run { script: command.to_owned(), unsandboxed: arguments.flag("unsandboxed") })
     }
 }

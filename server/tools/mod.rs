@@ -3,6 +3,8 @@
 mod arguments;
 mod bash;
 mod edit;
+#[cfg(feature = "web")]
+mod fetch;
 mod glob;
 mod grep;
 mod loose;
@@ -33,7 +35,15 @@ pub enum Plan {
     Answer(String),
     /// A change for the proposal, and what to tell the model once it is staged.
     Stage(Box<Change>, String),
-    Run(String),
+    Run {
+        script: String,
+        unsandboxed: bool,
+    },
+    #[cfg(feature = "web")]
+    Fetch {
+        url: crate::web::Url,
+        offset: usize,
+    },
     /// A call of one of this plugin's tools.
     Delegate(Arc<Plugin>),
 }
@@ -62,7 +72,7 @@ pub struct Toolbox {
 impl Toolbox {
     /// A small window gets only the tools that the others cannot stand in for.
     pub fn new(config: &Config, plugins: &[Arc<Plugin>], is_small: bool) -> Self {
-        let all: [Arc<dyn Tool>; 8] = [
+        let all: Vec<Arc<dyn Tool>> = vec![
             Arc::new(read::Read),
             Arc::new(glob::Glob),
             Arc::new(grep::Grep),
@@ -71,9 +81,11 @@ impl Toolbox {
             Arc::new(write::Write),
             Arc::new(relocate::Move),
             Arc::new(bash::Bash),
+            #[cfg(feature = "web")]
+            Arc::new(fetch::Fetch),
         ];
         let is_spared = |name: &str| {
-            is_small && config.only_tools.is_none() && matches!(name, "glob" | "symbols" | "move")
+            is_small && config.only_tools.is_none() && matches!(name, "glob" | "symbols" | "move" | "fetch")
         };
         let built_in =
             all.into_iter().filter(|tool| config.offers(tool.name()) && !is_spared(tool.name())).collect();
@@ -134,7 +146,7 @@ impl Toolbox {
 
 /// A call in one line, such as `read src/main.rs`.
 pub fn summary(call: &Call) -> String {
-    let shown = ["command", "pattern", "name", "path", "to"]
+    let shown = ["command", "pattern", "name", "path", "to", "url"]
         .iter()
         .filter_map(|key| call.arguments.get(key).and_then(Value::as_str));
     text::one_line(&[call.name.as_str()].into_iter().chain(shown).collect::<Vec<_>>().join(" "), 160)

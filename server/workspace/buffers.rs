@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use ropey::Rope;
 use tokio::sync::watch;
@@ -80,6 +80,8 @@ pub struct Buffers(Arc<Shared>);
 #[derive(Default)]
 struct Shared {
     open: Lock<HashMap<PathBuf, Buffer>>,
+    /// When the user last saved each file, which outlasts its buffer.
+    saves: Lock<HashMap<PathBuf, SystemTime>>,
     changed: watch::Sender<()>,
 }
 
@@ -102,11 +104,19 @@ impl Buffers {
         });
     }
 
+    pub fn was_saved_since(&self, path: &Path, time: SystemTime) -> bool {
+        self.0.saves.lock().get(path).is_some_and(|saved| *saved >= time)
+    }
+
     pub fn saved(&self, path: &Path) {
         self.update(path, |buffer| {
             // News of an older save can arrive after og's edit, and must not pass for its save.
             let before = buffer.baseline;
             buffer.rebase(path);
+            // Nor is it news of a save at all, if a command has rewritten the file since.
+            if buffer.baseline != before && buffer.baseline == Some(buffer.fingerprint()) {
+                self.0.saves.lock().insert(path.to_owned(), SystemTime::now());
+            }
             let edit_is_on_disk = buffer.owed_save.is_some_and(|(text, _)| Some(text) == buffer.baseline);
             if buffer.baseline != before || edit_is_on_disk || buffer.baseline.is_none() {
                 buffer.owed_save = None;

@@ -1,6 +1,6 @@
 //! The project's files, behind a directory handle that the operating system keeps us inside.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -72,10 +72,7 @@ impl Disk {
             "{path} is over the {} MiB limit for a file. Take a part of it with a command.",
             MAX_FILE_BYTES >> 20
         );
-        let mut bytes = Vec::with_capacity(metadata.len() as usize);
-        let file = self.0.open(path.as_path());
-        file.and_then(|file| file.take(MAX_FILE_BYTES).read_to_end(&mut bytes))
-            .with_context(|| format!("cannot read {path}"))?;
+        let bytes = self.bytes(path, metadata.len()).with_context(|| format!("cannot read {path}"))?;
         ensure!(
             !bytes.contains(&0),
             "{path} is a binary file, or UTF-16. Only UTF-8 text can be read or edited."
@@ -88,6 +85,13 @@ impl Disk {
             text.drain(..text::BOM.len());
         }
         Ok(Some((text, Traits { bom, mode: platform::mode(&metadata) })))
+    }
+
+    /// `expected` is only a hint of the length.
+    pub fn bytes(&self, path: &RelPath, expected: u64) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::with_capacity(expected as usize + 1);
+        self.0.open(path.as_path())?.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+        Ok(bytes)
     }
 
     /// The names in a folder, with `/` after those of folders.
@@ -109,10 +113,28 @@ impl Disk {
                 bail!("{path} is read-only. Make it writable, then accept again.")
             }
             // A rename would split a hard link from its twins.
-            Some(old) if platform::is_hard_linked(old) => self.0.write(path.as_path(), &bytes),
-            _ => self.replace(path, &bytes, old.as_ref(), traits),
+            Some(old) if platform::is_hard_linked(old) => self.overwrite(path, &bytes, old.len()),
+            _ => self.replace(path, &bytes, old.as_ref(), traits, None),
         };
         written.with_context(|| format!("cannot write {path}"))
+    }
+
+    /// Puts back a file's very bytes and mode.
+    pub fn restore(&self, path: &RelPath, bytes: &[u8], traits: Traits) -> Result<()> {
+        let restored = self.replace(path, bytes, self.metadata(path).as_ref(), traits, traits.mode);
+        restored.with_context(|| format!("cannot write {path}"))
+    }
+
+    /// The file grows first, so that a full disk is met while the old text is still whole.
+    fn overwrite(&self, path: &RelPath, bytes: &[u8], old_length: u64) -> io::Result<()> {
+        let mut file = self.0.open_with(path.as_path(), OpenOptions::new().write(true))?;
+        let (over, beyond) = bytes.split_at(bytes.len().min(old_length as usize));
+        file.seek(SeekFrom::End(0))?;
+        file.write_all(beyond).inspect_err(|_| drop(file.set_len(old_length)))?;
+        file.rewind()?;
+        file.write_all(over)?;
+        file.set_len(bytes.len() as u64)?;
+        file.sync_data()
     }
 
     fn replace(
@@ -121,6 +143,7 @@ impl Disk {
         bytes: &[u8],
         old: Option<&Metadata>,
         traits: Traits,
+        exact_mode: Option<u32>,
     ) -> io::Result<()> {
         self.make_parent(path)?;
         let temporary = path.as_path().with_file_name(format!(".og-{:08x}.tmp", fastrand::u32(..)));
@@ -132,6 +155,7 @@ impl Disk {
                 platform::copy_owner(&file, old);
                 file.set_permissions(old.permissions())?;
             }
+            exact_mode.map_or(Ok(()), |mode| platform::set_mode(&file, mode))?;
             file.write_all(bytes)?;
             file.sync_data()?;
             self.0.rename(&temporary, &self.0, path.as_path())
@@ -176,6 +200,10 @@ mod platform {
         options.mode(traits.mode.unwrap_or(0o666));
     }
 
+    pub fn set_mode(file: &File, mode: u32) -> std::io::Result<()> {
+        file.set_permissions(cap_std::fs::PermissionsExt::from_mode(mode))
+    }
+
     /// Only root may give a file away, and only root needs to.
     pub fn copy_owner(file: &File, old: &Metadata) {
         let _ = std::os::unix::fs::fchown(file, Some(old.uid()), Some(old.gid()));
@@ -195,6 +223,10 @@ mod platform {
     }
 
     pub fn set_new_mode(_: &mut OpenOptions, _: Traits) {}
+
+    pub fn set_mode(_: &File, _: u32) -> std::io::Result<()> {
+        Ok(())
+    }
 
     pub fn copy_owner(_: &File, _: &Metadata) {}
 }

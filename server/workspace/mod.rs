@@ -1,5 +1,6 @@
 //! A project's text: the editor's buffers over the fenced disk. Nothing else opens its files.
 
+mod backup;
 mod buffers;
 mod disk;
 mod editor;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
+pub use self::backup::{Backup, Image, Rewrite};
 pub use self::buffers::{Buffers, OwedSave, Snapshot, Standing};
 pub use self::disk::{Disk, MAX_FILE_BYTES, Stamp, Traits};
 pub use self::editor::{Editor, EditorRequest, Splice};
@@ -153,12 +155,14 @@ impl Workspace {
 
     /// All such files that are on disk, in order.
     pub fn stamped_files(&self) -> Vec<(RelPath, Stamp)> {
-        let stamped = self
-            .walk(&RelPath::default())
-            .filter_map(|(path, entry)| Some((path, Stamp::of(&entry.metadata().ok()?)?)));
+        let stamped = self.with_metadata().filter_map(|(path, metadata)| Some((path, Stamp::of(&metadata)?)));
         let mut files: Vec<_> = stamped.collect();
         files.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         files
+    }
+
+    fn with_metadata(&self) -> impl Iterator<Item = (RelPath, std::fs::Metadata)> {
+        self.walk(&RelPath::default()).filter_map(|(path, entry)| Some((path, entry.metadata().ok()?)))
     }
 
     fn walk(&self, folder: &RelPath) -> impl Iterator<Item = (RelPath, ignore::DirEntry)> + use<'_> {

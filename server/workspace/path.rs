@@ -5,6 +5,9 @@ use std::{fmt, fs};
 
 use serde::{Deserialize, Serialize};
 
+use crate::text;
+
+const MAX_LISTED: usize = 12;
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
 
@@ -19,6 +22,16 @@ impl RelPath {
     pub fn within(root: &Path, real: &Path) -> Option<Self> {
         let names: Option<Vec<_>> = real.strip_prefix(root).ok()?.iter().map(|n| n.to_str()).collect();
         Some(Self(names?.join("/")))
+    }
+
+    /// "a, b and 3 more", for a message.
+    pub fn list<'a>(paths: impl IntoIterator<Item = &'a Self>) -> String {
+        let mut names = paths.into_iter().map(Self::as_str);
+        let shown = text::one_line(&names.by_ref().take(MAX_LISTED).collect::<Vec<_>>().join(", "), 1000);
+        match names.count() {
+            0 => shown,
+            more => format!("{shown} and {more} more"),
+        }
     }
 
     pub fn as_str(&self) -> &str {

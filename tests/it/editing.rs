@@ -86,12 +86,11 @@ fn links_and_modes_survive() {
     fs::set_permissions(path("locked"), fs::Permissions::from_mode(0o444)).unwrap();
     symlink(path("run.sh"), path("go.sh")).unwrap();
     fs::hard_link(path("hard"), path("twin")).unwrap();
-    project.call([
-        edit("go.sh", "a", "b"),
-        edit("hard", "a", "b"),
-        edit("locked", "a", "b"),
-        delete("go.sh"),
+    project.model.then([
+        calls([edit("go.sh", "a", "b"), edit("hard", "a", "b"), edit("locked", "a", "b"), delete("go.sh")]),
+        say("ok"),
     ]);
+    project.og(&["-p", "go", "--approve", "edits"]).exits(1);
     assert!(path("go.sh").is_symlink());
     assert_eq!(fs::metadata(path("run.sh")).unwrap().mode() & 0o777, 0o755);
     assert_eq!(["run.sh", "twin", "locked"].map(|name| project.read(name)), ["b\n", "b\n", "a\n"]);
@@ -222,6 +221,8 @@ fn undo_keeps_a_private_file_private_and_knows_its_own_bom() {
 fn no_command_runs_on_an_edit_that_could_not_be_written() {
     let project = Project::new(&[("locked", "a\n")]);
     fs::set_permissions(project.root.join("locked"), fs::Permissions::from_mode(0o444)).unwrap();
-    assert_has(&project.call([edit("locked", "a", "b"), bash("touch ran")])[1], "Not run");
+    project.model.then([calls([edit("locked", "a", "b"), bash("touch ran")]), say("ok")]);
+    project.og(&["-p", "go", "--approve", "all"]).exits(1);
+    assert_has(&project.model.results()[1], "Not run");
     assert!(!project.has("ran"));
 }

@@ -6,24 +6,25 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 /// A module may import only from the rows above its own.
-const LAYERS: [&[&str]; 11] = [
-    &["sync", "text"],
+const LAYERS: [&[&str]; 12] = [
+    &["sync", "text", "child"],
     &["message"],
     &["config", "event"],
-    &["plugin"],
+    &["net"],
+    &["plugin", "mcp", "web"],
     &["workspace", "provider", "shell"],
     &["review", "map", "extend"],
     &["session", "tools"],
     &["agent", "setup"],
     &["cli"],
-    &["lsp", "term"],
+    &["lsp", "term", "acp"],
     &["main"],
 ];
 
 /// Words, and the only modules that may use them.
 const OWNERS: [(&str, &[&str]); 5] = [
     ("tower_lsp", &["lsp"]),
-    ("reqwest", &["provider"]),
+    ("reqwest", &["net", "provider", "web", "mcp"]),
     ("cap_std", &["workspace"]),
     (r"println!|print!|dbg!|io::stderr\(", &["term"]),
     (r"io::stdout\(", &["term", "lsp"]),

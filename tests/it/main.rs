@@ -14,10 +14,14 @@ mod context;
 mod conversation_file;
 mod editing;
 mod extensions;
+#[cfg(feature = "web")]
+mod fetch;
 mod go_og;
 mod interleaving;
 mod layers;
+mod limits;
 mod lsp_protocol;
+mod mishaps;
 mod network;
 mod plugins;
 mod providers;
@@ -26,6 +30,8 @@ mod real_servers;
 mod repl;
 mod repo_map;
 mod review;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod searching;
 mod secrets;
 mod sessions;
@@ -34,3 +40,4 @@ mod shell;
 mod small_models;
 mod streams;
 mod turns;
+mod undo_commands;

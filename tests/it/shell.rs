@@ -25,12 +25,17 @@ fn a_timeout_ends_the_whole_group_and_keeps_the_output() {
 
 #[test]
 fn no_command_outlives_a_killed_og() {
-    let project = Project::new(&[]).scripted([calls([bash(&format!("({HEARTBEAT}) & wait"))])]);
-    let mut og = project.spawn(&["-p", "go", "--approve", "all"]);
-    eventually("the command", || project.has("beat"));
-    og.kill().unwrap();
-    og.wait().unwrap();
-    assert_heartbeat_stops(&project);
+    let escape = if cfg!(target_os = "linux") { "setsid" } else { "" };
+    for is_sandboxed in [true, false] {
+        let project = Project::new(&[])
+            .scripted([calls([bash(&format!("({escape} sh -c '{HEARTBEAT}' &); sleep 30"))])]);
+        project.configure(&format!("sandbox.enabled = {is_sandboxed}"));
+        let mut og = project.spawn(&["-p", "go", "--approve", "all"]);
+        eventually("the command", || project.has("beat"));
+        og.kill().unwrap();
+        og.wait().unwrap();
+        assert_heartbeat_stops(&project);
+    }
 }
 
 #[test]

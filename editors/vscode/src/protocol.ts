@@ -19,7 +19,7 @@ export interface ProposedFile {
 
 export type Approval = { id: number; revision: number } & (
   | { kind: "edits"; files: ProposedFile[] }
-  | { kind: "command"; command: string; acceptsHunks: number; rules: string[] }
+  | { kind: "command"; command: string; acceptsHunks: number; rules: string[]; warning?: string }
   | { kind: "save"; command: string; paths: string[]; uris: string[] }
 );
 

@@ -105,10 +105,10 @@ function wordingOf(approval: Approval): Wording {
       };
     }
     case "command": {
-      const { command, acceptsHunks, rules } = approval;
+      const { command, acceptsHunks, rules, warning } = approval;
       return {
-        icon: "terminal",
-        title: "Run this command?",
+        icon: warning === undefined ? "terminal" : "warning",
+        title: warning === undefined ? "Run this command?" : `${warning} Run it?`,
         command,
         notes: [
           ...(acceptsHunks > 0 ? [`Running it first accepts ${count(acceptsHunks, "pending hunk")}.`] : []),

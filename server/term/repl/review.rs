@@ -28,8 +28,9 @@ impl Repl {
                     }
                 }
             }
-            Subject::Command { command, rules, .. } => {
+            Subject::Command { command, rules, warning, .. } => {
                 out::data(&format!("{}\n", style::paint(BOLD, &format!("$ {command}"))))?;
+                warning.iter().try_for_each(|warning| out::data(&(style::paint(YELLOW, warning) + "\n")))?;
                 if rules.is_empty() {
                     self.ask("Run? [y]es, [n]o, or say why not: ", "yn").await?
                 } else {

@@ -2,13 +2,13 @@
 
 use std::fs;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use super::{Call, Model, Reply, Value, calls, say};
 
 pub struct Project {
-    _folder: tempfile::TempDir,
+    folder: tempfile::TempDir,
     pub root: PathBuf,
     pub home: PathBuf,
     pub model: Model,
@@ -48,8 +48,14 @@ impl Project {
         let (root, home, model) = (base.join("project"), base.join("home"), Model::start([]));
         fs::create_dir(&root).unwrap();
         fs::create_dir(&home).unwrap();
-        let env = vec![("OG_BASE_URL".into(), model.url()), ("OG_MODEL".into(), "scripted".into())];
-        let project = Self { _folder: folder, root, home, model, env };
+        let env = [
+            ("OG_BASE_URL", model.url()),
+            ("OG_MODEL", "scripted".into()),
+            ("PATH", std::env::var("PATH").unwrap()),
+        ];
+        let env = env.map(|(name, value)| (name.into(), value)).into();
+        let mut project = Self { folder, root, home, model, env };
+        project.prepend_path(Path::new(env!("CARGO_BIN_EXE_og")).parent().unwrap());
         files.iter().for_each(|(path, text)| project.write(path, text));
         project
     }
@@ -62,6 +68,11 @@ impl Project {
     /// An empty value counts as unset.
     pub fn set(&mut self, name: &str, value: &str) {
         self.env.push((name.into(), value.into()));
+    }
+
+    pub fn prepend_path(&mut self, folder: &Path) {
+        let (_, path) = self.env.iter_mut().rfind(|(name, _)| name == "PATH").unwrap();
+        *path = format!("{}:{path}", folder.display());
     }
 
     pub fn write(&self, path: &str, bytes: impl AsRef<[u8]>) {
@@ -88,10 +99,8 @@ impl Project {
     }
 
     pub fn command(&self, program: &str) -> Command {
-        let og = PathBuf::from(env!("CARGO_BIN_EXE_og"));
-        let path = format!("{}:{}", og.parent().unwrap().display(), std::env::var("PATH").unwrap());
         let mut command = Command::new(program);
-        command.env_clear().env("PATH", path).env("HOME", &self.home).env("LANG", "C.UTF-8");
+        command.env_clear().env("TMPDIR", self.folder.path()).env("HOME", &self.home).env("LANG", "C.UTF-8");
         // With no model set up, og must not go looking at the usual ports.
         command.env("OG_LOCAL_SERVERS", "none").envs(self.env.iter().cloned()).current_dir(&self.root);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());

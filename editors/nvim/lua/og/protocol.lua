@@ -25,6 +25,7 @@
 ---@field command string
 ---@field acceptsHunks integer
 ---@field rules string[]
+---@field warning? string
 ---@field paths string[]
 ---@field uris string[]
 

@@ -143,6 +143,9 @@ local function question(approval)
     local size = text.count(breaks + 1, "line") .. ", " .. text.count(#approval.command, "byte")
     add(("It has %s: read from its start"):format(size), {})
   end
+  if approval.warning then
+    add("Warning", { approval.warning })
+  end
   if #approval.rules > 0 then
     add("“Always” also allows, from now on", approval.rules)
     table.insert(lines, keys({ "gy", "run once" }, { "gY", "always" }, { "gn", "deny" }))

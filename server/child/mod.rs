@@ -1,0 +1,70 @@
+//! Processes that og starts. None outlives it, even when it is killed.
+
+#[cfg(unix)]
+mod supervisor;
+
+use std::ffi::OsStr;
+use std::io;
+use std::ops::{Deref, DerefMut};
+use std::path::PathBuf;
+
+use tokio::process::Command;
+
+#[cfg(unix)]
+pub use self::supervisor::supervise;
+
+/// This very program, to run one of its hidden subcommands.
+pub fn own_program() -> io::Result<PathBuf> {
+    // An upgrade replaces the file under a running server, but not this link.
+    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
+}
+
+/// Like [`Command::new`], but under a supervisor and with no terminal. Start it with [`Child::spawn`].
+pub fn command(program: impl AsRef<OsStr>) -> io::Result<Command> {
+    if cfg!(not(unix)) {
+        let mut command = Command::new(program);
+        command.kill_on_drop(true);
+        return Ok(command);
+    }
+    let mut command = Command::new(own_program()?);
+    command.args(["supervise", &std::process::id().to_string(), "--"]).arg(program);
+    Ok(command)
+}
+
+/// Ends, with all that it started, when dropped.
+pub struct Child(tokio::process::Child);
+
+impl Child {
+    /// Takes the command, since that holds its ends of any pipes open.
+    pub fn spawn(mut command: Command) -> io::Result<Self> {
+        command.spawn().map(Self)
+    }
+
+    /// Returns at once. The processes get a moment to remove lock files and the like.
+    pub fn end(&mut self) {
+        #[cfg(unix)]
+        self.0.id().into_iter().for_each(supervisor::dismiss);
+        #[cfg(not(unix))]
+        let _ = self.0.start_kill();
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        self.end();
+    }
+}
+
+impl Deref for Child {
+    type Target = tokio::process::Child;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl DerefMut for Child {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.0
+    }
+}

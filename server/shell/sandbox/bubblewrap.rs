@@ -1,0 +1,42 @@
+//! A policy as arguments for `bwrap`.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use super::policy::{Access, Policy};
+use crate::config::dirs;
+
+/// Not one in the project, where a command could have put it.
+pub fn find(root: &Path) -> Option<PathBuf> {
+    let programs = dirs::program_folders().map(|folder| folder.join("bwrap"));
+    programs.filter(|program| !program.starts_with(root)).find(|program| program.is_file())
+}
+
+pub fn arguments(policy: &Policy) -> Vec<OsString> {
+    let mut arguments = Vec::new();
+    let mut add = |words: &str, paths: &[&Path]| {
+        let words = words.split(' ').map(OsStr::new).chain(paths.iter().map(|path| path.as_os_str()));
+        arguments.extend(words.map(OsStr::to_owned));
+    };
+    add("--ro-bind / / --dev /dev --proc /proc --unshare-pid --unshare-ipc", &[]);
+    if !policy.network {
+        add("--unshare-net", &[]);
+    }
+    // Root could undo the mounts, but in a container it often works on another user's files.
+    #[cfg(unix)]
+    if rustix::process::getuid().is_root() {
+        add("--cap-drop ALL --cap-add CAP_DAC_OVERRIDE --cap-add CAP_FOWNER --cap-add CAP_CHOWN", &[]);
+    }
+    for (path, access) in &policy.paths {
+        match access {
+            Access::Write => add("--bind", &[path, path]),
+            Access::Read => add("--ro-bind", &[path, path]),
+            Access::None if path.is_dir() => {
+                add("--tmpfs", &[path]);
+                add("--remount-ro", &[path]);
+            }
+            Access::None => add("--ro-bind /dev/null", &[path]),
+        }
+    }
+    arguments
+}

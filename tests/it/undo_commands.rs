@@ -1,0 +1,95 @@
+//! Undo takes back what commands did to the project.
+
+use std::fs;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+
+use crate::support::*;
+
+#[test]
+fn every_kind_of_change_is_restored_to_the_byte() {
+    let files: [(&str, &[u8]); 11] = [
+        ("edited", b"one\ntwo\n"),
+        ("same-size-and-time", b"aaa\n"),
+        ("deep/deleted.sh", b"#!/bin/sh\n"),
+        ("empty", b""),
+        ("moved", b"m\n"),
+        ("binary", b"\0\xff\x01"),
+        ("latin-1", b"caf\xe9\n"),
+        ("crlf", b"a\r\nb\r\n"),
+        ("bom", b"\xef\xbb\xbfa\n"),
+        ("no-newline", b"a"),
+        ("mode", b"m\n"),
+    ];
+    let project = Project::new(&[(".gitignore", "ignored\n")]);
+    files.iter().for_each(|(path, bytes)| project.write(path, bytes));
+    fs::set_permissions(project.root.join("deep/deleted.sh"), PermissionsExt::from_mode(0o755)).unwrap();
+    let modes = || files.map(|(path, _)| fs::metadata(project.root.join(path)).unwrap().mode());
+    let before = modes();
+    let results = project.call([
+        edit("edited", "one", "1"),
+        bash("echo three >> edited; rm -r deep empty latin-1; mv moved there; echo x >> binary; chmod +x mode"),
+        bash("touch -r same* $TMPDIR/t; echo bbb > same-size-and-time; touch -r $TMPDIR/t same*; echo x > ignored"),
+        bash(r"printf 'a\nb\n' > crlf; echo a > bom; echo a > no-newline; echo new > created; printf '\0' > created.bin"),
+    ]);
+    results[1..].iter().for_each(|result| assert_has(result, "(no output)"));
+    assert_has(&project.og(&["changes", "0"]).exits(0).stdout, "+three\n");
+
+    project.og(&["undo"]).exits(0);
+    files
+        .iter()
+        .for_each(|(path, bytes)| assert_eq!(&fs::read(project.root.join(path)).unwrap(), bytes, "{path}"));
+    assert_eq!(modes(), before);
+    assert!(
+        project.has("ignored") && !["there", "created", "created.bin"].iter().any(|path| project.has(path))
+    );
+}
+
+#[test]
+fn later_work_and_files_that_only_came_into_view_are_kept() {
+    let project = Project::new(&[
+        (".gitignore", "private\n"),
+        ("private", "mine"),
+        ("text", &numbered(20)),
+        ("binary", "\0"),
+    ]);
+    // Older than any tick of the file system's clock.
+    std::thread::sleep(std::time::Duration::from_millis(50));
+    project.call([bash("echo text > .gitignore; echo end >> text; echo x >> binary")]);
+    project.write("text", format!("typed\n{}", project.read("text")));
+    project.write("binary", "\0later");
+    assert_has(&project.og(&["undo"]).exits(1).stdout, "In conflict: lines of binary");
+    assert_eq!(
+        ["private", "text", "binary"].map(|path| project.read(path)),
+        ["mine", &format!("typed\n{}", numbered(20)), "\0later"]
+    );
+}
+
+#[test]
+fn a_save_in_the_editor_is_not_the_commands_doing() {
+    let waits = bash("touch begun; until [ -e ../go ]; do sleep 0.02; done");
+    let project = Project::new(&[("a", "old\n")]).scripted([calls([waits]), say("ok")]);
+    project.configure("approve = 'all'");
+    let mut editor = Editor::start(&project, Kind::Plugin);
+    editor.open("a");
+    editor.ask("go");
+    editor.until("the command", |_| project.has("begun"));
+    editor.type_at("a", 0, 0, "typed ");
+    editor.save("a");
+    editor.request("og/sessions", json!({}));
+    project.write("../go", "");
+    editor.until_turns(1);
+    editor.execute("og.undo", json!([]));
+    editor.until("the undo", |_| !project.has("begun"));
+    assert_eq!(editor.text("a"), "typed old\n");
+}
+
+#[test]
+fn a_file_past_the_limit_is_named() {
+    let project = Project::new(&[("big", &"x".repeat(5 << 20)), ("untouched", &"x".repeat(5 << 20))]);
+    project.model.then([calls([bash("rm big; touch small")]), say("ok")]);
+    assert_has(
+        &project.og(&["-p", "go", "--approve", "all"]).exits(0).stderr,
+        "Too large for undo to cover: the changes to big.\n",
+    );
+    assert_eq!(project.og(&["undo"]).exits(0).stdout, "Undid the changes to small.\n");
+}
