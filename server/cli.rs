@@ -77,6 +77,9 @@ pub enum Subcommands {
         #[arg(long)]
         stdio: bool,
     },
+    /// Serve an editor over the Agent Client Protocol, on stdio
+    #[cfg(feature = "acp")]
+    Acp,
     /// Print the repo map
     Map {
         /// Rank for this prompt, in place of the overview
@@ -118,7 +121,7 @@ pub enum Subcommands {
     Undo,
     /// List the plugins, and what each offers
     Plugins,
-    /// Let this project's .og/config.toml set anything, until it changes
+    /// Let this project's .og/config.toml and .mcp.json set anything, until they change
     Trust,
     #[command(flatten)]
     Internal(Internal),
@@ -155,6 +158,7 @@ impl Cli {
             model: self.model.clone().filter(|model| !model.is_empty()),
             approve: self.approve,
             tools,
+            ..Overrides::default()
         }
     }
 }

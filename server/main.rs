@@ -1,5 +1,7 @@
 //! og, a coding agent that is a language server. `docs/architecture.md` is the tour.
 
+#[cfg(feature = "acp")]
+mod acp;
 mod agent;
 mod child;
 mod cli;
@@ -8,6 +10,8 @@ mod event;
 mod extend;
 mod lsp;
 mod map;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod message;
 mod net;
 mod plugin;
@@ -46,6 +50,8 @@ fn run(cli: &Cli) -> Result<u8> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let code = runtime.block_on(dispatch(cli));
     runtime.block_on(plugin::shut_down());
+    #[cfg(feature = "mcp")]
+    runtime.block_on(mcp::shut_down());
     // A thread may still be blocked on stdin, and must not keep the process alive.
     runtime.shutdown_background();
     code
@@ -70,6 +76,8 @@ async fn dispatch(cli: &Cli) -> Result<u8> {
                 Exit::Failed
             }
         }
+        #[cfg(feature = "acp")]
+        Some(Subcommands::Acp) => acp::serve(cli.overrides()).await.map(|()| Exit::Done)?,
         Some(command) => term::subcommand(command, &cli.turn, cli.overrides()).await?,
         None => term::converse(&cli.turn, cli.overrides()).await?,
     };

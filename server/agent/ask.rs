@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow};
 
 use super::turn::{Halt, Turn};
-use super::{compact, prompt};
+use super::{compact, mention, prompt};
 use crate::event::{Event, NoticeKind};
 use crate::message::{Call, Content, Message, Prefix, Reply, Usage};
 use crate::provider::{self, Completion, Delta, Kind, Query, Stop};
@@ -63,6 +63,7 @@ impl Turn {
             let (view, config, model) = (self.view(), self.config.clone(), Arc::clone(&self.model));
             additions.push(match next {
                 Message::User(prompt) => {
+                    view.workspace.pull(&mention::named(&prompt.text, &view, model.has_small_window())).await;
                     tokio::task::spawn_blocking(move || prompt::surroundings(&prompt, &view, &config, &model))
                         .await?
                 }
@@ -83,7 +84,9 @@ impl Turn {
         let is_between_tasks = matches!(self.history().last(), Some(Message::User(_)));
         let has_whole_map = self.agent.index.is_complete();
         let is_outdone = |prefix: &Prefix| prefix.has_partial_map && has_whole_map && is_between_tasks;
-        if let Some(prefix) = frozen.filter(|prefix| prefix.recipe == recipe && !is_outdone(prefix)) {
+        if let Some(prefix) = frozen.filter(|prefix| {
+            prefix.recipe == recipe && prefix.tools == self.tools.specs() && !is_outdone(prefix)
+        }) {
             return Ok(prefix);
         }
         let (view, config, tools) = (self.view(), self.config.clone(), self.tools.clone());

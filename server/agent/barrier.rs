@@ -197,6 +197,7 @@ impl Turn {
     pub async fn reload_stale_buffers(&self) -> Result<()> {
         let (agent, stale) = (&self.agent, || self.open_files(&[Standing::Stale]));
         let workspace = &agent.workspace;
+        workspace.pull([]).await;
         if let Some(editor) = workspace.plugin().filter(|_| !stale().is_empty()) {
             drop(editor.request(EditorRequest::Reload(
                 stale().iter().map(|path| workspace.absolute(path)).collect(),

@@ -9,6 +9,7 @@ use super::turn::Turn;
 use crate::event::NoticeKind;
 use crate::extend::instructions::{self, Instructions};
 use crate::message::{Call, Message};
+use crate::tools;
 
 impl Agent {
     /// It is shown once in a conversation, however often it is met.
@@ -27,13 +28,8 @@ impl Turn {
     /// A folder's own instructions arrive when a call first works under it.
     pub fn brief_on_folders(&self, call: &Call) -> Result<()> {
         let workspace = &self.agent.workspace;
-        let (root, given) =
-            (workspace.root(), call.arguments["path"].as_str().or(call.arguments["file_path"].as_str()));
-        let Some(path) =
-            given.and_then(|given| workspace.resolve(given).ok()).map(|path| workspace.absolute(&path))
-        else {
-            return Ok(());
-        };
+        let Some(path) = tools::path(call, workspace) else { return Ok(()) };
+        let (root, path) = (workspace.root(), workspace.absolute(&path));
         let folders: Vec<_> = path.ancestors().take_while(|folder| *folder != root).collect();
         for file in
             folders.into_iter().rev().filter_map(instructions::file_in).filter(|file| !self.has_heard(file))

@@ -57,6 +57,9 @@ impl Turn {
                 log::info!("tool: {}", tools::summary(call));
                 self.agent.emit(tools::started(call));
             }
+            let paths: Vec<_> =
+                group.iter().filter_map(|call| tools::path(call, &self.agent.workspace)).collect();
+            self.cancel.run_until_cancelled(self.agent.workspace.pull(&paths)).await;
             let results = if self.cancel.is_cancelled() || repeated.is_some() {
                 group.iter().map(|_| Done::never_ran()).collect()
             } else if let [call] = group {

@@ -74,6 +74,7 @@ impl Agent {
 
     /// Gives whether every hunk landed. Those that could not be written stay pending.
     pub(super) async fn accept(&self, ids: &[u64]) -> Result<bool> {
+        self.workspace.pull(self.shown_proposal().0.files().keys()).await;
         let surveyed = self.survey(|id| ids.contains(&id)).await?;
         if !surveyed.is_empty() {
             self.state.lock().session.sync();
@@ -145,6 +146,7 @@ impl Agent {
     /// At the start of a turn, the model learns where the last one's hunks stand.
     pub(super) async fn settle_old_hunks(&self) -> Result<()> {
         let _proposing = self.proposing.lock().await;
+        self.workspace.pull(self.shown_proposal().0.files().keys()).await;
         self.drop_conflicts(None).await?;
         self.refresh().await?;
         self.record(Record::TurnStarted)?;

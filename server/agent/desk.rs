@@ -199,6 +199,7 @@ impl Agent {
         if let Some(decision) = decision {
             let _ = question.answer.send(decision);
         }
+        self.stirred.send_replace(());
     }
 }
 

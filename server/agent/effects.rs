@@ -11,14 +11,13 @@ use super::calls::Done;
 use super::turn::Turn;
 use crate::event::NoticeKind;
 use crate::message::{Call, Status};
-use crate::plugin::Plugin;
 use crate::review::FileChange;
 use crate::session::{self, Record};
 use crate::shell::sandbox::{self, Backend, Sandbox};
 use crate::shell::{self, Exit, Rules, Ruling};
 use crate::sync::Lock;
 use crate::text;
-use crate::tools::MAX_RESULT_BYTES;
+use crate::tools::{Delegate, MAX_RESULT_BYTES};
 use crate::workspace::{Backup, RelPath, Workspace};
 
 const OUTSIDE: &str = "This runs outside the sandbox, with all your rights.";
@@ -31,7 +30,7 @@ pub struct Scratch {
 }
 
 impl Turn {
-    pub async fn delegate(&self, call: &Call, plugin: &Plugin) -> Result<Done> {
+    pub async fn delegate(&self, call: &Call, tool: &Delegate) -> Result<Done> {
         let ruling = Rules::load(&self.config).judge_tool(&call.name);
         let effect = Effect {
             shown: format!("{} {}", call.name, call.arguments),
@@ -42,10 +41,18 @@ impl Turn {
         if let Err(refusal) = self.permit(effect).await? {
             return Ok(refusal);
         }
-        let calling = plugin.call(&call.name, &call.arguments, self.config.plugin_timeout);
+        let calling = tool.call(&call.arguments, &self.config);
         let answer = self.recording(self.cancel.run_until_cancelled(calling)).await?;
-        self.agent.warn_once(self.plugins.problems());
-        Ok(answer.map_or_else(Done::never_ran, Done::of))
+        self.agent.warn_once(self.delegates.problems());
+        let (mut done, limit) = (answer.map_or_else(Done::never_ran, Done::of), self.view().result_bytes);
+        if done.text.len() > limit {
+            done.text = format!(
+                "{}\n[Cut here, of {} bytes. Ask for less.]",
+                text::head(&done.text, limit),
+                done.text.len()
+            );
+        }
+        Ok(Done { changed_project: done.status == Status::Ok, ..done })
     }
 
     pub async fn run_command(&self, script: &str, unsandboxed: bool) -> Result<Done> {
@@ -74,7 +81,10 @@ impl Turn {
         let (exit, output, explanation) = match ran {
             Some(Ok(ran)) => ran,
             Some(Err(error)) => {
-                return Ok(Done::new(Status::Failed, format!("Error: the command could not start: {error}.")));
+                return Ok(Done::new(
+                    Status::Failed,
+                    format!("Error: the command could not start: {error}."),
+                ));
             }
             None => return Ok(Done::never_ran()),
         };

@@ -15,7 +15,8 @@ const MAX_COMPLETIONS: usize = 50;
 /// The files named with `@` and, if `bare_too`, those named without it.
 pub fn named(prompt: &str, view: &View, bare_too: bool) -> Vec<RelPath> {
     let mut paths = Vec::new();
-    for word in prompt.split_whitespace().take(2000) {
+    let quoted = prompt.split("@\"").skip(1).filter_map(|rest| Some(format!("@{}", rest.split_once('"')?.0)));
+    for word in quoted.chain(prompt.split_whitespace().map(String::from)).take(2000) {
         let word = word.trim_start_matches(['(', '`', '"', '\'']);
         let name = word
             .strip_prefix('@')
@@ -29,6 +30,11 @@ pub fn named(prompt: &str, view: &View, bare_too: bool) -> Vec<RelPath> {
         paths.extend(path.filter(|path| !paths.contains(path)));
     }
     paths
+}
+
+/// A path as a mention.
+pub fn spell(path: &RelPath) -> String {
+    if path.as_str().contains(' ') { format!("@\"{path}\"") } else { format!("@{path}") }
 }
 
 /// Each file as `read` would give it, so that the model need not ask.

@@ -22,6 +22,7 @@ mod undo;
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use tokio::sync::{mpsc, watch};
@@ -31,7 +32,7 @@ use self::breakage::Watched;
 use self::desk::Desk;
 use crate::config::{Config, Overrides, Review};
 use crate::event::{Approval, Command, Event, NoticeKind};
-use crate::extend::commands;
+use crate::extend::commands::{self, Commands};
 use crate::extend::skills::Skills;
 use crate::map::Index;
 use crate::message::{Message, Prompt};
@@ -43,6 +44,34 @@ use crate::tools::Seen;
 use crate::workspace::Workspace;
 
 pub const MAX_PROMPT_BYTES: usize = 4 << 20;
+const CLOSE_LIMIT: Duration = Duration::from_secs(1);
+
+/// The slash commands that work as a prompt, in any front end, and what each does.
+pub fn slash_commands(config: &Config) -> Vec<(String, String)> {
+    let own = [
+        ("undo", "Take back the last turn's changes"),
+        ("compact", "Shorten the conversation"),
+        ("skills", "List the skills"),
+    ];
+    let templates =
+        Commands::find(config).templates.into_iter().map(|(name, template)| (name, template.description));
+    own.map(|(name, what)| (name.into(), what.into()))
+        .into_iter()
+        .chain(templates)
+        .chain(Skills::find(config).menu())
+        .collect()
+}
+
+/// Cancels their turns, and gives those a moment to end their commands and log their state.
+pub async fn wind_down(agents: &[Arc<Agent>]) {
+    agents.iter().for_each(|agent| drop(agent.send(Command::Cancel)));
+    let ended = async {
+        while agents.iter().any(|agent| agent.is_busy()) {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+    };
+    let _ = tokio::time::timeout(CLOSE_LIMIT, ended).await;
+}
 
 /// Who is there to answer an approval.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -183,6 +212,13 @@ impl Agent {
         drop(self.proposing.lock().await);
     }
 
+    /// Waits until this approval is no longer open.
+    #[cfg(feature = "acp")]
+    pub async fn closed(&self, id: u64) {
+        let _ =
+            self.stirred.subscribe().wait_for(|()| self.approvals().iter().all(|open| open.id != id)).await;
+    }
+
     pub fn can_undo(&self) -> bool {
         self.state.lock().session.state().ledger.last_standing().is_some()
     }
@@ -202,11 +238,14 @@ impl Agent {
 
     /// What accepting every hunk that the user has been shown would do.
     pub fn pending_changes(&self) -> Vec<FileChange> {
+        self.changes_of(|_| true)
+    }
+
+    pub fn changes_of(&self, wanted: impl Fn(u64) -> bool) -> Vec<FileChange> {
         let (proposal, shown) = self.shown_proposal();
-        let changes = proposal
-            .files()
-            .iter()
-            .map(|(path, file)| FileChange::preview(path, file, &self.workspace, |id| id <= shown));
+        let changes = proposal.files().iter().map(|(path, file)| {
+            FileChange::preview(path, file, &self.workspace, |id| id <= shown && wanted(id))
+        });
         changes.filter(|change| change.before != change.after || change.to.is_some()).collect()
     }
 
@@ -217,14 +256,15 @@ impl Agent {
             "the prompt is over the {} MiB limit. Save it as a file, and name the file.",
             MAX_PROMPT_BYTES >> 20
         );
-        match commands::invocation(&prompt.text).as_ref().map(|(name, _)| name.as_str()) {
-            Some("compact") => {
+        match commands::invocation(&prompt.text).as_ref().map(|(name, argument)| (name.as_str(), *argument)) {
+            Some(("undo", "")) => return self.undo(),
+            Some(("compact", _)) => {
                 anyhow::ensure!(!self.is_busy(), "a turn is running. Cancel it, then compact.");
                 self.state.lock().compaction_waits = true;
                 self.wake();
                 return Ok(());
             }
-            Some("skills") => {
+            Some(("skills", _)) => {
                 let config = Config::load(self.workspace.root(), &self.state.lock().overrides)?;
                 Skills::find(&config).describe().lines().for_each(|line| self.notify(NoticeKind::Info, line));
                 return Ok(());

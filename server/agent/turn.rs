@@ -12,10 +12,9 @@ use crate::config::{Config, Review};
 use crate::event::{Ending, Event, NoticeKind};
 use crate::extend::skills::Skills;
 use crate::message::Message;
-use crate::plugin::{self, Plugins};
 use crate::provider::Model;
 use crate::text;
-use crate::tools::Toolbox;
+use crate::tools::{Delegates, Toolbox};
 
 /// Why a turn ends before the model is done.
 pub enum Halt {
@@ -36,7 +35,7 @@ pub struct Turn {
     pub config: Config,
     pub model: Arc<Model>,
     pub tools: Toolbox,
-    pub plugins: Arc<Plugins>,
+    pub delegates: Delegates,
     pub skills: Arc<Skills>,
     pub cancel: CancellationToken,
     pub guard: RepeatGuard,
@@ -142,8 +141,8 @@ impl Turn {
         };
         let config = Config::load(agent.workspace.root(), &overrides)?;
         agent.workspace.reconfigure(&config)?;
-        let (plugins, skills) = (plugin::of(&config).await, Arc::new(Skills::find(&config)));
-        agent.warn_once([plugins.problems(), skills.warnings.clone()].concat());
+        let (delegates, skills) = (Delegates::of(&config).await, Arc::new(Skills::find(&config)));
+        agent.warn_once([delegates.problems(), skills.warnings.clone()].concat());
         let model = match known {
             Some((old, model)) if old == config => model,
             _ => {
@@ -161,7 +160,7 @@ impl Turn {
         agent.state.lock().model = Some((config.clone(), Arc::clone(&model)));
         log::info!("turn: started in {} with {}", agent.id, model.id);
         let tools = if model.takes_tools() {
-            Toolbox::new(&config, &plugins.loaded(), model.has_small_window())
+            Toolbox::new(&config, &delegates.tools, model.has_small_window())
         } else {
             Toolbox::default()
         };
@@ -170,7 +169,7 @@ impl Turn {
             config,
             model,
             tools,
-            plugins,
+            delegates,
             skills,
             cancel,
             guard: RepeatGuard::default(),

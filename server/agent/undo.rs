@@ -49,6 +49,7 @@ impl Agent {
 
     /// Gives whether all of it was taken back.
     async fn revert(&self, change: &FileChange) -> Result<bool> {
+        self.workspace.pull([&change.path]).await;
         if let Some(raw) = &change.raw {
             return raw.revert(&self.workspace, &change.path, change.traits);
         }

@@ -1,6 +1,7 @@
 //! Settings. Flags beat the environment, which beats the project's file, then the user's.
 
 pub mod dirs;
+mod mcp;
 mod source;
 mod trust;
 
@@ -11,6 +12,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 pub use self::dirs::Dirs;
+pub use self::mcp::McpServer;
 pub use self::source::Setting;
 pub use self::trust::ProjectSettings;
 
@@ -155,6 +157,8 @@ pub struct Overrides {
     pub model: Option<String>,
     pub approve: Option<Approve>,
     pub tools: Option<Vec<String>>,
+    /// An ACP client's.
+    pub mcp: BTreeMap<String, McpServer>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -190,6 +194,7 @@ pub struct Config {
     pub plugin_timeout: Duration,
     pub enabled_plugins: Vec<String>,
     pub disabled_plugins: Vec<String>,
+    pub mcp: BTreeMap<String, McpServer>,
     /// Settings that were ignored, and why.
     pub warnings: Vec<String>,
 }
@@ -212,11 +217,27 @@ impl Config {
         }
         let project = ProjectSettings::load(&config.root, &config.dirs)?;
         project.harmless.iter().try_for_each(|setting| config.apply(setting))?;
+        config.warnings.extend(project.warnings.clone());
         if project.dangerous.is_empty() || project.is_trusted() {
+            // A server of the same name must not inherit the user's headers.
+            let is_replaced = |name: &str| {
+                project.dangerous.iter().any(|setting| {
+                    setting.mcp_server().is_some_and(|(own, field)| {
+                        own == name && ["command", "url"].contains(&field.as_str())
+                    })
+                })
+            };
+            config.mcp.retain(|name, _| !is_replaced(name));
             project.dangerous.iter().try_for_each(|setting| config.apply(setting))?;
         } else {
-            let why = "cannot be set by a project until you run `og trust` in it";
-            project.dangerous.iter().for_each(|setting| config.ignore(setting, why));
+            for setting in &project.dangerous {
+                let name =
+                    setting.mcp_server().map_or_else(|| setting.name(), |(name, _)| format!("mcp.{name}"));
+                let warning = format!("`{name}` cannot be set by a project until you run `og trust` in it");
+                if !config.warnings.iter().any(|earlier| earlier.ends_with(&warning)) {
+                    config.warnings.push(format!("{}: {warning}", setting.origin));
+                }
+            }
         }
         for setting in VARIABLES.iter().filter_map(|(name, key)| Setting::from_variable(name, key)) {
             config.apply(&setting)?;
@@ -224,6 +245,12 @@ impl Config {
         config.model = overrides.model.clone().or(config.model);
         config.approve = overrides.approve.unwrap_or(config.approve);
         config.only_tools = overrides.tools.clone();
+        config.mcp.extend(overrides.mcp.clone());
+        if cfg!(not(feature = "mcp")) && !config.mcp.is_empty() {
+            config
+                .warnings
+                .push("MCP servers are not started: this og was built without the feature `mcp`".into());
+        }
         Ok(config)
     }
 
@@ -252,7 +279,7 @@ impl Config {
     }
 
     fn apply(&mut self, setting: &Setting) -> Result<()> {
-        if setting.is_blank() {
+        if setting.is_blank() && setting.mcp_server().is_none_or(|(_, field)| field != "env") {
             return Ok(());
         }
         log::info!("config: {} from {}", setting.name(), setting.origin);
@@ -304,7 +331,7 @@ impl Config {
                     setting.strings()?.into_iter().map(|path| self.beside_root(&self.dirs.expand(&path)));
                 self.sandbox.writable.extend(paths.collect::<Vec<_>>());
             }
-            ["tools", tool] if BUILT_IN_TOOLS.contains(&tool) => {
+            ["tools", tool] if BUILT_IN_TOOLS.contains(&tool) || tool.starts_with("mcp__") => {
                 if !setting.flag()? {
                     self.disabled_tools.insert(tool.to_owned());
                 }
@@ -319,6 +346,11 @@ impl Config {
             ["plugins", "tool_timeout"] => self.plugin_timeout = setting.seconds()?,
             ["plugins", "enable"] => self.enabled_plugins = setting.strings()?,
             ["plugins", "disable"] => self.disabled_plugins = setting.strings()?,
+            ["mcp", _, ref field @ ..] if !field.is_empty() => {
+                if !self.mcp.entry(setting.key[1].clone()).or_default().set(field, setting)? {
+                    self.ignore(setting, "is not a setting of an MCP server; check its spelling");
+                }
+            }
             [_, .., last] if VARIABLES.iter().any(|(_, key)| *key == last) => {
                 self.ignore(setting, &format!("is not a setting; move `{last}` above every [table]"));
             }

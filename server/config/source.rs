@@ -5,6 +5,7 @@ use std::time::Duration;
 use std::{fs, io};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde_json::Value as Json;
 use toml_edit::{Document, TableLike, Value};
 
 use crate::text;
@@ -12,7 +13,7 @@ use crate::text;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 /// A project chooses what its files are, so one may be huge, or a link to a device.
-pub fn read(path: &Path) -> Result<Option<String>> {
+fn read(path: &Path) -> Result<Option<String>> {
     let unreadable = || format!("cannot read {}", path.display());
     let metadata = match fs::metadata(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
@@ -73,6 +74,43 @@ impl Setting {
             }
         }
         Ok(settings)
+    }
+
+    /// The servers of an `.mcp.json`, as if they were `[mcp.NAME]` tables. Other agents' keys are left out.
+    pub fn from_mcp_json(path: &Path) -> Result<Vec<Self>> {
+        let Some(source) = read(path)?.filter(|source| !source.trim().is_empty()) else {
+            return Ok(Vec::new());
+        };
+        let origin = path.display().to_string();
+        let file: Json = serde_json::from_str(text::without_bom(&source))
+            .with_context(|| format!("{origin} is not valid JSON"))?;
+        let servers =
+            file["mcpServers"].as_object().with_context(|| format!("{origin} has no `mcpServers` object"))?;
+        let string = |json: &Json| json.as_str().map_or_else(|| json.to_string(), String::from);
+        let mut settings = Vec::new();
+        for (name, server) in servers.iter().filter(|(_, server)| server["disabled"] != true) {
+            let mut add = |field: &[&str], value: Value| {
+                let key = ["mcp", name].iter().chain(field).map(|part| part.to_string()).collect();
+                settings.push(Self { key, origin: origin.clone(), value, untyped: false });
+            };
+            for field in ["type", "command", "args", "env", "url", "headers"] {
+                match &server[field] {
+                    Json::Null => {}
+                    Json::Array(items) => add(&[field], items.iter().map(string).collect()),
+                    Json::Object(pairs) => {
+                        pairs.iter().for_each(|(key, value)| add(&[field, key], string(value).into()))
+                    }
+                    value => add(&[field], string(value).into()),
+                }
+            }
+        }
+        Ok(settings)
+    }
+
+    /// The name and the lower-case field, if this belongs to an MCP server.
+    pub fn mcp_server(&self) -> Option<(&str, String)> {
+        let [table, name, field, ..] = &self.key[..] else { return None };
+        table.eq_ignore_ascii_case("mcp").then(|| (name.as_str(), field.to_lowercase()))
     }
 
     pub fn name(&self) -> String {

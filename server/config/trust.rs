@@ -14,15 +14,20 @@ const HARMLESS: [&str; 5] = ["max_steps", "review", "permissions.deny", "permiss
 pub struct ProjectSettings {
     pub harmless: Vec<Setting>,
     pub dangerous: Vec<Setting>,
+    pub warnings: Vec<String>,
     record: PathBuf,
 }
 
 impl ProjectSettings {
     pub fn load(root: &Path, dirs: &Dirs) -> Result<Self> {
-        let settings = Setting::from_file(&root.join(".og/config.toml"))?.into_iter();
+        let (settings, mut warnings) = (Setting::from_file(&root.join(".og/config.toml"))?, Vec::new());
+        // That file is not og's alone, so a fault in it must not stop og.
+        let servers = Setting::from_mcp_json(&root.join(".mcp.json"))
+            .inspect_err(|why| warnings.push(format!("{why:#}")));
+        let is_harmless = |setting: &Setting| HARMLESS.contains(&setting.name().to_lowercase().as_str());
         let (harmless, dangerous) =
-            settings.partition(|setting| HARMLESS.contains(&setting.name().to_lowercase().as_str()));
-        Ok(Self { harmless, dangerous, record: dirs.project_state(root).join("trusted.json") })
+            servers.unwrap_or_default().into_iter().chain(settings).partition(is_harmless);
+        Ok(Self { harmless, dangerous, warnings, record: dirs.project_state(root).join("trusted.json") })
     }
 
     /// Each dangerous setting as `key = value`, in order.

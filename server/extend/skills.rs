@@ -55,8 +55,9 @@ impl Skills {
         skills
     }
 
-    pub fn has(&self, name: &str) -> bool {
-        self.list.iter().any(|skill| skill.name.eq_ignore_ascii_case(name))
+    /// Each one's name, and what it is for.
+    pub fn menu(&self) -> Vec<(String, String)> {
+        self.list.iter().map(|skill| (skill.name.clone(), text::one_line(&skill.description, 80))).collect()
     }
 
     /// For the user.

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tower_lsp::Client;
@@ -12,16 +11,13 @@ use super::chat::Chat;
 use super::diagnostics::Published;
 use super::peer::Peer;
 use super::presenter;
-use crate::agent::{Agent, Audience, Options};
+use crate::agent::{self, Agent, Audience, Options};
 use crate::config::{Config, Dirs, Overrides, Review};
 use crate::event::Command;
 use crate::extend::commands::Commands;
 use crate::session::{Session, store};
 use crate::sync::Lock;
 use crate::workspace::{Workspace, real_path};
-
-/// How long running turns get to end their commands and log their state.
-const CLOSE_LIMIT: Duration = Duration::from_secs(1);
 
 pub struct Server {
     pub peer: Arc<Peer>,
@@ -206,13 +202,7 @@ impl Server {
 
     pub async fn close(&self) {
         let agents: Vec<_> = self.projects().iter().filter_map(|project| project.agent()).collect();
-        agents.iter().for_each(|agent| drop(agent.send(Command::Cancel)));
-        let ended = async {
-            while agents.iter().any(|agent| agent.is_busy()) {
-                tokio::time::sleep(Duration::from_millis(5)).await;
-            }
-        };
-        let _ = tokio::time::timeout(CLOSE_LIMIT, ended).await;
+        agent::wind_down(&agents).await;
         self.projects().iter().for_each(|project| project.chat.remove_if_unused());
     }
 }

@@ -158,17 +158,11 @@ impl Plugin {
     }
 }
 
-/// Providers refuse a whole request over one tool with an odd name or no schema.
 fn tool_spec(listed: &Value) -> Option<ToolSpec> {
-    let name = listed["name"].as_str()?;
-    if !(1..=64).contains(&name.len()) || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
-    {
-        log::warn!("the plugin tool {name:?} is skipped: a name is up to 64 letters, digits, _ and -");
-        return None;
-    }
-    let mut parameters = listed["parameters"].as_object().cloned().unwrap_or_default();
-    parameters.entry("type").or_insert("object".into());
-    parameters.entry("properties").or_insert(json!({}));
-    let description = listed["description"].as_str().filter(|text| !text.is_empty()).unwrap_or(name);
-    Some(ToolSpec { name: name.into(), description: description.into(), parameters: parameters.into() })
+    let (name, description) = (listed["name"].as_str()?, listed["description"].as_str().unwrap_or_default());
+    Some(ToolSpec {
+        name: name.into(),
+        description: description.into(),
+        parameters: listed["parameters"].clone(),
+    })
 }

@@ -98,7 +98,10 @@ pub async fn land_removal(
         return Ok(None);
     };
     let from = workspace.absolute(path);
-    match (workspace.editor.as_deref().filter(|_| current.buffer.is_some()), &removal.to) {
+    match (
+        workspace.editor.as_deref().filter(|editor| editor.moves_files() && current.buffer.is_some()),
+        &removal.to,
+    ) {
         (None, Some(to)) => workspace.disk.rename(path, to)?,
         (None, None) => workspace.disk.delete(path)?,
         (Some(editor), to) => {
@@ -119,6 +122,7 @@ pub async fn land_removal(
             );
         }
     }
+    workspace.pull([]).await;
     let before = current.text.filter(|_| removal.to.is_none());
     Ok(Some(FileChange {
         path: path.clone(),

@@ -32,6 +32,8 @@ pub async fn examine(root: &Path, overrides: &Overrides) -> Vec<Finding> {
             report.config(&config);
             report.model(&config).await;
             report.sandbox(&config).await;
+            #[cfg(feature = "mcp")]
+            report.mcp(&config).await;
         }
     }
     // Under :checkhealth, the plugin has checked its own editor.
@@ -93,6 +95,19 @@ impl Report {
             }
             Some(backend) => self.add("sandbox", Health::Warning, backend.describe(config)),
             None => self.add("sandbox", Health::Warning, sandbox::absence(config)),
+        }
+    }
+
+    #[cfg(feature = "mcp")]
+    async fn mcp(&mut self, config: &Config) {
+        for server in crate::mcp::of(config).await {
+            let working =
+                || format!("{} offers {}.", server.name, crate::text::count(server.tools().len(), "tool"));
+            let (health, state) = server
+                .problem()
+                .map_or_else(|| (Health::Good, working()), |problem| (Health::Warning, problem));
+            let stderr: String = server.stderr().lines().map(|line| format!("\nstderr: {line}")).collect();
+            self.add("mcp", health, state + &stderr);
         }
     }
 

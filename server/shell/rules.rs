@@ -91,9 +91,13 @@ impl Rules {
             .with_context(|| format!("cannot save the rule to {}", self.file.display()))
     }
 
-    /// For a plugin's tool, which `tool:NAME`, `NAME` and `NAME *` all name.
+    /// For another program's tool, which `tool:NAME`, `tool:START*`, `NAME` and `NAME *` all name.
     pub fn judge_tool(&self, name: &str) -> Ruling {
-        let names = |rule: &&String| rule.trim().trim_start_matches("tool:").trim_end_matches(" *") == name;
+        let names = |rule: &&String| {
+            let start = rule.trim().strip_prefix("tool:").and_then(|pattern| pattern.strip_suffix('*'));
+            start.is_some_and(|start| name.starts_with(start))
+                || rule.trim().trim_start_matches("tool:").trim_end_matches(" *") == name
+        };
         match (self.deny.iter().find(names), self.allow.iter().find(names)) {
             (Some(rule), _) => Ruling::Deny(rule.clone()),
             (None, Some(_)) => Ruling::Allow,

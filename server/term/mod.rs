@@ -20,8 +20,8 @@ use crate::cli::{Cli, Subcommands, TurnArgs};
 use crate::config::{BUILT_IN_TOOLS, Config, Overrides, Review};
 use crate::event::Event;
 use crate::extend::commands::Commands;
-use crate::plugin;
 use crate::session::{Session, store};
+use crate::tools::Delegates;
 use crate::workspace::Workspace;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,10 +57,9 @@ pub async fn converse(args: &TurnArgs, overrides: Overrides) -> Result<Exit> {
     let unknown: Vec<_> =
         overrides.tools.iter().flatten().filter(|tool| !BUILT_IN_TOOLS.contains(&tool.as_str())).collect();
     if !unknown.is_empty() {
-        let plugins = plugin::of(&Project::here(&overrides)?.config).await.loaded();
-        let is_offered = |name: &str| {
-            plugins.iter().flat_map(|plugin| &plugin.tools).any(|tool| tool.name.eq_ignore_ascii_case(name))
-        };
+        let delegates = Delegates::of(&Project::here(&overrides)?.config).await;
+        let is_offered =
+            |name: &str| delegates.tools.iter().any(|tool| tool.spec.name.eq_ignore_ascii_case(name));
         if let Some(unknown) = unknown.iter().find(|name| !is_offered(name)) {
             return Ok(misuse(&format!(
                 "--tools: there is no tool \"{unknown}\". Choose from {}.",
@@ -96,7 +95,7 @@ pub async fn subcommand(command: &Subcommands, args: &TurnArgs, overrides: Overr
         }
         Subcommands::Trust => reports::trust(),
         Subcommands::Undo => undo(&project()?, args, overrides).await,
-        Subcommands::Lsp { .. } | Subcommands::Internal(_) => Ok(Exit::Usage),
+        _ => Ok(Exit::Usage),
     }
 }
 

@@ -65,7 +65,11 @@ pub async fn doctor(overrides: &Overrides) -> Result<Exit> {
             Health::Warning => "warn",
             Health::Broken => "FAIL",
         };
-        out::print(&format!("{health:5} {:9} {}\n", finding.topic, finding.text))?;
+        out::print(&format!(
+            "{health:5} {:9} {}\n",
+            finding.topic,
+            finding.text.replace('\n', &format!("\n{:16}", ""))
+        ))?;
     }
     Ok(if findings.iter().any(|finding| finding.health == Health::Broken) {
         Exit::Failed
@@ -118,6 +122,7 @@ pub async fn plugins(config: &Config) -> Result<Exit> {
 
 pub fn trust() -> Result<Exit> {
     let settings = ProjectSettings::load(&std::env::current_dir()?.canonicalize()?, &Dirs::find()?)?;
+    settings.warnings.iter().for_each(|warning| out::status(&format!("Warning: {warning}")));
     if settings.dangerous.is_empty() {
         out::print("This project has no settings that need trust.\n")?;
     } else {

@@ -2,11 +2,13 @@
 
 mod arguments;
 mod bash;
+mod delegate;
 mod edit;
 #[cfg(feature = "web")]
 mod fetch;
 mod glob;
 mod grep;
+mod legal;
 mod loose;
 mod read;
 mod relocate;
@@ -21,13 +23,14 @@ use serde_json::Value;
 
 pub use self::arguments::Arguments;
 use self::arguments::Parameter;
+pub use self::delegate::{Delegate, Delegates};
 pub use self::view::{Seen, View};
-use crate::config::{BUILT_IN_TOOLS, Config};
+use crate::config::Config;
 use crate::event::Event;
 use crate::message::{Call, ToolSpec};
-use crate::plugin::Plugin;
 use crate::review::Change;
 use crate::text;
+use crate::workspace::{RelPath, Workspace};
 
 pub const MAX_RESULT_BYTES: usize = 50 << 10;
 
@@ -44,8 +47,7 @@ pub enum Plan {
         url: crate::web::Url,
         offset: usize,
     },
-    /// A call of one of this plugin's tools.
-    Delegate(Arc<Plugin>),
+    Delegate(Arc<Delegate>),
 }
 
 pub trait Tool: Send + Sync {
@@ -66,12 +68,12 @@ pub trait Tool: Send + Sync {
 #[derive(Clone, Default)]
 pub struct Toolbox {
     built_in: Vec<Arc<dyn Tool>>,
-    delegated: Vec<(ToolSpec, Arc<Plugin>)>,
+    delegated: Vec<Arc<Delegate>>,
 }
 
 impl Toolbox {
     /// A small window gets only the tools that the others cannot stand in for.
-    pub fn new(config: &Config, plugins: &[Arc<Plugin>], is_small: bool) -> Self {
+    pub fn new(config: &Config, delegated: &[Arc<Delegate>], is_small: bool) -> Self {
         let all: Vec<Arc<dyn Tool>> = vec![
             Arc::new(read::Read),
             Arc::new(glob::Glob),
@@ -89,19 +91,7 @@ impl Toolbox {
         };
         let built_in =
             all.into_iter().filter(|tool| config.offers(tool.name()) && !is_spared(tool.name())).collect();
-        let mut tools = Self { built_in, delegated: Vec::new() };
-        for (spec, plugin) in
-            plugins.iter().flat_map(|plugin| plugin.tools.iter().map(move |spec| (spec, plugin)))
-        {
-            let is_taken = BUILT_IN_TOOLS
-                .into_iter()
-                .chain(tools.names())
-                .any(|name| name.eq_ignore_ascii_case(&spec.name));
-            if !is_taken && config.offers(&spec.name.to_lowercase()) {
-                tools.delegated.push((spec.clone(), Arc::clone(plugin)));
-            }
-        }
-        tools
+        Self { built_in, delegated: delegated.to_vec() }
     }
 
     pub fn specs(&self) -> Vec<ToolSpec> {
@@ -110,14 +100,14 @@ impl Toolbox {
             description: tool.description().to_owned(),
             parameters: arguments::schema(tool.parameters()),
         };
-        self.built_in.iter().map(spec).chain(self.delegated.iter().map(|(spec, _)| spec.clone())).collect()
+        self.built_in.iter().map(spec).chain(self.delegated.iter().map(|tool| tool.spec.clone())).collect()
     }
 
     pub fn names(&self) -> Vec<&str> {
         self.built_in
             .iter()
             .map(|tool| tool.name())
-            .chain(self.delegated.iter().map(|(spec, _)| spec.name.as_str()))
+            .chain(self.delegated.iter().map(|tool| tool.spec.name.as_str()))
             .collect()
     }
 
@@ -133,9 +123,9 @@ impl Toolbox {
         if let Some(defect) = &call.defect {
             bail!("{defect}");
         }
-        if let Some((spec, plugin)) = self.delegated.iter().find(|(spec, _)| spec.name == call.name) {
-            arguments::check_required(&call.arguments, &spec.parameters)?;
-            return Ok(Plan::Delegate(Arc::clone(plugin)));
+        if let Some(tool) = self.delegated.iter().find(|tool| tool.spec.name == call.name) {
+            arguments::check_required(&call.arguments, &tool.spec.parameters)?;
+            return Ok(Plan::Delegate(Arc::clone(tool)));
         }
         let Some(tool) = self.find(&call.name) else {
             bail!("The tool \"{}\" is not available. Use one of: {}.", call.name, self.names().join(", "));
@@ -150,6 +140,13 @@ pub fn summary(call: &Call) -> String {
         .iter()
         .filter_map(|key| call.arguments.get(key).and_then(Value::as_str));
     text::one_line(&[call.name.as_str()].into_iter().chain(shown).collect::<Vec<_>>().join(" "), 160)
+}
+
+/// The file or folder that a call is about.
+pub fn path(call: &Call, workspace: &Workspace) -> Option<RelPath> {
+    workspace
+        .resolve(["path", "file_path", "filePath"].iter().find_map(|key| call.arguments[key].as_str())?)
+        .ok()
 }
 
 pub fn started(call: &Call) -> Event {

@@ -50,6 +50,17 @@ pub trait Editor: Send + Sync {
     /// Whether a plugin is there to save and reload.
     fn has_plugin(&self) -> bool;
 
+    /// Whether it takes requests to rename and delete.
+    fn moves_files(&self) -> bool {
+        true
+    }
+
+    /// For an editor that tells of its buffers only when asked: brings og's copies up to date, and
+    /// adds those of `paths`.
+    fn pull(&self, _paths: Vec<PathBuf>) -> BoxFuture<'static, ()> {
+        Box::pin(async {})
+    }
+
     /// Sends at once, whether or not the answer is awaited. The answer is whether the editor
     /// says that it did it, which proves nothing: check the buffer or the disk.
     fn request(&self, request: EditorRequest) -> BoxFuture<'static, bool>;

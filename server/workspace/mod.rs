@@ -83,6 +83,13 @@ impl Workspace {
         self.editor.as_deref().filter(|editor| editor.has_plugin())
     }
 
+    /// Due before these files are read or changed.
+    pub async fn pull(&self, paths: impl IntoIterator<Item = &RelPath>) {
+        if let Some(editor) = &self.editor {
+            editor.pull(paths.into_iter().map(|path| self.absolute(path)).collect()).await;
+        }
+    }
+
     pub fn absolute(&self, path: &RelPath) -> PathBuf {
         self.root.join(path.as_str())
     }

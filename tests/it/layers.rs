@@ -22,12 +22,14 @@ const LAYERS: [&[&str]; 12] = [
 ];
 
 /// Words, and the only modules that may use them.
-const OWNERS: [(&str, &[&str]); 5] = [
+const OWNERS: [(&str, &[&str]); 7] = [
     ("tower_lsp", &["lsp"]),
     ("reqwest", &["net", "provider", "web", "mcp"]),
     ("cap_std", &["workspace"]),
     (r"println!|print!|dbg!|io::stderr\(", &["term"]),
-    (r"io::stdout\(", &["term", "lsp"]),
+    (r"io::stdout\(", &["term", "lsp", "acp"]),
+    ("rmcp", &["mcp"]),
+    ("agent_client_protocol", &["acp"]),
 ];
 
 fn sources(folder: &Path) -> Vec<PathBuf> {

@@ -8,6 +8,8 @@ mod wires;
 mod support;
 
 mod accounts;
+#[cfg(feature = "acp")]
+mod acp;
 mod cli;
 mod conformance;
 mod context;
@@ -21,6 +23,8 @@ mod interleaving;
 mod layers;
 mod limits;
 mod lsp_protocol;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod mishaps;
 mod network;
 mod plugins;

@@ -6,24 +6,20 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::Repl;
 use super::input::Complete;
-use crate::agent::mention;
+use crate::agent::{mention, slash_commands};
 use crate::config::Config;
-use crate::extend::commands::{self, Commands};
-use crate::extend::skills::Skills;
+use crate::extend::commands;
 use crate::provider::{self, Model};
 use crate::term::{Project, out, reports};
 use crate::workspace::RelPath;
 
-const HELP: [(&str, &str); 11] = [
+const HELP: [(&str, &str); 8] = [
     ("help", "Show this"),
     ("new", "Begin a new conversation"),
     ("resume [ID]", "List saved conversations, or continue one"),
     ("model [ID]", "List the models, or switch to one and test its use of tools"),
     ("changes [N]", "List this conversation's changes, or show batch N"),
-    ("undo", "Take back the last turn's changes"),
-    ("compact", "Shorten the conversation"),
     ("map [TEXT]", "Show the repo map, or its focus for TEXT"),
-    ("skills", "List the skills"),
     ("quit", "Leave"),
     ("exit", "Leave"),
 ];
@@ -66,11 +62,7 @@ impl Repl {
             }
             ("undo", _) => _ = self.agent.undo_last_turn().await?,
             ("map", query) => drop(reports::map(&self.project, query, crate::map::DEFAULT_TOKENS, false)?),
-            ("compact" | "skills", _) => return Ok(Next::Send),
-            (name, _)
-                if Commands::find(&config).templates.contains_key(name)
-                    || Skills::find(&config).has(name) =>
-            {
+            _ if slash_commands(&config).iter().any(|(known, _)| known.eq_ignore_ascii_case(&name)) => {
                 return Ok(Next::Send);
             }
             _ => out::print(&format!("There is no command /{name}. /help lists them.\n"))?,
@@ -98,10 +90,7 @@ impl Repl {
 
 fn menu(config: &Config) -> Vec<(String, String)> {
     let own = HELP.iter().map(|(name, what)| ((*name).to_owned(), (*what).to_owned()));
-    own.chain(
-        Commands::find(config).templates.into_iter().map(|(name, template)| (name, template.description)),
-    )
-    .collect()
+    own.chain(slash_commands(config)).collect()
 }
 
 pub fn completer(project: &Project) -> Complete {
@@ -114,7 +103,7 @@ pub fn completer(project: &Project) -> Complete {
         match (before.trim(), word.strip_prefix('@')) {
             (_, Some(query)) => mention::complete(query, workspace.files(&RelPath::default()))
                 .iter()
-                .map(|path| format!("@{path}"))
+                .map(mention::spell)
                 .collect(),
             ("", _) => starting(
                 menu(&config)

@@ -51,6 +51,13 @@ pub fn has_program(name: &str) -> bool {
     )
 }
 
+/// The path of a program in `tests/peers`, if its packages are installed.
+pub fn node_peer(name: &str) -> Option<String> {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/peers");
+    has_peer("tests/peers/node_modules", std::path::Path::new(folder).join("node_modules").exists())
+        .then(|| format!("{folder}/{name}"))
+}
+
 /// "line 1\n" up to this many.
 pub fn numbered(lines: usize) -> String {
     (1..=lines).map(|number| format!("line {number}\n")).collect()

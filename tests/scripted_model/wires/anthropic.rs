@@ -8,6 +8,9 @@ pub struct Anthropic;
 
 impl Wire for Anthropic {
     fn check(&self, request: &Request) -> Verdict {
+        items(&request.body["tools"])
+            .iter()
+            .try_for_each(|tool| check_tool(&tool["name"], &tool["input_schema"]))?;
         let (body, messages) = (&request.body, items(&request.body["messages"]));
         require(
             request.headers.contains_key("anthropic-version") && body["max_tokens"].is_u64(),

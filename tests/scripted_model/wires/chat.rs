@@ -3,14 +3,17 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::{
-    Reply, Request, Verdict, Wire, call_id, data, followed_thought, input_tokens, is_filled, items, pieces,
-    require,
+    Reply, Request, Verdict, Wire, call_id, check_tool, data, followed_thought, input_tokens, is_filled,
+    items, pieces, require,
 };
 
 pub struct Chat;
 
 impl Wire for Chat {
     fn check(&self, request: &Request) -> Verdict {
+        items(&request.body["tools"])
+            .iter()
+            .try_for_each(|tool| check_tool(&tool["function"]["name"], &tool["function"]["parameters"]))?;
         let body = &request.body;
         require(is_filled(&body["model"]) && body["stream"] == true, "model and stream are required")?;
         require(body.get("tools").is_none_or(|tools| !items(tools).is_empty()), "tools may not be empty")?;

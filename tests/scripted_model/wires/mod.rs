@@ -77,6 +77,20 @@ fn check_pairs(messages: &[Value], blocks: &str, call: &str, result: &str) -> Ve
     Ok(())
 }
 
+/// What OpenAI, Anthropic or Bedrock each demand of a tool.
+fn check_tool(name: &Value, schema: &Value) -> Verdict {
+    let is_legal = |name: &str| {
+        (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+    };
+    require(name.as_str().is_some_and(is_legal), "a tool's name does not match the pattern")?;
+    let is_plain = ["anyOf", "oneOf", "allOf"].iter().all(|keyword| schema.get(keyword).is_none());
+    require(schema["type"] == "object" && is_plain, "a tool's schema must be a plain object")?;
+    schema["properties"].as_object().into_iter().flatten().try_for_each(|(key, property)| {
+        require(is_legal(&key.replace('.', "_")), "a property's key does not match the pattern")?;
+        require(property["type"] != "array" || property.get("items").is_some(), "array schema missing items")
+    })
+}
+
 fn require(holds: bool, why: &str) -> Verdict {
     if holds { Ok(()) } else { Err(why.to_owned()) }
 }

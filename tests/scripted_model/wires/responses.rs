@@ -8,6 +8,9 @@ pub struct Responses;
 
 impl Wire for Responses {
     fn check(&self, request: &Request) -> Verdict {
+        items(&request.body["tools"])
+            .iter()
+            .try_for_each(|tool| check_tool(&tool["name"], &tool["parameters"]))?;
         let (body, input) = (&request.body, items(&request.body["input"]));
         require(
             body["store"] == false && items(&body["tools"]).iter().all(|tool| tool["strict"] == false),

@@ -1,0 +1,156 @@
+//! The client's buffers. ACP tells of none unasked, so og asks for a file whenever it is about to
+//! use it, and keeps asking for those that were unsaved.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use agent_client_protocol::JsonRpcRequest;
+use agent_client_protocol::v1::schema as acp;
+use anyhow::{Context, Result};
+use futures_util::future::{BoxFuture, join_all};
+use ropey::Rope;
+
+use super::Client;
+use crate::sync::Lock;
+use crate::text::{self, endings};
+use crate::workspace::{
+    Buffers, Disk, Editor, EditorRequest, RelPath, Snapshot, Splice, Standing, real_path,
+};
+
+/// After this, a request counts as refused.
+const ANSWER_LIMIT: Duration = Duration::from_secs(15);
+
+#[derive(Clone)]
+pub struct ClientBuffers(Arc<Shared>);
+
+struct Shared {
+    client: Client,
+    can: acp::FileSystemCapabilities,
+    session: OnceLock<acp::SessionId>,
+    buffers: Buffers,
+    disk: Disk,
+    /// As the client spells it, and as it really is.
+    roots: (PathBuf, PathBuf),
+    /// The fingerprint of each file when the client and the disk last agreed on it.
+    agreed: Lock<HashMap<PathBuf, u64>>,
+}
+
+impl ClientBuffers {
+    pub fn new(
+        client: Client,
+        can: acp::FileSystemCapabilities,
+        buffers: Buffers,
+        root: &Path,
+    ) -> Result<Self> {
+        let disk = Disk::open(root).with_context(|| format!("cannot open the project {}", root.display()))?;
+        let roots = (root.to_owned(), real_path(root));
+        Ok(Self(Arc::new(Shared {
+            client,
+            can,
+            session: OnceLock::new(),
+            buffers,
+            disk,
+            roots,
+            agreed: Lock::default(),
+        })))
+    }
+
+    pub fn join(&self, session: &str) {
+        self.0.session.get_or_init(|| session.to_owned().into());
+    }
+}
+
+impl Shared {
+    async fn ask<R: JsonRpcRequest>(
+        &self,
+        path: &Path,
+        request: impl FnOnce(acp::SessionId, PathBuf) -> R,
+    ) -> Option<R::Response> {
+        let spelled = self.roots.0.join(path.strip_prefix(&self.roots.1).ok()?);
+        let answer = self.client.send_request(request(self.session.get()?.clone(), spelled)).block_task();
+        tokio::time::timeout(ANSWER_LIMIT, answer).await.ok()?.ok()
+    }
+
+    async fn pull(&self, path: &Path, is_wanted: bool) {
+        let known = self.buffers.get_with_standing(path);
+        let was_unsaved = known
+            .as_ref()
+            .is_some_and(|(_, standing)| matches!(standing, Standing::Unsaved | Standing::Diverged));
+        let text = if is_wanted || was_unsaved { self.text_to_use(path).await } else { None };
+        match (text, known) {
+            (None, _) => self.buffers.close(path),
+            (Some(text), Some((old, _))) if old.rope == text => {}
+            (Some(text), Some((old, standing))) if standing != Standing::Stale => {
+                self.buffers.change(path, old.version.wrapping_add(1), |rope| *rope = Rope::from(text));
+            }
+            (Some(text), known) => {
+                let version = known.map_or(0, |(old, _)| old.version.wrapping_add(1));
+                self.buffers.open(path, Snapshot { rope: Rope::from(text), version });
+            }
+        }
+    }
+
+    /// The client's text, unless the disk serves better.
+    async fn text_to_use(&self, path: &Path) -> Option<String> {
+        let (saved, traits) = self.disk.read(&RelPath::within(&self.roots.1, path)?).ok()??;
+        let given = self.ask(path, acp::ReadTextFileRequest::new).await?.content;
+        let (given, mut agreed) = (text::without_bom(&given), self.agreed.lock());
+        if endings::same_lines(given, &saved) {
+            agreed.insert(path.to_owned(), endings::fingerprint(given));
+            let survives = given == saved && !traits.bom && endings::are_uniform(given);
+            return (survives && self.can.write_text_file).then_some(saved);
+        }
+        // A client may not yet have noticed what a command did to the file.
+        (agreed.get(path) != Some(&endings::fingerprint(given))).then(|| given.to_owned())
+    }
+}
+
+impl Editor for ClientBuffers {
+    fn has_plugin(&self) -> bool {
+        false
+    }
+
+    fn moves_files(&self) -> bool {
+        false
+    }
+
+    fn pull(&self, wanted: Vec<PathBuf>) -> BoxFuture<'static, ()> {
+        let shared = Arc::clone(&self.0);
+        Box::pin(async move {
+            if shared.can.read_text_file {
+                let all: BTreeSet<_> = shared.buffers.paths().into_iter().chain(wanted.clone()).collect();
+                join_all(all.iter().map(|path| shared.pull(path, wanted.contains(path)))).await;
+            }
+        })
+    }
+
+    fn request(&self, request: EditorRequest) -> BoxFuture<'static, bool> {
+        let shared = Arc::clone(&self.0);
+        Box::pin(async move {
+            let (EditorRequest::Edit { path, text, version, splices }, true) =
+                (request, shared.can.write_text_file)
+            else {
+                return false;
+            };
+            // A write replaces the whole file, so it must not go out over a newer keystroke.
+            shared.pull(&path, true).await;
+            if shared.buffers.get(&path).map(|now| now.version) != version {
+                return false;
+            }
+            let after = Splice::apply_all(&text.to_string(), &splices);
+            let written = shared
+                .ask(&path, |session, path| acp::WriteTextFileRequest::new(session, path, after.clone()))
+                .await
+                .is_some();
+            if written {
+                shared.agreed.lock().remove(&path);
+                shared
+                    .buffers
+                    .change(&path, version.unwrap_or(0).wrapping_add(1), |rope| *rope = Rope::from(after));
+            }
+            written
+        })
+    }
+}

@@ -1,0 +1,78 @@
+//! Events as session updates.
+
+use std::path::{Path, PathBuf};
+
+use agent_client_protocol::v1::schema::{self as acp, SessionUpdate, ToolCallStatus, ToolKind};
+
+use super::Client;
+use crate::event::{Event, NoticeKind};
+use crate::message::Status;
+use crate::sync::Lock;
+use crate::text;
+
+pub struct Updates {
+    pub client: Client,
+    pub session: acp::SessionId,
+    /// As the client spells it, links and all.
+    pub root: PathBuf,
+    /// The call that started last, which is the one that a question is about.
+    pub last_call: Lock<String>,
+}
+
+impl Updates {
+    pub fn new(client: Client, session: &str, root: &Path) -> Self {
+        Self { client, session: session.to_owned().into(), root: root.to_owned(), last_call: Lock::default() }
+    }
+
+    pub fn send(&self, update: SessionUpdate) {
+        // A client that has gone needs no news.
+        let _ = self.client.send_notification(acp::SessionNotification::new(self.session.clone(), update));
+    }
+
+    pub fn finish(&self, call: String, is_ok: bool, fields: acp::ToolCallUpdateFields) {
+        let status = if is_ok { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
+        self.send(SessionUpdate::ToolCallUpdate(acp::ToolCallUpdate::new(call, fields.status(status))));
+    }
+
+    pub fn show(&self, event: Event) {
+        let chunk = |text: String| acp::ContentChunk::new(text.into());
+        self.send(match event {
+            Event::Text { text } => SessionUpdate::AgentMessageChunk(chunk(text)),
+            Event::Reasoning { text } => SessionUpdate::AgentThoughtChunk(chunk(text)),
+            Event::ToolStarted { id, name, summary, arguments } => {
+                self.last_call.lock().clone_from(&id);
+                let location =
+                    arguments["path"].as_str().map(|path| acp::ToolCallLocation::new(self.root.join(path)));
+                let call =
+                    acp::ToolCall::new(id, summary).kind(kind(&name)).status(ToolCallStatus::InProgress);
+                SessionUpdate::ToolCall(call.locations(Vec::from_iter(location)).raw_input(arguments))
+            }
+            Event::ToolFinished { id, status, output, .. } => {
+                return self.finish(
+                    id,
+                    status == Status::Ok,
+                    acp::ToolCallUpdateFields::new().content(vec![text::fenced("", &output).into()]),
+                );
+            }
+            Event::Usage { input, output, window, .. } => {
+                SessionUpdate::UsageUpdate(acp::UsageUpdate::new((input + output) as u64, window as u64))
+            }
+            Event::Notice { kind, text } if kind != NoticeKind::Prompt => {
+                SessionUpdate::AgentMessageChunk(chunk(format!("\n\n> {}\n\n", text::one_line(&text, 2000))))
+            }
+            _ => return,
+        });
+    }
+}
+
+fn kind(tool: &str) -> ToolKind {
+    match tool {
+        "read" => ToolKind::Read,
+        "glob" | "grep" | "symbols" => ToolKind::Search,
+        "edit" | "write" => ToolKind::Edit,
+        "move" => ToolKind::Move,
+        "bash" => ToolKind::Execute,
+        "fetch" => ToolKind::Fetch,
+        _ => ToolKind::Other,
+    }
+}

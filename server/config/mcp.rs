@@ -1,0 +1,76 @@
+//! How to reach an MCP server: an `[mcp.NAME]` table, or an entry of `.mcp.json`.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::Setting;
+
+#[derive(Clone, Default, PartialEq)]
+pub struct McpServer {
+    pub command: Option<String>,
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub url: Option<String>,
+    pub headers: BTreeMap<String, String>,
+    /// For one call.
+    pub timeout: Option<Duration>,
+    pub is_disabled: bool,
+    /// Why it cannot be started as it is written.
+    pub defect: Option<String>,
+}
+
+impl McpServer {
+    /// `field` is the rest of the key, in lower case. Gives whether that is a setting.
+    pub(super) fn set(&mut self, field: &[&str], setting: &Setting) -> Result<bool> {
+        let name = || setting.key.last().cloned().unwrap_or_default();
+        let mut expand = |text: String| {
+            expand(&text).unwrap_or_else(|name| {
+                self.defect = Some(format!("it needs the variable {name}, which is not set"));
+                text
+            })
+        };
+        match field {
+            ["command"] => self.command = Some(expand(setting.string()?)),
+            ["args"] => self.args = setting.strings()?.into_iter().map(expand).collect(),
+            ["env", _] => _ = self.env.insert(name(), expand(setting.string()?)),
+            ["url"] => self.url = Some(expand(setting.string()?)),
+            ["headers", _] => _ = self.headers.insert(name(), expand(setting.string()?)),
+            ["timeout"] => self.timeout = Some(setting.seconds()?),
+            ["enabled"] => self.is_disabled = !setting.flag()?,
+            ["type"] if setting.string()?.eq_ignore_ascii_case("sse") => self.refuse_sse(),
+            ["type"] => {}
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    pub fn refuse_sse(&mut self) {
+        self.defect =
+            Some("it is set to use SSE, which og does not speak. Use its streamable HTTP address".into());
+    }
+}
+
+/// Any of its values may be a key.
+impl fmt::Debug for McpServer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("McpServer").field("command", &self.command).finish_non_exhaustive()
+    }
+}
+
+/// Fills in `${NAME}` and `${NAME:-default}`, or gives the name that is not set.
+fn expand(mut text: &str) -> Result<String, String> {
+    let mut expanded = String::new();
+    while let Some((before, (inside, rest))) =
+        text.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
+    {
+        let (name, default) =
+            inside.split_once(":-").map_or((inside, None), |(name, default)| (name, Some(default)));
+        let value = std::env::var(name).ok().filter(|value| !value.is_empty());
+        expanded.extend([before, value.as_deref().or(default).ok_or(name)?]);
+        text = rest;
+    }
+    Ok(expanded + text)
+}

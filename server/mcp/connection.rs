@@ -1,0 +1,233 @@
+//! One connection to an MCP server, over its stdio or over streamable HTTP.
+
+use std::collections::{HashMap, VecDeque};
+use std::convert::identity;
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use reqwest::Url;
+use rmcp::model::{CallToolRequestParams, ClientCapabilities, ClientConfig, Implementation, ProtocolVersion};
+use rmcp::service::{
+    ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext, RunningService,
+};
+use rmcp::transport::StreamableHttpClientTransport;
+use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use rmcp::{ClientHandler, Peer, RoleClient, ServiceError};
+use serde_json::{Value, json};
+use tokio::io::AsyncReadExt;
+use tokio::process::ChildStderr;
+
+use crate::child::{self, Child};
+use crate::config::{Config, McpServer};
+use crate::message::ToolSpec;
+use crate::sync::Lock;
+use crate::{net, text};
+
+const MAX_MESSAGE_BYTES: usize = 16 << 20;
+const MAX_PAGES: usize = 100;
+const STDERR_BYTES: usize = 2000;
+/// How long a server that failed to start gets to finish saying why.
+const LAST_WORDS: Duration = Duration::from_millis(200);
+
+type Tools = Arc<Lock<Vec<ToolSpec>>>;
+
+pub struct Connection {
+    service: RunningService<RoleClient, Client>,
+    _child: Option<Child>,
+}
+
+impl Connection {
+    /// Fills `tools`, and keeps them up to date.
+    pub async fn open(spec: &McpServer, config: &Config, tools: &Tools, stderr: &Stderr) -> Result<Self> {
+        if let Some(defect) = &spec.defect {
+            bail!("{defect}");
+        }
+        let greet = |mode| Self::greet(spec, config, Client(Arc::clone(tools)), stderr, mode);
+        // The older greeting goes first, since an old server may crash on the newer one.
+        let greeted = match greet(ClientLifecycleMode::Initialize).await? {
+            Err(
+                refusal @ (ClientInitializeError::JsonRpcError(_)
+                | ClientInitializeError::TransportError { .. }),
+            ) => {
+                let newer =
+                    ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] };
+                greet(newer).await?.map_err(|_| refusal)
+            }
+            greeted => greeted,
+        };
+        let connection = greeted.map_err(|error| match error {
+            _ if error.is_authorization_required() => {
+                anyhow!("it wants a login. Put a token in its `headers`")
+            }
+            ClientInitializeError::TransportError { error, .. } if spec.url.is_some() => {
+                anyhow!("{}", brief(&*error.error))
+            }
+            ClientInitializeError::ConnectionClosed(_) | ClientInitializeError::TransportError { .. } => {
+                anyhow!("it exited")
+            }
+            other => anyhow!("{}", brief(&other)),
+        })?;
+        if connection.service.peer_info().is_none_or(|info| info.capabilities.tools.is_some()) {
+            *tools.lock() = list_tools(&connection.service).await.context("it lists no tools")?;
+        }
+        Ok(connection)
+    }
+
+    async fn greet(
+        spec: &McpServer,
+        config: &Config,
+        client: Client,
+        stderr: &Stderr,
+        mode: ClientLifecycleMode,
+    ) -> Result<Result<Self, ClientInitializeError>> {
+        match (&spec.command, &spec.url) {
+            (Some(program), None) => {
+                let mut command = child::command(config.dirs.expand(program))?;
+                config.key_variables().into_iter().for_each(|name| _ = command.env_remove(name));
+                command.args(&spec.args).envs(&spec.env).current_dir(&config.root);
+                command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+                let mut child = Child::spawn(command).context("it cannot be started")?;
+                let (stdout, stdin) =
+                    child.stdout.take().zip(child.stdin.take()).context("it has no pipes")?;
+                let listening =
+                    tokio::spawn(stderr.clone().collect(child.stderr.take().context("it has no pipes")?));
+                let transport =
+                    AsyncRwTransport::new_client(stdout, stdin).with_max_line_length(MAX_MESSAGE_BYTES);
+                let greeted = client.serve_with_lifecycle(transport, mode).await;
+                if greeted.is_err() {
+                    let _ = tokio::time::timeout(LAST_WORDS, listening).await;
+                }
+                Ok(greeted.map(|service| Self { service, _child: Some(child) }))
+            }
+            (None, Some(url)) => {
+                let url = Url::parse(url)
+                    .ok()
+                    .filter(|url| url.scheme().starts_with("http"))
+                    .context("its `url` must begin with http:// or https://")?;
+                let headers = spec.headers.iter().map(|(name, value)| {
+                    name.parse()
+                        .ok()
+                        .zip(value.parse().ok())
+                        .with_context(|| format!("its header {name} is not valid"))
+                });
+                let settings = StreamableHttpClientTransportConfig::with_uri(url.as_str())
+                    .custom_headers(headers.collect::<Result<HashMap<_, _>>>()?)
+                    .max_sse_event_size(MAX_MESSAGE_BYTES)
+                    .max_json_response_size(MAX_MESSAGE_BYTES);
+                let transport = StreamableHttpClientTransport::with_client(
+                    net::client(&url, &config.network, identity)?,
+                    settings,
+                );
+                Ok(client
+                    .serve_with_lifecycle(transport, mode)
+                    .await
+                    .map(|service| Self { service, _child: None }))
+            }
+            _ => bail!("it needs either `command` or `url`"),
+        }
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.service.is_transport_closed()
+    }
+
+    pub async fn close(self) {
+        let _ = self.service.cancel().await;
+    }
+
+    pub async fn call(&self, tool: &str, arguments: Value) -> Result<String> {
+        let call =
+            CallToolRequestParams::new(tool.to_owned()).with_arguments(serde_json::from_value(arguments)?);
+        let result = json!(self.service.call_tool(call).await.map_err(explain)?);
+        let mut parts: Vec<_> = result["content"].as_array().into_iter().flatten().map(render).collect();
+        parts.extend(result.get("structuredContent").filter(|_| parts.is_empty()).map(Value::to_string));
+        if result["isError"] == true { Err(anyhow!(parts.join("\n"))) } else { Ok(parts.join("\n")) }
+    }
+}
+
+fn render(block: &Value) -> String {
+    let text = block["text"].as_str().or(block["resource"]["text"].as_str());
+    match (text, block["uri"].as_str()) {
+        (Some(text), _) => text.to_owned(),
+        (None, Some(uri)) => format!("[A link to {uri}]"),
+        (None, None) => format!(
+            "[Left out: {}, since only text can be passed on.]",
+            block["type"].as_str().unwrap_or("data")
+        ),
+    }
+}
+
+fn explain(error: ServiceError) -> anyhow::Error {
+    match error {
+        ServiceError::McpError(error) => anyhow!(error.message),
+        ServiceError::ResponseTooLarge { .. } => {
+            anyhow!("The answer is over the {} MiB limit. Ask for less.", MAX_MESSAGE_BYTES >> 20)
+        }
+        ServiceError::TransportClosed => anyhow!(
+            "The MCP server went away, and the call may have partly run. The next call starts it again."
+        ),
+        ServiceError::TransportSend(error) => {
+            anyhow!("The MCP server cannot be reached: {}.", brief(&*error.error))
+        }
+        other => anyhow!("The MCP server failed: {}.", brief(&other)),
+    }
+}
+
+fn brief(error: &(dyn std::error::Error + 'static)) -> String {
+    // rmcp hides the cause of a failed request behind its URL, which may hold a key.
+    let request = error.downcast_ref().and_then(|error| match error {
+        rmcp::transport::streamable_http_client::StreamableHttpError::<reqwest::Error>::Client(error) => {
+            Some(net::cause(error))
+        }
+        _ => None,
+    });
+    text::one_line(&request.unwrap_or_else(|| net::cause(error)), 300)
+}
+
+async fn list_tools(server: &Peer<RoleClient>) -> Result<Vec<ToolSpec>> {
+    let tools = server.list_all_tools_with_max_pages(MAX_PAGES.try_into()?).await.map_err(explain)?;
+    let spec = |tool: rmcp::model::Tool| ToolSpec {
+        name: tool.name.into(),
+        description: tool.description.unwrap_or_default().into(),
+        parameters: json!(tool.input_schema),
+    };
+    Ok(tools.items.into_iter().map(spec).collect())
+}
+
+struct Client(Tools);
+
+impl ClientHandler for Client {
+    fn get_info(&self) -> ClientConfig {
+        ClientConfig::new(ClientCapabilities::default(), Implementation::new("og", env!("CARGO_PKG_VERSION")))
+            .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
+    }
+
+    async fn on_tool_list_changed(&self, context: NotificationContext<RoleClient>) {
+        if let Ok(tools) = list_tools(&context.peer).await {
+            *self.0.lock() = tools;
+        }
+    }
+}
+
+/// The end of what a server writes there. Passed on, it would spoil the terminal.
+#[derive(Clone, Default)]
+pub struct Stderr(Arc<Lock<VecDeque<u8>>>);
+
+impl Stderr {
+    async fn collect(self, mut pipe: ChildStderr) {
+        let mut buffer = [0; STDERR_BYTES];
+        while let Ok(length @ 1..) = pipe.read(&mut buffer).await {
+            let mut tail = self.0.lock();
+            let excess = (tail.len() + length).saturating_sub(STDERR_BYTES);
+            tail.drain(..excess);
+            tail.extend(&buffer[..length]);
+        }
+    }
+
+    pub fn text(&self) -> String {
+        text::printable(String::from_utf8_lossy(self.0.lock().make_contiguous()).trim())
+    }
+}

@@ -1,0 +1,132 @@
+//! The tools that other programs run: those of plugins and of MCP servers.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde_json::{Map, Value};
+
+use super::legal;
+use crate::config::{BUILT_IN_TOOLS, Config};
+#[cfg(feature = "mcp")]
+use crate::mcp;
+use crate::message::ToolSpec;
+use crate::plugin::{self, Plugin, Plugins};
+use crate::text;
+
+/// With og's own, as many as OpenAI takes.
+const MAX_TOOLS: usize = 128 - BUILT_IN_TOOLS.len();
+const MAX_DESCRIPTION_BYTES: usize = 4000;
+
+enum Owner {
+    Plugin(Arc<Plugin>),
+    #[cfg(feature = "mcp")]
+    Mcp(Arc<mcp::Server>),
+}
+
+pub struct Delegate {
+    /// As the model is told of it.
+    pub spec: ToolSpec,
+    owner: Owner,
+    own_name: String,
+    /// Arguments as the model and as the owner name them.
+    renamed: Vec<(String, String)>,
+}
+
+impl Delegate {
+    fn new(name: &str, own: &ToolSpec, owner: Owner) -> Arc<Self> {
+        let (parameters, renamed) = legal::schema(&own.parameters);
+        let description = Some(own.description.trim()).filter(|text| !text.is_empty()).unwrap_or(name);
+        let description = text::clip(description, MAX_DESCRIPTION_BYTES).into_owned();
+        Arc::new(Self {
+            spec: ToolSpec { name: legal::name(name), description, parameters },
+            owner,
+            own_name: own.name.clone(),
+            renamed,
+        })
+    }
+
+    pub async fn call(&self, arguments: &Value, config: &Config) -> Result<String> {
+        let own = |name: &String| {
+            self.renamed.iter().find(|(legal, _)| legal == name).map_or(name, |(_, own)| own).clone()
+        };
+        let arguments: Map<_, _> = arguments
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, value)| (own(name), value.clone()))
+            .collect();
+        match &self.owner {
+            Owner::Plugin(plugin) => {
+                plugin.call(&self.own_name, &arguments.into(), config.plugin_timeout).await
+            }
+            #[cfg(feature = "mcp")]
+            Owner::Mcp(server) => server.call(&self.own_name, arguments.into()).await,
+        }
+    }
+}
+
+pub struct Delegates {
+    /// Those that the config lets the model have. Of two with one name, the first counts.
+    pub tools: Vec<Arc<Delegate>>,
+    left_out: usize,
+    plugins: Arc<Plugins>,
+    #[cfg(feature = "mcp")]
+    servers: Vec<Arc<mcp::Server>>,
+}
+
+impl Delegates {
+    /// Starts the programs if need be, and waits a little for them.
+    pub async fn of(config: &Config) -> Self {
+        #[cfg(feature = "mcp")]
+        let (plugins, servers) = tokio::join!(plugin::of(config), mcp::of(config));
+        #[cfg(not(feature = "mcp"))]
+        let plugins = plugin::of(config).await;
+        let mut tools = Vec::new();
+        for plugin in plugins.loaded() {
+            tools.extend(
+                plugin
+                    .tools
+                    .iter()
+                    .map(|tool| Delegate::new(&tool.name, tool, Owner::Plugin(Arc::clone(&plugin)))),
+            );
+        }
+        #[cfg(feature = "mcp")]
+        for server in &servers {
+            let delegate = |tool: &ToolSpec| {
+                Delegate::new(
+                    &format!("mcp__{}__{}", server.name, tool.name),
+                    tool,
+                    Owner::Mcp(Arc::clone(server)),
+                )
+            };
+            tools.extend(server.tools().iter().map(delegate));
+        }
+        let mut taken = std::collections::HashSet::from(BUILT_IN_TOOLS.map(String::from));
+        tools.retain(|tool| {
+            config.offers(&tool.spec.name.to_lowercase()) && taken.insert(tool.spec.name.to_lowercase())
+        });
+        let left_out = tools.drain(MAX_TOOLS.min(tools.len())..).count();
+        Self {
+            tools,
+            left_out,
+            plugins,
+            #[cfg(feature = "mcp")]
+            servers,
+        }
+    }
+
+    pub fn problems(&self) -> Vec<String> {
+        let mut problems = self.plugins.problems();
+        #[cfg(feature = "mcp")]
+        problems.extend(
+            self.servers
+                .iter()
+                .filter_map(|server| Some(server.problem()? + " `og doctor` shows its stderr.")),
+        );
+        if self.left_out > 0 {
+            let count = text::count(self.left_out, "tool");
+            problems.push(format!("Left out {count}: the limit is {MAX_TOOLS} from plugins and MCP servers. Turn some off under `[tools]`."));
+        }
+        problems
+    }
+}

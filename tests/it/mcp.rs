@@ -1,0 +1,192 @@
+//! MCP servers built on the official TypeScript SDK, over both transports.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Stdio};
+
+use crate::support::*;
+
+fn mcp(name: &str, arguments: Value) -> Call {
+    tool(&format!("mcp__s__{name}"), arguments)
+}
+
+fn bare(name: &str) -> Call {
+    mcp(name, json!({}))
+}
+
+fn log(project: &Project) -> String {
+    std::fs::read_to_string(project.home.join("log")).unwrap_or_default()
+}
+
+fn over_stdio(project: &Project, script: &str, more: &str) {
+    project.configure(&format!("{more}\n[mcp.s]\ncommand = 'node'\nargs = [{script:?}]\nenv = {{ LOG = '${{HOME}}/log', GIVEN = '${{UNSET:-default}}' }}"));
+}
+
+fn over_http(project: &Project, script: &str, more: &str) -> Child {
+    let mut node = project.command("node");
+    let mut server = node
+        .args([script, "http"])
+        .env("LOG", project.home.join("log"))
+        .stdin(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let url = BufReader::new(server.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    project.configure(&format!("{more}\n[mcp.s]\nurl = '{url}'\nheaders.Authorization = 'Bearer token'"));
+    server
+}
+
+fn over_each(more: &str, check: impl Fn(&Project)) {
+    let Some(script) = node_peer("mcp-server.js") else { return };
+    let (first, second) = (Project::new(&[]), Project::new(&[]));
+    over_stdio(&first, &script, more);
+    check(&first);
+    let server = over_http(&second, &script, more);
+    check(&second);
+    Run::of(server);
+}
+
+fn offered(project: &Project) -> Vec<Value> {
+    let tools = project.model.last()["tools"].as_array().unwrap().clone();
+    tools
+        .iter()
+        .map(|tool| tool["function"].clone())
+        .filter(|tool| tool["name"].as_str().unwrap().starts_with("mcp__"))
+        .collect()
+}
+
+#[test]
+fn results_errors_and_large_answers_reach_the_model() {
+    over_each("", |project| {
+        let cases = [
+            (mcp("echo", json!({"a": [1]})), r#"{"a":[1]}"#),
+            (bare("fail"), "Error: no such row"),
+            (bare("raise"), "Error: broken inside"),
+            (bare("mixed"), "[Left out: image, since only text can be passed on.]\ninner"),
+            (mcp("large", json!({"bytes": 1_000_000})), "x\n[Cut here, of 1000000 bytes"),
+            (mcp("large", json!({"bytes": 17 << 20})), "Error: "),
+            (bare("write"), "written"),
+        ];
+        let results = project.call(cases.iter().map(|case| case.0.clone()));
+        results.iter().zip(cases).for_each(|(result, (_, part))| assert_has(result, part));
+        assert_eq!(offered(project).len(), 11);
+        project.og(&["undo"]).exits(0);
+        assert!(!project.has("made"));
+    });
+}
+
+#[test]
+fn odd_names_and_schemas_are_made_legal_and_mapped_back() {
+    let Some(script) = node_peer("mcp-server.js") else { return };
+    let mut project = Project::new(&[]);
+    over_stdio(&project, &script, "");
+    project.call([bare("echo")]);
+    let odd = offered(&project).remove(1);
+    let filter = odd["parameters"]["properties"].as_object().unwrap().keys().next().unwrap();
+    let call = tool(odd["name"].as_str().unwrap(), json!({filter: "x"}));
+    for wire in ["openai", "anthropic", "responses", "google"] {
+        project.set("OG_WIRE", wire);
+        project.model.then([calls([call.clone()]), say("ok")]);
+        let run = project.og(&["-p", "go", "--approve", "all", "--json"]).exits(0);
+        assert_eq!(run.events("toolFinished")[0]["output"], r#"{"$filter":"x"}"#);
+    }
+}
+
+#[test]
+fn tools_need_approval_or_a_rule_and_get_no_provider_key() {
+    let Some(script) = node_peer("mcp-server.js") else { return };
+    let mut project = Project::new(&[]).scripted([calls(["env", "echo", "write"].map(bare)), say("ok")]);
+    project.set("OPENAI_API_KEY", "hunter2");
+    over_stdio(&project, &script, "permissions = { allow = ['tool:mcp__s__e*'], deny = ['mcp__s__echo'] }");
+    project.og(&["-p", "go"]).exits(0);
+    for (result, part) in project.model.results().iter().zip(["default undefined", "deny rule", "Declined"]) {
+        assert_has(result, part);
+    }
+    assert!(!project.has("made"));
+}
+
+#[test]
+fn a_call_is_cancelled_at_the_server_by_the_user_or_the_clock() {
+    over_each("approve = 'all'", |project| {
+        project.model.then([calls([bare("hang")]), calls([bare("hang"), bare("echo")]), say("ok")]);
+        let mut editor = Editor::start(project, Kind::Plugin);
+        editor.ask("go");
+        editor.until("the call", |_| log(project).contains("hanging"));
+        editor.execute("og.cancel", json!([]));
+        editor.until("the cancel", |_| log(project).contains("cancelled"));
+
+        project.configure(&(project.read("../home/.config/og/config.toml") + "\ntimeout = 1"));
+        editor.ask("again");
+        editor.until_turns(2);
+        assert_has(&project.model.results()[1], "did not answer within 1 s");
+        assert_eq!(project.model.results()[2], "{}");
+        assert_eq!(log(project).matches("cancelled").count(), 2);
+    });
+}
+
+#[test]
+fn a_crashed_server_starts_again_and_new_tools_join_the_next_turn() {
+    let Some(script) = node_peer("mcp-server.js") else { return };
+    let project = Project::new(&[]).scripted([
+        calls(["crash", "grow"].map(bare)),
+        say("ok"),
+        calls([bare("grown")]),
+        say("ok"),
+    ]);
+    over_stdio(&project, &script, "approve = 'all'");
+    let mut editor = Editor::start(&project, Kind::Plugin);
+    editor.ask("go");
+    editor.until_turns(1);
+    editor.until("the new list", |_| log(&project).contains("listed 12"));
+    editor.ask("again");
+    editor.until_turns(2);
+    assert_has(&project.model.results()[0], "went away");
+    assert_eq!(project.model.results()[1..], ["grew", "new"]);
+}
+
+#[test]
+fn a_dead_or_slow_server_ends_no_turn_and_doctor_says_why() {
+    let Some(script) = node_peer("mcp-server.js") else { return };
+    let project = Project::new(&[]).scripted([say("ok")]);
+    let server = over_http(&project, &script, "");
+    let locked = project
+        .read("../home/.config/og/config.toml")
+        .replace("[mcp.s]", "[mcp.locked]")
+        .replace("token", "wrong");
+    let others = "[mcp]\nabsent.command = 'no-such-program'\nslow = { command = 'sleep', args = ['60'] }\nkeyless.url = '${NO_URL}'";
+    over_stdio(&project, &script, &format!("{others}\n{locked}"));
+    assert_eq!(project.og(&["-p", "go"]).exits(0).stderr.matches("Warning: MCP server").count(), 4);
+    let report = project.og(&["doctor"]).stdout;
+    for part in [
+        "s offers 11 tools",
+        "stderr: a word on stderr",
+        "cannot start no-such-program",
+        "slow is slow",
+        "wants a login",
+        "variable NO_URL",
+    ] {
+        assert_has(&report, part);
+    }
+    Run::of(server);
+    project.configure(&locked);
+    assert_has(&project.og(&["doctor"]).stdout, "locked is down: Connection refused");
+}
+
+#[test]
+fn a_projects_servers_wait_for_trust() {
+    let Some(script) = node_peer("mcp-newest.js") else { return };
+    let file = |args: Value| {
+        format!(
+            "\u{feff}{}\r\n",
+            json!({"mcpServers": {"s": {"type": "stdio", "command": "node", "args": args}}})
+        )
+    };
+    let project = Project::new(&[(".mcp.json", &file(json!([script])))]);
+    let add = || project.call([mcp("add", json!({"a": 1, "b": 2}))]).remove(0);
+    assert_eq!(project.og(&["sessions"]).stderr.matches("og trust").count(), 1);
+    assert_has(&add(), "not available");
+    assert_has(&project.og(&["trust"]).exits(0).stdout, "mcp-newest.js");
+    assert_eq!(add(), "3");
+    for changed in [file(json!([script, "more"])), "{".into()] {
+        project.write(".mcp.json", changed);
+        assert_has(&add(), "not available");
+    }
+}
