@@ -123,29 +123,31 @@ pub enum Subcommands {
     Plugins,
     /// Let this project's .og/config.toml and .mcp.json set anything, until they change
     Trust,
-    #[command(flatten)]
-    Internal(Internal),
+    /// Print completions for a shell
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
+    /// Print the manual page, as roff
+    Man,
 }
 
-/// What og runs in a process of its own. These are no part of its public surface.
-#[derive(Debug, Subcommand)]
+/// What og runs in a process of its own, after [`crate::child::INTERNAL`]. It is no public surface.
+#[derive(Debug, Parser)]
 pub enum Internal {
     #[cfg(unix)]
-    #[command(hide = true)]
     Supervise {
         parent: u32,
         #[arg(last = true)]
         program: Vec<std::ffi::OsString>,
     },
     #[cfg(target_os = "linux")]
-    #[command(hide = true)]
     Confine {
         terms: String,
         #[arg(last = true)]
         program: Vec<std::ffi::OsString>,
     },
     #[cfg(feature = "web")]
-    #[command(hide = true)]
     Markdown,
 }
 

@@ -1,5 +1,7 @@
 //! og, a coding agent that is a language server. `docs/architecture.md` is the tour.
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 #[cfg(feature = "acp")]
 mod acp;
 mod agent;
@@ -37,49 +39,51 @@ use crate::cli::{Cli, Internal, Subcommands};
 use crate::term::Exit;
 
 fn main() -> ExitCode {
-    let code = match Cli::try_parse() {
-        Ok(cli) => run(&cli).unwrap_or_else(|error| term::fail(&error) as u8),
-        Err(usage) => term::usage(&usage) as u8,
+    let arguments = || std::env::args_os().skip(1);
+    let ran = match arguments().next().filter(|first| first == child::INTERNAL) {
+        Some(_) => Internal::try_parse_from(arguments()).map(|job| block_on(internal(job))),
+        None => Cli::try_parse().map(|cli| block_on(serve(cli))),
     };
-    code.into()
+    ran.map_or_else(
+        |usage| term::usage(&usage) as u8,
+        |ran| ran.unwrap_or_else(|error| term::fail(&error) as u8),
+    )
+    .into()
 }
 
-fn run(cli: &Cli) -> Result<u8> {
-    term::logger::init(cli.verbose, cli.debug);
+fn block_on(work: impl Future<Output = Result<u8>>) -> Result<u8> {
     // One thread keeps messages in order. Heavy work goes to the blocking pool.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let code = runtime.block_on(dispatch(cli));
-    runtime.block_on(plugin::shut_down());
-    #[cfg(feature = "mcp")]
-    runtime.block_on(mcp::shut_down());
+    let code = runtime.block_on(work);
     // A thread may still be blocked on stdin, and must not keep the process alive.
     runtime.shutdown_background();
     code
 }
 
-async fn dispatch(cli: &Cli) -> Result<u8> {
+async fn serve(cli: Cli) -> Result<u8> {
+    term::logger::init(cli.verbose, cli.debug);
     let exit = match &cli.command {
-        #[cfg(unix)]
-        Some(Subcommands::Internal(Internal::Supervise { parent, program })) => {
-            return child::supervise(*parent, program).await;
-        }
-        #[cfg(target_os = "linux")]
-        Some(Subcommands::Internal(Internal::Confine { terms, program })) => {
-            match shell::sandbox::confine(terms, program)? {}
-        }
-        #[cfg(feature = "web")]
-        Some(Subcommands::Internal(Internal::Markdown)) => term::filter(web::to_markdown)?,
         Some(Subcommands::Lsp { .. }) => {
-            if lsp::serve(cli.overrides()).await {
-                Exit::Done
-            } else {
-                Exit::Failed
-            }
+            Ok(if lsp::serve(cli.overrides()).await { Exit::Done } else { Exit::Failed })
         }
         #[cfg(feature = "acp")]
-        Some(Subcommands::Acp) => acp::serve(cli.overrides()).await.map(|()| Exit::Done)?,
-        Some(command) => term::subcommand(command, &cli.turn, cli.overrides()).await?,
-        None => term::converse(&cli.turn, cli.overrides()).await?,
+        Some(Subcommands::Acp) => acp::serve(cli.overrides()).await.map(|()| Exit::Done),
+        Some(command) => term::subcommand(command, &cli.turn, cli.overrides()).await,
+        None => term::converse(&cli.turn, cli.overrides()).await,
     };
-    Ok(exit as u8)
+    plugin::shut_down().await;
+    #[cfg(feature = "mcp")]
+    mcp::shut_down().await;
+    Ok(exit? as u8)
+}
+
+async fn internal(job: Internal) -> Result<u8> {
+    match job {
+        #[cfg(unix)]
+        Internal::Supervise { parent, program } => child::supervise(parent, &program).await,
+        #[cfg(target_os = "linux")]
+        Internal::Confine { terms, program } => match shell::sandbox::confine(&terms, &program)? {},
+        #[cfg(feature = "web")]
+        Internal::Markdown => Ok(term::filter(web::to_markdown)? as u8),
+    }
 }

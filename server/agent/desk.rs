@@ -1,14 +1,18 @@
 //! The approvals that are open, kept in step with the proposal and with the user's typing.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use anyhow::Result;
+use ropey::Rope;
 use tokio::sync::{oneshot, watch};
 
 use super::Agent;
-use crate::event::{Approval, Decision, Event, FileView, HunkView, Subject, Verdict};
-use crate::review::{Fate, Proposal};
+use crate::event::{Approval, Decision, Event, FileView, HunkView, Operation, Subject, Verdict};
+use crate::review::{Fate, FileProposal, Proposal};
+use crate::text::diff::CONTEXT_LINES;
+use crate::text::shift::Shift;
 use crate::workspace::{RelPath, Standing};
 
 /// Hunks are placed again once for a burst of keystrokes, not for each.
@@ -19,7 +23,9 @@ pub struct Desk {
     shown: u64,
     revision: u64,
     last_approval: u64,
-    edits: Option<Approval>,
+    pub edits: Option<Approval>,
+    /// The text of each open file in which those hunks were placed.
+    placed_in: HashMap<RelPath, Rope>,
     question: Option<Question>,
 }
 
@@ -36,6 +42,8 @@ pub struct Surveyed {
     pub path: RelPath,
     pub hunk: HunkView,
     pub is_done: bool,
+    /// The buffer that it was placed in, if that was open and not behind the disk.
+    buffer: Option<Rope>,
 }
 
 impl Desk {
@@ -45,6 +53,7 @@ impl Desk {
             revision: proposal.last_id().max(1),
             last_approval: 0,
             edits: None,
+            placed_in: HashMap::new(),
             question: None,
         }
     }
@@ -87,14 +96,35 @@ impl Agent {
 
     /// One file's hunks this very moment. Those in an approval trail the user's typing a little.
     pub fn hunks_in(&self, path: &RelPath) -> Vec<HunkView> {
-        let (proposal, shown) = self.shown_proposal();
-        let views =
-            proposal.files().get(path).map(|file| file.views(path, &self.workspace)).unwrap_or_default();
-        views
-            .into_iter()
-            .filter(|(hunk, is_done)| hunk.id <= shown && !is_done)
-            .map(|(hunk, _)| hunk)
-            .collect()
+        self.shifted_hunks(path).unwrap_or_else(|| {
+            let (proposal, shown) = self.shown_proposal();
+            let current = |file: &Arc<FileProposal>| {
+                file.views(path, &self.workspace.current(path).unwrap_or_default(), &self.workspace)
+            };
+            let views = proposal.files().get(path).map(current).unwrap_or_default().into_iter();
+            views.filter(|(hunk, is_done)| hunk.id <= shown && !is_done).map(|(hunk, _)| hunk).collect()
+        })
+    }
+
+    /// The approval's hunks moved along, if no typing since has come near any.
+    fn shifted_hunks(&self, path: &RelPath) -> Option<Vec<HunkView>> {
+        let now = self.workspace.buffers.get(&self.workspace.absolute(path))?.rope;
+        let state = self.state.lock();
+        let (desk, proposed) = (&state.desk, state.session.state().proposal.files().get(path)?);
+        let hunks = &desk.edits.as_ref()?.files().iter().find(|file| file.path == path.as_str())?.hunks;
+        let placed_in =
+            desk.placed_in.get(path).filter(|_| proposed.ids().eq(hunks.iter().map(|hunk| hunk.id)))?;
+        if placed_in.is_instance(&now) {
+            return Some(hunks.clone());
+        }
+        let shift = Shift::between(placed_in, &now);
+        let moved = |hunk: &HunkView| {
+            Some(HunkView {
+                line: shift.follow(hunk.line..hunk.line + hunk.line_count, CONTEXT_LINES)?,
+                ..hunk.clone()
+            })
+        };
+        hunks.iter().map(|hunk| moved(hunk).filter(|_| hunk.operation == Operation::Edit)).collect()
     }
 
     pub(super) async fn survey(&self, wanted: impl Fn(u64) -> bool) -> Result<Vec<Surveyed>> {
@@ -106,12 +136,22 @@ impl Agent {
         }
         let workspace = Arc::clone(&self.workspace);
         let survey = move || {
-            let views = files.iter().flat_map(|(path, file)| {
-                file.views(path, &workspace).into_iter().map(move |view| (path, view))
-            });
-            views
-                .map(|(path, (hunk, is_done))| Surveyed { path: path.clone(), hunk, is_done })
-                .collect::<Vec<_>>()
+            let mut surveyed = Vec::new();
+            for (path, file) in files {
+                let current = workspace.current(&path).unwrap_or_default();
+                let views = file.views(&path, &current, &workspace).into_iter();
+                let buffer = current
+                    .buffer
+                    .filter(|(_, standing)| *standing != Standing::Stale)
+                    .map(|(now, _)| now.rope);
+                surveyed.extend(views.map(|(hunk, is_done)| Surveyed {
+                    path: path.clone(),
+                    hunk,
+                    is_done,
+                    buffer: buffer.clone(),
+                }));
+            }
+            surveyed
         };
         Ok(tokio::task::spawn_blocking(survey)
             .await?
@@ -137,6 +177,8 @@ impl Agent {
             hunks: hunks.iter().map(|found| found.hunk.clone()).collect(),
         });
         self.publish_edits(files.collect());
+        self.state.lock().desk.placed_in =
+            open.iter().filter_map(|found| Some((found.path.clone(), found.buffer.clone()?))).collect();
         self.update_question(open.len());
         self.stirred.send_replace(());
         Ok(())

@@ -227,6 +227,10 @@ impl Agent {
         self.state.lock().desk.approvals()
     }
 
+    pub fn edits(&self) -> Option<Approval> {
+        self.state.lock().desk.edits.clone()
+    }
+
     /// The approval that the turn is waiting on, other than one of edits.
     pub fn question(&self) -> Option<Approval> {
         self.state.lock().desk.question().cloned()

@@ -13,7 +13,10 @@ use tokio::process::Command;
 #[cfg(unix)]
 pub use self::supervisor::supervise;
 
-/// This very program, to run one of its hidden subcommands.
+/// The first argument with which og runs itself for one of its own jobs.
+pub const INTERNAL: &str = "--internal";
+
+/// This very program.
 pub fn own_program() -> io::Result<PathBuf> {
     // An upgrade replaces the file under a running server, but not this link.
     if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
@@ -27,7 +30,7 @@ pub fn command(program: impl AsRef<OsStr>) -> io::Result<Command> {
         return Ok(command);
     }
     let mut command = Command::new(own_program()?);
-    command.args(["supervise", &std::process::id().to_string(), "--"]).arg(program);
+    command.args([INTERNAL, "supervise", &std::process::id().to_string(), "--"]).arg(program);
     Ok(command)
 }
 

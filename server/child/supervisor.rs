@@ -1,4 +1,4 @@
-//! `og supervise`: stands between og and a child, and ends all that the child started when the
+//! A process that stands between og and a child, and ends all that the child started when the
 //! child ends, when og says so, or when og is gone.
 
 use std::ffi::OsString;

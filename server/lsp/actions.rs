@@ -11,7 +11,6 @@ use tower_lsp::lsp_types::{
     CodeAction, CodeActionKind, CodeActionParams, CodeActionTriggerKind, Command, Position, Range,
 };
 
-use super::diagnostics::Marker;
 use super::server::{Project, Server};
 use super::{findings, pickers, position};
 use crate::agent::prompt::INTENTS;
@@ -111,13 +110,9 @@ impl Menu<'_> {
         for (project, agent) in
             server.projects().into_iter().filter_map(|project| Some((project.clone(), project.agent()?)))
         {
-            let markers = server.markers(&project, path);
-            let here: Vec<&Marker> =
-                markers.iter().filter(|marker| marker.touches(self.params.range)).collect();
+            let here = server.markers(&project, path, self.params.range);
             let hunks: Vec<_> = here.iter().filter_map(|marker| marker.hunk.as_ref()).collect();
-            let (Some((file, _)), Some(edits)) =
-                (hunks.first(), agent.approvals().into_iter().find(|approval| !approval.files().is_empty()))
-            else {
+            let (Some((file, _)), Some(edits)) = (hunks.first(), agent.edits()) else {
                 continue;
             };
             let choose =

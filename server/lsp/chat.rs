@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 use tower_lsp::lsp_types::MessageType;
 
 use super::peer::Peer;
-use super::transcript::{OG, YOU};
+use super::transcript::{BLOCK, OG, YOU};
 use crate::config::{Dirs, dirs};
 use crate::sync::Lock;
 use crate::workspace::{Editor, EditorRequest, Snapshot, Splice, real_path};
@@ -29,7 +29,7 @@ pub struct Chat {
     wake: Notify,
     /// Held while the file is written or is being opened, as the two must not cross.
     busy: tokio::sync::Mutex<()>,
-    /// Ticks when the file on disk has changed.
+    /// Ticks when the file on disk has gained something to decide.
     pub written: Notify,
 }
 
@@ -172,7 +172,9 @@ impl Chat {
         if *is_shown && let Err(error) = dirs::write_private(&self.path, text.as_bytes()) {
             log::warn!("cannot write {}: {error}", self.path.display());
         }
-        self.written.notify_one();
+        if added.contains(BLOCK) {
+            self.written.notify_one();
+        }
         true
     }
 

@@ -27,7 +27,7 @@ pub struct Marker {
 }
 
 impl Marker {
-    pub fn touches(&self, range: Range) -> bool {
+    fn touches(&self, range: Range) -> bool {
         let last = |range: Range| {
             range.end.line - u32::from(range.end.character == 0 && range.end.line > range.start.line)
         };
@@ -76,16 +76,24 @@ fn hunk_message(path: &str, hunk: &HunkView) -> String {
 }
 
 impl Server {
-    /// The markers in a document, placed in its text as it is this very moment.
-    pub fn markers(&self, project: &Project, path: &Path) -> Vec<Marker> {
+    /// The markers that a range of a document touches, as its text is this very moment.
+    pub fn markers(&self, project: &Project, path: &Path, range: Range) -> Vec<Marker> {
         let Some(agent) = project.agent() else { return Vec::new() };
-        let approvals = agent.approvals();
-        if path == project.chat.path {
-            return chat_markers(project, &approvals);
-        }
-        let edits = approvals.iter().find(|approval| !approval.files().is_empty());
-        let (Some(edits), Some(file)) = (edits, project.workspace.relative(path)) else { return Vec::new() };
-        self.source_markers(path, edits, file.as_str(), &agent.hunks_in(&file))
+        let mut markers = if path == project.chat.path {
+            chat_markers(project, &agent.approvals())
+        } else if let (Some(edits), Some(file)) = (agent.edits(), project.workspace.relative(path)) {
+            // One past the end of the text shows on its last line.
+            let is_near = |hunk: &HunkView| {
+                hunk.line <= range.end.line as usize + 1
+                    && range.start.line as usize <= hunk.line + hunk.line_count
+            };
+            let near: Vec<_> = agent.hunks_in(&file).into_iter().filter(is_near).collect();
+            self.source_markers(path, &edits, file.as_str(), &near)
+        } else {
+            Vec::new()
+        };
+        markers.retain(|marker| marker.touches(range));
+        markers
     }
 
     fn source_markers(&self, path: &Path, edits: &Approval, name: &str, hunks: &[HunkView]) -> Vec<Marker> {
@@ -106,19 +114,16 @@ impl Server {
         let mut current = Published::new();
         for project in self.projects().iter().filter(|_| !self.peer.can().hides_diagnostics) {
             let approvals = project.agent().map(|agent| agent.approvals()).unwrap_or_default();
-            let mut add = |path: PathBuf, markers: Vec<Marker>| {
-                markers
-                    .iter()
-                    .for_each(|marker| current.entry(path.clone()).or_default().push(marker.diagnostic()));
-            };
             for (edits, file) in approvals
                 .iter()
                 .flat_map(|approval| approval.files().iter().map(move |file| (approval, file)))
             {
                 let path = project.root().join(&file.path);
-                add(path.clone(), self.source_markers(&path, edits, &file.path, &file.hunks));
+                let markers = self.source_markers(&path, edits, &file.path, &file.hunks);
+                current.entry(path).or_default().extend(markers.iter().map(Marker::diagnostic));
             }
-            add(project.chat.path.clone(), chat_markers(project, &approvals));
+            let in_chat: Vec<_> = chat_markers(project, &approvals).iter().map(Marker::diagnostic).collect();
+            current.extend((!in_chat.is_empty()).then(|| (project.chat.path.clone(), in_chat)));
         }
         for (path, finding) in self.projects().iter().flat_map(|project| project.findings.lock().clone()) {
             current.entry(path).or_default().push(finding);
@@ -135,8 +140,10 @@ impl Server {
 
     pub fn hover(&self, uri: &Url, at: Position) -> Option<Hover> {
         let path = self.peer.documents.path(uri);
-        let markers = self.projects().into_iter().flat_map(|project| self.markers(&project, &path));
-        let marker = markers.into_iter().find(|marker| marker.touches(Range::new(at, at)))?;
+        let marker = self
+            .projects()
+            .iter()
+            .find_map(|project| self.markers(project, &path, Range::new(at, at)).into_iter().next())?;
         let value = match (&marker.hunk, &marker.approval.subject) {
             (Some((_, hunk)), _) => text::fenced("diff", &text::printable(&hunk.diff)),
             (_, Subject::Command { command, .. } | Subject::Save { command, .. }) => {

@@ -188,7 +188,7 @@ fn brief(error: &(dyn std::error::Error + 'static)) -> String {
 }
 
 async fn list_tools(server: &Peer<RoleClient>) -> Result<Vec<ToolSpec>> {
-    let tools = server.list_all_tools_with_max_pages(MAX_PAGES.try_into()?).await.map_err(explain)?;
+    let tools = server.list_all_tools_with_max_pages(MAX_PAGES).await.map_err(explain)?;
     let spec = |tool: rmcp::model::Tool| ToolSpec {
         name: tool.name.into(),
         description: tool.description.unwrap_or_default().into(),

@@ -29,7 +29,11 @@ impl Sieve {
         if self.phase == Phase::Opening {
             if let Some(rest) = self.text.trim_start().strip_prefix(THINK) {
                 (self.shown, self.phase) = (self.text.len() - rest.len(), Phase::Thinking);
-            } else if text.contains('>') && markup::split_reasoning(&self.text).is_some() {
+            } else if text.contains('>')
+                && let Some((reasoning, _)) = markup::split_reasoning(&self.text)
+            {
+                // It may quote a closing tag, which does not end it.
+                out.push(Delta::Reasoning(self.take(reasoning.len())));
                 self.phase = Phase::Thinking;
             }
         }
@@ -92,5 +96,18 @@ impl Sieve {
         let tags = CALL_TAGS.iter().chain(&[THINK, END_THINK]);
         let begun = tags.flat_map(|tag| (1..tag.len()).map(|length| &tag[..length]));
         self.text.len() - begun.filter(|start| self.text.ends_with(start)).map(str::len).max().unwrap_or(0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quoted_closing_tag_does_not_end_unopened_reasoning() {
+        let (mut sieve, mut out) = (Sieve::default(), Vec::new());
+        sieve.push("`</think>`</think>a", &mut out);
+        out.retain(|delta| matches!(delta, Delta::Text(_)));
+        assert!(matches!(&out[..], [Delta::Text(text)] if text == "a"));
     }
 }

@@ -129,8 +129,7 @@ impl FileProposal {
     }
 
     /// Each hunk as the user sees it, and whether it is done already.
-    pub fn views(&self, path: &RelPath, workspace: &Workspace) -> Vec<(HunkView, bool)> {
-        let current = workspace.current(path).unwrap_or_default();
+    pub fn views(&self, path: &RelPath, current: &Current, workspace: &Workspace) -> Vec<(HunkView, bool)> {
         let now = text::lines(current.text.as_deref().unwrap_or(""));
         let base = text::lines(self.base.as_deref().unwrap_or(""));
         let view = |id, operation, place: &Place, diff| {
@@ -164,7 +163,7 @@ impl FileProposal {
             }
             views.push(view);
         }
-        if let (Some(removal), Some(place)) = (&self.removal, self.removal_place(path, &current, workspace)) {
+        if let (Some(removal), Some(place)) = (&self.removal, self.removal_place(path, current, workspace)) {
             let mut view = match &removal.to {
                 Some(to) => view(
                     removal.id,

@@ -1,6 +1,6 @@
 //! The simple commands in a script. Little syntax is understood, on purpose: the rest asks.
 
-use tree_sitter::{Node, Parser};
+use tree_sitter::Parser;
 
 /// A longer script is not parsed, and so always asks.
 const MAX_SCRIPT_BYTES: usize = 64 << 10;
@@ -13,8 +13,10 @@ pub struct Script {
     pub is_plain: bool,
 }
 
-/// Nodes that only arrange other nodes, or are checked as part of their parent.
-const STRUCTURE: [&str; 13] = [
+const UNDERSTOOD: [&str; 15] = [
+    "command",
+    "file_redirect",
+    "comment",
     "program",
     "list",
     "pipeline",
@@ -27,7 +29,6 @@ const STRUCTURE: [&str; 13] = [
     "concatenation",
     "number",
     "file_descriptor",
-    "comment",
 ];
 
 pub fn parse(source: &str) -> Script {
@@ -35,38 +36,90 @@ pub fn parse(source: &str) -> Script {
     let ready =
         source.len() <= MAX_SCRIPT_BYTES && parser.set_language(&tree_sitter_bash::LANGUAGE.into()).is_ok();
     let Some(tree) = ready.then(|| parser.parse(source, None)).flatten() else { return Script::default() };
-    // The grammar and the shell disagree about odd white space and continued lines.
-    let is_odd = source
-        .contains(|c: char| (c.is_control() || c.is_whitespace()) && !matches!(c, ' ' | '\t' | '\n'))
-        || source.contains("\\\n");
-    let mut script = Script { commands: Vec::new(), is_plain: !tree.root_node().has_error() && !is_odd };
+    let mut script = Script { commands: Vec::new(), is_plain: !tree.root_node().has_error() };
     let mut pending = vec![tree.root_node()];
     while let Some(node) = pending.pop() {
         let children: Vec<_> = node.named_children(&mut node.walk()).collect();
-        match node.kind() {
-            "command" => {
-                // After `==`, the grammar reads on into the next line, where the shell does not.
-                let gaps = children.windows(2).map(|pair| &source[pair[0].end_byte()..pair[1].start_byte()]);
-                script.is_plain &= node.child_count() as usize == children.len()
-                    && gaps.flat_map(str::chars).all(|c| c == ' ' || c == '\t');
-                let words = children
-                    .iter()
-                    .filter(|child| !matches!(child.kind(), "variable_assignment" | "file_redirect"));
-                let words = words.map(|&word| {
-                    literal(word, source).unwrap_or_else(|| {
-                        script.is_plain = false;
-                        source[word.byte_range()].replace(['\\', '"', '\''], "")
-                    })
-                });
-                let words = words.collect();
-                script.commands.push(words);
-            }
-            "file_redirect" => script.is_plain &= is_harmless_redirect(&source[node.byte_range()]),
-            kind => script.is_plain &= STRUCTURE.contains(&kind),
+        if node.kind() == "command" {
+            let words = children
+                .iter()
+                .filter(|child| !matches!(child.kind(), "variable_assignment" | "file_redirect"));
+            script.commands.push(words.map(|word| unquoted(&source[word.byte_range()])).collect());
         }
+        script.is_plain &= UNDERSTOOD.contains(&node.kind());
         pending.extend(children.into_iter().rev());
     }
+    // In odd corners the grammar parts words otherwise than a shell does, and reports no error.
+    script.is_plain &= split(source).as_ref() == Some(&script.commands);
     script
+}
+
+/// The commands by POSIX's rules for tokens, if there are only literal words, separators, comments
+/// and redirections that write no file.
+fn split(mut rest: &str) -> Option<Vec<Vec<String>>> {
+    let mut commands = vec![Vec::new()];
+    loop {
+        rest = rest.trim_start_matches([' ', '\t']);
+        rest = match rest.chars().next() {
+            None => break,
+            Some('#') => rest.trim_start_matches(|c| c != '\n'),
+            Some(';' | '&' | '|' | '\n') => {
+                commands.push(Vec::new());
+                &rest[1..]
+            }
+            Some(_) => match after_harmless_redirect(rest) {
+                Some(after) => after,
+                None => {
+                    let (word, after) = literal(rest)?;
+                    commands.last_mut()?.push(word);
+                    after
+                }
+            },
+        };
+    }
+    commands.retain(|words| !words.is_empty());
+    Some(commands)
+}
+
+fn is_between_words(rest: &str) -> bool {
+    rest.is_empty() || rest.starts_with([' ', '\t', '\n', ';', '&', '|'])
+}
+
+fn after_harmless_redirect(text: &str) -> Option<&str> {
+    let after = |starts: &[&str]| starts.iter().find_map(|start| text.strip_prefix(start));
+    let to_nothing = || after(&[">", "1>", "2>", "<"])?.trim_start_matches(' ').strip_prefix("/dev/null");
+    after(&["2>&1", "1>&2", ">&2"]).or_else(to_nothing).filter(|rest| is_between_words(rest))
+}
+
+/// The first word as the shell will pass it, if that can be known without running anything, and the rest.
+fn literal(mut rest: &str) -> Option<(String, &str)> {
+    let mut word = String::new();
+    while !is_between_words(rest) {
+        let first = rest.chars().next()?;
+        let (part, after) = match first {
+            '\'' => rest[1..].split_once('\'')?,
+            '"' => rest[1..]
+                .split_once('"')
+                .filter(|(part, _)| !part.contains(['$', '`']) && !has_escape(part))?,
+            '\\' | '$' | '`' | '{' | '<' | '>' | '(' | ')' => return None,
+            _ if first.is_control() || first.is_whitespace() => return None,
+            _ => rest.split_at(first.len_utf8()),
+        };
+        word.push_str(part);
+        rest = after;
+    }
+    Some((word, rest))
+}
+
+/// Between double quotes, a backslash before anything else is only a backslash.
+fn has_escape(quoted: &str) -> bool {
+    quoted.ends_with('\\') || quoted.contains("\\\\") || quoted.contains("\\\n")
+}
+
+/// As near to the word as can be told. Deny rules need that of any word.
+fn unquoted(text: &str) -> String {
+    let exact = literal(text).filter(|(_, rest)| rest.is_empty());
+    exact.map_or_else(|| text.replace(['\\', '"', '\''], ""), |(word, _)| word)
 }
 
 /// Commands as a plain split finds them, heedless of quotes. It sees too much, never too little,
@@ -86,26 +139,33 @@ pub fn rough_commands(source: &str) -> Vec<Vec<String>> {
     source.replace("\\\n", "").split(['\n', ';', '&', '|', '(', ')', '`']).map(words).collect()
 }
 
-/// The word that the shell will pass, if that can be known without running anything.
-fn literal(node: Node, source: &str) -> Option<String> {
-    let text = &source[node.byte_range()];
-    match node.kind() {
-        "word" | "number" => (!text.contains(['\\', '$', '`', '{', '\n'])).then(|| text.to_owned()),
-        "raw_string" => Some(text.strip_prefix('\'')?.strip_suffix('\'')?.to_owned()),
-        "string" if !text.contains(['$', '`']) && !text.contains("\\\"") && !text.contains("\\\\") => {
-            Some(text.strip_prefix('"')?.strip_suffix('"')?.to_owned())
-        }
-        "command_name" | "concatenation" => {
-            node.children(&mut node.walk()).map(|part| literal(part, source)).collect()
-        }
-        _ => None,
-    }
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-fn is_harmless_redirect(redirect: &str) -> bool {
-    let compact: String = redirect.split_whitespace().collect();
-    matches!(
-        compact.as_str(),
-        "2>&1" | "1>&2" | ">&2" | ">/dev/null" | "1>/dev/null" | "2>/dev/null" | "</dev/null"
-    )
+    #[test]
+    fn a_script_is_not_plain_if_the_grammar_skips_a_word() {
+        assert!(!parse("a - 2>&1").is_plain);
+        assert!(parse("a -b \" c \" '' 2>&1 | d - # e\n").is_plain);
+    }
+
+    #[test]
+    fn a_descriptor_does_not_pass_for_a_word() {
+        assert!(!parse("a 0>&2").is_plain);
+        assert!(parse("a 0 >&2").is_plain);
+    }
+
+    #[test]
+    fn a_split_target_is_not_dev_null() {
+        assert!(!parse("a >/dev/nul l").is_plain);
+        assert!(parse("a 2> /dev/null").is_plain);
+    }
+
+    #[test]
+    fn brackets_hide_neither_a_space_nor_a_command() {
+        assert!(["a [ []", "a [ []#; b", "a []#; b"].iter().all(|source| {
+            let script = parse(source);
+            !script.is_plain || script.commands.len() == 2
+        }));
+    }
 }

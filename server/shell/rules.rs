@@ -216,12 +216,30 @@ fn narrowest_rule(words: &[String]) -> Option<String> {
     if let Some(rule) = WIDENED.iter().map(|task| format!("{task} *")).find(|rule| matches(rule, words)) {
         return Some(rule);
     }
-    let quoted = words.iter().map(|word| match word {
-        _ if word.contains(['*', '?', '[', '\'']) => None,
-        _ if !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=:,+@".contains(c)) => {
-            Some(word.clone())
+    if words.iter().any(|word| word.contains(['*', '?', '[', '\''])) {
+        return None;
+    }
+    let is_simple =
+        |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=:,+@".contains(c));
+    let spell = |may_be_bare: bool| {
+        let spelled = words
+            .iter()
+            .map(|word| if may_be_bare && is_simple(word) { word.clone() } else { format!("'{word}'") });
+        spelled.collect::<Vec<_>>().join(" ")
+    };
+    // A bare word such as `a=b` can be read back as syntax, which would make it another rule.
+    [true, false].into_iter().map(spell).find(|rule| pattern(rule) == words)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_offered_rule_reads_back_as_its_command() {
+        for command in ["'a@'", "'a=b' c", "'if' a"] {
+            let words = pattern(command);
+            assert_eq!(pattern(&narrowest_rule(&words).unwrap()), words);
         }
-        _ => Some(format!("'{word}'")),
-    });
-    Some(quoted.collect::<Option<Vec<_>>>()?.join(" "))
+    }
 }

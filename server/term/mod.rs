@@ -93,6 +93,8 @@ pub async fn subcommand(command: &Subcommands, args: &TurnArgs, overrides: Overr
             )?;
             reports::changes(&state.ledger.views(), *number)
         }
+        Subcommands::Completions { shell } => reports::completions(*shell),
+        Subcommands::Man => reports::man(),
         Subcommands::Trust => reports::trust(),
         Subcommands::Undo => undo(&project()?, args, overrides).await,
         _ => Ok(Exit::Usage),

@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+use clap::CommandFactory;
+
 use super::{Exit, Project, out, style};
+use crate::cli::Cli;
 use crate::config::{Config, Dirs, Overrides, ProjectSettings};
 use crate::map;
 use crate::plugin;
@@ -129,5 +132,20 @@ pub fn trust() -> Result<Exit> {
         settings.trust()?;
         out::print(&format!("Trusted until they change:\n  {}\n", settings.describe().join("\n  ")))?;
     }
+    Ok(Exit::Done)
+}
+
+pub fn completions(shell: clap_complete::Shell) -> Result<Exit> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "og", &mut script);
+    out::data(&String::from_utf8(script)?)?;
+    Ok(Exit::Done)
+}
+
+pub fn man() -> Result<Exit> {
+    let mut page = Vec::new();
+    clap_mangen::Man::new(Cli::command()).render(&mut page)?;
+    // The subcommands have no pages of their own to point at.
+    out::data(&regex::Regex::new(r"(?m)^og\\-(\w+)\(1\)$")?.replace_all(&String::from_utf8(page)?, "og $1"))?;
     Ok(Exit::Done)
 }

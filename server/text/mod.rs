@@ -2,6 +2,7 @@
 
 pub mod diff;
 pub mod endings;
+pub mod shift;
 
 use std::borrow::Cow;
 use std::fmt::Write;

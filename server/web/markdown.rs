@@ -14,14 +14,18 @@ use crate::child::{self, Child};
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 const NOISE: [&str; 9] = ["script", "style", "noscript", "template", "svg", "iframe", "img", "nav", "head"];
 
-/// What `og markdown` does.
+/// What that process does.
 pub fn to_markdown(html: &str) -> io::Result<String> {
     htmd::HtmlToMarkdown::builder().skip_tags(NOISE.into()).build().convert(html)
 }
 
 pub async fn convert(html: &str) -> Result<String> {
     let mut command = child::command(child::own_program()?)?;
-    command.arg("markdown").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    command
+        .args([child::INTERNAL, "markdown"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null());
     let mut child = Child::spawn(command)?;
     let (mut stdin, stdout) = child.stdin.take().zip(child.stdout.take()).context("no pipes")?;
     let exchange = async {

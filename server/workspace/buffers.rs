@@ -52,9 +52,13 @@ impl Buffer {
     }
 
     fn standing(&mut self, path: &Path) -> Standing {
-        let (disk, own) = (disk_fingerprint(path), Some(self.fingerprint()));
+        self.judge(stamp(path), disk_fingerprint(path), self.fingerprint())
+    }
+
+    fn judge(&mut self, stamp: Option<Stamp>, disk: Option<u64>, own: u64) -> Standing {
+        let own = Some(own);
         if disk == own {
-            (self.baseline, self.stamp, self.owed_save) = (disk, stamp(path), None);
+            (self.baseline, self.stamp, self.owed_save) = (disk, stamp, None);
             Standing::Clean
         } else if disk == self.baseline {
             Standing::Unsaved
@@ -140,8 +144,18 @@ impl Buffers {
         self.0.open.lock().get(path).map(|buffer| buffer.now.clone())
     }
 
+    /// The slow part is done outside the lock, where it holds up no keystroke.
     pub fn get_with_standing(&self, path: &Path) -> Option<(Snapshot, Standing)> {
-        self.0.open.lock().get_mut(path).map(|buffer| (buffer.now.clone(), buffer.standing(path)))
+        let seen = self.get(path)?;
+        let (stamped, disk, own) =
+            (stamp(path), disk_fingerprint(path), endings::fingerprint(&seen.rope.to_string()));
+        let mut open = self.0.open.lock();
+        let buffer = open.get_mut(path)?;
+        let still_holds = buffer.now.rope.is_instance(&seen.rope) && stamp(path) == stamped;
+        Some((
+            buffer.now.clone(),
+            if still_holds { buffer.judge(stamped, disk, own) } else { buffer.standing(path) },
+        ))
     }
 
     pub fn paths(&self) -> Vec<PathBuf> {

@@ -23,22 +23,22 @@ const USUAL: [&str; 13] = [
 const SAMPLES: [&str; 4] = ["example", "sample", "template", "dist"];
 
 #[derive(Clone, Default)]
-pub struct Secrets {
-    usual: GlobSet,
-    own: GlobSet,
-}
+pub struct Secrets(GlobSet);
 
 impl Secrets {
     /// As in `.gitignore`, a glob with no `/` matches at any depth, and a folder covers its files.
     pub fn new(own: &[String]) -> Result<Self> {
-        Ok(Self { usual: compile(&USUAL)?, own: compile(own)? })
+        compile(own).map(Self)
     }
 
     pub fn covers(&self, path: &RelPath) -> bool {
-        let name = path.as_str().rsplit('/').next().unwrap_or_default();
-        let is_sample = || name.to_lowercase().split('.').any(|part| SAMPLES.contains(&part));
-        (self.usual.is_match(name) && !is_sample())
-            || path.as_path().ancestors().any(|part| self.own.is_match(part))
+        let name = path.as_str().rsplit('/').next().unwrap_or_default().to_lowercase();
+        let is_usual = USUAL.iter().any(|usual| match usual.split_once('*') {
+            Some((start, end)) => name.starts_with(start) && name.ends_with(end),
+            None => name == *usual,
+        });
+        (is_usual && !name.split('.').any(|part| SAMPLES.contains(&part)))
+            || path.as_path().ancestors().any(|part| self.0.is_match(part))
     }
 }
 
@@ -50,9 +50,9 @@ pub fn is_private_key(text: &str) -> bool {
     })
 }
 
-fn compile(globs: &[impl AsRef<str>]) -> Result<GlobSet> {
+fn compile(globs: &[String]) -> Result<GlobSet> {
     let mut set = GlobSetBuilder::new();
-    for glob in globs.iter().map(|glob| glob.as_ref().trim_end_matches('/')) {
+    for glob in globs.iter().map(|glob| glob.trim_end_matches('/')) {
         let anchored = if glob.contains('/') {
             glob.trim_start_matches("./").trim_start_matches('/').to_owned()
         } else {

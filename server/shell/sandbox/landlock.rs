@@ -1,4 +1,4 @@
-//! `og confine`: puts this process under a policy with Landlock and seccomp, then becomes the command.
+//! Puts this process under a policy with Landlock and seccomp, then becomes the command.
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;

@@ -78,7 +78,7 @@ impl Backend {
             Self::Bubblewrap(program) => (program.clone(), bubblewrap::arguments(policy)),
             Self::Landlock { namespaces } => {
                 let policy = serde_json::to_string(&(policy, namespaces))?;
-                (child::own_program()?, vec!["confine".into(), policy.into()])
+                (child::own_program()?, vec![child::INTERNAL.into(), "confine".into(), policy.into()])
             }
             Self::Seatbelt => (seatbelt::PROGRAM.into(), seatbelt::arguments(policy)),
         };

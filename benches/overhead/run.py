@@ -1,0 +1,27 @@
+"""What og itself costs. `scripts/bench` installs the peers and runs this. Linux only."""
+
+import argparse
+from pathlib import Path
+
+import editor
+import peers
+import scale
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for program in ("og", "codex", "pi"):
+        parser.add_argument(f"--{program}", type=lambda path: Path(path).absolute(), required=True)
+    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--only", choices=["peers", "editor", "scale"])
+    options = parser.parse_args()
+    if options.only in (None, "peers"):
+        peers.run({"og": options.og, "codex": options.codex, "pi": options.pi}, options.rounds)
+    if options.only in (None, "editor"):
+        editor.run(options.og)
+    if options.only in (None, "scale"):
+        scale.run(options.og)
+
+
+if __name__ == "__main__":
+    main()
