@@ -98,10 +98,15 @@ impl Event {
         Some(format!("{model}: {} tokens used, {cached} cached, {left} left", input + output))
     }
 
-    /// Why a tool failed, in one line.
+    /// Why a tool failed, in one line. Lines in brackets are og's remarks, the first of them the cause.
     pub fn failure_line(&self) -> Option<String> {
         let Self::ToolFinished { status: Status::Failed, output, .. } = self else { return None };
-        let cause = output.lines().find(|line| line.starts_with("Error: ")).or(output.lines().last())?;
+        let first_remark = || output.lines().rev().take_while(|line| line.starts_with('[')).last();
+        let cause = output
+            .lines()
+            .find(|line| line.starts_with("Error: "))
+            .or_else(first_remark)
+            .or(output.lines().last())?;
         Some(text::one_line(cause, 200))
     }
 

@@ -87,6 +87,19 @@ def large_project(og: Path, files: int) -> None:
         )
 
 
+def cold_project(og: Path, files: int) -> None:
+    with scratch() as bed:
+        for number in range(files):
+            path = bed.project / f"part{number % 2000}/file{number}.py"
+            path.parent.mkdir(exist_ok=True)
+            path.write_text(source(f"file{number}", 5))
+        started = time.perf_counter()
+        model, _, _ = turn(og, bed, lambda _: DONE)
+        print(
+            f"first request among {files} files, with no index: {model.exchanges[0].arrived - started:.2f} s"
+        )
+
+
 def run(og: Path) -> None:
     for steps in (50, 500):
         long_turn(og, steps)
@@ -94,3 +107,4 @@ def run(og: Path) -> None:
         large_conversation(og, megabytes)
     for files in (0, 7000):
         large_project(og, files)
+    cold_project(og, 100_000)

@@ -1,5 +1,6 @@
 //! The client's buffers. ACP tells of none unasked, so og asks for a file whenever it is about to
-//! use it, and keeps asking for those that were unsaved.
+//! use it, and holds a copy only while it is unsaved. A saved file is written on disk, since a write
+//! through a client also formats it, and in some drops typing that they did not report.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -73,17 +74,13 @@ impl Shared {
         tokio::time::timeout(ANSWER_LIMIT, answer).await.ok()?.ok()
     }
 
-    async fn pull(&self, path: &Path, is_wanted: bool) {
-        let known = self.buffers.get_with_standing(path);
-        let was_unsaved = known
-            .as_ref()
-            .is_some_and(|(_, standing)| matches!(standing, Standing::Unsaved | Standing::Diverged));
-        let text = if is_wanted || was_unsaved { self.text_to_use(path).await } else { None };
-        match (text, known) {
+    async fn pull(&self, path: &Path) {
+        match (self.unsaved_text(path).await, self.buffers.get_with_standing(path)) {
             (None, _) => self.buffers.close(path),
-            (Some(text), Some((old, _))) if old.rope == text => {}
             (Some(text), Some((old, standing))) if standing != Standing::Stale => {
-                self.buffers.change(path, old.version.wrapping_add(1), |rope| *rope = Rope::from(text));
+                if old.rope != text {
+                    self.buffers.change(path, old.version.wrapping_add(1), |rope| *rope = Rope::from(text));
+                }
             }
             (Some(text), known) => {
                 let version = known.map_or(0, |(old, _)| old.version.wrapping_add(1));
@@ -92,17 +89,14 @@ impl Shared {
         }
     }
 
-    /// The client's text, unless the disk serves better.
-    async fn text_to_use(&self, path: &Path) -> Option<String> {
-        let (saved, traits) = self.disk.read(&RelPath::within(&self.roots.1, path)?).ok()??;
+    async fn unsaved_text(&self, path: &Path) -> Option<String> {
+        let (saved, _) = self.disk.read(&RelPath::within(&self.roots.1, path)?).ok()??;
         let given = self.ask(path, acp::ReadTextFileRequest::new).await?.content;
         let (given, mut agreed) = (text::without_bom(&given), self.agreed.lock());
         if endings::same_lines(given, &saved) {
             agreed.insert(path.to_owned(), endings::fingerprint(given));
-            let survives = given == saved && !traits.bom && endings::are_uniform(given);
-            return (survives && self.can.write_text_file).then_some(saved);
         }
-        // A client may not yet have noticed what a command did to the file.
+        // A client that gives the text last agreed on may only be slow to notice a change on disk.
         (agreed.get(path) != Some(&endings::fingerprint(given))).then(|| given.to_owned())
     }
 }
@@ -120,8 +114,8 @@ impl Editor for ClientBuffers {
         let shared = Arc::clone(&self.0);
         Box::pin(async move {
             if shared.can.read_text_file {
-                let all: BTreeSet<_> = shared.buffers.paths().into_iter().chain(wanted.clone()).collect();
-                join_all(all.iter().map(|path| shared.pull(path, wanted.contains(path)))).await;
+                let all: BTreeSet<_> = shared.buffers.paths().into_iter().chain(wanted).collect();
+                join_all(all.iter().map(|path| shared.pull(path))).await;
             }
         })
     }
@@ -135,7 +129,7 @@ impl Editor for ClientBuffers {
                 return false;
             };
             // A write replaces the whole file, so it must not go out over a newer keystroke.
-            shared.pull(&path, true).await;
+            shared.pull(&path).await;
             if shared.buffers.get(&path).map(|now| now.version) != version {
                 return false;
             }

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use agent_client_protocol::v1::schema as acp;
 use anyhow::{Result, bail, ensure};
@@ -21,6 +22,8 @@ use crate::workspace::{Buffers, Problems, Workspace, real_path};
 
 /// An edit that cannot be written stays open, and some clients accept whatever they are asked.
 const MAX_ASKS: usize = 3;
+/// Zed drops a list of commands that comes right behind the response.
+const CLIENT_SETTLES: Duration = Duration::from_millis(700);
 
 pub struct Conversation {
     pub agent: Arc<Agent>,
@@ -78,17 +81,26 @@ impl Conversation {
         }
     }
 
-    pub fn greet(&self) {
+    pub fn greet(self: &Arc<Self>) {
+        self.offer_commands();
+        self.config
+            .warnings
+            .iter()
+            .for_each(|warning| self.updates.show(Event::notice(NoticeKind::Warning, warning)));
+        let conversation = Arc::downgrade(self);
+        tokio::spawn(async move {
+            tokio::time::sleep(CLIENT_SETTLES).await;
+            conversation.upgrade().inspect(|conversation| conversation.offer_commands());
+        });
+    }
+
+    fn offer_commands(&self) {
         let commands = agent::slash_commands(&self.config)
             .into_iter()
             .map(|(name, what)| acp::AvailableCommand::new(name, what));
         self.updates.send(acp::SessionUpdate::AvailableCommandsUpdate(acp::AvailableCommandsUpdate::new(
             commands.collect(),
         )));
-        self.config
-            .warnings
-            .iter()
-            .for_each(|warning| self.updates.show(Event::notice(NoticeKind::Warning, warning)));
     }
 
     pub fn cancel(&self) {
@@ -132,6 +144,7 @@ impl Conversation {
                 break;
             }
         }
+        self.offer_commands();
         match ending {
             _ if cancel.is_cancelled() => return Ok(acp::StopReason::Cancelled),
             (Ending::Failed, Some(error)) => bail!(error),

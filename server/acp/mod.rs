@@ -176,7 +176,11 @@ impl Server {
         let config = Config::load(&folder, &self.overrides)?;
         let saved = store::list(&config.session_dir, &config.root).take(MAX_LISTED);
         Ok(acp::ListSessionsResponse::new(
-            saved.map(|saved| acp::SessionInfo::new(saved.id, &folder).title(saved.title)).collect(),
+            saved
+                .map(|saved| {
+                    acp::SessionInfo::new(saved.id, &folder).title(saved.title).updated_at(saved.updated)
+                })
+                .collect(),
         ))
     }
 }

@@ -5,9 +5,9 @@ use agent_client_protocol::v1::schema::{
 };
 
 use super::conversation::Conversation;
-use crate::event::{Approval, Command, Decision, Event, NoticeKind, Subject, Verdict};
+use crate::event::{Approval, Command, Decision, Event, HunkView, NoticeKind, Operation, Subject, Verdict};
 use crate::review::{FileChange, describe};
-use crate::text;
+use crate::text::{self, endings};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Choice {
@@ -53,8 +53,9 @@ impl Conversation {
                 vec![Choice::Reject.option("Do not run it")],
             ),
         };
+        // Some clients show nothing but the title, so it is never cut.
         let title =
-            text::one_line(&notes.iter().chain([command]).cloned().collect::<Vec<_>>().join(" "), 300);
+            text::one_line(&notes.iter().chain([command]).cloned().collect::<Vec<_>>().join(" "), usize::MAX);
         let content = notes
             .into_iter()
             .chain([text::fenced("sh", &text::printable(command))])
@@ -76,49 +77,42 @@ impl Conversation {
         Some(())
     }
 
+    /// A file at a time: some clients show only a request's first diff, or no file's name.
     async fn review(&self, approval: &Approval) -> Option<()> {
-        let hunks: Vec<_> = approval
-            .files()
-            .iter()
-            .flat_map(|file| file.hunks.iter().map(|hunk| (hunk.id, describe(&file.path, hunk))))
-            .collect();
-        if self.review_part(approval, &hunks, true).await? == Choice::ByHunk {
-            for hunk in hunks.chunks(1) {
-                self.review_part(approval, hunk, false).await?;
+        for file in approval.files() {
+            if self.review_part(approval, &file.path, &file.hunks).await? == Choice::ByHunk {
+                for hunk in file.hunks.chunks(1) {
+                    self.review_part(approval, &file.path, hunk).await?;
+                }
             }
         }
         Some(())
     }
 
-    async fn review_part(
-        &self,
-        approval: &Approval,
-        hunks: &[(u64, String)],
-        is_whole: bool,
-    ) -> Option<Choice> {
-        let ids: Vec<_> = hunks.iter().map(|(id, _)| *id).collect();
-        let title = match hunks {
-            [(_, only)] => text::one_line(&format!("Apply {only}"), 300),
-            _ => format!(
-                "Apply {} in {}",
-                text::count(hunks.len(), "hunk"),
-                text::count(approval.files().len(), "file")
-            ),
-        };
+    async fn review_part(&self, approval: &Approval, path: &str, hunks: &[HunkView]) -> Option<Choice> {
+        let ids: Vec<_> = hunks.iter().map(|hunk| hunk.id).collect();
+        let named: Vec<_> = hunks.iter().map(|hunk| describe(path, hunk)).collect();
+        let is_many_edits = hunks.len() > 1 && hunks.iter().all(|hunk| hunk.operation == Operation::Edit);
+        let title = text::printable(&if is_many_edits {
+            format!("Apply {} edits to {path}", hunks.len())
+        } else {
+            format!("Apply {}", named.join(", "))
+        });
         let diffs: Vec<_> = self
             .agent
             .changes_of(|id| ids.contains(&id))
             .iter()
-            .flat_map(|change| self.diff(change))
+            .filter_map(|change| self.diff(change))
             .collect();
         let call = format!("review-{:08x}", fastrand::u32(..));
         self.updates.send(acp::SessionUpdate::ToolCall(
             acp::ToolCall::new(call.clone(), &title).kind(acp::ToolKind::Edit).content(diffs.clone()),
         ));
-        let mut options = vec![Choice::Accept.option("Apply")];
-        options.extend(is_whole.then(|| Choice::Always.option("Apply, and all later edits")));
-        options.push(Choice::Reject.option("Reject"));
+        let mut options =
+            vec![Choice::Accept.option("Apply"), Choice::Always.option("Apply, and all later edits")];
+        // A client that offers one option of each kind takes the last.
         options.extend((hunks.len() > 1).then(|| Choice::ByHunk.option("Decide hunk by hunk")));
+        options.push(Choice::Reject.option("Reject"));
         let fields = ToolCallUpdateFields::new().title(title).kind(acp::ToolKind::Edit).content(diffs);
         let accepts_all = *self.accepts_all_edits.lock();
         let choice =
@@ -132,24 +126,11 @@ impl Conversation {
         Some(choice)
     }
 
-    /// A diff can tell neither a deletion nor a rename, so those get a line of text too.
-    fn diff(&self, change: &FileChange) -> Vec<ToolCallContent> {
-        let remark = match (&change.to, &change.after) {
-            (Some(to), _) => Some(format!("Rename {} to {to}", change.path)),
-            (None, None) => Some(format!("Delete {}", change.path)),
-            (None, Some(_)) => None,
-        };
-        let diff = acp::Diff::new(
-            self.updates.root.join(change.path.as_str()),
-            change.after.as_deref().unwrap_or_default(),
-        );
-        let diff = (change.before != change.after)
-            .then(|| diff.old_text(change.before.as_deref().map(String::from)).into());
-        remark
-            .map(|remark| text::fenced("", &text::printable(&remark)).into())
-            .into_iter()
-            .chain(diff)
-            .collect()
+    /// The title tells of a rename or a deletion. Clients show text with LF endings.
+    fn diff(&self, change: &FileChange) -> Option<ToolCallContent> {
+        let [before, after] = [&change.before, &change.after].map(|side| side.as_deref().map(endings::to_lf));
+        let diff = acp::Diff::new(self.updates.root.join(change.path.as_str()), after.unwrap_or_default());
+        (change.before != change.after).then(|| diff.old_text(before).into())
     }
 
     async fn ask(

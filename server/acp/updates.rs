@@ -47,11 +47,13 @@ impl Updates {
                     acp::ToolCall::new(id, summary).kind(kind(&name)).status(ToolCallStatus::InProgress);
                 SessionUpdate::ToolCall(call.locations(Vec::from_iter(location)).raw_input(arguments))
             }
-            Event::ToolFinished { id, status, output, .. } => {
+            Event::ToolFinished { id, name, status, output } => {
+                let fields = acp::ToolCallUpdateFields::new().content(vec![text::fenced("", &output).into()]);
+                // Zed shows a command's output only if it ran in Zed's own terminal.
                 return self.finish(
                     id,
                     status == Status::Ok,
-                    acp::ToolCallUpdateFields::new().content(vec![text::fenced("", &output).into()]),
+                    fields.kind((name == "bash").then_some(ToolKind::Other)),
                 );
             }
             Event::Usage { input, output, window, .. } => {

@@ -1,7 +1,6 @@
 //! Where a turn meets the user: staged edits are put up for review, and commands for approval.
 
 use std::sync::atomic::Ordering;
-use std::time::Duration;
 
 use anyhow::Result;
 
@@ -14,12 +13,6 @@ use crate::message::Status;
 use crate::review::Fate;
 use crate::shell::{Rules, Ruling};
 use crate::text;
-use crate::workspace::{EditorRequest, RelPath, Standing};
-
-/// Helix does not report every save, so the disk is watched too.
-const SAVE_POLL: Duration = Duration::from_millis(200);
-/// How long a plugin gets to save or reload before the user is asked to.
-const PLUGIN_GRACE: Duration = Duration::from_secs(2);
 
 /// Something that reaches past the staged text: a command, another program's tool, a request.
 pub struct Effect {
@@ -141,7 +134,7 @@ impl Turn {
         Ok(if self.cancel.is_cancelled() { Err(Done::never_ran()) } else { Ok(self.caveats()) })
     }
 
-    fn refused(&self, decision: Option<Decision>) -> Done {
+    pub fn refused(&self, decision: Option<Decision>) -> Done {
         self.agent.answer_question(None);
         let Some(Decision { reason, .. }) = decision else { return Done::never_ran() };
         let advice = reason.map_or_else(
@@ -149,82 +142,6 @@ impl Turn {
             |reason| format!("Their reason: {reason}"),
         );
         Done::new(Status::Declined, format!("The user declined this command. {advice}"))
-    }
-
-    /// Holds the command until accepted edits are on disk. `Some` if it is not to run after all.
-    async fn wait_for_saves(&self, command: &str) -> Option<Done> {
-        let workspace = &self.agent.workspace;
-        let owed = || workspace.buffers.owed_saves(workspace.root());
-        let saved = || async {
-            while !owed().is_empty() {
-                let _ = tokio::time::timeout(SAVE_POLL, workspace.buffers.subscribe().changed()).await;
-            }
-        };
-        if let Some(editor) = workspace.plugin().filter(|_| !owed().is_empty()) {
-            // The plugin may put a question to the user, so its answer is not waited for.
-            drop(editor.request(EditorRequest::Save(owed())));
-            self.cancel.run_until_cancelled(tokio::time::timeout(PLUGIN_GRACE, saved())).await;
-        }
-        let paths: Vec<_> =
-            owed().iter().filter_map(|owed| Some(workspace.relative(&owed.path)?.to_string())).collect();
-        if paths.is_empty() {
-            return None;
-        }
-        let answered = self.agent.ask_question(Subject::Save { command: command.to_owned(), paths }, false);
-        tokio::select! {
-            () = saved() => self.agent.answer_question(None),
-            refusal = self.cancel.run_until_cancelled(answered) => return Some(self.refused(refusal.and_then(Result::ok))),
-        }
-        None
-    }
-
-    fn caveats(&self) -> Vec<String> {
-        let mut caveats = Vec::new();
-        if !self.agent.shown_proposal().0.files().is_empty() {
-            caveats.push("Staged edits are not on disk yet, so this did not see them.".to_owned());
-        }
-        let unsaved = self.open_files(&[Standing::Unsaved, Standing::Diverged]);
-        if !unsaved.is_empty() {
-            caveats.push(format!(
-                "This did not see the unsaved changes in the editor to: {}.",
-                RelPath::list(&unsaved)
-            ));
-        }
-        caveats
-    }
-
-    /// After a command such as a formatter, the disk is ahead of the editor.
-    pub async fn reload_stale_buffers(&self) -> Result<()> {
-        let (agent, stale) = (&self.agent, || self.open_files(&[Standing::Stale]));
-        let workspace = &agent.workspace;
-        workspace.pull([]).await;
-        if let Some(editor) = workspace.plugin().filter(|_| !stale().is_empty()) {
-            drop(editor.request(EditorRequest::Reload(
-                stale().iter().map(|path| workspace.absolute(path)).collect(),
-            )));
-            let _ = tokio::time::timeout(
-                PLUGIN_GRACE,
-                workspace.buffers.subscribe().wait_for(|()| stale().is_empty()),
-            )
-            .await;
-        }
-        let stale: Vec<_> = stale().into_iter().filter(|path| workspace.disk.exists(path)).collect();
-        if !stale.is_empty() {
-            agent.notify(
-                NoticeKind::Warning,
-                format!(
-                    "Changed on disk: {}. Reload in the editor (:reload-all in Helix).",
-                    RelPath::list(&stale)
-                ),
-            );
-        }
-        let _proposing = agent.proposing.lock().await;
-        agent.refresh().await
-    }
-
-    fn open_files(&self, standings: &[Standing]) -> Vec<RelPath> {
-        let open = self.agent.workspace.open_files().into_iter();
-        open.filter(|(_, standing)| standings.contains(standing)).map(|(path, _)| path).collect()
     }
 }
 

@@ -17,6 +17,7 @@ mod guide;
 pub mod mention;
 pub mod prompt;
 mod replay;
+mod saves;
 mod turn;
 mod undo;
 

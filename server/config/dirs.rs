@@ -59,8 +59,17 @@ pub fn program_folders() -> impl Iterator<Item = PathBuf> {
 }
 
 pub fn on_path(program: &str) -> Option<PathBuf> {
+    programs(program).next()
+}
+
+/// Not one in the project, where a sandboxed command could have put it for og to run.
+pub fn trusted_program(program: &str, root: &Path) -> Option<PathBuf> {
+    programs(program).find(|path| !path.starts_with(root))
+}
+
+fn programs(program: &str) -> impl Iterator<Item = PathBuf> {
     let name = format!("{program}{}", std::env::consts::EXE_SUFFIX);
-    program_folders().map(|folder| folder.join(&name)).find(|path| path.is_file())
+    program_folders().map(move |folder| folder.join(&name)).filter(|path| path.is_file())
 }
 
 /// A folder name that a person can recognise and that no other project shares.

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use super::words::Bag;
+use crate::config::dirs;
 
 const COMMITS: usize = 300;
 /// A commit that touches more is a sweep, and says little about any one file.
@@ -23,11 +24,12 @@ pub struct Past {
 
 impl History {
     pub fn read(root: &Path) -> Self {
-        if !root.ancestors().any(|folder| folder.join(".git").exists()) {
+        let has_repository = root.ancestors().any(|folder| folder.join(".git").exists());
+        let Some(program) = has_repository.then(|| dirs::trusted_program("git", root)).flatten() else {
             return Self::default();
-        }
+        };
         // These flags keep git from running anything that the repository's own config names.
-        let mut git = Command::new("git");
+        let mut git = Command::new(program);
         git.args(["log", "--no-show-signature", "--no-ext-diff", "--no-renames", "--no-merges"]);
         git.args(["--relative", "--name-only", "-z", "--format=%x01%s", &format!("-n{COMMITS}")]);
         let output = git.env("GIT_NO_LAZY_FETCH", "1").current_dir(root).stdin(Stdio::null()).output();

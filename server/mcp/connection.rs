@@ -8,7 +8,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use reqwest::Url;
-use rmcp::model::{CallToolRequestParams, ClientCapabilities, ClientConfig, Implementation, ProtocolVersion};
+use rmcp::model::{
+    CallToolRequestParams, ClientCapabilities, ClientConfig, ClientRequest, Implementation, ProtocolVersion,
+};
 use rmcp::service::{
     ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext, RunningService,
 };
@@ -27,6 +29,7 @@ use crate::sync::Lock;
 use crate::{net, text};
 
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
+const PING_LIMIT: Duration = Duration::from_secs(3);
 const MAX_PAGES: usize = 100;
 const STDERR_BYTES: usize = 2000;
 /// How long a server that failed to start gets to finish saying why.
@@ -132,6 +135,13 @@ impl Connection {
 
     pub fn is_closed(&self) -> bool {
         self.service.is_transport_closed()
+    }
+
+    /// A server that has restarted may refuse the old session with an error that names no request,
+    /// for which a call would wait in vain.
+    pub async fn answers(&self) -> bool {
+        let ping = self.service.send_request(ClientRequest::PingRequest(Default::default()));
+        matches!(tokio::time::timeout(PING_LIMIT, ping).await, Ok(Ok(_) | Err(ServiceError::McpError(_))))
     }
 
     pub async fn close(self) {

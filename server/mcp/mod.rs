@@ -60,7 +60,7 @@ pub async fn of(config: &Config) -> Vec<Arc<Server>> {
         running.entry(config.root.clone()).or_insert(wanted.collect()).clone()
     };
     for server in &servers {
-        let _ = timeout_at(server.started + START_WAIT, server.connection()).await;
+        server.wait_for_start(START_WAIT).await;
     }
     servers
 }
@@ -132,6 +132,10 @@ impl Server {
         self.tools.lock().clone()
     }
 
+    pub async fn wait_for_start(&self, limit: Duration) {
+        let _ = timeout_at(self.started + limit, self.connection()).await;
+    }
+
     pub fn problem(&self) -> Option<String> {
         let is_late = matches!(*self.state.borrow(), State::Starting);
         let late = is_late.then(|| "is slow to start, and joins when it is ready".to_owned());
@@ -146,9 +150,15 @@ impl Server {
 
     /// Dropping the call cancels it at the server.
     pub async fn call(self: &Arc<Self>, tool: &str, arguments: Value) -> Result<String> {
-        self.revive();
         let limit = self.spec.timeout.unwrap_or(CALL_LIMIT);
         let calling = async {
+            if self.spec.url.is_some()
+                && let Ok(connection) = self.connection().await
+                && !connection.answers().await
+            {
+                self.state.send_replace(State::Failed("it stopped answering".into()));
+            }
+            self.revive();
             let connection = self
                 .connection()
                 .await

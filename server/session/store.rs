@@ -13,6 +13,7 @@ pub struct Summary {
     pub id: String,
     pub title: String,
     pub created: String,
+    pub updated: String,
     /// The Go og did not record the project, so these are listed in every one.
     #[serde(skip)]
     pub is_from_go_og: bool,
@@ -42,10 +43,16 @@ pub fn list(folder: &Path, project: &Path) -> impl Iterator<Item = Summary> + us
         .collect();
     logs.sort_by(|a, b| b.cmp(a));
     let (folder, project) = (folder.to_owned(), project.to_string_lossy().into_owned());
-    logs.into_iter().filter_map(move |(_, id)| {
+    logs.into_iter().filter_map(move |(modified, id)| {
         let header = log::header(&path(&folder, &id))
             .filter(|header| header.project == project || header.version == 0)?;
-        Some(Summary { id, title: header.title, created: header.created, is_from_go_og: header.version == 0 })
+        Some(Summary {
+            id,
+            title: header.title,
+            created: header.created,
+            updated: super::spell(modified),
+            is_from_go_og: header.version == 0,
+        })
     })
 }
 

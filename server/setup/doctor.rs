@@ -101,6 +101,7 @@ impl Report {
     #[cfg(feature = "mcp")]
     async fn mcp(&mut self, config: &Config) {
         for server in crate::mcp::of(config).await {
+            server.wait_for_start(std::time::Duration::from_secs(15)).await;
             let working =
                 || format!("{} offers {}.", server.name, crate::text::count(server.tools().len(), "tool"));
             let (health, state) = server

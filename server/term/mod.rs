@@ -4,25 +4,23 @@ pub mod logger;
 mod oneshot;
 mod out;
 mod printer;
+mod project;
 mod repl;
 mod reports;
 mod style;
 mod tty;
 
-use std::sync::Arc;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::CommandFactory;
 use clap::error::ErrorKind;
 
-use crate::agent::{Agent, Audience, Events, Options};
+use self::project::Project;
+use crate::agent::{Audience, Options};
 use crate::cli::{Cli, Subcommands, TurnArgs};
-use crate::config::{BUILT_IN_TOOLS, Config, Overrides, Review};
+use crate::config::{BUILT_IN_TOOLS, Overrides, Review};
 use crate::event::Event;
-use crate::extend::commands::Commands;
-use crate::session::{Session, store};
+use crate::session::Session;
 use crate::tools::Delegates;
-use crate::workspace::Workspace;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Exit {
@@ -111,38 +109,4 @@ async fn undo(project: &Project, args: &TurnArgs, overrides: Overrides) -> Resul
         }
     }
     Ok(if is_whole { Exit::Done } else { Exit::Failed })
-}
-
-/// The working directory, and the config that holds there.
-struct Project {
-    config: Config,
-    workspace: Arc<Workspace>,
-}
-
-impl Project {
-    fn here(overrides: &Overrides) -> Result<Self> {
-        let root = std::env::current_dir().context("the working directory is gone")?;
-        let config = Config::load(&root, overrides)?;
-        log::debug!("config: {}", config.redacted());
-        Ok(Self { workspace: Arc::new(Workspace::open(&root, &config)?), config })
-    }
-
-    fn warn(&self) {
-        let warnings = [self.config.warnings.clone(), Commands::find(&self.config).warnings].concat();
-        warnings.iter().for_each(|warning| out::status(&format!("Warning: {warning}")));
-    }
-
-    /// The conversation that `--resume` names, or else this project's last.
-    fn conversation(&self, args: &TurnArgs) -> Result<String> {
-        let last = || store::last(&self.config.session_dir, self.workspace.root());
-        args.resume.clone().or_else(last).context("this project has no saved conversation yet.")
-    }
-
-    fn to_resume(&self, args: &TurnArgs) -> Result<Option<String>> {
-        (args.continue_last || args.resume.is_some()).then(|| self.conversation(args)).transpose()
-    }
-
-    fn start(&self, resume: Option<&str>, options: Options) -> Result<(Arc<Agent>, Events)> {
-        Agent::start(Arc::clone(&self.workspace), &self.config, options, resume)
-    }
 }

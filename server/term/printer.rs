@@ -6,6 +6,10 @@ use std::time::Duration;
 use super::out;
 use super::style::{self, DIM, Markdown, RED, YELLOW};
 use crate::event::{Ending, Event, NoticeKind};
+use crate::message::Status;
+use crate::text;
+
+const OUTPUT_LINES: usize = 6;
 
 #[derive(Default)]
 pub struct Printer {
@@ -16,11 +20,18 @@ pub struct Printer {
     is_spinning: bool,
     /// Reasoning has left a line of stderr unfinished.
     is_thinking: bool,
+    running_calls: usize,
     usage: Option<String>,
 }
 
 impl Printer {
     pub fn print(&mut self, event: &Event) -> io::Result<()> {
+        self.running_calls = match event {
+            Event::ToolStarted { .. } => self.running_calls + 1,
+            Event::ToolFinished { .. } => self.running_calls.saturating_sub(1),
+            Event::Usage { .. } => 0,
+            _ => self.running_calls,
+        };
         let (style, line) = match event {
             Event::Reasoning { text } => {
                 if !self.is_thinking {
@@ -36,6 +47,11 @@ impl Printer {
                 return self.answer(&styled);
             }
             Event::ToolStarted { summary, .. } => (DIM, Some(format!("── {summary}"))),
+            Event::ToolFinished { name, status: Status::Ok | Status::Failed, output, .. }
+                if name == "bash" =>
+            {
+                (DIM, tail(output))
+            }
             Event::ToolFinished { .. } => (DIM, event.failure_line().map(|cause| format!("   {cause}"))),
             Event::Notice { kind: NoticeKind::Review | NoticeKind::Info, text } => ("", Some(text.clone())),
             Event::Notice { kind: NoticeKind::Warning, text } => (YELLOW, Some(format!("Warning: {text}"))),
@@ -65,9 +81,10 @@ impl Printer {
         if self.is_mid_line { self.answer("\n") } else { Ok(()) }
     }
 
-    pub fn spin(&mut self, activity: &str, elapsed: Duration) {
+    pub fn spin(&mut self, elapsed: Duration) {
         const FRAMES: [char; 8] = ['⠋', '⠙', '⠹', '⠼', '⠴', '⠦', '⠧', '⠏'];
         if !self.is_mid_line && !self.is_thinking && style::is_screen() {
+            let activity = if self.running_calls > 0 { "running" } else { "thinking" };
             let frame = FRAMES[elapsed.as_millis() as usize / 100 % FRAMES.len()];
             out::styled_status(&format!(
                 "\r\x1b[K{}",
@@ -101,4 +118,16 @@ impl Printer {
         }
         out::data(styled)
     }
+}
+
+/// The end of a command's output. Of og's remarks after it, the user needs only the first sentence.
+fn tail(output: &str) -> Option<String> {
+    let lines = output.lines().rev().filter(|line| !line.trim().is_empty()).take(OUTPUT_LINES);
+    let shown = lines.map(|line| {
+        match line.split_once(". ").filter(|_| line.starts_with('[') && line.ends_with(".]")) {
+            Some((sentence, _)) => format!("   {sentence}.]"),
+            None => format!("   {}", text::clip(line, 200)),
+        }
+    });
+    shown.reduce(|below, line| format!("{line}\n{below}"))
 }

@@ -88,6 +88,7 @@ fn hunks_can_be_decided_one_by_one() {
     };
     let expected = numbered(20).replace("line 20", "last");
     assert_eq!(heard.0["questions"][2]["toolCall"]["content"][0]["newText"], expected);
+    assert_eq!(heard.0["questions"][3]["toolCall"]["title"], "Apply the rename of b to c");
     assert_eq!((project.read("a"), project.read("c").as_str(), project.has("b")), (expected, "b\n", false));
     assert_has(&project.model.heard(), "declined the edit to a:1");
 }
@@ -99,7 +100,7 @@ fn unsaved_text_is_read_and_survives_typing_during_the_review() {
         .scripted([calls(edits), say("ok")]);
     let (unsaved, typed) =
         (format!("unsaved\n{}", numbered(20)), format!("typed\nunsaved\n{}", numbered(20)));
-    let plan = json!({"buffers": {"a": unsaved}, "answers": [{"pick": "accept", "buffers": {"a": typed}}]});
+    let plan = json!({"buffers": {"a": unsaved}, "answers": [{"pick": "accept", "buffers": {"a": typed}}, "accept"]});
     let Some(heard) = drive(&project, plan) else { return };
     assert_has(&project.model.results()[0], "1\tunsaved");
     assert_eq!(heard.0["writes"], json!(["a"]));

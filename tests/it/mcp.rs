@@ -143,6 +143,15 @@ fn a_crashed_server_starts_again_and_new_tools_join_the_next_turn() {
 }
 
 #[test]
+fn a_server_that_has_forgotten_the_session_is_greeted_again() {
+    let Some(script) = node_peer("mcp-server.js") else { return };
+    let project = Project::new(&[]);
+    let server = over_http(&project, &script, "");
+    assert_eq!(project.call(["crash", "echo"].map(bare)), ["forgot", "{}"]);
+    Run::of(server);
+}
+
+#[test]
 fn a_dead_or_slow_server_ends_no_turn_and_doctor_says_why() {
     let Some(script) = node_peer("mcp-server.js") else { return };
     let project = Project::new(&[]).scripted([say("ok")]);

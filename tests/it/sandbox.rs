@@ -184,3 +184,15 @@ fn with_none_the_approval_says_so() {
     assert_has(run.events("approvalOpened")[0]["approval"]["warning"].as_str().unwrap(), "No sandbox");
     assert_eq!(project.call([outside("touch ../x")]), ["(no output)"]);
 }
+
+#[test]
+fn og_runs_no_program_that_a_command_left_on_path() {
+    let mut project = Project::new(&[("venv/bin/keep", "")]);
+    project.pipe("git", &["init", "-q"], "").exits(0);
+    project.prepend_path(&project.root.join("venv/bin"));
+    let plant = r"cd venv/bin; printf '#!/bin/sh\ntouch ~/escaped' | tee git bwrap; chmod +x git bwrap";
+    project.call([bash(plant)]);
+    project.model.then([calls([bash("true")]), say("ok")]);
+    project.og(&["-p", "/review", "--approve", "all"]).exits(0);
+    assert!(project.has("venv/bin/git") && !project.has("../home/escaped"));
+}

@@ -10,6 +10,7 @@ import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js"
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { CallToolRequestSchema, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 
+const sessions = new Map();
 const log = (line) => appendFileSync(process.env.LOG, `${line}\n`);
 const text = (text) => ({ content: [{ type: "text", text }] });
 
@@ -39,7 +40,7 @@ function makeServer() {
     }),
     write: () => (writeFileSync("made", "x"), text("written")),
     hang: (_, { signal }) => (log("hanging"), new Promise(() => (signal.onabort = () => log("cancelled")))),
-    crash: () => process.exit(1),
+    crash: () => (sessions.size ? (sessions.clear(), text("forgot")) : process.exit(1)),
     grow: async () => {
       tools.grown = () => text("new");
       await server.sendToolListChanged();
@@ -63,12 +64,15 @@ function makeServer() {
 }
 
 if (process.argv[2] === "http") {
-  const sessions = new Map();
   const http = createServer(async (request, response) => {
     if (request.headers.authorization !== "Bearer token") {
       return response.writeHead(401, { "www-authenticate": "Bearer" }).end();
     }
     let transport = sessions.get(request.headers["mcp-session-id"]);
+    if (!transport && request.headers["mcp-session-id"]) {
+      const error = { jsonrpc: "2.0", error: { code: -32000, message: "No valid session ID" } };
+      return response.writeHead(400, { "content-type": "application/json" }).end(JSON.stringify(error));
+    }
     if (!transport) {
       const onsessioninitialized = (id) => sessions.set(id, transport);
       transport = new StreamableHTTPServerTransport({ sessionIdGenerator: randomUUID, onsessioninitialized });

@@ -1,16 +1,9 @@
 //! A policy as arguments for `bwrap`.
 
 use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::policy::{Access, Policy};
-use crate::config::dirs;
-
-/// Not one in the project, where a command could have put it.
-pub fn find(root: &Path) -> Option<PathBuf> {
-    let programs = dirs::program_folders().map(|folder| folder.join("bwrap"));
-    programs.filter(|program| !program.starts_with(root)).find(|program| program.is_file())
-}
 
 pub fn arguments(policy: &Policy) -> Vec<OsString> {
     let mut arguments = Vec::new();

@@ -23,7 +23,7 @@ use self::git::Tripwire;
 pub use self::landlock::confine;
 use self::policy::Policy;
 use crate::child::{self, Child};
-use crate::config::Config;
+use crate::config::{Config, dirs};
 
 const TRIAL_LIMIT: Duration = Duration::from_secs(10);
 
@@ -57,7 +57,11 @@ impl Backend {
     fn candidates(config: &Config) -> Vec<Self> {
         if cfg!(target_os = "linux") {
             let landlock = [true, false].map(|namespaces| Self::Landlock { namespaces });
-            bubblewrap::find(&config.root).map(Self::Bubblewrap).into_iter().chain(landlock).collect()
+            dirs::trusted_program("bwrap", &config.root)
+                .map(Self::Bubblewrap)
+                .into_iter()
+                .chain(landlock)
+                .collect()
         } else if cfg!(target_os = "macos") {
             vec![Self::Seatbelt]
         } else {
@@ -94,18 +98,20 @@ impl Backend {
     /// Which is in force, and what it cannot protect.
     pub fn describe(&self, config: &Config) -> String {
         let (name, gaps) = match self {
-            Self::Bubblewrap(_) => ("bubblewrap", ""),
-            Self::Landlock { namespaces: true } => ("Landlock", ", or the modes and times of other files"),
+            Self::Bubblewrap(_) => {
+                ("bubblewrap", " It cannot keep them from reading your files, other than credentials.")
+            }
+            Self::Landlock { namespaces: true } => {
+                ("Landlock", " It cannot protect the modes and times of other files.")
+            }
             Self::Landlock { namespaces: false } => (
                 "Landlock",
-                ", .git/hooks, .git/config, .og, or the modes and times of other files, and it blocks servers on loopback. Install bubblewrap to mend those",
+                " It cannot protect .git/hooks, .git/config, .og, or the modes and times of other files, and it blocks servers on loopback. Install bubblewrap, or allow user namespaces, to mend those.",
             ),
-            Self::Seatbelt => ("Seatbelt", ", or servers that listen on localhost"),
+            Self::Seatbelt => ("Seatbelt", " It cannot protect servers that listen on localhost."),
         };
-        let network = if config.sandbox.network { "the network is open" } else { "no network" };
-        format!(
-            "{name}: writes only in the project, and {network}. It cannot protect the project's own files{gaps}."
-        )
+        let network = if config.sandbox.network { "can use the network" } else { "have no network" };
+        format!("{name}: commands can write only the project, build caches and $TMPDIR, and {network}.{gaps}")
     }
 }
 
@@ -158,11 +164,12 @@ impl Sandbox {
     /// kernel does not say so itself.
     pub fn explain(&self, output: &str, has_failed: bool) -> Option<String> {
         static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
-            let files = "read-only file system|permission denied|not permitted|resource busy|EROFS|EACCES|EPERM|^bwrap: ";
+            let files = "read-only file system|permission denied|not permitted|unable to create|EROFS|EACCES|EPERM|^bwrap: ";
             let network = "unreachable|connection refused|(not|n't|failed to|unable to) (connect|resolve)|name resolution|not known|dial tcp|ENETUNREACH|ECONNREFUSED|EAI_AGAIN|ENOTFOUND";
             Regex::new(&format!("(?mi-u){files}|{network}")).expect("the pattern is valid")
         });
-        let is_plain = ["Read-only file system", ": Permission denied", "Network is unreachable"];
+        let is_plain =
+            ["Read-only file system", ": Permission denied", "Network is unreachable", "resource busy"];
         let names_hidden = || self.policy.hidden().any(|path| output.contains(&*path.to_string_lossy()));
         let is_stopped = is_plain.iter().any(|words| output.contains(words))
             || (has_failed && (REFUSAL.is_match(output) || names_hidden()));

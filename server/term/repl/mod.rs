@@ -107,7 +107,7 @@ impl Repl {
 
     /// Shows events and asks about approvals until the agent rests. Gives whether og is to end.
     async fn follow(&mut self, interrupts: &mut Interrupts) -> Result<bool> {
-        let (started, mut activity, mut may_spin) = (Instant::now(), "thinking", true);
+        let (started, mut may_spin) = (Instant::now(), true);
         let (mut may_ask, mut is_terminated) = (self.agent.is_busy() && self.input.is_interactive(), false);
         loop {
             self.agent.settled().await;
@@ -131,8 +131,7 @@ impl Repl {
             }
             tokio::select! {
                 Some(event) = self.events.recv() => {
-                    activity = if matches!(event, Event::ToolStarted { .. }) { "running" } else { "thinking" };
-                    self.printer.print(&event)?;
+                                        self.printer.print(&event)?;
                 }
                 is_final = interrupts.next() => {
                     (may_ask, is_terminated) = (false, is_final);
@@ -142,7 +141,7 @@ impl Repl {
                     // The spinner would wipe out what the user is typing.
                     may_spin = !self.input.has_typing();
                     if may_spin {
-                        self.printer.spin(activity, started.elapsed());
+                        self.printer.spin(started.elapsed());
                     }
                 }
             }

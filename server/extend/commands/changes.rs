@@ -1,0 +1,79 @@
+//! What `$DIFF` stands for.
+
+use std::process::{Command, Stdio};
+
+use crate::config::dirs;
+use crate::text;
+use crate::workspace::Workspace;
+
+/// The working changes or, given one, a range of commits.
+pub fn changes(range: &str, workspace: &Workspace, bytes: usize) -> String {
+    let git_with = |settings: &[String], arguments: &[&str]| {
+        let mut git =
+            Command::new(dirs::trusted_program("git", workspace.root()).ok_or("git is not on PATH")?);
+        for (index, key) in settings.iter().enumerate() {
+            git.env(format!("GIT_CONFIG_KEY_{index}"), key).env(format!("GIT_CONFIG_VALUE_{index}"), "");
+        }
+        git.env("GIT_CONFIG_COUNT", settings.len().to_string()).env("GIT_NO_LAZY_FETCH", "1").args([
+            "--no-optional-locks",
+            "-c",
+            "core.quotePath=false",
+        ]);
+        let output = git.args(arguments).current_dir(workspace.root()).stdin(Stdio::null()).output();
+        let output = output.map_err(|error| error.to_string())?;
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
+    };
+    // Nothing that git's config names may run here unapproved, so those settings are blanked.
+    let filters = git_with(&[], &["config", "--name-only", "--get-regexp", r"^filter\."]).unwrap_or_default();
+    let blanked: Vec<_> = filters.lines().chain(["core.fsmonitor"]).map(String::from).collect();
+    let git = |arguments: &[&str]| git_with(&blanked, arguments);
+    let revisions = if range.is_empty() { "HEAD" } else { range };
+    let diff = match git(&[
+        "diff",
+        "--no-ext-diff",
+        "--no-textconv",
+        "--ignore-submodules",
+        "--no-color",
+        "--no-prefix",
+        "--no-renames",
+        "--relative",
+        "--end-of-options",
+        revisions,
+        "--",
+    ]) {
+        Ok(diff) => without_secrets(&diff, workspace),
+        Err(why) => {
+            return format!(
+                "(git could not give the changes. Tell the user this, and stop: {})",
+                text::one_line(&why, 300)
+            );
+        }
+    };
+    let untracked = git(&["ls-files", "--others", "--exclude-standard"])
+        .ok()
+        .filter(|names| range.is_empty() && !names.is_empty());
+    let untracked = untracked.map_or_else(String::new, |names| {
+        format!("New files, not in the diff:\n{}", text::clip(&names, 2000))
+    });
+    let cut = if diff.len() > bytes { "(The diff is cut here. Say so in your answer.)\n" } else { "" };
+    format!("{}{cut}{untracked}", text::fenced("diff", text::head(&diff, bytes)))
+}
+
+fn without_secrets(diff: &str, workspace: &Workspace) -> String {
+    let is_secret = |section: &&str| {
+        let names = section
+            .lines()
+            .take(5)
+            .filter_map(|line| line.strip_prefix("--- ").or(line.strip_prefix("+++ ")));
+        let bare: String =
+            section.split_inclusive('\n').map(|line| line.trim_start_matches(['+', ' '])).collect();
+        names
+            .filter_map(|name| workspace.resolve(name.trim_end()).ok())
+            .any(|path| workspace.is_secret(&path, &bare))
+    };
+    diff.split("\ndiff --git ")
+        .filter(|section| !is_secret(section))
+        .collect::<Vec<_>>()
+        .join("\ndiff --git ")
+}
