@@ -43,8 +43,8 @@ impl Turn {
         }
         if is_approved && !agent.accept(&new).await? && agent.audience == Audience::Nobody {
             agent.reject(&agent.shown_ids(), Fate::Unwritable).await?;
-            self.lost_edits.store(true, Ordering::Relaxed);
-            self.has_lost_edits.store(true, Ordering::Relaxed);
+            self.reply_lost_edits.store(true, Ordering::Relaxed);
+            self.turn_lost_edits.store(true, Ordering::Relaxed);
         }
         agent.refresh().await?;
         if agent.audience == Audience::Nobody && !is_approved {
@@ -95,7 +95,7 @@ impl Turn {
         if is_barrier {
             self.present_edits().await?;
         }
-        if is_barrier && self.lost_edits.load(Ordering::Relaxed) {
+        if is_barrier && self.reply_lost_edits.load(Ordering::Relaxed) {
             return declined("Not run, because an edit before it could not be applied.");
         }
         let accepts_hunks =

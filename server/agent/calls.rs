@@ -50,7 +50,7 @@ impl Done {
 
 impl Turn {
     pub async fn run_calls(&mut self, calls: &[Call]) -> Result<(), Halt> {
-        (self.broke_syntax, *self.lost_edits.get_mut()) = (false, false);
+        (self.broke_syntax, *self.reply_lost_edits.get_mut()) = (false, false);
         let (tools, mut repeated) = (self.tools.clone(), None);
         for group in calls.chunk_by(|a, b| tools.only_reads(a) && tools.only_reads(b)) {
             for call in group {

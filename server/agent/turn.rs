@@ -11,7 +11,6 @@ use super::guard::RepeatGuard;
 use crate::config::{Config, Review};
 use crate::event::{Ending, Event, NoticeKind};
 use crate::extend::skills::Skills;
-use crate::message::Message;
 use crate::provider::Model;
 use crate::text;
 use crate::tools::{Delegates, Toolbox};
@@ -30,6 +29,24 @@ impl<E: Into<anyhow::Error>> From<E> for Halt {
     }
 }
 
+impl Halt {
+    fn explain(self) -> (Ending, Option<String>) {
+        match self {
+            Self::Cancelled => (Ending::Cancelled, None),
+            Self::StepLimit(steps) => {
+                let steps = text::count(steps, "step");
+                let why = format!("Stopped at the limit of {steps}. Say \"continue\", or raise `max_steps`.");
+                (Ending::StepLimit, Some(why))
+            }
+            Self::Repeated(call) => {
+                let why = format!("Stopped: the model repeated a failing call three times ({call}).");
+                (Ending::Repeated, Some(why + " Give it a hint, or try another model."))
+            }
+            Self::Failed(error) => (Ending::Failed, Some(format!("{error:#}"))),
+        }
+    }
+}
+
 pub struct Turn {
     pub agent: Arc<Agent>,
     pub config: Config,
@@ -42,9 +59,9 @@ pub struct Turn {
     /// The last reply broke the syntax of a file, and the model gets a step to mend it.
     pub broke_syntax: bool,
     /// An edit of the last reply could not be written, so its commands must not run.
-    pub lost_edits: AtomicBool,
-    /// That has happened in this turn.
-    pub has_lost_edits: AtomicBool,
+    pub reply_lost_edits: AtomicBool,
+    /// The same of any reply, so the turn fails however the model goes on.
+    pub turn_lost_edits: AtomicBool,
 }
 
 /// Runs a turn in the background. It ends exactly once, whatever happens in it.
@@ -52,24 +69,8 @@ pub fn spawn(agent: &Arc<Agent>) -> CancellationToken {
     let (agent, cancel) = (Arc::clone(agent), CancellationToken::new());
     let work = tokio::spawn(Turn::run(Arc::clone(&agent), cancel.clone()));
     tokio::spawn(async move {
-        let (reason, error) = match work.await.unwrap_or_else(|panic| Err(panic.into())) {
-            Ok(()) => (Ending::Done, None),
-            Err(Halt::Cancelled) => (Ending::Cancelled, None),
-            Err(Halt::StepLimit(steps)) => (
-                Ending::StepLimit,
-                Some(format!(
-                    "Stopped at the limit of {}. Say \"continue\", or raise `max_steps`.",
-                    text::count(steps, "step")
-                )),
-            ),
-            Err(Halt::Repeated(call)) => (
-                Ending::Repeated,
-                Some(format!(
-                    "Stopped: the model repeated a failing call three times ({call}). Give it a hint, or try another model."
-                )),
-            ),
-            Err(Halt::Failed(error)) => (Ending::Failed, Some(format!("{error:#}"))),
-        };
+        let ended = work.await.unwrap_or_else(|panic| Err(panic.into()));
+        let (reason, error) = ended.map_or_else(Halt::explain, |()| (Ending::Done, None));
         log::info!("turn: ended, {reason:?}");
         let mut state = agent.state.lock();
         state.session.sync();
@@ -89,7 +90,7 @@ impl Turn {
         // However it ended, finished work is kept.
         turn.present_edits().await?;
         ending?;
-        if turn.has_lost_edits.into_inner() {
+        if turn.turn_lost_edits.into_inner() {
             return Err(anyhow!(
                 "An approved edit could not be written. Mend the cause above, and ask again."
             )
@@ -101,16 +102,7 @@ impl Turn {
     async fn steps(&mut self) -> Result<(), Halt> {
         if std::mem::take(&mut self.agent.state.lock().compaction_waits) {
             self.compact_on_request().await?;
-            if self
-                .agent
-                .state
-                .lock()
-                .session
-                .state()
-                .inbox
-                .iter()
-                .all(|message| !matches!(message, Message::User(_)))
-            {
+            if !self.agent.state.lock().session.state().has_queued_prompt() {
                 return Ok(());
             }
         }
@@ -174,8 +166,8 @@ impl Turn {
             cancel,
             guard: RepeatGuard::default(),
             broke_syntax: false,
-            lost_edits: AtomicBool::default(),
-            has_lost_edits: AtomicBool::default(),
+            reply_lost_edits: AtomicBool::default(),
+            turn_lost_edits: AtomicBool::default(),
         })
     }
 }

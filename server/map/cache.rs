@@ -2,9 +2,10 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
-use std::sync::Arc;
 
-use super::entry::Entry;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 use super::language::Language;
 use crate::config::dirs;
 
@@ -18,14 +19,14 @@ fn checksum(payload: &[u8]) -> [u8; 8] {
     hasher.finish().to_le_bytes()
 }
 
-pub fn load(path: &Path) -> Option<Vec<Arc<Entry>>> {
+pub fn load<T: DeserializeOwned>(path: &Path) -> Option<T> {
     let bytes = std::fs::read(path).ok()?;
     let (payload, sum) = bytes.split_last_chunk()?;
     (*sum == checksum(payload)).then(|| postcard::from_bytes(payload).ok())?
 }
 
-pub fn save(path: &Path, entries: &[Arc<Entry>]) {
-    let saved = postcard::to_allocvec(entries).map_err(std::io::Error::other).and_then(|mut bytes| {
+pub fn save(path: &Path, value: &impl Serialize) {
+    let saved = postcard::to_allocvec(value).map_err(std::io::Error::other).and_then(|mut bytes| {
         bytes.extend(checksum(&bytes));
         dirs::write_private(path, &bytes)
     });

@@ -4,17 +4,21 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use serde::{Deserialize, Serialize};
+
+use super::cache;
 use super::words::Bag;
 use crate::config::dirs;
+use crate::workspace::Stamp;
 
 const COMMITS: usize = 300;
 /// A commit that touches more is a sweep, and says little about any one file.
 const MAX_FILES: usize = 15;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct History(HashMap<String, Past>);
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Past {
     /// 1 for a file of the last commit, and falling with each commit since.
     pub recency: f32,
@@ -23,17 +27,32 @@ pub struct Past {
 }
 
 impl History {
-    pub fn read(root: &Path) -> Self {
-        let has_repository = root.ancestors().any(|folder| folder.join(".git").exists());
-        let Some(program) = has_repository.then(|| dirs::trusted_program("git", root)).flatten() else {
+    /// git takes longer than all the rest of a warm map, so it is asked only when HEAD has moved.
+    pub fn read(root: &Path, cache: &Path) -> Self {
+        let Some(git) = root.ancestors().map(|folder| folder.join(".git")).find(|git| git.exists()) else {
             return Self::default();
         };
+        // Each move adds a line to this file. A linked worktree has none here, and always asks.
+        let reflog = Stamp::at(&git.join("logs/HEAD"));
+        if let Some((stamp, history)) = cache::load(cache)
+            && Some(stamp) == reflog
+        {
+            return history;
+        }
+        let history = Self::ask_git(root);
+        if let (Some(stamp), Some(history)) = (reflog, &history) {
+            cache::save(cache, &(stamp, history));
+        }
+        history.unwrap_or_default()
+    }
+
+    fn ask_git(root: &Path) -> Option<Self> {
         // These flags keep git from running anything that the repository's own config names.
-        let mut git = Command::new(program);
+        let mut git = Command::new(dirs::trusted_program("git", root)?);
         git.args(["log", "--no-show-signature", "--no-ext-diff", "--no-renames", "--no-merges"]);
         git.args(["--relative", "--name-only", "-z", "--format=%x01%s", &format!("-n{COMMITS}")]);
         let output = git.env("GIT_NO_LAZY_FETCH", "1").current_dir(root).stdin(Stdio::null()).output();
-        Self::parse(&String::from_utf8_lossy(&output.map(|output| output.stdout).unwrap_or_default()))
+        Some(Self::parse(&String::from_utf8_lossy(&output.ok()?.stdout)))
     }
 
     fn parse(log: &str) -> Self {

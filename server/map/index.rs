@@ -101,7 +101,7 @@ impl Index {
                 known = cache::load(&self.cache).unwrap_or_default();
                 self.state.lock().entries.clone_from(&known);
             }
-            let history = History::read(self.workspace.root());
+            let history = History::read(self.workspace.root(), &self.cache.with_extension("history"));
             self.state.lock().history = Arc::new(history);
             walk.join().unwrap_or_default()
         });

@@ -30,12 +30,18 @@ use crate::{net, text};
 
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
 const PING_LIMIT: Duration = Duration::from_secs(3);
+const RELIST_LIMIT: Duration = Duration::from_secs(30);
 const MAX_PAGES: usize = 100;
 const STDERR_BYTES: usize = 2000;
 /// How long a server that failed to start gets to finish saying why.
 const LAST_WORDS: Duration = Duration::from_millis(200);
 
-type Tools = Arc<Lock<Vec<ToolSpec>>>;
+#[derive(Default)]
+pub struct Tools {
+    pub specs: Lock<Vec<ToolSpec>>,
+    /// Held while a changed list is on its way.
+    pub relisting: tokio::sync::Mutex<()>,
+}
 
 pub struct Connection {
     service: RunningService<RoleClient, Client>,
@@ -44,7 +50,12 @@ pub struct Connection {
 
 impl Connection {
     /// Fills `tools`, and keeps them up to date.
-    pub async fn open(spec: &McpServer, config: &Config, tools: &Tools, stderr: &Stderr) -> Result<Self> {
+    pub async fn open(
+        spec: &McpServer,
+        config: &Config,
+        tools: &Arc<Tools>,
+        stderr: &Stderr,
+    ) -> Result<Self> {
         if let Some(defect) = &spec.defect {
             bail!("{defect}");
         }
@@ -74,7 +85,7 @@ impl Connection {
             other => anyhow!("{}", brief(&other)),
         })?;
         if connection.service.peer_info().is_none_or(|info| info.capabilities.tools.is_some()) {
-            *tools.lock() = list_tools(&connection.service).await.context("it lists no tools")?;
+            *tools.specs.lock() = list_tools(&connection.service).await.context("it lists no tools")?;
         }
         Ok(connection)
     }
@@ -207,7 +218,7 @@ async fn list_tools(server: &Peer<RoleClient>) -> Result<Vec<ToolSpec>> {
     Ok(tools.items.into_iter().map(spec).collect())
 }
 
-struct Client(Tools);
+struct Client(Arc<Tools>);
 
 impl ClientHandler for Client {
     fn get_info(&self) -> ClientConfig {
@@ -216,8 +227,9 @@ impl ClientHandler for Client {
     }
 
     async fn on_tool_list_changed(&self, context: NotificationContext<RoleClient>) {
-        if let Ok(tools) = list_tools(&context.peer).await {
-            *self.0.lock() = tools;
+        let _relisting = self.0.relisting.lock().await;
+        if let Ok(Ok(tools)) = tokio::time::timeout(RELIST_LIMIT, list_tools(&context.peer)).await {
+            *self.0.specs.lock() = tools;
         }
     }
 }

@@ -13,13 +13,14 @@ use serde_json::Value;
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use self::connection::{Connection, Stderr};
+use self::connection::{Connection, Stderr, Tools};
 use crate::config::{Config, McpServer};
 use crate::message::ToolSpec;
 use crate::sync::Lock;
 
 /// How long the first request waits for a server. One that is later joins with the next turn.
 const START_WAIT: Duration = Duration::from_secs(5);
+const RELIST_WAIT: Duration = Duration::from_secs(1);
 /// `npx` may have to download it first.
 const START_LIMIT: Duration = Duration::from_secs(60);
 const CALL_LIMIT: Duration = Duration::from_secs(120);
@@ -40,7 +41,7 @@ pub struct Server {
     config: Config,
     state: watch::Sender<State>,
     /// They stay when the server goes, so that the tools on offer do not change.
-    tools: Arc<Lock<Vec<ToolSpec>>>,
+    tools: Arc<Tools>,
     stderr: Stderr,
     started: Instant,
 }
@@ -61,6 +62,7 @@ pub async fn of(config: &Config) -> Vec<Arc<Server>> {
     };
     for server in &servers {
         server.wait_for_start(START_WAIT).await;
+        let _ = timeout(RELIST_WAIT, server.tools.relisting.lock()).await;
     }
     servers
 }
@@ -129,7 +131,7 @@ impl Server {
 
     /// As the server names and describes them.
     pub fn tools(&self) -> Vec<ToolSpec> {
-        self.tools.lock().clone()
+        self.tools.specs.lock().clone()
     }
 
     pub async fn wait_for_start(&self, limit: Duration) {

@@ -150,6 +150,10 @@ impl Session {
 }
 
 impl State {
+    pub fn has_queued_prompt(&self) -> bool {
+        self.inbox.iter().any(|message| matches!(message, Message::User(_)))
+    }
+
     fn loader(&mut self) -> impl FnMut(Line) {
         let mut old = go_og::Transcript::default();
         move |line| match line {

@@ -43,7 +43,7 @@ struct Buffer {
 
 impl Buffer {
     fn rebase(&mut self, path: &Path) {
-        self.stamp = stamp(path);
+        self.stamp = Stamp::at(path);
         self.baseline = disk_fingerprint(path);
     }
 
@@ -52,7 +52,7 @@ impl Buffer {
     }
 
     fn standing(&mut self, path: &Path) -> Standing {
-        self.judge(stamp(path), disk_fingerprint(path), self.fingerprint())
+        self.judge(Stamp::at(path), disk_fingerprint(path), self.fingerprint())
     }
 
     fn judge(&mut self, stamp: Option<Stamp>, disk: Option<u64>, own: u64) -> Standing {
@@ -102,7 +102,7 @@ impl Buffers {
             edit(&mut buffer.now.rope);
             buffer.now.version = version;
             // A reload is only a change that makes the buffer equal to a newer disk.
-            if stamp(path) != buffer.stamp {
+            if Stamp::at(path) != buffer.stamp {
                 buffer.standing(path);
             }
         });
@@ -148,10 +148,10 @@ impl Buffers {
     pub fn get_with_standing(&self, path: &Path) -> Option<(Snapshot, Standing)> {
         let seen = self.get(path)?;
         let (stamped, disk, own) =
-            (stamp(path), disk_fingerprint(path), endings::fingerprint(&seen.rope.to_string()));
+            (Stamp::at(path), disk_fingerprint(path), endings::fingerprint(&seen.rope.to_string()));
         let mut open = self.0.open.lock();
         let buffer = open.get_mut(path)?;
-        let still_holds = buffer.now.rope.is_instance(&seen.rope) && stamp(path) == stamped;
+        let still_holds = buffer.now.rope.is_instance(&seen.rope) && Stamp::at(path) == stamped;
         Some((
             buffer.now.clone(),
             if still_holds { buffer.judge(stamped, disk, own) } else { buffer.standing(path) },
@@ -204,12 +204,8 @@ impl Buffers {
     }
 }
 
-fn stamp(path: &Path) -> Option<Stamp> {
-    Stamp::of(&fs::metadata(path).ok()?)
-}
-
 /// The editor has opened this file itself and only a hash is kept, so the fence does not apply.
 fn disk_fingerprint(path: &Path) -> Option<u64> {
-    stamp(path).filter(|stamp| stamp.bytes <= MAX_FILE_BYTES)?;
+    Stamp::at(path).filter(|stamp| stamp.bytes <= MAX_FILE_BYTES)?;
     Some(endings::fingerprint(text::without_bom(&fs::read_to_string(path).ok()?)))
 }

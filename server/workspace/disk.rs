@@ -34,6 +34,10 @@ pub struct Stamp {
 }
 
 impl Stamp {
+    pub fn at(path: &Path) -> Option<Self> {
+        Self::of(&std::fs::metadata(path).ok()?)
+    }
+
     pub(super) fn of(metadata: &std::fs::Metadata) -> Option<Self> {
         let modified = metadata.modified().ok()?.duration_since(std::time::UNIX_EPOCH).unwrap_or_default();
         metadata.is_file().then_some(Self { modified, bytes: metadata.len() })

@@ -204,3 +204,18 @@ fn trust_lasts_until_a_dangerous_setting_changes() {
     project.write(".og/config.toml", "approve = 'all'\nbash_timeout = 5\n");
     assert!(!runs());
 }
+
+#[test]
+fn completions_and_the_manual_cover_flags_and_subcommands() {
+    let project = Project::new(&[]);
+    let script = project.og(&["completions", "Bash"]).exits(0).stdout;
+    let complete = "COMP_WORDS=(og \"$0\"); COMP_CWORD=1; _og og \"$0\" og; echo \"${COMPREPLY[@]}\"";
+    for (typed, completed) in [("doc", "doctor\n"), ("--app", "--approve\n")] {
+        let run = project.pipe("bash", &["-c", &format!("{script}\n{complete}"), typed], "");
+        assert_eq!(run.exits(0).stdout, completed);
+    }
+    let manual = project.og(&["man"]).exits(0).stdout;
+    for part in [".TH og 1", "og doctor", r"\-\-approve", "3 usage"] {
+        assert_has(&manual, part);
+    }
+}

@@ -206,9 +206,14 @@ fn the_model_can_ask_for_an_outline_and_for_a_symbol() {
 fn the_latest_commits_break_a_tie() {
     let project = shop();
     assert_eq!(paths(&project, "pages")[0], "shop/pages/page0.py");
-    let commit = "git init -q && git add shop/pages/page31.py && git -c user.name=t -c user.email=t@example.com commit -qm 'Show discounts'";
-    project.pipe("sh", &["-c", commit], "").exits(0);
-    for prompt in ["pages", "discount"] {
-        assert_eq!(paths(&project, prompt)[0], "shop/pages/page31.py");
+    // The second commit must not be hidden by what was cached of the first.
+    for (page, subject, word) in [(31, "Show discounts", "discount"), (7, "Show taxes", "tax")] {
+        let file = format!("shop/pages/page{page}.py");
+        let git = "git -c user.name=t -c user.email=t@example.com";
+        let commit = format!("git init -q && git add {file} && {git} commit -qm '{subject}'");
+        project.pipe("sh", &["-c", &commit], "").exits(0);
+        for prompt in ["pages", word] {
+            assert_eq!(paths(&project, prompt)[0], file);
+        }
     }
 }
