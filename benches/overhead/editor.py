@@ -1,6 +1,7 @@
 """What an editor waits for: `initialize`, keystrokes and code actions. Then memory, and idle CPU."""
 
 import statistics
+import subprocess
 import threading
 import time
 from collections.abc import Iterator
@@ -24,9 +25,10 @@ def at(line: int) -> Json:
     return {"start": {"line": line, "character": 0}, "end": {"line": line, "character": 0}}
 
 
-def type_and_time(client: Client, uri: str, version: int, hunks_pending: bool) -> list[float]:
-    """The 99th percentiles of a keystroke and of a code action straight after one, in ms."""
-    changes, actions, document = [], [], {"uri": uri}
+def type_and_time(client: Client, uri: str, version: int, hunks_pending: bool) -> list[list[float]]:
+    """The seconds of each keystroke, of a code action straight after it, and of a bare round trip."""
+    changes, actions, echoes, document = [], [], [], {"uri": uri}
+    cat = subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
     for key in range(KEYSTROKES):
         # Every tenth key is Enter, which moves each hunk. It is in a part of the file that has none.
         change = {"range": at(100), "text": "x" if key % 10 else "\n"}
@@ -47,8 +49,25 @@ def type_and_time(client: Client, uri: str, version: int, hunks_pending: bool) -
         changes.append(changed - started)
         if hunks_pending and menu[0]["title"] != "og: Accept hunk":
             raise SystemExit("the hunk is not where it should be")
-        client.wait(KEY_SECONDS)
-    return [statistics.quantiles(times, n=100)[98] * 1000 for times in (changes, actions)]
+        client.wait(KEY_SECONDS / 2)
+        echoes.append(echo(cat))
+        client.wait(KEY_SECONDS / 2)
+    cat.communicate()
+    return [changes, actions, echoes]
+
+
+def echo(cat: subprocess.Popen[bytes]) -> float:
+    """What the machine itself takes to wake a process."""
+    assert cat.stdin and cat.stdout
+    started = time.perf_counter()
+    cat.stdin.write(b"x")
+    cat.stdout.read(1)
+    return time.perf_counter() - started
+
+
+def spread(seconds: list[float]) -> str:
+    percentiles = statistics.quantiles(seconds, n=100)
+    return f"median {percentiles[49] * 1000:5.2f} ms, p99 {percentiles[98] * 1000:5.2f} ms"
 
 
 def latency(og: Path, is_plugin: bool) -> None:
@@ -82,9 +101,9 @@ def latency(og: Path, is_plugin: bool) -> None:
         busy = type_and_time(client, file.as_uri(), 2001, hunks_pending=True)
         done.set()
         client.close()
-    for name, quiet, loaded in zip(["didChange", "codeAction"], idle, busy, strict=True):
+    for name, quiet, loaded in zip(["didChange", "codeAction", "cat"], idle, busy, strict=True):
         label = f"{name}, {'plugin' if is_plugin else 'plain LSP'}"
-        print(f"{label:22} p99 idle {quiet:.2f} ms, busy {loaded:.2f} ms ({loaded / quiet:.1f} times)")
+        print(f"{label:22} idle: {spread(quiet)}; busy: {spread(loaded)}")
 
 
 def lifetime(og: Path) -> None:

@@ -276,6 +276,8 @@ impl Agent {
             }
             _ => {}
         }
+        // The index catches up while the model and other programs are being reached.
+        self.index.refresh();
         let text = prompt.text.clone();
         self.record(Record::Queued { message: Message::User(prompt) })?;
         self.notify(NoticeKind::Prompt, text);

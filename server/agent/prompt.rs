@@ -80,7 +80,7 @@ pub fn surroundings(prompt: &Prompt, view: &View, config: &Config, model: &Model
         let expansion = template.expand(arguments, &view.workspace, window);
         let _ = write!(attached, "[og: the user's command below stands for this]\n{}\n", expansion.trim());
     }
-    view.index.refresh(if view.index.is_complete() { WARM_MAP_WAIT } else { COLD_MAP_WAIT });
+    view.index.wait(if view.index.is_complete() { WARM_MAP_WAIT } else { COLD_MAP_WAIT });
     let place = prompt.place.as_ref().map_or("", |(name, _)| name);
     let map = view.index.map(
         Some(&format!("{}\n{place}", prompt.text)),

@@ -127,7 +127,7 @@ impl Server {
                 let tokens = params.tokens.unwrap_or(map::DEFAULT_TOKENS);
                 let index = map::Index::new(Arc::clone(&project.workspace), &self.config(&project)?.dirs);
                 let map = move || {
-                    index.refresh(MAP_WAIT);
+                    index.refresh().wait(MAP_WAIT);
                     index.map(Some(&params.query), &project.workspace.unsaved().collect(), tokens)
                 };
                 let map = tokio::task::spawn_blocking(map).await?;

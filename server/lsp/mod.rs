@@ -14,6 +14,7 @@ mod position;
 mod presenter;
 mod progress;
 mod server;
+mod stdio;
 mod transcript;
 mod transport;
 

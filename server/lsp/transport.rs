@@ -16,6 +16,7 @@ use tower_lsp::{ClientSocket, LspService};
 use tower_service::Service;
 
 use super::backend::Backend;
+use super::stdio;
 
 const MAX_MESSAGE_BYTES: u64 = 256 << 20;
 /// How long the last replies get to reach a client that may have stopped reading.
@@ -33,7 +34,7 @@ pub async fn run(mut service: LspService<Backend>, socket: ClientSocket) -> bool
         }
     });
 
-    let (mut input, mut is_shut_down, mut is_orderly) = (BufReader::new(io::stdin()), false, true);
+    let (mut input, mut is_shut_down, mut is_orderly) = (BufReader::new(stdio::input()), false, true);
     while let Ok(Some(body)) = read_frame(&mut input).await {
         let request = match decode(&body) {
             Ok(Incoming::Request(request)) => request,
@@ -128,7 +129,7 @@ async fn read_frame(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Optio
 }
 
 async fn write_all(mut outgoing: mpsc::UnboundedReceiver<Option<String>>) -> io::Result<()> {
-    let mut stdout = io::stdout();
+    let mut stdout = stdio::output();
     while let Some(Some(body)) = outgoing.recv().await {
         stdout.write_all(format!("Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes()).await?;
         stdout.flush().await?;

@@ -47,14 +47,20 @@ impl Index {
         Arc::new(Self { workspace, cache, state: Lock::default(), finished: Condvar::new() })
     }
 
-    /// Starts a refresh unless one is running, and blocks until it ends or has run for `patience`.
-    pub fn refresh(self: &Arc<Self>, patience: Duration) {
+    /// Starts a refresh in the background, unless one is running.
+    pub fn refresh(self: &Arc<Self>) -> &Self {
         let mut state = self.state.lock();
         if state.running.is_none() {
             let index = Arc::clone(self);
             let spawned = std::thread::Builder::new().spawn(move || index.update());
             state.running = spawned.ok().map(|_| Instant::now());
         }
+        self
+    }
+
+    /// Blocks until the refresh ends, or has run for `patience`.
+    pub fn wait(&self, patience: Duration) {
+        let state = self.state.lock();
         let left = state.running.map_or(Duration::ZERO, |since| patience.saturating_sub(since.elapsed()));
         drop(
             self.finished

@@ -1,8 +1,9 @@
 //! `og -p`: one turn, with nobody there to ask.
 
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 
 use anyhow::{Context, Result};
+use tokio::io::AsyncReadExt;
 
 use super::printer::Printer;
 use super::{Exit, Project, misuse, out, tty};
@@ -16,9 +17,8 @@ use crate::text;
 
 pub async fn run(argument: &str, args: &TurnArgs, overrides: Overrides) -> Result<Exit> {
     let mut interrupts = tty::Interrupts::listen()?;
-    let (argument, wants_stdin) = (argument.to_owned(), args.stdin.is_some());
     let prompt = tokio::select! {
-        prompt = tokio::task::spawn_blocking(move || read_prompt(&argument, wants_stdin)) => prompt??,
+        prompt = read_prompt(argument, args.stdin.is_some()) => prompt?,
         _ = interrupts.next() => return Ok(Exit::Interrupted),
     };
     if prompt.is_empty() {
@@ -74,7 +74,7 @@ pub async fn run(argument: &str, args: &TurnArgs, overrides: Overrides) -> Resul
     })
 }
 
-fn read_prompt(argument: &str, wants_stdin: bool) -> Result<String> {
+async fn read_prompt(argument: &str, wants_stdin: bool) -> Result<String> {
     let argument = if argument == "-" { "" } else { argument };
     if !wants_stdin && !argument.is_empty() {
         if tty::stdin_is_piped() {
@@ -83,9 +83,7 @@ fn read_prompt(argument: &str, wants_stdin: bool) -> Result<String> {
         return Ok(argument.trim().to_owned());
     }
     let mut piped = Vec::new();
-    io::stdin()
-        .take(2 * MAX_PROMPT_BYTES as u64)
-        .read_to_end(&mut piped)
-        .context("cannot read the prompt from stdin")?;
+    let mut stdin = tokio::io::stdin().take(2 * MAX_PROMPT_BYTES as u64);
+    stdin.read_to_end(&mut piped).await.context("cannot read the prompt from stdin")?;
     Ok(format!("{argument}\n\n{}", text::without_bom(&String::from_utf8_lossy(&piped))).trim().to_owned())
 }

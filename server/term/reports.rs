@@ -17,7 +17,7 @@ use crate::setup::{self, doctor, doctor::Health};
 
 pub fn map(project: &Project, query: Option<&str>, tokens: usize, json: bool) -> Result<Exit> {
     let index = map::Index::new(project.workspace.clone(), &project.config.dirs);
-    index.refresh(Duration::MAX);
+    index.refresh().wait(Duration::MAX);
     let map = index.map(query, &Vec::new(), tokens);
     if json {
         out::data(&format!("{}\n", serde_json::to_string(&map)?))?;

@@ -64,7 +64,7 @@ fn outline(given: &str, view: &View) -> Result<Vec<String>> {
 
 fn locate(name: &str, under: &str, view: &View) -> Result<Vec<String>> {
     let folder = view.workspace.resolve(under)?;
-    view.index.refresh(INDEX_WAIT);
+    view.index.refresh().wait(INDEX_WAIT);
     let files = view.index.files_mentioning(name, &view.overlay());
     let (mut defined, mut used) = (Vec::new(), Vec::new());
     for path in files.iter().filter(|path| path.below(&folder).is_some()) {
