@@ -8,8 +8,7 @@ use crate::workspace::RelPath;
 
 const OTHER_CODE: &str = "rb php cs kt kts swift scala lua ex exs erl hs ml clj dart zig nim jl r sh bash pl pm m mm vue svelte sql pyx proto fs groovy sol cu";
 const TEST_FOLDERS: &str = "test tests __tests__ spec specs testdata test_data fixtures __fixtures__ e2e __mocks__ mocks __snapshots__ testsuite";
-const SIDE_FOLDERS: &str =
-    "example examples bench benches benchmark benchmarks doc docs demo demos samples playground fuzz";
+const SIDE_FOLDERS: &str = "example examples bench benches benchmark benchmarks doc docs demo demos samples playground fuzz testutil testutils test_utils test-utils testhelpers";
 const FOREIGN_FOLDERS: &str = "vendor vendored _vendor third_party thirdparty third-party 3rdparty node_modules deps extern cextern external dist generated __generated__ .venv venv site-packages";
 const GENERATED_ENDINGS: [&str; 9] = [
     ".min.js",
@@ -29,7 +28,7 @@ const GENERATED_MARKS: [&str; 4] = ["do not edit", "@generated", "auto-generated
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Role {
     Source,
-    /// Examples, benchmarks, and code for the docs.
+    /// Examples, benchmarks, helpers for tests, and code for the docs.
     Side,
     Test,
     /// Prose and configuration.
