@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use crate::text::{self, endings};
-use crate::workspace::{Disk, RelPath, real_path};
+use crate::workspace::{Disk, RelPath, real_path, repository_of};
 
 /// A folder's entries in order. A missing folder has none.
 fn entries(folder: &Path) -> Vec<PathBuf> {
@@ -42,5 +42,5 @@ fn read(path: &Path, fence: Option<&Path>) -> Result<String> {
 
 /// The root of the repository that holds `root`, or else `root`.
 fn repository(root: &Path) -> &Path {
-    root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root)
+    repository_of(root).unwrap_or(root)
 }

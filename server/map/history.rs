@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::cache;
 use super::words::Bag;
 use crate::config::dirs;
-use crate::workspace::Stamp;
+use crate::workspace::{Stamp, repository_of};
 
 const COMMITS: usize = 300;
 /// A commit that touches more is a sweep, and says little about any one file.
@@ -29,11 +29,11 @@ pub struct Past {
 impl History {
     /// git takes longer than all the rest of a warm map, so it is asked only when HEAD has moved.
     pub fn read(root: &Path, cache: &Path) -> Self {
-        let Some(git) = root.ancestors().map(|folder| folder.join(".git")).find(|git| git.exists()) else {
+        let Some(top) = repository_of(root) else {
             return Self::default();
         };
         // Each move adds a line to this file. A linked worktree has none here, and always asks.
-        let reflog = Stamp::at(&git.join("logs/HEAD"));
+        let reflog = Stamp::at(&top.join(".git/logs/HEAD"));
         if let Some((stamp, history)) = cache::load(cache)
             && Some(stamp) == reflog
         {

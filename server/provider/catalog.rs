@@ -123,9 +123,7 @@ impl Endpoint {
             .lines()
             .find_map(|line| line.strip_prefix("num_ctx")?.trim().parse::<u32>().ok());
         let trained = positive(&info[format!("{}.context_length", string(&info["general.architecture"]))]);
-        let loaded = items(&running["models"]).iter().find(|model| {
-            string(&model["name"]).trim_end_matches(":latest") == id.trim_end_matches(":latest")
-        });
+        let loaded = items(&running["models"]).iter().find(|model| is_same_model(string(&model["name"]), id));
         let loaded = loaded.and_then(|model| positive(&model["context_length"]));
         // Only the native wire can ask for a window.
         let unset = match self.wire {
@@ -180,6 +178,11 @@ impl Endpoint {
             log::info!("cannot cache the {topic}: {error}");
         }
     }
+}
+
+/// Ollama lists a model that has no tag as `NAME:latest`.
+pub fn is_same_model(a: &str, b: &str) -> bool {
+    a.trim_end_matches(":latest") == b.trim_end_matches(":latest")
 }
 
 fn positive(value: &Value) -> Option<usize> {

@@ -18,6 +18,7 @@ mod wire;
 
 use serde_json::Value;
 
+pub use self::catalog::is_same_model;
 pub use self::error::{Error, Kind};
 pub use self::model::Model;
 pub use self::probe::{Listed, ToolSupport, list};

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use super::access::Access;
-use super::catalog::Facts;
+use super::catalog::{Facts, is_same_model};
 use super::endpoint::{Endpoint, Family};
 use super::repair::{self, Turn};
 use super::wire::{self, Ask, Wire};
@@ -104,8 +104,7 @@ impl Model {
     }
 
     pub async fn check_up(&self) -> Checkup {
-        let is_it =
-            |model: &Facts| model.id.trim_end_matches(":latest") == self.id.trim_end_matches(":latest");
+        let is_it = |model: &Facts| is_same_model(&model.id, &self.id);
         let listed = tokio::time::timeout(CHECKUP_LIMIT, self.endpoint.models()).await;
         let listed = listed.unwrap_or_else(|_| {
             Err(Error::other(format!("{} did not answer. Check `base_url`.", self.endpoint.label())))

@@ -53,7 +53,8 @@ pub enum Record {
     },
     /// A provider refused the signatures in the history, so they are dropped.
     Unsigned,
-    /// The model has read or written the version of a file with this fingerprint.
+    /// The model has read or written the version of a file with this fingerprint. Another build
+    /// may hash otherwise, which only makes the model read the file again before it rewrites it.
     Seen {
         path: RelPath,
         version: u64,

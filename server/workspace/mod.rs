@@ -17,7 +17,7 @@ pub use self::backup::{Backup, Image, Rewrite};
 pub use self::buffers::{Buffers, OwedSave, Snapshot, Standing};
 pub use self::disk::{Disk, MAX_FILE_BYTES, Stamp, Traits};
 pub use self::editor::{Editor, EditorRequest, Splice};
-pub use self::path::{RelPath, real_path};
+pub use self::path::{RelPath, real_path, repository_of};
 pub use self::problems::{Problem, Problems};
 use self::secrets::Secrets;
 use crate::config::Config;
@@ -179,7 +179,7 @@ impl Workspace {
         };
         let mut walk = ignore::WalkBuilder::new(self.absolute(folder));
         // Without a repository, looking for its excludes in every folder is a large part of the walk.
-        let has_git = self.root.ancestors().any(|folder| folder.join(".git").exists());
+        let has_git = repository_of(&self.root).is_some();
         let walk = walk.hidden(false).require_git(false).git_exclude(has_git).filter_entry(is_shown).build();
         let files = walk.flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
         files.filter_map(|entry| Some((self.relative(entry.path())?, entry))).take(MAX_FILES)

@@ -82,3 +82,8 @@ fn follow(real: &mut PathBuf, path: &Path, links_left: &mut usize) {
         }
     }
 }
+
+/// The top of the git repository that holds `folder`.
+pub fn repository_of(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|folder| folder.join(".git").exists())
+}

@@ -73,9 +73,7 @@ impl Repl {
     async fn use_model(&mut self, config: Config, id: &str) -> Result<()> {
         // An endpoint with no list may still have the model.
         if let Ok((models, _)) = provider::list(&config).await {
-            let is_listed = models
-                .iter()
-                .any(|model| model.id.trim_end_matches(":latest") == id.trim_end_matches(":latest"));
+            let is_listed = models.iter().any(|model| provider::is_same_model(&model.id, id));
             ensure!(is_listed || models.is_empty(), "there is no model {id}. /model lists them.");
         }
         let model = Model::connect(&Config { model: Some(id.to_owned()), ..config }, self.agent.id()).await?;
