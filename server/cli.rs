@@ -5,8 +5,10 @@ use clap::{Args, Parser, Subcommand};
 use crate::config::{Approve, Overrides};
 use crate::{map, setup};
 
+pub const EXIT_CODES: &str = "Exit codes: 0 done, 1 failed, 2 interrupted, 3 usage.";
+
 #[derive(Debug, Parser)]
-#[command(version, about, after_help = "Exit codes: 0 done, 1 failed, 2 interrupted, 3 usage.")]
+#[command(version, about, after_help = EXIT_CODES)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Subcommands>,
@@ -43,7 +45,7 @@ pub struct TurnArgs {
 
     /// After -p TEXT: add stdin to the prompt
     #[arg(value_name = "-", value_parser = dash, requires = "prompt")]
-    pub stdin: Option<Dash>,
+    pub stdin: Vec<Dash>,
 
     /// Continue this project's last conversation
     #[arg(short, long = "continue", conflicts_with = "resume")]

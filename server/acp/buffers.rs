@@ -17,11 +17,14 @@ use super::Client;
 use crate::sync::Lock;
 use crate::text::{self, endings};
 use crate::workspace::{
-    Buffers, Disk, Editor, EditorRequest, RelPath, Snapshot, Splice, Standing, real_path,
+    Buffers, Disk, Editor, EditorRequest, RelPath, Snapshot, Splice, Stamp, Standing, real_path,
 };
 
 /// After this, a request counts as refused.
 const ANSWER_LIMIT: Duration = Duration::from_secs(15);
+/// For so long after a file changes, a client that gives other text may only be slow to reload it.
+const RELOAD_LIMIT: Duration = Duration::from_millis(1500);
+const RELOAD_POLL: Duration = Duration::from_millis(50);
 
 #[derive(Clone)]
 pub struct ClientBuffers(Arc<Shared>);
@@ -34,8 +37,8 @@ struct Shared {
     disk: Disk,
     /// As the client spells it, and as it really is.
     roots: (PathBuf, PathBuf),
-    /// The fingerprint of each file when the client and the disk last agreed on it.
-    agreed: Lock<HashMap<PathBuf, u64>>,
+    /// The fingerprint and the stamp of each file when the client and the disk last agreed on it.
+    agreed: Lock<HashMap<PathBuf, (u64, Stamp)>>,
 }
 
 impl ClientBuffers {
@@ -90,14 +93,30 @@ impl Shared {
     }
 
     async fn unsaved_text(&self, path: &Path) -> Option<String> {
+        let stamp = Stamp::at(path)?;
         let (saved, _) = self.disk.read(&RelPath::within(&self.roots.1, path)?).ok()??;
-        let given = self.ask(path, acp::ReadTextFileRequest::new).await?.content;
-        let (given, mut agreed) = (text::without_bom(&given), self.agreed.lock());
-        if endings::same_lines(given, &saved) {
-            agreed.insert(path.to_owned(), endings::fingerprint(given));
+        loop {
+            let given = self.ask(path, acp::ReadTextFileRequest::new).await?.content;
+            let given = text::without_bom(&given);
+            let fingerprint = endings::fingerprint(given);
+            if endings::same_lines(given, &saved) {
+                self.agreed.lock().insert(path.to_owned(), (fingerprint, stamp));
+                return None;
+            }
+            if stamp.age().is_none_or(|age| age > RELOAD_LIMIT) {
+                // Some clients never notice a change on disk, and give what they had before.
+                let before = self.agreed.lock().get(path).map_or(endings::fingerprint(""), |(last, _)| *last);
+                return (fingerprint != before).then(|| given.to_owned());
+            }
+            tokio::time::sleep(RELOAD_POLL).await;
         }
-        // A client that gives the text last agreed on may only be slow to notice a change on disk.
-        (agreed.get(path) != Some(&endings::fingerprint(given))).then(|| given.to_owned())
+    }
+
+    /// Unless og sees the client take up a change, the user's undo of it would pass for a slow reload.
+    fn changed_since_agreed(&self) -> Vec<PathBuf> {
+        let agreed = self.agreed.lock();
+        let changed = agreed.iter().filter(|(path, (_, stamp))| Stamp::at(path) != Some(*stamp));
+        changed.map(|(path, _)| path.clone()).collect()
     }
 }
 
@@ -114,7 +133,13 @@ impl Editor for ClientBuffers {
         let shared = Arc::clone(&self.0);
         Box::pin(async move {
             if shared.can.read_text_file {
-                let all: BTreeSet<_> = shared.buffers.paths().into_iter().chain(wanted).collect();
+                let all: BTreeSet<_> = shared
+                    .buffers
+                    .paths()
+                    .into_iter()
+                    .chain(wanted)
+                    .chain(shared.changed_since_agreed())
+                    .collect();
                 join_all(all.iter().map(|path| shared.pull(path))).await;
             }
         })

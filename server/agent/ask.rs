@@ -43,33 +43,33 @@ impl Turn {
 
     /// Moves what is queued into the history, each prompt with what it points at.
     pub async fn deliver(&self) -> Result<(), Halt> {
-        let mut additions = Vec::new();
-        loop {
-            let next = {
-                let mut state = self.agent.state.lock();
-                if self.cancel.is_cancelled() {
-                    return Err(Halt::Cancelled);
-                }
-                let Some(next) = state.session.state().inbox.get(additions.len()).cloned() else {
-                    state.prompt_waits = false;
-                    return Ok(if additions.is_empty() {
-                        Ok(())
-                    } else {
-                        state.session.record(Record::Delivered { additions })
-                    }?);
-                };
-                next
-            };
-            let (view, config, model) = (self.view(), self.config.clone(), Arc::clone(&self.model));
-            additions.push(match next {
-                Message::User(prompt) => {
-                    view.workspace.pull(&mention::named(&prompt.text, &view, model.has_small_window())).await;
-                    tokio::task::spawn_blocking(move || prompt::surroundings(&prompt, &view, &config, &model))
-                        .await?
-                }
-                _ => String::new(),
-            });
+        let (mut additions, mut failure) = (Vec::new(), None);
+        // More may be queued meanwhile, and must go with the rest.
+        while let Some(message) = self.queued(additions.len())? {
+            let addition = self.surroundings(message).await;
+            additions.push(addition.unwrap_or_else(|error| {
+                format!("[og: the request below failed, so ignore it: {}]\n", failure.insert(error))
+            }));
         }
+        self.agent.state.lock().prompt_waits = false;
+        if !additions.is_empty() {
+            self.agent.record(Record::Delivered { additions })?;
+        }
+        failure.map_or(Ok(()), |error| Err(error.into()))
+    }
+
+    fn queued(&self, index: usize) -> Result<Option<Message>, Halt> {
+        if self.cancel.is_cancelled() {
+            return Err(Halt::Cancelled);
+        }
+        Ok(self.agent.state.lock().session.state().inbox.get(index).cloned())
+    }
+
+    async fn surroundings(&self, message: Message) -> Result<String> {
+        let Message::User(prompt) = message else { return Ok(String::new()) };
+        let (view, config, model) = (self.view(), self.config.clone(), Arc::clone(&self.model));
+        view.workspace.pull(&mention::named(&prompt.text, &view, model.has_small_window())).await;
+        tokio::task::spawn_blocking(move || prompt::surroundings(&prompt, &view, &config, &model)).await?
     }
 
     pub fn history(&self) -> Arc<Vec<Message>> {

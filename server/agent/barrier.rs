@@ -70,11 +70,13 @@ impl Turn {
         let (agent, Effect { shown, ruling, is_barrier, warning }) = (&self.agent, effect);
         let (is_allowed, rules, remedy) = match ruling {
             Ruling::Deny(rule) => {
+                agent.notify(NoticeKind::Review, format!("Not run, because of the deny rule \"{rule}\"."));
                 return declined(format!(
                     "Not run: the user's deny rule \"{rule}\" forbids it. Do not work around that."
                 ));
             }
             _ if agent.audience == Audience::Patch => {
+                agent.notify(NoticeKind::Review, "Not run, because --diff runs no command.");
                 return declined("Declined: this run only proposes edits, and runs no command.");
             }
             Ruling::Allow => (true, Vec::new(), String::new()),

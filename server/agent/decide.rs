@@ -101,6 +101,7 @@ impl Agent {
             }
         }
         self.announce(Outcome { fate: Fate::Applied, hunks: applied })?;
+        self.workspace.pull([]).await;
         Ok(all_landed)
     }
 

@@ -238,7 +238,7 @@ impl Agent {
     }
 
     pub fn batches(&self) -> Vec<BatchView> {
-        self.state.lock().session.state().ledger.views()
+        self.state.lock().session.state().ledger.views(&self.workspace.folder_in_repository())
     }
 
     /// What accepting every hunk that the user has been shown would do.
@@ -280,7 +280,8 @@ impl Agent {
         self.index.refresh();
         let text = prompt.text.clone();
         self.record(Record::Queued { message: Message::User(prompt) })?;
-        self.notify(NoticeKind::Prompt, text);
+        self.notify(NoticeKind::Prompt, &text);
+        self.warn_of_unknown_command(&text);
         if self.question().is_some() {
             self.notify(NoticeKind::Info, "The model hears this once you have answered the open approval.");
         }

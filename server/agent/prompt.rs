@@ -72,12 +72,12 @@ pub fn system(view: &View, config: &Config, tools: &Toolbox, window: usize) -> R
 }
 
 /// What rides along with a prompt. A small model gets the files that it names even without `@`.
-pub fn surroundings(prompt: &Prompt, view: &View, config: &Config, model: &Model) -> String {
+pub fn surroundings(prompt: &Prompt, view: &View, config: &Config, model: &Model) -> Result<String> {
     let (window, is_small) = (model.window(), model.has_small_window());
     let mut attached = mention::attach(&mention::named(&prompt.text, view, is_small), view);
     attached += &view.skills.hints(&prompt.text);
     if let Some((template, arguments)) = Commands::find(config).invoked(&prompt.text) {
-        let expansion = template.expand(arguments, &view.workspace, window);
+        let expansion = template.expand(arguments, &view.workspace, window)?;
         let _ = write!(attached, "[og: the user's command below stands for this]\n{}\n", expansion.trim());
     }
     view.index.wait(if view.index.is_complete() { WARM_MAP_WAIT } else { COLD_MAP_WAIT });
@@ -88,9 +88,9 @@ pub fn surroundings(prompt: &Prompt, view: &View, config: &Config, model: &Model
         FOCUS_TOKENS.min(window / 40),
     );
     if map.text.is_empty() || (is_small && !attached.is_empty()) {
-        return attached;
+        return Ok(attached);
     }
-    format!("[og: files that may bear on this, best first]\n{}{attached}", map.text)
+    Ok(format!("[og: files that may bear on this, best first]\n{}{attached}", map.text))
 }
 
 /// What the user had in front of them when they asked.

@@ -9,7 +9,7 @@ use super::Agent;
 use crate::event::NoticeKind;
 use crate::review::{self, FileChange, FileProposal, Hunk, Place, Removal};
 use crate::session::Record;
-use crate::workspace::RelPath;
+use crate::workspace::{EditorRequest, RelPath, Standing};
 
 impl Agent {
     pub(super) fn undo(self: &Arc<Self>) -> Result<()> {
@@ -23,7 +23,9 @@ impl Agent {
     pub async fn undo_last_turn(&self) -> Result<bool> {
         let _proposing = self.proposing.lock().await;
         let batch = self.state.lock().session.state().ledger.last_standing().cloned();
-        let batch = batch.context("there is nothing to undo in this conversation.")?;
+        let batch = batch
+            .context("there is nothing to undo in this conversation. For an earlier one, resume it first.")?;
+        let were_open = self.workspace.open_files();
         let (mut restored, mut conflicts) = (BTreeSet::new(), BTreeSet::new());
         for change in batch.changes.iter().rev() {
             // After an error the batch stands, and a second undo finds the earlier files done.
@@ -43,8 +45,22 @@ impl Agent {
             );
             self.tell_model(format!("The user undid your last changes to {conflicts}, except on lines changed since. Read before you edit."))?;
         }
+        self.save_undone(&were_open).await;
         self.refresh().await?;
         Ok(conflicts.is_empty())
+    }
+
+    /// A change that had been saved is not undone until the disk is, too.
+    async fn save_undone(&self, were_open: &[(RelPath, Standing)]) {
+        let workspace = &self.workspace;
+        let was_saved = |path: &RelPath| were_open.contains(&(path.clone(), Standing::Clean));
+        let mut owed = workspace.buffers.owed_saves(workspace.root());
+        owed.retain(|file| workspace.relative(&file.path).is_some_and(|path| was_saved(&path)));
+        match workspace.plugin() {
+            _ if owed.is_empty() => {}
+            Some(editor) => drop(editor.request(EditorRequest::Save(owed)).await),
+            None => self.notify(NoticeKind::Info, "Save (:wa) to undo them on disk too."),
+        }
     }
 
     /// Gives whether all of it was taken back.

@@ -87,7 +87,15 @@ impl Config {
             ["sandbox", "writable"] => {
                 let paths =
                     setting.strings()?.into_iter().map(|path| self.beside_root(&self.dirs.expand(&path)));
-                self.sandbox.writable.extend(paths.collect::<Vec<_>>());
+                for path in paths.collect::<Vec<_>>() {
+                    if !path.exists() {
+                        self.ignore(
+                            setting,
+                            &format!("names {}, which does not exist. Create it", path.display()),
+                        );
+                    }
+                    self.sandbox.writable.push(path);
+                }
             }
             ["tools", tool] if BUILT_IN_TOOLS.contains(&tool) || tool.starts_with("mcp__") => {
                 if !setting.flag()? {
@@ -108,6 +116,12 @@ impl Config {
                 if !self.mcp.entry(setting.key[1].clone()).or_default().set(field, setting)? {
                     self.ignore(setting, "is not a setting of an MCP server; check its spelling");
                 }
+            }
+            [.., "api_key"] => {
+                self.ignore(
+                    setting,
+                    "is not a setting; put the key in a variable, and name that in `api_key_env`",
+                );
             }
             [_, .., last] if VARIABLES.iter().any(|(_, key)| *key == last) => {
                 self.ignore(setting, &format!("is not a setting; move `{last}` above every [table]"));

@@ -36,7 +36,11 @@ fn read(path: &Path, fence: Option<&Path>) -> Result<String> {
     ensure!(fence.is_none_or(|fence| real.starts_with(fence)), "it is a link that leaves the project");
     let folder = fence.or(real.parent()).unwrap_or(&real);
     let name = RelPath::within(folder, &real).context("its name is not Unicode")?;
-    let (content, _) = Disk::open(folder)?.read(&name)?.context("it is a link to nothing")?;
+    let (content, _) = Disk::open(folder)?.read(&name)?.context(if path.is_symlink() {
+        "it is a link to nothing"
+    } else {
+        "it does not exist"
+    })?;
     Ok(endings::to_lf(text::without_bom(&content)).replace('\r', "\n"))
 }
 

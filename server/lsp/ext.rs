@@ -173,7 +173,8 @@ impl Server {
                 None => {}
             }
         }
-        let file = |change: &FileChange| json!({"path": change.path, "uri": self.peer.documents.uri(&project.workspace.absolute(&change.path)), "diff": change.patch(), "text": change.after});
+        let folder = project.workspace.folder_in_repository();
+        let file = |change: &FileChange| json!({"path": change.path, "uri": self.peer.documents.uri(&project.workspace.absolute(&change.path)), "diff": change.patch(&folder), "text": change.after});
         json!({
             "sessionId": agent.map(Agent::id),
             "approvals": self.approvals(project, agent),

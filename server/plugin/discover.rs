@@ -37,6 +37,11 @@ pub fn discover(config: &Config) -> Found {
         let entry = folder.join(&name);
         let Some(program) = [entry.join(&name), entry.clone()].into_iter().find(|path| is_executable(path))
         else {
+            let is_meant = entry.join(&name).is_file()
+                || (entry.is_file() && entry.extension().is_none() && name.chars().any(char::is_lowercase));
+            found
+                .warnings
+                .extend(is_meant.then(|| format!("plugin {name} is not executable. Run chmod +x on it.")));
             continue;
         };
         if config.disabled_plugins.contains(&name)

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use futures_util::future::join_all;
+use futures_util::future::{TryFutureExt, join_all};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio::time::Instant;
@@ -116,7 +116,8 @@ impl Plugins {
 impl Plugin {
     async fn load(name: String, program: &Path, root: &Path) -> Result<Self> {
         let process = Process::start(program, root)?;
-        let ask = |method, params| process.ask(method, params, HANDSHAKE_LIMIT);
+        let cause = |error| process.failure().map_or(error, anyhow::Error::msg);
+        let ask = |method, params| process.ask(method, params, HANDSHAKE_LIMIT).map_err(cause);
         let can = ask("capabilities/list", None).await?;
         ensure!(can["version"] == 1, "it speaks version {} of the protocol, and og speaks 1", can["version"]);
         ensure!(

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use futures_util::future::join_all;
 
 use super::access::{Access, copilot::Copilot, variable};
@@ -190,7 +190,15 @@ async fn discover(config: &Config) -> Result<Choice> {
         let reason = Some("it is running".to_owned());
         return Ok(Choice { endpoint, model, favourite: "", reason });
     }
-    let Some((vendor, key)) = fitting.or(keyed.first()) else { bail!(NONE_FOUND) };
+    let Some((vendor, key)) = fitting.or(keyed.first()) else {
+        let names: Vec<_> = config.providers.keys().map(String::as_str).collect();
+        ensure!(
+            names.is_empty(),
+            "`model` must be NAME/ID, where NAME is one of your providers: {}.\n{NONE_FOUND}",
+            names.join(", ")
+        );
+        bail!(NONE_FOUND)
+    };
     let endpoint = vendor.endpoint(config, key, config.host.wire).await?;
     Ok(Choice { endpoint, model, favourite: vendor.favourite, reason: Some(format!("{key} is set")) })
 }

@@ -14,6 +14,7 @@ use super::frames::MAX_EVENT_BYTES;
 use super::{Error, Kind};
 use crate::config::Network;
 use crate::net::{self, is_loopback};
+use crate::text;
 
 #[derive(Clone)]
 pub struct Request {
@@ -118,7 +119,7 @@ impl Http {
             }
             _ => String::new(),
         };
-        Err(error.map_message(|words| format!("{url} answered {status}: {words}{hint}")))
+        Err(error.map_message(|words| format!("{url} answered {status}: {}{hint}", text::sentence(&words))))
     }
 
     pub async fn json(&self, request: &Request) -> Result<Value, Error> {

@@ -130,6 +130,6 @@ pub async fn list(config: &Config) -> Result<(Vec<Listed>, Vec<String>)> {
         }
     }
     anyhow::ensure!(!listed.is_empty() || failures.is_empty(), "{}", failures.join("\n"));
-    failures.retain(|failure| failure != choose::NONE_FOUND);
+    failures.retain(|failure| !failure.ends_with(choose::NONE_FOUND));
     Ok((listed, failures))
 }

@@ -47,7 +47,9 @@ impl FileChange {
         change
     }
 
-    pub fn patch(&self) -> String {
+    /// Each path gets `folder` before it: see [`Workspace::folder_in_repository`].
+    pub fn patch(&self, folder: &str) -> String {
+        let quoted = |side: &str, path: &RelPath| quoted(&format!("{side}{folder}{path}"));
         if self.raw.is_some() {
             return format!(
                 "# {}: changed as a binary file, or in its mode or its line endings\n",
@@ -83,10 +85,9 @@ impl FileChange {
 }
 
 /// Git's C-style quoting, where a name needs it.
-fn quoted(prefix: &str, path: &RelPath) -> String {
-    let name = format!("{prefix}{path}");
+fn quoted(name: &str) -> String {
     if !name.contains(|c: char| c.is_ascii_control() || matches!(c, '"' | '\\' | ' ')) {
-        return name;
+        return name.to_owned();
     }
     let escaped = name.chars().map(|c| match c {
         '"' | '\\' => format!("\\{c}"),

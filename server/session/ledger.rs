@@ -31,6 +31,9 @@ pub struct BatchView {
 #[derive(Serialize)]
 pub struct FileDiff {
     pub path: String,
+    /// Where a rename went.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub to: Option<String>,
     pub diff: String,
     pub added: usize,
     pub removed: usize,
@@ -51,19 +54,21 @@ impl Ledger {
         }
     }
 
-    pub fn views(&self) -> Vec<BatchView> {
+    pub fn views(&self, folder: &str) -> Vec<BatchView> {
         let own = |change: &FileChange| {
-            let diff = change.patch();
+            let diff = change.patch(folder);
             let count = |sign| {
                 diff.lines()
                     .skip_while(|line| !line.starts_with("@@"))
                     .filter(|line| line.starts_with(sign))
                     .count()
             };
-            FileDiff { path: change.path.to_string(), added: count('+'), removed: count('-'), diff }
+            let to = change.to.as_ref().map(ToString::to_string);
+            FileDiff { path: change.path.to_string(), to, added: count('+'), removed: count('-'), diff }
         };
         let old = |file: &OldFile| FileDiff {
             path: file.path.clone(),
+            to: None,
             diff: format!("{}\n", file.diff.trim_end()),
             added: file.delta.added,
             removed: file.delta.removed,

@@ -84,7 +84,9 @@ impl Log {
         let file = file.with_context(|| format!("cannot open {}; check `session_dir`", path.display()))?;
         // A file system without locks still gets its log.
         if let Err(TryLockError::WouldBlock) = file.try_lock() {
-            bail!("this conversation is open in another og. Close it there, or start a new one.");
+            bail!(
+                "this conversation is open in another og, perhaps your editor's. Go on there, or close it there first."
+            );
         }
         // The Go og left its logs open to all.
         #[cfg(unix)]

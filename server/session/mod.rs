@@ -11,7 +11,7 @@ use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
 
-pub use self::ledger::{BatchView, Ledger};
+pub use self::ledger::{BatchView, FileDiff, Ledger};
 pub use self::log::Record;
 use self::log::{Header, Line, Log};
 use crate::message::{Message, Prefix};

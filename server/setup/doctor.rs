@@ -32,6 +32,7 @@ pub async fn examine(root: &Path, overrides: &Overrides) -> Vec<Finding> {
             report.config(&config);
             report.model(&config).await;
             report.sandbox(&config).await;
+            report.plugins(&config).await;
             #[cfg(feature = "mcp")]
             report.mcp(&config).await;
         }
@@ -96,6 +97,12 @@ impl Report {
             Some(backend) => self.add("sandbox", Health::Warning, backend.describe(config)),
             None => self.add("sandbox", Health::Warning, sandbox::absence(config)),
         }
+    }
+
+    async fn plugins(&mut self, config: &Config) {
+        let plugins = crate::plugin::of(config).await;
+        plugins.describe().into_iter().for_each(|line| self.add("plugin", Health::Good, line));
+        plugins.problems().into_iter().for_each(|problem| self.add("plugin", Health::Warning, problem));
     }
 
     #[cfg(feature = "mcp")]

@@ -94,7 +94,12 @@ pub fn plan(dirs: &Dirs) -> Result<Plan> {
     {
         text = format!("{source}{added}");
     }
-    Ok(Plan { path, text: endings::restore(&old, &text), advice: ADVICE })
+    let bom = if old.starts_with(text::BOM) { text::BOM } else { "" };
+    Ok(Plan {
+        path,
+        text: format!("{bom}{}", endings::restore(text::without_bom(&old), &text)),
+        advice: ADVICE,
+    })
 }
 
 fn add_og(servers: &mut Array) {

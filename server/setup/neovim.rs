@@ -25,7 +25,8 @@ pub fn plan(dirs: &Dirs) -> Result<Plan> {
         path.display()
     );
     let text = format!(
-        r#"{MARK} It stands aside for the og plugin.
+        r#"{MARK} Running that again replaces this file, and any change to it.
+-- It stands aside for the og plugin.
 if #vim.api.nvim_get_runtime_file('lua/og/init.lua', false) > 0 then
   return
 end

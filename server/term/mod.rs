@@ -10,6 +10,8 @@ mod reports;
 mod style;
 mod tty;
 
+use std::io;
+
 use anyhow::Result;
 use clap::CommandFactory;
 use clap::error::ErrorKind;
@@ -31,7 +33,10 @@ pub enum Exit {
 }
 
 pub fn fail(error: &anyhow::Error) -> Exit {
-    out::status(&format!("Error: {error:#}"));
+    // A reader such as `head` has had all that it wants.
+    if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+        out::status(&format!("Error: {error:#}"));
+    }
     Exit::Failed
 }
 
@@ -42,8 +47,8 @@ pub fn usage(error: &clap::Error) -> Exit {
 
 /// Passes stdin through `convert` to stdout.
 #[cfg(feature = "web")]
-pub fn filter(convert: fn(&str) -> std::io::Result<String>) -> Result<Exit> {
-    out::data(&convert(&std::io::read_to_string(std::io::stdin())?)?)?;
+pub fn filter(convert: fn(&str) -> io::Result<String>) -> Result<Exit> {
+    out::data(&convert(&io::read_to_string(io::stdin())?)?)?;
     Ok(Exit::Done)
 }
 
@@ -80,7 +85,7 @@ pub async fn subcommand(command: &Subcommands, args: &TurnArgs, overrides: Overr
         Subcommands::Models { check } => reports::models(&project()?.config, *check).await,
         Subcommands::Setup { editor, print } => reports::setup(*editor, *print),
         Subcommands::Doctor => reports::doctor(&overrides).await,
-        Subcommands::Sessions => reports::sessions(&project()?),
+        Subcommands::Sessions => reports::sessions(&project()?, usize::MAX),
         Subcommands::Plugins => reports::plugins(&project()?.config).await,
         Subcommands::Changes { number } => {
             let project = project()?;
@@ -89,7 +94,7 @@ pub async fn subcommand(command: &Subcommands, args: &TurnArgs, overrides: Overr
                 project.workspace.root(),
                 &project.conversation(args)?,
             )?;
-            reports::changes(&state.ledger.views(), *number)
+            reports::changes(&state.ledger.views(&project.workspace.folder_in_repository()), *number)
         }
         Subcommands::Completions { shell } => reports::completions(*shell),
         Subcommands::Man => reports::man(),

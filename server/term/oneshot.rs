@@ -10,15 +10,14 @@ use super::{Exit, Project, misuse, out, tty};
 use crate::agent::{Audience, MAX_PROMPT_BYTES, Options};
 use crate::cli::TurnArgs;
 use crate::config::{Overrides, Review};
-use crate::event::{Command, Ending, Event};
+use crate::event::{Command, Ending, Event, NoticeKind};
 use crate::message::Prompt;
-use crate::review::FileChange;
 use crate::text;
 
 pub async fn run(argument: &str, args: &TurnArgs, overrides: Overrides) -> Result<Exit> {
     let mut interrupts = tty::Interrupts::listen()?;
     let prompt = tokio::select! {
-        prompt = read_prompt(argument, args.stdin.is_some()) => prompt?,
+        prompt = read_prompt(argument, !args.stdin.is_empty()) => prompt?,
         _ = interrupts.next() => return Ok(Exit::Interrupted),
     };
     if prompt.is_empty() {
@@ -34,11 +33,14 @@ pub async fn run(argument: &str, args: &TurnArgs, overrides: Overrides) -> Resul
 
     let mut printer = Printer::default();
     printer.answer_on_stderr = args.diff;
-    let mut stdout_failure = None;
+    let (mut stdout_failure, mut without_turn) = (None, Ending::Done);
+    // A command such as /undo is answered without a turn.
+    if !agent.is_busy() {
+        agent.settled().await;
+    }
     let ending = loop {
-        // A command such as /skills is answered without a turn.
         if !agent.is_busy() && events.is_empty() {
-            break Ending::Done;
+            break without_turn;
         }
         let event = tokio::select! {
             event = events.recv() => event.context("the turn never ended")?,
@@ -56,13 +58,17 @@ pub async fn run(argument: &str, args: &TurnArgs, overrides: Overrides) -> Resul
             stdout_failure = Some(error);
             agent.send(Command::Cancel)?;
         }
+        if let Event::Notice { kind: NoticeKind::Error, .. } = event {
+            without_turn = Ending::Failed;
+        }
         if let Event::TurnEnded { reason, error } = event {
             error.iter().filter(|_| args.json).for_each(|error| out::status(&format!("Error: {error}")));
             break reason;
         }
     };
     if args.diff {
-        let patch: String = agent.pending_changes().iter().map(FileChange::patch).collect();
+        let folder = project.workspace.folder_in_repository();
+        let patch: String = agent.pending_changes().iter().map(|change| change.patch(&folder)).collect();
         if io::stdout().is_terminal() { out::print(&patch) } else { out::data(&patch) }?;
     }
     out::status(&format!("session: {}", agent.id()));

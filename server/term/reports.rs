@@ -5,14 +5,15 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use clap::CommandFactory;
+use clap_mangen::Man;
 
 use super::{Exit, Project, out, style};
-use crate::cli::Cli;
+use crate::cli::{Cli, EXIT_CODES};
 use crate::config::{Config, Dirs, Overrides, ProjectSettings};
 use crate::map;
 use crate::plugin;
 use crate::provider::{self, Model};
-use crate::session::{BatchView, store};
+use crate::session::{BatchView, FileDiff, store};
 use crate::setup::{self, doctor, doctor::Health};
 
 pub fn map(project: &Project, query: Option<&str>, tokens: usize, json: bool) -> Result<Exit> {
@@ -27,8 +28,8 @@ pub fn map(project: &Project, query: Option<&str>, tokens: usize, json: bool) ->
     Ok(Exit::Done)
 }
 
-pub fn sessions(project: &Project) -> Result<Exit> {
-    for session in store::list(&project.config.session_dir, project.workspace.root()) {
+pub fn sessions(project: &Project, most: usize) -> Result<Exit> {
+    for session in store::list(&project.config.session_dir, project.workspace.root()).take(most) {
         let origin = if session.is_from_go_og { "  (from the Go og, of any project)" } else { "" };
         out::print(&format!("{}  {}{origin}\n", session.id, session.title))?;
     }
@@ -94,11 +95,15 @@ pub fn changes(batches: &[BatchView], number: Option<usize>) -> Result<Exit> {
         })?;
         return Ok(Exit::Done);
     }
+    let name = |file: &FileDiff| match &file.to {
+        Some(to) => format!("{} → {to}", file.path),
+        None => file.path.clone(),
+    };
     for batch in batches.iter().rev() {
         let (added, removed) = batch.files.iter().fold((0_usize, 0_usize), |(added, removed), file| {
             (added.saturating_add(file.added), removed.saturating_add(file.removed))
         });
-        let paths: Vec<_> = batch.files.iter().map(|file| file.path.as_str()).collect();
+        let paths: Vec<_> = batch.files.iter().map(name).collect();
         let undone = if batch.undone { "  (undone)" } else { "" };
         out::print(&format!(
             "{:03}  {}  +{added} -{removed}  {}{undone}\n",
@@ -142,10 +147,22 @@ pub fn completions(shell: clap_complete::Shell) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
+/// One page for all, since the subcommands have few flags.
 pub fn man() -> Result<Exit> {
-    let mut page = Vec::new();
-    clap_mangen::Man::new(Cli::command()).render(&mut page)?;
-    // The subcommands have no pages of their own to point at.
-    out::data(&regex::Regex::new(r"(?m)^og\\-(\w+)\(1\)$")?.replace_all(&String::from_utf8(page)?, "og $1"))?;
+    let (og, mut page) = (Man::new(Cli::command()), Vec::new());
+    og.render_title(&mut page)?;
+    og.render_name_section(&mut page)?;
+    og.render_synopsis_section(&mut page)?;
+    og.render_options_section(&mut page)?;
+    let mut page = String::from_utf8(page)? + ".SH COMMANDS\n";
+    for command in Cli::command().get_subcommands() {
+        let mut flags = Vec::new();
+        Man::new(command.clone().disable_help_flag(true)).render_options_section(&mut flags)?;
+        let flags = String::from_utf8(flags)?;
+        let flags = flags.split_once(".SH OPTIONS\n").map_or("", |(_, flags)| flags);
+        page +=
+            &format!(".SS og {}\n{}.\n{flags}", command.get_name(), command.get_about().unwrap_or_default());
+    }
+    out::data(&format!("{page}.SH EXIT STATUS\n{EXIT_CODES}\n"))?;
     Ok(Exit::Done)
 }

@@ -34,6 +34,11 @@ pub fn one_line(text: &str, bytes: usize) -> String {
     clip(&printable(text.trim()).replace('\n', " ⏎ "), bytes).into_owned()
 }
 
+/// With a full stop, so that another sentence can follow.
+pub fn sentence(text: &str) -> String {
+    format!("{text}{}", if text.ends_with(['.', '!', '?', '…']) { "" } else { "." })
+}
+
 /// Spells out the characters that would steer a terminal or reorder what a reader sees.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());

@@ -38,6 +38,12 @@ impl Stamp {
         Self::of(&std::fs::metadata(path).ok()?)
     }
 
+    /// `None` for a file from the future.
+    #[cfg(feature = "acp")]
+    pub fn age(self) -> Option<std::time::Duration> {
+        std::time::UNIX_EPOCH.elapsed().ok()?.checked_sub(self.modified)
+    }
+
     pub(super) fn of(metadata: &std::fs::Metadata) -> Option<Self> {
         let modified = metadata.modified().ok()?.duration_since(std::time::UNIX_EPOCH).unwrap_or_default();
         metadata.is_file().then_some(Self { modified, bytes: metadata.len() })

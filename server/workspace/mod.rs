@@ -78,6 +78,15 @@ impl Workspace {
         &self.root
     }
 
+    /// The root as git names it, with a final `/`, or else empty. `git apply` skips, without a word,
+    /// a file that is not named from the top of the repository.
+    pub fn folder_in_repository(&self) -> String {
+        let folder = repository_of(&self.root).and_then(|top| RelPath::within(top, &self.root));
+        folder
+            .filter(|folder| !folder.as_str().is_empty())
+            .map_or_else(String::new, |folder| format!("{folder}/"))
+    }
+
     /// The editor, if it has a plugin that can save and reload.
     pub fn plugin(&self) -> Option<&dyn Editor> {
         self.editor.as_deref().filter(|editor| editor.has_plugin())

@@ -111,6 +111,22 @@ fn unsaved_text_is_read_and_survives_typing_during_the_review() {
 }
 
 #[test]
+fn a_slow_reload_is_not_unsaved_text_but_the_users_undo_is() {
+    let project = Project::new(&[]).scripted([
+        calls([write("a", "one\n")]),
+        calls([read("a"), edit("a", "one", "two")]),
+        calls([bash("echo made > b"), read("b"), read("a")]),
+        say("ok"),
+    ]);
+    let undone = json!({"pick": "accept", "buffers": {"a": "one\n"}});
+    let plan = json!({"buffers": {}, "lagMs": 200, "answers": ["accept", "accept", undone]});
+    let Some(_) = drive(&project, plan) else { return };
+    let results = project.model.results();
+    assert_eq!([&results[1], &results[4], &results[5]], ["1\tone", "1\tmade", "1\tone"]);
+    assert_eq!(project.read("a"), "two\n");
+}
+
+#[test]
 fn typing_on_a_hunks_lines_is_a_conflict() {
     let project = Project::new(&[("a", "old\n")]).scripted([calls([edit("a", "old", "new")]), say("ok")]);
     let Some(heard) =

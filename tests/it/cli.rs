@@ -86,7 +86,7 @@ fn diff_prints_a_patch_that_git_applies() {
     let (patched, direct) = (Project::new(&files), Project::new(&files));
     patched.model.then([calls(made()), calls([bash("touch ran")]), say("Here.")]);
     let run = patched.og(&["-p", "go", "--diff", "--approve", "all"]).exits(0);
-    assert_has(&run.stderr, "Here.");
+    assert_has(&run.stderr, "Not run, because --diff runs no command.\nHere.");
     assert!(patched.has("gone.txt") && !patched.has("ran") && !patched.has("é.txt"));
 
     patched.pipe("git", &["apply"], &run.stdout).exits(0);
@@ -215,7 +215,38 @@ fn completions_and_the_manual_cover_flags_and_subcommands() {
         assert_eq!(run.exits(0).stdout, completed);
     }
     let manual = project.og(&["man"]).exits(0).stdout;
-    for part in [".TH og 1", "og doctor", r"\-\-approve", "3 usage"] {
+    for part in [".TH og 1", "og doctor", r"\-\-approve", r"\-\-query", "3 usage"] {
         assert_has(&manual, part);
     }
+}
+
+#[test]
+fn patches_made_in_a_subfolder_apply_there() {
+    let project = Project::new(&[("shop/a.txt", "one\n")]);
+    project.model.then([calls([edit("a.txt", "one", "two")]), say("ok")]);
+    project.model.then([calls([rename("a.txt", "b.txt")]), say("ok")]);
+    let script = r#"git init -q && cd shop && "$0" -p go --diff | git apply &&
+        "$0" -p go --approve edits && "$0" changes && "$0" changes 0 | git apply --reverse"#;
+    let run = project.pipe("sh", &["-c", script, env!("CARGO_BIN_EXE_og")], "").exits(0);
+    assert_has(&run.stdout, "a.txt → b.txt");
+    assert_eq!(project.read("shop/a.txt"), "two\n");
+}
+
+#[test]
+fn everyday_slips_name_their_cause() {
+    let mut project = Project::new(&[]).scripted([calls([bash("git push")]), say("ok")]);
+    assert_has(&project.og(&["-p", "fix", "the", "typo"]).exits(3).stderr, "put it in quotes");
+    assert_has(&project.og(&["-p", "/undo"]).exits(1).stderr, "nothing to undo");
+
+    project.configure("api_key = 'k'\npermissions.deny = ['git push *']\nsandbox.writable = ['~/nope']");
+    let stderr = project.og(&["-p", "go"]).exits(0).stderr;
+    for words in ["name that in `api_key_env`", "nope, which does not exist", "because of the deny rule"] {
+        assert_has(&stderr, words);
+    }
+    project.configure("instruction_file = '~/nope.md'");
+    assert_has(&project.og(&["-p", "go"]).exits(1).stderr, "nope.md: it does not exist");
+
+    project.configure(&format!("providers.work.base_url = '{}'", project.model.url()));
+    project.set("OG_BASE_URL", "");
+    assert_has(&project.og(&["-p", "go", "--model", "wrok/m"]).exits(1).stderr, "your providers: work");
 }

@@ -202,8 +202,10 @@ fn review_sees_the_diff_and_its_findings_become_diagnostics() {
 
     project.og(&["-p", "/review HEAD~1..HEAD"]).exits(0);
     assert_has(&project.model.heard(), " one\n+two\n`");
-    project.og(&["-p", "/review --output=written"]).exits(0);
-    assert!(project.model.heard().contains("git could not give") && !project.has("written"));
+    assert_has(&project.og(&["-p", "/review --output=written"]).exits(1).stderr, "git could not give");
+    assert!(!project.has("written"));
+    assert_has(&project.og(&["-c", "-p", "/reveiw"]).exits(0).stderr, "There is no command /reveiw");
+    assert_has(&project.model.heard(), "failed, so ignore it");
 }
 
 #[test]

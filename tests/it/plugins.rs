@@ -147,6 +147,8 @@ fn discovery_follows_the_layouts_the_lists_and_the_limit() {
         assert_has(line, part);
     }
     project.configure("");
+    project.write_home(".config/og/plugins/plain/plain", "#!/bin/sh");
+    assert_has(&project.og(&["doctor"]).stdout, "plugin plain is not executable");
     (10..25).for_each(|number| install(&project, &format!("p{number}"), &tool_plugin("t", "exec cat")));
     assert_has(&project.og(&["plugins"]).stdout, "p22 is not loaded: the limit is 16");
 }

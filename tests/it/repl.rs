@@ -56,6 +56,24 @@ fn edits_and_commands_are_answered_in_every_way() {
 }
 
 #[test]
+fn answers_given_before_a_cancel_stand() {
+    let project = Project::new(&[("a", "one\n"), ("b", "one\n")]);
+    project.model.then([calls([edit("a", "one", "two"), edit("b", "one", "three")])]);
+    let tmux = start(&project);
+    tmux.line("go");
+    for (question, answer) in [("by [h]unk", "h"), ("Apply this hunk?", "y")] {
+        tmux.see(question);
+        at_prompt(&tmux, "why not:");
+        tmux.line(answer);
+        tmux.see(&format!("why not: {answer}"));
+    }
+    at_prompt(&tmux, "why not:");
+    tmux.line("/quit");
+    tmux.see("Cancelled.");
+    assert_eq!([project.read("a"), project.read("b")], ["two\n", "one\n"]);
+}
+
+#[test]
 fn keys_typed_ahead_are_kept_and_approve_nothing() {
     let project = Project::new(&[]).scripted([held(calls([bash("touch ran")])), say("Skipped.")]);
     let tmux = start(&project);

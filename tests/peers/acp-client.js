@@ -4,10 +4,11 @@
 // answers: for each permission request an option's id, "cancel" or "error", or an object with one
 //          as `pick` and the `buffers` to type first.
 // buffers: unsaved text by path. Present, the client offers to read and write files.
+// lagMs:   for so long after a file changes, the client still gives what it gave last.
 // cancelAt: the kind of update at which to cancel.
 
 import { spawn } from "node:child_process";
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { relative } from "node:path";
 import { Readable, Writable } from "node:stream";
 
@@ -19,6 +20,13 @@ const cwd = process.cwd();
 const og = spawn("og", ["acp"], { stdio: ["pipe", "pipe", "inherit"] });
 let agent, sessionId;
 const cancel = () => agent.notify("session/cancel", { sessionId });
+
+const loaded = {};
+function reloaded(path) {
+  const lags = Date.now() - statSync(path).mtimeMs < plan.lagMs;
+  if (!lags) loaded[path] = readFileSync(path, "utf8").replaceAll("\r\n", "\n");
+  return loaded[path] ?? "";
+}
 
 await client({ name: "test" })
   .onNotification("session/update", async ({ params: { update } }) => {
@@ -39,7 +47,7 @@ await client({ name: "test" })
     return { outcome: { outcome: "cancelled" } };
   })
   .onRequest("fs/read_text_file", ({ params: { path } }) => ({
-    content: plan.buffers[relative(cwd, path)] ?? readFileSync(path, "utf8").replaceAll("\r\n", "\n"),
+    content: plan.buffers[relative(cwd, path)] ?? reloaded(path),
   }))
   .onRequest("fs/write_text_file", ({ params: { path, content } }) => {
     heard.writes.push(relative(cwd, path));

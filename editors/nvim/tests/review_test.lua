@@ -141,6 +141,20 @@ tests["a turn is undone"] = function(editor)
   editor:expect_disk({ ["a.txt"] = "one\n" })
 end
 
+tests["undo reaches the disk where the edit did"] = function(editor)
+  editor:open("a.txt", { ["a.txt"] = "one\n", ["closed.txt"] = "one\n" })
+  editor:propose(calls.edit("a.txt", "one", "two"), calls.edit("closed.txt", "one", "two"))
+  editor:command("Og accept all")
+  editor:expect_buffer("a.txt", { "two" })
+  editor:expect_disk({ ["a.txt"] = "one\n", ["closed.txt"] = "two\n" })
+  editor:command("write")
+  editor:command("Og undo")
+  editor:expect_disk({ ["a.txt"] = "one\n", ["closed.txt"] = "one\n" })
+  editor:propose(calls.edit("closed.txt", "one", "three"))
+  editor:command("Og accept all")
+  editor:expect_disk({ ["a.txt"] = "one\n", ["closed.txt"] = "three\n" })
+end
+
 tests["ask, reject all and accept all work headless"] = function(editor)
   editor:write({ ["a.txt"] = "one\n" })
   for _, word in ipairs({ "first", "second" }) do

@@ -2,12 +2,14 @@
 
 use std::process::{Command, Stdio};
 
+use anyhow::{Result, anyhow};
+
 use crate::config::dirs;
 use crate::text;
 use crate::workspace::Workspace;
 
 /// The working changes or, given one, a range of commits.
-pub fn changes(range: &str, workspace: &Workspace, bytes: usize) -> String {
+pub fn changes(range: &str, workspace: &Workspace, bytes: usize) -> Result<String> {
     let git_with = |settings: &[String], arguments: &[&str]| {
         let mut git =
             Command::new(dirs::trusted_program("git", workspace.root()).ok_or("git is not on PATH")?);
@@ -28,28 +30,21 @@ pub fn changes(range: &str, workspace: &Workspace, bytes: usize) -> String {
     let filters = git_with(&[], &["config", "--name-only", "--get-regexp", r"^filter\."]).unwrap_or_default();
     let blanked: Vec<_> = filters.lines().chain(["core.fsmonitor"]).map(String::from).collect();
     let git = |arguments: &[&str]| git_with(&blanked, arguments);
-    let revisions = if range.is_empty() { "HEAD" } else { range };
-    let diff = match git(&[
-        "diff",
-        "--no-ext-diff",
-        "--no-textconv",
-        "--ignore-submodules",
-        "--no-color",
-        "--no-prefix",
-        "--no-renames",
-        "--relative",
-        "--end-of-options",
-        revisions,
-        "--",
-    ]) {
-        Ok(diff) => without_secrets(&diff, workspace),
-        Err(why) => {
-            return format!(
-                "(git could not give the changes. Tell the user this, and stop: {})",
-                text::one_line(&why, 300)
-            );
-        }
+    let plain = ["diff", "--no-ext-diff", "--no-textconv", "--ignore-submodules", "--no-color"];
+    let diff = |of: &[&str]| {
+        git(&[&plain[..], &["--no-prefix", "--no-renames", "--relative"], of, &["--"]].concat())
     };
+    let diff = match git(&["rev-parse", "--verify", "--quiet", "HEAD"]) {
+        Ok(_) => diff(&["--end-of-options", if range.is_empty() { "HEAD" } else { range }]),
+        // There is no commit yet.
+        Err(why) if why.is_empty() => diff(&["--cached"]),
+        Err(why) => Err(why),
+    };
+    let diff = diff.map_err(|why| {
+        let why = text::one_line(why.lines().next().unwrap_or_default(), 300);
+        anyhow!("git could not give the changes ({why}). In a repository, name a range such as main..HEAD, or none.")
+    })?;
+    let diff = without_secrets(&diff, workspace);
     let untracked = git(&["ls-files", "--others", "--exclude-standard"])
         .ok()
         .filter(|names| range.is_empty() && !names.is_empty());
@@ -57,7 +52,7 @@ pub fn changes(range: &str, workspace: &Workspace, bytes: usize) -> String {
         format!("New files, not in the diff:\n{}", text::clip(&names, 2000))
     });
     let cut = if diff.len() > bytes { "(The diff is cut here. Say so in your answer.)\n" } else { "" };
-    format!("{}{cut}{untracked}", text::fenced("diff", text::head(&diff, bytes)))
+    Ok(format!("{}{cut}{untracked}", text::fenced("diff", text::head(&diff, bytes))))
 }
 
 fn without_secrets(diff: &str, workspace: &Workspace) -> String {

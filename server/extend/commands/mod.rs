@@ -4,6 +4,7 @@ mod changes;
 
 use std::collections::BTreeMap;
 
+use anyhow::Result;
 use regex::{Captures, Regex};
 
 use self::changes::changes;
@@ -89,7 +90,9 @@ impl Template {
     }
 
     /// In one pass, so that an argument is never taken for a placeholder.
-    pub fn expand(&self, arguments: &str, workspace: &Workspace, diff_bytes: usize) -> String {
+    pub fn expand(&self, arguments: &str, workspace: &Workspace, diff_bytes: usize) -> Result<String> {
+        let diff =
+            self.body.contains("$DIFF").then(|| changes(arguments, workspace, diff_bytes)).transpose()?;
         let placeholder = Regex::new(r"\$(ARGUMENTS|DIFF|[1-9])\b").expect("the pattern is valid");
         let quoted_or_not = arguments
             .split('"')
@@ -99,10 +102,10 @@ impl Template {
         let expanded = placeholder.replace_all(&self.body, |found: &Captures| {
             match (&found[1], found[1].parse::<usize>()) {
                 (_, Ok(position)) => words.get(position - 1).copied().unwrap_or_default().to_owned(),
-                ("DIFF", _) => changes(arguments, workspace, diff_bytes),
+                ("DIFF", _) => diff.clone().unwrap_or_default(),
                 _ => arguments.to_owned(),
             }
         });
-        expanded.into_owned()
+        Ok(expanded.into_owned())
     }
 }

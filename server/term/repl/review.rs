@@ -60,13 +60,14 @@ impl Repl {
             let Answer::Decided(verdict, reason) =
                 self.ask("Apply this hunk? [y]es, [n]o, or say why not: ", "yn").await?
             else {
-                return Ok(false);
+                break;
             };
             decisions.push(Decision { hunks: Some(vec![hunk.id]), reason, ..approval.decision(verdict) });
         }
+        let is_whole = decisions.len() == hunks(approval.files()).count();
         decisions.sort_by_key(|decision| decision.reason.is_some());
         decisions.into_iter().for_each(|decision| self.decide(decision));
-        Ok(true)
+        Ok(is_whole)
     }
 
     fn decide(&self, decision: Decision) {
@@ -83,6 +84,7 @@ impl Repl {
             let is_choice =
                 word.chars().count() <= 1 || ["yes", "no", "hunk", "always"].contains(&word.as_str());
             return Ok(match word.chars().next().filter(|letter| letters.contains(*letter)) {
+                _ if ["/quit", "/exit"].contains(&word.as_str()) => Answer::Cancel,
                 _ if !is_choice => Answer::Decided(Verdict::Reject, Some(line.trim().to_owned())),
                 Some('y') => Answer::Decided(Verdict::Accept, None),
                 Some('n') => Answer::Decided(Verdict::Reject, None),

@@ -16,13 +16,14 @@ use crate::workspace::RelPath;
 const HELP: [(&str, &str); 8] = [
     ("help", "Show this"),
     ("new", "Begin a new conversation"),
-    ("resume [ID]", "List saved conversations, or continue one"),
+    ("resume [ID]", "List the latest conversations, or continue one"),
     ("model [ID]", "List the models, or switch to one and test its use of tools"),
     ("changes [N]", "List this conversation's changes, or show batch N"),
     ("map [TEXT]", "Show the repo map, or its focus for TEXT"),
     ("quit", "Leave"),
     ("exit", "Leave"),
 ];
+const LISTED_CONVERSATIONS: usize = 20;
 const KEYS: &str = "Tab completes commands, models and @paths. End a line with \\ to add another.\nCtrl+C cancels a turn and keeps its work; at the prompt it leaves.\n";
 
 pub enum Next {
@@ -48,7 +49,7 @@ impl Repl {
                     + KEYS),
             )?,
             ("new", _) => self.switch(None)?,
-            ("resume", None) => drop(reports::sessions(&self.project)?),
+            ("resume", None) => drop(reports::sessions(&self.project, LISTED_CONVERSATIONS)?),
             ("resume", id) => self.switch(id)?,
             ("model", None) => drop(reports::models(&config, false).await?),
             ("model", Some(id)) => self.use_model(config, id).await?,

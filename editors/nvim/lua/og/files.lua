@@ -10,6 +10,9 @@ local edited_at = {}
 --- Each file's modification time as its buffer last knew it.
 ---@type table<integer, table?>
 local known_mtime = {}
+--- Buffers that og loaded for an edit, and that the user has not looked at since.
+---@type table<integer, boolean?>
+local unseen = {}
 
 ---@param buffer integer
 ---@return boolean
@@ -147,6 +150,7 @@ function M.apply(edit)
     return { applied = false, failureReason = refusal }
   end
   local is_ours_alone = not has_user_changes(buffer)
+  local was_unseen, was_loaded = unseen[buffer], vim.api.nvim_buf_is_loaded(buffer)
   load_quietly(buffer)
   local applied, cause = verbatim(buffer, function()
     -- So that a plain :write works for a new file in a new folder.
@@ -164,6 +168,11 @@ function M.apply(edit)
   end)
   if is_ours_alone and vim.api.nvim_buf_is_valid(buffer) then
     edited_at[buffer] = vim.b[buffer].changedtick
+    unseen[buffer] = was_unseen or not was_loaded
+    -- The server takes it for an open file, but nobody would think to save it.
+    if was_unseen and applied and change.edits then
+      M.save(buffer)
+    end
   end
   return { applied = applied, failureReason = cause }
 end
@@ -175,6 +184,12 @@ function M.setup(group)
     group = group,
     callback = function(event)
       note_mtime(event.buf)
+    end,
+  })
+  vim.api.nvim_create_autocmd("BufWinEnter", {
+    group = group,
+    callback = function(event)
+      unseen[event.buf] = nil
     end,
   })
 end
