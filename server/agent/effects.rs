@@ -123,8 +123,13 @@ impl Turn {
             let temporary = slot.insert(kept.map_or_else(sandbox::temporary_folder, Ok)?);
             Ok(Some(Sandbox::new(backend, &config, temporary.path())))
         };
-        let sandbox = tokio::task::spawn_blocking(prepare).await??;
-        let (exit, output) = shell::run(script, sandbox.as_ref(), &self.config, &self.cancel).await?;
+        let mut sandbox = tokio::task::spawn_blocking(prepare).await??;
+        let (exit, output) = loop {
+            let (exit, output) = shell::run(script, sandbox.as_ref(), &self.config, &self.cancel).await?;
+            if exit != Exit::Code(1) || !sandbox.as_mut().is_some_and(|it| it.drop_vanished(&output)) {
+                break (exit, output);
+            }
+        };
         for path in sandbox.iter().flat_map(Sandbox::breaches) {
             let warning = format!(
                 "{} changed while the command ran. It can make git run programs: read it before you use git.",

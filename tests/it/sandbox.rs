@@ -14,6 +14,12 @@ fn outside(command: &str) -> Call {
     tool("bash", json!({"command": command, "unsandboxed": true}))
 }
 
+fn wrap_bwrap(project: &mut Project, script: &str) {
+    project.write_home("bin/bwrap", script);
+    fs::set_permissions(project.home.join("bin/bwrap"), PermissionsExt::from_mode(0o755)).unwrap();
+    project.prepend_path(&project.home.join("bin"));
+}
+
 /// A project with a repository under bubblewrap, and one under Landlock.
 fn under_each(files: &[(&str, &str)], check: impl Fn(&mut Project)) {
     if !has_program("bwrap") {
@@ -23,9 +29,7 @@ fn under_each(files: &[(&str, &str)], check: impl Fn(&mut Project)) {
         let mut project = Project::new(files);
         project.pipe("git", &["init", "-q"], "").exits(0);
         if name == "Landlock" {
-            project.write_home("bin/bwrap", "#!/bin/sh\nexit 1\n");
-            fs::set_permissions(project.home.join("bin/bwrap"), PermissionsExt::from_mode(0o755)).unwrap();
-            project.prepend_path(&project.home.join("bin"));
+            wrap_bwrap(&mut project, "#!/bin/sh\nexit 1\n");
         }
         assert_has(&project.og(&["doctor"]).stdout, &format!("ok    sandbox   {name}:"));
         check(&mut project);
@@ -78,6 +82,19 @@ fn credentials_the_network_and_outside_sockets_are_out_of_reach() {
         assert_has(&project.call([bash(&format!("{download} | tee ~/out/x"))])[0], "scripted");
         assert_has(&project.read("../home/out/x"), "scripted");
     });
+}
+
+#[test]
+fn a_socket_that_goes_away_as_the_sandbox_starts_does_not_fail_the_command() {
+    if !has_program("bwrap") {
+        return;
+    }
+    let mut project = Project::new(&[]);
+    let _socket = UnixListener::bind(project.home.join("brief.sock")).unwrap();
+    let script = "#!/bin/sh\ncase $* in *$HOME/brief.sock*) rm ~/brief.sock; esac\nPATH=${PATH#*:} exec bwrap \"$@\"\n";
+    wrap_bwrap(&mut project, script);
+    assert_eq!(project.call([bash("echo once >> log; cat log")]), ["once"]);
+    assert!(!project.has("../home/brief.sock"));
 }
 
 #[test]

@@ -19,6 +19,7 @@ use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
 };
 
+use super::MOUNT_FAILURE;
 use super::policy::{Access, Policy};
 
 /// An older kernel enforces as much of this as it knows.
@@ -33,7 +34,7 @@ pub fn confine(terms: &str, program: &[OsString]) -> Result<Infallible> {
     let (mut policy, namespaces): (Policy, bool) = serde_json::from_str(terms)?;
     if namespaces {
         enter_namespaces(policy.network).context("cannot make the sandbox's namespaces")?;
-        mount_guards(&mut policy).context("cannot make the sandbox's mounts")?;
+        mount_guards(&mut policy).context(MOUNT_FAILURE)?;
     }
     // In a container, root often works on another user's files, so it keeps that much.
     let mut held = rustix::thread::capabilities(None)?;
@@ -80,18 +81,7 @@ fn mount_guards(policy: &mut Policy) -> Result<()> {
     mount::mount_change("/", MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC)?;
     // The deepest go first, so that each is carried along as it is by the mount above it.
     for (path, access) in policy.paths.iter().rev() {
-        match access {
-            // A mount point cannot be renamed, which would part it from its guards.
-            Access::Write => mount::mount_bind_recursive(path, path)?,
-            Access::None if !path.is_dir() && !path.is_file() => mount::mount_bind("/dev/null", path)?,
-            Access::Read | Access::None => {
-                mount::mount_bind_recursive(path, path)?;
-                let locked = MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
-                let kept =
-                    MountFlags::from_bits_retain(rustix::fs::statvfs(path)?.f_flag.bits() as u32) & locked;
-                mount::mount_remount(path, MountFlags::BIND | MountFlags::RDONLY | kept, "")?;
-            }
-        }
+        mount_guard(path, *access).with_context(|| path.display().to_string())?;
     }
     let is_unused = policy.paths.keys().all(|path| !path.starts_with(SHARED_MEMORY));
     if is_unused && mount::mount("tmpfs", SHARED_MEMORY, "tmpfs", MountFlags::NODEV, None).is_ok() {
@@ -99,6 +89,20 @@ fn mount_guards(policy: &mut Policy) -> Result<()> {
     }
     // The old working directory lies under the new mounts.
     Ok(std::env::set_current_dir(working)?)
+}
+
+fn mount_guard(path: &Path, access: Access) -> rustix::io::Result<()> {
+    match access {
+        // A mount point cannot be renamed, which would part it from its guards.
+        Access::Write => mount::mount_bind_recursive(path, path),
+        Access::None if !path.is_dir() && !path.is_file() => mount::mount_bind("/dev/null", path),
+        Access::Read | Access::None => {
+            mount::mount_bind_recursive(path, path)?;
+            let locked = MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
+            let kept = MountFlags::from_bits_retain(rustix::fs::statvfs(path)?.f_flag.bits() as u32) & locked;
+            mount::mount_remount(path, MountFlags::BIND | MountFlags::RDONLY | kept, "")
+        }
+    }
 }
 
 fn restrict_files(policy: &Policy) -> Result<()> {

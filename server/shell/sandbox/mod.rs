@@ -26,6 +26,7 @@ use crate::child::{self, Child};
 use crate::config::{Config, dirs};
 
 const TRIAL_LIMIT: Duration = Duration::from_secs(10);
+const MOUNT_FAILURE: &str = "cannot make the sandbox's mounts";
 
 #[derive(Clone, Debug)]
 pub enum Backend {
@@ -153,6 +154,16 @@ impl Sandbox {
         let mut command = self.backend.command(&self.policy)?;
         command.arg(program).env("TMPDIR", &self.temporary);
         Ok(command)
+    }
+
+    /// A socket may go away before the backend hides it, and then the command never begins. If the
+    /// output says so, this drops that socket from the policy and gives `true`.
+    pub fn drop_vanished(&mut self, output: &str) -> bool {
+        let is_backends =
+            output.lines().count() == 1 && (output.starts_with("bwrap: ") || output.contains(MOUNT_FAILURE));
+        let is_named = |path: &&Path| is_backends && output.contains(&*path.to_string_lossy());
+        let vanished = self.policy.hidden().filter(is_named).find(|path| !path.exists()).map(Path::to_owned);
+        vanished.and_then(|path| self.policy.paths.remove(&path)).is_some()
     }
 
     /// Git's settings that changed in spite of the sandbox, which cannot guard a file that is absent.
