@@ -65,7 +65,8 @@ export const conversation: Scenarios = {
     await chat.log.getByText("in French").waitFor();
     await model.release();
     await chat.finishes("Steered.");
-    assert.deepEqual(await chat.entries(), ["/start", "First thought.", "in French", "Steered."]);
+    const warning = "There is no command /start, so the model gets it as text.";
+    assert.deepEqual(await chat.entries(), ["/start", warning, "First thought.", "in French", "Steered."]);
     assert.match(await model.heard(), /in French/);
     await chat.send("Go on");
     await chat.shows("Endless.");
