@@ -156,7 +156,9 @@ impl Turn {
                 "Undo cannot cover commands: there is no backup in {} ({error}).",
                 self.config.dirs.cache.display()
             )]),
-            Ok((rewrites, missed)) => {
+            Ok((mut rewrites, missed)) => {
+                // Deletions go first, since a file may have taken a folder's name, or the reverse.
+                rewrites.sort_by_key(|rewrite| rewrite.after.is_some());
                 for rewrite in rewrites {
                     self.agent.record(Record::Changed {
                         time: session::now(),

@@ -7,12 +7,10 @@ use anyhow::Result;
 use super::calls::Done;
 use super::turn::Turn;
 use crate::event::{NoticeKind, Subject};
-use crate::workspace::{EditorRequest, RelPath, Standing};
+use crate::workspace::{EditorRequest, HOW_TO_RELOAD, PLUGIN_GRACE, RelPath, Standing};
 
 /// Helix does not report every save, so the disk is watched too.
 const SAVE_POLL: Duration = Duration::from_millis(200);
-/// How long a plugin gets to save or reload before the user is asked to.
-const PLUGIN_GRACE: Duration = Duration::from_secs(2);
 
 impl Turn {
     /// Holds the command until accepted edits are on disk. `Some` if it is not to run after all.
@@ -62,25 +60,12 @@ impl Turn {
     pub async fn reload_stale_buffers(&self) -> Result<()> {
         let (agent, stale) = (&self.agent, || self.open_files(&[Standing::Stale]));
         let workspace = &agent.workspace;
-        workspace.pull([]).await;
-        if let Some(editor) = workspace.plugin().filter(|_| !stale().is_empty()) {
-            drop(editor.request(EditorRequest::Reload(
-                stale().iter().map(|path| workspace.absolute(path)).collect(),
-            )));
-            let _ = tokio::time::timeout(
-                PLUGIN_GRACE,
-                workspace.buffers.subscribe().wait_for(|()| stale().is_empty()),
-            )
-            .await;
-        }
+        workspace.pull(&stale()).await;
         let stale: Vec<_> = stale().into_iter().filter(|path| workspace.disk.exists(path)).collect();
         if !stale.is_empty() {
             agent.notify(
                 NoticeKind::Warning,
-                format!(
-                    "Changed on disk: {}. Reload in the editor (:reload-all in Helix).",
-                    RelPath::list(&stale)
-                ),
+                format!("Changed on disk: {}. Reload {HOW_TO_RELOAD}.", RelPath::list(&stale)),
             );
         }
         let _proposing = agent.proposing.lock().await;

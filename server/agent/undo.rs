@@ -7,9 +7,9 @@ use anyhow::{Context, Result, ensure};
 
 use super::Agent;
 use crate::event::NoticeKind;
-use crate::review::{self, FileChange, FileProposal, Hunk, Place, Removal};
+use crate::review::{self, FileChange, FileProposal, Hunk, Place, Removal, Reverted};
 use crate::session::Record;
-use crate::workspace::{EditorRequest, RelPath, Standing};
+use crate::workspace::{EditorRequest, RelPath};
 
 impl Agent {
     pub(super) fn undo(self: &Arc<Self>) -> Result<()> {
@@ -25,13 +25,24 @@ impl Agent {
         let batch = self.state.lock().session.state().ledger.last_standing().cloned();
         let batch = batch
             .context("there is nothing to undo in this conversation. For an earlier one, resume it first.")?;
-        let were_open = self.workspace.open_files();
+        let mut were_unsaved: BTreeSet<_> = self.workspace.unsaved().map(|(path, _)| path).collect();
         let (mut restored, mut conflicts) = (BTreeSet::new(), BTreeSet::new());
         for change in batch.changes.iter().rev() {
+            if change.to.as_ref().is_some_and(|to| were_unsaved.contains(to)) {
+                were_unsaved.insert(change.path.clone());
+            }
             // After an error the batch stands, and a second undo finds the earlier files done.
-            if self.revert(change).await? { &mut restored } else { &mut conflicts }.insert(&change.path);
+            match self.revert(change).await? {
+                Reverted::Wholly => _ = restored.insert(&change.path),
+                Reverted::InConflict => _ = conflicts.insert(&change.path),
+                Reverted::Already => {}
+            }
         }
         self.record(Record::Undone { turn: batch.turn })?;
+        if restored.is_empty() && conflicts.is_empty() {
+            self.notify(NoticeKind::Review, "That turn's changes were gone already, so no file changed.");
+            self.tell_model("The user undid your last changes.".to_owned())?;
+        }
         if !restored.is_empty() {
             let restored = RelPath::list(restored);
             self.notify(NoticeKind::Review, format!("Undid the changes to {restored}."));
@@ -45,17 +56,16 @@ impl Agent {
             );
             self.tell_model(format!("The user undid your last changes to {conflicts}, except on lines changed since. Read before you edit."))?;
         }
-        self.save_undone(&were_open).await;
+        self.save_undone(&were_unsaved).await;
         self.refresh().await?;
         Ok(conflicts.is_empty())
     }
 
     /// A change that had been saved is not undone until the disk is, too.
-    async fn save_undone(&self, were_open: &[(RelPath, Standing)]) {
+    async fn save_undone(&self, were_unsaved: &BTreeSet<RelPath>) {
         let workspace = &self.workspace;
-        let was_saved = |path: &RelPath| were_open.contains(&(path.clone(), Standing::Clean));
         let mut owed = workspace.buffers.owed_saves(workspace.root());
-        owed.retain(|file| workspace.relative(&file.path).is_some_and(|path| was_saved(&path)));
+        owed.retain(|file| workspace.relative(&file.path).is_some_and(|path| !were_unsaved.contains(&path)));
         match workspace.plugin() {
             _ if owed.is_empty() => {}
             Some(editor) => drop(editor.request(EditorRequest::Save(owed)).await),
@@ -63,22 +73,30 @@ impl Agent {
         }
     }
 
-    /// Gives whether all of it was taken back.
-    async fn revert(&self, change: &FileChange) -> Result<bool> {
-        self.workspace.pull([&change.path]).await;
+    async fn revert(&self, change: &FileChange) -> Result<Reverted> {
+        let (workspace, disk) = (&self.workspace, &self.workspace.disk);
+        workspace.pull([&change.path]).await;
+        // A command may have put a folder where the file was.
+        if disk.is_folder(&change.path) && !disk.remove_hollow(&change.path) {
+            return Ok(Reverted::InConflict);
+        }
         if let Some(raw) = &change.raw {
-            return raw.revert(&self.workspace, &change.path, change.traits);
+            return raw.revert(workspace, &change.path, change.traits);
         }
         let (path, reverse) = reverse(change);
-        let current = self.workspace.current(path).unwrap_or_default();
+        let current = workspace.current(path).unwrap_or_default();
         let mut places = reverse.places(current.text.as_deref());
-        places.extend(reverse.removal_place(path, &current, &self.workspace));
-        if reverse.removal.is_some() {
-            review::land_removal(&self.workspace, path, &reverse).await?;
+        places.extend(reverse.removal_place(path, &current, workspace));
+        let has_changed = if reverse.removal.is_some() {
+            review::land_removal(workspace, path, &reverse).await?.is_some()
         } else {
-            review::land_hunks(&self.workspace, path, &reverse, &reverse.ids().collect::<Vec<_>>()).await?;
-        }
-        Ok(!places.iter().any(|place| matches!(place, Place::Conflict(_))))
+            review::land_hunks(workspace, path, &reverse, &reverse.ids().collect::<Vec<_>>()).await?.is_some()
+        };
+        Ok(match has_changed {
+            _ if places.iter().any(|place| matches!(place, Place::Conflict(_))) => Reverted::InConflict,
+            true => Reverted::Wholly,
+            false => Reverted::Already,
+        })
     }
 }
 

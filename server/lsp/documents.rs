@@ -72,6 +72,10 @@ impl Documents {
         Some(self.buffers.get(path)?.rope)
     }
 
+    pub fn is_open_by_link(&self, path: &Path) -> bool {
+        self.uri(path).is_some_and(|uri| decoded(&uri).is_symlink())
+    }
+
     /// The client's own spelling where it has given one.
     pub fn uri(&self, path: &Path) -> Option<Url> {
         if let Some(document) = self.open.lock().values().find(|document| document.path == path) {

@@ -125,6 +125,12 @@ impl Editor for Peer {
                 let edits: Vec<_> = splices.iter().map(|splice| position::text_edit(&text, splice)).collect();
                 edit(json!({"textDocument": {"uri": uri(&path), "version": version}, "edits": edits}))
             }
+            // The editor would take the link for the file, or leave the link's buffer behind.
+            EditorRequest::Rename { from: path, .. } | EditorRequest::Delete(path)
+                if self.documents.is_open_by_link(&path) =>
+            {
+                return Box::pin(async { false });
+            }
             EditorRequest::Rename { from, to } => {
                 edit(json!({"kind": "rename", "oldUri": uri(&from), "newUri": uri(&to)}))
             }

@@ -8,10 +8,13 @@ use crate::workspace::Splice;
 
 pub fn to_char(text: &Rope, position: Position) -> usize {
     let Some(line) = text.get_line(position.line as usize) else { return text.len_chars() };
-    let ending = line.chars_at(line.len_chars()).reversed().take_while(|c| matches!(c, '\n' | '\r')).count();
-    let content = line.slice(..line.len_chars() - ending);
-    let column = content.utf16_cu_to_char((position.character as usize).min(content.len_utf16_cu()));
-    text.line_to_char(position.line as usize) + column
+    let mut backwards = line.chars_at(line.len_chars()).reversed();
+    let has_lf = backwards.next() == Some('\n');
+    let has_crlf = has_lf && backwards.next() == Some('\r');
+    let (wanted, end) = (position.character as usize, line.len_utf16_cu() - usize::from(has_lf));
+    // In a file with mixed endings, Neovim takes a CR for text, and can point past it.
+    let column = if wanted <= end { wanted } else { end - usize::from(has_crlf) };
+    text.line_to_char(position.line as usize) + line.utf16_cu_to_char(column)
 }
 
 pub fn to_chars(text: &Rope, range: Range) -> std::ops::Range<usize> {

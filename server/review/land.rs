@@ -9,7 +9,7 @@ use ropey::Rope;
 use super::{FileChange, FileProposal, Place};
 use crate::text::endings;
 use crate::workspace::{
-    Current, Editor, EditorRequest, OwedSave, RelPath, Snapshot, Splice, Standing, Workspace,
+    Current, Editor, EditorRequest, HOW_TO_RELOAD, OwedSave, RelPath, Snapshot, Splice, Standing, Workspace,
 };
 
 /// How long an editor may take to report an edit that it claims to have made.
@@ -36,7 +36,13 @@ pub async fn land_hunks(
         let after = Splice::apply_all(before, &splices);
         let traits = if current.text.is_some() { current.traits } else { file.traits };
         match (&current.buffer, workspace.editor.as_deref()) {
+            // The file was deleted under its buffer, which is no place for the new one's text.
+            (Some((_, Standing::Stale)), _) => workspace.disk.write(path, &after, traits)?,
             (Some((snapshot, _)), Some(editor)) => {
+                ensure!(
+                    !splices.iter().any(|splice| carries_lone_cr(before, splice)),
+                    "{path} has a carriage return inside a line, which the editor would make a line break. Close the file, then accept again."
+                );
                 let has_landed = |now: &Snapshot| {
                     let text = now.rope.to_string();
                     let mut places = file.hunks.iter().zip(file.places(Some(&text)));
@@ -138,9 +144,7 @@ fn editable(workspace: &Workspace, path: &RelPath) -> Result<Current> {
     let current = workspace.current(path)?;
     match current.standing() {
         Standing::Clean | Standing::Unsaved => Ok(current),
-        Standing::Stale => bail!(
-            "{path} changed on disk. Reload it in the editor (:reload-all in Helix), then accept again."
-        ),
+        Standing::Stale => bail!("{path} changed on disk. Reload it {HOW_TO_RELOAD}, then accept again."),
         Standing::Diverged => bail!(
             "{path} is in conflict: it changed both on disk and in the editor. Save or reload it, then accept again."
         ),
@@ -193,6 +197,12 @@ async fn edit_buffer(
 /// Editors add a final newline and unify endings when they save.
 fn survives_an_editor(before: &str, after: &str) -> bool {
     endings::are_uniform(before) && endings::are_uniform(after)
+}
+
+/// An insertion at the end of a file is sent together with the last line.
+fn carries_lone_cr(before: &str, splice: &Splice) -> bool {
+    let last_line = before.lines().next_back().filter(|_| splice.range.start == before.len());
+    [&before[splice.range.clone()], &splice.text].into_iter().chain(last_line).any(endings::has_lone_cr)
 }
 
 async fn edit_closed_file(editor: &dyn Editor, path: &Path, text: &str, splices: Vec<Splice>) -> bool {

@@ -11,6 +11,6 @@ mod raw;
 pub use self::file::{FileProposal, Removal};
 pub use self::hunk::{Hunk, Place, cut};
 pub use self::land::{land_hunks, land_removal};
-pub use self::outcome::{Fate, Outcome, describe};
+pub use self::outcome::{Fate, Outcome, Reverted, describe};
 pub use self::patch::FileChange;
 pub use self::proposal::{Change, Proposal, Staged};

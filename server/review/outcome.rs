@@ -75,3 +75,11 @@ impl Outcome {
         note
     }
 }
+
+/// What an undo made of one change.
+pub enum Reverted {
+    Wholly,
+    /// The file is as it was before the change, by some other hand.
+    Already,
+    InConflict,
+}

@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use serde::{Deserialize, Serialize};
 
-use super::FileChange;
+use super::{FileChange, Reverted};
 use crate::text::{self, endings};
 use crate::workspace::{Image, RelPath, Rewrite, Standing, Traits, Workspace};
 
@@ -53,8 +53,8 @@ fn as_text(image: &Image) -> Option<(&str, Traits)> {
 }
 
 impl Raw {
-    /// Gives false if the file has changed since, and is left as it is.
-    pub fn revert(&self, workspace: &Workspace, path: &RelPath, traits: Traits) -> Result<bool> {
+    /// A file that has changed since is left as it is.
+    pub fn revert(&self, workspace: &Workspace, path: &RelPath, traits: Traits) -> Result<Reverted> {
         let now = workspace.disk.exists(path).then(|| workspace.disk.bytes(path, 0).unwrap_or_default());
         let before = self.before.as_ref().map(|before| BASE64.decode(before.as_bytes())).transpose()?;
         let standing =
@@ -62,12 +62,12 @@ impl Raw {
         if now.as_deref().map(text::sha256_hex) != self.after
             || matches!(standing, Some(Standing::Unsaved | Standing::Diverged))
         {
-            return Ok(now == before);
+            return Ok(if now == before { Reverted::Already } else { Reverted::InConflict });
         }
         match before {
             Some(bytes) => workspace.disk.restore(path, &bytes, traits)?,
             None => workspace.disk.delete(path)?,
         }
-        Ok(true)
+        Ok(Reverted::Wholly)
     }
 }

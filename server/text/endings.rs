@@ -27,7 +27,11 @@ pub fn of(text: &str) -> &'static str {
 /// Whether every line, the last too, ends the same way. Editors save such text byte for byte.
 pub fn are_uniform(text: &str) -> bool {
     let ending = of(text);
-    !text.is_empty() && text.split_inclusive('\n').all(|line| split(line).1 == ending)
+    !text.is_empty() && !has_lone_cr(text) && text.split_inclusive('\n').all(|line| split(line).1 == ending)
+}
+
+pub fn has_lone_cr(text: &str) -> bool {
+    text.split_inclusive('\n').any(|line| split(line).0.contains('\r'))
 }
 
 /// Equality, but for what editors change unasked: the kind of ending and the final newline.

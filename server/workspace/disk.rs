@@ -187,6 +187,19 @@ impl Disk {
         renamed.with_context(|| format!("cannot move {from} to {to}"))
     }
 
+    /// Removes a folder that has no file at any depth. Gives whether it did.
+    pub fn remove_hollow(&self, folder: &RelPath) -> bool {
+        fn remove(root: &Dir, folder: &Path) -> io::Result<()> {
+            for entry in root.read_dir(folder)?.flatten() {
+                if entry.file_type()?.is_dir() {
+                    remove(root, &folder.join(entry.file_name()))?;
+                }
+            }
+            root.remove_dir(folder)
+        }
+        remove(&self.0, folder.as_path()).is_ok()
+    }
+
     pub fn delete(&self, path: &RelPath) -> Result<()> {
         self.0.remove_file(path.as_path()).with_context(|| format!("cannot delete {path}"))
     }

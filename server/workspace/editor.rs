@@ -2,11 +2,17 @@
 
 use std::ops::Range;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use ropey::Rope;
 
 use super::OwedSave;
+
+/// How long a plugin gets to save or reload before the user is asked to.
+pub const PLUGIN_GRACE: Duration = Duration::from_secs(2);
+/// Alone, `:reload-all` would discard unsaved text in every other buffer.
+pub const HOW_TO_RELOAD: &str = "in the editor (in Helix, :wa and then :reload-all)";
 
 /// A replacement of bytes.
 #[derive(Clone, Debug, PartialEq)]

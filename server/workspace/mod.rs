@@ -16,7 +16,7 @@ use anyhow::{Context, Result, ensure};
 pub use self::backup::{Backup, Image, Rewrite};
 pub use self::buffers::{Buffers, OwedSave, Snapshot, Standing};
 pub use self::disk::{Disk, MAX_FILE_BYTES, Stamp, Traits};
-pub use self::editor::{Editor, EditorRequest, Splice};
+pub use self::editor::{Editor, EditorRequest, HOW_TO_RELOAD, PLUGIN_GRACE, Splice};
 pub use self::path::{RelPath, real_path, repository_of};
 pub use self::problems::{Problem, Problems};
 use self::secrets::Secrets;
@@ -37,7 +37,12 @@ pub struct Current {
 
 impl Current {
     pub fn standing(&self) -> Standing {
-        self.buffer.as_ref().map_or(Standing::Clean, |(_, standing)| *standing)
+        match &self.buffer {
+            // A deleted file has nothing to reload.
+            Some((_, Standing::Stale)) if self.text.is_none() => Standing::Clean,
+            Some((_, standing)) => *standing,
+            None => Standing::Clean,
+        }
     }
 }
 
@@ -92,10 +97,20 @@ impl Workspace {
         self.editor.as_deref().filter(|editor| editor.has_plugin())
     }
 
-    /// Due before these files are read or changed.
+    /// Due before these files are read or changed. A plugin reloads those that changed on disk.
     pub async fn pull(&self, paths: impl IntoIterator<Item = &RelPath>) {
-        if let Some(editor) = &self.editor {
-            editor.pull(paths.into_iter().map(|path| self.absolute(path)).collect()).await;
+        let Some(editor) = &self.editor else { return };
+        let mut paths: Vec<_> = paths.into_iter().map(|path| self.absolute(path)).collect();
+        editor.pull(paths.clone()).await;
+        let is_stale = |path: &PathBuf| {
+            path.is_file() && matches!(self.buffers.get_with_standing(path), Some((_, Standing::Stale)))
+        };
+        paths.retain(|path| editor.has_plugin() && is_stale(path));
+        if !paths.is_empty() {
+            drop(editor.request(EditorRequest::Reload(paths.clone())));
+            let mut changes = self.buffers.subscribe();
+            let reloaded = changes.wait_for(|()| !paths.iter().any(is_stale));
+            let _ = tokio::time::timeout(PLUGIN_GRACE, reloaded).await;
         }
     }
 

@@ -27,6 +27,18 @@ fn positions_are_utf16_and_clamped() {
 }
 
 #[test]
+fn a_carriage_return_is_text_as_in_neovim_and_helix() {
+    let project = Project::new(&[("a", "a\rb\nc\r\nd\n")]);
+    let mut editor = Editor::start(&project, Kind::Plugin);
+    editor.open("a");
+    let changes = [((0, 1), (0, 2), "1"), ((1, 1), (1, 2), "2"), ((2, 1), (2, 1), "3")]
+        .map(|(start, end, text)| json!({"range": Editor::range(start, end), "text": text}));
+    let document = json!({"uri": editor.uri("a"), "version": 1});
+    editor.notify("textDocument/didChange", json!({"textDocument": document, "contentChanges": changes}));
+    assert_eq!(buffer_as_og_sees_it(&project, &mut editor, "a"), "1\ta1b\n2\tc2\n3\td3");
+}
+
+#[test]
 fn a_file_is_one_however_it_is_spelled() {
     let project = Project::new(&[("app/[id]/a.ts", "1\n")])
         .scripted([calls([edit("app/[id]/a.ts", "2", "3")]), say("ok")]);

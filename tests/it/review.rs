@@ -264,6 +264,20 @@ fn undo_takes_back_a_turn_and_keeps_later_changes() {
 }
 
 #[test]
+fn a_file_that_was_deleted_under_its_buffer_comes_back() {
+    let mut project = Project::new(&[("a", "one\n")]).scripted([calls([bash("rm a")]), say("ok")]);
+    project.set("OG_APPROVE", "all");
+    let mut editor = Editor::start(&project, Kind::Plugin);
+    editor.open("a");
+    editor.ask("go");
+    editor.until_turns(1);
+    assert!(!project.has("a"));
+    editor.request("og/undo", json!({}));
+    editor.until("the undo", |editor| json!(editor.events("notice")).to_string().contains("Undid"));
+    assert_eq!([project.read("a"), editor.text("a")], ["one\n", "one\n"]);
+}
+
+#[test]
 fn new_errors_in_edited_files_reach_the_model_once() {
     let (project, mut editor) = two_hunks(Kind::Plugin);
     let report = |editor: &mut Editor, name, messages: &[(&str, u8)]| {

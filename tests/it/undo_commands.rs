@@ -45,6 +45,25 @@ fn every_kind_of_change_is_restored_to_the_byte() {
 }
 
 #[test]
+fn a_file_and_a_folder_can_trade_places() {
+    let project = Project::new(&[("tool", "script\n"), ("folder/deep/inner", "inner\n")]);
+    project.call([bash("mv tool t; mkdir -p tool/src; mv t tool/src/main; rm -r folder; echo x > folder")]);
+    project.og(&["undo"]).exits(0);
+    assert_eq!([project.read("tool"), project.read("folder/deep/inner")], ["script\n", "inner\n"]);
+}
+
+#[test]
+fn changes_that_are_gone_already_are_not_called_undone() {
+    let project = Project::new(&[("text", "one\n"), ("binary", "\0")]);
+    project.call([bash("echo two >> text; echo x >> binary")]);
+    project.write("text", "one\n");
+    project.write("binary", "\0");
+    let said = project.og(&["undo"]).exits(0).stdout;
+    assert_has(&said, "gone already");
+    assert_lacks(&said, "Undid");
+}
+
+#[test]
 fn later_work_and_files_that_only_came_into_view_are_kept() {
     let project = Project::new(&[
         (".gitignore", "private\n"),

@@ -94,6 +94,53 @@ tests["a swap file does not stop an edit to a closed file"] = function(editor)
   editor:expect_disk({ ["a.txt"] = "one\n", ["b.txt"] = "right\n" })
 end
 
+tests["an .editorconfig does not convert a closed file"] = function(editor)
+  local settings = "root = true\n[*]\nend_of_line = lf\ncharset = utf-8\nindent_size = 3\n"
+  local function files(line)
+    return {
+      [".editorconfig"] = settings,
+      ["a.txt"] = "",
+      ["b.cs"] = ("\239\187\191one\r\n%s\r\n"):format(line),
+    }
+  end
+  editor:open("a.txt", files("two"))
+  editor:propose(calls.edit("b.cs", "two", "TWO"))
+  editor:command("Og accept all")
+  editor:expect_disk(files("TWO"))
+  editor:expect_lua("{ vim.bo[vim.fn.bufnr('b.cs')].filetype, vim.bo[vim.fn.bufnr('b.cs')].sw }", { "cs", 3 })
+
+  -- As a git checkout would, under the buffer that og loaded.
+  editor:write(files("three"))
+  editor:propose(calls.edit("b.cs", "three", "THREE"))
+  editor:command("Og accept all")
+  editor:expect_disk(files("THREE"))
+end
+
+tests["a carriage return inside a line moves no hunk, and is kept"] = function(editor)
+  local text = "a\rb\n1\n2\n3\n4\ntwo\nkeep\n"
+  editor:open("a.txt", { ["a.txt"] = text, ["closed.txt"] = text })
+  editor:propose(calls.edit("a.txt", "two", "TWO"), calls.edit("closed.txt", "b\n", "B\n"))
+  editor:command("Og accept all")
+  editor:expect_chat("Applied")
+  editor:command("write")
+  local edited = { ["a.txt"] = text:gsub("two", "TWO"), ["closed.txt"] = (text:gsub("b", "B")) }
+  editor:expect_disk(edited)
+  editor:propose(calls.edit("a.txt", "b\n", "B\n"))
+  editor:command("Og accept all")
+  editor:expect_chat("carriage return inside a line")
+  editor:expect_lua("vim.bo.modified", false)
+end
+
+tests["a file that is open through a link is not renamed under it"] = function(editor)
+  editor:write({ ["a.txt"] = "one\n" })
+  editor:run({ "ln", "-s", "a.txt", "link" })
+  editor:open("link", {})
+  editor:propose(calls.move("a.txt", "b.txt"))
+  editor:command("Og accept all")
+  editor:expect_chat("Close it there")
+  editor:expect_lua("vim.fn.glob('*.txt')", "a.txt")
+end
+
 tests["new files land, looked at or not"] = function(editor)
   editor:open("a.txt", { ["a.txt"] = "one\n" })
   editor:propose(calls.write("deep/seen.txt", "first\n\nsecond\n"), calls.write("unseen.txt", "third\n"))

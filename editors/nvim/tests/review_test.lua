@@ -45,6 +45,16 @@ tests["a hunk is accepted in the same breath as typing above it"] = function(edi
   editor:expect_lua("vim.fn.getline(9, 11)", { "one", "TWO", "three" })
 end
 
+tests["the editor's undo of one hunk leaves the next in its place"] = function(editor)
+  editor:open("a.txt", { ["a.txt"] = LONG })
+  editor:propose(calls.edit("a.txt", "two", "TWO"), calls.edit("a.txt", "ten", "TEN"))
+  editor:type("]h\\a")
+  editor:expect_drawn({ "-10", "+TEN" })
+  editor:type("u")
+  editor:expect_lua("vim.fn.getline(2)", "two")
+  editor:expect_drawn({ "-10", "+TEN" })
+end
+
 tests["the unchanged lines inside a hunk are left plain"] = function(editor)
   editor:open("a.txt", { ["a.txt"] = LONG })
   editor:propose(calls.edit("a.txt", "two\nthree\nfour\n", "TWO\nthree\nhalf\nfour\n"))
@@ -153,6 +163,16 @@ tests["undo reaches the disk where the edit did"] = function(editor)
   editor:propose(calls.edit("closed.txt", "one", "three"))
   editor:command("Og accept all")
   editor:expect_disk({ ["a.txt"] = "one\n", ["closed.txt"] = "three\n" })
+end
+
+tests["undo reaches the disk after a rename too"] = function(editor)
+  editor:open("a.txt", { ["a.txt"] = "one\n" })
+  editor:propose(calls.move("a.txt", "b.txt"), calls.edit("b.txt", "one", "two"))
+  editor:command("Og accept all")
+  editor:expect_disk({ ["b.txt"] = "two\n" })
+  editor:expect_chat("Applied")
+  editor:command("Og undo")
+  editor:expect_disk({ ["a.txt"] = "one\n" })
 end
 
 tests["ask, reject all and accept all work headless"] = function(editor)

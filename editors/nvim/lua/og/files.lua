@@ -91,6 +91,23 @@ function M.save_edits(uris, confirm)
   end
 end
 
+--- Runs `read`, and keeps the format that it finds. An .editorconfig would set another, and og's
+--- save would then convert a file that nobody is looking at.
+---@param buffer integer
+---@param read fun()
+local function keeping_format(buffer, read)
+  local eventignore, options = vim.o.eventignore, vim.bo[buffer]
+  vim.opt.eventignore:append("BufReadPost")
+  read()
+  vim.o.eventignore = eventignore
+  local format, bomb, encoding, eol = options.fileformat, options.bomb, options.fileencoding, options.eol
+  vim.api.nvim_buf_call(buffer, function()
+    vim.cmd("silent! doautocmd BufReadPost")
+  end)
+  options.fileformat, options.bomb, options.fileencoding, options.eol = format, bomb, encoding, eol
+  options.modified = false
+end
+
 ---@param buffer integer
 function M.reload(buffer)
   if vim.bo[buffer].modified or not mtime(buffer) then
@@ -101,7 +118,14 @@ function M.reload(buffer)
     buffer = buffer,
     command = "let v:fcs_choice = 'edit'",
   })
-  vim.cmd("silent! checktime " .. buffer)
+  local function read()
+    vim.cmd("silent! checktime " .. buffer)
+  end
+  if unseen[buffer] then
+    keeping_format(buffer, read)
+  else
+    read()
+  end
   vim.api.nvim_del_autocmd(answer)
 end
 
@@ -110,7 +134,9 @@ end
 local function load_quietly(buffer)
   local shortmess = vim.o.shortmess
   vim.opt.shortmess:append("A")
-  vim.cmd(("silent! call bufload(%d)"):format(buffer))
+  keeping_format(buffer, function()
+    vim.cmd(("silent! call bufload(%d)"):format(buffer))
+  end)
   vim.o.shortmess = shortmess
 end
 
@@ -151,7 +177,9 @@ function M.apply(edit)
   end
   local is_ours_alone = not has_user_changes(buffer)
   local was_unseen, was_loaded = unseen[buffer], vim.api.nvim_buf_is_loaded(buffer)
-  load_quietly(buffer)
+  if not was_loaded then
+    load_quietly(buffer)
+  end
   local applied, cause = verbatim(buffer, function()
     -- So that a plain :write works for a new file in a new folder.
     vim.fn.mkdir(vim.fs.dirname(vim.api.nvim_buf_get_name(buffer)), "p")

@@ -9,17 +9,20 @@ local M = {}
 local REMOVED = { line_hl_group = "OgRemoved", sign_text = "-", sign_hl_group = "OgError" }
 
 local namespace = vim.api.nvim_create_namespace("og.hunks")
+--- An undo puts marks back by id, so an id that was used again would land on another hunk's line.
+local last_id = 0
 
 ---@param buffer integer
 ---@param row integer
 ---@param options vim.api.keyset.set_extmark
 local function mark(buffer, row, options)
+  last_id = last_id + 1
   vim.api.nvim_buf_set_extmark(
     buffer,
     namespace,
     math.min(row, vim.api.nvim_buf_line_count(buffer) - 1),
     0,
-    options
+    vim.tbl_extend("error", options, { id = last_id })
   )
 end
 
