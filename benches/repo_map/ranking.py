@@ -57,7 +57,9 @@ def bm25(clone: Path, prompt: str) -> list[str]:
 
 def og(program: str, clone: Path, prompt: str, home: str) -> list[str]:
     command = [program, "map", "--json", "--tokens", str(TOKENS), f"--query={prompt}"]
-    output = subprocess.run(command, cwd=clone, env={"HOME": home}, check=True, capture_output=True).stdout
+    # og looks for git on PATH, and ranks without history if it finds none.
+    environment = {"HOME": home, "PATH": os.environ["PATH"]}
+    output = subprocess.run(command, cwd=clone, env=environment, check=True, capture_output=True).stdout
     return [file["path"] for file in json.loads(output)["files"]]
 
 

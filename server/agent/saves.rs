@@ -46,7 +46,7 @@ impl Turn {
         if !self.agent.shown_proposal().0.files().is_empty() {
             caveats.push("Staged edits are not on disk yet, so this did not see them.".to_owned());
         }
-        let unsaved = self.open_files(&[Standing::Unsaved, Standing::Diverged]);
+        let unsaved: Vec<_> = self.agent.workspace.unsaved().map(|(path, _)| path).collect();
         if !unsaved.is_empty() {
             caveats.push(format!(
                 "This did not see the unsaved changes in the editor to: {}.",
@@ -58,7 +58,7 @@ impl Turn {
 
     /// After a command such as a formatter, the disk is ahead of the editor.
     pub async fn reload_stale_buffers(&self) -> Result<()> {
-        let (agent, stale) = (&self.agent, || self.open_files(&[Standing::Stale]));
+        let (agent, stale) = (&self.agent, || self.stale_files());
         let workspace = &agent.workspace;
         workspace.pull(&stale()).await;
         let stale: Vec<_> = stale().into_iter().filter(|path| workspace.disk.exists(path)).collect();
@@ -72,8 +72,8 @@ impl Turn {
         agent.refresh().await
     }
 
-    fn open_files(&self, standings: &[Standing]) -> Vec<RelPath> {
+    fn stale_files(&self) -> Vec<RelPath> {
         let open = self.agent.workspace.open_files().into_iter();
-        open.filter(|(_, standing)| standings.contains(standing)).map(|(path, _)| path).collect()
+        open.filter(|(_, standing)| *standing == Standing::Stale).map(|(path, _)| path).collect()
     }
 }

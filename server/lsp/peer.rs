@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use ropey::Rope;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tower_lsp::Client;
@@ -15,8 +16,8 @@ use tower_service::Service;
 
 use super::documents::Documents;
 use super::position;
-use crate::text;
-use crate::workspace::{Editor, EditorRequest};
+use crate::text::{self, endings};
+use crate::workspace::{Editor, EditorRequest, Splice};
 
 /// After this, a request counts as refused.
 const ANSWER_LIMIT: Duration = Duration::from_secs(15);
@@ -29,8 +30,7 @@ pub struct Abilities {
     pub hides_diagnostics: bool,
     pub progress: bool,
     pub process_id: Option<u32>,
-    /// Neovim skips its version check for version 0, and passes any version that is ahead.
-    trusts_version_zero: bool,
+    is_neovim: bool,
 }
 
 impl Abilities {
@@ -46,7 +46,7 @@ impl Abilities {
             progress: params.capabilities.window.as_ref().and_then(|window| window.work_done_progress)
                 == Some(true),
             process_id: params.process_id,
-            trusts_version_zero: params.client_info.as_ref().is_some_and(|info| info.name == "Neovim"),
+            is_neovim: params.client_info.as_ref().is_some_and(|info| info.name == "Neovim"),
         }
     }
 }
@@ -110,6 +110,14 @@ async fn call(mut client: Client, request: Request) -> Option<Value> {
     client.call(request).await.ok()??.into_parts().1.ok()
 }
 
+/// It adds one when it saves, and would take og's for a blank line.
+fn leave_final_newline_to_neovim(text: &Rope, splice: &mut Splice) {
+    let lacks_one = text.len_bytes() > 0 && text.byte(text.len_bytes() - 1) != b'\n';
+    if lacks_one && splice.range.end == text.len_bytes() {
+        splice.text.truncate(endings::split(&splice.text).0.len());
+    }
+}
+
 impl Editor for Peer {
     fn has_plugin(&self) -> bool {
         self.can().plugin
@@ -119,9 +127,14 @@ impl Editor for Peer {
         let uri = |path: &PathBuf| self.documents.uri(path);
         let edit = |change: Value| ("workspace/applyEdit", json!({"edit": {"documentChanges": [change]}}));
         let (method, params) = match request {
-            EditorRequest::Edit { path, text, version, splices } => {
-                let version = version
-                    .map(|version| if self.can().trusts_version_zero { version.max(1) } else { version });
+            EditorRequest::Edit { path, text, mut version, mut splices } => {
+                if self.can().is_neovim {
+                    // It skips its version check for version 0, and passes any version that is ahead.
+                    version = version.map(|version| version.max(1));
+                    if let Some(last) = splices.last_mut().filter(|_| !self.can().plugin) {
+                        leave_final_newline_to_neovim(&text, last);
+                    }
+                }
                 let edits: Vec<_> = splices.iter().map(|splice| position::text_edit(&text, splice)).collect();
                 edit(json!({"textDocument": {"uri": uri(&path), "version": version}, "edits": edits}))
             }

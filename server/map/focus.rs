@@ -34,7 +34,7 @@ const DEFINES_NAME: Weight = [1.5, 0.3];
 const NAMED_PATH: Weight = [1.6, 1.9];
 const OPEN: Weight = [1.5, 1.0];
 const RECENT_COMMIT: Weight = [2.4, 0.0];
-const COMMIT_SUBJECTS: Weight = [1.9, 1.0];
+const COMMIT_SUBJECTS: Weight = [1.9, 0.0];
 const BEST_PASSAGE: Weight = [2.8, 2.9];
 const WORD_PAIRS: Weight = [1.5, 0.4];
 

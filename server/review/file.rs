@@ -67,11 +67,7 @@ impl FileProposal {
 
     /// The pending hunks that `wanted` picks, as edits of `current`.
     pub fn splices(&self, current: Option<&str>, wanted: impl Fn(u64) -> bool) -> Vec<(u64, Splice)> {
-        let line_ends = current.unwrap_or("").split_inclusive('\n').scan(0, |end, line| {
-            *end += line.len();
-            Some(*end)
-        });
-        let offsets: Vec<_> = [0].into_iter().chain(line_ends).collect();
+        let offsets = text::line_offsets(current.unwrap_or(""));
         let placed = self.hunks.iter().zip(self.places(current));
         let splices = placed.filter_map(|(hunk, place)| match place {
             Place::Pending(lines, text) if wanted(hunk.id) => {

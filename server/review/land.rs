@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use ropey::Rope;
 
 use super::{FileChange, FileProposal, Place};
-use crate::text::endings;
+use crate::text::{self, diff, endings};
 use crate::workspace::{
     Current, Editor, EditorRequest, HOW_TO_RELOAD, OwedSave, RelPath, Snapshot, Splice, Standing, Workspace,
 };
@@ -34,6 +34,7 @@ pub async fn land_hunks(
         }
         let before = current.text.as_deref().unwrap_or("");
         let after = Splice::apply_all(before, &splices);
+        let splices: Vec<_> = splices.iter().flat_map(|splice| changed_lines(before, splice)).collect();
         let traits = if current.text.is_some() { current.traits } else { file.traits };
         match (&current.buffer, workspace.editor.as_deref()) {
             // The file was deleted under its buffer, which is no place for the new one's text.
@@ -56,7 +57,11 @@ pub async fn land_hunks(
                 workspace.buffers.owe_save(&absolute, before, &after);
             }
             // Through the editor, the edit joins the file's undo history.
-            (None, Some(editor)) if editor.has_plugin() && survives_an_editor(before, &after) => {
+            (None, Some(editor))
+                if editor.has_plugin()
+                    && survives_an_editor(before, &after)
+                    && !workspace.disk.is_read_only(path) =>
+            {
                 if !edit_closed_file(editor, &absolute, before, splices).await {
                     ensure!(
                         workspace.buffers.get(&absolute).is_none(),
@@ -104,10 +109,8 @@ pub async fn land_removal(
         return Ok(None);
     };
     let from = workspace.absolute(path);
-    match (
-        workspace.editor.as_deref().filter(|editor| editor.moves_files() && current.buffer.is_some()),
-        &removal.to,
-    ) {
+    let is_open = workspace.buffers.get(&from).is_some();
+    match (workspace.editor.as_deref().filter(|editor| editor.moves_files() && is_open), &removal.to) {
         (None, Some(to)) => workspace.disk.rename(path, to)?,
         (None, None) => workspace.disk.delete(path)?,
         (Some(editor), to) => {
@@ -138,6 +141,17 @@ pub async fn land_removal(
         traits: current.traits,
         raw: None,
     }))
+}
+
+/// Leaves out the unchanged lines inside a hunk, where the user's cursor and marks may be.
+fn changed_lines(before: &str, splice: &Splice) -> Vec<Splice> {
+    let old = &before[splice.range.clone()];
+    let (offsets, new) = (text::line_offsets(old), text::lines(&splice.text));
+    let offset = |line: usize| splice.range.start + offsets[line];
+    let changes = diff::changes(&text::lines(old), &new, 0).into_iter();
+    changes
+        .map(|(from, to)| Splice { range: offset(from.start)..offset(from.end), text: new[to].concat() })
+        .collect()
 }
 
 fn editable(workspace: &Workspace, path: &RelPath) -> Result<Current> {
@@ -179,6 +193,8 @@ async fn edit_buffer(
     workspace.buffers.wait_for(&absolute, ECHO_LIMIT, settled).await;
     match workspace.buffers.get(&absolute) {
         Some(now) if has_landed(&now) => Ok(true),
+        // A plugin's word is good: a formatter on an auto-save has been over the edit since.
+        Some(now) if now.version != snapshot.version && claimed && editor.has_plugin() => Ok(true),
         Some(now) if now.version != snapshot.version => {
             // Neovim claims an edit that it skipped. Send it again only if no trace of it is there.
             let text = now.rope.to_string();

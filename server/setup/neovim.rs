@@ -41,7 +41,7 @@ vim.api.nvim_create_user_command('OgChat', function()
   if client then
     client:exec_cmd({{ title = 'og', command = 'og.chat' }})
   else
-    vim.notify('og: open a file first')
+    vim.notify('og: open a file that has a filetype first')
   end
 end, {{}})
 "#,

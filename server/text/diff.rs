@@ -5,7 +5,7 @@ use std::hash::Hash;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use similar::{Algorithm, DiffTag};
+use similar::{Algorithm, DiffOp, DiffTag};
 
 use super::lines;
 
@@ -19,10 +19,22 @@ pub type Op = (DiffTag, Range<usize>, Range<usize>);
 /// Steps that cover both sequences from start to end. Equal and changed runs alternate.
 pub fn ops<T: Eq + Hash + Ord>(old: &[T], new: &[T]) -> Vec<Op> {
     let deadline = Some(Instant::now() + DEADLINE);
+    let shortest = similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline);
+    let shortest = joined(shortest.iter().map(DiffOp::as_tag_tuple));
+    let cost = |ops: &[Op]| -> usize {
+        ops.iter().filter(|op| op.0 != DiffTag::Equal).map(|(_, from, to)| from.len() + to.len()).sum()
+    };
+    // Among repeated lines, many diffs are as short. People change lines where they stand.
+    let tag = |at: usize| if old[at] == new[at] { DiffTag::Equal } else { DiffTag::Replace };
+    let in_place = (old.len() == new.len()).then(|| joined((0..old.len()).map(|at| (tag(at), 0..1, 0..1))));
+    in_place.filter(|ops| cost(ops) <= cost(&shortest)).unwrap_or(shortest)
+}
+
+/// Lays the steps end to end, by their lengths.
+fn joined(steps: impl Iterator<Item = Op>) -> Vec<Op> {
     let mut ops: Vec<Op> = Vec::new();
     let (mut old_end, mut new_end) = (0, 0);
-    for op in similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline) {
-        let (tag, from, to) = op.as_tag_tuple();
+    for (tag, from, to) in steps {
         let (from, to) = (old_end..old_end + from.len(), new_end..new_end + to.len());
         (old_end, new_end) = (from.end, to.end);
         match ops.last_mut() {

@@ -3,7 +3,7 @@
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use cap_std::fs::{Dir, File, Metadata, OpenOptions};
 use serde::{Deserialize, Serialize};
 
@@ -69,6 +69,10 @@ impl Disk {
         self.0.is_dir(path.as_path())
     }
 
+    pub fn is_read_only(&self, path: &RelPath) -> bool {
+        self.metadata(path).is_some_and(|metadata| metadata.permissions().readonly())
+    }
+
     /// The file's text without its BOM, as editors show it. `None` if there is no such file.
     pub fn read(&self, path: &RelPath) -> Result<Option<(String, Traits)>> {
         let metadata = match self.0.metadata(path.as_path()) {
@@ -116,12 +120,10 @@ impl Disk {
 
     /// Replaces or creates a file so that a crash leaves the old text or the new, never a part.
     pub fn write(&self, path: &RelPath, text: &str, traits: Traits) -> Result<()> {
+        ensure!(!self.is_read_only(path), "{path} is read-only. Make it writable, then accept again.");
         let bytes = [if traits.bom { text::BOM } else { "" }, text].concat().into_bytes();
         let old = self.metadata(path);
         let written = match &old {
-            Some(old) if old.permissions().readonly() => {
-                bail!("{path} is read-only. Make it writable, then accept again.")
-            }
             // A rename would split a hard link from its twins.
             Some(old) if platform::is_hard_linked(old) => self.overwrite(path, &bytes, old.len()),
             _ => self.replace(path, &bytes, old.as_ref(), traits, None),

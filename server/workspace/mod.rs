@@ -154,10 +154,11 @@ impl Workspace {
 
     pub fn current(&self, path: &RelPath) -> Result<Current> {
         let buffer = self.buffers.get_with_standing(&self.absolute(path));
-        let on_disk = self.disk.read(path);
-        let traits = on_disk.iter().flatten().map(|(_, traits)| *traits).next().unwrap_or_default();
+        // Even under a buffer: its editor would save og's text in the file's own encoding.
+        let on_disk = self.disk.read(path)?;
+        let traits = on_disk.as_ref().map(|(_, traits)| *traits).unwrap_or_default();
         let text = match &buffer {
-            None | Some((_, Standing::Stale)) => on_disk?.map(|(text, _)| text),
+            None | Some((_, Standing::Stale)) => on_disk.map(|(text, _)| text),
             Some((snapshot, _)) => Some(snapshot.rope.to_string()),
         };
         Ok(Current { text: text.map(Arc::from), traits, buffer })

@@ -47,6 +47,45 @@ fn hunks_follow_typing_and_are_decided_one_by_one() {
 }
 
 #[test]
+fn typing_on_both_sides_does_not_move_a_hunk_among_identical_lines() {
+    let grid = |rows: [&str; 8]| rows.map(|row| format!("0{row}\n")).concat();
+    let project = Project::new(&[("a", &grid([""; 8]))])
+        .scripted([calls([read("a"), write("a", &grid(["", "", "", "", "1", "", "", ""]))]), say("ok")]);
+    let mut editor = Editor::start(&project, Kind::Plain);
+    editor.open("a");
+    editor.ask("go");
+    editor.until_marks("a", &[4]);
+    editor.type_at("a", 1, 1, "#");
+    editor.type_at("a", 6, 1, "#");
+    editor.execute("og.acceptAll", json!([]));
+    editor.until_marks("a", &[]);
+    assert_eq!(editor.text("a"), grid(["", "#", "", "", "1", "", "#", ""]));
+}
+
+#[test]
+fn a_file_that_is_not_utf8_is_refused_though_its_buffer_is() {
+    let project = Project::new(&[]).scripted([calls([edit("a", "é", "→"), delete("a")]), say("ok")]);
+    project.write("a", b"caf\xe9\n");
+    let mut editor = Editor::start(&project, Kind::Plugin);
+    editor.open_with("a", "café\n");
+    editor.ask("go");
+    editor.until_turns(1);
+    project.model.results().iter().for_each(|result| assert_has(result, "not valid UTF-8"));
+}
+
+#[test]
+fn bare_neovim_is_left_to_add_the_final_newline() {
+    let project = Project::new(&[("a", "a\nb")]).scripted([calls([edit("a", "b", "B\nc\n")]), say("ok")]);
+    let mut editor = Editor::start(&project, Kind::Neovim);
+    editor.open("a");
+    editor.ask("go");
+    editor.until_marks("a", &[1]);
+    editor.execute("og.acceptAll", json!([]));
+    editor.until_marks("a", &[]);
+    assert_eq!(editor.text("a"), "a\nB\nc");
+}
+
+#[test]
 fn a_keystroke_that_overtakes_the_edit_is_kept() {
     for kind in [Kind::Plain, Kind::Neovim] {
         let (_project, mut editor) = two_hunks(kind);

@@ -116,6 +116,36 @@ tests["an .editorconfig does not convert a closed file"] = function(editor)
   editor:expect_disk(files("THREE"))
 end
 
+tests["an emptied file is empty, and comes back without a blank line"] = function(editor)
+  editor:open("a.sh", { ["a.sh"] = "#!/bin/sh\nb\n" })
+  editor:propose(calls.write("a.sh", ""))
+  editor:command("Og accept all")
+  editor:expect_chat("Applied")
+  editor:command("write")
+  editor:expect_disk({ ["a.sh"] = "" })
+  editor:command("Og undo")
+  editor:expect_disk({ ["a.sh"] = "#!/bin/sh\nb\n" })
+end
+
+tests["an edit that is formatted on an auto-save counts as applied"] = function(editor)
+  editor:open("a.txt", { ["a.txt"] = "one\n" })
+  editor:command("autocmd TextChanged a.txt silent! keeppatterns %s/ *$// | silent update")
+  editor:propose(calls.edit("a.txt", "one", "two  "))
+  editor:command("Og accept all")
+  editor:expect_disk({ ["a.txt"] = "two\n" })
+  editor:expect_chat("Applied the edit")
+end
+
+tests["a closed file that may not change says so"] = function(editor)
+  local files = { ["a.txt"] = "", ["b.txt"] = "one\n" }
+  editor:open("a.txt", files)
+  editor:run({ "chmod", "444", "b.txt" })
+  editor:propose(calls.edit("b.txt", "one", "two"))
+  editor:command("Og accept all")
+  editor:expect_chat("b.txt is read-only. Make it writable")
+  editor:expect_disk(files)
+end
+
 tests["a carriage return inside a line moves no hunk, and is kept"] = function(editor)
   local text = "a\rb\n1\n2\n3\n4\ntwo\nkeep\n"
   editor:open("a.txt", { ["a.txt"] = text, ["closed.txt"] = text })

@@ -55,6 +55,27 @@ tests["the editor's undo of one hunk leaves the next in its place"] = function(e
   editor:expect_drawn({ "-10", "+TEN" })
 end
 
+tests["a hunk that lands leaves the selection and the cursor on their text"] = function(editor)
+  local accept = "vim.cmd('Og accept all')"
+  editor:open("a.txt", { ["a.txt"] = LONG })
+  editor:propose(calls.edit("a.txt", "one\n", "one\nX\nY\n"))
+  editor:type("7GVj")
+  editor:expect_lua("{ vim.fn.mode(), vim.fn.line('.') }", { "V", 8 })
+  editor:lua(accept)
+  editor:expect_drawn({})
+  editor:type("d")
+  editor:expect_lua("vim.fn.getline(8, 9)", { "six", "nine" })
+
+  editor:propose(calls.edit("a.txt", "two\nthree\nfour\n", "two\nZ\nthree\nFOUR\n"))
+  editor:type("5GI")
+  editor:expect_lua("{ vim.fn.mode(), vim.fn.getline('.') }", { "i", "three" })
+  editor:expect_drawn({ "-6", "+Z", "+FOUR" })
+  editor:lua(accept)
+  editor:expect_drawn({})
+  editor:type("mine ")
+  editor:expect_lua("vim.fn.getline(5, 7)", { "Z", "mine three", "FOUR" })
+end
+
 tests["the unchanged lines inside a hunk are left plain"] = function(editor)
   editor:open("a.txt", { ["a.txt"] = LONG })
   editor:propose(calls.edit("a.txt", "two\nthree\nfour\n", "TWO\nthree\nhalf\nfour\n"))

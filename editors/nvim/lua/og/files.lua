@@ -1,5 +1,6 @@
 --- Edits, saves and reloads that the server asks for. None prompts, and none touches what the
 --- user has typed and not saved.
+local cursor = require("og.cursor")
 local notify = require("og.notify")
 
 local M = {}
@@ -100,11 +101,13 @@ local function keeping_format(buffer, read)
   vim.opt.eventignore:append("BufReadPost")
   read()
   vim.o.eventignore = eventignore
-  local format, bomb, encoding, eol = options.fileformat, options.bomb, options.fileencoding, options.eol
+  local found = { ff = options.ff, bomb = options.bomb, fenc = options.fenc, eol = options.eol }
   vim.api.nvim_buf_call(buffer, function()
     vim.cmd("silent! doautocmd BufReadPost")
   end)
-  options.fileformat, options.bomb, options.fileencoding, options.eol = format, bomb, encoding, eol
+  for name, value in pairs(options.modifiable and found or {}) do
+    options[name] = value
+  end
   options.modified = false
 end
 
@@ -156,12 +159,15 @@ local function refusal_of(buffer, change)
 end
 
 --- Neovim turns a final newline that an edit adds into a blank line, which a later :write doubles.
+--- It also leaves a blank line in a file that an edit empties.
 ---@param buffer integer
 local function settle_final_newline(buffer)
   local tail = vim.api.nvim_buf_get_lines(buffer, -3, -1, false)
   if not vim.bo[buffer].eol and tail[2] == "" then
     vim.api.nvim_buf_set_lines(buffer, -2, -1, true, {})
     vim.bo[buffer].eol = true
+  elseif vim.deep_equal(tail, { "" }) then
+    vim.api.nvim_buf_set_lines(buffer, 0, -1, true, {})
   end
 end
 
@@ -189,9 +195,11 @@ function M.apply(edit)
         vim.fn.win_execute(window, "hide enew")
       end
     end
+    local restore_cursor = cursor.remember(buffer, change.edits or {})
     vim.lsp.util.apply_workspace_edit(edit, "utf-16")
     if change.edits then
       settle_final_newline(buffer)
+      restore_cursor()
     end
   end)
   if is_ours_alone and vim.api.nvim_buf_is_valid(buffer) then
