@@ -7,6 +7,8 @@ use anyhow::Result;
 use super::calls::Done;
 use super::turn::Turn;
 use crate::event::{NoticeKind, Subject};
+use crate::review::FileChange;
+use crate::text::endings;
 use crate::workspace::{EditorRequest, HOW_TO_RELOAD, PLUGIN_GRACE, RelPath, Standing};
 
 /// Helix does not report every save, so the disk is watched too.
@@ -16,6 +18,7 @@ impl Turn {
     /// Holds the command until accepted edits are on disk. `Some` if it is not to run after all.
     pub async fn wait_for_saves(&self, command: &str) -> Option<Done> {
         let workspace = &self.agent.workspace;
+        self.recall_owed_saves();
         let owed = || workspace.buffers.owed_saves(workspace.root());
         let saved = || async {
             while !owed().is_empty() {
@@ -38,6 +41,22 @@ impl Turn {
             refusal = self.cancel.run_until_cancelled(answered) => return Some(self.refused(refusal.and_then(Result::ok))),
         }
         None
+    }
+
+    /// A rename or a restart opens a buffer anew, and forgets that it holds an accepted edit.
+    fn recall_owed_saves(&self) {
+        let workspace = &self.agent.workspace;
+        let known = workspace.buffers.owed_saves(workspace.root());
+        for (path, text) in workspace.unsaved() {
+            let change = self.agent.state.lock().session.state().ledger.last_change_to(&path).cloned();
+            let path = workspace.absolute(&path);
+            if let (Some(FileChange { before, after: Some(after), .. }), Some(text)) = (change, text)
+                && endings::same_lines(&after, &text)
+                && known.iter().all(|owed| owed.path != path)
+            {
+                workspace.buffers.owe_save(&path, before.as_deref().unwrap_or(""), &after);
+            }
+        }
     }
 
     /// What the model should know about the text that a command sees.

@@ -106,7 +106,9 @@ impl Server {
 
     /// The user's words, with the text that they were looking at.
     pub fn prompt(&self, project: &Project, text: &str, path: Option<&Path>, range: Option<Range>) -> Prompt {
-        let Some(path) = path.filter(|path| *path != project.chat.path) else { return Prompt::new(text) };
+        let Some(path) = path.filter(|path| *path != project.chat.path && !path.is_dir()) else {
+            return Prompt::new(text);
+        };
         let file = project.workspace.relative(path);
         let on_disk = || Some(Rope::from_str(&project.workspace.current(file.as_ref()?).ok()?.text?));
         let content = self.peer.documents.text(path).or_else(on_disk).unwrap_or_default();

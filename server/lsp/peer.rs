@@ -28,6 +28,8 @@ pub struct Abilities {
     pub plugin: bool,
     /// The plugin draws hunks itself.
     pub hides_diagnostics: bool,
+    /// The plugin cannot save a file without the editor's formatters and encoding.
+    leaves_closed_files: bool,
     pub progress: bool,
     pub process_id: Option<u32>,
     is_neovim: bool,
@@ -43,6 +45,7 @@ impl Abilities {
         Self {
             plugin: !og.is_null() && *og != false,
             hides_diagnostics: og["diagnostics"] == false,
+            leaves_closed_files: og["closedFiles"] == false,
             progress: params.capabilities.window.as_ref().and_then(|window| window.work_done_progress)
                 == Some(true),
             process_id: params.process_id,
@@ -121,6 +124,10 @@ fn leave_final_newline_to_neovim(text: &Rope, splice: &mut Splice) {
 impl Editor for Peer {
     fn has_plugin(&self) -> bool {
         self.can().plugin
+    }
+
+    fn edits_closed_files(&self) -> bool {
+        self.can().plugin && !self.can().leaves_closed_files
     }
 
     fn request(&self, request: EditorRequest) -> BoxFuture<'static, bool> {

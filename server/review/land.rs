@@ -58,7 +58,7 @@ pub async fn land_hunks(
             }
             // Through the editor, the edit joins the file's undo history.
             (None, Some(editor))
-                if editor.has_plugin()
+                if editor.edits_closed_files()
                     && survives_an_editor(before, &after)
                     && !workspace.disk.is_read_only(path) =>
             {
@@ -129,6 +129,11 @@ pub async fn land_removal(
                 !workspace.disk.exists(path),
                 "the editor did not remove {path}. Close it there, then accept again."
             );
+            // Unsaved text comes back under the new name, and a command may be waiting for it.
+            if let (Some(to), Some(text), Standing::Unsaved) = (to, &current.text, current.standing()) {
+                let is_back = |now: &Snapshot| endings::same_lines(&now.rope.to_string(), text);
+                workspace.buffers.wait_for(&workspace.absolute(to), ECHO_LIMIT, is_back).await;
+            }
         }
     }
     workspace.pull([]).await;
@@ -206,7 +211,9 @@ async fn edit_buffer(
             );
             Ok(false)
         }
-        _ => bail!("the editor did not apply the edit to {path}. Accept again."),
+        _ => bail!(
+            "the editor did not apply the edit to {path}. If it is read-only there, lift that. Then accept again."
+        ),
     }
 }
 

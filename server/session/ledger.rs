@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::go_og::{OldBatch, OldFile};
 use crate::review::FileChange;
+use crate::workspace::RelPath;
 
 /// What one turn changed.
 #[derive(Clone, Debug, Default)]
@@ -82,6 +83,18 @@ impl Ledger {
 
     pub fn last_standing(&self) -> Option<&Batch> {
         self.batches.iter().rfind(|batch| !batch.undone && !batch.changes.is_empty())
+    }
+
+    /// The latest change that stands to the file now at `path`, under whichever name it had then.
+    pub fn last_change_to<'a>(&'a self, mut path: &'a RelPath) -> Option<&'a FileChange> {
+        let standing = self.batches.iter().filter(|batch| !batch.undone).flat_map(|batch| &batch.changes);
+        standing.rev().find(|change| {
+            let is_its_rename = change.to.as_ref() == Some(path);
+            if is_its_rename {
+                path = &change.path;
+            }
+            !is_its_rename && change.path == *path
+        })
     }
 
     pub(super) fn record(&mut self, turn: usize, time: String, change: FileChange) {

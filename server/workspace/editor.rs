@@ -56,6 +56,11 @@ pub trait Editor: Send + Sync {
     /// Whether a plugin is there to save and reload.
     fn has_plugin(&self) -> bool;
 
+    /// Whether it can open, edit and save a file with no change of its own.
+    fn edits_closed_files(&self) -> bool {
+        false
+    }
+
     /// Whether it takes requests to rename and delete.
     fn moves_files(&self) -> bool {
         true

@@ -196,6 +196,31 @@ fn a_command_waits_for_its_own_yes_and_for_the_save() {
 }
 
 #[test]
+fn an_edit_is_saved_for_a_command_though_its_buffer_was_renamed() {
+    let project = Project::new(&[("a", "old\n")]).scripted([
+        calls([edit("a", "old", "new")]),
+        say("ok"),
+        calls([rename("a", "b")]),
+        say("ok"),
+        calls([bash("cp b seen")]),
+        say("ok"),
+    ]);
+    project.configure("approve = 'all'");
+    let mut editor = Editor::start(&project, Kind::Plugin);
+    editor.open("a");
+    for turns in 1..=2 {
+        editor.ask("go");
+        editor.until_turns(turns);
+    }
+    // VS Code carries unsaved text over to the new name.
+    editor.open_with("b", "new\n");
+    assert_eq!(project.read("b"), "old\n");
+    editor.ask("go");
+    editor.until_turns(3);
+    assert_eq!(project.read("seen"), "new\n");
+}
+
+#[test]
 fn accept_all_runs_no_command() {
     let project = Project::new(&[]).scripted([calls([write("a", "x"), bash("touch ran")]), say("ok")]);
     let mut editor = Editor::start(&project, Kind::Plugin);

@@ -12,7 +12,8 @@ import type { Event, Requests } from "./protocol";
 
 const pluginCapabilities: StaticFeature = {
   fillClientCapabilities(capabilities) {
-    capabilities.experimental = { og: {} };
+    // A save would run the user's formatters over a file that they never opened, or change its encoding.
+    capabilities.experimental = { og: { closedFiles: false } };
     // og's own status bar item shows the turn.
     capabilities.window = { ...capabilities.window, workDoneProgress: false };
   },

@@ -4,14 +4,14 @@ import { posix } from "node:path";
 import * as vscode from "vscode";
 import type { Edits, Hunk, ProposedFile } from "../protocol";
 import { type Choice, type FileChoice, proposedPlaces } from "./choice";
-import { absentUri, previewUri, SCHEME } from "./previews";
+import { absentUri, documentOf, previewUri, SCHEME } from "./previews";
 
 export async function openDiff(file: ProposedFile, hunk?: Hunk): Promise<void> {
   const isNew = file.hunks.some(({ operation }) => operation === "create");
   const line = proposedPlaces(file).find((place) => !hunk || place.hunk.id === hunk.id)?.first ?? 0;
   await vscode.commands.executeCommand(
     "vscode.diff",
-    isNew ? absentUri(file) : vscode.Uri.parse(file.uri),
+    isNew || !(await documentOf(file)) ? absentUri(file) : vscode.Uri.parse(file.uri),
     previewUri(file),
     `${posix.basename(file.path)} (proposed)`,
     { selection: new vscode.Range(line, 0, line, 0) },

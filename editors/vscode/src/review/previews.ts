@@ -67,5 +67,10 @@ export class Previews implements vscode.TextDocumentContentProvider {
 /** For a file that is deleted, only renamed, or wholly in conflict. */
 async function textWithoutEdits(file: ProposedFile): Promise<string> {
   if (file.hunks.some((hunk) => hunk.operation === "delete" && hunk.state === "pending")) return "";
-  return (await vscode.workspace.openTextDocument(vscode.Uri.parse(file.uri))).getText();
+  return (await documentOf(file))?.getText() ?? "";
+}
+
+/** The user may have renamed or deleted the file since it was proposed. */
+export async function documentOf(file: ProposedFile): Promise<vscode.TextDocument | undefined> {
+  return vscode.workspace.openTextDocument(vscode.Uri.parse(file.uri)).then(undefined, () => undefined);
 }

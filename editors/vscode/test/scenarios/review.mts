@@ -68,6 +68,18 @@ export const review: Scenarios = {
     await becomes(() => disk.read("dos.txt"), "one\r\ntwo\r\n");
   },
 
+  async "the settings for saving leave a closed file alone"({ disk, model, editor, chat }) {
+    disk.write(".vscode/settings.json", '{ "files.trimTrailingWhitespace": true }');
+    disk.write("break.md", "hard  \nbreak\n");
+    await model.script({ calls: [edit("break.md", "break", "BREAK")] }, { text: "Proposed." });
+    await chat.send("Shout");
+    await chat.click("Accept all");
+    await becomes(() => disk.read("break.md"), "hard  \nBREAK\n");
+    await editor.command("og: Undo Last Turn");
+    await becomes(() => disk.read("break.md"), "hard  \nbreak\n");
+    disk.write(".vscode/settings.json", "{}");
+  },
+
   async "a file is renamed and another deleted, each from its own row"({ disk, model, editor, chat }) {
     disk.write("old.txt", "kept\n");
     disk.write("junk.txt", "junk\n");
