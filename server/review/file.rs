@@ -49,10 +49,13 @@ impl FileProposal {
     pub fn places(&self, current: Option<&str>) -> Vec<Place> {
         let all = |place: &dyn Fn(&Hunk) -> Place| self.hunks.iter().map(place).collect();
         match (self.base.as_deref(), current) {
-            (Some(base), Some(current)) => hunk::place(base, current, &self.hunks),
+            // Neovim shows an empty file as one empty line, which is filled as a new file is.
+            (Some(base), Some(current)) if (base, current) != ("", "\n") => {
+                hunk::place(base, current, &self.hunks)
+            }
             (Some(_), None) => all(&|_| Place::Conflict(0..0)),
             (None, None) => all(&|hunk| Place::Pending(0..0, hunk.text.clone())),
-            (None, Some(current)) => all(&|hunk| {
+            (_, Some(current)) => all(&|hunk| {
                 let whole = 0..text::lines(current).len();
                 if endings::same_lines(current, &hunk.text) {
                     Place::Done

@@ -54,12 +54,6 @@ pub fn place(base: &str, current: &str, hunks: &[Hunk]) -> Vec<Place> {
     if base == current {
         return hunks.iter().map(|hunk| Place::Pending(hunk.lines.clone(), hunk.text.clone())).collect();
     }
-    // Neovim shows an empty file as one empty line.
-    if let ("", "\n", [hunk]) = (base, current, hunks)
-        && hunk.text != current
-    {
-        return vec![Place::Pending(0..1, hunk.text.clone())];
-    }
     let proposed = apply(base, hunks);
     if proposed == current || (endings::same_lines(&proposed, current) && !endings::same_lines(base, current))
     {
