@@ -70,7 +70,9 @@ fn a_file_that_is_not_utf8_is_refused_though_its_buffer_is() {
     editor.open_with("a", "café\n");
     editor.ask("go");
     editor.until_turns(1);
-    project.model.results().iter().for_each(|result| assert_has(result, "not valid UTF-8"));
+    let results = project.model.results();
+    assert_eq!(results.len(), 2);
+    results.iter().for_each(|result| assert_has(result, "not valid UTF-8"));
 }
 
 #[test]

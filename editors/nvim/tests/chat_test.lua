@@ -12,15 +12,24 @@ tests["an answer streams, with its tools and token use"] = function(editor)
     { text = "It counts\nto three.", hold = true, inputTokens = 2000 }
   )
   editor:command("Og")
-  editor:type("what is\nthis?\r")
+  editor:type("/what is\nthis?\r")
   editor:expect_screen("to three")
   editor:expect_status("answering")
   editor.model:release()
   editor:expect_status("og: 2.0k used, 3 cached, 126k left")
-  editor:expect_buffer(
-    "og://chat",
-    { "what is", "this?", "", "Looking.", "", "read a.txt", "", "It counts", "to three." }
-  )
+  editor:expect_buffer("og://chat", {
+    "/what is",
+    "this?",
+    "",
+    "There is no command /what, so the model gets it as text.",
+    "",
+    "Looking.",
+    "",
+    "read a.txt",
+    "",
+    "It counts",
+    "to three.",
+  })
   editor:expect_screen("✓ read a.txt")
   editor:expect_screen("126k left")
   editor:expect_buffer("og://prompt", { "" })
