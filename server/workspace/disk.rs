@@ -189,7 +189,7 @@ impl Disk {
         renamed.with_context(|| format!("cannot move {from} to {to}"))
     }
 
-    /// Removes a folder that has no file at any depth. Gives whether it did.
+    /// Removes empty folders, from the deepest up to `folder`. Gives whether that one went too.
     pub fn remove_hollow(&self, folder: &RelPath) -> bool {
         fn remove(root: &Dir, folder: &Path) -> io::Result<()> {
             for entry in root.read_dir(folder)?.flatten() {

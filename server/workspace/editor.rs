@@ -73,6 +73,6 @@ pub trait Editor: Send + Sync {
     }
 
     /// Sends at once, whether or not the answer is awaited. The answer is whether the editor
-    /// says that it did it, which proves nothing: check the buffer or the disk.
+    /// says that it did it, which only a plugin says reliably: check the buffer or the disk.
     fn request(&self, request: EditorRequest) -> BoxFuture<'static, bool>;
 }
