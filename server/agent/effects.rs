@@ -18,7 +18,7 @@ use crate::shell::{self, Exit, Rules, Ruling};
 use crate::sync::Lock;
 use crate::text;
 use crate::tools::{Delegate, MAX_RESULT_BYTES};
-use crate::workspace::{Backup, RelPath, Workspace};
+use crate::workspace::{Backup, Comparison, RelPath, Workspace};
 
 const OUTSIDE: &str = "This runs outside the sandbox, with all your rights.";
 
@@ -156,7 +156,7 @@ impl Turn {
                 "Undo cannot cover commands: there is no backup in {} ({error}).",
                 self.config.dirs.cache.display()
             )]),
-            Ok((mut rewrites, missed)) => {
+            Ok(Comparison { mut rewrites, too_large: missed, uncovered }) => {
                 // Deletions go first, since a file may have taken a folder's name, or the reverse.
                 rewrites.sort_by_key(|rewrite| rewrite.after.is_some());
                 for rewrite in rewrites {
@@ -164,6 +164,10 @@ impl Turn {
                         time: session::now(),
                         change: FileChange::from(rewrite),
                     })?;
+                }
+                let paths = [uncovered, missed.clone()].concat();
+                if !paths.is_empty() {
+                    self.agent.record(Record::Uncovered { time: session::now(), paths })?;
                 }
                 if !missed.is_empty() {
                     self.agent.notify(

@@ -28,6 +28,9 @@ impl Agent {
         let mut were_unsaved: BTreeSet<_> = self.workspace.unsaved().map(|(path, _)| path).collect();
         let (mut restored, mut conflicts) = (BTreeSet::new(), BTreeSet::new());
         for change in batch.changes.iter().rev() {
+            if batch.uncovered.contains(&change.path) && change.after.is_some() {
+                continue;
+            }
             if change.to.as_ref().is_some_and(|to| were_unsaved.contains(to)) {
                 were_unsaved.insert(change.path.clone());
             }
@@ -39,7 +42,7 @@ impl Agent {
             }
         }
         self.record(Record::Undone { turn: batch.turn })?;
-        if restored.is_empty() && conflicts.is_empty() {
+        if restored.is_empty() && conflicts.is_empty() && batch.uncovered.is_empty() {
             self.notify(NoticeKind::Review, "That turn's changes were gone already, so no file changed.");
             self.tell_model("The user undid your last changes.".to_owned())?;
         }
@@ -56,9 +59,17 @@ impl Agent {
             );
             self.tell_model(format!("The user undid your last changes to {conflicts}, except on lines changed since. Read before you edit."))?;
         }
+        if !batch.uncovered.is_empty() {
+            let left = RelPath::list(&batch.uncovered);
+            self.notify(
+                NoticeKind::Warning,
+                format!("Not undone: {left}. A command changed files that are ignored or too large to back up, so these were left as they are. Restore them by hand."),
+            );
+            self.tell_model(format!("The user's undo left these as they are: {left}."))?;
+        }
         self.save_undone(&were_unsaved).await;
         self.refresh().await?;
-        Ok(conflicts.is_empty())
+        Ok(conflicts.is_empty() && batch.uncovered.is_empty())
     }
 
     /// A change that had been saved is not undone until the disk is, too.

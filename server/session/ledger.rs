@@ -15,6 +15,8 @@ pub struct Batch {
     time: String,
     /// In the order they were made.
     pub changes: Vec<FileChange>,
+    /// Changed too, but their earlier state is not fully known.
+    pub uncovered: Vec<RelPath>,
     /// From the Go og, which kept too little for an undo.
     imported: Vec<OldFile>,
     undone: bool,
@@ -82,7 +84,9 @@ impl Ledger {
     }
 
     pub fn last_standing(&self) -> Option<&Batch> {
-        self.batches.iter().rfind(|batch| !batch.undone && !batch.changes.is_empty())
+        self.batches
+            .iter()
+            .rfind(|batch| !(batch.undone || batch.changes.is_empty() && batch.uncovered.is_empty()))
     }
 
     /// The latest change that stands to the file now at `path`, under whichever name it had then.
@@ -108,6 +112,13 @@ impl Ledger {
         match batch.changes.iter_mut().rfind(touches) {
             Some(last) if continues(&last.after) => last.after = change.after,
             _ => batch.changes.push(change),
+        }
+    }
+
+    pub(super) fn record_uncovered(&mut self, turn: usize, time: String, paths: Vec<RelPath>) {
+        match self.batches.last_mut() {
+            Some(batch) if batch.turn == turn && !batch.undone => batch.uncovered.extend(paths),
+            _ => self.batches.push(Batch { turn, time, uncovered: paths, ..Batch::default() }),
         }
     }
 

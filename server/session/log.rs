@@ -64,6 +64,11 @@ pub enum Record {
         time: String,
         change: FileChange,
     },
+    /// A command changed these files, and undo must leave them.
+    Uncovered {
+        time: String,
+        paths: Vec<RelPath>,
+    },
     /// The changes of this turn were taken back.
     Undone {
         turn: usize,

@@ -196,6 +196,7 @@ impl State {
             Record::Seen { path, version } => self.seen.push((path, version)),
             Record::TurnStarted => self.turn += 1,
             Record::Changed { time, change } => self.ledger.record(self.turn, time, change),
+            Record::Uncovered { time, paths } => self.ledger.record_uncovered(self.turn, time, paths),
             Record::Undone { turn } => self.ledger.mark_undone(turn),
         }
     }

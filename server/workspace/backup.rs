@@ -51,10 +51,24 @@ struct Entry {
     place: Option<(u64, usize)>,
 }
 
+/// What a command did to the project.
+#[derive(Default)]
+pub struct Comparison {
+    /// The changes that undo can take back, in order of path.
+    pub rewrites: Vec<Rewrite>,
+    /// The changed files that are past a limit.
+    pub too_large: Vec<RelPath>,
+    /// The other files that undo must leave: ignored ones that are gone, and new ones that may
+    /// hold the only copy of something that is gone.
+    pub uncovered: Vec<RelPath>,
+}
+
 pub struct Backup {
     pack: File,
     end: u64,
     entries: HashMap<RelPath, Entry>,
+    /// The sizes of the ignored files, which are not copied.
+    ignored: Vec<(RelPath, u64)>,
     taken: SystemTime,
 }
 
@@ -65,6 +79,7 @@ impl Backup {
             pack: tempfile::tempfile_in(folder)?,
             end: 0,
             entries: HashMap::new(),
+            ignored: Vec::new(),
             taken: SystemTime::now(),
         })
     }
@@ -85,12 +100,13 @@ impl Backup {
             };
             self.entries.insert(path, entry);
         }
+        self.ignored = workspace.ignored_files(|path| self.entries.contains_key(path));
         self.taken = SystemTime::now();
         Ok(())
     }
 
-    /// What has changed since then, in order of path, and the changed files that are past a limit.
-    pub fn compare(&mut self, workspace: &Workspace) -> io::Result<(Vec<Rewrite>, Vec<RelPath>)> {
+    /// What has changed since then.
+    pub fn compare(&mut self, workspace: &Workspace) -> io::Result<Comparison> {
         let (mut rewrites, mut missed, mut total) = (Vec::new(), Vec::new(), 0);
         for (path, now) in self.suspects(workspace) {
             let old = self.entries.get(&path);
@@ -109,7 +125,28 @@ impl Backup {
                 rewrites.push(Rewrite { path, before, after });
             }
         }
-        Ok((rewrites, missed))
+        let mut comparison = Comparison { rewrites, too_large: missed, uncovered: Vec::new() };
+        self.keep_possible_copies(&mut comparison, workspace);
+        Ok(comparison)
+    }
+
+    /// If the command removed data that og has no copy of, a file that it made may be the only
+    /// copy, as after `mv` or `gzip`. Undo must not delete or overwrite such a file.
+    fn keep_possible_copies(&self, comparison: &mut Comparison, workspace: &Workspace) {
+        if !comparison.rewrites.iter().any(Rewrite::may_be_a_copy) {
+            return;
+        }
+        for (path, bytes) in &self.ignored {
+            let now = fs::symlink_metadata(workspace.absolute(path));
+            if !now.is_ok_and(|now| now.len() >= *bytes) {
+                comparison.uncovered.push(path.clone());
+            }
+        }
+        let lost_large_file = comparison.too_large.iter().any(|path| self.entries.contains_key(path));
+        if lost_large_file || !comparison.uncovered.is_empty() {
+            let copies = comparison.rewrites.extract_if(.., |rewrite| rewrite.may_be_a_copy());
+            comparison.uncovered.extend(copies.map(|rewrite| rewrite.path));
+        }
     }
 
     /// The files that the command may have changed, with their stamps if they are still there.
@@ -155,6 +192,17 @@ impl Backup {
         let (mut pack, mut bytes) = (&self.pack, vec![0; length]);
         pack.seek(SeekFrom::Start(offset))?;
         pack.read_exact(&mut bytes).map(|()| bytes)
+    }
+}
+
+impl Rewrite {
+    /// Whether taking it back would remove bytes that the list of changes does not show as lines.
+    fn may_be_a_copy(&self) -> bool {
+        let Some(after) = &self.after else { return false };
+        match &self.before {
+            None => !after.bytes.is_empty(),
+            Some(before) => before.bytes != after.bytes && str::from_utf8(&after.bytes).is_err(),
+        }
     }
 }
 

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
-pub use self::backup::{Backup, Image, Rewrite};
+pub use self::backup::{Backup, Comparison, Image, Rewrite};
 pub use self::buffers::{Buffers, OwedSave, Snapshot, Standing};
 pub use self::disk::{Disk, MAX_FILE_BYTES, Stamp, Traits};
 pub use self::editor::{Editor, EditorRequest, HOW_TO_RELOAD, PLUGIN_GRACE, Splice};
@@ -197,6 +197,30 @@ impl Workspace {
         self.walk(&RelPath::default()).filter_map(|(path, entry)| Some((path, entry.metadata().ok()?)))
     }
 
+    /// The files that an ignore rule hides, with their sizes. Empty files and caches are left out.
+    fn ignored_files(&self, is_listed: impl Fn(&RelPath) -> bool) -> Vec<(RelPath, u64)> {
+        let hidden = self.hidden.clone();
+        let may_hold_work = move |entry: &ignore::DirEntry| {
+            let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+            !is_folder || !(is_cache(entry.path()) || hidden.iter().any(|own| own == entry.path()))
+        };
+        let mut walk = ignore::WalkBuilder::new(&self.root);
+        let mut files = Vec::new();
+        for entry in
+            walk.standard_filters(false).filter_entry(may_hold_work).build().flatten().take(MAX_FILES)
+        {
+            if entry.file_type().is_some_and(|kind| kind.is_file())
+                && let Some(path) = self.relative(entry.path())
+                && !is_listed(&path)
+                && let Ok(metadata) = entry.metadata()
+                && metadata.len() > 0
+            {
+                files.push((path, metadata.len()));
+            }
+        }
+        files
+    }
+
     fn walk(&self, folder: &RelPath) -> impl Iterator<Item = (RelPath, ignore::DirEntry)> + use<'_> {
         let hidden = self.hidden.clone();
         let is_shown = move |entry: &ignore::DirEntry| {
@@ -218,4 +242,11 @@ impl Workspace {
             .filter(|(_, standing)| matches!(standing, Standing::Unsaved | Standing::Diverged));
         unsaved.filter_map(|(path, _)| self.current(&path).ok().map(|current| (path, current.text)))
     }
+}
+
+/// Whether a tool fills this folder, and can fill it again.
+fn is_cache(folder: &Path) -> bool {
+    let is_known = |name| [".git", "node_modules", "__pycache__"].iter().any(|known| name == *known);
+    folder.file_name().is_some_and(is_known)
+        || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|marker| folder.join(marker).exists())
 }

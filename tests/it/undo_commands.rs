@@ -110,5 +110,55 @@ fn a_file_past_the_limit_is_named() {
         &project.og(&["-p", "go", "--approve", "all"]).exits(0).stderr,
         "Too large for undo to cover: the changes to big.\n",
     );
-    assert_eq!(project.og(&["undo"]).exits(0).stdout, "Undid the changes to small.\n");
+    assert_has(&project.og(&["undo"]).exits(1).stdout, "Undid the changes to small.\nNot undone: big.");
+}
+
+#[test]
+fn undo_never_deletes_what_may_be_the_only_copy() {
+    let cases = [
+        ("gzip big", "big.gz"),
+        ("gzip notes.log", "notes.log.gz"),
+        ("tar cf all.tar private; rm -r private", "all.tar"),
+        ("cp private/deep/key key; rm private/deep/key", "key"),
+        ("cp notes.log notes.txt; : > notes.log", "notes.txt"),
+        ("gzip -c big > old.gz; rm big", "old.gz"),
+    ];
+    for (command, copy) in cases {
+        let project = Project::new(&[
+            (".gitignore", "*.log\nprivate/\n"),
+            ("big", &"x".repeat(5 << 20)),
+            ("notes.log", "mine\n"),
+            ("private/deep/key", "mine\n"),
+            ("old.gz", "\0"),
+            ("text", "one\n"),
+        ]);
+        project.call([bash(&format!("{command}; echo two >> text"))]);
+        let bytes = fs::read(project.root.join(copy)).unwrap();
+        let said = project.og(&["undo"]).exits(1).stdout;
+        assert_has(said.split_once("Not undone").unwrap().1, copy);
+        assert_eq!(fs::read(project.root.join(copy)).unwrap(), bytes, "{command}");
+        assert_eq!(project.read("text"), "one\n");
+    }
+}
+
+#[test]
+fn a_move_that_is_too_large_to_record_loses_no_file() {
+    let project = Project::new(&[]);
+    for number in 0..20 {
+        project.write(&format!("images/{number}"), vec![number; 2 << 20]);
+    }
+    project.call([bash("mv images assets")]);
+    project.og(&["undo"]).exits(1);
+    for number in 0..20 {
+        assert!(fs::read(project.root.join(format!("assets/{number}"))).unwrap() == vec![number; 2 << 20]);
+    }
+}
+
+#[test]
+fn emptying_a_cache_does_not_hold_back_undo() {
+    let project =
+        Project::new(&[(".gitignore", "target\n"), ("target/CACHEDIR.TAG", "x"), ("target/a", "x")]);
+    project.call([bash("rm -r target; echo x > Cargo.lock")]);
+    project.og(&["undo"]).exits(0);
+    assert!(!project.has("Cargo.lock"));
 }
