@@ -10,6 +10,7 @@ import { registerCommands } from "./reporting";
 import { registerReview } from "./review/commands";
 import { activeSelection } from "./selection";
 import { Server } from "./server";
+import { onDidChangeSettings } from "./settings";
 import { showStatus } from "./status";
 
 let running: Server | undefined;
@@ -67,8 +68,6 @@ function restartOnNewSetup(server: Server, secrets: vscode.SecretStorage): vscod
     secrets.onDidChange(() => server.restart()),
     vscode.workspace.onDidGrantWorkspaceTrust(() => server.restart()),
     vscode.workspace.onDidChangeWorkspaceFolders(() => server.problem && server.restart()),
-    vscode.workspace.onDidChangeConfiguration(
-      (change) => change.affectsConfiguration("og") && server.restart(),
-    ),
+    onDidChangeSettings(() => server.restart()),
   );
 }

@@ -9,6 +9,7 @@ import type { Problem } from "./chat/messages";
 import { keyVariables } from "./keys";
 import * as problems from "./problems";
 import type { Event, Requests } from "./protocol";
+import { readSettings } from "./settings";
 
 const pluginCapabilities: StaticFeature = {
   fillClientCapabilities(capabilities) {
@@ -76,8 +77,7 @@ export class Server {
 
   private async start(): Promise<void> {
     await this.stop();
-    const settings = vscode.workspace.getConfiguration("og");
-    const program = settings.get("path", "og");
+    const { path: program, model, baseUrl } = readSettings();
     // Never the workspace, where a relative path, or any name on Windows, would find its files.
     const cwd = this.context.extensionPath;
     const problem = await obstacleToRunning(program, cwd);
@@ -85,7 +85,7 @@ export class Server {
       this.fail(problem);
       return;
     }
-    const chosen = { OG_MODEL: settings.get("model", ""), OG_BASE_URL: settings.get("baseUrl", "") };
+    const chosen = { OG_MODEL: model, OG_BASE_URL: baseUrl };
     const env = {
       ...process.env,
       ...Object.fromEntries(Object.entries(chosen).filter(([, value]) => value)),

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import type { Sandbox } from "../support/sandbox.mts";
-import { eventually } from "../support/wait.mts";
+import { becomes, eventually } from "../support/wait.mts";
 import type { Scenarios } from "../support/world.mts";
 
 export function plantHostileSettings(disk: Sandbox): void {
@@ -50,5 +50,19 @@ export const firstRun: Scenarios = {
       const variables = disk.serverEnvironment.filter((line) => line.includes("API_KEY"));
       assert.deepEqual(variables.sort(), ["OG_API_KEY=test-key", "OG_API_KEY_ENV=OG_API_KEY"]);
     });
+  },
+
+  async "a change to the workspace's settings leaves the server running"({ disk, model, editor, chat }) {
+    await model.script({ text: "Before." }, { text: "After." });
+    await chat.send("Hello");
+    await chat.finishes("Before.");
+    const pid = disk.serverPid;
+    // This drops the planted settings, and the title shows when the editor has read the file.
+    disk.write(".vscode/settings.json", '{ "window.title": "Retitled" }');
+    await becomes(() => editor.page.title(), "Retitled");
+    // A prompt waits for any restart that is under way.
+    await chat.send("Hello again");
+    await chat.finishes("After.");
+    assert.equal(disk.serverPid, pid);
   },
 };

@@ -1,0 +1,24 @@
+// The settings that the server is started with.
+
+import { isDeepStrictEqual } from "node:util";
+import * as vscode from "vscode";
+
+export function readSettings(): { path: string; model: string; baseUrl: string } {
+  const settings = vscode.workspace.getConfiguration("og");
+  return {
+    path: settings.get("path", "og"),
+    model: settings.get("model", ""),
+    baseUrl: settings.get("baseUrl", ""),
+  };
+}
+
+/** Compares the values, since `affectsConfiguration` is also true of a change that counts for nothing. */
+export function onDidChangeSettings(listener: () => unknown): vscode.Disposable {
+  let last = readSettings();
+  return vscode.workspace.onDidChangeConfiguration(() => {
+    const now = readSettings();
+    if (isDeepStrictEqual(now, last)) return;
+    last = now;
+    listener();
+  });
+}
