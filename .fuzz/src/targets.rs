@@ -3,26 +3,19 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use og::internals::draft::Draft;
+use og::internals::frames::{Frame, Framer, Lines};
+use og::internals::hunk::{self, Hunk, Place};
+use og::internals::parse::parse;
+use og::internals::rules::{self, Rules, Ruling};
+use og::internals::wire::{self, Ask, Converse, Wire};
+use og::internals::{
+    Approval, Config, Delta, Error, Event, Message, NoticeKind, Prompt, Splice, Stop, Subject, ToolSpec,
+    WireKind, diff, endings, excerpt, front_matter, loose, position, repair, transcript,
+};
 use regex::Regex;
 use ropey::Rope;
 use serde_json::json;
-
-use crate::config::{Config, WireKind};
-use crate::event::{Approval, Event, NoticeKind, Subject};
-use crate::message::{Message, Prompt, ToolSpec};
-use crate::og::agent::excerpt;
-use crate::og::extend::front_matter;
-use crate::og::lsp::{position, transcript};
-use crate::og::review::hunk::{self, Hunk, Place};
-use crate::og::shell::parse::parse;
-use crate::og::shell::rules::{self, Rules, Ruling};
-use crate::og::tools::loose;
-use crate::provider::draft::Draft;
-use crate::provider::frames::{Frame, Framer, Lines};
-use crate::provider::wire::{self, Ask, Converse, Wire};
-use crate::provider::{Delta, Error, Stop, repair};
-use crate::text::{diff, endings};
-use crate::workspace::Splice;
 
 pub fn named(name: &str) -> Option<fn(&[u8])> {
     Some(match name {

@@ -9,7 +9,7 @@ mod compact;
 mod decide;
 mod desk;
 mod effects;
-mod excerpt;
+pub mod excerpt;
 #[cfg(feature = "web")]
 mod fetch;
 mod guard;

@@ -1,7 +1,7 @@
 //! Markdown that extends og: instructions, skills and commands.
 
 pub mod commands;
-mod front_matter;
+pub mod front_matter;
 pub mod instructions;
 pub mod skills;
 

@@ -10,12 +10,12 @@ mod ext;
 mod findings;
 mod peer;
 mod pickers;
-mod position;
+pub mod position;
 mod presenter;
 mod progress;
 mod server;
 mod stdio;
-mod transcript;
+pub mod transcript;
 mod transport;
 
 use tower_lsp::LspService;

@@ -3,18 +3,18 @@
 mod access;
 mod catalog;
 mod choose;
-mod draft;
+pub mod draft;
 mod endpoint;
 mod error;
-mod frames;
+pub mod frames;
 mod http;
 mod markup;
 mod model;
 mod probe;
-mod repair;
+pub mod repair;
 mod sieve;
 mod stream;
-mod wire;
+pub mod wire;
 
 use serde_json::Value;
 

@@ -1,7 +1,7 @@
 //! Staged edits: how they are cut into hunks, follow the user's typing, and land.
 
 mod file;
-mod hunk;
+pub mod hunk;
 mod land;
 mod outcome;
 mod patch;

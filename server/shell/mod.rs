@@ -1,8 +1,8 @@
 //! Shell commands: what they say, whether a rule covers them, and running them.
 
 mod capture;
-mod parse;
-mod rules;
+pub mod parse;
+pub mod rules;
 mod run;
 pub mod sandbox;
 

@@ -9,7 +9,7 @@ mod fetch;
 mod glob;
 mod grep;
 mod legal;
-mod loose;
+pub mod loose;
 mod read;
 mod relocate;
 mod symbols;

@@ -18,7 +18,7 @@ const LAYERS: [&[&str]; 12] = [
     &["agent", "setup"],
     &["cli"],
     &["lsp", "term", "acp"],
-    &["main"],
+    &["lib", "main"],
 ];
 
 /// Words, and the only modules that may use them.

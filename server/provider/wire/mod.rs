@@ -6,7 +6,7 @@ mod chat;
 mod converse;
 mod google;
 mod ollama;
-pub mod plugin;
+pub(super) mod plugin;
 mod responses;
 
 use serde_json::Value;

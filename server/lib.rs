@@ -1,0 +1,111 @@
+//! og, a coding agent that is a language server. `docs/architecture.md` is the tour.
+//!
+//! This library exists for og's own binary, tests and fuzz targets. It is unstable: any release may
+//! change any part of it.
+
+#![doc(hidden)]
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
+#[cfg(feature = "acp")]
+mod acp;
+mod agent;
+mod child;
+mod cli;
+mod config;
+mod event;
+mod extend;
+mod lsp;
+mod map;
+#[cfg(feature = "mcp")]
+mod mcp;
+mod message;
+mod net;
+mod plugin;
+mod provider;
+mod review;
+mod session;
+mod setup;
+mod shell;
+mod sync;
+mod term;
+mod text;
+mod tools;
+#[cfg(feature = "web")]
+mod web;
+mod workspace;
+
+/// What the fuzz targets call. The modules stay private, because the compiler reports no dead code
+/// in a public one.
+pub mod internals {
+    pub use crate::agent::excerpt;
+    pub use crate::config::{Config, WireKind};
+    pub use crate::event::{Approval, Event, NoticeKind, Subject};
+    pub use crate::extend::front_matter;
+    pub use crate::lsp::{position, transcript};
+    pub use crate::message::{Message, Prompt, ToolSpec};
+    pub use crate::provider::{Delta, Error, Stop, draft, frames, repair, wire};
+    pub use crate::review::hunk;
+    pub use crate::shell::{parse, rules};
+    pub use crate::text::{diff, endings};
+    pub use crate::tools::loose;
+    pub use crate::workspace::Splice;
+}
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+use crate::cli::{Cli, Internal, Subcommands};
+use crate::term::Exit;
+
+/// Runs og with the arguments of this process.
+pub fn main() -> ExitCode {
+    let arguments = || std::env::args_os().skip(1);
+    let ran = match arguments().next().filter(|first| first == child::INTERNAL) {
+        Some(_) => Internal::try_parse_from(arguments()).map(|job| block_on(internal(job))),
+        None => Cli::try_parse().map(|cli| block_on(serve(cli))),
+    };
+    ran.map_or_else(
+        |usage| term::usage(&usage) as u8,
+        |ran| ran.unwrap_or_else(|error| term::fail(&error) as u8),
+    )
+    .into()
+}
+
+fn block_on(work: impl Future<Output = Result<u8>>) -> Result<u8> {
+    // One thread keeps messages in order. Heavy work goes to the blocking pool.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let code = runtime.block_on(work);
+    // A thread may still be blocked on stdin, and must not keep the process alive.
+    runtime.shutdown_background();
+    code
+}
+
+async fn serve(cli: Cli) -> Result<u8> {
+    term::logger::init(cli.verbose, cli.debug);
+    let exit = match &cli.command {
+        Some(Subcommands::Lsp { .. }) => {
+            Ok(if lsp::serve(cli.overrides()).await { Exit::Done } else { Exit::Failed })
+        }
+        #[cfg(feature = "acp")]
+        Some(Subcommands::Acp) => acp::serve(cli.overrides()).await.map(|()| Exit::Done),
+        Some(command) => term::subcommand(command, &cli.turn, cli.overrides()).await,
+        None => term::converse(&cli.turn, cli.overrides()).await,
+    };
+    plugin::shut_down().await;
+    #[cfg(feature = "mcp")]
+    mcp::shut_down().await;
+    Ok(exit? as u8)
+}
+
+async fn internal(job: Internal) -> Result<u8> {
+    match job {
+        #[cfg(unix)]
+        Internal::Supervise { parent, program } => child::supervise(parent, &program).await,
+        #[cfg(target_os = "linux")]
+        Internal::Confine { terms, program } => match shell::sandbox::confine(&terms, &program)? {},
+        #[cfg(feature = "web")]
+        Internal::Markdown => Ok(term::filter(web::to_markdown)? as u8),
+    }
+}
