@@ -13,6 +13,7 @@ export class Conversations {
   private folderUri?: vscode.Uri;
   private readonly known = new Map<string, Conversation>();
   private interrupted?: Target;
+  private recovering = Promise.resolve();
 
   private readonly events = new vscode.EventEmitter<Event>();
   private readonly switched = new vscode.EventEmitter<void>();
@@ -25,7 +26,7 @@ export class Conversations {
   constructor(private readonly server: Server) {
     server.onEvent((event) => this.receive(event));
     server.onDidStop(() => this.forget());
-    server.onDidStart(reporting(() => this.recover()));
+    server.onDidStart(() => (this.recovering = reporting(() => this.recover())()));
     server.onDidAsk(() => this.moveTo(vscode.window.activeTextEditor?.document.uri));
   }
 
@@ -41,6 +42,7 @@ export class Conversations {
 
   /** A prompt about a file goes to that file's folder. Any other stays in this one. */
   async prompt(prompt: Prompt): Promise<void> {
+    await this.recovered();
     const folder = prompt.uri ? folderOf(vscode.Uri.parse(prompt.uri)) : undefined;
     this.moveTo(folder ?? this.folder);
     const { sessionId } = await this.server.request("og/prompt", {
@@ -52,6 +54,7 @@ export class Conversations {
   }
 
   async begin(): Promise<void> {
+    await this.recovered();
     this.moveTo(this.folder);
     this.adopt(await this.server.request("og/new", this.target));
   }
@@ -124,6 +127,12 @@ export class Conversations {
     this.interrupted = undefined;
     this.changed.fire();
     if (target) await this.open(target);
+  }
+
+  /** A restart reopens the interrupted conversation, which would cancel one that was begun meanwhile. */
+  private async recovered(): Promise<void> {
+    await this.server.settled();
+    await this.recovering;
   }
 }
 

@@ -52,6 +52,11 @@ export class Server {
     return this.starting;
   }
 
+  /** Waits for any restart that is under way, whether or not it succeeds. */
+  settled(): Promise<void> {
+    return this.starting;
+  }
+
   async stop(): Promise<void> {
     const client = this.client;
     this.client = undefined;

@@ -26,6 +26,18 @@ export const restarts: Scenarios = {
   "a review survives a restart of the server": (world) =>
     survives("restart.txt", world, () => world.editor.command("og: Restart Server")),
 
+  async "a message sent during a restart joins its conversation"({ disk, model, editor, chat }) {
+    await model.script({ text: "Before." }, { text: "After." });
+    await chat.send("Hello");
+    await chat.finishes("Before.");
+    const [pid, release] = [disk.serverPid, disk.holdNextServer()];
+    await editor.command("og: Restart Server");
+    await eventually(() => assert.notEqual(disk.serverPid, pid));
+    await chat.send("Hello again");
+    await release();
+    await becomes(() => chat.entries(), ["Hello", "Before.", "Hello again", "After."]);
+  },
+
   "a review survives a crash of the server": (world) =>
     survives("crash.txt", world, () => process.kill(world.disk.serverPid, "SIGKILL")),
 

@@ -1,7 +1,9 @@
 // A temporary home, with a project and the editor's settings in it.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 
@@ -30,7 +32,8 @@ export class Sandbox {
   constructor() {
     assert(process.env.OG_BIN, "OG_BIN is not set. Run ./check.");
     const note = `if [ "$1" = lsp ]; then env > ~/server.env; echo $$ > ~/server.pid; fi`;
-    put(this.launcher, `#!/bin/sh\n${note}\nexec '${process.env.OG_BIN}' "$@"\n`, 0o755);
+    const wait = `if [ "$1" = lsp ] && [ -p ~/gate ]; then cat ~/gate; rm ~/gate; fi`;
+    put(this.launcher, `#!/bin/sh\n${note}\n${wait}\nexec '${process.env.OG_BIN}' "$@"\n`, 0o755);
     put(join(this.userData, "User/settings.json"), JSON.stringify(USER_SETTINGS));
     this.setMachineSettings({});
   }
@@ -41,6 +44,13 @@ export class Sandbox {
 
   get serverEnvironment(): string[] {
     return readFileSync(join(this.home, "server.env"), "utf8").split("\n");
+  }
+
+  /** Keeps the next server from starting, and gives the function that lets it. */
+  holdNextServer(): () => Promise<void> {
+    const gate = join(this.home, "gate");
+    execFileSync("mkfifo", [gate]);
+    return () => writeFile(gate, "");
   }
 
   setMachineSettings(settings: object): void {
