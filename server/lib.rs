@@ -13,7 +13,6 @@ mod child;
 mod cli;
 mod config;
 mod event;
-mod extend;
 mod lsp;
 mod map;
 #[cfg(feature = "mcp")]
@@ -21,6 +20,7 @@ mod mcp;
 mod message;
 mod net;
 mod plugin;
+mod prompts;
 mod provider;
 mod review;
 mod session;
@@ -40,14 +40,14 @@ pub mod internals {
     pub use crate::agent::excerpt;
     pub use crate::config::{Config, WireKind};
     pub use crate::event::{Approval, Event, NoticeKind, Subject};
-    pub use crate::extend::front_matter;
     pub use crate::lsp::{position, transcript};
     pub use crate::message::{Message, Prompt, ToolSpec};
-    pub use crate::provider::{Delta, Error, Stop, draft, frames, repair, wire};
+    pub use crate::prompts::front_matter;
+    pub use crate::provider::{Delta, Error, Stop, frames, repair, reply_builder, wire};
     pub use crate::review::hunk;
     pub use crate::shell::{parse, rules};
     pub use crate::text::{diff, endings};
-    pub use crate::tools::loose;
+    pub use crate::tools::fuzzy_match;
     pub use crate::workspace::Splice;
 }
 

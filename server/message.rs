@@ -171,7 +171,8 @@ pub struct Prefix {
     pub system: String,
     pub tools: Vec<ToolSpec>,
     /// The settings it was built from. When they change, so must the prefix.
-    pub recipe: String,
+    #[serde(rename = "recipe")]
+    pub cache_key: String,
     #[serde(default)]
     pub has_partial_map: bool,
 }

@@ -3,15 +3,15 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use og::internals::draft::Draft;
 use og::internals::frames::{Frame, Framer, Lines};
 use og::internals::hunk::{self, Hunk, Place};
 use og::internals::parse::parse;
+use og::internals::reply_builder::ReplyBuilder;
 use og::internals::rules::{self, Rules, Ruling};
-use og::internals::wire::{self, Ask, Converse, Wire};
+use og::internals::wire::{self, Converse, Wire, WireRequest};
 use og::internals::{
     Approval, Config, Delta, Error, Event, Message, NoticeKind, Prompt, Splice, Stop, Subject, ToolSpec,
-    WireKind, diff, endings, excerpt, front_matter, loose, position, repair, transcript,
+    WireKind, diff, endings, excerpt, front_matter, fuzzy_match, position, repair, transcript,
 };
 use regex::Regex;
 use ropey::Rope;
@@ -20,11 +20,11 @@ use serde_json::json;
 pub fn named(name: &str) -> Option<fn(&[u8])> {
     Some(match name {
         "frames" => frames,
-        "draft" => draft,
+        "reply_builder" => reply_builder,
         "wires" => wires,
         "shell" => shell,
         "front_matter" => front_matter,
-        "loose" => loose,
+        "fuzzy_match" => fuzzy_match,
         "hunk" => hunk,
         "position" => position,
         "transcript" => transcript,
@@ -67,19 +67,19 @@ fn frames(input: &[u8]) {
     }
 }
 
-fn draft(input: &[u8]) {
+fn reply_builder(input: &[u8]) {
     let read = |chunks: &[String], release_at| {
-        let mut draft = Draft::default();
+        let mut builder = ReplyBuilder::default();
         for (at, chunk) in chunks.iter().enumerate() {
             if release_at == Some(at) {
-                draft.release();
+                builder.release();
             }
-            draft.text(chunk);
+            builder.text(chunk);
         }
-        draft.stop = Some(Stop::Finished);
-        let reply = draft.finish(&tools()).reply;
+        builder.stop = Some(Stop::Finished);
+        let reply = builder.finish(&tools()).reply;
         assert!(reply.calls().all(|call| call.name == "read" && call.arguments.is_object()));
-        let shown = draft.take_deltas().into_iter().map(|delta| match delta {
+        let shown = builder.take_deltas().into_iter().map(|delta| match delta {
             Delta::Text(text) => text,
             _ => String::new(),
         });
@@ -97,26 +97,27 @@ fn wires(input: &[u8]) {
     let (frames, _) = framed(Box::<Lines>::default(), &[input]);
     let wires = [Chat, Anthropic, Responses, Google, Ollama].map(wire::of);
     for wire in wires.into_iter().chain([&Converse as &dyn Wire]) {
-        let mut draft = Draft::default();
+        let mut builder = ReplyBuilder::default();
         for frame in &frames {
             if let Frame::Json(event) = frame {
-                wire.read(event, &mut draft).ok();
+                wire.read(event, &mut builder).ok();
             }
         }
-        let reply = draft.finish(&tools()).reply;
+        let reply = builder.finish(&tools()).reply;
         assert!(reply.calls().all(|call| call.arguments.is_object()));
         let calls = reply.calls().count();
-        let turns = repair::repair(&[Message::User(Prompt::new("go")), Message::Assistant(reply)], "", true);
-        let answers = match turns.last() {
-            Some(repair::Turn::Assistant { answers, .. }) => &answers[..],
+        let messages =
+            repair::repair(&[Message::User(Prompt::new("go")), Message::Assistant(reply)], "", true);
+        let answers = match messages.last() {
+            Some(repair::WireMessage::Assistant { answers, .. }) => &answers[..],
             _ => &[],
         };
         assert_eq!(answers.iter().map(|answer| &answer.id).collect::<HashSet<_>>().len(), calls);
-        wire.body(&Ask {
+        wire.body(&WireRequest {
             model: "claude",
             system: "",
             tools: &tools(),
-            turns,
+            messages,
             window: 8192,
             max_output: None,
             output_ceiling: None,
@@ -176,12 +177,12 @@ fn front_matter(input: &[u8]) {
     }
 }
 
-fn loose(input: &[u8]) {
+fn fuzzy_match(input: &[u8]) {
     let [content, old, new] = fields(input).map(|text| endings::to_lf(&text));
-    loose::nearest_lines(&content, &old);
-    let unnumbered = loose::without_line_numbers(&old, &new);
+    fuzzy_match::nearest_lines(&content, &old);
+    let unnumbered = fuzzy_match::without_line_numbers(&old, &new);
     for (old, new) in unnumbered.into_iter().chain([(old, new)]).filter(|(old, _)| !old.is_empty()) {
-        for splice in loose::matches(&content, &old, &new) {
+        for splice in fuzzy_match::matches(&content, &old, &new) {
             let letters = |text: &str| text.replace(|c: char| !c.is_alphanumeric(), "");
             assert_eq!(letters(&content[splice.range]), letters(&old));
             assert_eq!(letters(&splice.text), letters(&new));

@@ -95,7 +95,7 @@ impl Conversation {
     }
 
     fn offer_commands(&self) {
-        let commands = agent::slash_commands(&self.config)
+        let commands = agent::list_slash_commands(&self.config)
             .into_iter()
             .map(|(name, what)| acp::AvailableCommand::new(name, what));
         self.updates.send(acp::SessionUpdate::AvailableCommandsUpdate(acp::AvailableCommandsUpdate::new(

@@ -8,7 +8,7 @@ use super::turn::{Halt, Turn};
 use super::{compact, mention, prompt};
 use crate::event::{Event, NoticeKind};
 use crate::message::{Call, Content, Message, Prefix, Reply, Usage};
-use crate::provider::{self, Completion, Delta, Kind, Query, Stop};
+use crate::provider::{self, Completion, CompletionRequest, Delta, Kind, Stop};
 use crate::session::Record;
 use crate::tools::Toolbox;
 
@@ -26,7 +26,7 @@ impl Turn {
         let mut mended = Vec::new();
         loop {
             let (prefix, history) = (self.prefix().await?, self.history());
-            let error = match self.stream(Query::new(&prefix, &history)).await? {
+            let error = match self.stream(CompletionRequest::new(&prefix, &history)).await? {
                 Ok(completion) => {
                     drop(history);
                     return self.take_reply(completion);
@@ -67,9 +67,9 @@ impl Turn {
 
     async fn surroundings(&self, message: Message) -> Result<String> {
         let Message::User(prompt) = message else { return Ok(String::new()) };
-        let (view, config, model) = (self.view(), self.config.clone(), Arc::clone(&self.model));
-        view.workspace.pull(&mention::named(&prompt.text, &view, model.has_small_window())).await;
-        tokio::task::spawn_blocking(move || prompt::surroundings(&prompt, &view, &config, &model)).await?
+        let (context, config, model) = (self.tool_context(), self.config.clone(), Arc::clone(&self.model));
+        context.workspace.pull(&mention::named(&prompt.text, &context, model.has_small_window())).await;
+        tokio::task::spawn_blocking(move || prompt::surroundings(&prompt, &context, &config, &model)).await?
     }
 
     pub fn history(&self) -> Arc<Vec<Message>> {
@@ -78,29 +78,32 @@ impl Turn {
 
     pub async fn prefix(&self) -> Result<Arc<Prefix>> {
         let is_small = self.model.has_small_window();
-        let recipe = format!("{}{}", self.tools.names().join(","), if is_small { " small" } else { "" });
+        let cache_key = format!("{}{}", self.tools.names().join(","), if is_small { " small" } else { "" });
         let frozen = self.agent.state.lock().session.state().prefix.clone();
         // An index that arrived late is worth one lost cache, but not in the middle of a task.
         let is_between_tasks = matches!(self.history().last(), Some(Message::User(_)));
         let has_whole_map = self.agent.index.is_complete();
         let is_outdone = |prefix: &Prefix| prefix.has_partial_map && has_whole_map && is_between_tasks;
         if let Some(prefix) = frozen.filter(|prefix| {
-            prefix.recipe == recipe && prefix.tools == self.tools.specs() && !is_outdone(prefix)
+            prefix.cache_key == cache_key && prefix.tools == self.tools.specs() && !is_outdone(prefix)
         }) {
             return Ok(prefix);
         }
-        let (view, config, tools) = (self.view(), self.config.clone(), self.tools.clone());
+        let (context, config, tools) = (self.tool_context(), self.config.clone(), self.tools.clone());
         let window = self.model.window();
         let (system, warnings) =
-            tokio::task::spawn_blocking(move || prompt::system(&view, &config, &tools, window)).await??;
+            tokio::task::spawn_blocking(move || prompt::system(&context, &config, &tools, window)).await??;
         self.agent.warn_once(warnings);
-        let prefix = Prefix { system, tools: self.tools.specs(), recipe, has_partial_map: !has_whole_map };
+        let prefix = Prefix { system, tools: self.tools.specs(), cache_key, has_partial_map: !has_whole_map };
         self.agent.record(Record::Prefix(prefix.clone()))?;
         Ok(Arc::new(prefix))
     }
 
     /// Shows a reply as it comes. If it breaks off, what was shown is kept.
-    pub async fn stream(&self, query: Query<'_>) -> Result<Result<Completion, provider::Error>, Halt> {
+    pub async fn stream(
+        &self,
+        request: CompletionRequest<'_>,
+    ) -> Result<Result<Completion, provider::Error>, Halt> {
         let mut said = String::new();
         let mut show = |delta| {
             match &delta {
@@ -114,7 +117,7 @@ impl Turn {
                 Delta::Retry(text) | Delta::Warning(text) => Event::notice(NoticeKind::Warning, text),
             });
         };
-        let completed = self.cancel.run_until_cancelled(self.model.complete(query, &mut show)).await;
+        let completed = self.cancel.run_until_cancelled(self.model.complete(request, &mut show)).await;
         if !matches!(completed, Some(Ok(_))) && !said.trim().is_empty() {
             let reply = Reply { parts: vec![Content::Text(said).into()], ..Reply::default() };
             self.agent.record(Record::Message { message: Message::Assistant(reply) })?;

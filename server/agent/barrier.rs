@@ -83,7 +83,7 @@ impl Turn {
             Ruling::Ask(rules) => {
                 (self.config.approve == Approve::All, rules, "To allow commands, pass --approve all.".into())
             }
-            Ruling::Insist(rules) => {
+            Ruling::AlwaysAsk(rules) => {
                 let remedy = rules.first().map_or_else(
                     || {
                         "It needs your yes, which --approve all does not give. See `[sandbox]` in the config."

@@ -5,12 +5,12 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::turn::Turn;
-use super::{Agent, slash_commands};
+use super::{Agent, list_slash_commands};
 use crate::config::Config;
 use crate::event::NoticeKind;
-use crate::extend::commands;
-use crate::extend::instructions::{self, Instructions};
 use crate::message::{Call, Message};
+use crate::prompts::instructions::{self, Instructions};
+use crate::prompts::slash_commands;
 use crate::tools;
 
 impl Agent {
@@ -23,10 +23,10 @@ impl Agent {
 
     /// It may be a slip, or only a sentence that starts with a path.
     pub(super) fn warn_of_unknown_command(&self, prompt: &str) {
-        let Some((name, _)) = commands::invocation(prompt) else { return };
+        let Some((name, _)) = slash_commands::invocation(prompt) else { return };
         let config = Config::load(self.workspace.root(), &self.state.lock().overrides);
         let is_other = |(known, _): &(String, String)| !known.eq_ignore_ascii_case(&name);
-        if config.is_ok_and(|config| slash_commands(&config).iter().all(is_other)) {
+        if config.is_ok_and(|config| list_slash_commands(&config).iter().all(is_other)) {
             self.notify(
                 NoticeKind::Warning,
                 format!("There is no command /{name}, so the model gets it as text."),

@@ -12,7 +12,7 @@ use crate::message::{Call, Message, Status, ToolResult};
 use crate::review::Change;
 use crate::session::Record;
 use crate::text;
-use crate::tools::{self, MAX_RESULT_BYTES, Plan, View};
+use crate::tools::{self, MAX_RESULT_BYTES, Plan, ToolContext};
 
 const PARALLEL_READS: usize = 8;
 const CHANGE_APPROACH: &str =
@@ -97,15 +97,15 @@ impl Turn {
         drop(proposing);
         match planned {
             Some(Ok(Plan::Run { script, unsandboxed })) => self.run_command(&script, unsandboxed).await,
-            Some(Ok(Plan::Delegate(delegate))) => self.delegate(call, &delegate).await,
+            Some(Ok(Plan::External(tool))) => self.call_external(call, &tool).await,
             #[cfg(feature = "web")]
             Some(Ok(Plan::Fetch { url, offset })) => self.fetch(url, offset).await,
             planned => Ok(answer(planned)),
         }
     }
 
-    pub fn view(&self) -> View {
-        View {
+    pub fn tool_context(&self) -> ToolContext {
+        ToolContext {
             workspace: self.agent.workspace.clone(),
             proposal: self.agent.shown_proposal().0,
             index: self.agent.index.clone(),
@@ -117,10 +117,10 @@ impl Turn {
 
     /// `None` if the turn was cancelled first.
     async fn plan(&self, call: &Call) -> Option<Result<Plan>> {
-        let (tools, call, view) = (self.tools.clone(), call.clone(), self.view());
+        let (tools, call, context) = (self.tools.clone(), call.clone(), self.tool_context());
         let planned = self
             .cancel
-            .run_until_cancelled(tokio::task::spawn_blocking(move || tools.plan(&call, &view)))
+            .run_until_cancelled(tokio::task::spawn_blocking(move || tools.plan(&call, &context)))
             .await?;
         Some(planned.unwrap_or_else(|panic| Err(panic.into())))
     }

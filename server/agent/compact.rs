@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use serde_json::Value;
 
 use crate::message::{Content, Message, Prefix, Prompt};
-use crate::provider::{Model, Query, Stop};
+use crate::provider::{CompletionRequest, Model, Stop};
 use crate::text;
 
 const SHRUNK_BYTES: usize = 300;
@@ -99,7 +99,7 @@ async fn summarise(model: &Model, history: &[Message]) -> Result<String> {
         };
         let request =
             [Message::User(Prompt::new(format!("{earlier}The record:\n{piece}\n\nWrite the summary now.")))];
-        let completion = model.complete(Query::new(&prefix, &request), &mut drop).await?;
+        let completion = model.complete(CompletionRequest::new(&prefix, &request), &mut drop).await?;
         summary = text::clip(completion.reply.text().trim(), piece_bytes / 3).into_owned();
         ensure!(
             !summary.is_empty() && matches!(completion.stop, Stop::Finished | Stop::Length),

@@ -17,7 +17,7 @@ use crate::shell::sandbox::{self, Backend, Sandbox};
 use crate::shell::{self, Exit, Rules, Ruling};
 use crate::sync::Lock;
 use crate::text;
-use crate::tools::{Delegate, MAX_RESULT_BYTES};
+use crate::tools::{ExternalTool, MAX_RESULT_BYTES};
 use crate::workspace::{Backup, Comparison, RelPath, Workspace};
 
 const OUTSIDE: &str = "This runs outside the sandbox, with all your rights.";
@@ -30,7 +30,7 @@ pub struct Scratch {
 }
 
 impl Turn {
-    pub async fn delegate(&self, call: &Call, tool: &Delegate) -> Result<Done> {
+    pub async fn call_external(&self, call: &Call, tool: &ExternalTool) -> Result<Done> {
         let ruling = Rules::load(&self.config).judge_tool(&call.name);
         let effect = Effect {
             shown: format!("{} {}", call.name, call.arguments),
@@ -43,8 +43,9 @@ impl Turn {
         }
         let calling = tool.call(&call.arguments, &self.config);
         let answer = self.recording(self.cancel.run_until_cancelled(calling)).await?;
-        self.agent.warn_once(self.delegates.problems());
-        let (mut done, limit) = (answer.map_or_else(Done::never_ran, Done::of), self.view().result_bytes);
+        self.agent.warn_once(self.external_tools.problems());
+        let (mut done, limit) =
+            (answer.map_or_else(Done::never_ran, Done::of), self.tool_context().result_bytes);
         if done.text.len() > limit {
             done.text = format!(
                 "{}\n[Cut here, of {} bytes. Ask for less.]",
@@ -60,7 +61,7 @@ impl Turn {
         let backend = Backend::of(config).await;
         let (ruling, warning) = match (Rules::load(config).judge(script), backend) {
             (ruling @ Ruling::Deny(_), _) => (ruling, None),
-            (_, Some(_)) if unsandboxed => (Ruling::Insist(Vec::new()), Some(OUTSIDE.to_owned())),
+            (_, Some(_)) if unsandboxed => (Ruling::AlwaysAsk(Vec::new()), Some(OUTSIDE.to_owned())),
             (ruling, Some(_)) => (ruling, None),
             (ruling, None) => (ruling, Some(sandbox::absence(config))),
         };

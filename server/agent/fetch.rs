@@ -22,7 +22,7 @@ pub struct Browsing {
 
 impl Turn {
     pub async fn fetch(&self, first: Url, offset: usize) -> Result<Done> {
-        let limit = self.view().result_bytes;
+        let limit = self.tool_context().result_bytes;
         let is_last = |(url, _): &&(Url, Page)| offset > 0 && *url == first;
         if let Some((_, page)) = self.agent.browsing.lock().last.as_ref().filter(is_last) {
             return Ok(Done::of(Some(page.part(offset, limit))));
@@ -63,7 +63,7 @@ impl Turn {
     async fn permit_host(&self, url: &Url, is_private: bool) -> Result<Permit> {
         let host = (url.authority().to_owned(), is_private);
         let ruling = match Rules::load(&self.config).judge_host(url.authority(), is_private) {
-            Ruling::Ask(_) | Ruling::Insist(_) if self.agent.browsing.lock().approved.contains(&host) => {
+            Ruling::Ask(_) | Ruling::AlwaysAsk(_) if self.agent.browsing.lock().approved.contains(&host) => {
                 Ruling::Allow
             }
             ruling => ruling,

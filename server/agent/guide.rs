@@ -12,7 +12,7 @@ use super::{excerpt, mention};
 use crate::event::Event;
 use crate::map::syntax;
 use crate::message::{Call, Content, Message, Prefix, Prompt, Reply};
-use crate::provider::Query;
+use crate::provider::CompletionRequest;
 use crate::review::{self, Staged};
 use crate::session::Record;
 use crate::text::{self, endings};
@@ -52,14 +52,14 @@ impl Turn {
             self.tools = Toolbox::default();
             return Ok(false);
         }
-        let view = self.view();
-        let named = mention::named(&prompt.text, &view, true).into_iter().map(|path| (path, None));
+        let context = self.tool_context();
+        let named = mention::named(&prompt.text, &context, true).into_iter().map(|path| (path, None));
         let looked_at = prompt
             .place
             .iter()
-            .filter_map(|(name, lines)| Some((view.workspace.resolve(name).ok()?, Some(lines.clone()))));
+            .filter_map(|(name, lines)| Some((context.workspace.resolve(name).ok()?, Some(lines.clone()))));
         let mut files = named.chain(looked_at).filter_map(|(path, cursor)| {
-            Some((view.file(&path).ok().filter(|file| file.text.is_some())?, cursor))
+            Some((context.file(&path).ok().filter(|file| file.text.is_some())?, cursor))
         });
         let Some((file, cursor)) = files.next().filter(|_| self.config.offers("edit")) else {
             return Ok(false);
@@ -142,10 +142,14 @@ impl Turn {
         schema: Option<&serde_json::Value>,
     ) -> Result<String, Halt> {
         let prefix = Prefix { system: system.into(), ..Prefix::default() };
-        let query = Query { max_output: Some(max_output), schema, ..Query::new(&prefix, history) };
+        let request = CompletionRequest {
+            max_output: Some(max_output),
+            schema,
+            ..CompletionRequest::new(&prefix, history)
+        };
         let completion = self
             .cancel
-            .run_until_cancelled(self.model.complete(query, &mut drop))
+            .run_until_cancelled(self.model.complete(request, &mut drop))
             .await
             .ok_or(Halt::Cancelled)??;
         self.report_usage(completion.usage);

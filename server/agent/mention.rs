@@ -6,14 +6,14 @@ use serde_json::json;
 
 use crate::message::Call;
 use crate::text;
-use crate::tools::{self, View};
+use crate::tools::{self, ToolContext};
 use crate::workspace::RelPath;
 
 const MAX_ATTACHED: usize = 10;
 const MAX_COMPLETIONS: usize = 50;
 
 /// The files named with `@` and, if `bare_too`, those named without it.
-pub fn named(prompt: &str, view: &View, bare_too: bool) -> Vec<RelPath> {
+pub fn named(prompt: &str, context: &ToolContext, bare_too: bool) -> Vec<RelPath> {
     let mut paths = Vec::new();
     let quoted = prompt.split("@\"").skip(1).filter_map(|rest| Some(format!("@{}", rest.split_once('"')?.0)));
     for word in quoted.chain(prompt.split_whitespace().map(String::from)).take(2000) {
@@ -26,7 +26,8 @@ pub fn named(prompt: &str, view: &View, bare_too: bool) -> Vec<RelPath> {
         else {
             continue;
         };
-        let path = view.workspace.resolve(name).ok().filter(|path| !name.is_empty() && view.exists(path));
+        let path =
+            context.workspace.resolve(name).ok().filter(|path| !name.is_empty() && context.exists(path));
         paths.extend(path.filter(|path| !paths.contains(path)));
     }
     paths
@@ -38,12 +39,12 @@ pub fn spell(path: &RelPath) -> String {
 }
 
 /// Each file as `read` would give it, so that the model need not ask.
-pub fn attach(paths: &[RelPath], view: &View) -> String {
+pub fn attach(paths: &[RelPath], context: &ToolContext) -> String {
     let paths = &paths[..paths.len().min(MAX_ATTACHED)];
-    let view = View { result_bytes: view.result_bytes / paths.len().max(1), ..view.clone() };
+    let context = ToolContext { result_bytes: context.result_bytes / paths.len().max(1), ..context.clone() };
     let mut attached = String::new();
     for path in paths {
-        let content = tools::read(&Call::new("read", json!({"path": path})), &view)
+        let content = tools::read(&Call::new("read", json!({"path": path})), &context)
             .unwrap_or_else(|error| format!("{error:#}"));
         let _ = write!(attached, "The user mentioned {path}:\n{}", text::fenced("", &content));
     }

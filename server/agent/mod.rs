@@ -33,10 +33,10 @@ use self::breakage::Watched;
 use self::desk::Desk;
 use crate::config::{Config, Overrides, Review};
 use crate::event::{Approval, Command, Event, NoticeKind};
-use crate::extend::commands::{self, Commands};
-use crate::extend::skills::Skills;
 use crate::map::Index;
 use crate::message::{Message, Prompt};
+use crate::prompts::skills::Skills;
+use crate::prompts::slash_commands::{self, SlashCommands};
 use crate::provider::Model;
 use crate::review::FileChange;
 use crate::session::{BatchView, Record, Session};
@@ -48,14 +48,16 @@ pub const MAX_PROMPT_BYTES: usize = 4 << 20;
 const CLOSE_LIMIT: Duration = Duration::from_secs(1);
 
 /// The slash commands that work as a prompt, in any front end, and what each does.
-pub fn slash_commands(config: &Config) -> Vec<(String, String)> {
+pub fn list_slash_commands(config: &Config) -> Vec<(String, String)> {
     let own = [
         ("undo", "Take back the last turn's changes"),
         ("compact", "Shorten the conversation"),
         ("skills", "List the skills"),
     ];
-    let templates =
-        Commands::find(config).templates.into_iter().map(|(name, template)| (name, template.description));
+    let templates = SlashCommands::find(config)
+        .templates
+        .into_iter()
+        .map(|(name, template)| (name, template.description));
     own.map(|(name, what)| (name.into(), what.into()))
         .into_iter()
         .chain(templates)
@@ -261,7 +263,10 @@ impl Agent {
             "the prompt is over the {} MiB limit. Save it as a file, and name the file.",
             MAX_PROMPT_BYTES >> 20
         );
-        match commands::invocation(&prompt.text).as_ref().map(|(name, argument)| (name.as_str(), *argument)) {
+        match slash_commands::invocation(&prompt.text)
+            .as_ref()
+            .map(|(name, argument)| (name.as_str(), *argument))
+        {
             Some(("undo", "")) => return self.undo(),
             Some(("compact", _)) => {
                 anyhow::ensure!(!self.is_busy(), "a turn is running. Cancel it, then compact.");

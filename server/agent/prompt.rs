@@ -7,11 +7,11 @@ use anyhow::Result;
 
 use super::mention;
 use crate::config::Config;
-use crate::extend::commands::Commands;
-use crate::extend::instructions::{self, Instructions};
 use crate::message::Prompt;
+use crate::prompts::instructions::{self, Instructions};
+use crate::prompts::slash_commands::SlashCommands;
 use crate::provider::Model;
-use crate::tools::{Toolbox, View};
+use crate::tools::{ToolContext, Toolbox};
 use crate::{map, text};
 
 /// The longest that the index may hold up a request.
@@ -40,8 +40,13 @@ const ADVICE: [(&[&str], &str); 4] = [
 ];
 
 /// The system prompt, and warnings for the user about what went into it.
-pub fn system(view: &View, config: &Config, tools: &Toolbox, window: usize) -> Result<(String, Vec<String>)> {
-    let workspace = &view.workspace;
+pub fn system(
+    context: &ToolContext,
+    config: &Config,
+    tools: &Toolbox,
+    window: usize,
+) -> Result<(String, Vec<String>)> {
+    let workspace = &context.workspace;
     let mut system = format!(
         "You are og, a coding agent working in the project at {} on {}. Do what is asked and no more, then answer briefly in Markdown.\n",
         workspace.root().display(),
@@ -61,9 +66,9 @@ pub fn system(view: &View, config: &Config, tools: &Toolbox, window: usize) -> R
     let mut instructions = Instructions::for_conversation(config)?;
     system += &instructions.render(workspace.root(), instructions::MAX_BYTES.min(window));
     if offered.contains(&"read") || offered.contains(&"bash") {
-        system += &view.skills.metadata((window / 12).max(1000));
+        system += &context.skills.metadata((window / 12).max(1000));
     }
-    let map = view.index.map(None, &view.overlay(), map::DEFAULT_TOKENS.min(window / 20));
+    let map = context.index.map(None, &context.overlay(), map::DEFAULT_TOKENS.min(window / 20));
     if !map.text.is_empty() {
         let _ = write!(system, "\n# Map of the project when this conversation began\n{}", map.text);
     }
@@ -72,19 +77,24 @@ pub fn system(view: &View, config: &Config, tools: &Toolbox, window: usize) -> R
 }
 
 /// What rides along with a prompt. A small model gets the files that it names even without `@`.
-pub fn surroundings(prompt: &Prompt, view: &View, config: &Config, model: &Model) -> Result<String> {
+pub fn surroundings(
+    prompt: &Prompt,
+    context: &ToolContext,
+    config: &Config,
+    model: &Model,
+) -> Result<String> {
     let (window, is_small) = (model.window(), model.has_small_window());
-    let mut attached = mention::attach(&mention::named(&prompt.text, view, is_small), view);
-    attached += &view.skills.hints(&prompt.text);
-    if let Some((template, arguments)) = Commands::find(config).invoked(&prompt.text) {
-        let expansion = template.expand(arguments, &view.workspace, window)?;
+    let mut attached = mention::attach(&mention::named(&prompt.text, context, is_small), context);
+    attached += &context.skills.hints(&prompt.text);
+    if let Some((template, arguments)) = SlashCommands::find(config).invoked(&prompt.text) {
+        let expansion = template.expand(arguments, &context.workspace, window)?;
         let _ = write!(attached, "[og: the user's command below stands for this]\n{}\n", expansion.trim());
     }
-    view.index.wait(if view.index.is_complete() { WARM_MAP_WAIT } else { COLD_MAP_WAIT });
+    context.index.wait(if context.index.is_complete() { WARM_MAP_WAIT } else { COLD_MAP_WAIT });
     let place = prompt.place.as_ref().map_or("", |(name, _)| name);
-    let map = view.index.map(
+    let map = context.index.map(
         Some(&format!("{}\n{place}", prompt.text)),
-        &view.overlay(),
+        &context.overlay(),
         FOCUS_TOKENS.min(window / 40),
     );
     if map.text.is_empty() || (is_small && !attached.is_empty()) {

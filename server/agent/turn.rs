@@ -10,10 +10,10 @@ use super::Agent;
 use super::guard::RepeatGuard;
 use crate::config::{Config, Review};
 use crate::event::{Ending, Event, NoticeKind};
-use crate::extend::skills::Skills;
+use crate::prompts::skills::Skills;
 use crate::provider::Model;
 use crate::text;
-use crate::tools::{Delegates, Toolbox};
+use crate::tools::{ExternalTools, Toolbox};
 
 /// Why a turn ends before the model is done.
 pub enum Halt {
@@ -52,7 +52,7 @@ pub struct Turn {
     pub config: Config,
     pub model: Arc<Model>,
     pub tools: Toolbox,
-    pub delegates: Delegates,
+    pub external_tools: ExternalTools,
     pub skills: Arc<Skills>,
     pub cancel: CancellationToken,
     pub guard: RepeatGuard,
@@ -133,8 +133,8 @@ impl Turn {
         };
         let config = Config::load(agent.workspace.root(), &overrides)?;
         agent.workspace.reconfigure(&config)?;
-        let (delegates, skills) = (Delegates::of(&config).await, Arc::new(Skills::find(&config)));
-        agent.warn_once([delegates.problems(), skills.warnings.clone()].concat());
+        let (external_tools, skills) = (ExternalTools::of(&config).await, Arc::new(Skills::find(&config)));
+        agent.warn_once([external_tools.problems(), skills.warnings.clone()].concat());
         let model = match known {
             Some((old, model)) if old == config => model,
             _ => {
@@ -152,7 +152,7 @@ impl Turn {
         agent.state.lock().model = Some((config.clone(), Arc::clone(&model)));
         log::info!("turn: started in {} with {}", agent.id, model.id);
         let tools = if model.takes_tools() {
-            Toolbox::new(&config, &delegates.tools, model.has_small_window())
+            Toolbox::new(&config, &external_tools.tools, model.has_small_window())
         } else {
             Toolbox::default()
         };
@@ -161,7 +161,7 @@ impl Turn {
             config,
             model,
             tools,
-            delegates,
+            external_tools,
             skills,
             cancel,
             guard: RepeatGuard::default(),

@@ -15,7 +15,7 @@ use super::server::{Project, Server};
 use super::{findings, pickers, position};
 use crate::agent::prompt::INTENTS;
 use crate::event::{Approval, Decision, HunkState, Subject, Verdict};
-use crate::extend::commands::Commands;
+use crate::prompts::slash_commands::SlashCommands;
 use crate::text;
 
 /// Lines on each side of a comment or a diagnostic that go into its prompt.
@@ -62,7 +62,7 @@ impl Server {
             menu.conversation(&project, is_chat);
         }
         if is_asked_for && let Ok(config) = self.config(&project) {
-            for (name, template) in Commands::find(&config).templates {
+            for (name, template) in SlashCommands::find(&config).templates {
                 menu.ask(&format!("/{name} · {}", template.description), &format!("/{name}"), params.range);
             }
         }

@@ -10,7 +10,7 @@ use super::server::{Project, Server};
 use super::transcript::{self, Transcript};
 use crate::agent::{Agent, Events};
 use crate::event::{Event, NoticeKind};
-use crate::extend::commands::Commands;
+use crate::prompts::slash_commands::SlashCommands;
 use crate::text;
 
 struct Presenter {
@@ -86,7 +86,7 @@ impl Presenter {
                 let commands = self
                     .server
                     .config(&self.project)
-                    .map(|config| Commands::find(&config))
+                    .map(|config| SlashCommands::find(&config))
                     .unwrap_or_default();
                 self.review = commands
                     .invoked(text)

@@ -14,7 +14,7 @@ use super::presenter;
 use crate::agent::{self, Agent, Audience, Options};
 use crate::config::{Config, Dirs, Overrides, Review};
 use crate::event::Command;
-use crate::extend::commands::Commands;
+use crate::prompts::slash_commands::SlashCommands;
 use crate::session::{Session, store};
 use crate::sync::Lock;
 use crate::workspace::{Workspace, real_path};
@@ -135,7 +135,7 @@ impl Server {
 
     pub fn config(&self, project: &Project) -> Result<Config> {
         let mut config = Config::load(project.root(), &project.overrides.lock())?;
-        config.warnings.extend(Commands::find(&config).warnings);
+        config.warnings.extend(SlashCommands::find(&config).warnings);
         log::debug!("config: {}", config.redacted());
         let warned = std::mem::replace(&mut *project.warned.lock(), config.warnings.clone());
         for warning in config.warnings.iter().filter(|warning| !warned.contains(warning)) {

@@ -52,7 +52,7 @@ impl Entry {
         entry.role = entry.role.refine(content);
         entry.words =
             Bag::of([text::head(content, if entry.role <= Role::Test { SOURCE_BYTES } else { OTHER_BYTES })]);
-        let Some(language) = Language::of(&entry.path).filter(|_| entry.role <= Role::Side) else {
+        let Some(language) = Language::of(&entry.path).filter(|_| entry.role <= Role::Example) else {
             return entry;
         };
         match tags::extract(language, content) {

@@ -114,9 +114,9 @@ pub fn focus(entries: &[Arc<Entry>], focus: &Focus, tokens: usize) -> Map {
 fn handicap(role: Role) -> f32 {
     match role {
         Role::Source => 0.0,
-        Role::Side => 2.0,
+        Role::Example => 2.0,
         Role::Test | Role::Other => 2.8,
-        Role::Foreign | Role::Data => 3.5,
+        Role::Vendored | Role::Data => 3.5,
     }
 }
 

@@ -43,7 +43,7 @@ pub fn overview(entries: &[Arc<Entry>], tokens: usize) -> Map {
     }
     order(&mut ranked);
 
-    for (entry, central, _) in ranked.iter().filter(|(entry, ..)| entry.role < Role::Foreign).take(tokens) {
+    for (entry, central, _) in ranked.iter().filter(|(entry, ..)| entry.role < Role::Vendored).take(tokens) {
         let has_room = map.tokens < tokens * 4 / 5 && entry.role == Role::Source;
         let definitions = central.iter().filter(|_| has_room).map(|&(at, _)| &entry.definitions[at]);
         if !map.file(&entry.path, definitions.collect(), None) {

@@ -29,12 +29,12 @@ const GENERATED_MARKS: [&str; 4] = ["do not edit", "@generated", "auto-generated
 pub enum Role {
     Source,
     /// Examples, benchmarks, helpers for tests, and code for the docs.
-    Side,
+    Example,
     Test,
     /// Prose and configuration.
     Other,
     /// Generated or vendored.
-    Foreign,
+    Vendored,
     /// Known by its name alone, and never read.
     Data,
 }
@@ -56,12 +56,12 @@ impl Role {
             () if is_under(FOREIGN_FOLDERS)
                 || GENERATED_ENDINGS.iter().any(|ending| name.ends_with(ending)) =>
             {
-                Self::Foreign
+                Self::Vendored
             }
             () if is_test || is_under(TEST_FOLDERS) => Self::Test,
             () if Language::of(path).is_none() && !is_in(OTHER_CODE, extension) => Self::Other,
             // Java's packages are often named `example`.
-            () if is_under(SIDE_FOLDERS) && !folders.contains("src/main/") => Self::Side,
+            () if is_under(SIDE_FOLDERS) && !folders.contains("src/main/") => Self::Example,
             () => Self::Source,
         }
     }
@@ -71,7 +71,7 @@ impl Role {
         let start = text::head(content, 400).to_lowercase();
         let is_minified = content.len() > 5000 && content.len() / content.lines().count().max(1) > 500;
         if self < Self::Other && (is_minified || GENERATED_MARKS.iter().any(|mark| start.contains(mark))) {
-            Self::Foreign
+            Self::Vendored
         } else {
             self
         }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Error;
-use super::access::Access;
+use super::auth::Auth;
 use super::endpoint::{Endpoint, Family, LOOKUP_LIMIT};
 use super::wire::{self, items, number, string};
 use crate::config::{WireKind, dirs};
@@ -31,7 +31,7 @@ const WINDOWS: [&str; 8] = [
 ];
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Facts {
+pub struct ModelInfo {
     pub id: String,
     pub window: Option<usize>,
     pub max_output: Option<usize>,
@@ -42,13 +42,13 @@ pub struct Facts {
 }
 
 impl Endpoint {
-    pub async fn models(&self) -> Result<Vec<Facts>, Error> {
-        if let Access::Plugin(plugin, _) = &self.access {
+    pub async fn models(&self) -> Result<Vec<ModelInfo>, Error> {
+        if let Auth::Plugin(plugin, _) = &self.auth {
             return Ok(plugin
                 .models
                 .iter()
                 .flatten()
-                .map(|id| Facts { id: id.clone(), ..Facts::default() })
+                .map(|id| ModelInfo { id: id.clone(), ..ModelInfo::default() })
                 .collect());
         }
         let routes: &[&str] = match self.family {
@@ -68,7 +68,7 @@ impl Endpoint {
                 let rows = ["data", "models", "inferenceProfileSummaries", "modelSummaries"]
                     .iter()
                     .find_map(|key| page[key].as_array());
-                models.extend(rows.into_iter().flatten().filter(|row| can_chat(row)).filter_map(facts));
+                models.extend(rows.into_iter().flatten().filter(|row| can_chat(row)).filter_map(model_info));
                 query = next_page(&page).filter(|next| *next != current);
             }
         }
@@ -77,7 +77,7 @@ impl Endpoint {
     }
 
     /// The list without a wait worth noticing: a remote one is kept for a day. Empty on failure.
-    pub async fn known_models(&self) -> Vec<Facts> {
+    pub async fn known_models(&self) -> Vec<ModelInfo> {
         let age = std::fs::metadata(self.cache_file("models"))
             .and_then(|file| file.modified())
             .ok()
@@ -90,16 +90,16 @@ impl Endpoint {
         tokio::time::timeout(LOOKUP_LIMIT, self.models()).await.ok().and_then(Result::ok).unwrap_or_default()
     }
 
-    pub async fn facts(&self, id: &str) -> Facts {
+    pub async fn model_info(&self, id: &str) -> ModelInfo {
         match self.family {
-            Family::Ollama => return self.ollama_facts(id).await,
+            Family::Ollama => return self.ollama_model_info(id).await,
             // Their lists have names alone.
-            Family::Zen | Family::Plugin => return Facts::default(),
+            Family::Zen | Family::Plugin => return ModelInfo::default(),
             #[cfg(feature = "bedrock")]
             Family::Bedrock => {
-                return Facts {
+                return ModelInfo {
                     max_output: (!id.contains("claude") || id.contains("claude-3")).then_some(4096),
-                    ..Facts::default()
+                    ..ModelInfo::default()
                 };
             }
             _ => {}
@@ -107,13 +107,14 @@ impl Endpoint {
         let models = self.known_models().await;
         // llama-server answers with its one model, whatever it is called.
         let is_only = self.family == Family::Llama && models.len() == 1;
-        let mut facts = models.into_iter().find(|model| is_only || model.id == id).unwrap_or_default();
-        facts.window = positive(&self.props["default_generation_settings"]["n_ctx"]).or(facts.window);
-        facts.lacks_tools |= self.props["chat_template_caps"]["supports_tools"] == false;
-        facts
+        let mut model_info = models.into_iter().find(|model| is_only || model.id == id).unwrap_or_default();
+        model_info.window =
+            positive(&self.props["default_generation_settings"]["n_ctx"]).or(model_info.window);
+        model_info.lacks_tools |= self.props["chat_template_caps"]["supports_tools"] == false;
+        model_info
     }
 
-    async fn ollama_facts(&self, id: &str) -> Facts {
+    async fn ollama_model_info(&self, id: &str) -> ModelInfo {
         let (shown, running) = tokio::join!(
             self.look_up("/api/show", Some(json!({"model": id}))),
             self.look_up("/api/ps", None)
@@ -130,11 +131,11 @@ impl Endpoint {
             None | Some(WireKind::Ollama) => loaded.max(trained.map(|trained| trained.min(OLLAMA_WINDOW))),
             Some(_) => loaded,
         };
-        Facts {
+        ModelInfo {
             window: set.filter(|&set| set > 0).map(|set| set as usize).or(unset).or(Some(4096)),
             lacks_tools: shown["capabilities"].as_array().is_some_and(|can| !can.contains(&json!("tools"))),
             parameters: info["general.parameter_count"].as_u64(),
-            ..Facts::default()
+            ..ModelInfo::default()
         }
     }
 
@@ -151,7 +152,7 @@ impl Endpoint {
             .filter(|model| pattern.as_ref().is_some_and(|pattern| pattern.is_match(&model.id)));
         let mut chosen = fitting.max_by_key(|model| (version(&model.id), model.id.ends_with("pro")));
         for model in models.iter().take(8) {
-            if chosen.is_none() && !self.facts(&model.id).await.lacks_tools {
+            if chosen.is_none() && !self.model_info(&model.id).await.lacks_tools {
                 chosen = Some(model);
             }
         }
@@ -194,7 +195,7 @@ fn version(id: &str) -> Vec<u8> {
     id.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect()
 }
 
-fn facts(row: &Value) -> Option<Facts> {
+fn model_info(row: &Value) -> Option<ModelInfo> {
     let id = ["id", "name", "inferenceProfileId", "modelId"].iter().find_map(|key| row[key].as_str())?;
     let first = |pointers: &[&str]| pointers.iter().find_map(|pointer| positive(row.pointer(pointer)?));
     let wires = [
@@ -202,7 +203,7 @@ fn facts(row: &Value) -> Option<Facts> {
         ("/responses", WireKind::Responses),
         ("/v1/messages", WireKind::Anthropic),
     ];
-    Some(Facts {
+    Some(ModelInfo {
         id: id.trim_start_matches("models/").to_owned(),
         window: first(&WINDOWS),
         max_output: first(&["/max_tokens", "/outputTokenLimit", "/capabilities/limits/max_output_tokens"]),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 use futures_util::future::join_all;
 
-use super::access::{Access, copilot::Copilot, variable};
+use super::auth::{Auth, copilot::Copilot, variable};
 use super::endpoint::{Endpoint, Family};
 use super::http;
 use crate::config::{Config, Host, WireKind};
@@ -101,7 +101,7 @@ pub async fn choose(config: &Config) -> Result<Choice> {
     let key = config.host.api_key_env.as_deref();
     if let Some(url) = config.gateway.as_ref().or(config.host.base_url.as_ref()) {
         let endpoint =
-            Endpoint::at(config, url, Access::Key(Some(key.unwrap_or(ZEN_KEY).to_owned())), config.host.wire)
+            Endpoint::at(config, url, Auth::Key(Some(key.unwrap_or(ZEN_KEY).to_owned())), config.host.wire)
                 .await?;
         // An unknown server may be a mirror of the default gateway, so it keeps that default.
         let is_local = matches!(endpoint.family, Family::Ollama | Family::Llama);
@@ -109,9 +109,9 @@ pub async fn choose(config: &Config) -> Result<Choice> {
     }
     let is_vendors = |key: &str| VENDORS.iter().any(|vendor| vendor.keys.contains(&key));
     if key.map_or(variable(ZEN_KEY).is_some(), |key| !is_vendors(key)) {
-        let access = Access::Key(Some(key.unwrap_or(ZEN_KEY).to_owned()));
+        let auth = Auth::Key(Some(key.unwrap_or(ZEN_KEY).to_owned()));
         return named(
-            Endpoint::at(config, ZEN_URL, access, config.host.wire).await?,
+            Endpoint::at(config, ZEN_URL, auth, config.host.wire).await?,
             model.or_else(|| Some(ZEN_MODEL.into())),
             "",
         );
@@ -128,7 +128,7 @@ pub async fn provider(config: &Config, name: &str, host: &Host) -> Result<Endpoi
     let wire = host.wire;
     let vendor = VENDORS.iter().find(|vendor| vendor.name == name);
     match (&host.base_url, vendor, name) {
-        (Some(url), ..) => Endpoint::at(config, url, Access::Key(host.api_key_env.clone()), wire).await,
+        (Some(url), ..) => Endpoint::at(config, url, Auth::Key(host.api_key_env.clone()), wire).await,
         (_, Some(vendor), _) => {
             vendor
                 .endpoint(
@@ -144,18 +144,18 @@ pub async fn provider(config: &Config, name: &str, host: &Host) -> Result<Endpoi
                 config,
                 format!("copilot:{}", copilot.domain),
                 Family::Copilot,
-                Access::Copilot(copilot),
+                Auth::Copilot(copilot),
                 wire,
             ))
         }
         #[cfg(feature = "bedrock")]
         (.., "bedrock") => {
-            let bedrock = super::access::bedrock::Bedrock::load(config)?;
+            let bedrock = super::auth::bedrock::Bedrock::load(config)?;
             Ok(Endpoint::new(
                 config,
                 bedrock.runtime_url.clone(),
                 Family::Bedrock,
-                Access::Bedrock(bedrock),
+                Auth::Bedrock(bedrock),
                 None,
             ))
         }
@@ -219,7 +219,7 @@ async fn running_server(config: &Config) -> Option<Endpoint> {
         })
         .ok()?;
         let mut endpoint =
-            Endpoint::at(config, url.join("/v1").ok()?.as_str(), Access::Key(None), config.host.wire)
+            Endpoint::at(config, url.join("/v1").ok()?.as_str(), Auth::Key(None), config.host.wire)
                 .await
                 .ok()?;
         if endpoint.family == Family::Unknown {
@@ -240,6 +240,6 @@ impl Vendor {
         let url = http::parse_url(&url)?;
         // Some SDKs take the address without its version.
         let url = if url.path() == "/" { url.join("v1")? } else { url };
-        Endpoint::at(config, url.as_str(), Access::Key(Some(key.to_owned())), wire.or(Some(self.wire))).await
+        Endpoint::at(config, url.as_str(), Auth::Key(Some(key.to_owned())), wire.or(Some(self.wire))).await
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::Error;
-use super::access::{self, Access, copilot};
+use super::auth::{self, Auth, copilot};
 use super::http::{self, Http, Request};
 use super::wire::{self, Wire};
 use crate::config::{Config, WireKind};
@@ -33,7 +33,7 @@ pub struct Endpoint {
     /// With no trailing slash. It also names the endpoint in caches.
     pub base: String,
     pub family: Family,
-    pub access: Access,
+    pub auth: Auth,
     /// Set if the user or the vendor fixes it.
     pub wire: Option<WireKind>,
     /// llama-server's `/props`.
@@ -43,37 +43,20 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    pub fn new(
-        config: &Config,
-        base: String,
-        family: Family,
-        access: Access,
-        wire: Option<WireKind>,
-    ) -> Self {
+    pub fn new(config: &Config, base: String, family: Family, auth: Auth, wire: Option<WireKind>) -> Self {
         let (cache, http) = (config.dirs.cache.join("models"), Http::new(config.network.clone()));
-        Self { base, family, access, wire, props: Value::Null, cache, http }
+        Self { base, family, auth, wire, props: Value::Null, cache, http }
     }
 
     pub fn of_plugin(config: &Config, plugin: Arc<Plugin>) -> Self {
         let base = format!("plugin://{}", plugin.name);
-        Self::new(
-            config,
-            base,
-            Family::Plugin,
-            Access::Plugin(plugin, config.network.first_byte_timeout),
-            None,
-        )
+        Self::new(config, base, Family::Plugin, Auth::Plugin(plugin, config.network.first_byte_timeout), None)
     }
 
-    pub async fn at(
-        config: &Config,
-        url: &str,
-        access: Access,
-        wire: Option<WireKind>,
-    ) -> anyhow::Result<Self> {
+    pub async fn at(config: &Config, url: &str, auth: Auth, wire: Option<WireKind>) -> anyhow::Result<Self> {
         let url = http::parse_url(url)?;
         let base = url.as_str().trim_end_matches('/').trim_end_matches("/chat/completions").to_owned();
-        let mut endpoint = Self::new(config, base, Family::Unknown, access, wire);
+        let mut endpoint = Self::new(config, base, Family::Unknown, auth, wire);
         if url.host_str() == Some("opencode.ai") || url.path().starts_with("/zen/") {
             endpoint.family = Family::Zen;
         } else if wire == Some(WireKind::Ollama) {
@@ -142,21 +125,21 @@ impl Endpoint {
                 body.map_or_else(|| Request::get(url.clone()), |body| Request::post(url.clone(), body)),
             )
         };
-        match &self.access {
-            Access::Key(variable) => {
+        match &self.auth {
+            Auth::Key(variable) => {
                 let mut request = make(if path.starts_with("/api/") || path == "/props" {
                     self.root()
                 } else {
                     &self.base
                 })?;
-                let key = variable.as_deref().map(access::key).transpose()?.flatten();
+                let key = variable.as_deref().map(auth::key).transpose()?.flatten();
                 request.headers.extend(wire.headers(key.as_deref()));
                 Ok(request)
             }
-            Access::Plugin(plugin, _) => {
+            Auth::Plugin(plugin, _) => {
                 Err(Error::other(format!("the plugin {} takes no HTTP requests", plugin.name)))
             }
-            Access::Copilot(account) => {
+            Auth::Copilot(account) => {
                 let grant = account.grant(&self.http).await?;
                 let mut request =
                     make(&format!("{}{}", grant.api, if path == "/messages" { "/v1" } else { "" }))?;
@@ -165,7 +148,7 @@ impl Endpoint {
                 Ok(request)
             }
             #[cfg(feature = "bedrock")]
-            Access::Bedrock(bedrock) => {
+            Auth::Bedrock(bedrock) => {
                 let mut request =
                     make(if body.is_some() { &bedrock.runtime_url } else { &bedrock.control_url })?;
                 bedrock.authorize(&mut request).await.map_err(|error| Error::other(format!("{error:#}")))?;

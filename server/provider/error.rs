@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::access::Access;
+use super::auth::Auth;
 use crate::text;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -110,9 +110,9 @@ impl Error {
         Self { kind, message }
     }
 
-    pub fn advise(self, access: &Access) -> Self {
+    pub fn advise(self, auth: &Auth) -> Self {
         if self.kind == Kind::Auth {
-            self.map_message(|why| format!("{why} {}", access.advice()))
+            self.map_message(|why| format!("{why} {}", auth.advice()))
         } else {
             self
         }

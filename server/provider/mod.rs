@@ -1,18 +1,18 @@
 //! Models behind one interface. Nothing outside this module knows a wire's JSON.
 
-mod access;
+mod auth;
 mod catalog;
 mod choose;
-pub mod draft;
 mod endpoint;
 mod error;
 pub mod frames;
 mod http;
 mod markup;
+mod markup_filter;
 mod model;
 mod probe;
 pub mod repair;
-mod sieve;
+pub mod reply_builder;
 mod stream;
 pub mod wire;
 
@@ -25,7 +25,7 @@ pub use self::probe::{Listed, ToolSupport, list};
 use crate::message::{Message, Prefix, Reply, Usage};
 
 #[derive(Clone, Copy)]
-pub struct Query<'a> {
+pub struct CompletionRequest<'a> {
     pub prefix: &'a Prefix,
     pub history: &'a [Message],
     pub max_output: Option<usize>,
@@ -33,7 +33,7 @@ pub struct Query<'a> {
     pub schema: Option<&'a Value>,
 }
 
-impl<'a> Query<'a> {
+impl<'a> CompletionRequest<'a> {
     pub fn new(prefix: &'a Prefix, history: &'a [Message]) -> Self {
         Self { prefix, history, max_output: None, schema: None }
     }

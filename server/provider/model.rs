@@ -3,12 +3,12 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use super::access::Access;
-use super::catalog::{Facts, is_same_model};
+use super::auth::Auth;
+use super::catalog::{ModelInfo, is_same_model};
 use super::endpoint::{Endpoint, Family};
-use super::repair::{self, Turn};
-use super::wire::{self, Ask, Wire};
-use super::{Completion, Delta, Error, Kind, Query, Show, ToolSupport, choose, stream};
+use super::repair::{self, WireMessage};
+use super::wire::{self, Wire, WireRequest};
+use super::{Completion, CompletionRequest, Delta, Error, Kind, Show, ToolSupport, choose, stream};
 use crate::config::{Config, Effort};
 use crate::text;
 
@@ -27,7 +27,7 @@ pub struct Model {
     /// Which model og picked and why, if the user did not name both it and its endpoint.
     pub announcement: Option<String>,
     pub(super) endpoint: Endpoint,
-    pub(super) facts: Facts,
+    pub(super) model_info: ModelInfo,
     wire: &'static dyn Wire,
     conversation: String,
     max_output: Option<usize>,
@@ -39,7 +39,7 @@ pub struct Model {
 }
 
 /// What can be learned without sending a prompt.
-pub struct Checkup {
+pub struct HealthCheck {
     pub place: String,
     pub credentials: String,
     pub is_refused: bool,
@@ -53,20 +53,18 @@ impl Model {
         let is_picked = model.is_none();
         let id = match model {
             Some(id) => id,
-            None => {
-                endpoint.default_model(favourite).await.map_err(|error| error.advise(&endpoint.access))?
-            }
+            None => endpoint.default_model(favourite).await.map_err(|error| error.advise(&endpoint.auth))?,
         };
         let announcement = (is_picked || reason.is_some()).then(|| {
             let because = reason.map_or_else(String::new, |reason| format!(", because {reason}"));
             format!("Using {id} from {}{because}. `og models` lists others.", endpoint.label())
         });
-        let facts = endpoint.facts(&id).await;
-        let window = config.context_window.or(facts.window).unwrap_or(DEFAULT_WINDOW);
+        let model_info = endpoint.model_info(&id).await;
+        let window = config.context_window.or(model_info.window).unwrap_or(DEFAULT_WINDOW);
         let takes_tools = endpoint
             .verdicts()
             .get(&id)
-            .map_or(!facts.lacks_tools, |verdict| *verdict != ToolSupport::Unsupported);
+            .map_or(!model_info.lacks_tools, |verdict| *verdict != ToolSupport::Unsupported);
         log::info!(
             "model: {id} at {} ({:?}), window {window}, tools {takes_tools}",
             endpoint.label(),
@@ -74,16 +72,16 @@ impl Model {
         );
         Ok(Self {
             announcement,
-            wire: endpoint.wire_for(&id, facts.wire),
+            wire: endpoint.wire_for(&id, model_info.wire),
             conversation: conversation.to_owned(),
-            max_output: config.max_output_tokens.or(endpoint.access.max_output()),
+            max_output: config.max_output_tokens.or(endpoint.auth.max_output()),
             effort: config.reasoning,
             window: window.into(),
             takes_tools: takes_tools.into(),
             leaks_reasoning: AtomicBool::default(),
             id,
             endpoint,
-            facts,
+            model_info,
         })
     }
 
@@ -96,24 +94,24 @@ impl Model {
     }
 
     pub fn is_tiny(&self) -> bool {
-        self.facts.parameters.is_some_and(|count| count < TINY_PARAMETERS)
+        self.model_info.parameters.is_some_and(|count| count < TINY_PARAMETERS)
     }
 
     pub fn takes_tools(&self) -> bool {
         self.takes_tools.load(Relaxed)
     }
 
-    pub async fn check_up(&self) -> Checkup {
-        let is_it = |model: &Facts| is_same_model(&model.id, &self.id);
+    pub async fn check_health(&self) -> HealthCheck {
+        let is_it = |model: &ModelInfo| is_same_model(&model.id, &self.id);
         let listed = tokio::time::timeout(CHECKUP_LIMIT, self.endpoint.models()).await;
         let listed = listed.unwrap_or_else(|_| {
             Err(Error::other(format!("{} did not answer. Check `base_url`.", self.endpoint.label())))
         });
-        let (access, is_refused) =
-            (&self.endpoint.access, listed.as_ref().is_err_and(|error| error.kind == Kind::Auth));
-        Checkup {
+        let (auth, is_refused) =
+            (&self.endpoint.auth, listed.as_ref().is_err_and(|error| error.kind == Kind::Auth));
+        HealthCheck {
             place: self.endpoint.label(),
-            credentials: if is_refused { access.advice() } else { access.describe() },
+            credentials: if is_refused { auth.advice() } else { auth.describe() },
             is_refused,
             is_listed: listed.map(|models| self.endpoint.family == Family::Llama || models.iter().any(is_it)),
             tools: self.endpoint.verdicts().get(&self.id).copied(),
@@ -121,33 +119,37 @@ impl Model {
     }
 
     /// Streams one reply, and retries what is worth retrying. Dropping the future closes the socket.
-    pub async fn complete(&self, query: Query<'_>, show: Show<'_>) -> Result<Completion, Error> {
+    pub async fn complete(
+        &self,
+        request: CompletionRequest<'_>,
+        show: Show<'_>,
+    ) -> Result<Completion, Error> {
         let origin = format!("{} {}", self.endpoint.label(), self.id) + &self.wire.path("");
-        let ask = Ask {
+        let wire_request = WireRequest {
             model: &self.id,
-            system: &query.prefix.system,
-            tools: &query.prefix.tools,
-            turns: repair::repair(query.history, &origin, !query.prefix.tools.is_empty()),
+            system: &request.prefix.system,
+            tools: &request.prefix.tools,
+            messages: repair::repair(request.history, &origin, !request.prefix.tools.is_empty()),
             window: self.window(),
-            max_output: query.max_output.or(self.max_output),
-            output_ceiling: self.facts.max_output,
+            max_output: request.max_output.or(self.max_output),
+            output_ceiling: self.model_info.max_output,
             effort: self.effort,
             conversation: &self.conversation,
-            schema: query.schema,
+            schema: request.schema,
         };
         let mut attempt = 0;
         loop {
-            let error = match self.attempt(&ask, show).await {
+            let error = match self.attempt(&wire_request, show).await {
                 Ok(mut completion) => {
                     completion.reply.origin = origin;
                     self.leaks_reasoning.fetch_or(completion.leaked_reasoning, Relaxed);
-                    self.check_for_silent_cut(&query, completion.usage.input, show);
+                    self.check_for_silent_cut(&request, completion.usage.input, show);
                     return Ok(completion);
                 }
                 Err(error) => error,
             };
-            match (&error.kind, &self.endpoint.access) {
-                (Kind::Auth, Access::Copilot(account)) if attempt == 0 => account.forget_grant().await,
+            match (&error.kind, &self.endpoint.auth) {
+                (Kind::Auth, Auth::Copilot(account)) if attempt == 0 => account.forget_grant().await,
                 (Kind::Transient(Some(wait)), _) if *wait > LONGEST_WAIT => {
                     let seconds = wait.as_secs();
                     return Err(error.map_message(|why| {
@@ -171,23 +173,30 @@ impl Model {
         }
     }
 
-    async fn attempt(&self, ask: &Ask<'_>, show: Show<'_>) -> Result<Completion, Error> {
-        if let Access::Plugin(plugin, limit) = &self.endpoint.access {
-            return wire::plugin::complete(plugin, ask, *limit, show).await;
+    async fn attempt(&self, wire_request: &WireRequest<'_>, show: Show<'_>) -> Result<Completion, Error> {
+        if let Auth::Plugin(plugin, limit) = &self.endpoint.auth {
+            return wire::plugin::complete(plugin, wire_request, *limit, show).await;
         }
-        let mut request =
-            self.endpoint.request(self.wire, &self.wire.path(&self.id), Some(&self.wire.body(ask))).await?;
+        let mut request = self
+            .endpoint
+            .request(self.wire, &self.wire.path(&self.id), Some(&self.wire.body(wire_request)))
+            .await?;
         match self.endpoint.family {
             Family::Zen => request.headers.push(("x-opencode-session", self.conversation.clone())),
             // Copilot bills a request that the user started, not the steps that follow it.
             Family::Copilot => request.headers.push((
                 "x-initiator",
-                if matches!(ask.turns.last(), Some(Turn::User(_))) { "user" } else { "agent" }.into(),
+                if matches!(wire_request.messages.last(), Some(WireMessage::User(_))) {
+                    "user"
+                } else {
+                    "agent"
+                }
+                .into(),
             )),
             _ => {}
         }
         let body = self.endpoint.http.send(&request).await?;
-        stream::read(body, self.wire, ask.tools, self.leaks_reasoning.load(Relaxed), show).await
+        stream::read(body, self.wire, wire_request.tools, self.leaks_reasoning.load(Relaxed), show).await
     }
 
     async fn learn_from(&self, error: Error) -> Error {
@@ -205,17 +214,17 @@ impl Model {
             }
             _ => {}
         }
-        error.advise(&self.endpoint.access)
+        error.advise(&self.endpoint.auth)
     }
 
     /// Some local servers drop the start of a prompt that does not fit, and answer anyway.
-    fn check_for_silent_cut(&self, query: &Query, counted: usize, show: Show<'_>) {
+    fn check_for_silent_cut(&self, request: &CompletionRequest, counted: usize, show: Show<'_>) {
         let looks_capped = counted >= 2000 && counted.next_power_of_two() - counted < counted / 50;
         if (looks_capped && self.endpoint.is_local())
             || (self.endpoint.family == Family::Ollama && counted > 0)
         {
-            let sent =
-                query.prefix.tokens() + query.history.iter().map(|message| message.tokens()).sum::<usize>();
+            let sent = request.prefix.tokens()
+                + request.history.iter().map(|message| message.tokens()).sum::<usize>();
             if sent > 3000 && counted * 2 < sent {
                 show(Delta::Warning(format!(
                     "The server counted {counted} tokens of about {sent} sent, so it may have cut the prompt. Raise its window, or set `context_window` to match it."

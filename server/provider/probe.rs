@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::endpoint::Endpoint;
-use super::{Kind, Model, Query, Stop, choose};
+use super::{CompletionRequest, Kind, Model, Stop, choose};
 use crate::config::Config;
 use crate::message::{Message, Prefix, Prompt, ToolSpec};
 
@@ -63,13 +63,13 @@ impl Model {
         let prefix =
             Prefix { system: "Use the tool to answer.".into(), tools: vec![clock], ..Prefix::default() };
         let history = [Message::User(Prompt::new("Call get_time for the city \"Oslo\"."))];
-        let verdict = match self.complete(Query::new(&prefix, &history), &mut drop).await {
+        let verdict = match self.complete(CompletionRequest::new(&prefix, &history), &mut drop).await {
             Ok(completion) if completion.reply.calls().next().is_some() => ToolSupport::Supported,
             Ok(completion) if completion.stop == Stop::Incomplete => {
                 anyhow::bail!("the connection closed during the check. Try again.")
             }
             // llama-server leaves the tools out of the prompt and says nothing.
-            Ok(_) if self.facts.lacks_tools => ToolSupport::Unsupported,
+            Ok(_) if self.model_info.lacks_tools => ToolSupport::Unsupported,
             Ok(_) => ToolSupport::Unreliable,
             Err(error) if error.kind == Kind::NoTools => ToolSupport::Unsupported,
             Err(error) => return Err(error.into()),

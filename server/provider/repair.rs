@@ -9,7 +9,7 @@ const INTERRUPTED: &str =
     "Interrupted: this call has no recorded result and may have partly run. Check before you repeat it.";
 
 #[derive(Debug)]
-pub enum Turn {
+pub enum WireMessage {
     User(String),
     /// In its calls, `id` is the one to send. `provider_id` is kept only where it is that id.
     Assistant {
@@ -28,12 +28,12 @@ pub struct Answer {
 }
 
 /// Reasoning and provider ids survive only in replies that came from `origin`.
-pub fn repair(history: &[Message], origin: &str, with_tools: bool) -> Vec<Turn> {
+pub fn repair(history: &[Message], origin: &str, with_tools: bool) -> Vec<WireMessage> {
     let results = history.iter().filter_map(|message| match message {
         Message::Tool(result) => Some((result.call.as_str(), result)),
         _ => None,
     });
-    let mut repair = Repair { turns: Vec::new(), results: results.collect(), ids: HashSet::new() };
+    let mut repair = Repair { messages: Vec::new(), results: results.collect(), ids: HashSet::new() };
     for message in history {
         match message {
             Message::User(prompt) => {
@@ -46,29 +46,29 @@ pub fn repair(history: &[Message], origin: &str, with_tools: bool) -> Vec<Turn> 
             Message::Tool(_) => {}
         }
     }
-    repair.turns
+    repair.messages
 }
 
 struct Repair<'a> {
-    turns: Vec<Turn>,
+    messages: Vec<WireMessage>,
     results: HashMap<&'a str, &'a ToolResult>,
     ids: HashSet<String>,
 }
 
 impl Repair<'_> {
     fn user(&mut self, text: &str) {
-        match self.turns.last_mut() {
+        match self.messages.last_mut() {
             _ if text.trim().is_empty() => {}
-            Some(Turn::User(last)) => last.extend(["\n\n", text]),
-            _ => self.turns.push(Turn::User(text.to_owned())),
+            Some(WireMessage::User(last)) => last.extend(["\n\n", text]),
+            _ => self.messages.push(WireMessage::User(text.to_owned())),
         }
     }
 
     /// A note rides on the last result if there is one, so that it does not pass for a new task.
     fn note(&mut self, text: &str) {
         let note = format!("[og: {text}]");
-        match self.turns.last_mut() {
-            Some(Turn::Assistant { answers, .. }) if !answers.is_empty() => {
+        match self.messages.last_mut() {
+            Some(WireMessage::Assistant { answers, .. }) if !answers.is_empty() => {
                 answers.iter_mut().next_back().into_iter().for_each(|last| last.text.extend(["\n\n", &note]));
             }
             _ => self.user(&note),
@@ -123,13 +123,15 @@ impl Repair<'_> {
         if parts.iter().all(|part| matches!(part.content, Content::Reasoning(_))) {
             return;
         }
-        match self.turns.last_mut() {
-            Some(Turn::Assistant { parts: earlier, answers: none }) if none.is_empty() => {
+        match self.messages.last_mut() {
+            Some(WireMessage::Assistant { parts: earlier, answers: none }) if none.is_empty() => {
                 earlier.append(&mut parts);
                 *none = answers;
             }
-            None => self.turns.extend([Turn::User("(continue)".into()), Turn::Assistant { parts, answers }]),
-            _ => self.turns.push(Turn::Assistant { parts, answers }),
+            None => self
+                .messages
+                .extend([WireMessage::User("(continue)".into()), WireMessage::Assistant { parts, answers }]),
+            _ => self.messages.push(WireMessage::Assistant { parts, answers }),
         }
     }
 

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
 
-use super::draft::Draft;
 use super::frames::Frame;
 use super::http::Body;
+use super::reply_builder::ReplyBuilder;
 use super::wire::Wire;
 use super::{Completion, Error, Kind, Show, Stop};
 use crate::message::ToolSpec;
@@ -24,16 +24,16 @@ pub async fn read(
     hold_all: bool,
     show: Show<'_>,
 ) -> Result<Completion, Error> {
-    let (mut framer, mut draft) = (wire.framer(), Draft::default());
+    let (mut framer, mut builder) = (wire.framer(), ReplyBuilder::default());
     let (mut held_since, mut received, mut is_open) = (None, 0, true);
     while is_open {
-        let is_held = draft.is_holding() && !hold_all;
+        let is_held = builder.is_holding() && !hold_all;
         let release_at =
             if is_held { *held_since.get_or_insert_with(Instant::now) + HOLD_BACK } else { Instant::now() };
         let chunk = tokio::select! {
             biased;
             () = sleep_until(release_at), if is_held => {
-                draft.release();
+                builder.release();
                 Some(Vec::new())
             }
             chunk = body.chunk() => chunk?,
@@ -48,22 +48,22 @@ pub async fn read(
         }
         for frame in framer.feed(chunk.as_deref()) {
             match frame.map_err(|error| body.redact(error))? {
-                Frame::Json(event) => wire.read(&event, &mut draft).map_err(|error| body.redact(error))?,
-                Frame::Done if draft.is_empty() && draft.stop.is_none() => {
+                Frame::Json(event) => wire.read(&event, &mut builder).map_err(|error| body.redact(error))?,
+                Frame::Done if builder.is_empty() && builder.stop.is_none() => {
                     return Err(Error::other("the server ended the stream without a reply. See its log."));
                 }
                 Frame::Done => {
-                    draft.stop.get_or_insert(Stop::Finished);
+                    builder.stop.get_or_insert(Stop::Finished);
                     is_open = false;
                 }
             }
         }
-        draft.take_deltas().into_iter().for_each(&mut *show);
+        builder.take_deltas().into_iter().for_each(&mut *show);
     }
-    if draft.is_empty() && draft.stop.is_none() {
+    if builder.is_empty() && builder.stop.is_none() {
         return Err(Error::new(Kind::Transient(None), "the server closed the stream before any reply."));
     }
-    let completion = draft.finish(tools);
-    draft.take_deltas().into_iter().for_each(show);
+    let completion = builder.finish(tools);
+    builder.take_deltas().into_iter().for_each(show);
     Ok(completion)
 }

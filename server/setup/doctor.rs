@@ -64,14 +64,14 @@ impl Report {
             Ok(model) => model,
             Err(error) => return self.add("model", Health::Broken, format!("{error:#}")),
         };
-        let checkup = model.check_up().await;
-        self.add("key", if checkup.is_refused { Health::Broken } else { Health::Good }, checkup.credentials);
-        let is_listed = match checkup.is_listed {
+        let check = model.check_health().await;
+        self.add("key", if check.is_refused { Health::Broken } else { Health::Good }, check.credentials);
+        let is_listed = match check.is_listed {
             Ok(is_listed) => is_listed,
             Err(error) => return self.add("endpoint", Health::Broken, error.to_string()),
         };
-        self.add("endpoint", Health::Good, checkup.place);
-        let (health, remark) = match checkup.tools {
+        self.add("endpoint", Health::Good, check.place);
+        let (health, remark) = match check.tools {
             _ if !is_listed => {
                 (Health::Warning, "the endpoint does not list it. `og models` shows those that it does")
             }

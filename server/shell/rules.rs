@@ -61,7 +61,7 @@ pub enum Ruling {
     /// With the rules that would allow it from now on, if there are safe ones.
     Ask(Vec<String>),
     /// Like `Ask`, but `approve = "all"` does not cover it.
-    Insist(Vec<String>),
+    AlwaysAsk(Vec<String>),
     Deny(String),
 }
 
@@ -126,7 +126,7 @@ impl Rules {
         match self.deny.iter().find(|rule| names(rule, true)) {
             Some(rule) => Ruling::Deny(rule.clone()),
             None if self.allow.iter().any(|rule| names(rule, !is_private)) => Ruling::Allow,
-            None if is_private => Ruling::Insist(suggested),
+            None if is_private => Ruling::AlwaysAsk(suggested),
             None => Ruling::Ask(suggested),
         }
     }

@@ -22,7 +22,7 @@ use crate::cli::{Cli, Subcommands, TurnArgs};
 use crate::config::{BUILT_IN_TOOLS, Overrides, Review};
 use crate::event::Event;
 use crate::session::Session;
-use crate::tools::Delegates;
+use crate::tools::ExternalTools;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Exit {
@@ -60,9 +60,9 @@ pub async fn converse(args: &TurnArgs, overrides: Overrides) -> Result<Exit> {
     let unknown: Vec<_> =
         overrides.tools.iter().flatten().filter(|tool| !BUILT_IN_TOOLS.contains(&tool.as_str())).collect();
     if !unknown.is_empty() {
-        let delegates = Delegates::of(&Project::here(&overrides)?.config).await;
+        let external_tools = ExternalTools::of(&Project::here(&overrides)?.config).await;
         let is_offered =
-            |name: &str| delegates.tools.iter().any(|tool| tool.spec.name.eq_ignore_ascii_case(name));
+            |name: &str| external_tools.tools.iter().any(|tool| tool.spec.name.eq_ignore_ascii_case(name));
         if let Some(unknown) = unknown.iter().find(|name| !is_offered(name)) {
             return Ok(misuse(&format!(
                 "--tools: there is no tool \"{unknown}\". Choose from {}.",

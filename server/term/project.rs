@@ -8,7 +8,7 @@ use super::out;
 use crate::agent::{Agent, Events, Options};
 use crate::cli::TurnArgs;
 use crate::config::{Config, Overrides};
-use crate::extend::commands::Commands;
+use crate::prompts::slash_commands::SlashCommands;
 use crate::session::store;
 use crate::workspace::Workspace;
 
@@ -26,7 +26,7 @@ impl Project {
     }
 
     pub fn warn(&self) {
-        let warnings = [self.config.warnings.clone(), Commands::find(&self.config).warnings].concat();
+        let warnings = [self.config.warnings.clone(), SlashCommands::find(&self.config).warnings].concat();
         warnings.iter().for_each(|warning| out::status(&format!("Warning: {warning}")));
     }
 

@@ -1,7 +1,7 @@
 use anyhow::{Result, ensure};
 
 use super::arguments::{Parameter, Type, optional, required};
-use super::{Arguments, Plan, Tool, View};
+use super::{Arguments, Plan, Tool, ToolContext};
 
 /// Linux passes no longer argument than 128 KiB.
 const MAX_COMMAND_BYTES: usize = 100 << 10;
@@ -26,7 +26,7 @@ impl Tool for Bash {
         }
     }
 
-    fn plan(&self, arguments: &Arguments, _: &View) -> Result<Plan> {
+    fn plan(&self, arguments: &Arguments, _: &ToolContext) -> Result<Plan> {
         let command = arguments.string("command");
         ensure!(!command.trim().is_empty(), "The command is empty. Send the call again with one.");
         ensure!(

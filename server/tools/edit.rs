@@ -1,7 +1,7 @@
 use anyhow::{Result, bail, ensure};
 
 use super::arguments::{Parameter, Type, optional, required};
-use super::{Arguments, Plan, Tool, View, loose, write};
+use super::{Arguments, Plan, Tool, ToolContext, fuzzy_match, write};
 use crate::review::Change;
 use crate::text::{self, endings};
 use crate::workspace::{MAX_FILE_BYTES, Splice};
@@ -28,10 +28,10 @@ impl Tool for Edit {
         }
     }
 
-    fn plan(&self, arguments: &Arguments, view: &View) -> Result<Plan> {
-        let file = view.file_to_change(arguments.string("path"))?;
+    fn plan(&self, arguments: &Arguments, context: &ToolContext) -> Result<Plan> {
+        let file = context.file_to_change(arguments.string("path"))?;
         let path = &file.path;
-        let original = file.text.as_deref().ok_or_else(|| view.missing(path))?;
+        let original = file.text.as_deref().ok_or_else(|| context.missing(path))?;
         let [old, new] =
             ["oldText", "newText"].map(|name| endings::to_lf(text::without_bom(arguments.string(name))));
         ensure!(
@@ -52,9 +52,9 @@ impl Tool for Edit {
         let text = endings::restore(original, &Splice::apply_all(&content, &splices));
         write::check_content(&text)?;
         ensure!(text != original, "{path} already reads that way, so nothing would change. Read it again.");
-        if !view.seen.is_outdated(path, original) {
-            view.seen.insert(path, original);
-            view.seen.insert(path, &text);
+        if !context.seen.is_outdated(path, original) {
+            context.seen.insert(path, original);
+            context.seen.insert(path, &text);
         }
         let message = format!(
             "Staged: edited {path} at {}.",
@@ -66,7 +66,7 @@ impl Tool for Edit {
 
 /// An exact match if there is one; else the narrow looser ones.
 fn find(content: &str, old: &str, new: &str, replace_all: bool) -> Result<Vec<Splice>> {
-    let unnumbered = loose::without_line_numbers(old, new);
+    let unnumbered = fuzzy_match::without_line_numbers(old, new);
     let attempts =
         || [(old, new)].into_iter().chain(unnumbered.iter().map(|(old, new)| (old.as_str(), new.as_str())));
     // Numbered lines are whole lines, so without their numbers they still start one.
@@ -93,7 +93,7 @@ fn find(content: &str, old: &str, new: &str, replace_all: bool) -> Result<Vec<Sp
         }
     }
     for (attempt, (old, new)) in attempts().enumerate() {
-        let mut matches = loose::matches(content, old, new);
+        let mut matches = fuzzy_match::matches(content, old, new);
         matches.retain(|splice| may_start(attempt, splice.range.start));
         match &matches[..] {
             [] => {}
@@ -104,7 +104,7 @@ fn find(content: &str, old: &str, new: &str, replace_all: bool) -> Result<Vec<Sp
             ),
         }
     }
-    match loose::nearest_lines(content, old) {
+    match fuzzy_match::nearest_lines(content, old) {
         Some(lines) => {
             bail!("oldText was not found. Copy it exactly from the file. The nearest lines are:\n{lines}")
         }

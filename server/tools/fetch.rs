@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::arguments::{Parameter, Type, optional, required};
-use super::{Arguments, Plan, Tool, View};
+use super::{Arguments, Plan, Tool, ToolContext};
 use crate::web;
 
 pub struct Fetch;
@@ -19,7 +19,7 @@ impl Tool for Fetch {
         const { &[required("url", ""), optional("offset", Type::Integer, "To read on")] }
     }
 
-    fn plan(&self, arguments: &Arguments, _: &View) -> Result<Plan> {
+    fn plan(&self, arguments: &Arguments, _: &ToolContext) -> Result<Plan> {
         Ok(Plan::Fetch {
             url: web::parse_url(arguments.string("url"))?,
             offset: arguments.number("offset").unwrap_or(0),

@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::arguments::{Parameter, Type, optional, required};
-use super::{Arguments, Plan, Tool, View};
+use super::{Arguments, Plan, Tool, ToolContext};
 
 const MAX_PATHS: usize = 200;
 
@@ -24,8 +24,8 @@ impl Tool for Glob {
         true
     }
 
-    fn plan(&self, arguments: &Arguments, view: &View) -> Result<Plan> {
-        let files = view.matching(arguments.string("path"), arguments.string("pattern"))?;
+    fn plan(&self, arguments: &Arguments, context: &ToolContext) -> Result<Plan> {
+        let files = context.matching(arguments.string("path"), arguments.string("pattern"))?;
         let mut lines: Vec<_> = files.iter().take(MAX_PATHS).map(ToString::to_string).collect();
         match files.len() {
             0 => lines.push("No files match. Try a wider pattern; ignored files are left out.".into()),

@@ -2,7 +2,7 @@ use anyhow::{Result, anyhow};
 use regex::RegexBuilder;
 
 use super::arguments::{Parameter, Type, optional, required};
-use super::{Arguments, Plan, Tool, View};
+use super::{Arguments, Plan, Tool, ToolContext};
 use crate::text;
 
 const MAX_MATCHES: usize = 100;
@@ -34,7 +34,7 @@ impl Tool for Grep {
         true
     }
 
-    fn plan(&self, arguments: &Arguments, view: &View) -> Result<Plan> {
+    fn plan(&self, arguments: &Arguments, context: &ToolContext) -> Result<Plan> {
         let pattern = RegexBuilder::new(arguments.string("pattern"))
             .case_insensitive(arguments.flag("ignore_case"))
             .multi_line(true)
@@ -42,9 +42,9 @@ impl Tool for Grep {
             .build()
             .map_err(|error| anyhow!("The pattern is not a valid regular expression. Put \\ before literal punctuation.\n{error}"))?;
         let (mut found, mut bytes) = (Vec::new(), 0);
-        let files = view.matching(arguments.string("path"), arguments.string("glob"))?;
+        let files = context.matching(arguments.string("path"), arguments.string("glob"))?;
         for path in &files {
-            let content = match view.file(path) {
+            let content = match context.file(path) {
                 Err(why) if files.len() == 1 => return Err(why),
                 file => file.ok().and_then(|file| file.text),
             };
@@ -53,7 +53,7 @@ impl Tool for Grep {
                 let Some(hit) = pattern.find(line) else { continue };
                 let row = format!("{path}:{number}:{}", excerpt(line, hit.start()));
                 bytes += row.len() + 1;
-                if found.len() == MAX_MATCHES || bytes > view.result_bytes {
+                if found.len() == MAX_MATCHES || bytes > context.result_bytes {
                     found.push(format!(
                         "[Stopped at {} matches. Narrow the pattern, the path or the glob.]",
                         found.len()

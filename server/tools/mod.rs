@@ -2,18 +2,18 @@
 
 mod arguments;
 mod bash;
-mod delegate;
+mod context;
 mod edit;
+mod external;
 #[cfg(feature = "web")]
 mod fetch;
+pub mod fuzzy_match;
 mod glob;
 mod grep;
-mod legal;
-pub mod loose;
+mod move_file;
 mod read;
-mod relocate;
+mod sanitize_schema;
 mod symbols;
-mod view;
 mod write;
 
 use std::sync::Arc;
@@ -23,8 +23,8 @@ use serde_json::Value;
 
 pub use self::arguments::Arguments;
 use self::arguments::Parameter;
-pub use self::delegate::{Delegate, Delegates};
-pub use self::view::{Seen, View};
+pub use self::context::{Seen, ToolContext};
+pub use self::external::{ExternalTool, ExternalTools};
 use crate::config::Config;
 use crate::event::Event;
 use crate::message::{Call, ToolSpec};
@@ -47,7 +47,7 @@ pub enum Plan {
         url: crate::web::Url,
         offset: usize,
     },
-    Delegate(Arc<Delegate>),
+    External(Arc<ExternalTool>),
 }
 
 pub trait Tool: Send + Sync {
@@ -62,18 +62,18 @@ pub trait Tool: Send + Sync {
         false
     }
 
-    fn plan(&self, arguments: &Arguments, view: &View) -> Result<Plan>;
+    fn plan(&self, arguments: &Arguments, context: &ToolContext) -> Result<Plan>;
 }
 
 #[derive(Clone, Default)]
 pub struct Toolbox {
     built_in: Vec<Arc<dyn Tool>>,
-    delegated: Vec<Arc<Delegate>>,
+    external: Vec<Arc<ExternalTool>>,
 }
 
 impl Toolbox {
     /// A small window gets only the tools that the others cannot stand in for.
-    pub fn new(config: &Config, delegated: &[Arc<Delegate>], is_small: bool) -> Self {
+    pub fn new(config: &Config, external: &[Arc<ExternalTool>], is_small: bool) -> Self {
         let all: Vec<Arc<dyn Tool>> = vec![
             Arc::new(read::Read),
             Arc::new(glob::Glob),
@@ -81,7 +81,7 @@ impl Toolbox {
             Arc::new(symbols::Symbols),
             Arc::new(edit::Edit),
             Arc::new(write::Write),
-            Arc::new(relocate::Move),
+            Arc::new(move_file::Move),
             Arc::new(bash::Bash),
             #[cfg(feature = "web")]
             Arc::new(fetch::Fetch),
@@ -91,7 +91,7 @@ impl Toolbox {
         };
         let built_in =
             all.into_iter().filter(|tool| config.offers(tool.name()) && !is_spared(tool.name())).collect();
-        Self { built_in, delegated: delegated.to_vec() }
+        Self { built_in, external: external.to_vec() }
     }
 
     pub fn specs(&self) -> Vec<ToolSpec> {
@@ -100,14 +100,14 @@ impl Toolbox {
             description: tool.description().to_owned(),
             parameters: arguments::schema(tool.parameters()),
         };
-        self.built_in.iter().map(spec).chain(self.delegated.iter().map(|tool| tool.spec.clone())).collect()
+        self.built_in.iter().map(spec).chain(self.external.iter().map(|tool| tool.spec.clone())).collect()
     }
 
     pub fn names(&self) -> Vec<&str> {
         self.built_in
             .iter()
             .map(|tool| tool.name())
-            .chain(self.delegated.iter().map(|tool| tool.spec.name.as_str()))
+            .chain(self.external.iter().map(|tool| tool.spec.name.as_str()))
             .collect()
     }
 
@@ -119,18 +119,18 @@ impl Toolbox {
         self.find(&call.name).is_some_and(Tool::only_reads)
     }
 
-    pub fn plan(&self, call: &Call, view: &View) -> Result<Plan> {
+    pub fn plan(&self, call: &Call, context: &ToolContext) -> Result<Plan> {
         if let Some(defect) = &call.defect {
             bail!("{defect}");
         }
-        if let Some(tool) = self.delegated.iter().find(|tool| tool.spec.name == call.name) {
+        if let Some(tool) = self.external.iter().find(|tool| tool.spec.name == call.name) {
             arguments::check_required(&call.arguments, &tool.spec.parameters)?;
-            return Ok(Plan::Delegate(Arc::clone(tool)));
+            return Ok(Plan::External(Arc::clone(tool)));
         }
         let Some(tool) = self.find(&call.name) else {
             bail!("The tool \"{}\" is not available. Use one of: {}.", call.name, self.names().join(", "));
         };
-        tool.plan(&Arguments::check(&call.arguments, tool.parameters())?, view)
+        tool.plan(&Arguments::check(&call.arguments, tool.parameters())?, context)
     }
 }
 
@@ -159,6 +159,6 @@ pub fn started(call: &Call) -> Event {
 }
 
 /// What the `read` tool would answer, whether or not it is on offer.
-pub fn read(call: &Call, view: &View) -> Result<String> {
-    read::answer(&Arguments::check(&call.arguments, read::Read.parameters())?, view)
+pub fn read(call: &Call, context: &ToolContext) -> Result<String> {
+    read::answer(&Arguments::check(&call.arguments, read::Read.parameters())?, context)
 }

@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, ensure};
 
 use super::arguments::{Parameter, Type, optional, required};
-use super::{Arguments, Plan, Tool, View};
+use super::{Arguments, Plan, Tool, ToolContext};
 use crate::text;
 use crate::workspace::{RelPath, Standing};
 
@@ -35,39 +35,40 @@ impl Tool for Read {
         true
     }
 
-    fn plan(&self, arguments: &Arguments, view: &View) -> Result<Plan> {
-        answer(arguments, view).map(Plan::Answer)
+    fn plan(&self, arguments: &Arguments, context: &ToolContext) -> Result<Plan> {
+        answer(arguments, context).map(Plan::Answer)
     }
 }
 
-pub fn answer(arguments: &Arguments, view: &View) -> Result<String> {
-    let (view, path) = match view.workspace.resolve(arguments.string("path")) {
-        Ok(path) => (view.clone(), path),
-        Err(outside) => view.of_skill(arguments.string("path")).ok_or(outside)?,
+pub fn answer(arguments: &Arguments, context: &ToolContext) -> Result<String> {
+    let (context, path) = match context.workspace.resolve(arguments.string("path")) {
+        Ok(path) => (context.clone(), path),
+        Err(outside) => context.of_skill(arguments.string("path")).ok_or(outside)?,
     };
-    let view = &view;
-    if view.is_folder(&path) {
-        return page(&list(&path, view)?, |_, name| name.clone(), arguments, view);
+    let context = &context;
+    if context.is_folder(&path) {
+        return page(&list(&path, context)?, |_, name| name.clone(), arguments, context);
     }
-    let file = view.file(&path)?;
-    let content = file.text.as_deref().ok_or_else(|| view.missing(&path))?;
+    let file = context.file(&path)?;
+    let content = file.text.as_deref().ok_or_else(|| context.missing(&path))?;
     let numbered = |number, line: &&str| format!("{number}\t{}", text::clip(line, MAX_LINE_BYTES));
-    let mut answer = page(&content.lines().collect::<Vec<_>>(), numbered, arguments, view)?;
-    view.seen.insert(&path, content);
+    let mut answer = page(&content.lines().collect::<Vec<_>>(), numbered, arguments, context)?;
+    context.seen.insert(&path, content);
     if file.current.standing() == Standing::Diverged {
         answer.push_str("\n[Conflict: this is the editor's unsaved text, and the file also changed on disk. Ask the user to save or reload it.]");
     }
     Ok(answer)
 }
 
-fn list(folder: &RelPath, view: &View) -> Result<Vec<String>> {
-    let disk = &view.workspace.disk;
+fn list(folder: &RelPath, context: &ToolContext) -> Result<Vec<String>> {
+    let disk = &context.workspace.disk;
     let mut names: BTreeSet<_> =
         if disk.is_folder(folder) { disk.list(folder)?.into_iter().collect() } else { BTreeSet::new() };
-    for gone in view.proposal.files().keys().filter(|path| view.proposal.is_removed(path)) {
+    for gone in context.proposal.files().keys().filter(|path| context.proposal.is_removed(path)) {
         names.remove(gone.below(folder).unwrap_or_default());
     }
-    let staged = view.proposal.new_paths().filter_map(|new| new.below(folder)?.split_inclusive('/').next());
+    let staged =
+        context.proposal.new_paths().filter_map(|new| new.below(folder)?.split_inclusive('/').next());
     names.extend(staged.map(String::from));
     let mut names = Vec::from_iter(names);
     names.sort_by_key(|name| name.to_lowercase());
@@ -78,7 +79,7 @@ fn page<T>(
     rows: &[T],
     render: impl Fn(usize, &T) -> String,
     arguments: &Arguments,
-    view: &View,
+    context: &ToolContext,
 ) -> Result<String> {
     if rows.is_empty() {
         return Ok("(empty)".into());
@@ -91,7 +92,7 @@ fn page<T>(
     for (number, row) in (first..).zip(&rows[first - 1..]).take(limit) {
         let line = render(number, row);
         bytes += line.len() + 1;
-        if bytes > view.result_bytes && !shown.is_empty() {
+        if bytes > context.result_bytes && !shown.is_empty() {
             break;
         }
         shown.push(line);

@@ -3,7 +3,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use super::arguments::{Parameter, Type, optional};
-use super::{Arguments, Plan, Tool, View};
+use super::{Arguments, Plan, Tool, ToolContext};
 use crate::map::{self, Definition};
 use crate::text;
 
@@ -30,16 +30,16 @@ impl Tool for Symbols {
         true
     }
 
-    fn plan(&self, arguments: &Arguments, view: &View) -> Result<Plan> {
+    fn plan(&self, arguments: &Arguments, context: &ToolContext) -> Result<Plan> {
         let path = arguments.string("path");
         // `Type::method()` is looked up as `method`.
         let name = arguments.string("name").rsplit(|c| !is_in_name(c)).find(|part| !part.is_empty());
         let lines = match name {
-            Some(name) => locate(name, path, view)?,
+            Some(name) => locate(name, path, context)?,
             None if path.is_empty() => bail!("Give a \"path\" for an outline, or a \"name\" to look up."),
-            None => outline(path, view)?,
+            None => outline(path, context)?,
         };
-        Ok(Plan::Answer(text::clip(&lines.join("\n"), view.result_bytes).into_owned()))
+        Ok(Plan::Answer(text::clip(&lines.join("\n"), context.result_bytes).into_owned()))
     }
 }
 
@@ -51,9 +51,9 @@ fn row(definition: &Definition) -> String {
     format!("{}-{}: {}", definition.line, definition.last_line, definition.signature)
 }
 
-fn outline(given: &str, view: &View) -> Result<Vec<String>> {
-    let path = view.workspace.resolve(given)?;
-    let content = view.file(&path)?.text.ok_or_else(|| view.missing(&path))?;
+fn outline(given: &str, context: &ToolContext) -> Result<Vec<String>> {
+    let path = context.workspace.resolve(given)?;
+    let content = context.file(&path)?.text.ok_or_else(|| context.missing(&path))?;
     let definitions = map::outline(&path, &content).filter(|definitions| !definitions.is_empty());
     Ok(definitions
         .with_context(|| format!("No definitions can be listed for {path}. Read it instead."))?
@@ -62,10 +62,10 @@ fn outline(given: &str, view: &View) -> Result<Vec<String>> {
         .collect())
 }
 
-fn locate(name: &str, under: &str, view: &View) -> Result<Vec<String>> {
-    let folder = view.workspace.resolve(under)?;
-    view.index.refresh().wait(INDEX_WAIT);
-    let files = view.index.files_mentioning(name, &view.overlay());
+fn locate(name: &str, under: &str, context: &ToolContext) -> Result<Vec<String>> {
+    let folder = context.workspace.resolve(under)?;
+    context.index.refresh().wait(INDEX_WAIT);
+    let files = context.index.files_mentioning(name, &context.overlay());
     let (mut defined, mut used) = (Vec::new(), Vec::new());
     for path in files.iter().filter(|path| path.below(&folder).is_some()) {
         if used.len() >= MAX_USES {
@@ -73,7 +73,7 @@ fn locate(name: &str, under: &str, view: &View) -> Result<Vec<String>> {
             break;
         }
         let Some(content) =
-            view.file(path).ok().and_then(|file| file.text).filter(|content| content.contains(name))
+            context.file(path).ok().and_then(|file| file.text).filter(|content| content.contains(name))
         else {
             continue;
         };
@@ -104,7 +104,7 @@ fn locate(name: &str, under: &str, view: &View) -> Result<Vec<String>> {
             "Nothing is named {name}. Names are matched whole and by case: search for a part of it."
         ));
     }
-    if !view.index.is_complete() {
+    if !context.index.is_complete() {
         lines.push("[The index is still being built, so this may be incomplete.]".into());
     }
     Ok(lines)

@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use regex::Regex;
 
 use super::arguments::{Parameter, required};
-use super::{Arguments, Plan, Tool, View};
+use super::{Arguments, Plan, Tool, ToolContext};
 use crate::review::Change;
 use crate::text::{self, endings};
 use crate::workspace::MAX_FILE_BYTES;
@@ -24,21 +24,21 @@ impl Tool for Write {
         const { &[required("path", ""), required("content", "")] }
     }
 
-    fn plan(&self, arguments: &Arguments, view: &View) -> Result<Plan> {
-        let file = view.file_to_change(arguments.string("path"))?;
+    fn plan(&self, arguments: &Arguments, context: &ToolContext) -> Result<Plan> {
+        let file = context.file_to_change(arguments.string("path"))?;
         let (path, content) = (&file.path, arguments.string("content"));
         check_content(content)?;
         ensure!(
-            !view.is_folder(path) && !arguments.string("path").ends_with('/'),
+            !context.is_folder(path) && !arguments.string("path").ends_with('/'),
             "{path} is a folder. Name a file in it."
         );
-        view.check_parents(path)?;
+        context.check_parents(path)?;
         // A file that is staged for removal is still there to be overwritten.
         let (text, verb) = match file.text.as_deref().or(file.current.text.as_deref()) {
             None => (content.to_owned(), "created"),
             Some(old) => {
                 ensure!(
-                    !view.seen.is_outdated(path, old),
+                    !context.seen.is_outdated(path, old),
                     "{path} has changed since you read it, and writing all of it would lose that. Read it again first."
                 );
                 if let Some(line) = placeholder(old, content) {
@@ -47,14 +47,14 @@ impl Tool for Write {
                         line.trim()
                     );
                 }
-                view.seen.insert(path, old);
+                context.seen.insert(path, old);
                 (endings::restore(old, &endings::to_lf(text::without_bom(content))), "rewrote")
             }
         };
         if file.text.as_deref() == Some(&text) {
             return Ok(Plan::Answer(format!("{path} already has this content. Nothing changed.")));
         }
-        view.seen.insert(path, &text);
+        context.seen.insert(path, &text);
         let message = format!("Staged: {verb} {path}.");
         Ok(Plan::Stage(Change::Write { file, text }.into(), message))
     }

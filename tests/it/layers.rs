@@ -13,7 +13,7 @@ const LAYERS: [&[&str]; 12] = [
     &["net"],
     &["plugin", "mcp", "web"],
     &["workspace", "provider", "shell"],
-    &["review", "map", "extend"],
+    &["review", "map", "prompts"],
     &["session", "tools"],
     &["agent", "setup"],
     &["cli"],

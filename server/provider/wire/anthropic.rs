@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{Alternating, Ask, Wire, number, stop, string};
+use super::{Alternating, Wire, WireRequest, number, stop, string};
 use crate::message::{Content, Part};
-use crate::provider::draft::Draft;
-use crate::provider::repair::{Answer, Turn};
+use crate::provider::repair::{Answer, WireMessage};
+use crate::provider::reply_builder::ReplyBuilder;
 use crate::provider::{Error, Stop};
 
 /// Models that take a thinking budget. Later ones take an effort.
@@ -23,12 +23,12 @@ impl Wire for Anthropic {
         key.into_iter().chain([("anthropic-version", "2023-06-01".to_owned())]).collect()
     }
 
-    fn body(&self, ask: &Ask) -> Value {
+    fn body(&self, request: &WireRequest) -> Value {
         let mut messages = Alternating::default();
-        for turn in &ask.turns {
-            match turn {
-                Turn::User(text) => messages.push("user", [json!({"type": "text", "text": text})]),
-                Turn::Assistant { parts, answers } => {
+        for message in &request.messages {
+            match message {
+                WireMessage::User(text) => messages.push("user", [json!({"type": "text", "text": text})]),
+                WireMessage::Assistant { parts, answers } => {
                     messages.push("assistant", parts.iter().filter_map(block));
                     messages.push("user", answers.iter().map(result));
                 }
@@ -39,53 +39,54 @@ impl Wire for Anthropic {
         if let Some(last) = messages.0.last_mut().and_then(|(_, blocks)| blocks.last_mut()) {
             last["cache_control"] = mark.clone();
         }
-        let mut body = json!({"model": ask.model, "stream": true, "max_tokens": ask.required_max_output()});
-        for (key, value) in thinking(ask) {
+        let mut body =
+            json!({"model": request.model, "stream": true, "max_tokens": request.required_max_output()});
+        for (key, value) in thinking(request) {
             body[key] = value;
         }
-        if !ask.tools.is_empty() {
-            let tools = ask.tools.iter();
+        if !request.tools.is_empty() {
+            let tools = request.tools.iter();
             body["tools"] = tools.map(|tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters})).collect();
         }
-        body["system"] = json!([{"type": "text", "text": ask.system, "cache_control": mark}]);
+        body["system"] = json!([{"type": "text", "text": request.system, "cache_control": mark}]);
         body["messages"] = messages.into_json("content");
         body
     }
 
-    fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Error> {
+    fn read(&self, event: &Value, builder: &mut ReplyBuilder) -> Result<(), Error> {
         let (index, block, delta) = (event["index"].as_u64(), &event["content_block"], &event["delta"]);
         match (string(&event["type"]), block["type"].as_str().unwrap_or(string(&delta["type"]))) {
-            ("message_start", _) => read_usage(&event["message"]["usage"], draft),
+            ("message_start", _) => read_usage(&event["message"]["usage"], builder),
             ("content_block_start", "tool_use") => {
-                draft.open_call(index, block["id"].as_str(), string(&block["name"]));
+                builder.open_call(index, block["id"].as_str(), string(&block["name"]));
                 // The start has an empty input when the real one is streamed.
                 if let (Some(mut call), Some(false)) =
-                    (draft.call(index), block["input"].as_object().map(serde_json::Map::is_empty))
+                    (builder.call(index), block["input"].as_object().map(serde_json::Map::is_empty))
                 {
                     call.extend(&block["input"]);
                 }
             }
             ("content_block_start", "thinking") => {
-                draft.open(Content::Reasoning(String::new()), index);
-                draft.reasoning(string(&block["thinking"]));
-                draft.sign(index, "signature", string(&block["signature"]));
+                builder.open(Content::Reasoning(String::new()), index);
+                builder.reasoning(string(&block["thinking"]));
+                builder.sign(index, "signature", string(&block["signature"]));
             }
             ("content_block_start", "redacted_thinking") => {
-                draft.open(Content::Reasoning(String::new()), index);
-                draft.sign(index, "redacted", string(&block["data"]));
+                builder.open(Content::Reasoning(String::new()), index);
+                builder.sign(index, "redacted", string(&block["data"]));
             }
-            ("content_block_start", "text") => draft.text(string(&block["text"])),
-            (_, "text_delta") => draft.text(string(&delta["text"])),
-            (_, "thinking_delta") => draft.reasoning(string(&delta["thinking"])),
-            (_, "signature_delta") => draft.sign(index, "signature", string(&delta["signature"])),
+            ("content_block_start", "text") => builder.text(string(&block["text"])),
+            (_, "text_delta") => builder.text(string(&delta["text"])),
+            (_, "thinking_delta") => builder.reasoning(string(&delta["thinking"])),
+            (_, "signature_delta") => builder.sign(index, "signature", string(&delta["signature"])),
             (_, "input_json_delta") => {
-                draft.call(index).iter_mut().for_each(|call| call.extend(&delta["partial_json"]))
+                builder.call(index).iter_mut().for_each(|call| call.extend(&delta["partial_json"]))
             }
             ("message_delta", _) => {
-                draft.stop = stop(string(&delta["stop_reason"])).or(draft.stop.take());
-                read_usage(&event["usage"], draft);
+                builder.stop = stop(string(&delta["stop_reason"])).or(builder.stop.take());
+                read_usage(&event["usage"], builder);
             }
-            ("message_stop", _) => drop(draft.stop.get_or_insert(Stop::Finished)),
+            ("message_stop", _) => drop(builder.stop.get_or_insert(Stop::Finished)),
             _ => {}
         }
         Ok(())
@@ -93,21 +94,21 @@ impl Wire for Anthropic {
 }
 
 /// The request fields that ask a Claude model to think, if the user wants that.
-pub fn thinking(ask: &Ask) -> Vec<(&'static str, Value)> {
-    let Some(effort) = ask.effort else { return Vec::new() };
-    if !BUDGETED.iter().any(|version| ask.model.contains(version)) {
+pub fn thinking(request: &WireRequest) -> Vec<(&'static str, Value)> {
+    let Some(effort) = request.effort else { return Vec::new() };
+    if !BUDGETED.iter().any(|version| request.model.contains(version)) {
         return vec![
             ("thinking", json!({"type": "adaptive"})),
             ("output_config", json!({"effort": effort.name()})),
         ];
     }
     // With a budget, a turn that has begun with no signed thinking cannot go on with it.
-    let current = ask.turns.iter().rev().map_while(|turn| match turn {
-        Turn::Assistant { parts, .. } => Some(parts),
-        Turn::User(_) => None,
+    let current = request.messages.iter().rev().map_while(|message| match message {
+        WireMessage::Assistant { parts, .. } => Some(parts),
+        WireMessage::User(_) => None,
     });
     let began_unsigned = current.last().is_some_and(|parts| parts.iter().all(|part| part.opaque.is_none()));
-    let budget = effort.budget().min(ask.required_max_output() / 2);
+    let budget = effort.budget().min(request.required_max_output() / 2);
     if began_unsigned || budget < 1024 {
         Vec::new()
     } else {
@@ -135,15 +136,15 @@ fn result(answer: &Answer) -> Value {
 }
 
 /// Counts are running totals, and a later event may leave some out.
-fn read_usage(usage: &Value, draft: &mut Draft) {
+fn read_usage(usage: &Value, builder: &mut ReplyBuilder) {
     if let Some(cached) = usage.get("cache_read_input_tokens").filter(|count| count.is_number()) {
-        draft.usage.cached = number(cached);
+        builder.usage.cached = number(cached);
     }
     let input = number(&usage["input_tokens"]);
     let has_cache_counts =
         usage["cache_read_input_tokens"].is_number() || usage["cache_creation_input_tokens"].is_number();
-    if input > 0 && (has_cache_counts || draft.usage.cached == 0) {
-        draft.usage.input = input + draft.usage.cached + number(&usage["cache_creation_input_tokens"]);
+    if input > 0 && (has_cache_counts || builder.usage.cached == 0) {
+        builder.usage.input = input + builder.usage.cached + number(&usage["cache_creation_input_tokens"]);
     }
-    draft.usage.output = number(&usage["output_tokens"]).max(draft.usage.output);
+    builder.usage.output = number(&usage["output_tokens"]).max(builder.usage.output);
 }

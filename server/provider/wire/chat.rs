@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::{Ask, Wire, google, items, number, stop, string};
+use super::{Wire, WireRequest, google, items, number, stop, string};
 use crate::message::{Content, Part, ToolSpec, Usage};
 use crate::provider::Error;
-use crate::provider::draft::Draft;
-use crate::provider::repair::Turn;
+use crate::provider::repair::WireMessage;
+use crate::provider::reply_builder::ReplyBuilder;
 
 /// How a model family departs from the common form.
 struct Quirks {
@@ -42,12 +42,12 @@ impl Wire for Chat {
         "/chat/completions".into()
     }
 
-    fn body(&self, ask: &Ask) -> Value {
-        let quirks = Quirks::of(ask.model);
-        let mut messages = vec![json!({"role": "system", "content": ask.system})];
-        for turn in &ask.turns {
-            match turn {
-                Turn::User(text) => {
+    fn body(&self, request: &WireRequest) -> Value {
+        let quirks = Quirks::of(request.model);
+        let mut messages = vec![json!({"role": "system", "content": request.system})];
+        for message in &request.messages {
+            match message {
+                WireMessage::User(text) => {
                     if quirks.needs_reply_after_tool
                         && messages.last().is_some_and(|last| last["role"] == "tool")
                     {
@@ -55,7 +55,7 @@ impl Wire for Chat {
                     }
                     messages.push(json!({"role": "user", "content": text}));
                 }
-                Turn::Assistant { parts, answers } => {
+                WireMessage::Assistant { parts, answers } => {
                     messages.push(assistant(parts, &quirks));
                     messages.extend(answers.iter().map(
                         |answer| json!({"role": "tool", "tool_call_id": answer.id, "content": answer.text}),
@@ -67,29 +67,30 @@ impl Wire for Chat {
             last["content"] =
                 json!([{"type": "text", "text": last["content"], "cache_control": {"type": "ephemeral"}}]);
         }
-        let mut body = json!({"model": ask.model, "stream": true, "stream_options": {"include_usage": true}});
-        if let Some(limit) = ask.max_output {
+        let mut body =
+            json!({"model": request.model, "stream": true, "stream_options": {"include_usage": true}});
+        if let Some(limit) = request.max_output {
             body[quirks.limit_field] = limit.into();
         }
-        if let Some(effort) = ask.effort {
+        if let Some(effort) = request.effort {
             body["reasoning_effort"] = effort.name().into();
         }
-        if let Some(schema) = ask.schema {
+        if let Some(schema) = request.schema {
             body["response_format"] =
                 json!({"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}});
         }
-        if !ask.tools.is_empty() {
-            body["tools"] = tools(ask.tools);
+        if !request.tools.is_empty() {
+            body["tools"] = tools(request.tools);
         }
         body["messages"] = messages.into();
         body
     }
 
-    fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Error> {
+    fn read(&self, event: &Value, builder: &mut ReplyBuilder) -> Result<(), Error> {
         let usage = &event["usage"];
         if usage.is_object() {
             let cached = number(&usage["prompt_tokens_details"]["cached_tokens"]);
-            draft.usage = Usage {
+            builder.usage = Usage {
                 input: number(&usage["prompt_tokens"]),
                 cached,
                 output: number(&usage["completion_tokens"]),
@@ -98,14 +99,14 @@ impl Wire for Chat {
         let choice = &event["choices"][0];
         // A server that does not stream sends the whole message at once.
         let delta = choice.get("delta").unwrap_or(&choice["message"]);
-        read_reasoning(delta, draft);
-        draft.text(string(&delta["content"]));
-        draft.text(string(&delta["refusal"]));
+        read_reasoning(delta, builder);
+        builder.text(string(&delta["content"]));
+        builder.text(string(&delta["refusal"]));
         for fragment in items(&delta["tool_calls"]) {
-            read_call(fragment, draft);
+            read_call(fragment, builder);
         }
         if let Some(stop) = stop(string(&choice["finish_reason"])) {
-            draft.stop = Some(stop);
+            builder.stop = Some(stop);
         }
         Ok(())
     }
@@ -155,19 +156,19 @@ fn assistant(parts: &[Part], quirks: &Quirks) -> Value {
 }
 
 /// A part's opaque data is the fields to echo, where `true` stands for the part's own text.
-fn read_reasoning(delta: &Value, draft: &mut Draft) {
+fn read_reasoning(delta: &Value, builder: &mut ReplyBuilder) {
     let is_set = |field: &&str| !string(&delta[*field]).is_empty();
     let spoken = ["reasoning_content", "reasoning_text", "reasoning"].into_iter().find(is_set);
-    draft.reasoning(spoken.map_or("", |field| string(&delta[field])));
+    builder.reasoning(spoken.map_or("", |field| string(&delta[field])));
     if let Some(field) = spoken.filter(|field| *field != "reasoning") {
-        draft.reasoning_part(None).opaque.get_or_insert_default()[field] = true.into();
+        builder.reasoning_part(None).opaque.get_or_insert_default()[field] = true.into();
     }
     if is_set(&"reasoning_opaque") {
-        draft.reasoning_part(None).opaque.get_or_insert_default()["reasoning_opaque"] =
+        builder.reasoning_part(None).opaque.get_or_insert_default()["reasoning_opaque"] =
             delta["reasoning_opaque"].clone();
     }
     for detail in items(&delta["reasoning_details"]).iter().filter_map(Value::as_object) {
-        let opaque = draft.reasoning_part(None).opaque.get_or_insert_default();
+        let opaque = builder.reasoning_part(None).opaque.get_or_insert_default();
         let mut details = items(&opaque["reasoning_details"]).to_vec();
         let continues = |last: &&mut Value| {
             ["type", "index"].iter().all(|key| last.get(key) == detail.get(*key))
@@ -191,10 +192,10 @@ fn read_reasoning(delta: &Value, draft: &mut Draft) {
 }
 
 /// Servers leave out indexes and ids, or repeat them, so neither alone tells calls apart.
-fn read_call(fragment: &Value, draft: &mut Draft) {
+fn read_call(fragment: &Value, builder: &mut ReplyBuilder) {
     let (index, id) = (fragment["index"].as_u64(), string(&fragment["id"]));
     let (name, arguments) = (string(&fragment["function"]["name"]), &fragment["function"]["arguments"]);
-    let continues = draft.call(index).is_some_and(|open| {
+    let continues = builder.call(index).is_some_and(|open| {
         let other_id = !id.is_empty() && open.call.provider_id.as_deref().is_some_and(|open| open != id);
         let repeats_itself = !id.is_empty() && arguments.as_str().is_some_and(|text| text.trim().is_empty());
         let named_again =
@@ -202,9 +203,9 @@ fn read_call(fragment: &Value, draft: &mut Draft) {
         !other_id && !named_again
     });
     if !continues {
-        draft.open_call(index, Some(id), name);
+        builder.open_call(index, Some(id), name);
     }
-    let Some(mut open) = draft.call(index) else { return };
+    let Some(mut open) = builder.call(index) else { return };
     if open.call.name.is_empty() {
         open.call.name = name.to_owned();
     }

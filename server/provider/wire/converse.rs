@@ -3,12 +3,12 @@
 use aws_smithy_eventstream::frame::read_message_from;
 use serde_json::{Value, json};
 
-use super::{Alternating, Ask, Wire, anthropic, number, stop, string};
+use super::{Alternating, Wire, WireRequest, anthropic, number, stop, string};
 use crate::message::{Content, Part, Usage};
 use crate::provider::Error;
-use crate::provider::draft::Draft;
 use crate::provider::frames::{Frame, Framer, MAX_EVENT_BYTES};
-use crate::provider::repair::Turn;
+use crate::provider::repair::WireMessage;
+use crate::provider::reply_builder::ReplyBuilder;
 
 pub struct Converse;
 
@@ -17,14 +17,14 @@ impl Wire for Converse {
         format!("/model/{}/converse-stream", model.replace(':', "%3A").replace('/', "%2F"))
     }
 
-    fn body(&self, ask: &Ask) -> Value {
-        let is_claude = ask.model.contains("claude");
-        let has_status = is_claude || ask.model.contains("nova");
+    fn body(&self, request: &WireRequest) -> Value {
+        let is_claude = request.model.contains("claude");
+        let has_status = is_claude || request.model.contains("nova");
         let mut messages = Alternating::default();
-        for turn in &ask.turns {
-            match turn {
-                Turn::User(text) => messages.push("user", [json!({"text": text})]),
-                Turn::Assistant { parts, answers } => {
+        for message in &request.messages {
+            match message {
+                WireMessage::User(text) => messages.push("user", [json!({"text": text})]),
+                WireMessage::Assistant { parts, answers } => {
                     messages.push("assistant", parts.iter().filter_map(block));
                     let results = answers.iter().map(|answer| {
                         let mut result = json!({"toolUseId": answer.id, "content": [{"text": answer.text}]});
@@ -38,17 +38,19 @@ impl Wire for Converse {
             }
         }
         // Models that do not cache refuse a cache point. Nova takes none after a tool result.
-        let caches =
-            has_status && !ask.model.contains("claude-3-haiku") && !ask.model.contains("claude-3-5-sonnet");
+        let caches = has_status
+            && !request.model.contains("claude-3-haiku")
+            && !request.model.contains("claude-3-5-sonnet");
         let point = caches.then(|| json!({"cachePoint": {"type": "default"}}));
         messages.push("user", point.clone().filter(|_| is_claude));
-        let system: Value = [json!({"text": ask.system})].into_iter().chain(point).collect();
-        let mut body = json!({"inferenceConfig": {"maxTokens": ask.required_max_output()}, "system": system});
-        for (key, value) in anthropic::thinking(ask).into_iter().filter(|_| is_claude) {
+        let system: Value = [json!({"text": request.system})].into_iter().chain(point).collect();
+        let mut body =
+            json!({"inferenceConfig": {"maxTokens": request.required_max_output()}, "system": system});
+        for (key, value) in anthropic::thinking(request).into_iter().filter(|_| is_claude) {
             body["additionalModelRequestFields"][key] = value;
         }
-        if !ask.tools.is_empty() {
-            let tools = ask.tools.iter().map(|tool| json!({"toolSpec": {"name": tool.name, "description": tool.description, "inputSchema": {"json": tool.parameters}}}));
+        if !request.tools.is_empty() {
+            let tools = request.tools.iter().map(|tool| json!({"toolSpec": {"name": tool.name, "description": tool.description, "inputSchema": {"json": tool.parameters}}}));
             body["toolConfig"] = json!({"tools": tools.collect::<Value>()});
         }
         body["messages"] = messages.into_json("content");
@@ -59,27 +61,27 @@ impl Wire for Converse {
         Box::<EventStream>::default()
     }
 
-    fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Error> {
+    fn read(&self, event: &Value, builder: &mut ReplyBuilder) -> Result<(), Error> {
         let index = event["contentBlockIndex"].as_u64();
         if let Some(call) = event["start"].get("toolUse") {
-            draft.open_call(index, call["toolUseId"].as_str(), string(&call["name"]));
+            builder.open_call(index, call["toolUseId"].as_str(), string(&call["name"]));
         }
         let delta = &event["delta"];
-        draft.text(string(&delta["text"]));
-        if let (Some(more), Some(mut call)) = (delta.get("toolUse"), draft.call(index)) {
+        builder.text(string(&delta["text"]));
+        if let (Some(more), Some(mut call)) = (delta.get("toolUse"), builder.call(index)) {
             call.extend(&more["input"]);
         }
         if let Some(reasoning) = delta.get("reasoningContent") {
-            draft.reasoning_part(index);
-            draft.reasoning(string(&reasoning["text"]));
-            draft.sign(index, "signature", string(&reasoning["signature"]));
-            draft.sign(index, "redacted", string(&reasoning["redactedContent"]));
+            builder.reasoning_part(index);
+            builder.reasoning(string(&reasoning["text"]));
+            builder.sign(index, "signature", string(&reasoning["signature"]));
+            builder.sign(index, "redacted", string(&reasoning["redactedContent"]));
         }
-        draft.stop = stop(string(&event["stopReason"])).or(draft.stop.take());
+        builder.stop = stop(string(&event["stopReason"])).or(builder.stop.take());
         if let Some(usage) = event.get("usage") {
             let cached = number(&usage["cacheReadInputTokens"]);
             let input = number(&usage["inputTokens"]) + cached + number(&usage["cacheWriteInputTokens"]);
-            draft.usage = Usage { input, cached, output: number(&usage["outputTokens"]) };
+            builder.usage = Usage { input, cached, output: number(&usage["outputTokens"]) };
         }
         Ok(())
     }

@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::{Alternating, Ask, Wire, items, number, stop, string};
+use super::{Alternating, Wire, WireRequest, items, number, stop, string};
 use crate::message::{Content, Part, Usage};
 use crate::provider::Error;
-use crate::provider::draft::Draft;
-use crate::provider::repair::{Answer, Turn};
+use crate::provider::repair::{Answer, WireMessage};
+use crate::provider::reply_builder::ReplyBuilder;
 
 const SIGNATURE: &str = "thoughtSignature";
 /// What Google documents for calls that another model made.
@@ -24,12 +24,12 @@ impl Wire for Google {
         key.map(|key| ("x-goog-api-key", key.to_owned())).into_iter().collect()
     }
 
-    fn body(&self, ask: &Ask) -> Value {
+    fn body(&self, request: &WireRequest) -> Value {
         let mut contents = Alternating::default();
-        for turn in &ask.turns {
-            match turn {
-                Turn::User(text) => contents.push("user", [json!({"text": text})]),
-                Turn::Assistant { parts, answers } => {
+        for message in &request.messages {
+            match message {
+                WireMessage::User(text) => contents.push("user", [json!({"text": text})]),
+                WireMessage::Assistant { parts, answers } => {
                     let mut parts: Vec<_> = parts.iter().filter_map(part).collect();
                     let first_call = parts.iter_mut().find(|part| part.get("functionCall").is_some());
                     if let Some(call) = first_call.filter(|call| call.get(SIGNATURE).is_none()) {
@@ -41,45 +41,45 @@ impl Wire for Google {
             }
         }
         let mut body =
-            json!({"generationConfig": {}, "systemInstruction": {"parts": [{"text": ask.system}]}});
-        if !WITHOUT_THOUGHTS.iter().any(|family| ask.model.starts_with(family)) {
+            json!({"generationConfig": {}, "systemInstruction": {"parts": [{"text": request.system}]}});
+        if !WITHOUT_THOUGHTS.iter().any(|family| request.model.starts_with(family)) {
             body["generationConfig"]["thinkingConfig"] = json!({"includeThoughts": true});
-            if let Some(effort) = ask.effort {
+            if let Some(effort) = request.effort {
                 body["generationConfig"]["thinkingConfig"]["thinkingBudget"] = effort.budget().into();
             }
         }
-        if let Some(limit) = ask.max_output {
+        if let Some(limit) = request.max_output {
             body["generationConfig"]["maxOutputTokens"] = limit.into();
         }
-        if !ask.tools.is_empty() {
-            let declared = ask.tools.iter().map(|tool| json!({"name": tool.name, "description": tool.description, "parametersJsonSchema": tool.parameters}));
+        if !request.tools.is_empty() {
+            let declared = request.tools.iter().map(|tool| json!({"name": tool.name, "description": tool.description, "parametersJsonSchema": tool.parameters}));
             body["tools"] = json!([{"functionDeclarations": declared.collect::<Value>()}]);
         }
         body["contents"] = contents.into_json("parts");
         body
     }
 
-    fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Error> {
+    fn read(&self, event: &Value, builder: &mut ReplyBuilder) -> Result<(), Error> {
         let candidate = &event["candidates"][0];
         for part in items(&candidate["content"]["parts"]) {
             if let Some(call) = part.get("functionCall") {
-                draft.whole_call(call["id"].as_str(), string(&call["name"]), &call["args"]);
+                builder.whole_call(call["id"].as_str(), string(&call["name"]), &call["args"]);
             } else if part["thought"] == true {
-                draft.reasoning(string(&part["text"]));
+                builder.reasoning(string(&part["text"]));
             } else {
-                draft.text(string(&part["text"]));
+                builder.text(string(&part["text"]));
             }
             if let Some(signature) = part[SIGNATURE].as_str() {
-                draft.seal(json!({SIGNATURE: signature}));
+                builder.seal(json!({SIGNATURE: signature}));
             }
         }
         let reason =
             event["promptFeedback"]["blockReason"].as_str().unwrap_or(string(&candidate["finishReason"]));
-        draft.stop = stop(reason).or(draft.stop.take());
+        builder.stop = stop(reason).or(builder.stop.take());
         if let Some(usage) = event.get("usageMetadata").filter(|usage| usage["promptTokenCount"].is_number())
         {
             let output = number(&usage["candidatesTokenCount"]) + number(&usage["thoughtsTokenCount"]);
-            draft.usage = Usage {
+            builder.usage = Usage {
                 input: number(&usage["promptTokenCount"]),
                 cached: number(&usage["cachedContentTokenCount"]),
                 output,

@@ -1,4 +1,4 @@
-//! One file a wire. A wire only translates: history to JSON, and events into a [`Draft`].
+//! One file a wire. A wire only translates: history to JSON, and events into a [`ReplyBuilder`].
 
 mod anthropic;
 mod chat;
@@ -13,19 +13,19 @@ use serde_json::Value;
 
 #[cfg(feature = "bedrock")]
 pub use self::converse::Converse;
-use super::draft::Draft;
 use super::frames::{Framer, Lines};
-use super::repair::Turn;
+use super::repair::WireMessage;
+use super::reply_builder::ReplyBuilder;
 use super::{Error, Stop};
 use crate::config::{Effort, WireKind};
 use crate::message::ToolSpec;
 
 /// One request for a reply, with its history repaired.
-pub struct Ask<'a> {
+pub struct WireRequest<'a> {
     pub model: &'a str,
     pub system: &'a str,
     pub tools: &'a [ToolSpec],
-    pub turns: Vec<Turn>,
+    pub messages: Vec<WireMessage>,
     pub window: usize,
     /// The user's limit on a reply.
     pub max_output: Option<usize>,
@@ -37,7 +37,7 @@ pub struct Ask<'a> {
     pub schema: Option<&'a Value>,
 }
 
-impl Ask<'_> {
+impl WireRequest<'_> {
     /// For wires that demand a limit.
     fn required_max_output(&self) -> usize {
         let usual = self.output_ceiling.map_or(16_384, |ceiling| ceiling.min(32_000));
@@ -53,14 +53,14 @@ pub trait Wire: Send + Sync {
         key.map(|key| ("authorization", format!("Bearer {key}"))).into_iter().collect()
     }
 
-    fn body(&self, ask: &Ask) -> Value;
+    fn body(&self, request: &WireRequest) -> Value;
 
     fn framer(&self) -> Box<dyn Framer> {
         Box::<Lines>::default()
     }
 
     /// Any field may be missing, null or of another type: servers differ.
-    fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Error>;
+    fn read(&self, event: &Value, builder: &mut ReplyBuilder) -> Result<(), Error>;
 }
 
 pub fn of(kind: WireKind) -> &'static dyn Wire {

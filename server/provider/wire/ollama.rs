@@ -3,10 +3,10 @@
 
 use serde_json::{Value, json};
 
-use super::{Ask, Wire, chat, items, number, stop, string};
+use super::{Wire, WireRequest, chat, items, number, stop, string};
 use crate::message::{Content, Part, Usage};
-use crate::provider::draft::Draft;
-use crate::provider::repair::Turn;
+use crate::provider::repair::WireMessage;
+use crate::provider::reply_builder::ReplyBuilder;
 use crate::provider::{Error, Stop};
 
 pub struct Ollama;
@@ -16,49 +16,50 @@ impl Wire for Ollama {
         "/api/chat".into()
     }
 
-    fn body(&self, ask: &Ask) -> Value {
-        let mut messages = vec![json!({"role": "system", "content": ask.system})];
-        for turn in &ask.turns {
-            match turn {
-                Turn::User(text) => messages.push(json!({"role": "user", "content": text})),
-                Turn::Assistant { parts, answers } => {
+    fn body(&self, request: &WireRequest) -> Value {
+        let mut messages = vec![json!({"role": "system", "content": request.system})];
+        for message in &request.messages {
+            match message {
+                WireMessage::User(text) => messages.push(json!({"role": "user", "content": text})),
+                WireMessage::Assistant { parts, answers } => {
                     messages.push(assistant(parts));
                     let answers = answers.iter();
                     messages.extend(answers.map(|answer| json!({"role": "tool", "tool_name": answer.name, "tool_call_id": answer.id, "content": answer.text})));
                 }
             }
         }
-        let mut body = json!({"model": ask.model, "stream": true, "truncate": false, "options": {"num_ctx": ask.window}});
-        if let Some(limit) = ask.max_output {
+        let mut body = json!({"model": request.model, "stream": true, "truncate": false, "options": {"num_ctx": request.window}});
+        if let Some(limit) = request.max_output {
             body["options"]["num_predict"] = limit.into();
         }
-        if let Some(effort) = ask.effort {
-            body["think"] = if ask.model.contains("gpt-oss") { effort.name().into() } else { true.into() };
+        if let Some(effort) = request.effort {
+            body["think"] =
+                if request.model.contains("gpt-oss") { effort.name().into() } else { true.into() };
         }
-        if let Some(schema) = ask.schema {
+        if let Some(schema) = request.schema {
             body["format"] = schema.clone();
         }
-        if !ask.tools.is_empty() {
-            body["tools"] = chat::tools(ask.tools);
+        if !request.tools.is_empty() {
+            body["tools"] = chat::tools(request.tools);
         }
         body["messages"] = messages.into();
         body
     }
 
-    fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Error> {
+    fn read(&self, event: &Value, builder: &mut ReplyBuilder) -> Result<(), Error> {
         let message = &event["message"];
-        draft.reasoning(string(&message["thinking"]));
-        draft.text(string(&message["content"]));
+        builder.reasoning(string(&message["thinking"]));
+        builder.text(string(&message["content"]));
         for call in items(&message["tool_calls"]) {
-            draft.whole_call(
+            builder.whole_call(
                 call["id"].as_str(),
                 string(&call["function"]["name"]),
                 &call["function"]["arguments"],
             );
         }
         if event["done"] == true {
-            draft.stop = stop(string(&event["done_reason"])).or(Some(Stop::Finished));
-            draft.usage = Usage {
+            builder.stop = stop(string(&event["done_reason"])).or(Some(Stop::Finished));
+            builder.usage = Usage {
                 input: number(&event["prompt_eval_count"]),
                 cached: 0,
                 output: number(&event["eval_count"]),

@@ -4,66 +4,66 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Ask, items, number, string};
+use super::{WireRequest, items, number, string};
 use crate::message::{Content, Usage};
 use crate::plugin::{Plugin, Reply};
-use crate::provider::draft::Draft;
-use crate::provider::repair::Turn;
+use crate::provider::repair::WireMessage;
+use crate::provider::reply_builder::ReplyBuilder;
 use crate::provider::{Completion, Error, Show, Stop};
 
 pub async fn complete(
     plugin: &Plugin,
-    ask: &Ask<'_>,
+    request: &WireRequest<'_>,
     limit: Duration,
     show: Show<'_>,
 ) -> Result<Completion, Error> {
-    let mut params = json!({"request": request(ask)});
+    let mut params = json!({"request": request_json(request)});
     if plugin.streams {
         params["stream"] = true.into();
     }
     let failed = |error: anyhow::Error| Error::from_body(None, &format!("plugin {}: {error:#}", plugin.name));
-    let (mut replies, mut draft, mut streamed) =
-        (plugin.process.send("wire/stream", Some(params), limit), Draft::default(), String::new());
-    draft.release();
+    let (mut replies, mut builder, mut streamed) =
+        (plugin.process.send("wire/stream", Some(params), limit), ReplyBuilder::default(), String::new());
+    builder.release();
     let answer = loop {
         match replies.recv().await.ok_or_else(|| failed(plugin.process.inactive()))? {
             Reply::Answer(answer) => break answer.map_err(failed)?,
             Reply::Delta(delta) => {
-                draft.reasoning(string(&delta["reasoning"]));
-                draft.text(string(&delta["text"]));
+                builder.reasoning(string(&delta["reasoning"]));
+                builder.text(string(&delta["text"]));
                 streamed.push_str(string(&delta["text"]));
-                draft.take_deltas().into_iter().for_each(&mut *show);
+                builder.take_deltas().into_iter().for_each(&mut *show);
             }
         }
     };
-    draft.text(string(&answer["text"]).strip_prefix(&streamed).unwrap_or_default());
+    builder.text(string(&answer["text"]).strip_prefix(&streamed).unwrap_or_default());
     for call in items(&answer["tool_calls"]) {
-        draft.whole_call(
+        builder.whole_call(
             call["id"].as_str(),
             string(&call["function"]["name"]),
             &call["function"]["arguments"],
         );
     }
-    draft.usage = Usage {
+    builder.usage = Usage {
         input: number(&answer["usage"]["prompt_tokens"]),
         cached: 0,
         output: number(&answer["usage"]["completion_tokens"]),
     };
-    draft.stop = Some(Stop::Finished);
-    let completion = draft.finish(ask.tools);
-    draft.take_deltas().into_iter().for_each(show);
+    builder.stop = Some(Stop::Finished);
+    let completion = builder.finish(request.tools);
+    builder.take_deltas().into_iter().for_each(show);
     Ok(completion)
 }
 
 /// The keys are capitalised, and an empty list is null.
-fn request(ask: &Ask) -> Value {
+fn request_json(request: &WireRequest) -> Value {
     let list = |values: Vec<Value>| (!values.is_empty()).then_some(values);
-    let message = |role: &str, text: &str, calls, id: &str| json!({"Role": role, "Content": text, "ToolCalls": list(calls), "ToolCallID": id});
-    let mut messages = vec![message("system", ask.system, Vec::new(), "")];
-    for turn in &ask.turns {
-        match turn {
-            Turn::User(text) => messages.push(message("user", text, Vec::new(), "")),
-            Turn::Assistant { parts, answers } => {
+    let to_json = |role: &str, text: &str, calls, id: &str| json!({"Role": role, "Content": text, "ToolCalls": list(calls), "ToolCallID": id});
+    let mut messages = vec![to_json("system", request.system, Vec::new(), "")];
+    for message in &request.messages {
+        match message {
+            WireMessage::User(text) => messages.push(to_json("user", text, Vec::new(), "")),
+            WireMessage::Assistant { parts, answers } => {
                 let (mut text, mut calls) = (String::new(), Vec::new());
                 for part in parts {
                     match &part.content {
@@ -72,15 +72,15 @@ fn request(ask: &Ask) -> Value {
                         Content::Reasoning(_) => {}
                     }
                 }
-                messages.push(message("assistant", &text, calls, ""));
+                messages.push(to_json("assistant", &text, calls, ""));
                 messages.extend(
-                    answers.iter().map(|answer| message("tool", &answer.text, Vec::new(), &answer.id)),
+                    answers.iter().map(|answer| to_json("tool", &answer.text, Vec::new(), &answer.id)),
                 );
             }
         }
     }
-    let tools = ask.tools.iter().map(
+    let tools = request.tools.iter().map(
         |tool| json!({"Name": tool.name, "Description": tool.description, "Parameters": tool.parameters}),
     );
-    json!({"Model": ask.model, "Messages": messages, "Tools": list(tools.collect())})
+    json!({"Model": request.model, "Messages": messages, "Tools": list(tools.collect())})
 }

@@ -6,9 +6,9 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::Repl;
 use super::input::Complete;
-use crate::agent::{mention, slash_commands};
+use crate::agent::{list_slash_commands, mention};
 use crate::config::Config;
-use crate::extend::commands;
+use crate::prompts::slash_commands;
 use crate::provider::{self, Model};
 use crate::term::{Project, out, reports};
 use crate::workspace::RelPath;
@@ -35,7 +35,7 @@ pub enum Next {
 
 impl Repl {
     pub(super) async fn slash(&mut self, line: &str) -> Result<Next> {
-        let Some((name, argument)) = commands::invocation(line) else { return Ok(Next::Send) };
+        let Some((name, argument)) = slash_commands::invocation(line) else { return Ok(Next::Send) };
         self.project = Project::here(&self.overrides)?;
         let (config, argument) =
             (self.project.config.clone(), Some(argument).filter(|argument| !argument.is_empty()));
@@ -63,7 +63,7 @@ impl Repl {
             }
             ("undo", _) => _ = self.agent.undo_last_turn().await?,
             ("map", query) => drop(reports::map(&self.project, query, crate::map::DEFAULT_TOKENS, false)?),
-            _ if slash_commands(&config).iter().any(|(known, _)| known.eq_ignore_ascii_case(&name)) => {
+            _ if list_slash_commands(&config).iter().any(|(known, _)| known.eq_ignore_ascii_case(&name)) => {
                 return Ok(Next::Send);
             }
             _ => out::print(&format!("There is no command /{name}. /help lists them.\n"))?,
@@ -89,7 +89,7 @@ impl Repl {
 
 fn menu(config: &Config) -> Vec<(String, String)> {
     let own = HELP.iter().map(|(name, what)| ((*name).to_owned(), (*what).to_owned()));
-    own.chain(slash_commands(config)).collect()
+    own.chain(list_slash_commands(config)).collect()
 }
 
 pub fn completer(project: &Project) -> Complete {

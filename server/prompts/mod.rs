@@ -1,9 +1,9 @@
 //! Markdown that extends og: instructions, skills and commands.
 
-pub mod commands;
 pub mod front_matter;
 pub mod instructions;
 pub mod skills;
+pub mod slash_commands;
 
 use std::fs;
 use std::path::{Path, PathBuf};

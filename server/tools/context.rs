@@ -7,8 +7,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use globset::GlobBuilder;
 
 use crate::config::Config;
-use crate::extend::skills::Skills;
 use crate::map::{Index, Overlay};
+use crate::prompts::skills::Skills;
 use crate::review::{Proposal, Staged};
 use crate::sync::Lock;
 use crate::text::endings;
@@ -48,7 +48,7 @@ impl Seen {
 }
 
 #[derive(Clone)]
-pub struct View {
+pub struct ToolContext {
     pub workspace: Arc<Workspace>,
     pub proposal: Proposal,
     pub index: Arc<Index>,
@@ -58,7 +58,7 @@ pub struct View {
     pub result_bytes: usize,
 }
 
-impl View {
+impl ToolContext {
     pub fn file(&self, path: &RelPath) -> Result<Staged> {
         let file = self.proposal.staged(path, &self.workspace)?;
         // The model may create such a file. It may not see one, even by renaming it first.
@@ -80,7 +80,7 @@ impl View {
         Ok(file)
     }
 
-    /// A view of the skill folder that holds a path outside the project. It is only for reading.
+    /// A context for the skill folder that holds a path outside the project. It is only for reading.
     pub fn of_skill(&self, given: &str) -> Option<(Self, RelPath)> {
         let real = real_path(&self.workspace.root().join(given));
         let workspace = Workspace::open(&self.skills.folder_of(&real)?, &Config::default()).ok()?;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::sieve::Sieve;
+use super::markup_filter::MarkupFilter;
 use super::{Completion, Delta, Stop, markup};
 use crate::message::{Call, Content, Part, Reply, ToolSpec, Usage};
 
@@ -10,9 +10,9 @@ const CUT_SHORT: &str = "This call was cut off before its arguments were complet
     Send it again, smaller: split a large file into a short write and several edits.";
 
 #[derive(Default)]
-pub struct Draft {
+pub struct ReplyBuilder {
     parts: Vec<Piece>,
-    sieve: Sieve,
+    markup_filter: MarkupFilter,
     deltas: Vec<Delta>,
     /// Set by the event that ends the reply. Without one, the reply is incomplete.
     pub stop: Option<Stop>,
@@ -29,7 +29,7 @@ struct Piece {
     closed: bool,
 }
 
-impl Draft {
+impl ReplyBuilder {
     pub fn is_empty(&self) -> bool {
         self.parts.is_empty()
     }
@@ -38,7 +38,7 @@ impl Draft {
         if text.is_empty() {
             return;
         }
-        self.sieve.push(text, &mut self.deltas);
+        self.markup_filter.push(text, &mut self.deltas);
         match self.open_content() {
             Some(Content::Text(open)) => open.push_str(text),
             _ => self.open(Content::Text(text.to_owned()), None),
@@ -75,21 +75,21 @@ impl Draft {
     }
 
     /// The latest call with this index, or the latest of all if there is no index.
-    pub fn call(&mut self, index: Option<u64>) -> Option<CallDraft<'_>> {
+    pub fn call(&mut self, index: Option<u64>) -> Option<CallBuilder<'_>> {
         self.calls(index).next()
     }
 
-    pub fn call_with_id(&mut self, index: Option<u64>, id: Option<&str>) -> Option<CallDraft<'_>> {
+    pub fn call_with_id(&mut self, index: Option<u64>, id: Option<&str>) -> Option<CallBuilder<'_>> {
         self.calls(index)
-            .find(|draft| draft.call.provider_id.as_deref().unwrap_or_default() == id.unwrap_or_default())
+            .find(|builder| builder.call.provider_id.as_deref().unwrap_or_default() == id.unwrap_or_default())
     }
 
-    fn calls(&mut self, index: Option<u64>) -> impl Iterator<Item = CallDraft<'_>> {
+    fn calls(&mut self, index: Option<u64>) -> impl Iterator<Item = CallBuilder<'_>> {
         self.pieces(index).filter_map(|piece| {
             let Piece { part: Part { content: Content::Call(call), opaque }, arguments, .. } = piece else {
                 return None;
             };
-            Some(CallDraft { call, arguments, opaque })
+            Some(CallBuilder { call, arguments, opaque })
         })
     }
 
@@ -126,11 +126,11 @@ impl Draft {
     }
 
     pub fn is_holding(&self) -> bool {
-        self.sieve.is_holding()
+        self.markup_filter.is_holding()
     }
 
     pub fn release(&mut self) {
-        self.sieve.release(&mut self.deltas);
+        self.markup_filter.release(&mut self.deltas);
     }
 
     pub fn take_deltas(&mut self) -> Vec<Delta> {
@@ -147,7 +147,7 @@ impl Draft {
             .collect();
         let leaked_reasoning = move_reasoning_out(&mut parts);
         let recovered = stop == Stop::Finished && recover_calls(&mut parts, tools);
-        self.sieve.finish(recovered, &mut self.deltas);
+        self.markup_filter.finish(recovered, &mut self.deltas);
         Completion {
             reply: Reply { parts, origin: String::new() },
             stop,
@@ -157,13 +157,13 @@ impl Draft {
     }
 }
 
-pub struct CallDraft<'a> {
+pub struct CallBuilder<'a> {
     pub call: &'a mut Call,
     pub arguments: &'a mut String,
     pub opaque: &'a mut Option<Value>,
 }
 
-impl CallDraft<'_> {
+impl CallBuilder<'_> {
     /// Adds a fragment of JSON text, or the whole object.
     pub fn extend(&mut self, arguments: &Value) {
         match arguments {

@@ -15,7 +15,7 @@ enum Phase {
 }
 
 #[derive(Default)]
-pub struct Sieve {
+pub struct MarkupFilter {
     text: String,
     shown: usize,
     phase: Phase,
@@ -23,7 +23,7 @@ pub struct Sieve {
     has_spoken: bool,
 }
 
-impl Sieve {
+impl MarkupFilter {
     pub fn push(&mut self, text: &str, out: &mut Vec<Delta>) {
         self.text.push_str(text);
         if self.phase == Phase::Opening {
@@ -105,8 +105,8 @@ mod tests {
 
     #[test]
     fn a_quoted_closing_tag_does_not_end_unopened_reasoning() {
-        let (mut sieve, mut out) = (Sieve::default(), Vec::new());
-        sieve.push("`</think>`</think>a", &mut out);
+        let (mut markup_filter, mut out) = (MarkupFilter::default(), Vec::new());
+        markup_filter.push("`</think>`</think>a", &mut out);
         out.retain(|delta| matches!(delta, Delta::Text(_)));
         assert!(matches!(&out[..], [Delta::Text(text)] if text == "a"));
     }

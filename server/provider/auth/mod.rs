@@ -15,7 +15,7 @@ use super::{Error, Kind};
 use crate::config::{Config, Setting};
 use crate::plugin::Plugin;
 
-pub enum Access {
+pub enum Auth {
     /// The key in this variable, if there is one.
     Key(Option<String>),
     /// No HTTP at all, with how long the plugin may be silent.
@@ -25,7 +25,7 @@ pub enum Access {
     Bedrock(bedrock::Bedrock),
 }
 
-impl Access {
+impl Auth {
     /// A limit on replies that the provider's own settings make.
     pub fn max_output(&self) -> Option<usize> {
         match self {

@@ -27,7 +27,7 @@ pub struct Template {
 }
 
 #[derive(Default)]
-pub struct Commands {
+pub struct SlashCommands {
     /// By lower-case name.
     pub templates: BTreeMap<String, Template>,
     pub warnings: Vec<String>,
@@ -40,7 +40,7 @@ pub fn invocation(prompt: &str) -> Option<(String, &str)> {
     (!name.is_empty() && !name.contains('/')).then(|| (name.to_lowercase(), arguments.trim()))
 }
 
-impl Commands {
+impl SlashCommands {
     /// The project's replace the user's, which replace those that ship with og.
     pub fn find(config: &Config) -> Self {
         let mut commands = Self::default();

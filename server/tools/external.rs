@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde_json::{Map, Value};
 
-use super::legal;
+use super::sanitize_schema;
 use crate::config::{BUILT_IN_TOOLS, Config};
 #[cfg(feature = "mcp")]
 use crate::mcp;
@@ -23,7 +23,7 @@ enum Owner {
     Mcp(Arc<mcp::Server>),
 }
 
-pub struct Delegate {
+pub struct ExternalTool {
     /// As the model is told of it.
     pub spec: ToolSpec,
     owner: Owner,
@@ -32,13 +32,13 @@ pub struct Delegate {
     renamed: Vec<(String, String)>,
 }
 
-impl Delegate {
+impl ExternalTool {
     fn new(name: &str, own: &ToolSpec, owner: Owner) -> Arc<Self> {
-        let (parameters, renamed) = legal::schema(&own.parameters);
+        let (parameters, renamed) = sanitize_schema::schema(&own.parameters);
         let description = Some(own.description.trim()).filter(|text| !text.is_empty()).unwrap_or(name);
         let description = text::clip(description, MAX_DESCRIPTION_BYTES).into_owned();
         Arc::new(Self {
-            spec: ToolSpec { name: legal::name(name), description, parameters },
+            spec: ToolSpec { name: sanitize_schema::name(name), description, parameters },
             owner,
             own_name: own.name.clone(),
             renamed,
@@ -65,16 +65,16 @@ impl Delegate {
     }
 }
 
-pub struct Delegates {
+pub struct ExternalTools {
     /// Those that the config lets the model have. Of two with one name, the first counts.
-    pub tools: Vec<Arc<Delegate>>,
+    pub tools: Vec<Arc<ExternalTool>>,
     left_out: usize,
     plugins: Arc<Plugins>,
     #[cfg(feature = "mcp")]
     servers: Vec<Arc<mcp::Server>>,
 }
 
-impl Delegates {
+impl ExternalTools {
     /// Starts the programs if need be, and waits a little for them.
     pub async fn of(config: &Config) -> Self {
         #[cfg(feature = "mcp")]
@@ -87,19 +87,19 @@ impl Delegates {
                 plugin
                     .tools
                     .iter()
-                    .map(|tool| Delegate::new(&tool.name, tool, Owner::Plugin(Arc::clone(&plugin)))),
+                    .map(|tool| ExternalTool::new(&tool.name, tool, Owner::Plugin(Arc::clone(&plugin)))),
             );
         }
         #[cfg(feature = "mcp")]
         for server in &servers {
-            let delegate = |tool: &ToolSpec| {
-                Delegate::new(
+            let external_tool = |tool: &ToolSpec| {
+                ExternalTool::new(
                     &format!("mcp__{}__{}", server.name, tool.name),
                     tool,
                     Owner::Mcp(Arc::clone(server)),
                 )
             };
-            tools.extend(server.tools().iter().map(delegate));
+            tools.extend(server.tools().iter().map(external_tool));
         }
         let mut taken = std::collections::HashSet::from(BUILT_IN_TOOLS.map(String::from));
         tools.retain(|tool| {

@@ -1,7 +1,7 @@
 use anyhow::{Result, ensure};
 
 use super::arguments::{Parameter, Type, optional, required};
-use super::{Arguments, Plan, Tool, View};
+use super::{Arguments, Plan, Tool, ToolContext};
 use crate::review::{Change, Staged};
 use crate::workspace::Current;
 
@@ -20,9 +20,9 @@ impl Tool for Move {
         const { &[required("path", ""), optional("to", Type::String, "")] }
     }
 
-    fn plan(&self, arguments: &Arguments, view: &View) -> Result<Plan> {
+    fn plan(&self, arguments: &Arguments, context: &ToolContext) -> Result<Plan> {
         let (given, destination) = (arguments.string("path"), arguments.string("to"));
-        let path = view.workspace.resolve_for_change(given)?;
+        let path = context.workspace.resolve_for_change(given)?;
         // A misspelt `to` must not turn a rename into a deletion.
         ensure!(
             arguments.strays.is_empty(),
@@ -30,39 +30,42 @@ impl Tool for Move {
             arguments.strays.join(", ")
         );
         ensure!(
-            !view.workspace.is_link(given),
+            !context.workspace.is_link(given),
             "{given} is a symbolic link. Move or remove it with a command."
         );
-        ensure!(!view.is_folder(&path), "{given} is a folder. Move its files one by one, or use a command.");
-        if !view.exists(&path) {
-            return Err(view.missing(&path));
+        ensure!(
+            !context.is_folder(&path),
+            "{given} is a folder. Move its files one by one, or use a command."
+        );
+        if !context.exists(&path) {
+            return Err(context.missing(&path));
         }
         ensure!(
             !destination.is_empty() || !arguments.has("to"),
             "\"to\" is empty. Give a path, or leave it out to delete the file."
         );
         if destination.is_empty() {
-            let file = view.file_to_change(given)?;
+            let file = context.file_to_change(given)?;
             return Ok(Plan::Stage(Change::Delete { file }.into(), format!("Staged: deleted {path}.")));
         }
-        let to = view.workspace.resolve_for_change(destination)?;
+        let to = context.workspace.resolve_for_change(destination)?;
         ensure!(
-            !view.exists(&to) && !view.is_folder(&to),
+            !context.exists(&to) && !context.is_folder(&to),
             "{to} already exists. Give the full path of a new file."
         );
         ensure!(
             !destination.ends_with('/'),
             "{destination} names a folder. Give the full path of the new file."
         );
-        view.check_parents(&to)?;
-        let text = view.workspace.current(&path).ok().and_then(|current| current.text).unwrap_or_default();
+        context.check_parents(&to)?;
+        let text = context.workspace.current(&path).ok().and_then(|current| current.text).unwrap_or_default();
         ensure!(
-            !view.workspace.is_secret(&path, &text),
+            !context.workspace.is_secret(&path, &text),
             "{path} holds secrets, so it cannot be moved. Ask the user to do that."
         );
         // A rename needs no text, so a binary file may have one.
-        let origin = view.proposal.origin(&path).clone();
-        let file = view.file(&path).unwrap_or_else(|_| Staged {
+        let origin = context.proposal.origin(&path).clone();
+        let file = context.file(&path).unwrap_or_else(|_| Staged {
             path: path.clone(),
             origin,
             current: Current::default(),
