@@ -1,129 +1,147 @@
-//! A tool's parameters, and a call's arguments checked against them.
+//! Turns a tool's argument struct into a JSON Schema, and a call's JSON into that struct.
 
-use std::collections::HashMap;
-
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow, bail};
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-/// Names that models trained on other agents send.
-const ALIASES: [(&str, &str); 3] = [("oldstring", "oldText"), ("newstring", "newText"), ("filepath", "path")];
+/// Names that models trained on other agents send, as [`fold`] spells them.
+const ALIASES: [(&str, &str); 3] = [("oldstring", "oldtext"), ("newstring", "newtext"), ("filepath", "path")];
 
-#[derive(Clone, Copy)]
-pub enum Type {
-    String,
-    Integer,
-    Boolean,
+/// The schema that the model is given. A field's doc comment becomes its description.
+pub fn schema<T: JsonSchema>() -> Value {
+    let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
+    let mut root = settings.into_generator().into_root_schema_for::<T>();
+    // The struct's own doc comment is for readers of the code.
+    root.remove("description");
+    simplify(root.as_value())
 }
 
-pub struct Parameter {
-    name: &'static str,
-    kind: Type,
-    required: bool,
-    description: &'static str,
-}
-
-pub const fn required(name: &'static str, description: &'static str) -> Parameter {
-    Parameter { name, kind: Type::String, required: true, description }
-}
-
-pub const fn optional(name: &'static str, kind: Type, description: &'static str) -> Parameter {
-    Parameter { name, kind, required: false, description }
-}
-
-impl Type {
-    fn name(self) -> &'static str {
-        match self {
-            Self::String => "string",
-            Self::Integer => "integer",
-            Self::Boolean => "boolean",
+/// Keeps only the keywords that every provider accepts. Their order is fixed, because a change to
+/// the bytes of a request empties the provider's cache.
+fn simplify(schema: &Value) -> Value {
+    // An `Option` has the type `[T, "null"]`. It is enough that it is not required.
+    let kind = schema["type"].get(0).unwrap_or(&schema["type"]);
+    let mut simple = json!({"type": kind});
+    for keyword in ["description", "enum"] {
+        if let Some(value) = schema.get(keyword) {
+            simple[keyword] = value.clone();
         }
     }
+    if let Some(items) = schema.get("items") {
+        simple["items"] = simplify(items);
+    }
+    if let Some(properties) = schema["properties"].as_object() {
+        for (name, property) in properties {
+            simple["properties"][name] = simplify(property);
+        }
+        simple["required"] = schema.get("required").cloned().unwrap_or_else(|| json!([]));
+    }
+    simple
+}
 
-    /// Numbers and flags often arrive as strings. Text is never converted.
-    fn convert(self, value: &Value) -> Option<Value> {
-        let parsed = || {
-            value.as_str().map_or_else(|| Some(value.clone()), |text| text.trim().to_lowercase().parse().ok())
+/// Reads a call's arguments, and forgives the slips that models often make. A null counts as absent.
+/// An unknown argument keeps its name, for a struct that collects those with `#[serde(flatten)]`.
+pub fn parse<T: DeserializeOwned + JsonSchema>(given: &Value) -> Result<T> {
+    let schema = schema::<T>();
+    let mut arguments = Map::new();
+    for (key, value) in given.as_object().into_iter().flatten() {
+        if value.is_null() {
+            continue;
+        }
+        let Some(name) = parameter_name(key, &schema) else {
+            arguments.insert(key.clone(), value.clone());
+            continue;
         };
-        match self {
-            Self::String => value.is_string().then(|| value.clone()),
-            Self::Integer => parsed()?
-                .as_f64()
-                .filter(|number| *number >= 0.0 && number.fract() == 0.0)
-                .map(|number| json!(number as u32)),
-            Self::Boolean => parsed().filter(Value::is_boolean),
-        }
+        let kind = schema["properties"][name]["type"].as_str().unwrap_or_default();
+        let Some(converted) = convert(value, kind) else {
+            bail!("\"{key}\" must be of type {kind}. Send the call again.");
+        };
+        arguments.insert(name.to_owned(), converted);
     }
+    let arguments = Value::Object(arguments);
+    check_required(&arguments, &schema)?;
+    serde_json::from_value(arguments)
+        .map_err(|error| anyhow!("The arguments are not valid: {error}. Send the call again."))
 }
 
-pub fn schema(parameters: &[Parameter]) -> Value {
-    let property = |parameter: &Parameter| {
-        let mut schema = json!({"type": parameter.kind.name()});
-        if !parameter.description.is_empty() {
-            schema["description"] = parameter.description.into();
-        }
-        (parameter.name.to_owned(), schema)
-    };
-    let required: Vec<_> =
-        parameters.iter().filter(|parameter| parameter.required).map(|parameter| parameter.name).collect();
-    json!({"type": "object", "properties": parameters.iter().map(property).collect::<Map<_, _>>(), "required": required})
-}
-
-/// For a tool that has only a JSON Schema. The rest is its own to check.
+/// Fails if an argument that `schema` requires is absent.
 pub fn check_required(given: &Value, schema: &Value) -> Result<()> {
-    let mut required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    required.find(|name| given.get(name).is_none()).map_or(Ok(()), |name| Err(missing(name)))
-}
-
-fn missing(name: &str) -> anyhow::Error {
-    anyhow!("The required argument \"{name}\" is missing. Send the call again with it.")
-}
-
-pub struct Arguments {
-    values: HashMap<&'static str, Value>,
-    /// Keys that match no parameter.
-    pub strays: Vec<String>,
-}
-
-impl Arguments {
-    pub fn check(given: &Value, parameters: &[Parameter]) -> Result<Self> {
-        let fold = |name: &str| name.replace('_', "").to_lowercase();
-        let mut checked = Self { values: HashMap::new(), strays: Vec::new() };
-        for (key, value) in given.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
-            let folded = fold(key);
-            let name =
-                ALIASES.iter().find(|(alias, _)| *alias == folded).map_or(folded, |(_, name)| fold(name));
-            let Some(parameter) = parameters.iter().find(|parameter| fold(parameter.name) == name) else {
-                checked.strays.push(key.clone());
-                continue;
-            };
-            let converted = parameter.kind.convert(value);
-            let wrong =
-                || format!("\"{key}\" must be of type {}. Send the call again.", parameter.kind.name());
-            checked.values.insert(parameter.name, converted.with_context(wrong)?);
+    for name in schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+        if given.get(name).is_none() {
+            bail!("The required argument \"{name}\" is missing. Send the call again with it.");
         }
-        if let Some(absent) = parameters
-            .iter()
-            .find(|parameter| parameter.required && !checked.values.contains_key(parameter.name))
-        {
-            return Err(missing(absent.name));
+    }
+    Ok(())
+}
+
+/// The parameter that the model meant by `key`.
+fn parameter_name<'a>(key: &str, schema: &'a Value) -> Option<&'a str> {
+    let mut wanted = fold(key);
+    if let Some((_, name)) = ALIASES.iter().find(|(alias, _)| *alias == wanted) {
+        wanted = (*name).to_owned();
+    }
+    let mut names = schema["properties"].as_object()?.keys().map(String::as_str);
+    names.find(|name| fold(name) == wanted)
+}
+
+/// Names match whatever their case and underscores.
+fn fold(name: &str) -> String {
+    name.replace('_', "").to_lowercase()
+}
+
+/// `value` as the JSON type `kind`. Numbers and flags often arrive as strings. Text is never converted.
+fn convert(value: &Value, kind: &str) -> Option<Value> {
+    match kind {
+        "string" => value.as_str().map(Value::from),
+        "boolean" => unquote(value)?.as_bool().map(Value::from),
+        "integer" => {
+            let number = unquote(value)?.as_f64()?;
+            if number < 0.0 || number.fract() != 0.0 {
+                return None;
+            }
+            // The cast saturates, so a huge limit means no limit.
+            Some(Value::from(number as u32))
         }
-        Ok(checked)
+        // Serde checks arrays and objects.
+        _ => Some(value.clone()),
+    }
+}
+
+/// The JSON that a string spells, such as `true` for `" True"`. Any other value is kept.
+fn unquote(value: &Value) -> Option<Value> {
+    match value {
+        Value::String(text) => text.trim().to_lowercase().parse().ok(),
+        other => Some(other.clone()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde::Deserialize;
+
+    use super::*;
+
+    #[derive(Debug, PartialEq, Deserialize, JsonSchema)]
+    struct Step {
+        title: String,
     }
 
-    pub fn has(&self, name: &str) -> bool {
-        self.values.contains_key(name)
+    #[derive(Debug, Deserialize, JsonSchema)]
+    struct Checklist {
+        steps: Vec<Step>,
     }
 
-    /// Empty if absent.
-    pub fn string(&self, name: &str) -> &str {
-        self.values.get(name).and_then(Value::as_str).unwrap_or_default()
-    }
+    #[test]
+    fn a_parameter_may_be_an_array_of_objects() {
+        let step =
+            json!({"type": "object", "properties": {"title": {"type": "string"}}, "required": ["title"]});
+        assert_eq!(schema::<Checklist>()["properties"]["steps"], json!({"type": "array", "items": step}));
 
-    pub fn number(&self, name: &str) -> Option<usize> {
-        self.values.get(name)?.as_u64()?.try_into().ok()
-    }
-
-    pub fn flag(&self, name: &str) -> bool {
-        self.values.get(name).and_then(Value::as_bool).unwrap_or_default()
+        let checklist: Checklist = parse(&json!({"Steps": [{"title": "a"}]})).unwrap();
+        assert_eq!(checklist.steps, [Step { title: "a".into() }]);
+        let error = parse::<Checklist>(&json!({"steps": [{}]})).unwrap_err();
+        assert!(error.to_string().contains("missing field `title`"), "{error}");
     }
 }

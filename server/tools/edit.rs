@@ -1,39 +1,34 @@
 use anyhow::{Result, bail, ensure};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use super::arguments::{Parameter, Type, optional, required};
-use super::{Arguments, Plan, Tool, ToolContext, fuzzy_match, write};
+use super::{Plan, Tool, ToolContext, fuzzy_match, write};
 use crate::review::Change;
 use crate::text::{self, endings};
 use crate::workspace::{MAX_FILE_BYTES, Splice};
 
-pub struct Edit;
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Edit {
+    path: String,
+    old_text: String,
+    new_text: String,
+    /// Replace every match
+    #[serde(default)]
+    replace_all: bool,
+}
 
 impl Tool for Edit {
-    fn name(&self) -> &str {
-        "edit"
-    }
+    const NAME: &str = "edit";
+    const DESCRIPTION: &str =
+        "Replace text in a file. oldText must match exactly, once, without line numbers.";
 
-    fn description(&self) -> &str {
-        "Replace text in a file. oldText must match exactly, once, without line numbers."
-    }
-
-    fn parameters(&self) -> &[Parameter] {
-        const {
-            &[
-                required("path", ""),
-                required("oldText", ""),
-                required("newText", ""),
-                optional("replaceAll", Type::Boolean, "Replace every match"),
-            ]
-        }
-    }
-
-    fn plan(&self, arguments: &Arguments, context: &ToolContext) -> Result<Plan> {
-        let file = context.file_to_change(arguments.string("path"))?;
+    fn plan(&self, context: &ToolContext) -> Result<Plan> {
+        let file = context.file_to_change(&self.path)?;
         let path = &file.path;
         let original = file.text.as_deref().ok_or_else(|| context.missing(path))?;
-        let [old, new] =
-            ["oldText", "newText"].map(|name| endings::to_lf(text::without_bom(arguments.string(name))));
+        let old = endings::to_lf(text::without_bom(&self.old_text));
+        let new = endings::to_lf(text::without_bom(&self.new_text));
         ensure!(
             !old.is_empty(),
             "oldText is empty. To insert, put a neighbouring line in both oldText and newText."
@@ -44,7 +39,7 @@ impl Tool for Edit {
         );
 
         let content = endings::to_lf(original);
-        let splices = find(&content, &old, &new, arguments.flag("replaceAll"))?;
+        let splices = find(&content, &old, &new, self.replace_all)?;
         ensure!(
             (splices.len() * new.len()) as u64 <= MAX_FILE_BYTES,
             "That would make {path} too large. Replace less."

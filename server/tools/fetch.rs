@@ -1,28 +1,23 @@
 use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use super::arguments::{Parameter, Type, optional, required};
-use super::{Arguments, Plan, Tool, ToolContext};
+use super::{Plan, Tool, ToolContext};
 use crate::web;
 
-pub struct Fetch;
+#[derive(Deserialize, JsonSchema)]
+pub struct Fetch {
+    url: String,
+    /// To read on
+    #[serde(default)]
+    offset: usize,
+}
 
 impl Tool for Fetch {
-    fn name(&self) -> &str {
-        "fetch"
-    }
+    const NAME: &str = "fetch";
+    const DESCRIPTION: &str = "Read a web page as Markdown, once the user approves its host.";
 
-    fn description(&self) -> &str {
-        "Read a web page as Markdown, once the user approves its host."
-    }
-
-    fn parameters(&self) -> &[Parameter] {
-        const { &[required("url", ""), optional("offset", Type::Integer, "To read on")] }
-    }
-
-    fn plan(&self, arguments: &Arguments, _: &ToolContext) -> Result<Plan> {
-        Ok(Plan::Fetch {
-            url: web::parse_url(arguments.string("url"))?,
-            offset: arguments.number("offset").unwrap_or(0),
-        })
+    fn plan(&self, _: &ToolContext) -> Result<Plan> {
+        Ok(Plan::Fetch { url: web::parse_url(&self.url)?, offset: self.offset })
     }
 }

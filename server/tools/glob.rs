@@ -1,31 +1,26 @@
 use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use super::arguments::{Parameter, Type, optional, required};
-use super::{Arguments, Plan, Tool, ToolContext};
+use super::{Plan, Tool, ToolContext};
 
 const MAX_PATHS: usize = 200;
 
-pub struct Glob;
+#[derive(Deserialize, JsonSchema)]
+pub struct Glob {
+    pattern: String,
+    /// Folder to search
+    #[serde(default)]
+    path: String,
+}
 
 impl Tool for Glob {
-    fn name(&self) -> &str {
-        "glob"
-    }
+    const NAME: &str = "glob";
+    const DESCRIPTION: &str = "Find files by name, such as src/**/*.rs. Skips ignored files.";
+    const ONLY_READS: bool = true;
 
-    fn description(&self) -> &str {
-        "Find files by name, such as src/**/*.rs. Skips ignored files."
-    }
-
-    fn parameters(&self) -> &[Parameter] {
-        const { &[required("pattern", ""), optional("path", Type::String, "Folder to search")] }
-    }
-
-    fn only_reads(&self) -> bool {
-        true
-    }
-
-    fn plan(&self, arguments: &Arguments, context: &ToolContext) -> Result<Plan> {
-        let files = context.matching(arguments.string("path"), arguments.string("pattern"))?;
+    fn plan(&self, context: &ToolContext) -> Result<Plan> {
+        let files = context.matching(&self.path, &self.pattern)?;
         let mut lines: Vec<_> = files.iter().take(MAX_PATHS).map(ToString::to_string).collect();
         match files.len() {
             0 => lines.push("No files match. Try a wider pattern; ignored files are left out.".into()),

@@ -1,48 +1,41 @@
 use anyhow::{Result, anyhow};
 use regex::RegexBuilder;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use super::arguments::{Parameter, Type, optional, required};
-use super::{Arguments, Plan, Tool, ToolContext};
+use super::{Plan, Tool, ToolContext};
 use crate::text;
 
 const MAX_MATCHES: usize = 100;
 const MAX_LINE_BYTES: usize = 300;
 
-pub struct Grep;
+#[derive(Deserialize, JsonSchema)]
+pub struct Grep {
+    pattern: String,
+    /// File or folder to search
+    #[serde(default)]
+    path: String,
+    /// Only files like *.go
+    #[serde(default)]
+    glob: String,
+    #[serde(default)]
+    ignore_case: bool,
+}
 
 impl Tool for Grep {
-    fn name(&self) -> &str {
-        "grep"
-    }
+    const NAME: &str = "grep";
+    const DESCRIPTION: &str = "Search file contents with a regular expression. Skips ignored files.";
+    const ONLY_READS: bool = true;
 
-    fn description(&self) -> &str {
-        "Search file contents with a regular expression. Skips ignored files."
-    }
-
-    fn parameters(&self) -> &[Parameter] {
-        const {
-            &[
-                required("pattern", ""),
-                optional("path", Type::String, "File or folder to search"),
-                optional("glob", Type::String, "Only files like *.go"),
-                optional("ignore_case", Type::Boolean, ""),
-            ]
-        }
-    }
-
-    fn only_reads(&self) -> bool {
-        true
-    }
-
-    fn plan(&self, arguments: &Arguments, context: &ToolContext) -> Result<Plan> {
-        let pattern = RegexBuilder::new(arguments.string("pattern"))
-            .case_insensitive(arguments.flag("ignore_case"))
+    fn plan(&self, context: &ToolContext) -> Result<Plan> {
+        let pattern = RegexBuilder::new(&self.pattern)
+            .case_insensitive(self.ignore_case)
             .multi_line(true)
             .crlf(true)
             .build()
             .map_err(|error| anyhow!("The pattern is not a valid regular expression. Put \\ before literal punctuation.\n{error}"))?;
         let (mut found, mut bytes) = (Vec::new(), 0);
-        let files = context.matching(arguments.string("path"), arguments.string("glob"))?;
+        let files = context.matching(&self.path, &self.glob)?;
         for path in &files {
             let content = match context.file(path) {
                 Err(why) if files.len() == 1 => return Err(why),

@@ -19,10 +19,10 @@ mod write;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-pub use self::arguments::Arguments;
-use self::arguments::Parameter;
 pub use self::context::{Seen, ToolContext};
 pub use self::external::{ExternalTool, ExternalTools};
 use crate::config::Config;
@@ -50,73 +50,91 @@ pub enum Plan {
     External(Arc<ExternalTool>),
 }
 
-pub trait Tool: Send + Sync {
-    fn name(&self) -> &str;
-
-    fn description(&self) -> &str;
-
-    fn parameters(&self) -> &[Parameter];
-
+/// A built-in tool. The type holds the arguments of one call, and the doc comments on its fields are
+/// sent to the model.
+trait Tool: DeserializeOwned + JsonSchema {
+    const NAME: &str;
+    const DESCRIPTION: &str;
     /// Whether its plans are always answers, so that its calls can run side by side.
-    fn only_reads(&self) -> bool {
-        false
-    }
+    const ONLY_READS: bool = false;
 
-    fn plan(&self, arguments: &Arguments, context: &ToolContext) -> Result<Plan>;
+    fn plan(&self, context: &ToolContext) -> Result<Plan>;
+}
+
+/// A [`Tool`] without its type, so that different tools fit in one list.
+#[derive(Clone)]
+struct BuiltInTool {
+    spec: ToolSpec,
+    only_reads: bool,
+    plan: fn(&Value, &ToolContext) -> Result<Plan>,
+}
+
+impl BuiltInTool {
+    fn of<T: Tool>() -> Self {
+        Self {
+            spec: ToolSpec {
+                name: T::NAME.to_owned(),
+                description: T::DESCRIPTION.to_owned(),
+                parameters: arguments::schema::<T>(),
+            },
+            only_reads: T::ONLY_READS,
+            plan: |given, context| arguments::parse::<T>(given)?.plan(context),
+        }
+    }
 }
 
 #[derive(Clone, Default)]
 pub struct Toolbox {
-    built_in: Vec<Arc<dyn Tool>>,
+    built_in: Vec<Arc<BuiltInTool>>,
     external: Vec<Arc<ExternalTool>>,
 }
 
 impl Toolbox {
     /// A small window gets only the tools that the others cannot stand in for.
     pub fn new(config: &Config, external: &[Arc<ExternalTool>], is_small: bool) -> Self {
-        let all: Vec<Arc<dyn Tool>> = vec![
-            Arc::new(read::Read),
-            Arc::new(glob::Glob),
-            Arc::new(grep::Grep),
-            Arc::new(symbols::Symbols),
-            Arc::new(edit::Edit),
-            Arc::new(write::Write),
-            Arc::new(move_file::Move),
-            Arc::new(bash::Bash),
+        let all = [
+            BuiltInTool::of::<read::Read>(),
+            BuiltInTool::of::<glob::Glob>(),
+            BuiltInTool::of::<grep::Grep>(),
+            BuiltInTool::of::<symbols::Symbols>(),
+            BuiltInTool::of::<edit::Edit>(),
+            BuiltInTool::of::<write::Write>(),
+            BuiltInTool::of::<move_file::Move>(),
+            BuiltInTool::of::<bash::Bash>(),
             #[cfg(feature = "web")]
-            Arc::new(fetch::Fetch),
+            BuiltInTool::of::<fetch::Fetch>(),
         ];
         let is_spared = |name: &str| {
             is_small && config.only_tools.is_none() && matches!(name, "glob" | "symbols" | "move" | "fetch")
         };
-        let built_in =
-            all.into_iter().filter(|tool| config.offers(tool.name()) && !is_spared(tool.name())).collect();
+        let mut built_in = Vec::new();
+        for tool in all {
+            if config.offers(&tool.spec.name) && !is_spared(&tool.spec.name) {
+                built_in.push(Arc::new(tool));
+            }
+        }
         Self { built_in, external: external.to_vec() }
     }
 
     pub fn specs(&self) -> Vec<ToolSpec> {
-        let spec = |tool: &Arc<dyn Tool>| ToolSpec {
-            name: tool.name().to_owned(),
-            description: tool.description().to_owned(),
-            parameters: arguments::schema(tool.parameters()),
-        };
-        self.built_in.iter().map(spec).chain(self.external.iter().map(|tool| tool.spec.clone())).collect()
+        self.all_specs().cloned().collect()
     }
 
     pub fn names(&self) -> Vec<&str> {
-        self.built_in
-            .iter()
-            .map(|tool| tool.name())
-            .chain(self.external.iter().map(|tool| tool.spec.name.as_str()))
-            .collect()
+        self.all_specs().map(|spec| spec.name.as_str()).collect()
     }
 
-    fn find(&self, name: &str) -> Option<&dyn Tool> {
-        self.built_in.iter().map(Arc::as_ref).find(|tool| tool.name().eq_ignore_ascii_case(name))
+    fn all_specs(&self) -> impl Iterator<Item = &ToolSpec> {
+        let built_in = self.built_in.iter().map(|tool| &tool.spec);
+        built_in.chain(self.external.iter().map(|tool| &tool.spec))
+    }
+
+    fn find(&self, name: &str) -> Option<&BuiltInTool> {
+        self.built_in.iter().map(Arc::as_ref).find(|tool| tool.spec.name.eq_ignore_ascii_case(name))
     }
 
     pub fn only_reads(&self, call: &Call) -> bool {
-        self.find(&call.name).is_some_and(Tool::only_reads)
+        self.find(&call.name).is_some_and(|tool| tool.only_reads)
     }
 
     pub fn plan(&self, call: &Call, context: &ToolContext) -> Result<Plan> {
@@ -124,13 +142,14 @@ impl Toolbox {
             bail!("{defect}");
         }
         if let Some(tool) = self.external.iter().find(|tool| tool.spec.name == call.name) {
+            // The rest of the schema is for the other program to check.
             arguments::check_required(&call.arguments, &tool.spec.parameters)?;
             return Ok(Plan::External(Arc::clone(tool)));
         }
         let Some(tool) = self.find(&call.name) else {
             bail!("The tool \"{}\" is not available. Use one of: {}.", call.name, self.names().join(", "));
         };
-        tool.plan(&Arguments::check(&call.arguments, tool.parameters())?, context)
+        (tool.plan)(&call.arguments, context)
     }
 }
 
@@ -160,5 +179,5 @@ pub fn started(call: &Call) -> Event {
 
 /// What the `read` tool would answer, whether or not it is on offer.
 pub fn read(call: &Call, context: &ToolContext) -> Result<String> {
-    read::answer(&Arguments::check(&call.arguments, read::Read.parameters())?, context)
+    read::answer(&arguments::parse(&call.arguments)?, context)
 }

@@ -1,33 +1,34 @@
 use anyhow::{Result, ensure};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
 
-use super::arguments::{Parameter, Type, optional, required};
-use super::{Arguments, Plan, Tool, ToolContext};
+use super::{Plan, Tool, ToolContext};
 use crate::review::{Change, Staged};
 use crate::workspace::Current;
 
-pub struct Move;
+#[derive(Deserialize, JsonSchema)]
+pub struct Move {
+    path: String,
+    to: Option<String>,
+    #[serde(flatten)]
+    #[schemars(skip)]
+    unknown: Map<String, Value>,
+}
 
 impl Tool for Move {
-    fn name(&self) -> &str {
-        "move"
-    }
+    const NAME: &str = "move";
+    const DESCRIPTION: &str = "Rename a file, or delete it by leaving out `to`.";
 
-    fn description(&self) -> &str {
-        "Rename a file, or delete it by leaving out `to`."
-    }
-
-    fn parameters(&self) -> &[Parameter] {
-        const { &[required("path", ""), optional("to", Type::String, "")] }
-    }
-
-    fn plan(&self, arguments: &Arguments, context: &ToolContext) -> Result<Plan> {
-        let (given, destination) = (arguments.string("path"), arguments.string("to"));
+    fn plan(&self, context: &ToolContext) -> Result<Plan> {
+        let given = &self.path;
         let path = context.workspace.resolve_for_change(given)?;
+        let unknown: Vec<_> = self.unknown.keys().map(String::as_str).collect();
         // A misspelt `to` must not turn a rename into a deletion.
         ensure!(
-            arguments.strays.is_empty(),
+            unknown.is_empty(),
             "Unknown argument \"{}\". Use only \"path\" and \"to\".",
-            arguments.strays.join(", ")
+            unknown.join(", ")
         );
         ensure!(
             !context.workspace.is_link(given),
@@ -40,14 +41,11 @@ impl Tool for Move {
         if !context.exists(&path) {
             return Err(context.missing(&path));
         }
-        ensure!(
-            !destination.is_empty() || !arguments.has("to"),
-            "\"to\" is empty. Give a path, or leave it out to delete the file."
-        );
-        if destination.is_empty() {
+        let Some(destination) = &self.to else {
             let file = context.file_to_change(given)?;
             return Ok(Plan::Stage(Change::Delete { file }.into(), format!("Staged: deleted {path}.")));
-        }
+        };
+        ensure!(!destination.is_empty(), "\"to\" is empty. Give a path, or leave it out to delete the file.");
         let to = context.workspace.resolve_for_change(destination)?;
         ensure!(
             !context.exists(&to) && !context.is_folder(&to),

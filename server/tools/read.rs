@@ -1,58 +1,48 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use super::arguments::{Parameter, Type, optional, required};
-use super::{Arguments, Plan, Tool, ToolContext};
+use super::{Plan, Tool, ToolContext};
 use crate::text;
 use crate::workspace::{RelPath, Standing};
 
 const MAX_LINES: usize = 2000;
 const MAX_LINE_BYTES: usize = 2000;
 
-pub struct Read;
+#[derive(Deserialize, JsonSchema)]
+pub struct Read {
+    path: String,
+    /// First line, from 1
+    offset: Option<usize>,
+    /// Number of lines
+    limit: Option<usize>,
+}
 
 impl Tool for Read {
-    fn name(&self) -> &str {
-        "read"
-    }
+    const NAME: &str = "read";
+    const DESCRIPTION: &str = "Read a text file, with line numbers, or list a folder.";
+    const ONLY_READS: bool = true;
 
-    fn description(&self) -> &str {
-        "Read a text file, with line numbers, or list a folder."
-    }
-
-    fn parameters(&self) -> &[Parameter] {
-        const {
-            &[
-                required("path", ""),
-                optional("offset", Type::Integer, "First line, from 1"),
-                optional("limit", Type::Integer, "Number of lines"),
-            ]
-        }
-    }
-
-    fn only_reads(&self) -> bool {
-        true
-    }
-
-    fn plan(&self, arguments: &Arguments, context: &ToolContext) -> Result<Plan> {
-        answer(arguments, context).map(Plan::Answer)
+    fn plan(&self, context: &ToolContext) -> Result<Plan> {
+        answer(self, context).map(Plan::Answer)
     }
 }
 
-pub fn answer(arguments: &Arguments, context: &ToolContext) -> Result<String> {
-    let (context, path) = match context.workspace.resolve(arguments.string("path")) {
+pub fn answer(read: &Read, context: &ToolContext) -> Result<String> {
+    let (context, path) = match context.workspace.resolve(&read.path) {
         Ok(path) => (context.clone(), path),
-        Err(outside) => context.of_skill(arguments.string("path")).ok_or(outside)?,
+        Err(outside) => context.of_skill(&read.path).ok_or(outside)?,
     };
     let context = &context;
     if context.is_folder(&path) {
-        return page(&list(&path, context)?, |_, name| name.clone(), arguments, context);
+        return page(&list(&path, context)?, |_, name| name.clone(), read, context);
     }
     let file = context.file(&path)?;
     let content = file.text.as_deref().ok_or_else(|| context.missing(&path))?;
     let numbered = |number, line: &&str| format!("{number}\t{}", text::clip(line, MAX_LINE_BYTES));
-    let mut answer = page(&content.lines().collect::<Vec<_>>(), numbered, arguments, context)?;
+    let mut answer = page(&content.lines().collect::<Vec<_>>(), numbered, read, context)?;
     context.seen.insert(&path, content);
     if file.current.standing() == Standing::Diverged {
         answer.push_str("\n[Conflict: this is the editor's unsaved text, and the file also changed on disk. Ask the user to save or reload it.]");
@@ -78,16 +68,15 @@ fn list(folder: &RelPath, context: &ToolContext) -> Result<Vec<String>> {
 fn page<T>(
     rows: &[T],
     render: impl Fn(usize, &T) -> String,
-    arguments: &Arguments,
+    read: &Read,
     context: &ToolContext,
 ) -> Result<String> {
     if rows.is_empty() {
         return Ok("(empty)".into());
     }
-    let (first, total) = (arguments.number("offset").unwrap_or(1).max(1), rows.len());
+    let (first, total) = (read.offset.unwrap_or(1).max(1), rows.len());
     ensure!(first <= total, "Offset {first} is past the end: there are {total} lines. Use a smaller offset.");
-    let limit =
-        arguments.number("limit").filter(|&limit| limit > 0).map_or(MAX_LINES, |limit| limit.min(MAX_LINES));
+    let limit = read.limit.filter(|&limit| limit > 0).map_or(MAX_LINES, |limit| limit.min(MAX_LINES));
     let (mut shown, mut bytes) = (Vec::new(), 0);
     for (number, row) in (first..).zip(&rows[first - 1..]).take(limit) {
         let line = render(number, row);

@@ -1,9 +1,10 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use super::arguments::{Parameter, Type, optional};
-use super::{Arguments, Plan, Tool, ToolContext};
+use super::{Plan, Tool, ToolContext};
 use crate::map::{self, Definition};
 use crate::text;
 
@@ -11,29 +12,24 @@ const INDEX_WAIT: Duration = Duration::from_secs(20);
 const MAX_USES: usize = 60;
 const MAX_USES_PER_FILE: usize = 6;
 
-pub struct Symbols;
+#[derive(Deserialize, JsonSchema)]
+pub struct Symbols {
+    #[serde(default)]
+    path: String,
+    #[serde(default)]
+    name: String,
+}
 
 impl Tool for Symbols {
-    fn name(&self) -> &str {
-        "symbols"
-    }
+    const NAME: &str = "symbols";
+    const DESCRIPTION: &str =
+        "With path: a file's definitions and their lines. With name: where that symbol is defined and used.";
+    const ONLY_READS: bool = true;
 
-    fn description(&self) -> &str {
-        "With path: a file's definitions and their lines. With name: where that symbol is defined and used."
-    }
-
-    fn parameters(&self) -> &[Parameter] {
-        const { &[optional("path", Type::String, ""), optional("name", Type::String, "")] }
-    }
-
-    fn only_reads(&self) -> bool {
-        true
-    }
-
-    fn plan(&self, arguments: &Arguments, context: &ToolContext) -> Result<Plan> {
-        let path = arguments.string("path");
+    fn plan(&self, context: &ToolContext) -> Result<Plan> {
+        let path = &self.path;
         // `Type::method()` is looked up as `method`.
-        let name = arguments.string("name").rsplit(|c| !is_in_name(c)).find(|part| !part.is_empty());
+        let name = self.name.rsplit(|c| !is_in_name(c)).find(|part| !part.is_empty());
         let lines = match name {
             Some(name) => locate(name, path, context)?,
             None if path.is_empty() => bail!("Give a \"path\" for an outline, or a \"name\" to look up."),

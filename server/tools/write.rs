@@ -2,34 +2,31 @@ use std::sync::LazyLock;
 
 use anyhow::{Result, bail, ensure};
 use regex::Regex;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use super::arguments::{Parameter, required};
-use super::{Arguments, Plan, Tool, ToolContext};
+use super::{Plan, Tool, ToolContext};
 use crate::review::Change;
 use crate::text::{self, endings};
 use crate::workspace::MAX_FILE_BYTES;
 
-pub struct Write;
+#[derive(Deserialize, JsonSchema)]
+pub struct Write {
+    path: String,
+    content: String,
+}
 
 impl Tool for Write {
-    fn name(&self) -> &str {
-        "write"
-    }
+    const NAME: &str = "write";
+    const DESCRIPTION: &str = "Create a file, and its folders, or replace all of one.";
 
-    fn description(&self) -> &str {
-        "Create a file, and its folders, or replace all of one."
-    }
-
-    fn parameters(&self) -> &[Parameter] {
-        const { &[required("path", ""), required("content", "")] }
-    }
-
-    fn plan(&self, arguments: &Arguments, context: &ToolContext) -> Result<Plan> {
-        let file = context.file_to_change(arguments.string("path"))?;
-        let (path, content) = (&file.path, arguments.string("content"));
+    fn plan(&self, context: &ToolContext) -> Result<Plan> {
+        let file = context.file_to_change(&self.path)?;
+        let path = &file.path;
+        let content = self.content.as_str();
         check_content(content)?;
         ensure!(
-            !context.is_folder(path) && !arguments.string("path").ends_with('/'),
+            !context.is_folder(path) && !self.path.ends_with('/'),
             "{path} is a folder. Name a file in it."
         );
         context.check_parents(path)?;

@@ -118,3 +118,45 @@ fn bad_arguments_are_mended_or_named() {
     assert!(project.has("a"));
     assert_eq!(project.read("b"), "7\n");
 }
+
+#[test]
+fn argument_names_and_values_are_read_loosely() {
+    let project = Project::new(&[("a", "x\ny\n"), ("b", "")]);
+    let results = project.call([
+        tool("read", json!({"File_Path": "a", "OFFSET": " 2 ", "limit": null, "why": "unknown"})),
+        tool("read", json!({"path": "a", "limit": 1e30})),
+        tool("grep", json!({"pattern": "Y", "ignoreCase": "True"})),
+        tool("read", json!({"path": null})),
+        tool("read", json!({"filePath": 7})),
+        tool("read", json!({"path": "a", "offset": -1})),
+        tool("grep", json!({"pattern": "y", "ignore_case": 1})),
+        tool("move", json!({"path": "a", "new_path": "c", "force": true})),
+        tool("move", json!({"path": "a", "to": ""})),
+        tool("move", json!({"path": "b", "to": null, "force": null})),
+    ]);
+    assert_eq!(
+        results[..9],
+        [
+            "2\ty",
+            "1\tx\n2\ty",
+            "a:2:y",
+            "Error: The required argument \"path\" is missing. Send the call again with it.",
+            "Error: \"filePath\" must be of type string. Send the call again.",
+            "Error: \"offset\" must be of type integer. Send the call again.",
+            "Error: \"ignore_case\" must be of type boolean. Send the call again.",
+            "Error: Unknown argument \"new_path, force\". Use only \"path\" and \"to\".",
+            "Error: \"to\" is empty. Give a path, or leave it out to delete the file.",
+        ]
+    );
+    assert!(project.has("a") && !project.has("b"));
+}
+
+/// Any change to them, even of order, makes a resumed conversation miss the provider's cache.
+#[cfg(feature = "web")]
+#[test]
+fn tool_schemas_stay_the_same() {
+    let project = Project::new(&[]).scripted([say("ok")]);
+    project.og(&["-p", "go"]).exits(0);
+    let sent = project.model.state().requests[0].body["tools"].clone();
+    assert_eq!(format!("{sent:#}\n"), include_str!("../fixtures/tool-schemas.json"));
+}
