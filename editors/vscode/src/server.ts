@@ -68,16 +68,29 @@ export class Server {
     params: Requests[Method][0],
   ): Promise<Requests[Method][1]> {
     await this.starting;
+    if (method === "og/prompt" || method === "og/decide") await this.sendOpenFilesDiagnostics();
     if (!this.client?.isRunning()) throw new Error((this.problem ?? problems.stopped).text);
     return this.client.sendRequest(method, params);
   }
 
-  async sendDiagnostics(uri: vscode.Uri, diagnostics: vscode.Diagnostic[]): Promise<void> {
-    if (!this.client?.isRunning()) return;
-    await this.client.sendNotification("og/diagnostics", {
-      uri: uri.toString(),
-      diagnostics: this.client.code2ProtocolConverter.asDiagnosticsSync(diagnostics),
-    });
+  /** Sends what other language servers now report for these files. */
+  async sendDiagnostics(uris: readonly vscode.Uri[]): Promise<void> {
+    for (const uri of uris.filter(({ scheme }) => scheme === "file")) {
+      if (!this.client?.isRunning()) return;
+      const others = vscode.languages.getDiagnostics(uri).filter(({ source }) => source !== "og");
+      await this.client.sendNotification("og/diagnostics", {
+        uri: uri.toString(),
+        diagnostics: this.client.code2ProtocolConverter.asDiagnosticsSync(others),
+      });
+    }
+  }
+
+  /**
+   * VS Code may draw an error before it tells of it, and it tells nothing of a file that has none.
+   * og needs the first for a prompt, and the second to wait for the errors that an edit causes.
+   */
+  private sendOpenFilesDiagnostics(): Promise<void> {
+    return this.sendDiagnostics(vscode.workspace.textDocuments.map(({ uri }) => uri));
   }
 
   private async start(): Promise<void> {
@@ -109,8 +122,9 @@ export class Server {
         outputChannel: this.log,
         revealOutputChannelOn: RevealOutputChannelOn.Never,
         middleware: {
-          executeCommand: (name, args, next): unknown => {
+          executeCommand: async (name, args, next): Promise<unknown> => {
             if (name === "og.ask") this.asked.fire();
+            await this.sendOpenFilesDiagnostics();
             return next(name, args);
           },
         },

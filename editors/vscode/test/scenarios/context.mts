@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { edit } from "../support/model.mts";
-import { becomes, eventually } from "../support/wait.mts";
+import { becomes } from "../support/wait.mts";
 import type { Scenarios } from "../support/world.mts";
 
 export const context: Scenarios = {
@@ -25,15 +25,26 @@ export const context: Scenarios = {
     await chat.send("Break it");
     await chat.click("Accept all");
     await editor.page.locator(".squiggly-error").waitFor();
-    // Nothing on show tells when the diagnostic has reached og.
-    let attempt = 0;
-    await eventually(async () => {
-      const text = `Answer ${++attempt}.`;
-      await model.script({ text });
-      await chat.send("Any news?");
-      await chat.finishes(text);
-      assert.match(await model.heard(), /Colon expected/);
-    });
+    await model.script({ text: "Noted." });
+    await chat.send("Any news?");
+    await chat.finishes("Noted.");
+    assert.match(await model.heard(), /Colon expected/);
+  },
+
+  async "a linter that never falls quiet is heard too"({ disk, model, editor, chat }) {
+    disk.write("busy.ini", "value = right\n");
+    await editor.open("busy.ini");
+    await model.script(
+      { calls: [edit("busy.ini", "right", "wrong")] },
+      { text: "Proposed." },
+      { text: "Noted." },
+    );
+    await chat.send("Break it");
+    await chat.click("Accept all");
+    await editor.page.locator(".squiggly-error").waitFor();
+    await chat.send("Any news?");
+    await chat.finishes("Noted.");
+    assert.match(await model.heard(), /busy\.ini:1: This value is wrong/);
   },
 
   async "a model is picked, with its probe's verdict"({ model, editor, chat }) {

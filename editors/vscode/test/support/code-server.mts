@@ -1,15 +1,18 @@
-// code-server with the packaged extension installed.
+// code-server with the packaged extension installed, and a linter beside it.
 
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
+import { cpSync } from "node:fs";
 import { join } from "node:path";
 import type { Sandbox } from "./sandbox.mts";
 import { eventually } from "./wait.mts";
 
 export async function startCodeServer(sandbox: Sandbox): Promise<{ url: string; stop: () => Promise<void> }> {
   const { env, userData } = sandbox;
-  const folders = ["--user-data-dir", userData, "--extensions-dir", join(userData, "extensions")];
+  const extensions = join(userData, "extensions");
+  const folders = ["--user-data-dir", userData, "--extensions-dir", extensions];
+  cpSync(new URL("../linter", import.meta.url), join(extensions, "linter"), { recursive: true });
   execFileSync("code-server", [...folders, "--install-extension", "og.vsix"], { env });
 
   const options = [
