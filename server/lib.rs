@@ -19,6 +19,7 @@ mod map;
 mod mcp;
 mod message;
 mod net;
+mod parallel;
 mod plugin;
 mod prompts;
 mod provider;

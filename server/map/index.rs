@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -11,10 +10,10 @@ use super::entry::Entry;
 use super::history::History;
 use super::role::Role;
 use crate::config::{Dirs, dirs};
+use crate::parallel::Pool;
 use crate::sync::Lock;
 use crate::workspace::{RelPath, Stamp, Workspace};
 
-const MAX_THREADS: usize = 8;
 /// A larger file is known by its path alone.
 const MAX_READ_BYTES: u64 = 2 << 20;
 /// A long build is saved this often, and then ever less often, so that short runs make progress.
@@ -134,26 +133,20 @@ impl Index {
     }
 
     fn read_all(&self, files: &[(RelPath, Stamp)], outdated: &[usize]) {
-        let (next, started) = (AtomicUsize::new(0), Instant::now());
-        let work = |saves: bool| {
-            let mut save_at = FIRST_SAVE;
-            while let Some(&at) = outdated.get(next.fetch_add(1, Ordering::Relaxed)) {
-                let entry = Arc::new(self.read(&files[at].0, files[at].1));
-                self.state.lock().entries[at] = entry;
-                if saves && started.elapsed() > save_at {
-                    self.save();
-                    save_at *= 3;
-                }
+        let started = Instant::now();
+        let next_save = Lock::new(FIRST_SAVE);
+        Pool::for_items(outdated.len()).for_each(outdated, |&at| {
+            let (path, stamp) = &files[at];
+            let entry = Arc::new(self.read(path, *stamp));
+            self.state.lock().entries[at] = entry;
+
+            let mut due = next_save.lock();
+            if started.elapsed() > *due {
+                *due = started.elapsed() * 3;
+                // The other threads read on while this one saves.
+                drop(due);
+                self.save();
             }
-        };
-        let helpers = std::thread::available_parallelism()
-            .map_or(1, usize::from)
-            .min(MAX_THREADS)
-            .min(outdated.len() / 8 + 1)
-            - 1;
-        std::thread::scope(|scope| {
-            (0..helpers).for_each(|_| drop(scope.spawn(|| work(false))));
-            work(true);
         });
     }
 

@@ -7,7 +7,7 @@ use regex::Regex;
 
 /// A module may import only from the rows above its own.
 const LAYERS: [&[&str]; 12] = [
-    &["sync", "text", "child"],
+    &["sync", "text", "child", "parallel"],
     &["message"],
     &["config", "event"],
     &["net"],
