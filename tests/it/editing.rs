@@ -149,11 +149,10 @@ fn no_path_leaves_the_project() {
         read(project.root.join("in.txt").to_str().unwrap()),
         write(".git/hooks/x", ""),
     ]);
-    for (result, part) in
-        results.iter().zip(["outside the project directory", "No matches", "inside", "only git may change"])
-    {
-        assert_has(result, part);
-    }
+    assert_each_has(
+        &results,
+        &["outside the project directory", "No matches", "inside", "only git may change"],
+    );
     assert_eq!(fs::read_to_string(absolute).unwrap(), "classified\n");
     assert!(!project.home.join("new").exists());
 }

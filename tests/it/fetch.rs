@@ -106,7 +106,7 @@ fn what_cannot_be_read_is_refused_with_its_cause() {
         (fetch(&format!("http://docs.example@{}/", site.host)), "user name"),
     ];
     let results = site.allowed().call(cases.iter().map(|case| case.0.clone()));
-    results.iter().zip(cases).for_each(|(result, (_, cause))| assert_has(result, cause));
+    assert_each_has(&results, &cases.map(|(_, cause)| cause));
 }
 
 #[test]

@@ -66,7 +66,7 @@ fn results_errors_and_large_answers_reach_the_model() {
             (bare("write"), "written"),
         ];
         let results = project.call(cases.iter().map(|case| case.0.clone()));
-        results.iter().zip(cases).for_each(|(result, (_, part))| assert_has(result, part));
+        assert_each_has(&results, &cases.map(|(_, part)| part));
         assert_eq!(offered(project).len(), 11);
         project.og(&["undo"]).exits(0);
         assert!(!project.has("made"));
@@ -97,9 +97,7 @@ fn tools_need_approval_or_a_rule_and_get_no_provider_key() {
     project.set("OPENAI_API_KEY", "hunter2");
     over_stdio(&project, &script, "permissions = { allow = ['tool:mcp__s__e*'], deny = ['mcp__s__echo'] }");
     project.og(&["-p", "go"]).exits(0);
-    for (result, part) in project.model.results().iter().zip(["default undefined", "deny rule", "Declined"]) {
-        assert_has(result, part);
-    }
+    assert_each_has(&project.model.results(), &["default undefined", "deny rule", "Declined"]);
     assert!(!project.has("made"));
 }
 

@@ -52,11 +52,7 @@ fn a_tool_needs_approval_or_a_rule() {
     assert_has(&project.model.results()[0], "Declined");
     project.configure("[permissions]\nallow = ['tool:shout']");
     project.og(&["-p", "go", "--tools", "shout"]).exits(0);
-    for (result, part) in
-        project.model.results().iter().zip(["HI", "Error: text is empty", "\"text\" is missing", "ON"])
-    {
-        assert_has(result, part);
-    }
+    assert_each_has(&project.model.results(), &["HI", "Error: text is empty", "\"text\" is missing", "ON"]);
 }
 
 #[test]
@@ -136,16 +132,10 @@ fn discovery_follows_the_layouts_the_lists_and_the_limit() {
     project.configure("[plugins]\nenable = ['a', 'b.sh', 'c', 'new']\ndisable = ['c']");
     let listed = project.og(&["plugins"]).exits(0).stdout;
     let lines: Vec<_> = listed.lines().collect();
-    assert_eq!(lines.len(), 5, "{listed}");
-    for (line, part) in lines.iter().zip([
-        "a  active  tool t",
-        "b.sh  active",
-        "c  disabled",
-        "b.toml:1: not valid TOML",
-        "speaks version 2",
-    ]) {
-        assert_has(line, part);
-    }
+    assert_each_has(
+        &lines,
+        &["a  active  tool t", "b.sh  active", "c  disabled", "b.toml:1: not valid TOML", "speaks version 2"],
+    );
     project.configure("");
     project.write_home(".config/og/plugins/plain/plain", "#!/bin/sh");
     assert_has(&project.og(&["doctor"]).stdout, "plugin plain is not executable");

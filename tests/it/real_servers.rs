@@ -38,8 +38,11 @@ fn converse(url: &str, model: &str, wires: &[&str], window: usize) {
             "{wire}: {usage}"
         );
         assert_eq!(usage["window"], window);
-        let error = run.events("turnEnded")[0]["error"].to_string();
-        assert!(error == "null" || error.contains("limit"), "{wire}: {error}");
+        // With one step of 16 tokens, the turn may end at either of og's own limits, and at no other error.
+        if let Some(error) = run.events("turnEnded")[0]["error"].as_str() {
+            let limits = ["The reply was cut at the output limit.", "Stopped at the limit of 1 step."];
+            assert!(limits.iter().any(|limit| error.starts_with(limit)), "{wire}: {error}");
+        }
     }
     assert_has(&project.og(&["models"]).exits(0).stdout, model);
 }

@@ -269,14 +269,10 @@ fn buffer_and_disk_disagree() {
     editor.until_message("Run this command?");
     editor.act("clean", 0, "og: Allow and run");
     editor.until_turns(1);
-    for (result, part) in project.model.results().iter().zip([
-        "unsaved changes in the editor to: both, unsaved",
-        "v2",
-        "v3",
-        "in conflict",
-    ]) {
-        assert_has(result, part);
-    }
+    assert_each_has(
+        &project.model.results(),
+        &["unsaved changes in the editor to: both, unsaved", "v2", "v3", "in conflict", "edited clean"],
+    );
 
     editor.execute("og.acceptAll", json!([]));
     editor.until_message("Reload it");

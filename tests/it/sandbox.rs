@@ -132,8 +132,9 @@ fn the_usual_tools_work_inside() {
             ("npm test", "served"),
             (&commit, "first"),
         ];
-        for (result, (_, part)) in project.call(runs.map(|(command, _)| bash(command))).iter().zip(runs) {
-            assert_has(result, part);
+        let results = project.call(runs.map(|(command, _)| bash(command)));
+        assert_each_has(&results, &runs.map(|(_, part)| part));
+        for result in &results {
             assert_lacks(result, "[Exit code");
         }
     });

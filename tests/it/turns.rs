@@ -106,15 +106,17 @@ fn bad_arguments_are_mended_or_named() {
         tool("move", json!({"path": "a", "destination": "c"})),
         tool("edit", json!({"path": "b", "old_string": "x", "new_string": "7", "replace_all": "true"})),
     ]);
-    for (result, part) in results.iter().zip([
-        "7\tline 7\n[",
-        "\"offset\" must be",
-        "\"path\" is missing",
-        "Use one of: read",
-        "Unknown argument",
-    ]) {
-        assert_has(result, part);
-    }
+    assert_each_has(
+        &results,
+        &[
+            "7\tline 7\n[",
+            "\"offset\" must be",
+            "\"path\" is missing",
+            "Use one of: read",
+            "Unknown argument",
+            "edited b",
+        ],
+    );
     assert!(project.has("a"));
     assert_eq!(project.read("b"), "7\n");
 }

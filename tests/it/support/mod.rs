@@ -30,6 +30,16 @@ pub fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "expected {part:?} in:\n{text}");
 }
 
+/// Checks that there are as many texts as parts, and that each text has its part.
+#[track_caller]
+pub fn assert_each_has(texts: &[impl AsRef<str>], parts: &[&str]) {
+    let texts: Vec<&str> = texts.iter().map(AsRef::as_ref).collect();
+    assert_eq!(texts.len(), parts.len(), "expected one text for each of {parts:?} in:\n{texts:#?}");
+    for (text, part) in texts.iter().zip(parts) {
+        assert_has(text, part);
+    }
+}
+
 #[track_caller]
 pub fn assert_lacks(text: &str, part: &str) {
     assert!(!text.contains(part), "did not expect {part:?} in:\n{text}");

@@ -124,9 +124,13 @@ impl Project {
     /// Has the model make these calls in one reply with everything approved, and gives the results.
     #[track_caller]
     pub fn call(&self, made: impl IntoIterator<Item = Call>) -> Vec<String> {
+        let made: Vec<_> = made.into_iter().collect();
+        let count = made.len();
         self.model.then([calls(made), say("Done.")]);
         self.og(&["-p", "go", "--approve", "all"]).exits(0);
-        self.model.results()
+        let results = self.model.results();
+        assert_eq!(results.len(), count, "expected one result for each call: {results:#?}");
+        results
     }
 
     pub fn logs(&self) -> Vec<PathBuf> {
