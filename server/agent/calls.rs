@@ -112,6 +112,7 @@ impl Turn {
             skills: self.skills.clone(),
             seen: self.agent.seen.clone(),
             result_bytes: (MAX_RESULT_BYTES - 1024).min(self.model.window() * 2 / 3),
+            cancel: self.cancel.clone(),
         }
     }
 

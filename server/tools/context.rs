@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use globset::GlobBuilder;
+use tokio_util::sync::CancellationToken;
 
 use crate::config::Config;
 use crate::map::{Index, Overlay};
@@ -56,6 +57,8 @@ pub struct ToolContext {
     pub seen: Arc<Seen>,
     /// How much a result should hold, given the model's window.
     pub result_bytes: usize,
+    /// A slow tool stops early once this is cancelled.
+    pub cancel: CancellationToken,
 }
 
 impl ToolContext {

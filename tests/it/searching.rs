@@ -22,14 +22,10 @@ fn read_pages_and_refuses_what_is_not_text() {
     assert!(results[0].ends_with("2000\tline 2000\n[Lines 1-2000 of 2500. Read on with offset=2001.]"));
     assert_eq!(results[1], "2500\tline 2500");
     assert!(results[2].len() <= 50 << 10);
-    for (result, part) in results[2..].iter().zip([
-        "Read on with offset=",
-        "binary file",
-        "not a regular file",
-        "Did you mean src/Lib.rs?",
-    ]) {
-        assert_has(result, part);
-    }
+    assert_each_has(
+        &results[2..],
+        &["Read on with offset=", "binary file", "not a regular file", "Did you mean src/Lib.rs?"],
+    );
 }
 
 #[test]
@@ -68,4 +64,31 @@ fn searches_are_capped() {
     assert_eq!(results.iter().map(|result| result.lines().count()).collect::<Vec<_>>(), [201, 101, 1]);
     results[..2].iter().for_each(|result| assert_has(result, "Narrow the pattern"));
     assert!(results[2].contains("needle") && results[2].len() < 400);
+}
+
+#[test]
+fn matches_from_many_files_come_in_the_order_of_their_paths() {
+    let project = Project::new(&[]);
+    let mut expected = Vec::new();
+    for number in 0..600 {
+        let path = format!("f{number:03}");
+        if number % 7 == 0 {
+            project.write(&path, "hay\nneedle\n");
+            expected.push(format!("{path}:2:needle"));
+        } else {
+            project.write(&path, "hay\n");
+        }
+    }
+    assert_eq!(project.call([tool("grep", json!({"pattern": "needle"}))]), [expected.join("\n")]);
+}
+
+#[test]
+fn a_pattern_is_matched_against_each_line_without_its_ending() {
+    let project = Project::new(&[("a", "one \r\n\r\ntwo\r\nfunc (s S) Run() {")]);
+    let patterns = [r"\s$", "^$", r"two\n?", r"two\s+func", r"\{$", ") Run("];
+    let results = project.call(patterns.map(|pattern| tool("grep", json!({"pattern": pattern}))));
+    assert_eq!(results[..3], ["a:1:one ", "a:2:", "a:3:two"]);
+    assert_has(&results[3], "No matches");
+    assert_eq!(results[4], "a:4:func (s S) Run() {");
+    assert_has(&results[5], "not a valid regular expression");
 }
