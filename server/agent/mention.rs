@@ -10,7 +10,6 @@ use crate::tools::{self, ToolContext};
 use crate::workspace::RelPath;
 
 const MAX_ATTACHED: usize = 10;
-const MAX_COMPLETIONS: usize = 50;
 
 /// The files named with `@` and, if `bare_too`, those named without it.
 pub fn named(prompt: &str, context: &ToolContext, bare_too: bool) -> Vec<RelPath> {
@@ -49,23 +48,4 @@ pub fn attach(paths: &[RelPath], context: &ToolContext) -> String {
         let _ = write!(attached, "The user mentioned {path}:\n{}", text::fenced("", &content));
     }
     attached
-}
-
-/// Paths for a mention that is being typed, best first.
-pub fn complete(query: &str, files: Vec<RelPath>) -> Vec<RelPath> {
-    let query = query.to_lowercase();
-    let rank = |path: &RelPath| {
-        let path = path.as_str().to_lowercase();
-        let name = path.rsplit('/').next().unwrap_or(&path);
-        let mut letters = path.chars();
-        let tiers = [
-            name.starts_with(&query) || path.starts_with(&query),
-            path.contains(&query),
-            query.chars().all(|c| letters.any(|other| other == c)),
-        ];
-        Some((tiers.iter().position(|&fits| fits)?, path.len()))
-    };
-    let mut ranked: Vec<_> = files.into_iter().filter_map(|path| Some((rank(&path)?, path))).collect();
-    ranked.sort();
-    ranked.into_iter().take(MAX_COMPLETIONS).map(|(_, path)| path).collect()
 }

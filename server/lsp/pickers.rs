@@ -11,11 +11,10 @@ use tower_lsp::lsp_types::{
 
 use super::position;
 use super::server::{Project, Server};
-use crate::agent::mention;
 use crate::provider::{self, Model, ToolSupport};
 use crate::session::store;
 use crate::text;
-use crate::workspace::RelPath;
+use crate::workspace::{RelPath, complete_path};
 
 const MAX_CONVERSATIONS: usize = 20;
 
@@ -122,7 +121,7 @@ impl Server {
 
 pub async fn files(project: &Project, query: &str) -> Vec<RelPath> {
     let (workspace, query) = (Arc::clone(&project.workspace), query.to_owned());
-    tokio::task::spawn_blocking(move || mention::complete(&query, workspace.files(&RelPath::default())))
+    tokio::task::spawn_blocking(move || complete_path(&query, workspace.files(&RelPath::default())))
         .await
         .unwrap_or_default()
 }

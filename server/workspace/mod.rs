@@ -2,6 +2,7 @@
 
 mod backup;
 mod buffers;
+mod complete;
 mod disk;
 mod editor;
 mod path;
@@ -15,6 +16,7 @@ use anyhow::{Context, Result, ensure};
 
 pub use self::backup::{Backup, Comparison, Image, Rewrite};
 pub use self::buffers::{Buffers, OwedSave, Snapshot, Standing};
+pub use self::complete::complete_path;
 pub use self::disk::{Disk, MAX_FILE_BYTES, Stamp, Traits};
 pub use self::editor::{Editor, EditorRequest, HOW_TO_RELOAD, PLUGIN_GRACE, Splice};
 pub use self::path::{RelPath, real_path, repository_of};

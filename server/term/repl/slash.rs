@@ -11,7 +11,7 @@ use crate::config::Config;
 use crate::prompts::slash_commands;
 use crate::provider::{self, Model};
 use crate::term::{Project, out, reports};
-use crate::workspace::RelPath;
+use crate::workspace::{RelPath, complete_path};
 
 const HELP: [(&str, &str); 8] = [
     ("help", "Show this"),
@@ -100,7 +100,7 @@ pub fn completer(project: &Project) -> Complete {
             candidates.into_iter().filter(|candidate| candidate.starts_with(word)).collect()
         };
         match (before.trim(), word.strip_prefix('@')) {
-            (_, Some(query)) => mention::complete(query, workspace.files(&RelPath::default()))
+            (_, Some(query)) => complete_path(query, workspace.files(&RelPath::default()))
                 .iter()
                 .map(mention::spell)
                 .collect(),
