@@ -67,9 +67,10 @@ pub fn trusted_program(program: &str, root: &Path) -> Option<PathBuf> {
     programs(program).find(|path| !path.starts_with(root))
 }
 
+/// Each executable of this name on PATH. `which` is given one folder at a time, since by itself it
+/// would search the relative ones too.
 fn programs(program: &str) -> impl Iterator<Item = PathBuf> {
-    let name = format!("{program}{}", std::env::consts::EXE_SUFFIX);
-    program_folders().map(move |folder| folder.join(&name)).filter(|path| path.is_file())
+    program_folders().filter_map(move |folder| which::which_global(folder.join(program)).ok())
 }
 
 /// A folder name that a person can recognise and that no other project shares.
