@@ -4,6 +4,7 @@ use std::net::IpAddr;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
+use hyper_util::client::proxy::matcher::Matcher;
 use reqwest::{Certificate, Client, ClientBuilder, Url};
 
 use crate::config::Network;
@@ -64,21 +65,14 @@ pub fn is_loopback(url: &Url) -> bool {
 
 /// The variable that names the proxy through which `url` goes.
 pub fn proxy_variable(url: &Url) -> Option<String> {
-    let set = |name: &str| {
-        [name.to_uppercase(), name.to_owned()]
-            .into_iter()
-            .find_map(|name| Some((std::env::var(&name).ok().filter(|value| !value.is_empty())?, name)))
-    };
-    let host = url.host_str()?;
-    let exempt = set("no_proxy").is_some_and(|(list, _)| {
-        list.split(',')
-            .map(str::trim)
-            .any(|entry| entry == "*" || (!entry.is_empty() && host.ends_with(entry)))
-    });
-    set(&format!("{}_proxy", url.scheme()))
-        .or_else(|| set("all_proxy"))
-        .filter(|_| !exempt && !is_loopback(url))
-        .map(|(_, name)| name)
+    if is_loopback(url) {
+        return None;
+    }
+    // This is the matcher that reqwest asks, so the two agree on what NO_PROXY exempts.
+    Matcher::from_system().intercept(&url.as_str().parse().ok()?)?;
+    let for_scheme = format!("{}_proxy", url.scheme());
+    let names = [for_scheme.to_uppercase(), for_scheme, "ALL_PROXY".into(), "all_proxy".into()];
+    names.into_iter().find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
 }
 
 /// The innermost cause, since the outer ones only repeat the URL.
