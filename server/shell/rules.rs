@@ -1,5 +1,7 @@
 //! Allow and deny rules, matched on each command of a parsed script.
 
+use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -85,10 +87,12 @@ impl Rules {
         Self { allow, deny: config.deny.clone(), file }
     }
 
+    /// Adds to this project's saved rules.
     pub fn save(&self, rules: &[String]) -> Result<()> {
+        let cannot_save = || format!("cannot save the rule to {}", self.file.display());
+        let _lock = lock_saved(&self.file).with_context(cannot_save)?;
         let saved = Saved { version: 1, allow: [&read_saved(&self.file)?, rules].concat() };
-        dirs::write_private(&self.file, &serde_json::to_vec_pretty(&saved)?)
-            .with_context(|| format!("cannot save the rule to {}", self.file.display()))
+        dirs::write_private(&self.file, &serde_json::to_vec_pretty(&saved)?).with_context(cannot_save)
     }
 
     /// For another program's tool, which `tool:NAME`, `tool:START*`, `NAME` and `NAME *` all name.
@@ -160,6 +164,18 @@ pub fn is_read_only(source: &str) -> bool {
             && !words.iter().any(|word| word.starts_with("--output"))
     };
     script.is_plain && script.commands.iter().all(only_reads)
+}
+
+/// Keeps other processes from saving until the result is dropped. The lock is on a file of its own,
+/// because each save replaces `file`.
+fn lock_saved(file: &Path) -> io::Result<File> {
+    let path = file.with_extension("lock");
+    let lock = dirs::private_file(&path)?.write(true).open(&path)?;
+    // A file system without locks still gets its rule.
+    if let Err(error) = lock.lock() {
+        log::info!("cannot lock {}: {error}", path.display());
+    }
+    Ok(lock)
 }
 
 fn read_saved(file: &Path) -> Result<Vec<String>> {
@@ -234,6 +250,24 @@ fn narrowest_rule(words: &[String]) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// Each save opens the lock anew, so threads contend for it just as processes do.
+    #[test]
+    fn rules_saved_at_the_same_time_are_all_kept() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("allowed.json");
+        let rules = &Rules { allow: Vec::new(), deny: Vec::new(), file };
+        std::thread::scope(|scope| {
+            for writer in 0..8 {
+                scope.spawn(move || {
+                    for number in 0..25 {
+                        rules.save(&[format!("echo {writer} {number}")]).unwrap();
+                    }
+                });
+            }
+        });
+        assert_eq!(read_saved(&rules.file).unwrap().len(), 8 * 25);
+    }
 
     #[test]
     fn an_offered_rule_reads_back_as_its_command() {
