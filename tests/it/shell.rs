@@ -127,6 +127,11 @@ fn deny_beats_everything() {
         "echo ==\nrm f",
         "git -C . init",
         &padded,
+        // Only the grammar finds these: they are not plain, and a rough split gets their words wrong.
+        "X='a b' rm f",
+        "> out rm f",
+        "git -C $(pwd) init",
+        "until rm f; do break; done",
     ];
     project.call(commands.map(bash)).iter().for_each(|result| assert_has(result, "deny rule"));
     assert!(project.has("f"));
