@@ -3,7 +3,7 @@
 use clap::{Args, Parser, Subcommand};
 
 use crate::config::{Approve, Overrides};
-use crate::{map, setup};
+use crate::{protocol, setup};
 
 pub const EXIT_CODES: &str = "Exit codes: 0 done, 1 failed, 2 interrupted, 3 usage.";
 
@@ -89,7 +89,7 @@ pub enum Subcommands {
         query: Option<String>,
 
         /// The token budget
-        #[arg(long, value_name = "N", default_value_t = map::DEFAULT_TOKENS)]
+        #[arg(long, value_name = "N", default_value_t = protocol::DEFAULT_MAP_TOKENS)]
         tokens: usize,
 
         #[arg(long)]

@@ -9,10 +9,11 @@
 #[cfg(feature = "acp")]
 mod acp;
 mod agent;
+mod blobs;
 mod child;
 mod cli;
 mod config;
-mod event;
+mod conversation;
 mod lsp;
 mod map;
 #[cfg(feature = "mcp")]
@@ -21,10 +22,13 @@ mod message;
 mod net;
 mod parallel;
 mod plugin;
+mod policy;
+mod project;
 mod prompts;
+mod protocol;
 mod provider;
 mod review;
-mod session;
+mod services;
 mod setup;
 mod shell;
 mod sync;
@@ -35,21 +39,22 @@ mod tools;
 mod web;
 mod workspace;
 
-/// What the fuzz targets call. The modules stay private, because the compiler reports no dead code
+/// What the tests and the fuzz targets call. The modules stay private, because the compiler reports no dead code
 /// in a public one.
 pub mod internals {
-    pub use crate::agent::excerpt;
-    pub use crate::config::{Config, WireKind};
-    pub use crate::event::{Approval, Event, NoticeKind, Subject};
+    pub use crate::agent::small_model::snippet;
+    pub use crate::config::{Config, Dirs, Overrides, Review, WireKind};
     pub use crate::lsp::{position, transcript};
     pub use crate::message::{Message, Prompt, ToolSpec};
+    pub use crate::project::{ProjectHandle, Updates};
     pub use crate::prompts::front_matter;
+    pub use crate::protocol::*;
     pub use crate::provider::{Delta, Error, Stop, frames, repair, reply_builder, wire};
-    pub use crate::review::hunk;
+    pub use crate::review::{Hunk, merge};
     pub use crate::shell::{parse, rules};
-    pub use crate::text::{diff, endings};
+    pub use crate::text::{Splice, diff, endings};
     pub use crate::tools::fuzzy_match;
-    pub use crate::workspace::Splice;
+    pub use crate::workspace::RelPath;
 }
 
 use std::process::ExitCode;
@@ -94,9 +99,6 @@ async fn serve(cli: Cli) -> Result<u8> {
         Some(command) => term::subcommand(command, &cli.turn, cli.overrides()).await,
         None => term::converse(&cli.turn, cli.overrides()).await,
     };
-    plugin::shut_down().await;
-    #[cfg(feature = "mcp")]
-    mcp::shut_down().await;
     Ok(exit? as u8)
 }
 

@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::text::estimate_tokens;
+use crate::blobs::Blob;
+use crate::text::{self, estimate_tokens};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "role", rename_all = "camelCase")]
@@ -20,6 +22,10 @@ pub enum Message {
 }
 
 impl Message {
+    pub fn note(text: impl Into<String>) -> Self {
+        Self::Note { text: text.into() }
+    }
+
     /// An estimate.
     pub fn tokens(&self) -> usize {
         const FRAMING: usize = 4;
@@ -56,6 +62,16 @@ pub struct Prompt {
     /// The file that the user was in, and the lines selected there, from zero.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub place: Option<(String, Range<usize>)>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
+}
+
+/// A picture in a prompt or a tool's result. Its bytes are in the conversation's blob store.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Image {
+    pub mime_type: String,
+    pub bytes: Blob,
 }
 
 impl Prompt {
@@ -139,6 +155,15 @@ impl Call {
         let id = std::iter::repeat_with(fastrand::alphanumeric).take(9).collect();
         Self { id, provider_id: None, name: name.into(), arguments, defect: None }
     }
+
+    /// The call in one line, such as `read src/main.rs`.
+    pub fn summary(&self) -> String {
+        let mut words = vec![self.name.as_str()];
+        for key in ["command", "pattern", "name", "path", "to", "url"] {
+            words.extend(self.arguments.get(key).and_then(Value::as_str));
+        }
+        text::one_line(&words.join(" "), 160)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -146,9 +171,11 @@ pub struct ToolResult {
     pub call: String,
     pub status: Status,
     pub text: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Status {
     Ok,
@@ -184,10 +211,21 @@ impl Prefix {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Usage {
-    /// The whole prompt, cached tokens included.
+    /// The whole prompt, with the tokens that were read from the cache or written to it.
     pub input: usize,
     pub cached: usize,
+    pub cache_write: usize,
     pub output: usize,
+}
+
+impl Usage {
+    pub fn add(&mut self, other: Self) {
+        self.input = self.input.saturating_add(other.input);
+        self.cached = self.cached.saturating_add(other.cached);
+        self.cache_write = self.cache_write.saturating_add(other.cache_write);
+        self.output = self.output.saturating_add(other.output);
+    }
 }

@@ -4,14 +4,15 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use og::internals::frames::{Frame, Framer, Lines};
-use og::internals::hunk::{self, Hunk, Place};
+use og::internals::merge::{self, Place};
 use og::internals::parse::parse;
 use og::internals::reply_builder::ReplyBuilder;
-use og::internals::rules::{self, Rules, Ruling};
+use og::internals::rules::{self, RuleMatch, Rules};
 use og::internals::wire::{self, Converse, Wire, WireRequest};
 use og::internals::{
-    Approval, Config, Delta, Error, Event, Message, NoticeKind, Prompt, Splice, Stop, Subject, ToolSpec,
-    WireKind, diff, endings, excerpt, front_matter, fuzzy_match, position, repair, transcript,
+    Approval, ApprovalId, ApprovalKind, Config, Delta, Error, Event, Hunk, Message, NoticeKind, Prompt,
+    Revision, Splice, Stop, ToolSpec, WireKind, diff, endings, front_matter, fuzzy_match, position, repair,
+    snippet, transcript,
 };
 use regex::Regex;
 use ropey::Rope;
@@ -158,14 +159,14 @@ fn shell(input: &[u8]) {
     let mut script = parse(&source);
     let ruling = judge(Vec::new(), vec!["git push *".into()]);
     if !script.is_plain {
-        return assert!(!rules::is_read_only(&source) && ruling != Ruling::Allow);
+        return assert!(!rules::is_read_only(&source) && ruling != RuleMatch::Allow);
     }
     script.commands.retain(|words| !words.is_empty());
     assert_eq!(posix_commands(&source).as_ref(), Some(&script.commands));
-    if let Ruling::Ask(offered) = ruling
+    if let RuleMatch::Ask(offered) = ruling
         && !offered.is_empty()
     {
-        assert_eq!(judge(offered.clone(), Vec::new()), Ruling::Allow, "{offered:?}");
+        assert_eq!(judge(offered.clone(), Vec::new()), RuleMatch::Allow, "{offered:?}");
     }
 }
 
@@ -192,10 +193,10 @@ fn fuzzy_match(input: &[u8]) {
 
 fn hunk(input: &[u8]) {
     let [base, proposed, current] = fields(input);
-    let to_hunk = |(lines, text)| Hunk { id: 0, lines, text };
-    let hunks: Vec<_> = hunk::cut(&base, &proposed).into_iter().map(to_hunk).collect();
-    assert_eq!(hunk::apply(&base, &hunks), proposed);
-    let places = hunk::place(&base, &current, &hunks);
+    let to_hunk = |(lines, text)| Hunk { lines, text, ..Hunk::default() };
+    let hunks = merge::diff_hunks(&base, &proposed);
+    assert_eq!(merge::apply(&base, &hunks), proposed);
+    let places = merge::place(&base, &current, &hunks);
     assert_eq!(places.len(), hunks.len());
     let [was, is] = [&base, &current].map(|text| text.lines().collect::<Vec<_>>());
     let pending = places.into_iter().zip(&hunks).filter_map(|(place, hunk)| {
@@ -203,7 +204,7 @@ fn hunk(input: &[u8]) {
         assert_eq!(is[lines.clone()], was[hunk.lines.clone()], "a hunk replaces what the user typed");
         Some(to_hunk((lines, text)))
     });
-    hunk::apply(&current, &pending.collect::<Vec<_>>());
+    merge::apply(&current, &pending.collect::<Vec<_>>());
     assert_eq!(diff::unified(&base, &proposed).is_empty(), base == proposed);
     let edited = proposed.replace('\r', "");
     assert_eq!(endings::to_lf(&endings::restore(&base, &edited)), edited);
@@ -245,13 +246,15 @@ fn transcript(input: &[u8]) {
             Some(("I", text)) => Event::notice(NoticeKind::Info, text),
             Some(("C", command)) => {
                 labels.push(transcript::question_label(id));
-                let subject = Subject::Command {
+                let kind = ApprovalKind::Action {
                     command: command.into(),
                     accepts_hunks: 0,
                     rules: Vec::new(),
                     warning: None,
                 };
-                Event::ApprovalOpened { approval: Approval { id, revision: 0, subject } }
+                Event::ApprovalOpened {
+                    approval: Approval { id: ApprovalId(id), revision: Revision(0), kind },
+                }
             }
             _ => Event::Text { text },
         });
@@ -266,14 +269,14 @@ fn excerpt(input: &[u8]) {
     let [file, request, rewrite] = fields(input);
     let lines: Vec<_> = file.lines().collect();
     for cursor in [None, Some(request.len() % 4..request.len())] {
-        let range = excerpt::choose(&lines, &request, cursor);
+        let range = snippet::choose(&lines, &request, cursor);
         for may_remove in [false, true] {
-            let result = excerpt::splice(&lines, range.clone(), &rewrite, may_remove);
+            let result = snippet::splice(&lines, range.clone(), &rewrite, may_remove);
             assert_eq!(result[..range.start], lines[..range.start]);
             assert!(may_remove || result.len() >= lines.len());
         }
-        let echo = excerpt::dedent(&lines[range.clone()]).1;
-        let result = excerpt::splice(&lines, range, &echo, false);
+        let echo = snippet::dedent(&lines[range.clone()]).1;
+        let result = snippet::splice(&lines, range, &echo, false);
         assert!(result.iter().map(|line| line.trim()).eq(lines.iter().map(|line| line.trim())), "{result:?}");
     }
 }

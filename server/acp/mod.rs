@@ -1,27 +1,30 @@
-//! `og acp`: the Agent Client Protocol, as a translation of commands and events.
+//! `og acp`: the Agent Client Protocol, as a translation of a project's requests and updates.
 
 mod buffers;
-mod conversation;
 mod permission;
+mod project;
+mod session;
 mod updates;
 
 use std::collections::HashMap;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::{Responder, schema as acp};
 use agent_client_protocol::{Error, JsonRpcResponse, Lines, on_receive_notification, on_receive_request};
 use anyhow::{Context, Result};
+use futures_util::future::join_all;
 use futures_util::{SinkExt, TryStreamExt};
 use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec};
 
-use self::conversation::Conversation;
-use crate::agent;
-use crate::config::{Config, McpServer, Overrides};
-use crate::session::store;
+use self::project::AcpProject;
+use self::session::AcpSession;
+use crate::config::{McpServer, Overrides};
+use crate::protocol::{ConversationId, Request};
 use crate::sync::Lock;
+use crate::workspace::real_path;
 
 const MAX_MESSAGE_BYTES: usize = 256 << 20;
 const MAX_LISTED: usize = 200;
@@ -31,12 +34,19 @@ type Client = agent_client_protocol::v1::ConnectionTo<agent_client_protocol::Cli
 struct Server {
     overrides: Overrides,
     files: Lock<acp::FileSystemCapabilities>,
-    conversations: Lock<HashMap<acp::SessionId, Arc<Conversation>>>,
+    /// By real path.
+    projects: Lock<HashMap<PathBuf, Arc<AcpProject>>>,
+    sessions: Lock<HashMap<acp::SessionId, Arc<AcpSession>>>,
 }
 
 /// Serves stdio until the end of input. No handler waits, since that would hold up every message.
 pub async fn serve(overrides: Overrides) -> Result<()> {
-    let server = &Server { overrides, files: Lock::default(), conversations: Lock::default() };
+    let server = &Arc::new(Server {
+        overrides,
+        files: Lock::default(),
+        projects: Lock::default(),
+        sessions: Lock::default(),
+    });
     let incoming = FramedRead::new(tokio::io::stdin(), LinesCodec::new_with_max_length(MAX_MESSAGE_BYTES));
     let outgoing = SinkExt::<String>::sink_map_err(
         FramedWrite::new(tokio::io::stdout(), LinesCodec::new()),
@@ -52,43 +62,40 @@ pub async fn serve(overrides: Overrides) -> Result<()> {
         )
         .on_receive_request(
             async |request: acp::NewSessionRequest, responder, client| {
-                let opened = server.open(&request.cwd, request.mcp_servers, None, client);
-                server
-                    .greet(opened, responder, |conversation| acp::NewSessionResponse::new(conversation.id()))
+                tokio::spawn(Arc::clone(server).new_session(request, responder, client));
+                Ok(())
             },
             on_receive_request!(),
         )
         .on_receive_request(
             async |request: acp::LoadSessionRequest, responder, client| {
-                let opened = server.find(&request.session_id).or_else(|_| {
-                    server.open(&request.cwd, request.mcp_servers, Some(&request.session_id.0), client)
-                });
-                server.greet(opened.inspect(|conversation| conversation.replay()), responder, |_| {
-                    acp::LoadSessionResponse::new()
-                })
+                tokio::spawn(Arc::clone(server).load_session(request, responder, client));
+                Ok(())
             },
             on_receive_request!(),
         )
         .on_receive_request(
-            async |request: acp::ListSessionsRequest, responder, _| answer(responder, server.list(request)),
+            async |request: acp::ListSessionsRequest, responder, client| {
+                let server = Arc::clone(server);
+                tokio::spawn(async move { answer(responder, server.list(request, client).await) });
+                Ok(())
+            },
             on_receive_request!(),
         )
         .on_receive_request(
             async |request: acp::CloseSessionRequest, responder, _| {
-                server
-                    .conversations
-                    .lock()
-                    .remove(&request.session_id)
-                    .inspect(|conversation| conversation.cancel());
+                if let Some(session) = server.sessions.lock().remove(&request.session_id) {
+                    session.cancel();
+                    session.project.notify(Request::Leave(session.id.clone()));
+                }
                 responder.respond(acp::CloseSessionResponse::new())
             },
             on_receive_request!(),
         )
         .on_receive_request(
             async |request: acp::PromptRequest, responder, _| {
-                let turn = server
-                    .find(&request.session_id)
-                    .and_then(|conversation| conversation.prompt(&request.prompt));
+                let turn =
+                    server.find(&request.session_id).and_then(|session| session.prompt(&request.prompt));
                 tokio::spawn(async move {
                     answer(responder, async { turn?.await.map(acp::PromptResponse::new) }.await)
                 });
@@ -98,16 +105,17 @@ pub async fn serve(overrides: Overrides) -> Result<()> {
         )
         .on_receive_notification(
             async |cancel: acp::CancelNotification, _| {
-                server.find(&cancel.session_id).iter().for_each(|conversation| conversation.cancel());
+                if let Ok(session) = server.find(&cancel.session_id) {
+                    session.cancel();
+                }
                 Ok(())
             },
             on_receive_notification!(),
         )
         .connect_to(Lines::new(outgoing, incoming.map_err(io::Error::other)))
         .await;
-    let agents: Vec<_> =
-        server.conversations.lock().values().map(|conversation| Arc::clone(&conversation.agent)).collect();
-    agent::wind_down(&agents).await;
+    let endings: Vec<_> = server.projects.lock().values().map(|project| project.handle.shut_down()).collect();
+    join_all(endings).await;
     served.context("the connection to the editor broke")
 }
 
@@ -133,56 +141,96 @@ impl Server {
             .agent_info(acp::Implementation::new("og", env!("CARGO_PKG_VERSION")))
     }
 
-    fn find(&self, id: &acp::SessionId) -> Result<Arc<Conversation>> {
-        self.conversations
-            .lock()
-            .get(id)
-            .cloned()
-            .with_context(|| format!("the conversation {id} is not open. Load it, or begin a new one."))
+    fn find(&self, id: &acp::SessionId) -> Result<Arc<AcpSession>> {
+        let session = self.sessions.lock().get(id).cloned();
+        session.with_context(|| format!("the conversation {id} is not open. Load it, or begin a new one."))
     }
 
-    fn open(
+    fn project(&self, root: &Path, client: Client) -> Result<Arc<AcpProject>> {
+        anyhow::ensure!(root.is_absolute(), "`cwd` must be an absolute path.");
+        let mut projects = self.projects.lock();
+        if let Some(project) = projects.get(&real_path(root)) {
+            return Ok(Arc::clone(project));
+        }
+        let project = AcpProject::start(root, &self.overrides, client, self.files.lock().clone())?;
+        projects.insert(real_path(root), Arc::clone(&project));
+        Ok(project)
+    }
+
+    async fn open(
         &self,
         root: &Path,
         servers: Vec<acp::McpServer>,
-        resume: Option<&str>,
+        saved: Option<ConversationId>,
         client: Client,
-    ) -> Result<Arc<Conversation>> {
-        anyhow::ensure!(root.is_absolute(), "`cwd` must be an absolute path.");
+    ) -> Result<Arc<AcpSession>> {
+        let project = self.project(root, client.clone())?;
         let overrides =
             Overrides { mcp: servers.into_iter().filter_map(mcp_server).collect(), ..self.overrides.clone() };
-        Conversation::open(root, overrides, resume, client, self.files.lock().clone())
+        let session = AcpSession::open(&project, root, overrides, saved, client).await?;
+        self.sessions.lock().insert(session.client.session.clone(), Arc::clone(&session));
+        Ok(session)
     }
 
-    /// A client takes no news of a conversation before it has heard of it.
-    fn greet<T: JsonRpcResponse>(
-        &self,
-        opened: Result<Arc<Conversation>>,
-        responder: Responder<T>,
-        response: impl FnOnce(&Conversation) -> T,
+    async fn new_session(
+        self: Arc<Self>,
+        request: acp::NewSessionRequest,
+        responder: Responder<acp::NewSessionResponse>,
+        client: Client,
     ) -> Result<(), Error> {
-        let conversation = match opened {
-            Ok(conversation) => conversation,
-            Err(error) => return answer(responder, Err(error)),
-        };
-        responder.respond(response(&conversation))?;
-        conversation.greet();
-        self.conversations.lock().insert(conversation.id(), conversation);
-        Ok(())
+        let opened = self.open(&request.cwd, request.mcp_servers, None, client).await;
+        greet(opened, responder, |session| acp::NewSessionResponse::new(session.client.session.clone()))
     }
 
-    fn list(&self, request: acp::ListSessionsRequest) -> Result<acp::ListSessionsResponse> {
-        let folder = request.cwd.map_or_else(std::env::current_dir, Ok)?;
-        let config = Config::load(&folder, &self.overrides)?;
-        let saved = store::list(&config.session_dir, &config.root).take(MAX_LISTED);
-        Ok(acp::ListSessionsResponse::new(
-            saved
-                .map(|saved| {
-                    acp::SessionInfo::new(saved.id, &folder).title(saved.title).updated_at(saved.updated)
-                })
-                .collect(),
-        ))
+    async fn load_session(
+        self: Arc<Self>,
+        request: acp::LoadSessionRequest,
+        responder: Responder<acp::LoadSessionResponse>,
+        client: Client,
+    ) -> Result<(), Error> {
+        let loaded = async {
+            let saved = ConversationId::from(&*request.session_id.0);
+            let session = match self.find(&request.session_id) {
+                Ok(session) => session,
+                Err(_) => self.open(&request.cwd, request.mcp_servers, Some(saved), client).await?,
+            };
+            session.replay().await?;
+            Ok(session)
+        };
+        greet(loaded.await, responder, |_| acp::LoadSessionResponse::new())
     }
+
+    async fn list(
+        &self,
+        request: acp::ListSessionsRequest,
+        client: Client,
+    ) -> Result<acp::ListSessionsResponse> {
+        let folder = std::path::absolute(request.cwd.unwrap_or(".".into()))?;
+        let mut sessions = Vec::new();
+        for saved in self.project(&folder, client)?.handle.conversations(MAX_LISTED, &self.overrides).await? {
+            sessions.push(
+                acp::SessionInfo::new(saved.id.to_string(), &folder)
+                    .title(saved.title)
+                    .updated_at(saved.updated),
+            );
+        }
+        Ok(acp::ListSessionsResponse::new(sessions))
+    }
+}
+
+/// A client takes no news of a conversation before it has heard of it.
+fn greet<T: JsonRpcResponse>(
+    opened: Result<Arc<AcpSession>>,
+    responder: Responder<T>,
+    response: impl FnOnce(&AcpSession) -> T,
+) -> Result<(), Error> {
+    let session = match opened {
+        Ok(session) => session,
+        Err(error) => return answer(responder, Err(error)),
+    };
+    responder.respond(response(&session))?;
+    session.greet();
+    Ok(())
 }
 
 fn mcp_server(given: acp::McpServer) -> Option<(String, McpServer)> {

@@ -4,10 +4,13 @@ use agent_client_protocol::v1::schema::{
     self as acp, PermissionOptionKind as Kind, ToolCallContent, ToolCallUpdateFields,
 };
 
-use super::conversation::Conversation;
-use crate::event::{Approval, Command, Decision, Event, HunkView, NoticeKind, Operation, Subject, Verdict};
-use crate::review::{FileChange, describe};
+use super::session::AcpSession;
+use crate::protocol::{
+    Approval, ApprovalKind, Decision, Event, FilePreview, HunkView, NoticeKind, Operation, Request,
+    SettingChange, Verdict,
+};
 use crate::text::{self, endings};
+use crate::workspace::RelPath;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Choice {
@@ -33,11 +36,11 @@ impl Choice {
     }
 }
 
-impl Conversation {
+impl AcpSession {
     pub(super) async fn put_to_user(&self, approval: &Approval) -> Option<()> {
-        let (command, notes, options) = match &approval.subject {
-            Subject::Edits { .. } => return self.review(approval).await,
-            Subject::Command { command, rules, warning, .. } => {
+        let (command, notes, options) = match &approval.kind {
+            ApprovalKind::Edits { .. } => return self.review(approval).await,
+            ApprovalKind::Action { command, rules, warning, .. } => {
                 let always = (!rules.is_empty()).then(|| {
                     Choice::Always.option(format!("Always allow {}", text::printable(&rules.join("; "))))
                 });
@@ -47,9 +50,9 @@ impl Conversation {
                     .chain([Choice::Reject.option("Reject")]);
                 (command, warning.clone(), options.collect())
             }
-            Subject::Save { command, paths } => (
+            ApprovalKind::Save { command, paths, .. } => (
                 command,
-                Some(format!("This runs once you save {}.", paths.join(", "))),
+                Some(format!("This runs once you save {}.", RelPath::list(paths))),
                 vec![Choice::Reject.option("Do not run it")],
             ),
         };
@@ -60,14 +63,9 @@ impl Conversation {
             .into_iter()
             .chain([text::fenced("sh", &text::printable(command))])
             .map(ToolCallContent::from);
-        let (call, fields) = (
-            self.updates.last_call.lock().clone(),
-            ToolCallUpdateFields::new().title(title).content(Vec::from_iter(content)),
-        );
-        let choice = tokio::select! {
-            choice = self.ask(call, fields, options) => choice?,
-            () = self.agent.closed(approval.id) => return Some(()),
-        };
+        let call = self.client.last_call.lock().clone();
+        let fields = ToolCallUpdateFields::new().title(title).content(Vec::from_iter(content));
+        let choice = self.request_permission(call, fields, options).await?;
         self.decide(approval.decision(match choice {
             Choice::Accept => Verdict::Accept,
             Choice::Always => Verdict::Always,
@@ -89,61 +87,86 @@ impl Conversation {
         Some(())
     }
 
-    async fn review_part(&self, approval: &Approval, path: &str, hunks: &[HunkView]) -> Option<Choice> {
+    async fn review_part(&self, approval: &Approval, path: &RelPath, hunks: &[HunkView]) -> Option<Choice> {
         let ids: Vec<_> = hunks.iter().map(|hunk| hunk.id).collect();
-        let named: Vec<_> = hunks.iter().map(|hunk| describe(path, hunk)).collect();
+        let named: Vec<_> = hunks.iter().map(|hunk| hunk.describe(path)).collect();
         let is_many_edits = hunks.len() > 1 && hunks.iter().all(|hunk| hunk.operation == Operation::Edit);
         let title = text::printable(&if is_many_edits {
             format!("Apply {} edits to {path}", hunks.len())
         } else {
             format!("Apply {}", named.join(", "))
         });
-        let diffs: Vec<_> = self
-            .agent
-            .changes_of(|id| ids.contains(&id))
-            .iter()
-            .filter_map(|change| self.diff(change))
-            .collect();
-        let call = format!("review-{:08x}", fastrand::u32(..));
-        self.updates.send(acp::SessionUpdate::ToolCall(
-            acp::ToolCall::new(call.clone(), &title).kind(acp::ToolKind::Edit).content(diffs.clone()),
-        ));
+        let previews = self.project.preview(&self.id, Some(ids.clone())).await.ok()?;
+        let diffs: Vec<_> = previews.iter().filter_map(|file| self.diff(file)).collect();
+        let call = self.start_edit_call(&title, diffs.clone());
         let mut options =
             vec![Choice::Accept.option("Apply"), Choice::Always.option("Apply, and all later edits")];
         // A client that offers one option of each kind takes the last.
-        options.extend((hunks.len() > 1).then(|| Choice::ByHunk.option("Decide hunk by hunk")));
+        if hunks.len() > 1 {
+            options.push(Choice::ByHunk.option("Decide hunk by hunk"));
+        }
         options.push(Choice::Reject.option("Reject"));
         let fields = ToolCallUpdateFields::new().title(title).kind(acp::ToolKind::Edit).content(diffs);
-        let accepts_all = *self.accepts_all_edits.lock();
-        let choice =
-            if accepts_all { Choice::Accept } else { self.ask(call.clone(), fields, options).await? };
-        *self.accepts_all_edits.lock() |= choice == Choice::Always;
+        // After "always", the project applies later edits itself. This is for the rest of the same review.
+        let is_decided = *self.accepts_later_edits.lock();
+        let choice = if is_decided {
+            Choice::Accept
+        } else {
+            self.request_permission(call.clone(), fields, options).await?
+        };
+        if choice == Choice::Always {
+            *self.accepts_later_edits.lock() = true;
+            self.project.notify(Request::Configure(self.id.clone(), SettingChange::AcceptLaterEdits));
+        }
         if choice != Choice::ByHunk {
             let verdict = if choice == Choice::Reject { Verdict::Reject } else { Verdict::Accept };
             self.decide(Decision { hunks: Some(ids), ..approval.decision(verdict) }).await;
         }
-        self.updates.finish(call, choice != Choice::Reject, ToolCallUpdateFields::new());
+        self.client.finish(call, choice != Choice::Reject, ToolCallUpdateFields::new());
         Some(choice)
     }
 
+    /// Shows edits that were applied with no question.
+    pub(super) fn show_applied(&self, files: &[FilePreview]) {
+        for file in files {
+            let call = self.start_edit_call(
+                &text::printable(&format!("Apply the change to {}", file.path)),
+                Vec::from_iter(self.diff(file)),
+            );
+            self.client.finish(call, true, ToolCallUpdateFields::new());
+        }
+    }
+
+    /// Gives the id of the call.
+    fn start_edit_call(&self, title: &str, diffs: Vec<ToolCallContent>) -> String {
+        let call = format!("review-{:08x}", fastrand::u32(..));
+        self.client.send(acp::SessionUpdate::ToolCall(
+            acp::ToolCall::new(call.clone(), title).kind(acp::ToolKind::Edit).content(diffs),
+        ));
+        call
+    }
+
     /// The title tells of a rename or a deletion. Clients show text with LF endings.
-    fn diff(&self, change: &FileChange) -> Option<ToolCallContent> {
+    fn diff(&self, change: &FilePreview) -> Option<ToolCallContent> {
         let [before, after] = [&change.before, &change.after].map(|side| side.as_deref().map(endings::to_lf));
-        let diff = acp::Diff::new(self.updates.root.join(change.path.as_str()), after.unwrap_or_default());
+        let diff = acp::Diff::new(self.client.root.join(change.path.as_str()), after.unwrap_or_default());
         (change.before != change.after).then(|| diff.old_text(before).into())
     }
 
-    async fn ask(
+    async fn request_permission(
         &self,
         call: String,
         fields: ToolCallUpdateFields,
         options: Vec<(Choice, acp::PermissionOption)>,
     ) -> Option<Choice> {
         let (choices, options): (Vec<_>, _) = options.into_iter().unzip();
-        let request =
-            acp::RequestPermissionRequest::new(self.id(), acp::ToolCallUpdate::new(call, fields), options);
+        let request = acp::RequestPermissionRequest::new(
+            self.client.session.clone(),
+            acp::ToolCallUpdate::new(call, fields),
+            options,
+        );
         let acp::RequestPermissionOutcome::Selected(selected) =
-            self.updates.client.send_request(request).block_task().await.ok()?.outcome
+            self.client.connection.send_request(request).block_task().await.ok()?.outcome
         else {
             return None;
         };
@@ -151,9 +174,8 @@ impl Conversation {
     }
 
     async fn decide(&self, decision: Decision) {
-        if let Err(error) = self.agent.send(Command::Decide(decision)) {
-            self.updates.show(Event::notice(NoticeKind::Error, format!("{error:#}")));
+        if let Err(error) = self.project.decide(&self.id, decision).await {
+            self.client.show(Event::notice(NoticeKind::Error, format!("{error:#}")));
         }
-        self.agent.settled().await;
     }
 }

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use agent_client_protocol::v1::schema::{self as acp, SessionUpdate, ToolCallStatus, ToolKind};
 
 use super::Client;
-use crate::event::{Event, NoticeKind};
 use crate::message::Status;
+use crate::protocol::{Event, NoticeKind, UsageView};
 use crate::sync::Lock;
 use crate::text;
 
-pub struct Updates {
-    pub client: Client,
+pub struct SessionUpdates {
+    pub connection: Client,
     pub session: acp::SessionId,
     /// As the client spells it, links and all.
     pub root: PathBuf,
@@ -19,14 +19,22 @@ pub struct Updates {
     pub last_call: Lock<String>,
 }
 
-impl Updates {
-    pub fn new(client: Client, session: &str, root: &Path) -> Self {
-        Self { client, session: session.to_owned().into(), root: root.to_owned(), last_call: Lock::default() }
+impl SessionUpdates {
+    pub fn new(connection: Client, session: &str, root: &Path) -> Self {
+        Self {
+            connection,
+            session: session.to_owned().into(),
+            root: root.to_owned(),
+            last_call: Lock::default(),
+        }
     }
 
     pub fn send(&self, update: SessionUpdate) {
-        // A client that has gone needs no news.
-        let _ = self.client.send_notification(acp::SessionNotification::new(self.session.clone(), update));
+        if let Err(error) =
+            self.connection.send_notification(acp::SessionNotification::new(self.session.clone(), update))
+        {
+            log::debug!("acp: the client has gone: {error}");
+        }
     }
 
     pub fn finish(&self, call: String, is_ok: bool, fields: acp::ToolCallUpdateFields) {
@@ -56,7 +64,7 @@ impl Updates {
                     fields.kind((name == "bash").then_some(ToolKind::Other)),
                 );
             }
-            Event::Usage { input, output, window, .. } => {
+            Event::Usage(UsageView { input, output, window, .. }) => {
                 SessionUpdate::UsageUpdate(acp::UsageUpdate::new((input + output) as u64, window as u64))
             }
             Event::Notice { kind, text } if kind != NoticeKind::Prompt => {

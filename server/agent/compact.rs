@@ -6,7 +6,7 @@ use std::fmt::Write;
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use crate::message::{Content, Message, Prefix, Prompt};
+use crate::message::{Content, Message, Prefix, Prompt, Usage};
 use crate::provider::{CompletionRequest, Model, Stop};
 use crate::text;
 
@@ -23,8 +23,14 @@ pub fn is_near_limit(tokens: usize, window: usize) -> bool {
     tokens + (window / 5).min(32_000) > window
 }
 
-/// A history of about `budget` tokens or fewer, as far as the latest prompt allows.
-pub async fn compact(model: &Model, history: &[Message], budget: usize) -> Result<Vec<Message>> {
+/// A history of about `budget` tokens or fewer, as far as the latest prompt allows. The tokens of a
+/// summary are added to `usage`.
+pub async fn compact(
+    model: &Model,
+    history: &[Message],
+    budget: usize,
+    usage: &mut Usage,
+) -> Result<Vec<Message>> {
     let starts = exchange_starts(history);
     let tail_fits = |start: &&usize| tokens(&history[**start..]) <= budget / 2;
     let recent = starts.iter().find(tail_fits).or(starts.last()).copied().unwrap_or(0);
@@ -38,7 +44,7 @@ pub async fn compact(model: &Model, history: &[Message], budget: usize) -> Resul
         return Ok([old, kept].concat());
     }
     let note = Message::Note {
-        text: format!("Summary of the conversation so far:\n{}", summarise(model, &old).await?),
+        text: format!("Summary of the conversation so far:\n{}", summarise(model, &old, usage).await?),
     };
     // The task at hand stays in the user's own words.
     let is_prompt = |message: &&Message| matches!(message, Message::User(_));
@@ -85,7 +91,7 @@ fn shrink(message: &mut Message, bytes: usize) {
 }
 
 /// In pieces that each fit the window, with the summary so far carried into the next.
-async fn summarise(model: &Model, history: &[Message]) -> Result<String> {
+async fn summarise(model: &Model, history: &[Message], usage: &mut Usage) -> Result<String> {
     let (record, piece_bytes) = (as_text(history), (model.window() * 3 / 2).max(1000));
     let prefix = Prefix { system: SUMMARISE.into(), ..Prefix::default() };
     let (mut rest, mut summary) = (record.as_str(), String::new());
@@ -100,6 +106,7 @@ async fn summarise(model: &Model, history: &[Message]) -> Result<String> {
         let request =
             [Message::User(Prompt::new(format!("{earlier}The record:\n{piece}\n\nWrite the summary now.")))];
         let completion = model.complete(CompletionRequest::new(&prefix, &request), &mut drop).await?;
+        usage.add(completion.usage);
         summary = text::clip(completion.reply.text().trim(), piece_bytes / 3).into_owned();
         ensure!(
             !summary.is_empty() && matches!(completion.stop, Stop::Finished | Stop::Length),

@@ -4,78 +4,86 @@ use std::collections::HashSet;
 
 use anyhow::{Result, anyhow};
 
-use super::barrier::{Effect, Permit};
-use super::calls::Done;
-use super::turn::Turn;
-use crate::shell::{Rules, Ruling};
+use super::authorize::Permission;
+use super::outcome::ToolOutcome;
+use super::{Turn, TurnError};
+use crate::policy::Action;
 use crate::web::{self, Hop, MAX_REDIRECTS, Page, Target, Url};
-
-const PRIVATE: &str = "This host is on this machine or a private network.";
 
 #[derive(Default)]
 pub struct Browsing {
-    /// The hosts approved in this conversation, and whether each was known to be private.
-    approved: HashSet<(String, bool)>,
+    approved: HashSet<Host>,
     /// Kept so that its parts fit together.
-    last: Option<(Url, Page)>,
+    last_page: Option<(Url, Page)>,
 }
 
-impl Turn {
-    pub async fn fetch(&self, first: Url, offset: usize) -> Result<Done> {
-        let limit = self.tool_context().result_bytes;
-        let is_last = |(url, _): &&(Url, Page)| offset > 0 && *url == first;
-        if let Some((_, page)) = self.agent.browsing.lock().last.as_ref().filter(is_last) {
-            return Ok(Done::of(Some(page.part(offset, limit))));
-        }
-        let mut url = first.clone();
-        for _ in 0..=MAX_REDIRECTS {
-            match self.hop(&url).await? {
-                Err(done) => return Ok(done),
-                Ok(Hop::Redirect(next)) => url = next,
-                Ok(Hop::Page(page)) => {
-                    let part = page.part(offset, limit);
-                    self.agent.browsing.lock().last = Some((first, page));
-                    return Ok(Done::of(Some(part)));
-                }
-            }
-        }
-        Ok(Done::of(Some(Err(anyhow!("It redirects more than {MAX_REDIRECTS} times. Try another source.")))))
-    }
+#[derive(PartialEq, Eq, Hash)]
+struct Host {
+    authority: String,
+    /// It was known to be private when it was approved.
+    is_private: bool,
+}
 
-    async fn hop(&self, url: &Url) -> Result<Result<Hop, Done>> {
-        let is_plainly_private = web::is_plainly_private(url);
-        if let Err(refusal) = self.permit_host(url, is_plainly_private).await? {
-            return Ok(Err(refusal));
-        }
-        let target = match self.unless_stopped(Target::resolve(url)).await {
-            Ok(target) => target,
-            Err(done) => return Ok(Err(done)),
-        };
-        if target.is_private()
-            && !is_plainly_private
-            && let Err(refusal) = self.permit_host(url, true).await?
+/// Why a fetch stops short of a page.
+enum Stop {
+    Call(ToolOutcome),
+    Turn(TurnError),
+}
+
+impl Turn<'_> {
+    pub(super) async fn fetch(&mut self, url: Url, offset: usize) -> Result<ToolOutcome, TurnError> {
+        let limit = self.result_bytes();
+        if let Some((last_url, page)) = &self.memory.browsing.last_page
+            && offset > 0
+            && *last_url == url
         {
-            return Ok(Err(refusal));
+            return Ok(ToolOutcome::of(page.part(offset, limit)));
         }
-        Ok(self.unless_stopped(target.get(&self.config.network)).await)
-    }
-
-    async fn permit_host(&self, url: &Url, is_private: bool) -> Result<Permit> {
-        let host = (url.authority().to_owned(), is_private);
-        let ruling = match Rules::load(&self.config).judge_host(url.authority(), is_private) {
-            Ruling::Ask(_) | Ruling::AlwaysAsk(_) if self.agent.browsing.lock().approved.contains(&host) => {
-                Ruling::Allow
+        match self.follow(url.clone()).await {
+            Ok(page) => {
+                let part = page.part(offset, limit);
+                self.memory.browsing.last_page = Some((url, page));
+                Ok(ToolOutcome::of(part))
             }
-            ruling => ruling,
-        };
-        let warning = is_private.then(|| PRIVATE.to_owned());
-        let permit =
-            self.permit(Effect { shown: format!("fetch {url}"), ruling, is_barrier: false, warning }).await?;
-        Ok(permit.inspect(|_| _ = self.agent.browsing.lock().approved.insert(host)))
+            Err(Stop::Call(outcome)) => Ok(outcome),
+            Err(Stop::Turn(error)) => Err(error),
+        }
     }
 
-    async fn unless_stopped<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T, Done> {
-        let result = self.cancel.run_until_cancelled(work).await.ok_or_else(|| Done::of(None))?;
-        result.map_err(|error| Done::of(Some(Err(error))))
+    async fn follow(&mut self, mut url: Url) -> Result<Page, Stop> {
+        for _ in 0..=MAX_REDIRECTS {
+            let is_plainly_private = web::is_plainly_private(&url);
+            self.authorize_host(&url, is_plainly_private).await?;
+            let target = self.unless_stopped(Target::resolve(&url)).await?;
+            if target.is_private() && !is_plainly_private {
+                self.authorize_host(&url, true).await?;
+            }
+            match self.unless_stopped(target.get(&self.config.network)).await? {
+                Hop::Redirect(next) => url = next,
+                Hop::Page(page) => return Ok(page),
+            }
+        }
+        let error = anyhow!("It redirects more than {MAX_REDIRECTS} times. Try another source.");
+        Err(Stop::Call(ToolOutcome::of(Err(error))))
+    }
+
+    async fn authorize_host(&mut self, url: &Url, is_private: bool) -> Result<(), Stop> {
+        let host = Host { authority: url.authority().to_owned(), is_private };
+        let is_approved = self.memory.browsing.approved.contains(&host);
+        let permission =
+            self.authorize(&Action::Fetch { url, is_private, is_approved }).await.map_err(Stop::Turn)?;
+        if let Permission::Refused(outcome) = permission {
+            return Err(Stop::Call(outcome));
+        }
+        self.memory.browsing.approved.insert(host);
+        Ok(())
+    }
+
+    async fn unless_stopped<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T, Stop> {
+        match self.context.unless_cancelled(work).await {
+            Ok(Ok(done)) => Ok(done),
+            Ok(Err(error)) => Err(Stop::Call(ToolOutcome::of(Err(error)))),
+            Err(_) => Err(Stop::Call(ToolOutcome::interrupted())),
+        }
     }
 }

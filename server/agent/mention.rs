@@ -1,12 +1,10 @@
 //! Files that a prompt names.
 
-use std::fmt::Write;
-
 use serde_json::json;
 
 use crate::message::Call;
 use crate::text;
-use crate::tools::{self, ToolContext};
+use crate::tools::{self, ReadVersion, ToolContext};
 use crate::workspace::RelPath;
 
 const MAX_ATTACHED: usize = 10;
@@ -25,27 +23,31 @@ pub fn named(prompt: &str, context: &ToolContext, bare_too: bool) -> Vec<RelPath
         else {
             continue;
         };
-        let path =
-            context.workspace.resolve(name).ok().filter(|path| !name.is_empty() && context.exists(path));
+        let path = context
+            .workspace()
+            .resolve(name)
+            .ok()
+            .filter(|path| !name.is_empty() && context.staged.exists(path));
         paths.extend(path.filter(|path| !paths.contains(path)));
     }
     paths
 }
 
-/// A path as a mention.
-pub fn spell(path: &RelPath) -> String {
-    if path.as_str().contains(' ') { format!("@\"{path}\"") } else { format!("@{path}") }
-}
-
-/// Each file as `read` would give it, so that the model need not ask.
-pub fn attach(paths: &[RelPath], context: &ToolContext) -> String {
+/// Each file as `read` would give it, so that the model need not ask, and the versions that it shows.
+pub fn attach(paths: &[RelPath], context: &ToolContext) -> (String, Vec<ReadVersion>) {
     let paths = &paths[..paths.len().min(MAX_ATTACHED)];
     let context = ToolContext { result_bytes: context.result_bytes / paths.len().max(1), ..context.clone() };
     let mut attached = String::new();
+    let mut versions = Vec::new();
     for path in paths {
-        let content = tools::read(&Call::new("read", json!({"path": path})), &context)
-            .unwrap_or_else(|error| format!("{error:#}"));
-        let _ = write!(attached, "The user mentioned {path}:\n{}", text::fenced("", &content));
+        let content = match tools::read(&Call::new("read", json!({"path": path})), &context) {
+            Ok((content, read)) => {
+                versions.extend(read);
+                content
+            }
+            Err(error) => format!("{error:#}"),
+        };
+        attached += &format!("The user mentioned {path}:\n{}", text::fenced("", &content));
     }
-    attached
+    (attached, versions)
 }

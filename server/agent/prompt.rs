@@ -1,18 +1,22 @@
 //! The words that og puts to a model.
 
 use std::fmt::Write;
+use std::ops::Range;
+use std::path::Path;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::mention;
 use crate::config::Config;
 use crate::message::Prompt;
 use crate::prompts::instructions::{self, Instructions};
 use crate::prompts::slash_commands::SlashCommands;
+use crate::protocol::{Attachment, DEFAULT_MAP_TOKENS, MAX_PROMPT_BYTES, PromptInput};
 use crate::provider::Model;
-use crate::tools::{ToolContext, Toolbox};
-use crate::{map, text};
+use crate::text;
+use crate::tools::{ReadVersion, ToolContext, Toolbox};
+use crate::workspace::{RelPath, Workspace};
 
 /// The longest that the index may hold up a request.
 const COLD_MAP_WAIT: Duration = Duration::from_millis(600);
@@ -46,7 +50,7 @@ pub fn system(
     tools: &Toolbox,
     window: usize,
 ) -> Result<(String, Vec<String>)> {
-    let workspace = &context.workspace;
+    let workspace = context.workspace();
     let mut system = format!(
         "You are og, a coding agent working in the project at {} on {}. Do what is asked and no more, then answer briefly in Markdown.\n",
         workspace.root().display(),
@@ -68,7 +72,7 @@ pub fn system(
     if offered.contains(&"read") || offered.contains(&"bash") {
         system += &context.skills.metadata((window / 12).max(1000));
     }
-    let map = context.index.map(None, &context.overlay(), map::DEFAULT_TOKENS.min(window / 20));
+    let map = context.index.map(None, &context.overlay(), DEFAULT_MAP_TOKENS.min(window / 20));
     if !map.text.is_empty() {
         let _ = write!(system, "\n# Map of the project when this conversation began\n{}", map.text);
     }
@@ -76,92 +80,85 @@ pub fn system(
     Ok((system, instructions.warnings))
 }
 
-/// What rides along with a prompt. A small model gets the files that it names even without `@`.
-pub fn surroundings(
+/// What rides along with a prompt, and the versions of files that it shows. A small model gets the
+/// files that the prompt names even without `@`.
+pub fn context(
     prompt: &Prompt,
     context: &ToolContext,
     config: &Config,
     model: &Model,
-) -> Result<String> {
-    let (window, is_small) = (model.window(), model.has_small_window());
-    let mut attached = mention::attach(&mention::named(&prompt.text, context, is_small), context);
+) -> Result<(String, Vec<ReadVersion>)> {
+    let window = model.window();
+    let is_small = model.has_small_window();
+    let (mut attached, versions) = mention::attach(&mention::named(&prompt.text, context, is_small), context);
     attached += &context.skills.hints(&prompt.text);
     if let Some((template, arguments)) = SlashCommands::find(config).invoked(&prompt.text) {
-        let expansion = template.expand(arguments, &context.workspace, window)?;
-        let _ = write!(attached, "[og: the user's command below stands for this]\n{}\n", expansion.trim());
+        let expansion = template.expand(arguments, context.workspace(), window)?;
+        attached += &format!("[og: the user's command below stands for this]\n{}\n", expansion.trim());
     }
     context.index.wait(if context.index.is_complete() { WARM_MAP_WAIT } else { COLD_MAP_WAIT });
     let place = prompt.place.as_ref().map_or("", |(name, _)| name);
-    let map = context.index.map(
-        Some(&format!("{}\n{place}", prompt.text)),
-        &context.overlay(),
-        FOCUS_TOKENS.min(window / 40),
-    );
+    let query = format!("{}\n{place}", prompt.text);
+    let map = context.index.map(Some(&query), &context.overlay(), FOCUS_TOKENS.min(window / 40));
     if map.text.is_empty() || (is_small && !attached.is_empty()) {
-        return Ok(attached);
+        return Ok((attached, versions));
     }
-    Ok(format!("[og: files that may bear on this, best first]\n{}{attached}", map.text))
+    Ok((format!("[og: files that may bear on this, best first]\n{}{attached}", map.text), versions))
 }
 
-/// What the user had in front of them when they asked.
-pub struct Selection {
-    pub name: String,
-    /// From 1.
-    pub first_line: usize,
-    pub text: String,
-}
-
-impl Selection {
-    pub fn prompt(&self, text: &str) -> Prompt {
-        let lines = self.first_line - 1..self.first_line - 1 + self.text.lines().count();
-        let is_comment =
-            self.text.lines().any(|line| line.to_lowercase().contains("og:") && line.contains(text));
-        let hint = if is_comment {
-            "The request is from the `og:` comment there. If you change the code, remove that comment.\n"
-        } else {
-            ""
-        };
-        Prompt {
-            text: text.to_owned(),
-            context: self.context() + hint,
-            place: Some((self.name.clone(), lines)),
+/// The user's words, with what they attached. No secret goes with them.
+pub fn compose(input: PromptInput, workspace: &Workspace) -> Result<Prompt> {
+    let mut prompt = Prompt::new(input.text);
+    for attachment in input.attachments {
+        match attachment {
+            Attachment::Selection { path, file_text, range } => {
+                add_selection(&mut prompt, &path, &file_text, range, workspace);
+            }
+            Attachment::File { name, path, text } => {
+                ensure!(
+                    !workspace.is_secret(&path.unwrap_or_default(), &text),
+                    "{name} holds secrets, so it is not sent. Take it out of the prompt."
+                );
+                prompt.context += &format!("The user attached {name}:\n{}", text::fenced("", &text));
+            }
         }
     }
+    ensure!(!prompt.text.trim().is_empty(), "the prompt is empty. Say what you would like.");
+    ensure!(
+        prompt.text.len() + prompt.context.len() <= MAX_PROMPT_BYTES,
+        "the prompt is over the {} MiB limit. Save it as a file, and name the file.",
+        MAX_PROMPT_BYTES >> 20
+    );
+    Ok(prompt)
+}
 
-    fn context(&self) -> String {
-        let Self { name, first_line, text } = self;
-        if text.trim().is_empty() {
-            return format!("The user is in {name}, at line {first_line}.\n");
-        }
-        let last_line = first_line + text.lines().count().saturating_sub(1);
-        let shown = text::fenced("", &text::endings::to_lf(&text::clip(text, MAX_SELECTION_BYTES)));
-        format!("The user is looking at {name}, lines {first_line}-{last_line}:\n{shown}")
+fn add_selection(
+    prompt: &mut Prompt,
+    path: &Path,
+    file_text: &str,
+    range: Range<usize>,
+    workspace: &Workspace,
+) {
+    let in_project = workspace.relative(path);
+    let name = in_project.as_ref().map_or_else(|| path.display().to_string(), RelPath::to_string);
+    // The rules for secrets apply to the bare name of a file outside the project.
+    let rule_path = in_project.or_else(|| RelPath::within(path.parent()?, path)).unwrap_or_default();
+    let first = text::head(file_text, range.start).matches('\n').count();
+    let mut selected = file_text.get(range).unwrap_or_default();
+    if workspace.is_secret(&rule_path, file_text) {
+        selected = "(withheld: this file holds secrets)";
     }
+    let lines = first..first + selected.lines().count();
+    if selected.trim().is_empty() {
+        prompt.context += &format!("The user is in {name}, at line {}.\n", first + 1);
+    } else {
+        let shown = text::fenced("", &text::endings::to_lf(&text::clip(selected, MAX_SELECTION_BYTES)));
+        prompt.context +=
+            &format!("The user is looking at {name}, lines {}-{}:\n{shown}", first + 1, lines.end);
+    }
+    if selected.lines().any(|line| line.to_lowercase().contains("og:") && line.contains(&prompt.text)) {
+        prompt.context +=
+            "The request is from the `og:` comment there. If you change the code, remove that comment.\n";
+    }
+    prompt.place = Some((name, lines));
 }
-
-/// A stock request about a selection.
-pub struct Intent {
-    pub name: &'static str,
-    pub title: &'static str,
-    pub request: &'static str,
-}
-
-pub const INTENTS: [Intent; 5] = [
-    Intent { name: "explain", title: "Explain", request: "Explain this code. Change nothing." },
-    Intent { name: "fix", title: "Fix", request: "Find what is wrong with this code, and fix it." },
-    Intent {
-        name: "refactor",
-        title: "Refactor",
-        request: "Refactor this code to be clearer, with the same behaviour.",
-    },
-    Intent {
-        name: "test",
-        title: "Write tests",
-        request: "Write tests for this code, the way this project writes them.",
-    },
-    Intent {
-        name: "document",
-        title: "Document",
-        request: "Document this code with doc comments. Change nothing else.",
-    },
-];

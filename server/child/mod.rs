@@ -1,5 +1,6 @@
 //! Processes that og starts. None outlives it, even when it is killed.
 
+mod end_marker;
 #[cfg(unix)]
 mod supervisor;
 
@@ -10,6 +11,7 @@ use std::path::PathBuf;
 
 use tokio::process::Command;
 
+pub use self::end_marker::EndMarker;
 #[cfg(unix)]
 pub use self::supervisor::supervise;
 

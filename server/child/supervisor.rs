@@ -5,12 +5,14 @@ use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, getppid, kill_process, kill_process_group, setsid, wait};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
+
+use super::EndMarker;
 
 const GRACE: Duration = Duration::from_millis(200);
 /// A process that runs as another user cannot be killed, and must not be waited for.
@@ -29,8 +31,12 @@ pub async fn supervise(parent: u32, program: &[OsString]) -> Result<u8> {
     // A new session has no terminal, so nothing can read the user's keys or hear their Ctrl+C.
     setsid()?;
     platform::prepare()?;
+    // A command must run even if its end cannot be noted.
+    let _marker = std::env::var_os(EndMarker::VARIABLE).map(|path| EndMarker::new(path.into()).hold());
+    ensure!(getppid() == pid(parent), "og has ended");
     let (name, arguments) = program.split_first().context("there is no program to run")?;
-    let child = std::process::Command::new(name).args(arguments).process_group(0).spawn();
+    let mut command = std::process::Command::new(name);
+    let child = command.args(arguments).env_remove(EndMarker::VARIABLE).process_group(0).spawn();
     let child = child.with_context(|| format!("cannot start {}", name.display()))?;
     let child = pid(child.id()).context("the child has no id")?;
 

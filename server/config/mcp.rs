@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::Setting;
 
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct McpServer {
     pub command: Option<String>,
     pub args: Vec<String>,

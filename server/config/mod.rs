@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 pub use self::dirs::Dirs;
 pub use self::mcp::McpServer;
@@ -31,7 +32,9 @@ const USUAL_KEYS: [&str; 7] = [
 ];
 
 /// What goes ahead unasked.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum, Serialize, Deserialize,
+)]
 pub enum Approve {
     #[default]
     None,
@@ -40,7 +43,7 @@ pub enum Approve {
 }
 
 /// When staged edits are put to the user.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Review {
     Turn,
     Step,
@@ -73,7 +76,7 @@ impl Effort {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum WireKind {
     Chat,
     Anthropic,
@@ -124,7 +127,7 @@ impl Default for Sandbox {
 }
 
 /// What the command line, or a model picker, puts above all else.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Overrides {
     pub model: Option<String>,
     pub approve: Option<Approve>,
@@ -172,18 +175,22 @@ pub struct Config {
 }
 
 impl Config {
-    pub fn load(root: &Path, overrides: &Overrides) -> Result<Self> {
-        let dirs = Dirs::find()?;
-        let mut config = Self {
+    /// The defaults, for a user with these folders.
+    pub fn with_dirs(dirs: Dirs) -> Self {
+        Self {
             session_dir: dirs.config.join("sessions"),
             plugin_dir: dirs.config.join("plugins"),
             bash_timeout: Duration::from_secs(120),
             max_steps: 100,
-            root: std::fs::canonicalize(root).unwrap_or_else(|_| root.to_owned()),
             plugin_timeout: Duration::from_secs(120),
             dirs,
             ..Self::default()
-        };
+        }
+    }
+
+    pub fn load(root: &Path, overrides: &Overrides) -> Result<Self> {
+        let mut config = Self::with_dirs(Dirs::find()?);
+        config.root = std::fs::canonicalize(root).unwrap_or_else(|_| root.to_owned());
         for setting in Setting::from_file(&config.dirs.config_file())? {
             config.apply(&setting)?;
         }

@@ -11,11 +11,14 @@ use tower_lsp::lsp_types::{
     CodeAction, CodeActionKind, CodeActionParams, CodeActionTriggerKind, Command, Position, Range,
 };
 
-use super::server::{Project, Server};
-use super::{findings, pickers, position};
-use crate::agent::prompt::INTENTS;
-use crate::event::{Approval, Decision, HunkState, Subject, Verdict};
-use crate::prompts::slash_commands::SlashCommands;
+use super::folder::Folder;
+use super::folders::Folders;
+use super::og_types::DecideParams;
+use super::pickers::Choice;
+use super::{diagnostics, findings, position};
+use crate::protocol::{
+    Approval, ApprovalKind, ConversationId, Decision, HunkId, HunkState, Intent, SlashCommandKind, Verdict,
+};
 use crate::text;
 
 /// Lines on each side of a comment or a diagnostic that go into its prompt.
@@ -24,57 +27,61 @@ const SURROUNDING_LINES: u32 = 10;
 struct Menu<'a> {
     params: &'a CodeActionParams,
     actions: Vec<CodeAction>,
+    /// The user has typed a message in the conversation file.
+    has_draft: bool,
 }
 
-impl Server {
-    pub fn code_actions(&self, params: &CodeActionParams) -> Vec<CodeAction> {
-        let path = self.peer.documents.path(&params.text_document.uri);
-        let Ok(project) = self.project(Some(&path)) else { return Vec::new() };
-        self.touch(path.clone());
-        let mut menu = Menu { params, actions: Vec::new() };
-        let is_chat = path == project.chat.path;
-        let has_draft = !project.chat.draft().is_empty();
-        let in_draft =
-            is_chat && project.chat.draft_line().is_some_and(|line| params.range.start.line as usize >= line);
-        if in_draft && has_draft {
-            menu.add("Send", "og.send", json!([params.text_document.uri]));
-        }
-        let text = self.peer.documents.text(&path).filter(|_| !is_chat).unwrap_or_default();
-        if is_chat
-            && let Some((title, command, id)) =
-                project.chat.text().lines().nth(params.range.start.line as usize).and_then(pickers::choice)
+pub async fn code_actions(folders: &Folders, params: &CodeActionParams) -> Vec<CodeAction> {
+    let path = folders.client.documents.path(&params.text_document.uri);
+    let Ok(folder) = folders.for_document(Some(&path)) else { return Vec::new() };
+    folders.touch(path.clone());
+    let file = &folder.conversation_file;
+    let line = params.range.start.line as usize;
+    let is_in_conversation = path == file.path;
+    let has_draft = !file.draft().is_empty();
+    let is_in_draft = is_in_conversation && file.draft_line().is_some_and(|draft_line| line >= draft_line);
+    let is_asked_for = params.context.trigger_kind != Some(CodeActionTriggerKind::AUTOMATIC);
+    let is_plain = is_asked_for && !folder.client.can().og_extensions;
+    let source =
+        if is_in_conversation { None } else { folder.client.documents.text(&path) }.unwrap_or_default();
+
+    let mut menu = Menu { params, actions: Vec::new(), has_draft };
+    if is_in_draft {
+        menu.send();
+    }
+    if is_in_conversation && let Some(choice) = file.text().lines().nth(line).and_then(Choice::on_line) {
+        menu.add(
+            &format!("{} {}", choice.title, choice.id),
+            choice.command,
+            json!([choice.id, params.text_document.uri]),
+        );
+    }
+    for folder in folders.all() {
+        menu.hunks(&folder, &path).await;
+    }
+    menu.comment(&source);
+    if is_in_conversation && !is_in_draft {
+        menu.send();
+    }
+    if is_plain {
+        menu.approvals(&folder);
+    }
+    menu.diagnostics();
+    menu.selection(&source);
+    if is_plain {
+        menu.conversation(&folder, is_in_conversation).await;
+    }
+    if is_asked_for {
+        menu.slash_commands(&folder).await;
+    }
+    // Every action has the same kind.
+    match &params.context.only {
+        Some(only)
+            if !only.iter().any(|wanted| CodeActionKind::QUICKFIX.as_str().starts_with(wanted.as_str())) =>
         {
-            menu.add(&format!("{title} {id}"), command, json!([id, params.text_document.uri]));
+            Vec::new()
         }
-        menu.hunks(self, &path, has_draft);
-        menu.comment(&text);
-        if is_chat && !in_draft && has_draft {
-            menu.add("Send", "og.send", json!([params.text_document.uri]));
-        }
-        let is_asked_for = params.context.trigger_kind != Some(CodeActionTriggerKind::AUTOMATIC);
-        let is_plain = is_asked_for && !self.peer.can().plugin;
-        if is_plain {
-            menu.approvals(&project, has_draft);
-        }
-        menu.diagnostics();
-        menu.selection(&text);
-        if is_plain {
-            menu.conversation(&project, is_chat);
-        }
-        if is_asked_for && let Ok(config) = self.config(&project) {
-            for (name, template) in SlashCommands::find(&config).templates {
-                menu.ask(&format!("/{name} · {}", template.description), &format!("/{name}"), params.range);
-            }
-        }
-        let is_wanted = |action: &CodeAction| {
-            let kind = action.kind.as_ref().map_or("", CodeActionKind::as_str);
-            params
-                .context
-                .only
-                .as_ref()
-                .is_none_or(|only| only.iter().any(|wanted| kind.starts_with(wanted.as_str())))
-        };
-        menu.actions.into_iter().filter(is_wanted).collect()
+        _ => menu.actions,
     }
 }
 
@@ -95,92 +102,80 @@ impl Menu<'_> {
         });
     }
 
-    fn decide(&mut self, title: &str, session_id: &str, decision: Decision, draft_is_reason: bool) {
-        let mut argument = json!(decision);
-        argument["sessionId"] = session_id.into();
-        argument["draftIsReason"] = draft_is_reason.into();
-        self.add(title, "og.decide", json!([argument]));
+    fn decide(&mut self, title: &str, id: &ConversationId, decision: Decision) {
+        self.add(
+            title,
+            "og.decide",
+            json!([DecideParams { session_id: id.clone(), draft_is_reason: false, decision }]),
+        );
+    }
+
+    fn reject_with_draft(&mut self, title: &str, id: &ConversationId, decision: Decision) {
+        if self.has_draft {
+            let params = DecideParams { session_id: id.clone(), draft_is_reason: true, decision };
+            self.add(&format!("{title}, with my message as the reason"), "og.decide", json!([params]));
+        }
+    }
+
+    fn send(&mut self) {
+        if self.has_draft {
+            self.add("Send", "og.send", json!([self.params.text_document.uri]));
+        }
     }
 
     fn ask(&mut self, title: &str, prompt: &str, range: Range) {
         self.add(title, "og.ask", json!([prompt, self.params.text_document.uri, range]));
     }
 
-    fn hunks(&mut self, server: &Server, path: &Path, has_draft: bool) {
-        for (project, agent) in
-            server.projects().into_iter().filter_map(|project| Some((project.clone(), project.agent()?)))
-        {
-            let here = server.markers(&project, path, self.params.range);
-            let hunks: Vec<_> = here.iter().filter_map(|marker| marker.hunk.as_ref()).collect();
-            let (Some((file, _)), Some(edits)) = (hunks.first(), agent.edits()) else {
-                continue;
-            };
-            let choose =
-                |verdict, ids: &[u64]| Decision { hunks: Some(ids.to_vec()), ..edits.decision(verdict) };
-            let ids: Vec<_> = hunks.iter().map(|(_, hunk)| hunk.id).collect();
-            let what =
-                if ids.len() == 1 { "hunk".to_owned() } else { format!("the {} selected hunks", ids.len()) };
-            if hunks.iter().any(|(_, hunk)| hunk.state != HunkState::Conflict) {
-                self.decide(&format!("Accept {what}"), agent.id(), choose(Verdict::Accept, &ids), false);
-            }
-            self.decide(&format!("Reject {what}"), agent.id(), choose(Verdict::Reject, &ids), false);
-            if has_draft {
-                self.decide(
-                    &format!("Reject {what}, with my message as the reason"),
-                    agent.id(),
-                    choose(Verdict::Reject, &ids),
-                    true,
-                );
-            }
-            let in_file: Vec<_> = edits
-                .files()
-                .iter()
-                .filter(|other| other.path == *file)
-                .flat_map(|file| &file.hunks)
-                .map(|hunk| hunk.id)
-                .collect();
-            if in_file.len() > ids.len() {
-                self.decide(
-                    &format!("Accept file {file}"),
-                    agent.id(),
-                    choose(Verdict::Accept, &in_file),
-                    false,
-                );
-                self.decide(
-                    &format!("Reject file {file}"),
-                    agent.id(),
-                    choose(Verdict::Reject, &in_file),
-                    false,
-                );
-            }
+    async fn hunks(&mut self, folder: &Folder, path: &Path) {
+        let Some(id) = folder.screen.lock().conversation.clone() else { return };
+        let markers = diagnostics::markers(folder, path, self.params.range).await;
+        let Some((edits, (file, _))) =
+            markers.iter().find_map(|marker| Some((&marker.approval, marker.hunk.as_ref()?)))
+        else {
+            return;
+        };
+        let hunks: Vec<_> =
+            markers.iter().filter_map(|marker| marker.hunk.as_ref()).map(|(_, hunk)| hunk).collect();
+        let selected: Vec<_> = hunks.iter().map(|hunk| hunk.id).collect();
+        let choose =
+            |verdict, ids: &[HunkId]| Decision { hunks: Some(ids.to_vec()), ..edits.decision(verdict) };
+        let what = if selected.len() == 1 {
+            "hunk".to_owned()
+        } else {
+            format!("the {} selected hunks", selected.len())
+        };
+        if hunks.iter().any(|hunk| hunk.state != HunkState::Conflict) {
+            self.decide(&format!("Accept {what}"), &id, choose(Verdict::Accept, &selected));
+        }
+        self.decide(&format!("Reject {what}"), &id, choose(Verdict::Reject, &selected));
+        self.reject_with_draft(&format!("Reject {what}"), &id, choose(Verdict::Reject, &selected));
+        let Some(whole_file) = edits.files().iter().find(|other| other.path == *file) else { return };
+        if whole_file.hunks.len() > selected.len() {
+            let ids: Vec<_> = whole_file.hunks.iter().map(|hunk| hunk.id).collect();
+            self.decide(&format!("Accept file {file}"), &id, choose(Verdict::Accept, &ids));
+            self.decide(&format!("Reject file {file}"), &id, choose(Verdict::Reject, &ids));
         }
     }
 
-    fn approvals(&mut self, project: &Project, has_draft: bool) {
-        let Some(agent) = project.agent() else { return };
-        if self.actions.is_empty() && !agent.approvals().is_empty() {
+    fn approvals(&mut self, folder: &Folder) {
+        let screen = folder.screen.lock();
+        let Some(id) = &screen.conversation else { return };
+        if self.actions.is_empty() && !screen.approvals.is_empty() {
             self.add("Open conversation", "og.chat", json!([self.params.text_document.uri]));
         }
-        for approval in agent.approvals().iter().rev() {
+        for approval in screen.approvals.iter().rev() {
             let (rejection, acceptances) = choices(approval);
-            let is_edits = !approval.files().is_empty();
-            if !is_edits {
-                self.decide(rejection, agent.id(), approval.decision(Verdict::Reject), false);
+            if !approval.is_edits() {
+                self.decide(rejection, id, approval.decision(Verdict::Reject));
             }
             for (title, verdict) in acceptances {
-                self.decide(&title, agent.id(), approval.decision(verdict), false);
+                self.decide(&title, id, approval.decision(verdict));
             }
-            if is_edits {
-                self.decide(rejection, agent.id(), approval.decision(Verdict::Reject), false);
+            if approval.is_edits() {
+                self.decide(rejection, id, approval.decision(Verdict::Reject));
             }
-            if has_draft {
-                self.decide(
-                    &format!("{rejection}, with my message as the reason"),
-                    agent.id(),
-                    approval.decision(Verdict::Reject),
-                    true,
-                );
-            }
+            self.reject_with_draft(rejection, id, approval.decision(Verdict::Reject));
         }
     }
 
@@ -224,23 +219,39 @@ impl Menu<'_> {
         // Helix's cursor is a selection of one character.
         let selected = text.slice(position::to_chars(text, self.params.range));
         if selected.len_chars() > 1 && selected.chars().any(|c| !c.is_whitespace()) {
-            INTENTS.iter().for_each(|intent| self.ask(intent.title, intent.request, self.params.range));
+            for intent in Intent::ALL {
+                self.ask(intent.title(), intent.request(), self.params.range);
+            }
         }
     }
 
-    fn conversation(&mut self, project: &Project, is_chat: bool) {
-        let (uri, agent) = (json!([self.params.text_document.uri]), project.agent());
-        if !is_chat && !self.actions.iter().any(|action| action.title == "og: Open conversation") {
+    async fn conversation(&mut self, folder: &Folder, is_in_conversation: bool) {
+        let uri = json!([self.params.text_document.uri]);
+        if !is_in_conversation && !self.actions.iter().any(|action| action.title == "og: Open conversation") {
             self.add("Open conversation", "og.chat", uri.clone());
         }
-        if agent.as_ref().is_some_and(|agent| agent.is_busy()) {
+        let id = folder.screen.lock().conversation.clone();
+        let status = match id {
+            Some(id) => folder.project.status(&id).await.ok(),
+            None => None,
+        };
+        if status.as_ref().is_some_and(|status| status.is_running) {
             self.add("Cancel the turn", "og.cancel", uri);
-        } else if is_chat {
+        } else if is_in_conversation {
             self.add("Pick a model", "og.model", json!([null, self.params.text_document.uri]));
             self.add("Resume a conversation", "og.resume", json!([null, self.params.text_document.uri]));
             self.add("New conversation", "og.new", uri.clone());
-            if agent.is_some_and(|agent| agent.can_undo()) {
+            if status.is_some_and(|status| status.can_undo) {
                 self.add("Undo the last turn", "og.undo", uri);
+            }
+        }
+    }
+
+    async fn slash_commands(&mut self, folder: &Folder) {
+        for command in folder.setup().await.unwrap_or_default().commands {
+            if let SlashCommandKind::Template { .. } = command.kind {
+                let name = format!("/{}", command.name);
+                self.ask(&format!("{name} · {}", command.description), &name, self.params.range);
             }
         }
     }
@@ -248,10 +259,10 @@ impl Menu<'_> {
 
 /// The title of the one way to refuse an approval, and the ways to grant it.
 fn choices(approval: &Approval) -> (&'static str, Vec<(String, Verdict)>) {
-    match &approval.subject {
-        Subject::Edits { .. } => ("Reject all", vec![("Accept all".into(), Verdict::Accept)]),
-        Subject::Save { .. } => ("Deny command", Vec::new()),
-        Subject::Command { command, accepts_hunks, rules, warning } => {
+    match &approval.kind {
+        ApprovalKind::Edits { .. } => ("Reject all", vec![("Accept all".into(), Verdict::Accept)]),
+        ApprovalKind::Save { .. } => ("Deny command", Vec::new()),
+        ApprovalKind::Action { command, accepts_hunks, rules, warning } => {
             let despite = if warning.is_some() { ", despite the warning:" } else { "" };
             let once = if *accepts_hunks > 0 { "Accept all and run" } else { "Allow and run" };
             let mut ways = vec![(format!("{once}{despite} `{command}`"), Verdict::Accept)];

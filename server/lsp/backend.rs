@@ -1,55 +1,109 @@
-//! The standard requests and notifications.
+//! Takes each request and notification to the code that deals with it.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use ropey::Rope;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tower_lsp::LanguageServer;
-use tower_lsp::jsonrpc::Result;
+use tower_lsp::jsonrpc::{self, Result};
 use tower_lsp::lsp_types::*;
+use tower_lsp::{LanguageServer, LspServiceBuilder};
 
-use super::commands::COMMANDS;
-use super::peer::Abilities;
-use super::progress;
-use super::server::Server;
-use crate::event::Command;
-use crate::workspace::Problem;
+use super::client::ClientCapabilities;
+use super::commands::{self, COMMANDS};
+use super::folders::Folders;
+use super::{actions, diagnostics, og_requests, pickers, progress};
+use crate::protocol::{self, DocumentChange, Request};
 
-pub struct Backend(pub Arc<Server>);
+/// LSP's `RequestFailed`.
+const REQUEST_FAILED: i64 = -32803;
+
+pub struct Backend(pub Arc<Folders>);
+
+type Builder = LspServiceBuilder<Backend>;
+
+/// Adds the messages that tower-lsp does not know.
+pub fn register_extensions(mut builder: Builder) -> Builder {
+    builder = register(builder, "og/prompt", og_requests::prompt);
+    builder = register(builder, "og/decide", og_requests::decide);
+    builder = register(builder, "og/cancel", og_requests::cancel);
+    builder = register(builder, "og/undo", og_requests::undo);
+    builder = register(builder, "og/session", og_requests::session);
+    builder = register(builder, "og/new", og_requests::new);
+    builder = register(builder, "og/sessions", og_requests::sessions);
+    builder = register(builder, "og/proposal", og_requests::proposal);
+    builder = register(builder, "og/changes", og_requests::changes);
+    builder = register(builder, "og/models", og_requests::models);
+    builder = register(builder, "og/model", og_requests::model);
+    builder = register(builder, "og/files", og_requests::files);
+    builder = register(builder, "og/map", og_requests::map);
+    builder
+        .custom_method("window/workDoneProgress/cancel", Backend::cancel_progress)
+        .custom_method("og/diagnostics", Backend::others_diagnostics)
+}
+
+/// Any failure, of the parameters too, is one error code with a message for the user.
+fn register<P, R, F>(builder: Builder, method: &'static str, handler: fn(Arc<Folders>, P) -> F) -> Builder
+where
+    P: DeserializeOwned + Send + 'static,
+    R: Serialize + Send + 'static,
+    F: Future<Output = anyhow::Result<R>> + Send + 'static,
+{
+    builder.custom_method(method, move |backend: &Backend, params: Value| {
+        let folders = Arc::clone(&backend.0);
+        async move {
+            let failed = |message: String| jsonrpc::Error {
+                code: REQUEST_FAILED.into(),
+                message: message.into(),
+                data: None,
+            };
+            let params =
+                serde_json::from_value(params).map_err(|error| failed(format!("bad parameters: {error}")))?;
+            handler(folders, params).await.map_err(|error| failed(format!("{error:#}")))
+        }
+    })
+}
 
 impl Backend {
-    pub async fn cancel_progress(&self, params: Value) {
-        if let Some((_, agent)) =
-            params["token"].as_str().and_then(|token| self.0.conversation(progress::session_of(token)))
+    async fn cancel_progress(&self, params: Value) {
+        if let Some(id) = params["token"].as_str().map(progress::conversation_of)
+            && let Some(folder) = self.0.showing(&id)
         {
-            self.0.report(agent.send(Command::Cancel));
+            folder.project.notify(Request::Cancel(id));
         }
     }
 
-    pub async fn others_diagnostics(&self, params: PublishDiagnosticsParams) {
-        let is_error = |diagnostic: &Diagnostic| {
-            diagnostic.severity.is_none_or(|severity| severity == DiagnosticSeverity::ERROR)
-                && diagnostic.source.as_deref() != Some("og")
-        };
-        let errors = params.diagnostics.into_iter().filter(is_error);
-        let problems =
-            errors.map(|error| Problem { line: error.range.start.line as usize + 1, message: error.message });
-        let documents = &self.0.peer.documents;
-        documents.problems.report(documents.path(&params.uri), problems.collect());
+    async fn others_diagnostics(&self, params: PublishDiagnosticsParams) {
+        let mut errors = Vec::new();
+        for Diagnostic { range, severity, source, message, .. } in params.diagnostics {
+            if severity.is_none_or(|severity| severity == DiagnosticSeverity::ERROR)
+                && source.as_deref() != Some("og")
+            {
+                errors.push(protocol::Diagnostic { line: range.start.line as usize + 1, message });
+            }
+        }
+        self.0.notify(&self.path(&params.uri), |path| Request::Diagnostics(path, errors.clone()));
     }
 
-    fn greet(&self, root: std::path::PathBuf) {
-        let server = Arc::clone(&self.0);
-        tokio::spawn(async move { server.report(Arc::clone(&server).greet(root).await) });
+    fn path(&self, uri: &Url) -> PathBuf {
+        self.0.client.documents.path(uri)
     }
 
-    fn touched(&self, uri: &Url) {
-        let path = self.0.peer.documents.path(uri);
-        let is_chat = self.0.projects().iter().any(|project| project.chat.path == path);
-        if is_chat {
-            self.0.publish_diagnostics();
-        } else {
+    fn greet(&self, root: &Path) {
+        match self.0.for_document(Some(root)) {
+            Ok(folder) => _ = tokio::spawn(async move { folder.client.show_error(folder.greet().await) }),
+            Err(error) => self.0.client.show_error(Err(error)),
+        }
+    }
+
+    fn changed(&self, path: PathBuf, change: DocumentChange) {
+        self.0.notify(&path, |path| Request::Document(path, change.clone()));
+        match self.0.with_conversation_file(&path) {
+            Some(folder) => diagnostics::publish(&folder),
             // og's own edits to a conversation file say nothing of where the user is.
-            self.0.touch(path);
+            None => self.0.touch(path),
         }
     }
 }
@@ -57,13 +111,17 @@ impl Backend {
 #[tower_lsp::async_trait]
 impl LanguageServer for Backend {
     async fn initialize(&self, params: InitializeParams) -> Result<InitializeResult> {
-        let peer = &self.0.peer;
-        let _ = peer.abilities.set(Abilities::of(&params));
-        let folders = params.workspace_folders.iter().flatten().map(|folder| &folder.uri);
-        folders.for_each(|uri| peer.documents.add_folder(uri));
-        if let (Some(root), true) = (&params.root_uri, peer.documents.folders().is_empty()) {
-            peer.documents.add_folder(root);
+        let client = &self.0.client;
+        client.capabilities.get_or_init(|| ClientCapabilities::of(&params));
+        for folder in params.workspace_folders.iter().flatten() {
+            client.documents.add_folder(&folder.uri);
         }
+        if let Some(root) = &params.root_uri
+            && client.documents.folders().is_empty()
+        {
+            client.documents.add_folder(root);
+        }
+        let mentions = CompletionOptions { trigger_characters: Some(vec!["@".into()]), ..Default::default() };
         let sync = TextDocumentSyncOptions {
             open_close: Some(true),
             change: Some(TextDocumentSyncKind::INCREMENTAL),
@@ -77,10 +135,7 @@ impl LanguageServer for Backend {
         let capabilities = ServerCapabilities {
             position_encoding: Some(PositionEncodingKind::UTF16),
             text_document_sync: Some(TextDocumentSyncCapability::Options(sync)),
-            completion_provider: (!peer.can().plugin).then(|| CompletionOptions {
-                trigger_characters: Some(vec!["@".into()]),
-                ..Default::default()
-            }),
+            completion_provider: if client.can().og_extensions { None } else { Some(mentions) },
             hover_provider: Some(true.into()),
             code_action_provider: Some(true.into()),
             execute_command_provider: Some(ExecuteCommandOptions {
@@ -100,77 +155,93 @@ impl LanguageServer for Backend {
     }
 
     async fn initialized(&self, _: InitializedParams) {
-        self.0.roots().into_iter().for_each(|root| self.greet(root));
+        for root in self.0.roots() {
+            self.greet(&root);
+        }
     }
 
     async fn shutdown(&self) -> Result<()> {
-        for agent in self.0.projects().iter().filter_map(|project| project.agent()) {
-            self.0.report(agent.send(Command::Cancel));
+        for folder in self.0.all() {
+            if let Some(entered) = folder.current().await {
+                folder.project.notify(Request::Cancel(entered.id));
+            }
         }
         Ok(())
     }
 
     async fn did_change_workspace_folders(&self, params: DidChangeWorkspaceFoldersParams) {
-        let documents = &self.0.peer.documents;
-        params.event.removed.iter().for_each(|folder| documents.remove_folder(&folder.uri));
+        for folder in &params.event.removed {
+            self.0.client.documents.remove_folder(&folder.uri);
+        }
         for folder in &params.event.added {
-            documents.add_folder(&folder.uri);
-            self.greet(documents.path(&folder.uri));
+            self.0.client.documents.add_folder(&folder.uri);
+            self.greet(&self.path(&folder.uri));
         }
     }
 
     async fn did_open(&self, params: DidOpenTextDocumentParams) {
-        let document = params.text_document;
-        self.0.peer.documents.open(document.uri.clone(), document.version, &document.text);
-        self.touched(&document.uri);
-        self.0.publish_diagnostics();
+        let TextDocumentItem { uri, version, text, .. } = params.text_document;
+        let text = Rope::from(text);
+        let path = self.0.client.documents.open(uri, version, text.clone());
+        self.changed(path, DocumentChange::Opened { text, version });
+        for folder in self.0.all() {
+            diagnostics::publish(&folder);
+        }
     }
 
     async fn did_change(&self, params: DidChangeTextDocumentParams) {
-        let document = params.text_document;
-        self.0.peer.documents.change(&document.uri, document.version, &params.content_changes);
-        self.touched(&document.uri);
+        let VersionedTextDocumentIdentifier { uri, version } = params.text_document;
+        let path = self.path(&uri);
+        let edits = self.0.client.documents.change(&path, version, params.content_changes);
+        self.changed(path, DocumentChange::Edited { edits, version });
     }
 
     async fn did_save(&self, params: DidSaveTextDocumentParams) {
-        let documents = &self.0.peer.documents;
-        let path = documents.path(&params.text_document.uri);
-        documents.buffers.saved(&path);
-        self.0
-            .projects()
-            .iter()
-            .for_each(|project| project.findings.lock().retain(|(file, _)| *file != path));
-        self.0.publish_diagnostics();
+        let path = self.path(&params.text_document.uri);
+        self.0.notify(&path, |path| Request::Document(path, DocumentChange::Saved));
+        for folder in self.0.all() {
+            folder.screen.lock().findings.retain(|(file, _)| *file != path);
+            diagnostics::publish(&folder);
+        }
     }
 
     async fn did_close(&self, params: DidCloseTextDocumentParams) {
-        let (uri, documents) = (&params.text_document.uri, &self.0.peer.documents);
-        let path = documents.path(uri);
-        self.0
-            .projects()
-            .iter()
-            .filter(|project| project.chat.path == path)
-            .for_each(|project| project.chat.closing());
-        documents.close(uri);
+        let path = self.path(&params.text_document.uri);
+        if let Some(folder) = self.0.with_conversation_file(&path) {
+            folder.conversation_file.closing();
+        }
+        self.0.client.documents.close(&params.text_document.uri);
+        self.0.notify(&path, |path| Request::Document(path, DocumentChange::Closed));
     }
 
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
         let at = params.text_document_position_params;
-        Ok(self.0.hover(&at.text_document.uri, at.position))
+        let path = self.path(&at.text_document.uri);
+        for folder in self.0.all() {
+            if let Some(hover) = diagnostics::hover(&folder, &path, at.position).await {
+                return Ok(Some(hover));
+            }
+        }
+        Ok(None)
     }
 
+    /// Only in a conversation file: source files belong to their own servers.
     async fn completion(&self, params: CompletionParams) -> Result<Option<CompletionResponse>> {
         let at = params.text_document_position;
-        Ok(self.0.complete(&at.text_document.uri, at.position).await.map(CompletionResponse::List))
+        let Some(folder) = self.0.with_conversation_file(&self.path(&at.text_document.uri)) else {
+            return Ok(None);
+        };
+        Ok(pickers::complete(&folder, at.position).await.map(CompletionResponse::List))
     }
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
-        Ok(Some(self.0.code_actions(&params).into_iter().map(CodeActionOrCommand::CodeAction).collect()))
+        let actions = actions::code_actions(&self.0, &params).await;
+        Ok(Some(actions.into_iter().map(CodeActionOrCommand::CodeAction).collect()))
     }
 
     /// Helix shows neither the result nor the error of a command, so a failure is a message.
     async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {
-        self.0.report(self.0.execute(&params.command, &params.arguments));
+        self.0.client.show_error(commands::execute(&self.0, &params.command, &params.arguments).await);
         Ok(None)
     }
 }

@@ -1,7 +1,6 @@
 //! `workspace/executeCommand`.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use ropey::Rope;
@@ -9,13 +8,12 @@ use serde::Deserialize;
 use serde_json::Value;
 use tower_lsp::lsp_types::{Position, Range, Url};
 
-use super::position;
-use super::server::{Project, Server};
-use crate::agent::Agent;
-use crate::agent::prompt::Selection;
-use crate::event::{Command, Decision, Verdict};
-use crate::message::Prompt;
-use crate::workspace::{RelPath, real_path};
+use super::folder::{Entered, Folder, Target};
+use super::folders::Folders;
+use super::og_types::DecideParams;
+use super::{pickers, position};
+use crate::protocol::{Attachment, ConversationId, Decision, PromptInput, Request, Verdict};
+use crate::workspace::real_path;
 
 pub const COMMANDS: [&str; 11] = [
     "og.ask",
@@ -31,140 +29,156 @@ pub const COMMANDS: [&str; 11] = [
     "og.decide",
 ];
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct DecideParams {
-    session_id: String,
-    /// Takes the reason from the conversation file.
-    #[serde(default)]
-    draft_is_reason: bool,
-    #[serde(flatten)]
-    decision: Decision,
+pub async fn execute(folders: &Folders, command: &str, arguments: &[Value]) -> Result<()> {
+    let argument = |index: usize| arguments.get(index).unwrap_or(&Value::Null);
+    let folder_at = |index| folders.for_document(document(folders, argument(index)).as_deref());
+    match (command, argument(0).as_str()) {
+        ("og.ask", Some(text)) => {
+            let folder = folder_at(1)?;
+            ask(&folder, Target::Current, text, document(folders, argument(1)), range(argument(2))).await?;
+            show_conversation(&folder, false);
+        }
+        ("og.ask" | "og.send", _) => send_draft(folder_at(0)?.as_ref()).await?,
+        ("og.chat", _) => folder_at(0)?.conversation_file.show(true),
+        ("og.acceptAll", _) => decide_all(folder_at(0)?.as_ref(), Verdict::Accept, None).await?,
+        ("og.rejectAll", reason) => decide_all(folder_at(1)?.as_ref(), Verdict::Reject, reason).await?,
+        ("og.cancel", _) => request(folder_at(0)?.as_ref(), Request::Cancel).await?,
+        ("og.undo", _) => request(folder_at(0)?.as_ref(), Request::Undo).await?,
+        ("og.new", _) => drop(folder_at(0)?.enter(Target::New).await?),
+        ("og.model", id) => {
+            let folder = folder_at(1)?;
+            show_conversation(&folder, false);
+            // Reaching the model can take long, and Helix waits for the command's answer.
+            let id = id.map(String::from);
+            tokio::spawn(async move { folder.client.show_error(pickers::pick_model(&folder, id).await) });
+        }
+        ("og.resume", id) => {
+            let folder = folder_at(1)?;
+            show_conversation(&folder, false);
+            match id {
+                Some(id) => drop(folder.enter(Target::Saved(id.into())).await?),
+                None => pickers::list_conversations(&folder).await?,
+            }
+        }
+        ("og.decide", _) => {
+            decide(
+                folders,
+                DecideParams::deserialize(argument(0)).context("og.decide is for code actions to call")?,
+            )
+            .await?;
+        }
+        _ => bail!("there is no command {command}. The commands are {}.", COMMANDS.join(", ")),
+    }
+    Ok(())
 }
 
-impl Server {
-    pub fn execute(self: &Arc<Self>, command: &str, arguments: &[Value]) -> Result<()> {
-        let argument = |index: usize| arguments.get(index).unwrap_or(&Value::Null);
-        let project_at = |index| self.project(self.document(argument(index)).as_deref());
-        let live =
-            |index| project_at(index)?.agent().context("there is no conversation yet. Ask something first.");
-        match (command, argument(0).as_str()) {
-            ("og.ask", Some(text)) => {
-                let (path, project) = (self.document(argument(1)), project_at(1)?);
-                // Helix can pass only a line number, from 1.
-                let line = argument(2).as_u64().map(|line| Position::new((line as u32).saturating_sub(1), 0));
-                let range =
-                    line.map(|at| Range::new(at, at)).or_else(|| Range::deserialize(argument(2)).ok());
-                self.agent(&project)?.send(Command::Prompt(self.prompt(
-                    &project,
-                    text,
-                    path.as_deref(),
-                    range,
-                )))?;
-                self.show_chat(&project, false);
-            }
-            ("og.ask" | "og.send", _) => self.send_draft(&project_at(0)?)?,
-            ("og.chat", _) => project_at(0)?.chat.show(true),
-            ("og.acceptAll", _) => decide_all(&live(0)?, Verdict::Accept, None)?,
-            ("og.rejectAll", reason) => decide_all(&live(1)?, Verdict::Reject, reason)?,
-            ("og.cancel", _) => live(0)?.send(Command::Cancel)?,
-            ("og.undo", _) => live(0)?.send(Command::Undo)?,
-            ("og.new", _) => drop(self.switch(&project_at(0)?, None)?),
-            ("og.model", id) => {
-                self.show_chat(project_at(1)?.as_ref(), false);
-                self.pick_model(project_at(1)?, id.map(String::from));
-            }
-            ("og.resume", id) => {
-                let project = project_at(1)?;
-                self.show_chat(&project, false);
-                id.map_or_else(
-                    || self.list_conversations(&project),
-                    |id| self.switch(&project, Some(id)).map(drop),
-                )?;
-            }
-            ("og.decide", _) => self.decide(
-                DecideParams::deserialize(argument(0)).context("og.decide is for code actions to call")?,
-            )?,
-            _ => bail!("there is no command {command}. The commands are {}.", COMMANDS.join(", ")),
-        }
-        Ok(())
-    }
-
-    pub fn decide(&self, params: DecideParams) -> Result<()> {
-        let DecideParams { session_id, draft_is_reason, mut decision } = params;
-        let (project, agent) =
-            self.conversation(&session_id).context("that conversation is no longer open.")?;
-        if draft_is_reason {
-            decision.reason = Some(project.chat.draft());
-        }
-        agent.send(Command::Decide(decision))?;
-        if draft_is_reason {
-            project.chat.clear_draft();
-        }
-        Ok(())
-    }
-
-    /// The user's words, with the text that they were looking at.
-    pub fn prompt(&self, project: &Project, text: &str, path: Option<&Path>, range: Option<Range>) -> Prompt {
-        let Some(path) = path.filter(|path| *path != project.chat.path && !path.is_dir()) else {
-            return Prompt::new(text);
+/// Sends the user's words, with the text that they were looking at.
+pub async fn ask(
+    folder: &Folder,
+    target: Target,
+    text: &str,
+    document: Option<PathBuf>,
+    range: Option<Range>,
+) -> Result<ConversationId> {
+    let mut document = document;
+    document.take_if(|path| *path == folder.conversation_file.path || path.is_dir());
+    // The range is in the text as it is now, before any wait.
+    let open_text = document.as_ref().and_then(|path| folder.client.documents.text(path));
+    let entered = folder.enter(target).await?;
+    let mut input = PromptInput::new(text);
+    if let Some(path) = document {
+        let file_text = match open_text {
+            Some(text) => text,
+            None => folder
+                .project
+                .text(&path.to_string_lossy())
+                .await?
+                .map(|(_, text)| Rope::from_str(&text))
+                .unwrap_or_default(),
         };
-        let file = project.workspace.relative(path);
-        let on_disk = || Some(Rope::from_str(&project.workspace.current(file.as_ref()?).ok()?.text?));
-        let content = self.peer.documents.text(path).or_else(on_disk).unwrap_or_default();
-        let selected = position::to_chars(&content, range.unwrap_or_default());
-        let is_secret = project.workspace.is_secret(
-            &file.clone().or_else(|| RelPath::within(path.parent()?, path)).unwrap_or_default(),
-            &content.to_string(),
-        );
-        let selection = Selection {
-            name: file.map_or_else(|| path.display().to_string(), |file| file.to_string()),
-            first_line: content.char_to_line(selected.start) + 1,
-            text: if is_secret {
-                "(withheld: this file holds secrets)".into()
-            } else {
-                content.slice(selected).to_string()
-            },
-        };
-        selection.prompt(text)
+        let chars = position::to_chars(&file_text, range.unwrap_or_default());
+        let range = file_text.char_to_byte(chars.start)..file_text.char_to_byte(chars.end);
+        input.attachments.push(Attachment::Selection { path, file_text: file_text.to_string(), range });
     }
+    folder.project.prompt(&entered.id, input).await?;
+    Ok(entered.id)
+}
 
-    fn send_draft(self: &Arc<Self>, project: &Arc<Project>) -> Result<()> {
-        let draft = project.chat.draft();
-        if draft.is_empty() {
-            self.show_chat(project, true);
-            bail!("there is nothing to send. Type below the last \"## You\" in the conversation file.");
-        }
-        self.agent(project)?.send(Command::Prompt(Prompt::new(draft)))?;
-        project.chat.clear_draft();
-        Ok(())
+pub async fn decide(folders: &Folders, params: DecideParams) -> Result<()> {
+    let DecideParams { session_id, draft_is_reason, mut decision } = params;
+    let folder = folders.showing(&session_id).context("that conversation is no longer open.")?;
+    let _entered = folder.current().await;
+    if draft_is_reason {
+        decision.reason = Some(folder.conversation_file.draft());
     }
+    folder.project.decide(&session_id, decision.clone()).await?;
+    if let Some(draft) = decision.reason
+        && draft_is_reason
+    {
+        folder.conversation_file.clear_draft(&draft);
+    }
+    Ok(())
+}
 
-    fn show_chat(&self, project: &Project, take_focus: bool) {
-        if !self.peer.can().plugin {
-            project.chat.show(take_focus);
-        }
+async fn send_draft(folder: &Folder) -> Result<()> {
+    let entered = folder.enter(Target::Current).await?;
+    let draft = folder.conversation_file.draft();
+    if draft.is_empty() {
+        show_conversation(folder, true);
+        bail!("there is nothing to send. Type below the last \"## You\" in the conversation file.");
     }
-
-    /// A URI, or a path as Helix's `%{buffer_name}` gives it.
-    fn document(&self, argument: &Value) -> Option<PathBuf> {
-        let name = argument.as_str()?;
-        match Url::parse(name) {
-            // One letter is a Windows drive.
-            Ok(uri) if uri.scheme().len() > 1 => Some(self.peer.documents.path(&uri)),
-            _ => self.roots().iter().map(|root| real_path(&root.join(name))).find(|path| path.exists()),
-        }
-    }
+    folder.project.prompt(&entered.id, PromptInput::new(&draft)).await?;
+    folder.conversation_file.clear_draft(&draft);
+    Ok(())
 }
 
 /// Accepting covers edits alone, since a command needs a yes of its own. Rejecting covers both.
-fn decide_all(agent: &Arc<Agent>, verdict: Verdict, reason: Option<&str>) -> Result<()> {
-    let mut approvals = agent.approvals();
-    approvals.retain(|approval| verdict == Verdict::Reject || !approval.files().is_empty());
+async fn decide_all(folder: &Folder, verdict: Verdict, reason: Option<&str>) -> Result<()> {
+    let mut approvals = folder.screen.lock().approvals.clone();
+    let entered = open_conversation(folder).await?;
+    approvals.retain(|approval| verdict == Verdict::Reject || approval.is_edits());
     ensure!(!approvals.is_empty(), "there are no pending edits.");
-    let reason = reason.map(String::from);
     // The command goes first, or the rejection of the last hunk would let an allowed one run.
-    approvals.iter().rev().try_for_each(|approval| {
-        agent.send(Command::Decide(Decision { reason: reason.clone(), ..approval.decision(verdict) }))
-    })
+    let mut replies = Vec::new();
+    for approval in approvals.iter().rev() {
+        let decision = Decision { reason: reason.map(String::from), ..approval.decision(verdict) };
+        replies.push(folder.project.decide(&entered.id, decision));
+    }
+    for reply in replies {
+        reply.await?;
+    }
+    Ok(())
+}
+
+async fn request(folder: &Folder, request: fn(ConversationId) -> Request) -> Result<()> {
+    let entered = open_conversation(folder).await?;
+    folder.project.request(request(entered.id.clone())).await?;
+    Ok(())
+}
+
+async fn open_conversation(folder: &Folder) -> Result<Entered<'_>> {
+    folder.current().await.context("there is no conversation yet. Ask something first.")
+}
+
+fn show_conversation(folder: &Folder, take_focus: bool) {
+    if !folder.client.can().og_extensions {
+        folder.conversation_file.show(take_focus);
+    }
+}
+
+/// A URI, or a path as Helix's `%{buffer_name}` gives it.
+fn document(folders: &Folders, argument: &Value) -> Option<PathBuf> {
+    let name = argument.as_str()?;
+    match Url::parse(name) {
+        // One letter is a Windows drive.
+        Ok(uri) if uri.scheme().len() > 1 => Some(folders.client.documents.path(&uri)),
+        _ => folders.roots().iter().map(|root| real_path(&root.join(name))).find(|path| path.exists()),
+    }
+}
+
+/// A range, or a line number from 1, which is all that Helix can pass.
+fn range(argument: &Value) -> Option<Range> {
+    let Some(line) = argument.as_u64() else { return Range::deserialize(argument).ok() };
+    let start = Position::new((line as u32).saturating_sub(1), 0);
+    Some(Range::new(start, start))
 }

@@ -2,64 +2,150 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use ropey::Rope;
 use serde_json::json;
 use tower_lsp::lsp_types::{
-    Diagnostic, DiagnosticSeverity, Hover, HoverContents, MarkupContent, MarkupKind, Position, Range, Url,
+    Diagnostic, DiagnosticSeverity, Hover, HoverContents, MarkupContent, MarkupKind, Position,
+    PublishDiagnosticsParams, Range,
 };
 
-use super::server::{Project, Server};
+use super::folder::Folder;
 use super::{position, transcript};
-use crate::event::{Approval, HunkState, HunkView, Operation, Subject};
+use crate::protocol::{Approval, ApprovalKind, HunkState, HunkView, Operation};
 use crate::text;
-
-/// What the client has been sent, by file.
-pub type Published = BTreeMap<PathBuf, Vec<Diagnostic>>;
+use crate::workspace::RelPath;
 
 /// Something undecided, where it shows in one document.
 pub struct Marker {
-    pub range: Range,
+    range: Range,
     /// In the conversation file, only the heading: an underlined diff is hard to read.
     underlined: Range,
-    pub approval: Approval,
+    pub approval: Arc<Approval>,
     /// With its file. Absent for a command.
-    pub hunk: Option<(String, HunkView)>,
+    pub hunk: Option<(RelPath, HunkView)>,
 }
 
 impl Marker {
-    fn touches(&self, range: Range) -> bool {
-        let last = |range: Range| {
-            range.end.line - u32::from(range.end.character == 0 && range.end.line > range.start.line)
-        };
-        self.range.start.line <= last(range) && range.start.line <= last(self.range)
+    fn in_source(text: Option<&Rope>, edits: &Arc<Approval>, path: &RelPath, hunk: &HunkView) -> Self {
+        let range = position::of_lines(text, hunk.line, hunk.line_count);
+        Self {
+            range,
+            underlined: range,
+            approval: Arc::clone(edits),
+            hunk: Some((path.clone(), hunk.clone())),
+        }
     }
 
-    pub fn diagnostic(&self) -> Diagnostic {
-        let (severity, message) = match (&self.hunk, &self.approval.subject) {
-            (Some((path, hunk)), _) => {
-                let severity = if hunk.state == HunkState::Pending {
-                    DiagnosticSeverity::INFORMATION
-                } else {
-                    DiagnosticSeverity::WARNING
-                };
-                (severity, hunk_message(path, hunk))
-            }
-            (None, subject) => (DiagnosticSeverity::WARNING, transcript::question(subject)),
+    fn touches(&self, range: Range) -> bool {
+        let last_line = |range: Range| {
+            range.end.line - u32::from(range.end.character == 0 && range.end.line > range.start.line)
         };
+        self.range.start.line <= last_line(range) && range.start.line <= last_line(self.range)
+    }
+
+    fn diagnostic(&self) -> Diagnostic {
+        let (severity, message) = match &self.hunk {
+            Some((path, hunk)) if hunk.state == HunkState::Pending => {
+                (DiagnosticSeverity::INFORMATION, hunk_message(path, hunk))
+            }
+            Some((path, hunk)) => (DiagnosticSeverity::WARNING, hunk_message(path, hunk)),
+            None => (DiagnosticSeverity::WARNING, transcript::question(&self.approval.kind)),
+        };
+        let hunk = self.hunk.as_ref().map(|(_, hunk)| hunk.id);
         Diagnostic {
             range: self.underlined,
             severity: Some(severity),
             source: Some("og".into()),
             message: text::printable(&message),
-            data: Some(
-                json!({"approvalId": self.approval.id, "hunk": self.hunk.as_ref().map(|(_, hunk)| hunk.id)}),
-            ),
+            data: Some(json!({"approvalId": self.approval.id, "hunk": hunk})),
             ..Diagnostic::default()
         }
     }
 }
 
-fn hunk_message(path: &str, hunk: &HunkView) -> String {
+/// The markers that a range of a document touches, as its text is this very moment.
+pub async fn markers(folder: &Folder, path: &Path, range: Range) -> Vec<Marker> {
+    let (conversation, approvals) = {
+        let screen = folder.screen.lock();
+        (screen.conversation.clone(), screen.approvals.clone())
+    };
+    let mut markers = Vec::new();
+    if path == folder.conversation_file.path {
+        markers = in_conversation_file(folder, &approvals);
+    } else if let Some(id) = conversation
+        && let Some(edits) = approvals.iter().find(|approval| approval.is_edits())
+        && let Some(file) = folder.relative(path)
+    {
+        let text = folder.client.documents.text(path);
+        for hunk in folder.project.hunks_in(&id, file.clone()).await.unwrap_or_default() {
+            // One past the end of the text shows on its last line.
+            if hunk.line <= range.end.line as usize + 1
+                && range.start.line as usize <= hunk.line + hunk.line_count
+            {
+                markers.push(Marker::in_source(text.as_ref(), edits, &file, &hunk));
+            }
+        }
+    }
+    markers.retain(|marker| marker.touches(range));
+    markers
+}
+
+/// Sends the diagnostics of each file for which they have changed.
+pub fn publish(folder: &Folder) {
+    let client = &folder.client;
+    let mut screen = folder.screen.lock();
+    let mut current: BTreeMap<PathBuf, Vec<Diagnostic>> = BTreeMap::new();
+    if !client.can().hides_diagnostics {
+        for approval in &screen.approvals {
+            for file in approval.files() {
+                let path = folder.absolute(file.path.as_str());
+                let text = client.documents.text(&path);
+                let markers = file
+                    .hunks
+                    .iter()
+                    .map(|hunk| Marker::in_source(text.as_ref(), approval, &file.path, hunk));
+                current.insert(path, markers.map(|marker| marker.diagnostic()).collect());
+            }
+        }
+        for marker in in_conversation_file(folder, &screen.approvals) {
+            current.entry(folder.conversation_file.path.clone()).or_default().push(marker.diagnostic());
+        }
+    }
+    for (path, finding) in &screen.findings {
+        current.entry(path.clone()).or_default().push(finding.clone());
+    }
+    let cleared = screen.diagnostics.keys().filter(|path| !current.contains_key(*path));
+    for path in current.keys().chain(cleared) {
+        if current.get(path) != screen.diagnostics.get(path)
+            && let Some(uri) = client.documents.uri(path)
+        {
+            let diagnostics = current.get(path).cloned().unwrap_or_default();
+            client.notify(
+                "textDocument/publishDiagnostics",
+                PublishDiagnosticsParams::new(uri, diagnostics, None),
+            );
+        }
+    }
+    screen.diagnostics = current;
+}
+
+pub async fn hover(folder: &Folder, path: &Path, at: Position) -> Option<Hover> {
+    let marker = markers(folder, path, Range::new(at, at)).await.into_iter().next()?;
+    let value = match (&marker.hunk, &marker.approval.kind) {
+        (Some((_, hunk)), _) => text::fenced("diff", &text::printable(&hunk.diff)),
+        (None, ApprovalKind::Action { command, .. } | ApprovalKind::Save { command, .. }) => {
+            text::fenced("sh", &text::printable(command))
+        }
+        (None, ApprovalKind::Edits { .. }) => return None,
+    };
+    let contents = HoverContents::Markup(MarkupContent { kind: MarkupKind::Markdown, value });
+    Some(Hover { contents, range: Some(marker.range) })
+}
+
+/// One line: Helix sets each line of a message flush right, over the code.
+fn hunk_message(path: &RelPath, hunk: &HunkView) -> String {
     let headline = match (hunk.state, hunk.operation) {
         (HunkState::Conflict, _) => format!("Conflict in {path}: these lines changed after the proposal"),
         (HunkState::Held, _) => format!("Held: {path} changed on disk, so reload it first"),
@@ -67,128 +153,32 @@ fn hunk_message(path: &str, hunk: &HunkView) -> String {
         (_, Operation::Create) => format!("Proposed new file {path}"),
         (_, Operation::Delete) => format!("Proposed deletion of {path}"),
         (_, Operation::Rename) => {
-            format!("Proposed rename of {path} to {}", hunk.to.as_deref().unwrap_or_default())
+            format!("Proposed rename of {path} to {}", hunk.to.as_ref().unwrap_or(path))
         }
     };
-    // One line: Helix sets each line of a message flush right, over the code.
     let count = |sign| hunk.diff.lines().filter(|line| line.starts_with(sign)).count();
     format!("{headline} (+{} -{})", count('+'), count('-'))
 }
 
-impl Server {
-    /// The markers that a range of a document touches, as its text is this very moment.
-    pub fn markers(&self, project: &Project, path: &Path, range: Range) -> Vec<Marker> {
-        let Some(agent) = project.agent() else { return Vec::new() };
-        let mut markers = if path == project.chat.path {
-            chat_markers(project, &agent.approvals())
-        } else if let (Some(edits), Some(file)) = (agent.edits(), project.workspace.relative(path)) {
-            // One past the end of the text shows on its last line.
-            let is_near = |hunk: &HunkView| {
-                hunk.line <= range.end.line as usize + 1
-                    && range.start.line as usize <= hunk.line + hunk.line_count
-            };
-            let near: Vec<_> = agent.hunks_in(&file).into_iter().filter(is_near).collect();
-            self.source_markers(path, &edits, file.as_str(), &near)
-        } else {
-            Vec::new()
-        };
-        markers.retain(|marker| marker.touches(range));
-        markers
-    }
-
-    fn source_markers(&self, path: &Path, edits: &Approval, name: &str, hunks: &[HunkView]) -> Vec<Marker> {
-        let text = self.peer.documents.text(path);
-        let marker = |hunk: &HunkView| {
-            let range = position::of_lines(text.as_ref(), hunk.line, hunk.line_count);
-            Marker {
-                range,
-                underlined: range,
-                approval: bare(edits),
-                hunk: Some((name.to_owned(), hunk.clone())),
-            }
-        };
-        hunks.iter().map(marker).collect()
-    }
-
-    pub fn publish_diagnostics(&self) {
-        let mut current = Published::new();
-        for project in self.projects().iter().filter(|_| !self.peer.can().hides_diagnostics) {
-            let approvals = project.agent().map(|agent| agent.approvals()).unwrap_or_default();
-            for (edits, file) in approvals
-                .iter()
-                .flat_map(|approval| approval.files().iter().map(move |file| (approval, file)))
-            {
-                let path = project.root().join(&file.path);
-                let markers = self.source_markers(&path, edits, &file.path, &file.hunks);
-                current.entry(path).or_default().extend(markers.iter().map(Marker::diagnostic));
-            }
-            let in_chat: Vec<_> = chat_markers(project, &approvals).iter().map(Marker::diagnostic).collect();
-            current.extend((!in_chat.is_empty()).then(|| (project.chat.path.clone(), in_chat)));
-        }
-        for (path, finding) in self.projects().iter().flat_map(|project| project.findings.lock().clone()) {
-            current.entry(path).or_default().push(finding);
-        }
-        let mut published = self.published.lock();
-        for path in current.keys().chain(published.keys().filter(|path| !current.contains_key(*path))) {
-            if current.get(path) != published.get(path) {
-                let params = json!({"uri": self.peer.documents.uri(path), "diagnostics": current.get(path).unwrap_or(&Vec::new())});
-                self.peer.notify("textDocument/publishDiagnostics", params);
-            }
-        }
-        *published = current;
-    }
-
-    pub fn hover(&self, uri: &Url, at: Position) -> Option<Hover> {
-        let path = self.peer.documents.path(uri);
-        let marker = self
-            .projects()
-            .iter()
-            .find_map(|project| self.markers(project, &path, Range::new(at, at)).into_iter().next())?;
-        let value = match (&marker.hunk, &marker.approval.subject) {
-            (Some((_, hunk)), _) => text::fenced("diff", &text::printable(&hunk.diff)),
-            (_, Subject::Command { command, .. } | Subject::Save { command, .. }) => {
-                text::fenced("sh", &text::printable(command))
-            }
-            _ => return None,
-        };
-        Some(Hover {
-            contents: HoverContents::Markup(MarkupContent { kind: MarkupKind::Markdown, value }),
-            range: Some(marker.range),
-        })
-    }
-}
-
-/// An approval without its files, which each of many markers need not copy.
-fn bare(approval: &Approval) -> Approval {
-    let subject = if approval.files().is_empty() {
-        approval.subject.clone()
-    } else {
-        Subject::Edits { files: Vec::new() }
-    };
-    Approval { id: approval.id, revision: approval.revision, subject }
-}
-
-fn chat_markers(project: &Project, approvals: &[Approval]) -> Vec<Marker> {
+fn in_conversation_file(folder: &Folder, approvals: &[Arc<Approval>]) -> Vec<Marker> {
     if approvals.is_empty() {
         return Vec::new();
     }
-    let text = project.chat.text();
+    let text = folder.conversation_file.text();
     let blocks = transcript::blocks(&text);
     let mut markers = Vec::new();
     for approval in approvals {
-        let mut mark = |label: String, hunk| {
-            markers.extend(blocks.get(label.as_str()).map(|&(underlined, range)| Marker {
-                range,
-                underlined,
-                approval: bare(approval),
-                hunk,
-            }));
+        let mut mark = |label: String, hunk: Option<(&RelPath, &HunkView)>| {
+            if let Some(&(underlined, range)) = blocks.get(label.as_str()) {
+                let hunk = hunk.map(|(path, hunk)| (path.clone(), hunk.clone()));
+                markers.push(Marker { range, underlined, approval: Arc::clone(approval), hunk });
+            }
         };
         mark(transcript::question_label(approval.id), None);
         for file in approval.files() {
-            file.hunks.iter().for_each(|hunk| {
-                mark(transcript::hunk_label(hunk.id), Some((file.path.clone(), hunk.clone())))
-            });
+            for hunk in &file.hunks {
+                mark(transcript::hunk_label(hunk.id), Some((&file.path, hunk)));
+            }
         }
     }
     markers

@@ -1,75 +1,119 @@
-//! Open documents, and the many spellings of one file's URI.
+//! The editor's open documents and folders, and the many spellings of one file's URI.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use ropey::Rope;
+use tokio::sync::watch;
 use tower_lsp::lsp_types::{TextDocumentContentChangeEvent, Url};
 
 use super::position;
-use crate::sync::Lock;
-use crate::workspace::{Buffers, Problems, Snapshot, real_path};
+use crate::text::Splice;
+use crate::workspace::real_path;
 
 #[derive(Default)]
-pub struct Documents {
-    pub buffers: Buffers,
-    pub problems: Problems,
-    /// Keyed by the decoded URI.
-    open: Lock<HashMap<PathBuf, Document>>,
-    /// Each workspace folder's real path, and its path as the client spells it.
-    folders: Lock<Vec<(PathBuf, PathBuf)>>,
+pub struct Documents(watch::Sender<State>);
+
+#[derive(Default)]
+struct State {
+    /// Keyed by real path, or else by the URI, which lies in no project.
+    open: HashMap<PathBuf, Document>,
+    /// The key in `open` for each decoded URI.
+    paths: HashMap<PathBuf, PathBuf>,
+    folders: Vec<WorkspaceFolder>,
 }
 
-struct Document {
+#[derive(Clone)]
+pub struct Document {
     uri: Url,
-    /// Its key in `buffers`: the real path, or else the URI, which lies in no project.
-    path: PathBuf,
+    pub text: Rope,
+    pub version: i32,
 }
 
-fn file_path(uri: &Url) -> Option<PathBuf> {
-    (uri.scheme() == "file").then(|| uri.to_file_path().ok())?
-}
-
-fn decoded(uri: &Url) -> PathBuf {
-    file_path(uri).unwrap_or_else(|| uri.as_str().into())
+struct WorkspaceFolder {
+    real: PathBuf,
+    /// As the client spells it, links and all.
+    spelled: PathBuf,
 }
 
 impl Documents {
-    pub fn open(&self, uri: Url, version: i32, text: &str) {
-        let mut open = self.open.lock();
-        open.remove(&decoded(&uri));
-        // A file that is open twice, once through a link, has two texts. Edits go to the first.
-        let real = file_path(&uri)
-            .map(|path| real_path(&path))
-            .filter(|real| open.values().all(|other| other.path != *real));
-        let path = real.unwrap_or_else(|| uri.as_str().into());
-        self.buffers.open(&path, Snapshot { rope: Rope::from_str(text), version });
-        open.insert(decoded(&uri), Document { uri, path });
+    /// Gives the document's path.
+    pub fn open(&self, uri: Url, version: i32, text: Rope) -> PathBuf {
+        self.close(&uri);
+        self.update(|state| {
+            let path = match file_path(&uri).map(|path| real_path(&path)) {
+                Some(real) if !state.open.contains_key(&real) => real,
+                // A file that is open twice, once through a link, has two texts. Edits go to the first.
+                _ => uri.as_str().into(),
+            };
+            state.paths.insert(decoded(&uri), path.clone());
+            state.open.insert(path.clone(), Document { uri, text, version });
+            path
+        })
     }
 
-    pub fn change(&self, uri: &Url, version: i32, changes: &[TextDocumentContentChangeEvent]) {
-        self.buffers.change(&self.path(uri), version, |rope| {
+    /// Makes the changes, and gives them as splices.
+    pub fn change(
+        &self,
+        path: &Path,
+        version: i32,
+        changes: Vec<TextDocumentContentChangeEvent>,
+    ) -> Vec<Splice> {
+        self.update(|state| {
+            let Some(document) = state.open.get_mut(path) else { return Vec::new() };
+            document.version = version;
+            let text = &mut document.text;
+            let mut splices = Vec::new();
             for change in changes {
-                let range = change.range.map_or(0..rope.len_chars(), |range| position::to_chars(rope, range));
-                rope.remove(range.clone());
-                rope.insert(range.start, &change.text);
+                let chars = change.range.map_or(0..text.len_chars(), |range| position::to_chars(text, range));
+                let range = text.char_to_byte(chars.start)..text.char_to_byte(chars.end);
+                text.remove(chars.clone());
+                text.insert(chars.start, &change.text);
+                splices.push(Splice { range, text: change.text });
+            }
+            splices
+        })
+    }
+
+    pub fn close(&self, uri: &Url) {
+        self.update(|state| {
+            if let Some(path) = state.paths.remove(&decoded(uri)) {
+                state.open.remove(&path);
             }
         });
     }
 
-    pub fn close(&self, uri: &Url) {
-        if let Some(document) = self.open.lock().remove(&decoded(uri)) {
-            self.buffers.close(&document.path);
+    pub fn path(&self, uri: &Url) -> PathBuf {
+        match (self.0.borrow().paths.get(&decoded(uri)), file_path(uri)) {
+            (Some(known), _) => known.clone(),
+            (None, Some(path)) => real_path(&path),
+            (None, None) => uri.as_str().into(),
         }
     }
 
-    pub fn path(&self, uri: &Url) -> PathBuf {
-        let known = self.open.lock().get(&decoded(uri)).map(|document| document.path.clone());
-        known.or_else(|| Some(real_path(&file_path(uri)?))).unwrap_or_else(|| decoded(uri))
+    pub fn get(&self, path: &Path) -> Option<Document> {
+        self.0.borrow().open.get(path).cloned()
     }
 
     pub fn text(&self, path: &Path) -> Option<Rope> {
-        Some(self.buffers.get(path)?.rope)
+        Some(self.0.borrow().open.get(path)?.text.clone())
+    }
+
+    pub fn all(&self) -> HashMap<PathBuf, Document> {
+        self.0.borrow().open.clone()
+    }
+
+    /// Whether the document came to satisfy `is_wanted` in time.
+    pub async fn wait_for(
+        &self,
+        path: &Path,
+        limit: Duration,
+        is_wanted: impl Fn(&Document) -> bool,
+    ) -> bool {
+        let mut changes = self.0.subscribe();
+        let satisfied = changes.wait_for(|state| state.open.get(path).is_some_and(&is_wanted));
+        matches!(tokio::time::timeout(limit, satisfied).await, Ok(Ok(_)))
     }
 
     pub fn is_open_by_link(&self, path: &Path) -> bool {
@@ -78,26 +122,42 @@ impl Documents {
 
     /// The client's own spelling where it has given one.
     pub fn uri(&self, path: &Path) -> Option<Url> {
-        if let Some(document) = self.open.lock().values().find(|document| document.path == path) {
+        let state = self.0.borrow();
+        if let Some(document) = state.open.get(path) {
             return Some(document.uri.clone());
         }
-        let folders = self.folders.lock();
-        let spelled =
-            folders.iter().find_map(|(real, spelled)| Some(spelled.join(path.strip_prefix(real).ok()?)));
-        Url::from_file_path(spelled.as_deref().unwrap_or(path)).ok()
+        let respell =
+            |folder: &WorkspaceFolder| Some(folder.spelled.join(path.strip_prefix(&folder.real).ok()?));
+        Url::from_file_path(state.folders.iter().find_map(respell).as_deref().unwrap_or(path)).ok()
     }
 
     pub fn add_folder(&self, uri: &Url) {
-        self.folders.lock().extend(
-            file_path(uri).filter(|path| path.parent().is_some()).map(|path| (real_path(&path), path)),
-        );
+        if let Some(spelled) = file_path(uri)
+            && spelled.parent().is_some()
+        {
+            self.update(|state| state.folders.push(WorkspaceFolder { real: real_path(&spelled), spelled }));
+        }
     }
 
     pub fn remove_folder(&self, uri: &Url) {
-        self.folders.lock().retain(|(_, spelled)| *spelled != decoded(uri));
+        self.update(|state| state.folders.retain(|folder| folder.spelled != decoded(uri)));
     }
 
     pub fn folders(&self) -> Vec<PathBuf> {
-        self.folders.lock().iter().map(|(real, _)| real.clone()).collect()
+        self.0.borrow().folders.iter().map(|folder| folder.real.clone()).collect()
     }
+
+    fn update<T: Default>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let mut result = T::default();
+        self.0.send_modify(|state| result = change(state));
+        result
+    }
+}
+
+fn file_path(uri: &Url) -> Option<PathBuf> {
+    if uri.scheme() == "file" { uri.to_file_path().ok() } else { None }
+}
+
+fn decoded(uri: &Url) -> PathBuf {
+    file_path(uri).unwrap_or_else(|| uri.as_str().into())
 }

@@ -4,7 +4,7 @@
 use ropey::Rope;
 use tower_lsp::lsp_types::{Position, Range, TextEdit};
 
-use crate::workspace::Splice;
+use crate::text::Splice;
 
 pub fn to_char(text: &Rope, position: Position) -> usize {
     let Some(line) = text.get_line(position.line as usize) else { return text.len_chars() };

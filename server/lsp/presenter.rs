@@ -1,155 +1,184 @@
-//! Turns one conversation's events into what the editor shows.
+//! Turns one project's updates into what the editor shows.
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
 use tower_lsp::lsp_types::MessageType;
 
+use super::folder::Folder;
 use super::progress::Progress;
-use super::server::{Project, Server};
 use super::transcript::{self, Transcript};
-use crate::agent::{Agent, Events};
-use crate::event::{Event, NoticeKind};
-use crate::prompts::slash_commands::SlashCommands;
+use super::{diagnostics, editor_requests, findings};
+use crate::project::Updates;
+use crate::protocol::{
+    self, ConversationId, ConversationView, Envelope, Event, NoticeKind, Request, SlashCommandKind, Update,
+};
 use crate::text;
 
 struct Presenter {
-    server: Arc<Server>,
-    project: Arc<Project>,
-    session_id: String,
+    folder: Arc<Folder>,
     transcript: Transcript,
     progress: Option<Progress>,
     /// The answer so far, in a turn that gives findings.
     review: Option<String>,
 }
 
-pub fn spawn(
-    server: &Arc<Server>,
-    project: &Arc<Project>,
-    agent: &Agent,
-    mut events: Events,
-    shows_history: bool,
-) {
-    let (server, project, session_id) = (Arc::clone(server), Arc::clone(project), agent.id().to_owned());
+pub async fn run(folder: Arc<Folder>, mut updates: Updates) {
     let mut presenter = Presenter {
-        server,
-        project,
-        session_id,
+        folder: Arc::clone(&folder),
         transcript: Transcript::default(),
         progress: None,
         review: None,
     };
-    if shows_history && !presenter.server.peer.can().plugin {
-        agent
-            .replay()
-            .iter()
-            .for_each(|event| presenter.project.chat.append(&presenter.transcript.render(event)));
-    }
-    tokio::spawn(async move {
-        loop {
-            tokio::select! {
-                event = events.recv() => match event {
-                    Some(event) => presenter.present(&event),
-                    None => break,
-                },
-                () = presenter.project.chat.written.notified() => presenter.server.publish_diagnostics(),
-            }
+    loop {
+        tokio::select! {
+            update = updates.recv() => match update {
+                Some(update) => presenter.take(update).await,
+                None => return,
+            },
+            () = folder.conversation_file.written.notified() => diagnostics::publish(&folder),
         }
-    });
+    }
 }
 
 impl Presenter {
-    fn present(&mut self, event: &Event) {
-        if matches!(
-            event,
-            Event::ApprovalOpened { .. } | Event::ApprovalChanged { .. } | Event::ApprovalClosed { .. }
-        ) {
-            self.server.publish_diagnostics();
-        }
-        self.track_findings(event);
-        self.track_progress(event);
-        if self.server.peer.can().plugin {
-            let mut json = event.to_json(&self.session_id);
-            if let Some(approval) = json.get_mut("approval") {
-                self.server.add_uris(&self.project, approval);
+    async fn take(&mut self, update: Update) {
+        match update {
+            Update::Opened(view) => self.switch_to(view),
+            Update::Event(envelope) => self.present(envelope).await,
+            Update::Editor { id, request, .. } => {
+                let project = self.folder.project.clone();
+                let answer = editor_requests::send(&self.folder.client, project.root(), request);
+                tokio::spawn(async move { project.notify(Request::Answer(id, answer.await)) });
             }
-            self.server.peer.notify("og/event", json);
-        } else if self.server.conversation(&self.session_id).is_some() {
-            self.project.chat.append(&self.transcript.render(event));
-            self.announce(event);
+            Update::Paused(..) | Update::AppliedUnasked(..) | Update::UndoEnded { .. } => {}
         }
     }
 
-    fn track_findings(&mut self, event: &Event) {
+    fn switch_to(&mut self, view: ConversationView) {
+        let folder = &self.folder;
+        let previous = {
+            let mut screen = folder.screen.lock();
+            screen.approvals = view.status.approvals.into_iter().map(Arc::new).collect();
+            screen.findings.clear();
+            screen.conversation.replace(view.id.clone())
+        };
+        if previous.is_some() && view.transcript.is_empty() {
+            folder.add_to_conversation_file("---\n\n> A new conversation begins here.");
+        } else if previous.is_some() {
+            folder.add_to_conversation_file(&format!("---\n\n> Conversation {}, resumed.", view.id));
+        }
+        self.transcript = Transcript::default();
+        self.progress = None;
+        self.review = None;
+        for event in &view.transcript {
+            folder.conversation_file.append(&self.transcript.render(event));
+        }
+        if !folder.client.can().og_extensions {
+            for approval in folder.screen.lock().approvals.iter() {
+                let opened = Event::ApprovalOpened { approval: approval.as_ref().clone() };
+                folder.conversation_file.append(&self.transcript.render(&opened));
+            }
+        }
+        diagnostics::publish(folder);
+    }
+
+    async fn present(&mut self, mut envelope: Envelope) {
+        let has_plugin = self.folder.client.can().og_extensions;
+        // A conversation that was left still reports the end of its turn, but only to a plugin.
+        if self.folder.shows(&envelope.conversation) {
+            let event = &envelope.event;
+            self.track_approvals(event);
+            self.track_findings(event).await;
+            self.track_progress(&envelope.conversation, event);
+            if !has_plugin {
+                self.folder.conversation_file.append(&self.transcript.render(event));
+                self.announce(event);
+            }
+        }
+        if has_plugin {
+            if let Event::ApprovalOpened { approval } | Event::ApprovalChanged { approval } =
+                &mut envelope.event
+            {
+                self.folder.add_uris(approval);
+            }
+            self.folder.client.notify("og/event", envelope);
+        }
+    }
+
+    fn track_approvals(&self, event: &Event) {
+        let (id, approval) = match event {
+            Event::ApprovalOpened { approval } | Event::ApprovalChanged { approval } => {
+                (approval.id, Some(approval))
+            }
+            Event::ApprovalClosed { approval_id } => (*approval_id, None),
+            _ => return,
+        };
+        {
+            let approvals = &mut self.folder.screen.lock().approvals;
+            approvals.retain(|open| open.id != id);
+            approvals.extend(approval.cloned().map(Arc::new));
+            approvals.sort_by_key(|approval| !approval.is_edits());
+        }
+        diagnostics::publish(&self.folder);
+    }
+
+    async fn track_findings(&mut self, event: &Event) {
         match (event, &mut self.review) {
-            (Event::Notice { kind: NoticeKind::Prompt, text }, None) if text.starts_with('/') => {
-                let commands = self
-                    .server
-                    .config(&self.project)
-                    .map(|config| SlashCommands::find(&config))
-                    .unwrap_or_default();
-                self.review = commands
-                    .invoked(text)
-                    .filter(|(template, _)| template.gives_findings)
-                    .map(|_| String::new());
+            (Event::Notice { kind: NoticeKind::Prompt, text }, None) => {
+                let Some((name, _)) = protocol::slash_command(text) else { return };
+                let commands = self.folder.setup().await.unwrap_or_default().commands;
+                let gives_findings = SlashCommandKind::Template { gives_findings: true };
+                if commands.iter().any(|command| command.name == name && command.kind == gives_findings) {
+                    self.review = Some(String::new());
+                }
             }
             (Event::Text { text }, Some(answer)) => answer.push_str(text),
-            (Event::Usage { .. }, Some(answer)) => answer.push('\n'),
+            (Event::Usage(_), Some(answer)) => answer.push('\n'),
             (Event::TurnEnded { .. }, Some(answer)) => {
-                *self.project.findings.lock() = self.server.findings_in(&self.project, answer);
+                let findings = findings::find_in(answer, &self.folder).await;
+                self.folder.screen.lock().findings = findings;
                 self.review = None;
-                self.server.publish_diagnostics();
+                diagnostics::publish(&self.folder);
             }
             _ => {}
         }
     }
 
-    fn track_progress(&mut self, event: &Event) {
-        let agent = self.server.conversation(&self.session_id).map(|(_, agent)| agent);
-        // In Helix, progress takes the status line, so it must itself say what og is waiting for.
-        let question = agent.as_ref().and_then(|agent| agent.question());
-        let question = question.map(|approval| text::one_line(&transcript::question(&approval.subject), 200));
-        let activity = match (event, &question) {
-            (Event::TurnEnded { .. }, _) => return self.progress = None,
-            (_, Some(question)) => question,
-            (Event::Text { .. }, _) => "answering",
-            (Event::ToolStarted { summary, .. }, _) => summary,
-            (Event::ApprovalOpened { .. } | Event::ApprovalChanged { .. }, _) => "waiting for your review",
-            _ => "thinking",
-        };
-        if self.progress.is_none() && agent.is_some_and(|agent| agent.is_busy()) {
-            self.progress = Some(Progress::begin(Arc::clone(&self.server.peer), &self.session_id));
+    fn track_progress(&mut self, id: &ConversationId, event: &Event) {
+        match event {
+            Event::TurnStarted { .. } => {
+                self.progress = Some(Progress::begin(Arc::clone(&self.folder.client), id))
+            }
+            Event::TurnEnded { .. } => self.progress = None,
+            _ => {}
         }
-        self.progress.iter().for_each(|progress| progress.report(activity));
+        let Some(progress) = &self.progress else { return };
+        // In Helix, progress takes the status line, so it must itself say what og is waiting for.
+        if let Some(question) =
+            self.folder.screen.lock().approvals.iter().find(|approval| !approval.is_edits())
+        {
+            return progress.report(&text::one_line(&transcript::question(&question.kind), 200));
+        }
+        progress.report(match event {
+            Event::Text { .. } => "answering",
+            Event::ToolStarted { summary, .. } => summary,
+            Event::ApprovalOpened { .. } | Event::ApprovalChanged { .. } => "waiting for your review",
+            _ => "thinking",
+        });
     }
 
     /// The conversation file may be out of sight, so what needs the user is a message too.
     fn announce(&self, event: &Event) {
-        let peer = &self.server.peer;
+        let client = &self.folder.client;
         match event {
             Event::ApprovalOpened { approval } => {
-                peer.show(MessageType::INFO, &transcript::question(&approval.subject))
+                client.show(MessageType::INFO, &transcript::question(&approval.kind))
             }
-            Event::Notice { kind: NoticeKind::Warning, text } => peer.show(MessageType::WARNING, text),
+            Event::Notice { kind: NoticeKind::Warning, text } => client.show(MessageType::WARNING, text),
             Event::Notice { kind: NoticeKind::Error, text } | Event::TurnEnded { error: Some(text), .. } => {
-                peer.show(MessageType::ERROR, text)
+                client.show(MessageType::ERROR, text);
             }
             _ => {}
-        }
-    }
-}
-
-impl Server {
-    /// Saves a plugin from working out how its editor spells each path.
-    pub fn add_uris(&self, project: &Project, json: &mut Value) {
-        let uri = |path: &Value| {
-            json!(self.peer.documents.uri(&project.root().join(path.as_str().unwrap_or_default())))
-        };
-        for file in json.get_mut("files").and_then(Value::as_array_mut).into_iter().flatten() {
-            file["uri"] = uri(&file["path"]);
-        }
-        if let Some(paths) = json["paths"].as_array() {
-            json["uris"] = paths.iter().map(uri).collect();
         }
     }
 }

@@ -7,27 +7,31 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 use tokio::sync::watch;
 
-use super::peer::Peer;
+use super::client::{Answer, Client};
+use crate::protocol::ConversationId;
 
 /// Ends when dropped.
 pub struct Progress(watch::Sender<String>);
 
-pub fn session_of(token: &str) -> &str {
-    token.split('/').next().unwrap_or(token)
+pub fn conversation_of(token: &str) -> ConversationId {
+    token.split('/').next().unwrap_or(token).into()
 }
 
 impl Progress {
-    pub fn begin(peer: Arc<Peer>, session_id: &str) -> Self {
+    pub fn begin(client: Arc<Client>, conversation: &ConversationId) -> Self {
         static TURNS: AtomicU64 = AtomicU64::new(0);
-        let token = format!("{session_id}/{}", TURNS.fetch_add(1, Ordering::Relaxed));
+        let token = format!("{conversation}/{}", TURNS.fetch_add(1, Ordering::Relaxed));
         let (sender, mut activity) = watch::channel("thinking".to_owned());
         tokio::spawn(async move {
-            if !peer.can().progress
-                || peer.ask("window/workDoneProgress/create", json!({"token": token})).await.is_none()
+            if !client.can().progress
+                || !matches!(
+                    client.ask("window/workDoneProgress/create", json!({"token": token})).await,
+                    Answer::Result(_)
+                )
             {
                 return;
             }
-            let send = |value| peer.notify("$/progress", json!({"token": token, "value": value}));
+            let send = |value| client.notify("$/progress", json!({"token": token, "value": value}));
             send(json!({"kind": "begin", "title": "og", "cancellable": true, "message": *activity.borrow()}));
             let started = Instant::now();
             while tokio::time::timeout(Duration::from_secs(1), activity.changed())

@@ -7,7 +7,7 @@ use super::role::Role;
 use super::tags::{self, Definition};
 use super::words::{self, Bag};
 use crate::text;
-use crate::workspace::{RelPath, Stamp};
+use crate::workspace::{FileStamp, RelPath};
 
 /// How much of a file is read for its words.
 const SOURCE_BYTES: usize = 1 << 20;
@@ -17,7 +17,7 @@ const OTHER_BYTES: usize = 64 << 10;
 pub struct Entry {
     pub path: RelPath,
     /// `None` until the file has been read.
-    pub stamp: Option<Stamp>,
+    pub stamp: Option<FileStamp>,
     pub role: Role,
     pub folder_words: Bag,
     pub name_words: Bag,

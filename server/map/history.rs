@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::cache;
 use super::words::Bag;
 use crate::config::dirs;
-use crate::workspace::{Stamp, repository_of};
+use crate::workspace::{FileStamp, repository_of};
 
 const COMMITS: usize = 300;
 /// A commit that touches more is a sweep, and says little about any one file.
@@ -33,7 +33,7 @@ impl History {
             return Self::default();
         };
         // Each move adds a line to this file. A linked worktree has none here, and always asks.
-        let reflog = Stamp::at(&top.join(".git/logs/HEAD"));
+        let reflog = FileStamp::at(&top.join(".git/logs/HEAD"));
         if let Some((stamp, history)) = cache::load(cache)
             && Some(stamp) == reflog
         {

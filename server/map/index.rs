@@ -1,6 +1,6 @@
 //! Keeps an entry for each file, up to date in the background. Whoever asks takes what is ready.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::{Arc, Condvar, PoisonError};
 use std::time::{Duration, Instant};
@@ -12,15 +12,26 @@ use super::role::Role;
 use crate::config::{Dirs, dirs};
 use crate::parallel::Pool;
 use crate::sync::Lock;
-use crate::workspace::{RelPath, Stamp, Workspace};
+use crate::workspace::{FileStamp, RelPath, Snapshot, Workspace};
 
 /// A larger file is known by its path alone.
 const MAX_READ_BYTES: u64 = 2 << 20;
 /// A long build is saved this often, and then ever less often, so that short runs make progress.
 const FIRST_SAVE: Duration = Duration::from_secs(1);
 
-/// Texts that stand in for the disk's: unsaved or staged. `None` is a file that is gone.
-pub type Overlay = Vec<(RelPath, Option<Arc<str>>)>;
+/// What the editor and the proposal add to the disk.
+#[derive(Default)]
+pub struct Overlay {
+    /// Texts that stand in for the disk's: unsaved or staged. `None` is a file that is gone.
+    pub texts: BTreeMap<RelPath, Option<Arc<str>>>,
+    pub open: Vec<RelPath>,
+}
+
+impl Overlay {
+    pub fn of(snapshot: &Snapshot) -> Self {
+        Self { texts: snapshot.unsaved(), open: snapshot.open_paths().cloned().collect() }
+    }
+}
 
 pub struct Index {
     pub(super) workspace: Arc<Workspace>,
@@ -81,7 +92,7 @@ impl Index {
         let mut entries = self.state.lock().entries.clone();
         // A file may have become a secret since it was indexed.
         entries.retain(|entry| !self.workspace.is_secret(&entry.path, ""));
-        for (path, text) in overlay {
+        for (path, text) in &overlay.texts {
             let entry = text
                 .as_ref()
                 .filter(|text| !self.workspace.is_secret(path, text))
@@ -132,7 +143,7 @@ impl Index {
         self.finished.notify_all();
     }
 
-    fn read_all(&self, files: &[(RelPath, Stamp)], outdated: &[usize]) {
+    fn read_all(&self, files: &[(RelPath, FileStamp)], outdated: &[usize]) {
         let started = Instant::now();
         let next_save = Lock::new(FIRST_SAVE);
         Pool::for_items(outdated.len()).for_each(outdated, |&at| {
@@ -150,7 +161,7 @@ impl Index {
         });
     }
 
-    fn read(&self, path: &RelPath, stamp: Stamp) -> Entry {
+    fn read(&self, path: &RelPath, stamp: FileStamp) -> Entry {
         let is_wanted = Role::of(path) != Role::Data;
         if is_wanted && stamp.bytes > MAX_READ_BYTES {
             log::info!("map: {path} is too large to read, and is ranked by its path");

@@ -24,8 +24,6 @@ pub use self::render::Map;
 pub use self::tags::Definition;
 use crate::workspace::RelPath;
 
-pub const DEFAULT_TOKENS: usize = 1500;
-
 impl Index {
     /// The overview or, with a prompt, the focus map, from whatever is indexed by now.
     pub fn map(&self, prompt: Option<&str>, overlay: &Overlay, tokens: usize) -> Map {
@@ -42,15 +40,13 @@ impl Index {
             }
             return map;
         };
-        let open: Vec<_> =
-            self.workspace.buffers.paths().iter().filter_map(|path| self.workspace.relative(path)).collect();
-        let read = |path: &RelPath| match overlay.iter().find(|(other, _)| other == path) {
-            Some((_, text)) => text.clone(),
+        let read = |path: &RelPath| match overlay.texts.get(path) {
+            Some(text) => text.clone(),
             None => Some(Arc::from(self.workspace.disk.read(path).ok()??.0)),
         };
         focus::focus(
             &entries,
-            &focus::Focus { prompt, open: &open, history: &self.history(), read: &read },
+            &focus::Focus { prompt, open: &overlay.open, history: &self.history(), read: &read },
             tokens,
         )
     }

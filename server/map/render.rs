@@ -2,27 +2,23 @@
 
 use std::fmt::Write;
 
-use serde::Serialize;
-
 use super::tags::Definition;
+use crate::protocol::{MapFile, MapView};
 use crate::text;
 use crate::workspace::RelPath;
 
-#[derive(Serialize)]
 pub struct Map {
     pub tokens: usize,
     /// Best first.
     pub files: Vec<MapFile>,
-    #[serde(skip)]
     pub text: String,
-    #[serde(skip)]
     budget: usize,
 }
 
-#[derive(Serialize)]
-pub struct MapFile {
-    pub path: RelPath,
-    pub symbols: Vec<String>,
+impl From<Map> for MapView {
+    fn from(Map { tokens, files, text, .. }: Map) -> Self {
+        Self { tokens, files, text }
+    }
 }
 
 impl Map {

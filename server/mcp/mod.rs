@@ -3,7 +3,6 @@
 mod connection;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -26,9 +25,6 @@ const START_LIMIT: Duration = Duration::from_secs(60);
 const CALL_LIMIT: Duration = Duration::from_secs(120);
 const CLOSE_LIMIT: Duration = Duration::from_millis(200);
 
-/// By project. They last for as long as the config names them, whatever conversations come and go.
-static RUNNING: Lock<BTreeMap<PathBuf, Vec<Arc<Server>>>> = Lock::new(BTreeMap::new());
-
 enum State {
     Starting,
     Ready(Arc<Connection>),
@@ -46,39 +42,61 @@ pub struct Server {
     started: Instant,
 }
 
-/// The project's servers. Those that are new, or have failed, are started.
-pub async fn of(config: &Config) -> Vec<Arc<Server>> {
-    let servers = {
-        let mut running = RUNNING.lock();
-        let old = running.remove(&config.root).unwrap_or_default();
-        let wanted = config.mcp.iter().filter(|(_, spec)| !spec.is_disabled).map(|(name, spec)| {
-            let known = old.iter().find(|server| server.name == *name && server.spec == *spec);
-            known
-                .inspect(|server| server.revive())
-                .cloned()
-                .unwrap_or_else(|| Server::start(name, spec, config))
-        });
-        running.entry(config.root.clone()).or_insert(wanted.collect()).clone()
-    };
-    for server in &servers {
-        server.wait_for_start(START_WAIT).await;
-        let _ = timeout(RELIST_WAIT, server.tools.relisting.lock()).await;
-    }
-    servers
+/// The servers that a client brings, by name.
+type ClientServers = BTreeMap<String, McpServer>;
+
+/// One project's servers. Each lasts for as long as the config or a client names it.
+#[derive(Default)]
+pub struct McpHost {
+    /// Conversations whose clients bring different servers each have a list, and share what they can.
+    lists: Lock<Vec<(ClientServers, Vec<Arc<Server>>)>>,
 }
 
-pub async fn shut_down() {
-    let servers = std::mem::take(&mut *RUNNING.lock()).into_values().flatten();
-    let closing = servers.map(|server| server.state.send_replace(State::Failed("og is ending".into()))).map(
-        async |state| {
-            if let State::Ready(connection) = state
+impl McpHost {
+    /// The servers that `config` names, of which `from_client` are a client's. Those that are new, or
+    /// have failed, are started.
+    pub async fn servers(&self, config: &Config, from_client: &ClientServers) -> Vec<Arc<Server>> {
+        let servers = self.start(config, from_client);
+        for server in &servers {
+            server.wait_for_start(START_WAIT).await;
+            if timeout(RELIST_WAIT, server.tools.relisting.lock()).await.is_err() {
+                log::info!("mcp: {} is slow to list its new tools", server.name);
+            }
+        }
+        servers
+    }
+
+    fn start(&self, config: &Config, from_client: &ClientServers) -> Vec<Arc<Server>> {
+        let mut lists = self.lists.lock();
+        let mut servers = Vec::new();
+        for (name, spec) in config.mcp.iter().filter(|(_, spec)| !spec.is_disabled) {
+            let mut running = lists.iter().flat_map(|(_, servers)| servers);
+            match running.find(|server| server.name == *name && server.spec == *spec) {
+                Some(server) => {
+                    server.revive();
+                    servers.push(Arc::clone(server));
+                }
+                None => servers.push(Server::start(name, spec, config)),
+            }
+        }
+        lists.retain(|(other, _)| other != from_client);
+        lists.push((from_client.clone(), servers.clone()));
+        servers
+    }
+
+    pub async fn shut_down(&self) {
+        let mut closing = Vec::new();
+        for server in std::mem::take(&mut *self.lists.lock()).into_iter().flat_map(|(_, servers)| servers) {
+            if let State::Ready(connection) = server.state.send_replace(State::Failed("og is ending".into()))
                 && let Some(connection) = Arc::into_inner(connection)
             {
-                connection.close().await;
+                closing.push(connection.close());
             }
-        },
-    );
-    let _ = timeout(CLOSE_LIMIT, join_all(closing)).await;
+        }
+        if timeout(CLOSE_LIMIT, join_all(closing)).await.is_err() {
+            log::info!("mcp: a server was slow to close, and is ended");
+        }
+    }
 }
 
 impl Server {

@@ -4,8 +4,8 @@ mod discover;
 mod process;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -18,14 +18,10 @@ use self::process::Process;
 pub use self::process::Reply;
 use crate::config::Config;
 use crate::message::ToolSpec;
-use crate::sync::Lock;
 
 /// How long the first request waits for plugins. One that is later joins with the next turn.
 const START_WAIT: Duration = Duration::from_secs(5);
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(30);
-
-/// By project. They last as long as the process, whatever conversations come and go.
-static RUNNING: Lock<BTreeMap<PathBuf, Arc<Plugins>>> = Lock::new(BTreeMap::new());
 
 pub struct Plugin {
     pub name: String,
@@ -46,22 +42,26 @@ pub struct Plugins {
     started: Instant,
 }
 
-/// The project's plugins, started if need be.
-pub async fn of(config: &Config) -> Arc<Plugins> {
-    let plugins =
-        Arc::clone(RUNNING.lock().entry(config.root.clone()).or_insert_with(|| Plugins::start(config)));
-    let mut slots = plugins.slots.subscribe();
-    let _ = tokio::time::timeout_at(
-        plugins.started + START_WAIT,
-        slots.wait_for(|slots| slots.values().all(Option::is_some)),
-    )
-    .await;
-    plugins
-}
+/// One project's plugins. They start when first needed, and last as long as the project.
+#[derive(Default)]
+pub struct PluginHost(OnceLock<Arc<Plugins>>);
 
-pub async fn shut_down() {
-    let loaded: Vec<_> = RUNNING.lock().values().flat_map(|plugins| plugins.loaded()).collect();
-    join_all(loaded.iter().map(|plugin| plugin.process.shut_down())).await;
+impl PluginHost {
+    /// Starts them if need be, and waits a little for them.
+    pub async fn plugins(&self, config: &Config) -> Arc<Plugins> {
+        let plugins = self.0.get_or_init(|| Plugins::start(config));
+        let mut slots = plugins.slots.subscribe();
+        let all_started = slots.wait_for(|slots| slots.values().all(Option::is_some));
+        if tokio::time::timeout_at(plugins.started + START_WAIT, all_started).await.is_err() {
+            log::info!("plugins: going on without those that are slow to start");
+        }
+        Arc::clone(plugins)
+    }
+
+    pub async fn shut_down(&self) {
+        let loaded = self.0.get().map(|plugins| plugins.loaded()).unwrap_or_default();
+        join_all(loaded.iter().map(|plugin| plugin.process.shut_down())).await;
+    }
 }
 
 impl Plugins {

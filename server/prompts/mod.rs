@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::config::Config;
+use crate::protocol::{SlashCommand, SlashCommandKind};
 use crate::text::{self, endings};
 use crate::workspace::{Disk, RelPath, real_path, repository_of};
 
@@ -47,4 +49,29 @@ fn read(path: &Path, fence: Option<&Path>) -> Result<String> {
 /// The root of the repository that holds `root`, or else `root`.
 fn repository(root: &Path) -> &Path {
     repository_of(root).unwrap_or(root)
+}
+
+/// The slash commands that work as a prompt, in any front end.
+pub fn list_slash_commands(config: &Config) -> Vec<SlashCommand> {
+    let built_in = [
+        ("undo", "Take back the last turn's changes"),
+        ("compact", "Shorten the conversation"),
+        ("skills", "List the skills"),
+    ];
+    let mut commands = Vec::new();
+    for (name, description) in built_in {
+        commands.push(SlashCommand {
+            name: name.into(),
+            description: description.into(),
+            kind: SlashCommandKind::BuiltIn,
+        });
+    }
+    for (name, template) in slash_commands::SlashCommands::find(config).templates {
+        let kind = SlashCommandKind::Template { gives_findings: template.gives_findings };
+        commands.push(SlashCommand { name, description: template.description, kind });
+    }
+    for (name, description) in skills::Skills::find(config).menu() {
+        commands.push(SlashCommand { name, description, kind: SlashCommandKind::Skill });
+    }
+    commands
 }

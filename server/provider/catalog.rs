@@ -11,6 +11,7 @@ use super::auth::Auth;
 use super::endpoint::{Endpoint, Family, LOOKUP_LIMIT};
 use super::wire::{self, items, number, string};
 use crate::config::{WireKind, dirs};
+use crate::protocol::is_same_model;
 use crate::text;
 
 const MAX_PAGES: usize = 100;
@@ -179,11 +180,6 @@ impl Endpoint {
             log::info!("cannot cache the {topic}: {error}");
         }
     }
-}
-
-/// Ollama lists a model that has no tag as `NAME:latest`.
-pub fn is_same_model(a: &str, b: &str) -> bool {
-    a.trim_end_matches(":latest") == b.trim_end_matches(":latest")
 }
 
 fn positive(value: &Value) -> Option<usize> {

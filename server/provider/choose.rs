@@ -9,7 +9,7 @@ use super::auth::{Auth, copilot::Copilot, variable};
 use super::endpoint::{Endpoint, Family};
 use super::http;
 use crate::config::{Config, Host, WireKind};
-use crate::plugin::{self, Plugin};
+use crate::plugin::{Plugin, PluginHost};
 
 const ZEN_URL: &str = "https://opencode.ai/zen/v1";
 const ZEN_KEY: &str = "OPENCODE_API_KEY";
@@ -81,7 +81,7 @@ pub struct Choice {
     pub reason: Option<String>,
 }
 
-pub async fn choose(config: &Config) -> Result<Choice> {
+pub async fn choose(config: &Config, plugins: &PluginHost) -> Result<Choice> {
     let model = config.model.clone();
     let named = |endpoint, model, favourite| Ok(Choice { endpoint, model, favourite, reason: None });
     if let Some((name, host, id)) = config.model.as_deref().and_then(|id| config.provider_of(id)) {
@@ -91,7 +91,7 @@ pub async fn choose(config: &Config) -> Result<Choice> {
         Some(name) => plugin.name == *name,
         None => plugin.models.iter().flatten().any(|id| Some(id) == model.as_ref()),
     };
-    if let Some(plugin) = wire_plugins(config).await.iter().find(serves) {
+    if let Some(plugin) = wire_plugins(config, plugins).await.iter().find(serves) {
         return named(Endpoint::of_plugin(config, Arc::clone(plugin)), model, "");
     }
     if let Some(name) = config.provider.as_deref().map(str::to_lowercase) {
@@ -119,8 +119,8 @@ pub async fn choose(config: &Config) -> Result<Choice> {
     discover(config).await
 }
 
-pub async fn wire_plugins(config: &Config) -> Vec<Arc<Plugin>> {
-    plugin::of(config).await.loaded().into_iter().filter(|plugin| plugin.models.is_some()).collect()
+pub async fn wire_plugins(config: &Config, plugins: &PluginHost) -> Vec<Arc<Plugin>> {
+    plugins.plugins(config).await.loaded().into_iter().filter(|plugin| plugin.models.is_some()).collect()
 }
 
 /// The endpoint of a `[providers.NAME]` table, or of a provider that ships with og.

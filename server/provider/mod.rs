@@ -18,10 +18,9 @@ pub mod wire;
 
 use serde_json::Value;
 
-pub use self::catalog::is_same_model;
 pub use self::error::{Error, Kind};
 pub use self::model::Model;
-pub use self::probe::{Listed, ToolSupport, list};
+pub use self::probe::list;
 use crate::message::{Message, Prefix, Reply, Usage};
 
 #[derive(Clone, Copy)]

@@ -4,12 +4,14 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use super::auth::Auth;
-use super::catalog::{ModelInfo, is_same_model};
+use super::catalog::ModelInfo;
 use super::endpoint::{Endpoint, Family};
 use super::repair::{self, WireMessage};
 use super::wire::{self, Wire, WireRequest};
-use super::{Completion, CompletionRequest, Delta, Error, Kind, Show, ToolSupport, choose, stream};
+use super::{Completion, CompletionRequest, Delta, Error, Kind, Show, choose, stream};
 use crate::config::{Config, Effort};
+use crate::plugin::PluginHost;
+use crate::protocol::{ToolSupport, is_same_model};
 use crate::text;
 
 const DEFAULT_WINDOW: usize = 128_000;
@@ -48,8 +50,8 @@ pub struct HealthCheck {
 }
 
 impl Model {
-    pub async fn connect(config: &Config, conversation: &str) -> anyhow::Result<Self> {
-        let choose::Choice { endpoint, model, favourite, reason } = choose::choose(config).await?;
+    pub async fn connect(config: &Config, plugins: &PluginHost, conversation: &str) -> anyhow::Result<Self> {
+        let choose::Choice { endpoint, model, favourite, reason } = choose::choose(config, plugins).await?;
         let is_picked = model.is_none();
         let id = match model {
             Some(id) => id,

@@ -3,49 +3,16 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::endpoint::Endpoint;
 use super::{CompletionRequest, Kind, Model, Stop, choose};
 use crate::config::Config;
 use crate::message::{Message, Prefix, Prompt, ToolSpec};
+use crate::plugin::PluginHost;
+use crate::protocol::{ListedModel, ModelList, ToolSupport};
 
 const TOPIC: &str = "probes";
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum ToolSupport {
-    Supported,
-    /// It was offered a tool and ignored it.
-    Unreliable,
-    Unsupported,
-}
-
-impl ToolSupport {
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Supported => "supported",
-            Self::Unreliable => "unreliable",
-            Self::Unsupported => "unsupported",
-        }
-    }
-}
-
-#[derive(Debug, Serialize)]
-pub struct Listed {
-    /// As `--model` takes it.
-    pub id: String,
-    pub current: bool,
-    pub tools: Option<ToolSupport>,
-}
-
-impl Listed {
-    pub fn line(&self) -> String {
-        let verdict = self.tools.map_or_else(String::new, |tools| format!("  (tools: {})", tools.label()));
-        format!("{} {}{verdict}", if self.current { '*' } else { ' ' }, self.id)
-    }
-}
 
 impl Endpoint {
     pub fn verdicts(&self) -> BTreeMap<String, ToolSupport> {
@@ -82,17 +49,18 @@ impl Model {
 }
 
 /// The models of the usual endpoint and of each `[providers.NAME]`, and why any are missing.
-pub async fn list(config: &Config) -> Result<(Vec<Listed>, Vec<String>)> {
-    let plugins = if config.provider.is_none() { choose::wire_plugins(config).await } else { Vec::new() };
+pub async fn list(config: &Config, host: &PluginHost) -> Result<ModelList> {
+    let plugins =
+        if config.provider.is_none() { choose::wire_plugins(config, host).await } else { Vec::new() };
     let is_elsewhere = |id: &String| {
         config.provider_of(id).is_some()
             || plugins.iter().any(|plugin| plugin.models.iter().flatten().any(|own| own == id))
     };
     let usual = async {
-        let choice = choose::choose(&Config {
-            model: config.model.clone().filter(|id| !is_elsewhere(id)),
-            ..config.clone()
-        })
+        let choice = choose::choose(
+            &Config { model: config.model.clone().filter(|id| !is_elsewhere(id)), ..config.clone() },
+            host,
+        )
         .await?;
         let ids = choice.endpoint.models().await?;
         let current = match config.model.clone().or(choice.model) {
@@ -120,7 +88,7 @@ pub async fn list(config: &Config) -> Result<(Vec<Listed>, Vec<String>)> {
                 let verdicts = endpoint.verdicts();
                 listed.extend(models.into_iter().map(|model| {
                     let id = format!("{prefix}{}", model.id);
-                    Listed {
+                    ListedModel {
                         current: Some(&id) == current.as_ref(),
                         tools: verdicts.get(&model.id).copied(),
                         id,
@@ -131,5 +99,5 @@ pub async fn list(config: &Config) -> Result<(Vec<Listed>, Vec<String>)> {
     }
     anyhow::ensure!(!listed.is_empty() || failures.is_empty(), "{}", failures.join("\n"));
     failures.retain(|failure| !failure.ends_with(choose::NONE_FOUND));
-    Ok((listed, failures))
+    Ok(ModelList { models: listed, failures })
 }

@@ -1,16 +1,23 @@
-//! Staged edits: how they are cut into hunks, follow the user's typing, and land.
+//! Changes to files as values: how they are cut into hunks, and where those fall as the user types.
+//!
+//! Nothing here writes a file or knows an editor.
 
-mod file;
-pub mod hunk;
-mod land;
+mod change_set;
+pub mod merge;
 mod outcome;
 mod patch;
+mod pending_file;
 mod proposal;
-mod raw;
+mod read_versions;
+mod staged;
 
-pub use self::file::{FileProposal, Removal};
-pub use self::hunk::{Hunk, Place, cut};
-pub use self::land::{land_hunks, land_removal};
-pub use self::outcome::{Fate, Outcome, Reverted, describe};
-pub use self::patch::FileChange;
-pub use self::proposal::{Change, Proposal, Staged};
+pub use self::change_set::{Author, BlobSide, ChangeSet, FileEdit, Presence};
+pub use self::merge::{Place, diff_hunks};
+pub use self::outcome::HunkOutcome;
+pub use self::patch::Patch;
+pub use self::pending_file::{PendingFile, PlacedHunk};
+pub use self::proposal::{
+    FileProposal, FileUpdate, FileVersion, Hunk, HunkPhase, HunkSet, Proposal, Removal,
+};
+pub use self::read_versions::ReadVersions;
+pub use self::staged::{Outdated, StagedFile, StagedSnapshot, Staging};

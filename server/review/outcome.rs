@@ -1,14 +1,17 @@
 //! What became of hunks, in words for the user and for the model.
 
-use std::fmt::Write;
+use serde::{Deserialize, Serialize};
 
-use crate::event::{HunkView, Operation};
 use crate::text;
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Fate {
+/// The model hears of this many hunks by name.
+const MAX_NAMED: usize = 100;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum HunkOutcome {
     Applied,
-    Declined {
+    Rejected {
         reason: Option<String>,
     },
     /// Declined because nobody was there to ask.
@@ -18,68 +21,42 @@ pub enum Fate {
     Conflict,
 }
 
-pub struct Outcome {
-    pub fate: Fate,
-    /// Each as [`describe`] names it.
-    pub hunks: Vec<String>,
-}
-
-/// "the edit to src/a.rs:12"
-pub fn describe(path: &str, hunk: &HunkView) -> String {
-    match hunk.operation {
-        Operation::Edit => format!("the edit to {path}:{}", hunk.line + 1),
-        Operation::Create => format!("the new file {path}"),
-        Operation::Delete => format!("the deletion of {path}"),
-        Operation::Rename => format!("the rename of {path} to {}", hunk.to.as_deref().unwrap_or_default()),
-    }
-}
-
-impl Outcome {
-    pub fn for_user(&self) -> String {
-        let hunks = match self.hunks.len() {
-            ..=3 => self.hunks.join(", "),
-            many => text::count(many, "hunk"),
-        };
-        match &self.fate {
-            Fate::Applied => format!("Applied {hunks}."),
-            Fate::Declined { .. } => format!("Rejected {hunks}."),
-            Fate::Unapproved => {
+impl HunkOutcome {
+    /// Each of `hunks` reads as "the edit to src/a.rs:12" does.
+    pub fn for_user(&self, hunks: &[String]) -> String {
+        let hunks = if hunks.len() <= 3 { hunks.join(", ") } else { text::count(hunks.len(), "hunk") };
+        match self {
+            Self::Applied => format!("Applied {hunks}."),
+            Self::Rejected { .. } => format!("Rejected {hunks}."),
+            Self::Unapproved => {
                 format!("Declined {hunks}. To allow edits, pass --approve edits, or see them with --diff.")
             }
-            Fate::Unwritable => format!("Not applied: {hunks}."),
-            Fate::Conflict => format!("Not applied, in conflict with your changes: {hunks}."),
+            Self::Unwritable => format!("Not applied: {hunks}."),
+            Self::Conflict => format!("Not applied, in conflict with your changes: {hunks}."),
         }
     }
 
-    pub fn for_model(&self) -> String {
-        let hunks = self.hunks.join(", ");
-        let mut note = match &self.fate {
-            Fate::Applied => return format!("Applied: {hunks}."),
-            Fate::Unwritable => return format!("Dropped, so that text is unchanged: {hunks}."),
-            Fate::Conflict => {
-                return format!(
-                    "In conflict and dropped, because the user changed those lines: {hunks}. Read the file again before you redo it."
-                );
+    pub fn for_model(&self, hunks: &[String]) -> String {
+        let hunks = match hunks.split_at_checked(MAX_NAMED) {
+            Some((named, others)) if !others.is_empty() => {
+                format!("{} and {} more", named.join(", "), others.len())
             }
-            Fate::Declined { .. } | Fate::Unapproved => {
-                format!("The user declined {hunks}, so that text is unchanged. ")
-            }
+            _ => hunks.join(", "),
         };
-        let _ = match &self.fate {
-            Fate::Declined { reason: Some(reason) } => write!(note, "Their reason: {reason}"),
-            Fate::Unapproved => {
-                write!(note, "This run allows no edits: do not retry, describe the change instead.")
+        let declined = format!("The user declined {hunks}, so that text is unchanged.");
+        match self {
+            Self::Applied => format!("Applied: {hunks}."),
+            Self::Rejected { reason: Some(reason) } => format!("{declined} Their reason: {reason}"),
+            Self::Rejected { reason: None } => {
+                format!("{declined} Do not redo it; ask what they want instead.")
             }
-            _ => write!(note, "Do not redo it; ask what they want instead."),
-        };
-        note
+            Self::Unapproved => {
+                format!("{declined} This run allows no edits: do not retry, describe the change instead.")
+            }
+            Self::Unwritable => format!("Dropped, so that text is unchanged: {hunks}."),
+            Self::Conflict => format!(
+                "In conflict and dropped, because the user changed those lines: {hunks}. Read the file again before you redo it."
+            ),
+        }
     }
-}
-
-/// What an undo made of one change.
-pub enum Reverted {
-    Wholly,
-    /// The file is as it was before the change, by some other hand.
-    Already,
-    InConflict,
 }

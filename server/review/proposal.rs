@@ -1,42 +1,177 @@
-//! The staged edits of a conversation. Staging touches no file.
+//! The staged edits of a conversation, as plain data. Texts stay in the blob store.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ops::Range;
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
 
-use super::file::{FileProposal, Removal};
-use super::hunk::{self, Hunk, Place};
-use crate::text;
-use crate::workspace::{Current, RelPath, Traits, Workspace};
+use crate::blobs::Blob;
+use crate::protocol::{HunkId, Operation, TurnId};
+use crate::workspace::{FileAttributes, LineEdit, RelPath};
 
-/// A file as the model sees it.
-#[derive(Clone, Debug)]
-pub struct Staged {
-    /// The path that the model used.
+/// Hunks, by the file that each is in.
+pub type HunkSet = BTreeMap<RelPath, BTreeSet<HunkId>>;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum HunkPhase {
+    /// The model is still at work, and the user has not seen it.
+    #[default]
+    Staged,
+    Offered,
+    /// It was accepted, and is on its way into the file.
+    Applying,
+    /// It is in the file. It is kept while others are pending, so that it does not read as typing.
+    Applied,
+}
+
+/// Whole lines of a base text, and what is to replace them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Hunk {
+    pub id: HunkId,
+    pub lines: Range<usize>,
+    pub text: Arc<str>,
+    /// The turn that proposed it.
+    #[serde(default)]
+    pub turn: TurnId,
+    #[serde(skip)]
+    pub phase: HunkPhase,
+    /// Where its lines start in the open buffer, for as long as no edit has touched them.
+    #[serde(skip)]
+    pub anchor: Option<usize>,
+}
+
+/// The file leaves its path: for another, or for good. It is decided like a hunk.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Removal {
+    pub id: HunkId,
+    pub to: Option<RelPath>,
+    #[serde(default)]
+    pub turn: TurnId,
+    #[serde(skip)]
+    pub phase: HunkPhase,
+}
+
+/// Changes whenever a file's hunks do, so that work on an older snapshot can be recognised.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FileVersion(u64);
+
+/// Everything proposed for one file.
+#[derive(Clone, Debug, Default)]
+pub struct FileProposal {
+    /// The text that the hunks were cut from. `None` for a new file, which has one hunk, and for a
+    /// file that is only renamed.
+    pub base: Option<Blob>,
+    /// What a new file is made with.
+    pub attributes: FileAttributes,
+    /// In the order of their lines.
+    pub hunks: Vec<Hunk>,
+    pub removal: Option<Removal>,
+    pub version: FileVersion,
+}
+
+/// How one file's proposal changes. It names only the hunks that differ, which keeps the log short.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FileUpdate {
     pub path: RelPath,
-    /// Where the file is until a staged rename is accepted.
-    pub origin: RelPath,
-    pub current: Current,
-    /// With staged edits. `None` if there is, or will be, no such file.
-    pub text: Option<Arc<str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<Blob>,
+    pub attributes: FileAttributes,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub removal: Option<Removal>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub dropped: Vec<HunkId>,
+    /// The hunks that stay but start on another line of the new base.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub moved: Vec<(HunkId, usize)>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub added: Vec<Hunk>,
 }
 
-#[derive(Debug)]
-pub enum Change {
-    Write { file: Staged, text: String },
-    Rename { file: Staged, to: RelPath },
-    Delete { file: Staged },
+impl FileUpdate {
+    pub fn between(path: RelPath, old: Option<&FileProposal>, new: &FileProposal) -> Self {
+        let mut update = Self {
+            path,
+            base: new.base.clone(),
+            attributes: new.attributes,
+            removal: new.removal.clone(),
+            ..Self::default()
+        };
+        let old_hunks =
+            old.iter().flat_map(|file| &file.hunks).filter(|hunk| hunk.phase != HunkPhase::Applied);
+        let mut old_starts: BTreeMap<_, _> = old_hunks.map(|hunk| (hunk.id, hunk.lines.start)).collect();
+        for hunk in &new.hunks {
+            match old_starts.remove(&hunk.id) {
+                None => update.added.push(hunk.clone()),
+                Some(start) if start != hunk.lines.start => update.moved.push((hunk.id, hunk.lines.start)),
+                Some(_) => {}
+            }
+        }
+        update.dropped = old_starts.into_keys().collect();
+        update
+    }
 }
 
-/// Cheap to clone, so that a tool can work on a snapshot.
+impl FileProposal {
+    /// Each hunk that is not applied, the removal last.
+    pub fn phases(&self) -> impl Iterator<Item = (HunkId, HunkPhase)> {
+        let hunks = self.hunks.iter().map(|hunk| (hunk.id, hunk.phase));
+        let removal = self.removal.iter().map(|removal| (removal.id, removal.phase));
+        hunks.chain(removal).filter(|(_, phase)| *phase != HunkPhase::Applied)
+    }
+
+    pub fn ids_in(&self, wanted: HunkPhase) -> BTreeSet<HunkId> {
+        self.phases().filter(|(_, phase)| *phase == wanted).map(|(id, _)| id).collect()
+    }
+
+    /// Names each of `ids` in a sentence. `placed_line` gives where a hunk was last seen.
+    pub fn describe(
+        &self,
+        path: &RelPath,
+        ids: &BTreeSet<HunkId>,
+        placed_line: impl Fn(HunkId) -> Option<usize>,
+    ) -> Vec<String> {
+        let operation = if self.base.is_some() { Operation::Edit } else { Operation::Create };
+        let mut descriptions = Vec::new();
+        for hunk in self.hunks.iter().filter(|hunk| ids.contains(&hunk.id)) {
+            let line = hunk.anchor.or_else(|| placed_line(hunk.id)).unwrap_or(hunk.lines.start);
+            descriptions.push(operation.describe(path, line, None));
+        }
+        if let Some(removal) = &self.removal
+            && ids.contains(&removal.id)
+        {
+            let operation = if removal.to.is_some() { Operation::Rename } else { Operation::Delete };
+            descriptions.push(operation.describe(path, 0, removal.to.as_ref()));
+        }
+        descriptions
+    }
+
+    fn renamed_to(&self) -> Option<&RelPath> {
+        self.removal.as_ref()?.to.as_ref()
+    }
+
+    fn set_phase(&mut self, ids: &BTreeSet<HunkId>, phase: HunkPhase) {
+        for hunk in self.hunks.iter_mut().filter(|hunk| ids.contains(&hunk.id)) {
+            hunk.phase = phase;
+        }
+        if let Some(removal) = &mut self.removal
+            && ids.contains(&removal.id)
+        {
+            removal.phase = phase;
+        }
+    }
+}
+
+/// Cheap to clone, so that a job can work on a snapshot.
 #[derive(Clone, Debug, Default)]
 pub struct Proposal {
     /// Keyed by where each file is now.
-    files: BTreeMap<RelPath, Arc<FileProposal>>,
-    /// Ids only grow, and a hunk whose text changes gets a new one. So the user has been shown
-    /// exactly the ids up to some mark.
-    last_id: u64,
+    files: Arc<BTreeMap<RelPath, Arc<FileProposal>>>,
+    /// For each staged rename, its destination and its origin.
+    origins: Arc<BTreeMap<RelPath, RelPath>>,
+    last_id: HunkId,
+    last_version: FileVersion,
 }
 
 impl Proposal {
@@ -44,152 +179,158 @@ impl Proposal {
         &self.files
     }
 
-    pub fn last_id(&self) -> u64 {
+    pub fn file(&self, path: &RelPath) -> Option<&FileProposal> {
+        self.files.get(path).map(Arc::as_ref)
+    }
+
+    pub fn version_of(&self, path: &RelPath) -> Option<FileVersion> {
+        Some(self.file(path)?.version)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty()
+    }
+
+    pub fn last_id(&self) -> HunkId {
         self.last_id
     }
 
-    pub fn ids(&self) -> impl Iterator<Item = u64> {
-        self.files.values().flat_map(|file| file.ids())
-    }
-
-    pub fn set(&mut self, path: RelPath, file: FileProposal) {
-        self.last_id = file.ids().fold(self.last_id, u64::max);
-        if file.is_empty() {
-            self.files.remove(&path);
-        } else {
-            self.files.insert(path, Arc::new(file));
+    pub fn hunks_in(&self, phase: HunkPhase) -> HunkSet {
+        let mut hunks = HunkSet::new();
+        for (path, file) in self.files.iter() {
+            let ids = file.ids_in(phase);
+            if !ids.is_empty() {
+                hunks.insert(path.clone(), ids);
+            }
         }
-    }
-
-    pub fn update(&mut self, path: &RelPath, update: impl FnOnce(&mut FileProposal)) {
-        let mut file = self.take(path);
-        update(&mut file);
-        self.set(path.clone(), file);
-    }
-
-    /// Settles a hunk that has landed. What is still proposed for a renamed file moves with it.
-    pub fn absorb(&mut self, path: &RelPath, id: u64) {
-        let mut file = self.take(path);
-        let renamed_to =
-            file.removal.as_ref().filter(|removal| removal.id == id).and_then(|removal| removal.to.clone());
-        file.absorb(id);
-        self.set(renamed_to.unwrap_or_else(|| path.clone()), file);
-    }
-
-    pub fn take(&mut self, path: &RelPath) -> FileProposal {
-        self.files.remove(path).map(Arc::unwrap_or_clone).unwrap_or_default()
-    }
-
-    fn next_id(&mut self) -> u64 {
-        self.last_id += 1;
-        self.last_id
+        hunks
     }
 
     /// The file that a staged rename brings to `path`, or else `path` itself.
     pub fn origin<'a>(&'a self, path: &'a RelPath) -> &'a RelPath {
-        let arrives =
-            |file: &FileProposal| file.removal.as_ref().is_some_and(|r| r.to.as_ref() == Some(path));
-        self.files.iter().find(|(_, file)| arrives(file)).map_or(path, |(origin, _)| origin)
+        self.origins.get(path).unwrap_or(path)
+    }
+
+    /// Where a staged rename takes the file at `path`.
+    pub fn destination(&self, path: &RelPath) -> Option<&RelPath> {
+        self.file(path)?.renamed_to()
     }
 
     pub fn is_removed(&self, path: &RelPath) -> bool {
-        self.files.get(path).is_some_and(|file| file.removal.is_some())
+        self.file(path).is_some_and(|file| file.removal.is_some())
     }
 
-    pub fn staged(&self, path: &RelPath, workspace: &Workspace) -> Result<Staged> {
-        let origin = self.origin(path);
-        let current = workspace.current(origin)?;
-        let text = match self.files.get(origin) {
-            _ if self.is_removed(path) => None,
-            Some(file) => file.text_over(current.text.as_ref(), |_| true),
-            None => current.text.clone(),
-        };
-        Ok(Staged { path: path.clone(), origin: origin.clone(), current, text })
+    /// The paths at or below `folder` that exist only in the proposal.
+    pub fn new_paths<'a>(&'a self, folder: &'a RelPath) -> impl Iterator<Item = &'a RelPath> {
+        let shares_start = |path: &RelPath| path.as_str().starts_with(folder.as_str());
+        let near = self.files.range(folder..).take_while(move |(path, _)| shares_start(path));
+        let created =
+            near.filter(|(_, file)| file.base.is_none() && file.removal.is_none()).map(|(path, _)| path);
+        let renamed = self.origins.range(folder..).map(|(to, _)| to).take_while(move |to| shares_start(to));
+        created.chain(renamed).filter(|path| path.below(folder).is_some())
     }
 
-    /// Paths that exist only in the proposal.
-    pub fn new_paths(&self) -> impl Iterator<Item = &RelPath> {
-        self.files.iter().filter_map(|(path, file)| match &file.removal {
-            Some(removal) => removal.to.as_ref(),
-            None => file.base.is_none().then_some(path),
-        })
-    }
-
-    pub fn stage(&mut self, change: Change, workspace: &Workspace) -> Result<()> {
-        match change {
-            Change::Write { file, text } => {
-                if self.is_removed(&file.path) {
-                    self.reclaim(&file.path, workspace)?;
-                }
-                self.write(&file, &text);
-            }
-            Change::Delete { file } => self.delete(&file),
-            Change::Rename { file, to } if to == file.origin => {
-                self.update(&to, |renamed| renamed.removal = None);
-            }
-            // As two hunks, the deletion could land while the new text did not.
-            Change::Rename { to, .. } if self.is_removed(&to) => bail!(
-                "{to} is only free once the user has reviewed its removal. Rename after that, or write its new text."
-            ),
-            // A file that is not on disk yet has nothing to rename.
-            Change::Rename { file, to } if !workspace.disk.exists(&file.origin) => {
-                let text = file.text.as_deref().unwrap_or_default();
-                let target = self.staged(&to, workspace)?;
-                self.stage(Change::Write { file: target, text: text.to_owned() }, workspace)?;
-                self.delete(&file);
-            }
-            Change::Rename { file, to } => {
-                let removal = Removal { id: self.next_id(), to: Some(to) };
-                self.update(&file.origin, |renamed| renamed.removal = Some(removal));
+    pub fn update(&mut self, update: FileUpdate) {
+        let FileUpdate { path, base, attributes, mut removal, dropped, moved, added } = update;
+        let old = self.take(&path);
+        let dropped: HashSet<_> = dropped.into_iter().collect();
+        let moved: HashMap<_, _> = moved.into_iter().collect();
+        let mut hunks = old.hunks;
+        hunks.retain(|hunk| hunk.phase != HunkPhase::Applied && !dropped.contains(&hunk.id));
+        for hunk in &mut hunks {
+            if let Some(&start) = moved.get(&hunk.id) {
+                hunk.lines = start..start.saturating_add(hunk.lines.len());
             }
         }
-        Ok(())
-    }
-
-    /// Keeps `path` after all. What was to be renamed from it becomes a copy.
-    fn reclaim(&mut self, path: &RelPath, workspace: &Workspace) -> Result<()> {
-        if let Some(to) = self.files.get(path).and_then(|file| file.removal.as_ref()?.to.clone()) {
-            let moved = self.staged(&to, workspace)?;
-            let hunk = Hunk {
-                id: self.next_id(),
-                lines: 0..0,
-                text: moved.text.as_deref().unwrap_or("").to_owned(),
-            };
-            self.set(
-                to,
-                FileProposal { traits: moved.current.traits, hunks: vec![hunk], ..FileProposal::default() },
-            );
+        hunks.extend(added);
+        hunks.sort_by_key(|hunk| (hunk.lines.start, hunk.lines.end));
+        if let (Some(new), Some(old)) = (&mut removal, &old.removal)
+            && new.id == old.id
+        {
+            new.phase = old.phase;
         }
-        self.take(path);
-        Ok(())
+        self.put(path, FileProposal { base, attributes, hunks, removal, version: old.version });
     }
 
-    fn delete(&mut self, file: &Staged) {
-        self.take(&file.origin);
-        if file.current.text.is_some() {
-            let removal = Some(Removal { id: self.next_id(), to: None });
-            let base = file.current.text.clone();
-            self.set(file.origin.clone(), FileProposal { base, removal, ..FileProposal::default() });
+    pub fn set_phase(&mut self, path: &RelPath, ids: &BTreeSet<HunkId>, phase: HunkPhase) {
+        let mut file = self.take(path);
+        file.set_phase(ids, phase);
+        self.put(path.clone(), file);
+    }
+
+    /// What is still proposed for a renamed file moves with it.
+    pub fn mark_applied(&mut self, path: &RelPath, ids: &BTreeSet<HunkId>) {
+        let mut file = self.take(path);
+        file.set_phase(ids, HunkPhase::Applied);
+        let removal = file.removal.take_if(|removal| removal.phase == HunkPhase::Applied);
+        self.put(removal.and_then(|removal| removal.to).unwrap_or_else(|| path.clone()), file);
+    }
+
+    pub fn discard(&mut self, path: &RelPath, ids: &BTreeSet<HunkId>) {
+        let mut file = self.take(path);
+        file.hunks.retain(|hunk| !ids.contains(&hunk.id));
+        file.removal.take_if(|removal| ids.contains(&removal.id));
+        self.put(path.clone(), file);
+    }
+
+    /// Puts back the hunks of an earlier moment. Ids and versions go on counting from now.
+    pub fn restore(&mut self, earlier: &Self) {
+        self.files = Arc::default();
+        self.origins = Arc::default();
+        for (path, file) in earlier.files.iter() {
+            let mut file = FileProposal::clone(file);
+            for hunk in &mut file.hunks {
+                hunk.anchor = None;
+            }
+            self.put(path.clone(), file);
         }
     }
 
-    /// Cuts the file's hunks anew from its current text. Those that stay the same keep their ids.
-    fn write(&mut self, file: &Staged, text: &str) {
-        let old = self.take(&file.origin);
-        let base = file.current.text.clone();
-        let traits =
-            Traits { bom: old.traits.bom || (base.is_none() && text.starts_with(text::BOM)), ..old.traits };
-        let places = old.places(base.as_deref());
-        let cuts = match &base {
-            Some(base) => hunk::cut(base, text),
-            None => vec![(0..0, text::without_bom(text).to_owned())],
-        };
-        let hunks = cuts.into_iter().map(|(lines, text)| {
-            let place = Place::Pending(lines.clone(), text.clone());
-            let same = old.hunks.iter().zip(&places).find(|(_, old)| **old == place);
-            Hunk { id: same.map_or_else(|| self.next_id(), |(hunk, _)| hunk.id), lines, text }
+    /// Sets where each hunk of an open file starts. `anchor_of` gives `None` where that is not known.
+    pub fn set_anchors(&mut self, path: &RelPath, anchor_of: impl Fn(&Hunk) -> Option<usize>) {
+        if self.file(path).is_none_or(|file| file.hunks.iter().all(|hunk| hunk.anchor == anchor_of(hunk))) {
+            return;
+        }
+        if let Some(file) = Arc::make_mut(&mut self.files).get_mut(path) {
+            for hunk in &mut Arc::make_mut(file).hunks {
+                hunk.anchor = anchor_of(hunk);
+            }
+        }
+    }
+
+    /// Moves the anchors along with an edit in the buffer. A hunk that the edit touches loses its own.
+    pub fn follow_edit(&mut self, path: &RelPath, edit: &LineEdit) {
+        self.set_anchors(path, |hunk| {
+            let start = hunk.anchor?;
+            let end = start + hunk.lines.len();
+            // An insertion has no lines of its own, so an edit beside it may be that very insertion.
+            let margin = usize::from(hunk.lines.is_empty());
+            if end + margin <= edit.old.start {
+                Some(start)
+            } else if edit.old.end + margin <= start {
+                Some(start - edit.old.end + edit.new_end)
+            } else {
+                None
+            }
         });
-        let hunks = hunks.collect();
-        self.set(file.origin.clone(), FileProposal { base, hunks, traits, ..old });
+    }
+
+    fn take(&mut self, path: &RelPath) -> FileProposal {
+        let file = Arc::make_mut(&mut self.files).remove(path).map(Arc::unwrap_or_clone).unwrap_or_default();
+        if let Some(to) = file.renamed_to() {
+            Arc::make_mut(&mut self.origins).remove(to);
+        }
+        file
+    }
+
+    fn put(&mut self, path: RelPath, mut file: FileProposal) {
+        let Some(highest_id) = file.phases().map(|(id, _)| id).max() else { return };
+        self.last_id = self.last_id.max(highest_id);
+        self.last_version.0 += 1;
+        file.version = self.last_version;
+        if let Some(to) = file.renamed_to() {
+            Arc::make_mut(&mut self.origins).insert(to.clone(), path.clone());
+        }
+        Arc::make_mut(&mut self.files).insert(path, Arc::new(file));
     }
 }

@@ -5,7 +5,9 @@ use std::path::Path;
 use super::{helix, neovim};
 use crate::config::dirs::on_path;
 use crate::config::{Config, Dirs, Overrides};
-use crate::provider::{Model, ToolSupport};
+use crate::plugin::PluginHost;
+use crate::protocol::ToolSupport;
+use crate::provider::Model;
 use crate::shell::sandbox::{self, Backend};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,9 +32,11 @@ pub async fn examine(root: &Path, overrides: &Overrides) -> Vec<Finding> {
         Err(error) => report.add("config", Health::Broken, format!("{error:#}")),
         Ok(config) => {
             report.config(&config);
-            report.model(&config).await;
+            let plugins = PluginHost::default();
+            report.model(&config, &plugins).await;
             report.sandbox(&config).await;
-            report.plugins(&config).await;
+            report.plugins(&config, &plugins).await;
+            plugins.shut_down().await;
             #[cfg(feature = "mcp")]
             report.mcp(&config).await;
         }
@@ -59,8 +63,8 @@ impl Report {
         config.warnings.iter().for_each(|warning| self.add("config", Health::Warning, warning));
     }
 
-    async fn model(&mut self, config: &Config) {
-        let model = match Model::connect(config, "doctor").await {
+    async fn model(&mut self, config: &Config, plugins: &PluginHost) {
+        let model = match Model::connect(config, plugins, "doctor").await {
             Ok(model) => model,
             Err(error) => return self.add("model", Health::Broken, format!("{error:#}")),
         };
@@ -99,15 +103,16 @@ impl Report {
         }
     }
 
-    async fn plugins(&mut self, config: &Config) {
-        let plugins = crate::plugin::of(config).await;
+    async fn plugins(&mut self, config: &Config, host: &PluginHost) {
+        let plugins = host.plugins(config).await;
         plugins.describe().into_iter().for_each(|line| self.add("plugin", Health::Good, line));
         plugins.problems().into_iter().for_each(|problem| self.add("plugin", Health::Warning, problem));
     }
 
     #[cfg(feature = "mcp")]
     async fn mcp(&mut self, config: &Config) {
-        for server in crate::mcp::of(config).await {
+        let host = crate::mcp::McpHost::default();
+        for server in host.servers(config, &Default::default()).await {
             server.wait_for_start(std::time::Duration::from_secs(15)).await;
             let working =
                 || format!("{} offers {}.", server.name, crate::text::count(server.tools().len(), "tool"));
@@ -117,6 +122,7 @@ impl Report {
             let stderr: String = server.stderr().lines().map(|line| format!("\nstderr: {line}")).collect();
             self.add("mcp", health, state + &stderr);
         }
+        host.shut_down().await;
     }
 
     fn editors(&mut self, dirs: &Dirs) {

@@ -6,5 +6,5 @@ pub mod rules;
 mod run;
 pub mod sandbox;
 
-pub use self::rules::{Rules, Ruling, is_read_only};
+pub use self::rules::{RuleMatch, Rules, is_read_only};
 pub use self::run::{Exit, run};

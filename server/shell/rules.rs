@@ -58,7 +58,7 @@ const WRAPPERS: [&str; 13] = [
 const MAX_LEADING_WORDS: usize = 32;
 
 #[derive(Debug, PartialEq)]
-pub enum Ruling {
+pub enum RuleMatch {
     Allow,
     /// With the rules that would allow it from now on, if there are safe ones.
     Ask(Vec<String>),
@@ -96,23 +96,23 @@ impl Rules {
     }
 
     /// For another program's tool, which `tool:NAME`, `tool:START*`, `NAME` and `NAME *` all name.
-    pub fn judge_tool(&self, name: &str) -> Ruling {
+    pub fn judge_tool(&self, name: &str) -> RuleMatch {
         let names = |rule: &&String| {
             let start = rule.trim().strip_prefix("tool:").and_then(|pattern| pattern.strip_suffix('*'));
             start.is_some_and(|start| name.starts_with(start))
                 || rule.trim().trim_start_matches("tool:").trim_end_matches(" *") == name
         };
         match (self.deny.iter().find(names), self.allow.iter().find(names)) {
-            (Some(rule), _) => Ruling::Deny(rule.clone()),
-            (None, Some(_)) => Ruling::Allow,
-            (None, None) => Ruling::Ask(vec![format!("tool:{name}")]),
+            (Some(rule), _) => RuleMatch::Deny(rule.clone()),
+            (None, Some(_)) => RuleMatch::Allow,
+            (None, None) => RuleMatch::Ask(vec![format!("tool:{name}")]),
         }
     }
 
     /// For a `HOST` or `HOST:PORT`, which `fetch:HOST` and `fetch:*.DOMAIN` name. A private one must
     /// be named in full.
     #[cfg(feature = "web")]
-    pub fn judge_host(&self, authority: &str, is_private: bool) -> Ruling {
+    pub fn judge_host(&self, authority: &str, is_private: bool) -> RuleMatch {
         let has_port = |(_, port): &(&str, &str)| port.parse::<u16>().is_ok();
         let host = authority.rsplit_once(':').filter(has_port).map_or(authority, |(host, _)| host);
         let names = |rule: &str, wildcards: bool| {
@@ -128,14 +128,14 @@ impl Rules {
         };
         let suggested = vec![format!("fetch:{authority}")];
         match self.deny.iter().find(|rule| names(rule, true)) {
-            Some(rule) => Ruling::Deny(rule.clone()),
-            None if self.allow.iter().any(|rule| names(rule, !is_private)) => Ruling::Allow,
-            None if is_private => Ruling::AlwaysAsk(suggested),
-            None => Ruling::Ask(suggested),
+            Some(rule) => RuleMatch::Deny(rule.clone()),
+            None if self.allow.iter().any(|rule| names(rule, !is_private)) => RuleMatch::Allow,
+            None if is_private => RuleMatch::AlwaysAsk(suggested),
+            None => RuleMatch::Ask(suggested),
         }
     }
 
-    pub fn judge(&self, source: &str) -> Ruling {
+    pub fn judge(&self, source: &str) -> RuleMatch {
         let script = parse(source);
         let rough = if script.is_plain || self.deny.is_empty() { Vec::new() } else { rough_commands(source) };
         let denies = |rule: &&String| {
@@ -143,16 +143,16 @@ impl Rules {
             script.commands.iter().chain(&rough).any(|words| is_denied(&pattern, words))
         };
         if let Some(rule) = self.deny.iter().find(denies) {
-            return Ruling::Deny(rule.clone());
+            return RuleMatch::Deny(rule.clone());
         }
         if !script.is_plain || script.commands.is_empty() {
-            return Ruling::Ask(Vec::new());
+            return RuleMatch::Ask(Vec::new());
         }
         let unruled =
             script.commands.iter().filter(|words| !self.allow.iter().any(|rule| matches(rule, words)));
         match unruled.map(|words| narrowest_rule(words)).collect::<Option<Vec<_>>>() {
-            Some(rules) if rules.is_empty() => Ruling::Allow,
-            rules => Ruling::Ask(rules.unwrap_or_default()),
+            Some(rules) if rules.is_empty() => RuleMatch::Allow,
+            rules => RuleMatch::Ask(rules.unwrap_or_default()),
         }
     }
 }

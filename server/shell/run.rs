@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::capture::Capture;
 use super::sandbox::Sandbox;
-use crate::child::{self, Child};
+use crate::child::{self, Child, EndMarker};
 use crate::config::Config;
 use crate::sync::Lock;
 
@@ -47,6 +47,7 @@ pub async fn run(
     script: &str,
     sandbox: Option<&Sandbox>,
     config: &Config,
+    end_marker: Option<&EndMarker>,
     cancel: &CancellationToken,
 ) -> io::Result<(Exit, String)> {
     let (mut reader, writer) = io::pipe()?;
@@ -54,6 +55,9 @@ pub async fn run(
     config.key_variables().into_iter().for_each(|name| _ = command.env_remove(name));
     command.args(["-c", script]).current_dir(&config.root).envs(NO_PROMPTS);
     command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+    if let Some(marker) = end_marker {
+        marker.attach(&mut command);
+    }
     let mut child = Child::spawn(command)?;
 
     let capture = Arc::new(Lock::new(Capture::default()));

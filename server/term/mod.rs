@@ -16,13 +16,10 @@ use anyhow::Result;
 use clap::CommandFactory;
 use clap::error::ErrorKind;
 
-use self::project::Project;
-use crate::agent::{Audience, Options};
+use self::project::TermProject;
 use crate::cli::{Cli, Subcommands, TurnArgs};
 use crate::config::{BUILT_IN_TOOLS, Overrides, Review};
-use crate::event::Event;
-use crate::session::Session;
-use crate::tools::ExternalTools;
+use crate::protocol::{Envelope, Event, Interactivity, NoticeKind, Settings, Update};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Exit {
@@ -57,61 +54,90 @@ fn misuse(why: &str) -> Exit {
 }
 
 pub async fn converse(args: &TurnArgs, overrides: Overrides) -> Result<Exit> {
-    let unknown: Vec<_> =
-        overrides.tools.iter().flatten().filter(|tool| !BUILT_IN_TOOLS.contains(&tool.as_str())).collect();
-    if !unknown.is_empty() {
-        let external_tools = ExternalTools::of(&Project::here(&overrides)?.config).await;
-        let is_offered =
-            |name: &str| external_tools.tools.iter().any(|tool| tool.spec.name.eq_ignore_ascii_case(name));
-        if let Some(unknown) = unknown.iter().find(|name| !is_offered(name)) {
+    let mut project = TermProject::here(overrides)?;
+    let exit = async {
+        if let Some(unknown) = unknown_tool(&project).await? {
             return Ok(misuse(&format!(
                 "--tools: there is no tool \"{unknown}\". Choose from {}.",
                 BUILT_IN_TOOLS.join(",")
             )));
         }
+        match &args.prompt {
+            Some(prompt) => oneshot::run(prompt, args, &mut project).await,
+            None => repl::run(args, &mut project).await,
+        }
+    };
+    let exit = exit.await;
+    project.close().await;
+    exit
+}
+
+/// A name in `--tools` that neither og nor any plugin or server has.
+async fn unknown_tool(project: &TermProject) -> Result<Option<String>> {
+    let mut named = project.overrides.tools.clone().unwrap_or_default();
+    named.retain(|tool| !BUILT_IN_TOOLS.contains(&tool.as_str()));
+    if named.is_empty() {
+        return Ok(None);
     }
-    match &args.prompt {
-        Some(prompt) => oneshot::run(prompt, args, overrides).await,
-        None => repl::run(args, overrides).await,
-    }
+    let external = project.handle.external_tools(&project.overrides).await?;
+    Ok(named.into_iter().find(|name| !external.iter().any(|tool| tool.eq_ignore_ascii_case(name))))
 }
 
 pub async fn subcommand(command: &Subcommands, args: &TurnArgs, overrides: Overrides) -> Result<Exit> {
-    let project = || Project::here(&overrides).inspect(Project::warn);
     match command {
-        Subcommands::Map { query, tokens, json } => {
-            reports::map(&project()?, query.as_deref(), *tokens, *json)
-        }
-        Subcommands::Models { check } => reports::models(&project()?.config, *check).await,
         Subcommands::Setup { editor, print } => reports::setup(*editor, *print),
         Subcommands::Doctor => reports::doctor(&overrides).await,
-        Subcommands::Sessions => reports::sessions(&project()?, usize::MAX),
-        Subcommands::Plugins => reports::plugins(&project()?.config).await,
-        Subcommands::Changes { number } => {
-            let project = project()?;
-            let state = Session::peek(
-                &project.config.session_dir,
-                project.workspace.root(),
-                &project.conversation(args)?,
-            )?;
-            reports::changes(&state.ledger.views(&project.workspace.folder_in_repository()), *number)
-        }
         Subcommands::Completions { shell } => reports::completions(*shell),
         Subcommands::Man => reports::man(),
         Subcommands::Trust => reports::trust(),
-        Subcommands::Undo => undo(&project()?, args, overrides).await,
+        _ => {
+            let mut project = TermProject::here(overrides)?;
+            let exit = project_subcommand(command, args, &mut project).await;
+            project.close().await;
+            exit
+        }
+    }
+}
+
+async fn project_subcommand(
+    command: &Subcommands,
+    args: &TurnArgs,
+    project: &mut TermProject,
+) -> Result<Exit> {
+    project.check_config().await?;
+    match command {
+        Subcommands::Map { query, tokens, json } => {
+            reports::map(project, query.as_deref(), *tokens, *json).await
+        }
+        Subcommands::Models { check: true } => reports::check_model(project).await,
+        Subcommands::Models { check: false } => reports::models(project).await,
+        Subcommands::Sessions => reports::sessions(project, usize::MAX).await,
+        Subcommands::Plugins => reports::plugins(project).await,
+        Subcommands::Changes { number } => {
+            reports::changes(project, &project.saved_conversation(args).await?, *number).await
+        }
+        Subcommands::Undo => undo(project, args).await,
         _ => Ok(Exit::Usage),
     }
 }
 
-async fn undo(project: &Project, args: &TurnArgs, overrides: Overrides) -> Result<Exit> {
-    let options = Options { overrides, review: Review::Step, audience: Audience::Nobody };
-    let (agent, mut events) = project.start(Some(&project.conversation(args)?), options)?;
-    let is_whole = agent.undo_last_turn().await?;
-    while let Ok(event) = events.try_recv() {
-        if let Event::Notice { text, .. } = event {
-            out::print(&format!("{text}\n"))?;
+async fn undo(project: &mut TermProject, args: &TurnArgs) -> Result<Exit> {
+    let settings = Settings::new(project.overrides.clone(), Review::Step, Interactivity::Nobody);
+    let id = project.handle.open(Some(project.saved_conversation(args).await?), settings, false).await?;
+    project.handle.undo(&id).await?;
+    project.request_pause(&id);
+    let mut exit = Exit::Failed;
+    loop {
+        match project.next_update().await? {
+            Update::Event(Envelope { event: Event::Notice { kind: NoticeKind::Error, text }, .. }) => {
+                out::status(&format!("Error: {text}"))
+            }
+            Update::Event(Envelope { event: Event::Notice { text, .. }, .. }) => {
+                out::print(&format!("{text}\n"))?
+            }
+            Update::UndoEnded { is_whole: true, .. } => exit = Exit::Done,
+            Update::Paused(..) => return Ok(exit),
+            _ => {}
         }
     }
-    Ok(if is_whole { Exit::Done } else { Exit::Failed })
 }

@@ -6,15 +6,15 @@ use anyhow::{Context, Result};
 use tokio::io::AsyncReadExt;
 
 use super::printer::Printer;
-use super::{Exit, Project, misuse, out, tty};
-use crate::agent::{Audience, MAX_PROMPT_BYTES, Options};
+use super::{Exit, TermProject, misuse, out, tty};
 use crate::cli::TurnArgs;
-use crate::config::{Overrides, Review};
-use crate::event::{Command, Ending, Event, NoticeKind};
-use crate::message::Prompt;
+use crate::config::Review;
+use crate::protocol::{
+    Ending, Envelope, Event, Interactivity, MAX_PROMPT_BYTES, Mode, NoticeKind, PromptInput, Settings, Update,
+};
 use crate::text;
 
-pub async fn run(argument: &str, args: &TurnArgs, overrides: Overrides) -> Result<Exit> {
+pub async fn run(argument: &str, args: &TurnArgs, project: &mut TermProject) -> Result<Exit> {
     let mut interrupts = tty::Interrupts::listen()?;
     let prompt = tokio::select! {
         prompt = read_prompt(argument, !args.stdin.is_empty()) => prompt?,
@@ -23,61 +23,69 @@ pub async fn run(argument: &str, args: &TurnArgs, overrides: Overrides) -> Resul
     if prompt.is_empty() {
         return Ok(misuse("the prompt is empty. Give it after -p, or on stdin."));
     }
-    let (review, audience) =
-        if args.diff { (Review::Turn, Audience::Patch) } else { (Review::Step, Audience::Nobody) };
-    let project = Project::here(&overrides)?;
-    project.warn();
-    let (agent, mut events) =
-        project.start(project.to_resume(args)?.as_deref(), Options { overrides, review, audience })?;
-    agent.send(Command::Prompt(Prompt::new(prompt)))?;
+    project.check_config().await?;
+    let mut settings = Settings::new(project.overrides.clone(), Review::Step, Interactivity::Nobody);
+    if args.diff {
+        settings.review = Review::Turn;
+        settings.mode = Mode::Patch;
+    }
+    let id = project.handle.open(project.to_resume(args).await?, settings, false).await?;
+    project.handle.prompt(&id, PromptInput::new(prompt)).await?;
+    project.request_pause(&id);
 
     let mut printer = Printer::default();
     printer.answer_on_stderr = args.diff;
-    let (mut stdout_failure, mut without_turn) = (None, Ending::Done);
-    // A command such as /undo is answered without a turn.
-    if !agent.is_busy() {
-        agent.settled().await;
-    }
-    let ending = loop {
-        if !agent.is_busy() && events.is_empty() {
-            break without_turn;
-        }
-        let event = tokio::select! {
-            event = events.recv() => event.context("the turn never ended")?,
+    let mut has_lost_stdout = false;
+    // A command such as /undo is answered without a turn, and fails by an error notice.
+    let mut ending = Ending::Done;
+    loop {
+        let update = tokio::select! {
+            update = project.next_update() => update?,
             _ = interrupts.next() => {
-                agent.send(Command::Cancel)?;
+                project.cancel(&id);
                 continue;
             }
         };
-        let printed = if args.json {
-            out::data(&format!("{}\n", event.to_json(agent.id())))
-        } else {
-            printer.print(&event)
-        };
-        if let Err(error) = printed {
-            stdout_failure = Some(error);
-            agent.send(Command::Cancel)?;
+        match update {
+            Update::Event(envelope) => {
+                if print(&envelope, args.json, &mut printer).is_err() {
+                    has_lost_stdout = true;
+                    project.cancel(&id);
+                }
+                match envelope.event {
+                    Event::Notice { kind: NoticeKind::Error, .. } => ending = Ending::Failed,
+                    Event::TurnEnded { reason, .. } => ending = reason,
+                    _ => {}
+                }
+            }
+            Update::UndoEnded { is_whole: false, .. } => ending = Ending::Failed,
+            Update::Paused(..) => break,
+            _ => {}
         }
-        if let Event::Notice { kind: NoticeKind::Error, .. } = event {
-            without_turn = Ending::Failed;
-        }
-        if let Event::TurnEnded { reason, error } = event {
-            error.iter().filter(|_| args.json).for_each(|error| out::status(&format!("Error: {error}")));
-            break reason;
-        }
-    };
+    }
     if args.diff {
-        let folder = project.workspace.folder_in_repository();
-        let patch: String = agent.pending_changes().iter().map(|change| change.patch(&folder)).collect();
+        let patch: String =
+            project.handle.preview(&id, None).await?.into_iter().map(|file| file.patch).collect();
         if io::stdout().is_terminal() { out::print(&patch) } else { out::data(&patch) }?;
     }
-    out::status(&format!("session: {}", agent.id()));
+    out::status(&format!("session: {id}"));
     Ok(match ending {
-        _ if stdout_failure.is_some() => Exit::Failed,
+        _ if has_lost_stdout => Exit::Failed,
         Ending::Done => Exit::Done,
         Ending::Cancelled => Exit::Interrupted,
         Ending::Failed | Ending::StepLimit | Ending::Repeated => Exit::Failed,
     })
+}
+
+fn print(envelope: &Envelope, as_json: bool, printer: &mut Printer) -> io::Result<()> {
+    if !as_json {
+        return printer.print(&envelope.event);
+    }
+    let printed = out::data(&format!("{}\n", serde_json::json!(envelope)));
+    if let Event::TurnEnded { error: Some(error), .. } = &envelope.event {
+        out::status(&format!("Error: {error}"));
+    }
+    printed
 }
 
 async fn read_prompt(argument: &str, wants_stdin: bool) -> Result<String> {

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::out;
 use super::style::{self, DIM, Markdown, RED, YELLOW};
-use crate::event::{Ending, Event, NoticeKind};
 use crate::message::Status;
+use crate::protocol::{Ending, Event, NoticeKind};
 use crate::text;
 
 const OUTPUT_LINES: usize = 6;
@@ -29,7 +29,7 @@ impl Printer {
         self.running_calls = match event {
             Event::ToolStarted { .. } => self.running_calls + 1,
             Event::ToolFinished { .. } => self.running_calls.saturating_sub(1),
-            Event::Usage { .. } => 0,
+            Event::Usage(_) => 0,
             _ => self.running_calls,
         };
         let (style, line) = match event {
@@ -62,8 +62,8 @@ impl Printer {
                 (YELLOW, Some("Cancelled. Finished work is kept.".into()))
             }
             Event::TurnEnded { .. } => (DIM, self.usage.take()),
-            Event::Usage { .. } => {
-                self.usage = event.usage_line();
+            Event::Usage(usage) => {
+                self.usage = Some(usage.line());
                 ("", None)
             }
             _ => return Ok(()),

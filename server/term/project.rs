@@ -1,46 +1,71 @@
-//! The working directory, and the config that holds there.
-
-use std::sync::Arc;
+//! The project in the working directory, as the terminal uses it.
 
 use anyhow::{Context, Result};
 
 use super::out;
-use crate::agent::{Agent, Events, Options};
 use crate::cli::TurnArgs;
-use crate::config::{Config, Overrides};
-use crate::prompts::slash_commands::SlashCommands;
-use crate::session::store;
-use crate::workspace::Workspace;
+use crate::config::Overrides;
+use crate::project::{ProjectHandle, Updates};
+use crate::protocol::{ConversationId, EditorCapabilities, Request, Update};
 
-pub struct Project {
-    pub config: Config,
-    pub workspace: Arc<Workspace>,
+pub struct TermProject {
+    pub handle: ProjectHandle,
+    pub overrides: Overrides,
+    updates: Updates,
 }
 
-impl Project {
-    pub fn here(overrides: &Overrides) -> Result<Self> {
+impl TermProject {
+    pub fn here(overrides: Overrides) -> Result<Self> {
         let root = std::env::current_dir().context("the working directory is gone")?;
-        let config = Config::load(&root, overrides)?;
-        log::debug!("config: {}", config.redacted());
-        Ok(Self { workspace: Arc::new(Workspace::open(&root, &config)?), config })
+        let (handle, updates) = ProjectHandle::start(&root, &overrides, EditorCapabilities::default())?;
+        Ok(Self { handle, overrides, updates })
     }
 
-    pub fn warn(&self) {
-        let warnings = [self.config.warnings.clone(), SlashCommands::find(&self.config).warnings].concat();
-        warnings.iter().for_each(|warning| out::status(&format!("Warning: {warning}")));
+    /// Fails if the config is broken, and shows its warnings otherwise.
+    pub async fn check_config(&self) -> Result<()> {
+        for warning in self.handle.setup(&self.overrides).await?.warnings {
+            out::status(&format!("Warning: {warning}"));
+        }
+        Ok(())
     }
 
     /// The conversation that `--resume` names, or else this project's last.
-    pub fn conversation(&self, args: &TurnArgs) -> Result<String> {
-        let last = || store::last(&self.config.session_dir, self.workspace.root());
-        args.resume.clone().or_else(last).context("this project has no saved conversation yet.")
+    pub async fn saved_conversation(&self, args: &TurnArgs) -> Result<ConversationId> {
+        match &args.resume {
+            Some(id) => Ok(id.as_str().into()),
+            None => self
+                .handle
+                .last_conversation(&self.overrides)
+                .await?
+                .context("this project has no saved conversation yet."),
+        }
     }
 
-    pub fn to_resume(&self, args: &TurnArgs) -> Result<Option<String>> {
-        (args.continue_last || args.resume.is_some()).then(|| self.conversation(args)).transpose()
+    /// The conversation that the command line asks to go on with, if any.
+    pub async fn to_resume(&self, args: &TurnArgs) -> Result<Option<ConversationId>> {
+        if args.continue_last || args.resume.is_some() {
+            self.saved_conversation(args).await.map(Some)
+        } else {
+            Ok(None)
+        }
     }
 
-    pub fn start(&self, resume: Option<&str>, options: Options) -> Result<(Arc<Agent>, Events)> {
-        Agent::start(Arc::clone(&self.workspace), &self.config, options, resume)
+    pub fn request_pause(&self, id: &ConversationId) {
+        self.handle.notify(Request::NextPause(id.clone()));
+    }
+
+    pub fn cancel(&self, id: &ConversationId) {
+        self.handle.notify(Request::Cancel(id.clone()));
+    }
+
+    pub async fn next_update(&mut self) -> Result<Update> {
+        self.updates.recv().await.context("the project ended before its turn did")
+    }
+
+    /// Ends the programs that the project started.
+    pub async fn close(self) {
+        if let Err(error) = self.handle.shut_down().await {
+            log::warn!("the project did not end in order: {error:#}");
+        }
     }
 }

@@ -1,51 +1,46 @@
 //! Subcommands that only print.
 
-use std::time::Duration;
-
-use anyhow::{Context, Result};
-
+use anyhow::{Context, Result, anyhow};
 use clap::CommandFactory;
 use clap_mangen::Man;
 
-use super::{Exit, Project, out, style};
+use super::{Exit, TermProject, out, style};
 use crate::cli::{Cli, EXIT_CODES};
 use crate::config::{Config, Dirs, Overrides, ProjectSettings};
-use crate::map;
-use crate::plugin;
-use crate::provider::{self, Model};
-use crate::session::{BatchView, FileDiff, store};
+use crate::protocol::{ConversationId, FileDiff};
 use crate::setup::{self, doctor, doctor::Health};
 
-pub fn map(project: &Project, query: Option<&str>, tokens: usize, json: bool) -> Result<Exit> {
-    let index = map::Index::new(project.workspace.clone(), &project.config.dirs);
-    index.refresh().wait(Duration::MAX);
-    let map = index.map(query, &Vec::new(), tokens);
+pub async fn map(project: &TermProject, query: Option<&str>, tokens: usize, json: bool) -> Result<Exit> {
+    let map = project.handle.map(query, tokens, u64::MAX, &project.overrides).await?;
     if json {
-        out::data(&format!("{}\n", serde_json::to_string(&map)?))?;
+        out::data(&format!("{}\n", serde_json::json!({"tokens": map.tokens, "files": map.files})))?;
     } else {
         out::print(&map.text)?;
     }
     Ok(Exit::Done)
 }
 
-pub fn sessions(project: &Project, most: usize) -> Result<Exit> {
-    for session in store::list(&project.config.session_dir, project.workspace.root()).take(most) {
-        let origin = if session.is_from_go_og { "  (from the Go og, of any project)" } else { "" };
+pub async fn sessions(project: &TermProject, most: usize) -> Result<Exit> {
+    for session in project.handle.conversations(most, &project.overrides).await? {
+        let origin = if session.is_from_go_og() { "  (from the Go og, of any project)" } else { "" };
         out::print(&format!("{}  {}{origin}\n", session.id, session.title))?;
     }
     Ok(Exit::Done)
 }
 
-pub async fn models(config: &Config, check: bool) -> Result<Exit> {
-    if check {
-        let model = Model::connect(config, &store::new_id()).await?;
-        let verdict = model.probe().await.with_context(|| format!("no verdict on {}", model.id))?;
-        out::print(&format!("{}: tools {}\n", model.id, verdict.label()))?;
-        return Ok(Exit::Done);
+pub async fn check_model(project: &TermProject) -> Result<Exit> {
+    let probe = project.handle.probe_model(&project.overrides).await?;
+    let tools = probe.tools.map_err(|why| anyhow!("no verdict on {}: {why}", probe.model))?;
+    out::print(&format!("{}: tools {}\n", probe.model, tools.label()))?;
+    Ok(Exit::Done)
+}
+
+pub async fn models(project: &TermProject) -> Result<Exit> {
+    let list = project.handle.models(&project.overrides).await?;
+    for failure in &list.failures {
+        out::status(&format!("Warning: {failure}"));
     }
-    let (models, failures) = provider::list(config).await?;
-    failures.iter().for_each(|failure| out::status(&format!("Warning: {failure}")));
-    out::print(&models.iter().map(|model| model.line() + "\n").collect::<String>())?;
+    out::print(&list.models.iter().map(|model| model.line() + "\n").collect::<String>())?;
     Ok(Exit::Done)
 }
 
@@ -82,7 +77,8 @@ pub async fn doctor(overrides: &Overrides) -> Result<Exit> {
     })
 }
 
-pub fn changes(batches: &[BatchView], number: Option<usize>) -> Result<Exit> {
+pub async fn changes(project: &TermProject, id: &ConversationId, number: Option<usize>) -> Result<Exit> {
+    let batches = project.handle.changes(id, &project.overrides).await?;
     if let Some(number) = number {
         let batch = batches
             .get(number)
@@ -118,10 +114,10 @@ pub fn changes(batches: &[BatchView], number: Option<usize>) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-pub async fn plugins(config: &Config) -> Result<Exit> {
-    let plugins = plugin::of(config).await;
-    let lines = [plugins.describe(), plugins.problems()].concat();
+pub async fn plugins(project: &TermProject) -> Result<Exit> {
+    let lines = project.handle.plugins(&project.overrides).await?;
     if lines.is_empty() {
+        let config = Config::load(project.handle.root(), &project.overrides)?;
         out::status(&format!("There are no plugins in {}.", config.plugin_dir.display()));
     }
     out::print(&lines.iter().map(|line| format!("{line}\n")).collect::<String>())?;

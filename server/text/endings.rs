@@ -2,6 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use serde::{Deserialize, Serialize};
 use similar::DiffTag;
 
 use super::{diff, lines};
@@ -39,11 +40,17 @@ pub fn same_lines(a: &str, b: &str) -> bool {
     a == b || contents(a).eq(contents(b))
 }
 
-/// Equal for texts with the [`same_lines`].
-pub fn fingerprint(text: &str) -> u64 {
+/// A hash that is equal for texts with the [`same_lines`]. Another build of og may hash otherwise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Fingerprint(u64);
+
+pub fn fingerprint(text: &str) -> Fingerprint {
     let mut hasher = DefaultHasher::new();
-    contents(text).for_each(|line| line.hash(&mut hasher));
-    hasher.finish()
+    for line in contents(text) {
+        line.hash(&mut hasher);
+    }
+    Fingerprint(hasher.finish())
 }
 
 fn contents(text: &str) -> std::str::Lines<'_> {

@@ -2,16 +2,24 @@
 
 pub mod diff;
 pub mod endings;
-pub mod shift;
+mod splice;
 
 use std::borrow::Cow;
 use std::fmt::Write;
 
+pub use self::splice::Splice;
+
+/// Edits this close to each other are one hunk, and are decided together.
+pub const HUNK_GAP_LINES: usize = 3;
 pub const BOM: &str = "\u{feff}";
 
 /// Lines with their endings, so that joining them gives the text back.
 pub fn lines(text: &str) -> Vec<&str> {
     text.split_inclusive('\n').collect()
+}
+
+pub fn line_count(text: &str) -> usize {
+    text.split_inclusive('\n').count()
 }
 
 /// Where each line starts, and then where the text ends.

@@ -2,10 +2,9 @@ use anyhow::{Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Plan, Tool, ToolContext, fuzzy_match, write};
-use crate::review::Change;
-use crate::text::{self, endings};
-use crate::workspace::{MAX_FILE_BYTES, Splice};
+use super::{Plan, ReadVersion, Tool, ToolContext, fuzzy_match, write};
+use crate::text::{self, Splice, endings};
+use crate::workspace::MAX_FILE_BYTES;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -47,15 +46,15 @@ impl Tool for Edit {
         let text = endings::restore(original, &Splice::apply_all(&content, &splices));
         write::check_content(&text)?;
         ensure!(text != original, "{path} already reads that way, so nothing would change. Read it again.");
-        if !context.seen.is_outdated(path, original) {
-            context.seen.insert(path, original);
-            context.seen.insert(path, &text);
+        let mut versions = Vec::new();
+        if !context.read_versions.is_outdated(path, original) {
+            versions = vec![ReadVersion::of(path, original), ReadVersion::of(path, &text)];
         }
         let message = format!(
             "Staged: edited {path} at {}.",
             line_numbers(&content, splices.iter().map(|splice| splice.range.start))
         );
-        Ok(Plan::Stage(Change::Write { file, text }.into(), message))
+        Ok(Plan::Stage { changes: file.rewrite(text), message, versions })
     }
 }
 

@@ -6,11 +6,12 @@ use anyhow::Result;
 use serde_json::{Map, Value};
 
 use super::sanitize_schema;
-use crate::config::{BUILT_IN_TOOLS, Config};
+use crate::config::{BUILT_IN_TOOLS, Config, Overrides};
 #[cfg(feature = "mcp")]
 use crate::mcp;
 use crate::message::ToolSpec;
-use crate::plugin::{self, Plugin, Plugins};
+use crate::plugin::{Plugin, Plugins};
+use crate::services::Services;
 use crate::text;
 
 /// With og's own, as many as OpenAI takes.
@@ -76,11 +77,12 @@ pub struct ExternalTools {
 
 impl ExternalTools {
     /// Starts the programs if need be, and waits a little for them.
-    pub async fn of(config: &Config) -> Self {
+    pub async fn of(config: &Config, services: &Services, overrides: &Overrides) -> Self {
         #[cfg(feature = "mcp")]
-        let (plugins, servers) = tokio::join!(plugin::of(config), mcp::of(config));
+        let (plugins, servers) =
+            tokio::join!(services.plugins.plugins(config), services.mcp.servers(config, &overrides.mcp));
         #[cfg(not(feature = "mcp"))]
-        let plugins = plugin::of(config).await;
+        let (plugins, _) = (services.plugins.plugins(config).await, overrides);
         let mut tools = Vec::new();
         for plugin in plugins.loaded() {
             tools.extend(

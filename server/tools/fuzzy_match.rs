@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use similar::DiffTag;
 
+use crate::text::Splice;
 use crate::text::{self, diff};
-use crate::workspace::Splice;
 
 /// More matches than this say nothing more.
 const MAX_MATCHES: usize = 10;

@@ -23,21 +23,30 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-pub use self::context::{Seen, ToolContext};
+pub use self::context::ToolContext;
 pub use self::external::{ExternalTool, ExternalTools};
 use crate::config::Config;
-use crate::event::Event;
 use crate::message::{Call, ToolSpec};
-use crate::review::Change;
-use crate::text;
+use crate::review::ChangeSet;
+use crate::text::endings::{self, Fingerprint};
 use crate::workspace::{RelPath, Workspace};
 
 pub const MAX_RESULT_BYTES: usize = 50 << 10;
 
 pub enum Plan {
     Answer(String),
-    /// A change for the proposal, and what to tell the model once it is staged.
-    Stage(Box<Change>, String),
+    /// An answer that shows the model these versions of files.
+    Read {
+        answer: String,
+        versions: Vec<ReadVersion>,
+    },
+    Stage {
+        changes: ChangeSet,
+        /// What to tell the model once they are staged.
+        message: String,
+        /// The versions of files that the model then knows.
+        versions: Vec<ReadVersion>,
+    },
     Run {
         script: String,
         unsandboxed: bool,
@@ -48,6 +57,18 @@ pub enum Plan {
         offset: usize,
     },
     External(Arc<ExternalTool>),
+}
+
+/// A version of a file that the model has read or written.
+pub struct ReadVersion {
+    pub path: RelPath,
+    pub version: Fingerprint,
+}
+
+impl ReadVersion {
+    fn of(path: &RelPath, text: &str) -> Self {
+        Self { path: path.clone(), version: endings::fingerprint(text) }
+    }
 }
 
 /// A built-in tool. The type holds the arguments of one call, and the doc comments on its fields are
@@ -153,14 +174,6 @@ impl Toolbox {
     }
 }
 
-/// A call in one line, such as `read src/main.rs`.
-pub fn summary(call: &Call) -> String {
-    let shown = ["command", "pattern", "name", "path", "to", "url"]
-        .iter()
-        .filter_map(|key| call.arguments.get(key).and_then(Value::as_str));
-    text::one_line(&[call.name.as_str()].into_iter().chain(shown).collect::<Vec<_>>().join(" "), 160)
-}
-
 /// The file or folder that a call is about.
 pub fn path(call: &Call, workspace: &Workspace) -> Option<RelPath> {
     workspace
@@ -168,16 +181,7 @@ pub fn path(call: &Call, workspace: &Workspace) -> Option<RelPath> {
         .ok()
 }
 
-pub fn started(call: &Call) -> Event {
-    Event::ToolStarted {
-        id: call.id.clone(),
-        name: call.name.clone(),
-        summary: summary(call),
-        arguments: call.arguments.clone(),
-    }
-}
-
 /// What the `read` tool would answer, whether or not it is on offer.
-pub fn read(call: &Call, context: &ToolContext) -> Result<String> {
+pub fn read(call: &Call, context: &ToolContext) -> Result<(String, Vec<ReadVersion>)> {
     read::answer(&arguments::parse(&call.arguments)?, context)
 }

@@ -4,9 +4,9 @@ use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Plan, Tool, ToolContext};
+use super::{Plan, ReadVersion, Tool, ToolContext};
 use crate::text;
-use crate::workspace::{RelPath, Standing};
+use crate::workspace::{DiskSync, RelPath};
 
 const MAX_LINES: usize = 2000;
 const MAX_LINE_BYTES: usize = 2000;
@@ -26,39 +26,49 @@ impl Tool for Read {
     const ONLY_READS: bool = true;
 
     fn plan(&self, context: &ToolContext) -> Result<Plan> {
-        answer(self, context).map(Plan::Answer)
+        let (answer, versions) = answer(self, context)?;
+        Ok(Plan::Read { answer, versions })
     }
 }
 
-pub fn answer(read: &Read, context: &ToolContext) -> Result<String> {
-    let (context, path) = match context.workspace.resolve(&read.path) {
-        Ok(path) => (context.clone(), path),
-        Err(outside) => context.of_skill(&read.path).ok_or(outside)?,
-    };
-    let context = &context;
-    if context.is_folder(&path) {
-        return page(&list(&path, context)?, |_, name| name.clone(), read, context);
+/// Gives the answer, and the version of the file that it shows.
+pub fn answer(read: &Read, context: &ToolContext) -> Result<(String, Vec<ReadVersion>)> {
+    match context.workspace().resolve(&read.path) {
+        Ok(path) => read_path(path, read, context),
+        Err(outside) => {
+            let (context, path) = context.of_skill(&read.path).ok_or(outside)?;
+            Ok((read_path(path, read, &context)?.0, Vec::new()))
+        }
+    }
+}
+
+fn read_path(path: RelPath, read: &Read, context: &ToolContext) -> Result<(String, Vec<ReadVersion>)> {
+    if context.staged.is_folder(&path) {
+        return Ok((page(&list(&path, context)?, |_, name| name.clone(), read, context)?, Vec::new()));
     }
     let file = context.file(&path)?;
     let content = file.text.as_deref().ok_or_else(|| context.missing(&path))?;
     let numbered = |number, line: &&str| format!("{number}\t{}", text::clip(line, MAX_LINE_BYTES));
     let mut answer = page(&content.lines().collect::<Vec<_>>(), numbered, read, context)?;
-    context.seen.insert(&path, content);
-    if file.current.standing() == Standing::Diverged {
+    if file.current.sync() == DiskSync::Diverged {
         answer.push_str("\n[Conflict: this is the editor's unsaved text, and the file also changed on disk. Ask the user to save or reload it.]");
     }
-    Ok(answer)
+    Ok((answer, vec![ReadVersion::of(&path, content)]))
 }
 
 fn list(folder: &RelPath, context: &ToolContext) -> Result<Vec<String>> {
-    let disk = &context.workspace.disk;
+    let disk = &context.workspace().disk;
     let mut names: BTreeSet<_> =
         if disk.is_folder(folder) { disk.list(folder)?.into_iter().collect() } else { BTreeSet::new() };
-    for gone in context.proposal.files().keys().filter(|path| context.proposal.is_removed(path)) {
+    for gone in context.staged.proposal.files().keys().filter(|path| context.staged.proposal.is_removed(path))
+    {
         names.remove(gone.below(folder).unwrap_or_default());
     }
-    let staged =
-        context.proposal.new_paths().filter_map(|new| new.below(folder)?.split_inclusive('/').next());
+    let staged = context
+        .staged
+        .proposal
+        .new_paths(folder)
+        .filter_map(|new| new.below(folder)?.split_inclusive('/').next());
     names.extend(staged.map(String::from));
     let mut names = Vec::from_iter(names);
     names.sort_by_key(|name| name.to_lowercase());

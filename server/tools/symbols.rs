@@ -48,7 +48,7 @@ fn row(definition: &Definition) -> String {
 }
 
 fn outline(given: &str, context: &ToolContext) -> Result<Vec<String>> {
-    let path = context.workspace.resolve(given)?;
+    let path = context.workspace().resolve(given)?;
     let content = context.file(&path)?.text.ok_or_else(|| context.missing(&path))?;
     let definitions = map::outline(&path, &content).filter(|definitions| !definitions.is_empty());
     Ok(definitions
@@ -59,7 +59,7 @@ fn outline(given: &str, context: &ToolContext) -> Result<Vec<String>> {
 }
 
 fn locate(name: &str, under: &str, context: &ToolContext) -> Result<Vec<String>> {
-    let folder = context.workspace.resolve(under)?;
+    let folder = context.workspace().resolve(under)?;
     context.index.refresh().wait(INDEX_WAIT);
     let files = context.index.files_mentioning(name, &context.overlay());
     let (mut defined, mut used) = (Vec::new(), Vec::new());

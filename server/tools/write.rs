@@ -5,8 +5,7 @@ use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Plan, Tool, ToolContext};
-use crate::review::Change;
+use super::{Plan, ReadVersion, Tool, ToolContext};
 use crate::text::{self, endings};
 use crate::workspace::MAX_FILE_BYTES;
 
@@ -26,16 +25,17 @@ impl Tool for Write {
         let content = self.content.as_str();
         check_content(content)?;
         ensure!(
-            !context.is_folder(path) && !self.path.ends_with('/'),
+            !context.staged.is_folder(path) && !self.path.ends_with('/'),
             "{path} is a folder. Name a file in it."
         );
         context.check_parents(path)?;
+        let mut versions = Vec::new();
         // A file that is staged for removal is still there to be overwritten.
         let (text, verb) = match file.text.as_deref().or(file.current.text.as_deref()) {
             None => (content.to_owned(), "created"),
             Some(old) => {
                 ensure!(
-                    !context.seen.is_outdated(path, old),
+                    !context.read_versions.is_outdated(path, old),
                     "{path} has changed since you read it, and writing all of it would lose that. Read it again first."
                 );
                 if let Some(line) = placeholder(old, content) {
@@ -44,16 +44,19 @@ impl Tool for Write {
                         line.trim()
                     );
                 }
-                context.seen.insert(path, old);
+                versions.push(ReadVersion::of(path, old));
                 (endings::restore(old, &endings::to_lf(text::without_bom(content))), "rewrote")
             }
         };
         if file.text.as_deref() == Some(&text) {
-            return Ok(Plan::Answer(format!("{path} already has this content. Nothing changed.")));
+            return Ok(Plan::Read {
+                answer: format!("{path} already has this content. Nothing changed."),
+                versions,
+            });
         }
-        context.seen.insert(path, &text);
+        versions.push(ReadVersion::of(path, &text));
         let message = format!("Staged: {verb} {path}.");
-        Ok(Plan::Stage(Change::Write { file, text }.into(), message))
+        Ok(Plan::Stage { changes: file.rewrite(text), message, versions })
     }
 }
 

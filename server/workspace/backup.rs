@@ -1,16 +1,22 @@
 //! A copy of the project's files, from which to tell what a command changed, and what was there.
 //!
-//! The copies lie end to end in one file with no name, which the system frees however og ends.
-//! After the first, a pass reads only the files whose stamps have changed.
+//! A backup is a folder in og's cache. The copies lie end to end in one pack, and after the first
+//! pass only files whose stamps have changed are read. While a command runs, a manifest lists the
+//! copies, so that the next og can still compare them with the project if this one is killed.
 
 use std::collections::{HashMap, HashSet};
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::{RelPath, Workspace};
+use serde::{Deserialize, Serialize};
 
+use super::{FileStamp, RelPath, Workspace};
+use crate::child::EndMarker;
+use crate::config::dirs;
+
+const MANIFEST_VERSION: u32 = 1;
 const MAX_FILE_BYTES: u64 = 4 << 20;
 const MAX_PROJECT_BYTES: u64 = 256 << 20;
 /// For one command, since they go into the conversation.
@@ -20,182 +26,30 @@ const MAX_CHANGED_FILES: usize = 5000;
 const COARSE_TICK: Duration = Duration::from_secs(2);
 /// How far the times on files may trail the clock.
 const FINE_TICK: Duration = Duration::from_millis(20);
+/// How long the backup of a killed command waits for its conversation to be opened again.
+const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+/// A younger folder may belong to an og that has yet to lock it.
+const SET_UP_WITHIN: Duration = Duration::from_secs(10);
+
+/// The name of a backup's folder.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct BackupId(u32);
 
 #[derive(PartialEq)]
-pub struct Image {
+pub struct FileBytes {
     pub bytes: Vec<u8>,
     pub mode: Option<u32>,
 }
 
 /// A side is `None` where there is no file.
-pub struct Rewrite {
+pub struct DiskChange {
     pub path: RelPath,
-    pub before: Option<Image>,
-    pub after: Option<Image>,
+    pub before: Option<FileBytes>,
+    pub after: Option<FileBytes>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-struct Stamp {
-    bytes: u64,
-    modified: Option<SystemTime>,
-    /// Unlike `modified`, no program can set this back.
-    status_changed: Option<(i64, i64)>,
-    inode: Option<u64>,
-    mode: Option<u32>,
-}
-
-struct Entry {
-    stamp: Stamp,
-    was_young: bool,
-    /// Its offset and length in the pack, unless it is past a limit.
-    place: Option<(u64, usize)>,
-}
-
-/// What a command did to the project.
-#[derive(Default)]
-pub struct Comparison {
-    /// The changes that undo can take back, in order of path.
-    pub rewrites: Vec<Rewrite>,
-    /// The changed files that are past a limit.
-    pub too_large: Vec<RelPath>,
-    /// The other files that undo must leave: ignored ones that are gone, and new ones that may
-    /// hold the only copy of something that is gone.
-    pub uncovered: Vec<RelPath>,
-}
-
-pub struct Backup {
-    pack: File,
-    end: u64,
-    entries: HashMap<RelPath, Entry>,
-    /// The sizes of the ignored files, which are not copied.
-    ignored: Vec<(RelPath, u64)>,
-    taken: SystemTime,
-}
-
-impl Backup {
-    pub fn new(folder: &Path) -> io::Result<Self> {
-        fs::create_dir_all(folder)?;
-        Ok(Self {
-            pack: tempfile::tempfile_in(folder)?,
-            end: 0,
-            entries: HashMap::new(),
-            ignored: Vec::new(),
-            taken: SystemTime::now(),
-        })
-    }
-
-    /// Copies what has changed since the last time.
-    pub fn catch_up(&mut self, workspace: &Workspace) -> io::Result<()> {
-        let mut old = std::mem::take(&mut self.entries);
-        let live: u64 = old.values().filter_map(|entry| entry.place).map(|(_, length)| length as u64).sum();
-        if self.end - live > MAX_PROJECT_BYTES / 4 {
-            old.clear();
-            self.end = 0;
-        }
-        for (path, metadata) in workspace.with_metadata() {
-            let stamp = Stamp::of(&metadata);
-            let entry = match old.remove(&path) {
-                Some(entry) if entry.stands_for(stamp) => entry,
-                _ => self.copy(workspace, &path, stamp)?,
-            };
-            self.entries.insert(path, entry);
-        }
-        self.ignored = workspace.ignored_files(|path| self.entries.contains_key(path));
-        self.taken = SystemTime::now();
-        Ok(())
-    }
-
-    /// What has changed since then.
-    pub fn compare(&mut self, workspace: &Workspace) -> io::Result<Comparison> {
-        let (mut rewrites, mut missed, mut total) = (Vec::new(), Vec::new(), 0);
-        for (path, now) in self.suspects(workspace) {
-            let old = self.entries.get(&path);
-            let before = old.and_then(|old| Some((old.place?, old.stamp.mode)));
-            let has_room = total < MAX_CHANGED_BYTES && rewrites.len() < MAX_CHANGED_FILES;
-            let after = now.filter(|_| has_room).and_then(|stamp| image(workspace, &path, stamp));
-            if !has_room || before.is_some() != old.is_some() || after.is_some() != now.is_some() {
-                missed.extend((old.map(|old| old.stamp) != now).then_some(path));
-                continue;
-            }
-            let before = before
-                .map(|(place, mode)| self.stored(place).map(|bytes| Image { bytes, mode }))
-                .transpose()?;
-            if before != after {
-                total += before.iter().chain(&after).map(|side| side.bytes.len()).sum::<usize>();
-                rewrites.push(Rewrite { path, before, after });
-            }
-        }
-        let mut comparison = Comparison { rewrites, too_large: missed, uncovered: Vec::new() };
-        self.keep_possible_copies(&mut comparison, workspace);
-        Ok(comparison)
-    }
-
-    /// If the command removed data that og has no copy of, a file that it made may be the only
-    /// copy, as after `mv` or `gzip`. Undo must not delete or overwrite such a file.
-    fn keep_possible_copies(&self, comparison: &mut Comparison, workspace: &Workspace) {
-        if !comparison.rewrites.iter().any(Rewrite::may_be_a_copy) {
-            return;
-        }
-        for (path, bytes) in &self.ignored {
-            let now = fs::symlink_metadata(workspace.absolute(path));
-            if !now.is_ok_and(|now| now.len() >= *bytes) {
-                comparison.uncovered.push(path.clone());
-            }
-        }
-        let lost_large_file = comparison.too_large.iter().any(|path| self.entries.contains_key(path));
-        if lost_large_file || !comparison.uncovered.is_empty() {
-            let copies = comparison.rewrites.extract_if(.., |rewrite| rewrite.may_be_a_copy());
-            comparison.uncovered.extend(copies.map(|rewrite| rewrite.path));
-        }
-    }
-
-    /// The files that the command may have changed, with their stamps if they are still there.
-    fn suspects(&self, workspace: &Workspace) -> Vec<(RelPath, Option<Stamp>)> {
-        let mut walked: HashMap<_, _> = workspace.with_metadata().collect();
-        let mut suspects = Vec::new();
-        for (path, entry) in &self.entries {
-            // One that is now ignored has not gone.
-            let unwalked = || fs::symlink_metadata(workspace.absolute(path)).ok().filter(Metadata::is_file);
-            let now = walked.remove(path).or_else(unwalked).map(|metadata| Stamp::of(&metadata));
-            suspects.extend(now.is_none_or(|now| !entry.stands_for(now)).then(|| (path.clone(), now)));
-        }
-        // Nor is one new that was ignored until now. Undo would delete it.
-        let moved: HashSet<_> =
-            suspects.iter().filter_map(|(path, _)| self.entries[path].stamp.inode).collect();
-        for (path, metadata) in walked {
-            let (stamp, born) = (Stamp::of(&metadata), metadata.created().or_else(|_| metadata.modified()));
-            let is_new = born.is_ok_and(|born| born >= self.taken - FINE_TICK)
-                || stamp.inode.is_some_and(|inode| moved.contains(&inode));
-            suspects.extend(is_new.then_some((path, Some(stamp))));
-        }
-        suspects
-            .retain(|(path, _)| !workspace.buffers.was_saved_since(&workspace.absolute(path), self.taken));
-        suspects.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        suspects
-    }
-
-    fn copy(&mut self, workspace: &Workspace, path: &RelPath, stamp: Stamp) -> io::Result<Entry> {
-        let was_young = stamp.modified.is_none_or(|modified| modified >= SystemTime::now() - COARSE_TICK);
-        let mut entry = Entry { stamp, was_young, place: None };
-        if let Some(Image { bytes, .. }) =
-            (self.end < MAX_PROJECT_BYTES).then(|| image(workspace, path, stamp)).flatten()
-        {
-            self.pack.seek(SeekFrom::Start(self.end))?;
-            self.pack.write_all(&bytes)?;
-            entry.place = Some((self.end, bytes.len()));
-            self.end += bytes.len() as u64;
-        }
-        Ok(entry)
-    }
-
-    fn stored(&self, (offset, length): (u64, usize)) -> io::Result<Vec<u8>> {
-        let (mut pack, mut bytes) = (&self.pack, vec![0; length]);
-        pack.seek(SeekFrom::Start(offset))?;
-        pack.read_exact(&mut bytes).map(|()| bytes)
-    }
-}
-
-impl Rewrite {
+impl DiskChange {
     /// Whether taking it back would remove bytes that the list of changes does not show as lines.
     fn may_be_a_copy(&self) -> bool {
         let Some(after) = &self.after else { return false };
@@ -204,34 +58,282 @@ impl Rewrite {
             Some(before) => before.bytes != after.bytes && str::from_utf8(&after.bytes).is_err(),
         }
     }
+
+    fn size(&self) -> usize {
+        self.before.iter().chain(&self.after).map(|side| side.bytes.len()).sum()
+    }
+}
+
+/// What a command did to the project.
+#[derive(Default)]
+pub struct Comparison {
+    /// The changes that undo can take back, in order of path.
+    pub changes: Vec<DiskChange>,
+    /// The changed files that are past a limit.
+    pub too_large: Vec<RelPath>,
+    /// The other files that undo must leave: ignored ones that are gone, new ones that may hold the
+    /// only copy of something that is gone, and those that the command may not have been last to change.
+    pub uncovered: Vec<RelPath>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Manifest {
+    version: u32,
+    entries: HashMap<RelPath, Entry>,
+    /// The sizes of the ignored files, which are not copied.
+    ignored: Vec<(RelPath, u64)>,
+    taken: SystemTime,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    stamp: FileStamp,
+    was_young: bool,
+    /// Where its copy starts in the pack, unless it is past a limit.
+    offset: Option<u64>,
 }
 
 impl Entry {
-    fn stands_for(&self, stamp: Stamp) -> bool {
+    fn still_holds(&self, stamp: FileStamp) -> bool {
         self.stamp == stamp && !self.was_young
     }
 }
 
-impl Stamp {
-    fn of(metadata: &Metadata) -> Self {
-        let stamp = Self {
-            bytes: metadata.len(),
-            modified: metadata.modified().ok(),
-            status_changed: None,
-            inode: None,
-            mode: None,
+/// Every method blocks, so only jobs call them.
+pub struct Backup {
+    id: BackupId,
+    folder: PathBuf,
+    /// Locked for as long as this og uses the backup.
+    pack: File,
+    end: u64,
+    manifest: Manifest,
+}
+
+impl Backup {
+    pub fn new(cache: &Path) -> io::Result<Self> {
+        remove_abandoned(cache);
+        let id = BackupId(fastrand::u32(..));
+        let folder = folder_of(cache, id);
+        let pack = open_pack(&folder)?;
+        let manifest = Manifest {
+            version: MANIFEST_VERSION,
+            entries: HashMap::new(),
+            ignored: Vec::new(),
+            taken: SystemTime::now(),
         };
-        #[cfg(unix)]
-        let stamp = {
-            use std::os::unix::fs::MetadataExt;
-            let status_changed = Some((metadata.ctime(), metadata.ctime_nsec()));
-            Self { status_changed, inode: Some(metadata.ino()), mode: Some(metadata.mode() & 0o777), ..stamp }
+        Ok(Self { id, folder, pack, end: 0, manifest })
+    }
+
+    /// Opens the backup that an og left when it was killed during a command.
+    pub fn recover(cache: &Path, id: BackupId) -> io::Result<Self> {
+        let folder = folder_of(cache, id);
+        let manifest: Manifest =
+            postcard::from_bytes(&fs::read(folder.join("manifest"))?).map_err(io::Error::other)?;
+        if manifest.version != MANIFEST_VERSION {
+            return Err(io::Error::other("the backup is from a newer og"));
+        }
+        Ok(Self { id, pack: open_pack(&folder)?, folder, end: 0, manifest })
+    }
+
+    pub fn id(&self) -> BackupId {
+        self.id
+    }
+
+    /// Where the command's supervisor notes the moment that the command ended.
+    pub fn end_marker(&self) -> EndMarker {
+        EndMarker::new(self.folder.join("ended"))
+    }
+
+    /// Gets ready for a command: copies what has changed since the last one, and saves the manifest.
+    pub fn prepare(&mut self, workspace: &Workspace) -> io::Result<()> {
+        let mut old = std::mem::take(&mut self.manifest.entries);
+        let live: u64 =
+            old.values().filter(|entry| entry.offset.is_some()).map(|entry| entry.stamp.bytes).sum();
+        if self.end - live > MAX_PROJECT_BYTES / 4 {
+            old.clear();
+            self.end = 0;
+        }
+        for (path, stamp) in workspace.stamped_files() {
+            let entry = match old.remove(&path) {
+                Some(entry) if entry.still_holds(stamp) => entry,
+                _ => self.copy(workspace, &path, stamp)?,
+            };
+            self.manifest.entries.insert(path, entry);
+        }
+        self.manifest.ignored = workspace.ignored_files(|path| self.manifest.entries.contains_key(path));
+        self.manifest.taken = SystemTime::now();
+        self.end_marker().reset()?;
+        let manifest = postcard::to_allocvec(&self.manifest).map_err(io::Error::other)?;
+        dirs::write_private(&self.folder.join("manifest"), &manifest)
+    }
+
+    /// The command's changes are in the log, so no later og needs this backup.
+    pub fn finish(&self) {
+        if let Err(error) = fs::remove_file(self.folder.join("manifest")) {
+            log::warn!("cannot remove the manifest in {}: {error}", self.folder.display());
+        }
+    }
+
+    /// The bytes that a file had when the command started, if they were copied.
+    pub fn copy_of(&self, path: &RelPath) -> io::Result<Option<FileBytes>> {
+        let Some(Entry { stamp, offset: Some(offset), .. }) = self.manifest.entries.get(path) else {
+            return Ok(None);
         };
-        stamp
+        let mut pack = &self.pack;
+        let mut bytes = vec![0; stamp.bytes as usize];
+        pack.seek(SeekFrom::Start(*offset))?;
+        pack.read_exact(&mut bytes)?;
+        Ok(Some(FileBytes { bytes, mode: stamp.mode }))
+    }
+
+    /// What has changed since [`Self::prepare`], apart from `others`, which the command did not write.
+    /// With `until`, a file that changed later than that may hold someone else's work, and is left.
+    pub fn compare(
+        &self,
+        workspace: &Workspace,
+        others: &HashSet<RelPath>,
+        until: Option<SystemTime>,
+    ) -> io::Result<Comparison> {
+        let mut comparison = Comparison::default();
+        let mut total_bytes = 0;
+        for (path, now) in self.suspects(workspace) {
+            if others.contains(&path) {
+                continue;
+            }
+            let old = self.manifest.entries.get(&path).map(|entry| entry.stamp);
+            let has_room = total_bytes < MAX_CHANGED_BYTES && comparison.changes.len() < MAX_CHANGED_FILES;
+            let mut change = DiskChange { path, before: None, after: None };
+            if has_room {
+                change.before = self.copy_of(&change.path)?;
+                change.after = now.and_then(|stamp| read(workspace, &change.path, stamp));
+            }
+            if change.before.is_some() != old.is_some() || change.after.is_some() != now.is_some() {
+                if old != now {
+                    comparison.too_large.push(change.path);
+                }
+            } else if change.before == change.after {
+                continue;
+            } else if now.zip(until).is_some_and(|(now, until)| now.changed_after(until)) {
+                comparison.uncovered.push(change.path);
+            } else {
+                total_bytes += change.size();
+                comparison.changes.push(change);
+            }
+        }
+        if comparison.changes.iter().any(DiskChange::may_be_a_copy) {
+            self.keep_possible_copies(&mut comparison, workspace);
+        }
+        Ok(comparison)
+    }
+
+    /// If the command removed data that og has no copy of, a file that it made may be the only
+    /// copy, as after `mv` or `gzip`. Undo must not delete or overwrite such a file.
+    fn keep_possible_copies(&self, comparison: &mut Comparison, workspace: &Workspace) {
+        let mut lost_data = comparison.too_large.iter().any(|path| self.manifest.entries.contains_key(path));
+        for (path, bytes) in &self.manifest.ignored {
+            let now = fs::symlink_metadata(workspace.absolute(path));
+            if !now.is_ok_and(|now| now.len() >= *bytes) {
+                comparison.uncovered.push(path.clone());
+                lost_data = true;
+            }
+        }
+        if lost_data {
+            let copies = comparison.changes.extract_if(.., |change| change.may_be_a_copy());
+            comparison.uncovered.extend(copies.map(|change| change.path));
+        }
+    }
+
+    /// The files that may have changed, in order, with their stamps if they are still there.
+    fn suspects(&self, workspace: &Workspace) -> Vec<(RelPath, Option<FileStamp>)> {
+        let mut walked: HashMap<_, _> = workspace.stamped_files().into_iter().collect();
+        let metadata = |path: &RelPath| fs::symlink_metadata(workspace.absolute(path)).ok();
+        let mut suspects = Vec::new();
+        let mut vacated_inodes = HashSet::new();
+        for (path, entry) in &self.manifest.entries {
+            // A file that is now ignored has not gone.
+            let now = walked.remove(path).or_else(|| FileStamp::of(&metadata(path)?));
+            if !now.is_some_and(|now| entry.still_holds(now)) {
+                suspects.push((path.clone(), now));
+                vacated_inodes.extend(entry.stamp.inode);
+            }
+        }
+        // Nor is a file new that was ignored until now. Undo would delete it.
+        for (path, stamp) in walked {
+            let born = metadata(&path).and_then(|metadata| metadata.created().or(metadata.modified()).ok());
+            let is_new = born.is_some_and(|born| born >= self.manifest.taken - FINE_TICK);
+            let was_moved = stamp.inode.is_some_and(|inode| vacated_inodes.contains(&inode));
+            if is_new || was_moved {
+                suspects.push((path, Some(stamp)));
+            }
+        }
+        suspects.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        suspects
+    }
+
+    fn copy(&mut self, workspace: &Workspace, path: &RelPath, stamp: FileStamp) -> io::Result<Entry> {
+        let was_young = stamp.age().is_none_or(|age| age <= COARSE_TICK);
+        let mut entry = Entry { stamp, was_young, offset: None };
+        if self.end < MAX_PROJECT_BYTES
+            && let Some(file) = read(workspace, path, stamp)
+        {
+            self.pack.seek(SeekFrom::Start(self.end))?;
+            self.pack.write_all(&file.bytes)?;
+            entry.offset = Some(self.end);
+            // The file may have changed since its stamp was taken.
+            entry.stamp.bytes = file.bytes.len() as u64;
+            self.end += entry.stamp.bytes;
+        }
+        Ok(entry)
     }
 }
 
-fn image(workspace: &Workspace, path: &RelPath, stamp: Stamp) -> Option<Image> {
-    let bytes = (stamp.bytes <= MAX_FILE_BYTES).then(|| workspace.disk.bytes(path, stamp.bytes))?.ok()?;
-    Some(Image { bytes, mode: stamp.mode })
+impl Drop for Backup {
+    fn drop(&mut self) {
+        if !self.folder.join("manifest").exists() {
+            remove(&self.folder);
+        }
+    }
+}
+
+fn folder_of(cache: &Path, id: BackupId) -> PathBuf {
+    cache.join("backups").join(format!("{:08x}", id.0))
+}
+
+fn open_pack(folder: &Path) -> io::Result<File> {
+    let path = folder.join("pack");
+    let pack = dirs::private_file(&path)?.read(true).write(true).open(&path)?;
+    if let Err(fs::TryLockError::WouldBlock) = pack.try_lock() {
+        return Err(io::Error::other("another og is using the backup"));
+    }
+    Ok(pack)
+}
+
+/// Removes the backups that killed processes left, unless one may still be recovered.
+fn remove_abandoned(cache: &Path) {
+    let Ok(folders) = fs::read_dir(cache.join("backups")) else { return };
+    for folder in folders.flatten() {
+        let age = folder
+            .metadata()
+            .and_then(|metadata| metadata.modified())
+            .ok()
+            .and_then(|time| time.elapsed().ok());
+        let folder = folder.path();
+        let patience = if folder.join("manifest").exists() { KEPT_FOR } else { SET_UP_WITHIN };
+        if age.is_some_and(|age| age > patience) && open_pack(&folder).is_ok() {
+            remove(&folder);
+        }
+    }
+}
+
+fn remove(folder: &Path) {
+    if let Err(error) = fs::remove_dir_all(folder) {
+        log::warn!("cannot remove the backup {}: {error}", folder.display());
+    }
+}
+
+fn read(workspace: &Workspace, path: &RelPath, stamp: FileStamp) -> Option<FileBytes> {
+    if stamp.bytes > MAX_FILE_BYTES {
+        return None;
+    }
+    Some(FileBytes { bytes: workspace.disk.bytes(path, stamp.bytes).ok()?, mode: stamp.mode })
 }

@@ -1,72 +1,63 @@
 //! The project's files, behind a directory handle that the operating system keeps us inside.
 
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use cap_std::fs::{Dir, File, Metadata, OpenOptions};
 use serde::{Deserialize, Serialize};
 
 use super::RelPath;
+#[cfg(target_os = "linux")]
+use super::unnamed_file::UnnamedFile;
 use crate::text;
 
 pub const MAX_FILE_BYTES: u64 = 16 << 20;
 
 /// What a file has beside its text, and must keep.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Traits {
+pub struct FileAttributes {
     pub bom: bool,
     /// Unix permission bits. Absent, a new file gets the usual ones.
     pub mode: Option<u32>,
 }
 
-impl Traits {
+impl FileAttributes {
     pub fn is_executable(self) -> bool {
         self.mode.is_some_and(|mode| mode & 0o100 != 0)
     }
 }
 
-/// Changes when a file does.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Stamp {
-    modified: std::time::Duration,
-    pub bytes: u64,
+pub struct Disk {
+    root: Dir,
+    /// A folder of og's own, where a new text can wait under a name until it replaces the old one.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux has unnamed files"))]
+    staging: Option<PathBuf>,
 }
-
-impl Stamp {
-    pub fn at(path: &Path) -> Option<Self> {
-        Self::of(&std::fs::metadata(path).ok()?)
-    }
-
-    /// `None` for a file from the future.
-    #[cfg(feature = "acp")]
-    pub fn age(self) -> Option<std::time::Duration> {
-        std::time::UNIX_EPOCH.elapsed().ok()?.checked_sub(self.modified)
-    }
-
-    pub(super) fn of(metadata: &std::fs::Metadata) -> Option<Self> {
-        let modified = metadata.modified().ok()?.duration_since(std::time::UNIX_EPOCH).unwrap_or_default();
-        metadata.is_file().then_some(Self { modified, bytes: metadata.len() })
-    }
-}
-
-pub struct Disk(Dir);
 
 impl Disk {
     pub fn open(root: &Path) -> io::Result<Self> {
-        Dir::open_ambient_dir(root, cap_std::ambient_authority()).map(Self)
+        Ok(Self { root: Dir::open_ambient_dir(root, cap_std::ambient_authority())?, staging: None })
+    }
+
+    pub fn with_staging_folder(self, folder: PathBuf) -> Self {
+        Self { staging: Some(folder), ..self }
     }
 
     pub fn metadata(&self, path: &RelPath) -> Option<Metadata> {
-        self.0.metadata(path.as_path()).ok()
+        self.root.metadata(path.as_path()).ok()
     }
 
     pub fn exists(&self, path: &RelPath) -> bool {
-        self.0.symlink_metadata(path.as_path()).is_ok()
+        self.root.symlink_metadata(path.as_path()).is_ok()
     }
 
     pub fn is_folder(&self, path: &RelPath) -> bool {
-        self.0.is_dir(path.as_path())
+        self.root.is_dir(path.as_path())
+    }
+
+    pub fn mode(&self, path: &RelPath) -> Option<u32> {
+        platform::mode(&self.metadata(path)?)
     }
 
     pub fn is_read_only(&self, path: &RelPath) -> bool {
@@ -74,8 +65,8 @@ impl Disk {
     }
 
     /// The file's text without its BOM, as editors show it. `None` if there is no such file.
-    pub fn read(&self, path: &RelPath) -> Result<Option<(String, Traits)>> {
-        let metadata = match self.0.metadata(path.as_path()) {
+    pub fn read(&self, path: &RelPath) -> Result<Option<(String, FileAttributes)>> {
+        let metadata = match self.root.metadata(path.as_path()) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             other => other.with_context(|| format!("cannot open {path}"))?,
         };
@@ -98,19 +89,20 @@ impl Disk {
         if bom {
             text.drain(..text::BOM.len());
         }
-        Ok(Some((text, Traits { bom, mode: platform::mode(&metadata) })))
+        Ok(Some((text, FileAttributes { bom, mode: platform::mode(&metadata) })))
     }
 
     /// `expected` is only a hint of the length.
     pub fn bytes(&self, path: &RelPath, expected: u64) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::with_capacity(expected as usize + 1);
-        self.0.open(path.as_path())?.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+        self.root.open(path.as_path())?.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
         Ok(bytes)
     }
 
     /// The names in a folder, with `/` after those of folders.
     pub fn list(&self, folder: &RelPath) -> Result<Vec<String>> {
-        let entries = self.0.read_dir(folder.as_path()).with_context(|| format!("cannot list {folder}"))?;
+        let entries =
+            self.root.read_dir(folder.as_path()).with_context(|| format!("cannot list {folder}"))?;
         let names = entries.flatten().map(|entry| {
             let slash = if entry.file_type().is_ok_and(|kind| kind.is_dir()) { "/" } else { "" };
             format!("{}{slash}", entry.file_name().to_string_lossy())
@@ -119,27 +111,27 @@ impl Disk {
     }
 
     /// Replaces or creates a file so that a crash leaves the old text or the new, never a part.
-    pub fn write(&self, path: &RelPath, text: &str, traits: Traits) -> Result<()> {
+    pub fn write(&self, path: &RelPath, text: &str, attributes: FileAttributes) -> Result<()> {
         ensure!(!self.is_read_only(path), "{path} is read-only. Make it writable, then accept again.");
-        let bytes = [if traits.bom { text::BOM } else { "" }, text].concat().into_bytes();
+        let bytes = [if attributes.bom { text::BOM } else { "" }, text].concat().into_bytes();
         let old = self.metadata(path);
         let written = match &old {
             // A rename would split a hard link from its twins.
             Some(old) if platform::is_hard_linked(old) => self.overwrite(path, &bytes, old.len()),
-            _ => self.replace(path, &bytes, old.as_ref(), traits, None),
+            _ => self.replace(path, &bytes, old.as_ref(), attributes, None),
         };
         written.with_context(|| format!("cannot write {path}"))
     }
 
     /// Puts back a file's very bytes and mode.
-    pub fn restore(&self, path: &RelPath, bytes: &[u8], traits: Traits) -> Result<()> {
-        let restored = self.replace(path, bytes, self.metadata(path).as_ref(), traits, traits.mode);
+    pub fn restore(&self, path: &RelPath, bytes: &[u8], attributes: FileAttributes) -> Result<()> {
+        let restored = self.replace(path, bytes, self.metadata(path).as_ref(), attributes, attributes.mode);
         restored.with_context(|| format!("cannot write {path}"))
     }
 
     /// The file grows first, so that a full disk is met while the old text is still whole.
     fn overwrite(&self, path: &RelPath, bytes: &[u8], old_length: u64) -> io::Result<()> {
-        let mut file = self.0.open_with(path.as_path(), OpenOptions::new().write(true))?;
+        let mut file = self.root.open_with(path.as_path(), OpenOptions::new().write(true))?;
         let (over, beyond) = bytes.split_at(bytes.len().min(old_length as usize));
         file.seek(SeekFrom::End(0))?;
         file.write_all(beyond).inspect_err(|_| drop(file.set_len(old_length)))?;
@@ -154,30 +146,52 @@ impl Disk {
         path: &RelPath,
         bytes: &[u8],
         old: Option<&Metadata>,
-        traits: Traits,
+        attributes: FileAttributes,
         exact_mode: Option<u32>,
     ) -> io::Result<()> {
         self.make_parent(path)?;
-        let temporary = path.as_path().with_file_name(format!(".og-{:08x}.tmp", fastrand::u32(..)));
-        let mut options = OpenOptions::new();
-        platform::set_new_mode(options.write(true).create_new(true), traits);
-        let mut file = self.0.open_with(&temporary, &options)?;
-        let mut fill = || {
+        let fill = |file: &mut File| {
             if let Some(old) = old {
-                platform::copy_owner(&file, old);
+                platform::copy_owner(file, old);
                 file.set_permissions(old.permissions())?;
             }
-            exact_mode.map_or(Ok(()), |mode| platform::set_mode(&file, mode))?;
+            if let Some(mode) = exact_mode {
+                platform::set_mode(file, mode)?;
+            }
             file.write_all(bytes)?;
-            file.sync_data()?;
-            self.0.rename(&temporary, &self.0, path.as_path())
+            file.sync_data()
         };
-        fill().inspect_err(|_| drop(self.0.remove_file(&temporary)))
+        #[cfg(target_os = "linux")]
+        if let Some(staging) = &self.staging
+            && let Some(mut file) = UnnamedFile::create(&self.root, path, attributes, staging)
+        {
+            fill(&mut file.file)?;
+            if file.replace(&self.root, path).is_ok() {
+                return Ok(());
+            }
+        }
+        let temporary = temporary_name(path);
+        self.remove_leftover(path);
+        let mut options = OpenOptions::new();
+        platform::set_new_mode(options.write(true).create_new(true), attributes);
+        let mut file = self.root.open_with(&temporary, &options)?;
+        let written = fill(&mut file).and_then(|()| self.root.rename(&temporary, &self.root, path.as_path()));
+        written.inspect_err(|_| self.remove_leftover(path))
+    }
+
+    /// Removes the temporary file that a write to `path` leaves if it is cut short.
+    pub fn remove_leftover(&self, path: &RelPath) {
+        match self.root.remove_file(temporary_name(path)) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                log::warn!("cannot remove the temporary file beside {path}: {error}");
+            }
+            _ => {}
+        }
     }
 
     pub fn make_parent(&self, path: &RelPath) -> io::Result<()> {
         match path.as_path().parent() {
-            Some(parent) if !parent.as_os_str().is_empty() => self.0.create_dir_all(parent),
+            Some(parent) if !parent.as_os_str().is_empty() => self.root.create_dir_all(parent),
             _ => Ok(()),
         }
     }
@@ -185,12 +199,12 @@ impl Disk {
     pub fn rename(&self, from: &RelPath, to: &RelPath) -> Result<()> {
         ensure!(!self.exists(to), "{to} already exists");
         let renamed =
-            self.make_parent(to).and_then(|()| self.0.rename(from.as_path(), &self.0, to.as_path()));
+            self.make_parent(to).and_then(|()| self.root.rename(from.as_path(), &self.root, to.as_path()));
         renamed.with_context(|| format!("cannot move {from} to {to}"))
     }
 
     /// Removes empty folders, from the deepest up to `folder`. Gives whether that one went too.
-    pub fn remove_hollow(&self, folder: &RelPath) -> bool {
+    pub fn remove_empty_folders(&self, folder: &RelPath) -> bool {
         fn remove(root: &Dir, folder: &Path) -> io::Result<()> {
             for entry in root.read_dir(folder)?.flatten() {
                 if entry.file_type()?.is_dir() {
@@ -199,19 +213,25 @@ impl Disk {
             }
             root.remove_dir(folder)
         }
-        remove(&self.0, folder.as_path()).is_ok()
+        remove(&self.root, folder.as_path()).is_ok()
     }
 
     pub fn delete(&self, path: &RelPath) -> Result<()> {
-        self.0.remove_file(path.as_path()).with_context(|| format!("cannot delete {path}"))
+        self.root.remove_file(path.as_path()).with_context(|| format!("cannot delete {path}"))
     }
+}
+
+/// It follows from the path, so that the next og can find it after a kill.
+fn temporary_name(path: &RelPath) -> PathBuf {
+    let hash = text::sha256_hex(path.as_str().as_bytes());
+    path.as_path().with_file_name(format!(".og-{}.tmp", &hash[..8]))
 }
 
 #[cfg(unix)]
 mod platform {
     use cap_std::fs::{MetadataExt, OpenOptionsExt};
 
-    use super::{File, Metadata, OpenOptions, Traits};
+    use super::{File, FileAttributes, Metadata, OpenOptions};
 
     pub fn mode(metadata: &Metadata) -> Option<u32> {
         Some(metadata.mode() & 0o777)
@@ -221,8 +241,8 @@ mod platform {
         metadata.nlink() > 1
     }
 
-    pub fn set_new_mode(options: &mut OpenOptions, traits: Traits) {
-        options.mode(traits.mode.unwrap_or(0o666));
+    pub fn set_new_mode(options: &mut OpenOptions, attributes: FileAttributes) {
+        options.mode(attributes.mode.unwrap_or(0o666));
     }
 
     pub fn set_mode(file: &File, mode: u32) -> std::io::Result<()> {
@@ -237,7 +257,7 @@ mod platform {
 
 #[cfg(not(unix))]
 mod platform {
-    use super::{File, Metadata, OpenOptions, Traits};
+    use super::{File, FileAttributes, Metadata, OpenOptions};
 
     pub fn mode(_: &Metadata) -> Option<u32> {
         None
@@ -247,7 +267,7 @@ mod platform {
         false
     }
 
-    pub fn set_new_mode(_: &mut OpenOptions, _: Traits) {}
+    pub fn set_new_mode(_: &mut OpenOptions, _: FileAttributes) {}
 
     pub fn set_mode(_: &File, _: u32) -> std::io::Result<()> {
         Ok(())

@@ -1,62 +1,41 @@
-//! A project's text: the editor's buffers over the fenced disk. Nothing else opens its files.
+//! A project's files: the disk behind a fence, and the editor's buffers over it.
 
 mod backup;
-mod buffers;
+mod buffer;
 mod complete;
 mod disk;
-mod editor;
 mod path;
-mod problems;
 mod secrets;
+mod snapshot;
+mod stamp;
+#[cfg(target_os = "linux")]
+mod unnamed_file;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
-pub use self::backup::{Backup, Comparison, Image, Rewrite};
-pub use self::buffers::{Buffers, OwedSave, Snapshot, Standing};
+pub use self::backup::{Backup, BackupId, DiskChange, FileBytes};
+pub use self::buffer::{Buffer, BufferSnapshot, DiskComparison, DiskSync, LineEdit};
 pub use self::complete::complete_path;
-pub use self::disk::{Disk, MAX_FILE_BYTES, Stamp, Traits};
-pub use self::editor::{Editor, EditorRequest, HOW_TO_RELOAD, PLUGIN_GRACE, Splice};
+pub use self::disk::{Disk, FileAttributes, MAX_FILE_BYTES};
 pub use self::path::{RelPath, real_path, repository_of};
-pub use self::problems::{Problem, Problems};
 use self::secrets::Secrets;
+pub use self::snapshot::{Buffers, FileState, Snapshot};
+pub use self::stamp::FileStamp;
 use crate::config::Config;
 use crate::sync::Lock;
 
 /// A walk stops here, so that a start in the wrong folder stays cheap.
 const MAX_FILES: usize = 200_000;
 
-/// A file as it stands, before any staged edit.
-#[derive(Clone, Debug, Default)]
-pub struct Current {
-    /// `None` if there is no such file.
-    pub text: Option<Arc<str>>,
-    pub traits: Traits,
-    pub buffer: Option<(Snapshot, Standing)>,
-}
-
-impl Current {
-    pub fn standing(&self) -> Standing {
-        match &self.buffer {
-            // A deleted file has nothing to reload.
-            Some((_, Standing::Stale)) if self.text.is_none() => Standing::Clean,
-            Some((_, standing)) => *standing,
-            None => Standing::Clean,
-        }
-    }
-}
-
+/// The project's folder, and the rules on which of its files og may see.
 pub struct Workspace {
     root: PathBuf,
     /// og's own folders, which must not turn up in a search of a home folder.
     hidden: Vec<PathBuf>,
     secrets: Lock<Secrets>,
     pub disk: Disk,
-    pub buffers: Buffers,
-    pub problems: Problems,
-    pub editor: Option<Arc<dyn Editor>>,
 }
 
 impl Workspace {
@@ -66,19 +45,8 @@ impl Workspace {
             Disk::open(&root).with_context(|| format!("cannot open the project {}", root.display()))?;
         let own = [&config.dirs.state, &config.dirs.cache, &config.session_dir];
         let hidden = own.into_iter().map(|folder| real_path(&root.join(folder))).collect();
-        Ok(Self {
-            root,
-            hidden,
-            secrets: Lock::new(Secrets::new(&config.secrets)?),
-            disk,
-            buffers: Buffers::default(),
-            problems: Problems::default(),
-            editor: None,
-        })
-    }
-
-    pub fn with_editor(self, buffers: Buffers, problems: Problems, editor: Arc<dyn Editor>) -> Self {
-        Self { buffers, problems, editor: Some(editor), ..self }
+        let disk = disk.with_staging_folder(config.dirs.cache.join("staging"));
+        Ok(Self { root, hidden, secrets: Lock::new(Secrets::new(&config.secrets)?), disk })
     }
 
     pub fn root(&self) -> &Path {
@@ -88,31 +56,9 @@ impl Workspace {
     /// The root as git names it, with a final `/`, or else empty. `git apply` skips, without a word,
     /// a file that is not named from the top of the repository.
     pub fn folder_in_repository(&self) -> String {
-        let folder = repository_of(&self.root).and_then(|top| RelPath::within(top, &self.root));
-        folder
-            .filter(|folder| !folder.as_str().is_empty())
-            .map_or_else(String::new, |folder| format!("{folder}/"))
-    }
-
-    /// The editor, if it has a plugin that can save and reload.
-    pub fn plugin(&self) -> Option<&dyn Editor> {
-        self.editor.as_deref().filter(|editor| editor.has_plugin())
-    }
-
-    /// Due before these files are read or changed. A plugin reloads those that changed on disk.
-    pub async fn pull(&self, paths: impl IntoIterator<Item = &RelPath>) {
-        let Some(editor) = &self.editor else { return };
-        let mut paths: Vec<_> = paths.into_iter().map(|path| self.absolute(path)).collect();
-        editor.pull(paths.clone()).await;
-        let is_stale = |path: &PathBuf| {
-            path.is_file() && matches!(self.buffers.get_with_standing(path), Some((_, Standing::Stale)))
-        };
-        paths.retain(|path| editor.has_plugin() && is_stale(path));
-        if !paths.is_empty() {
-            drop(editor.request(EditorRequest::Reload(paths.clone())));
-            let mut changes = self.buffers.subscribe();
-            let reloaded = changes.wait_for(|()| !paths.iter().any(is_stale));
-            let _ = tokio::time::timeout(PLUGIN_GRACE, reloaded).await;
+        match repository_of(&self.root).and_then(|top| RelPath::within(top, &self.root)) {
+            Some(folder) if !folder.as_str().is_empty() => format!("{folder}/"),
+            _ => String::new(),
         }
     }
 
@@ -154,49 +100,21 @@ impl Workspace {
         self.root.join(given).is_symlink()
     }
 
-    pub fn current(&self, path: &RelPath) -> Result<Current> {
-        let buffer = self.buffers.get_with_standing(&self.absolute(path));
-        // Even under a buffer: its editor would save og's text in the file's own encoding.
-        let on_disk = self.disk.read(path)?;
-        let traits = on_disk.as_ref().map(|(_, traits)| *traits).unwrap_or_default();
-        let text = match &buffer {
-            None | Some((_, Standing::Stale)) => on_disk.map(|(text, _)| text),
-            Some((snapshot, _)) => Some(snapshot.rope.to_string()),
-        };
-        Ok(Current { text: text.map(Arc::from), traits, buffer })
+    /// The regular files at or below `folder` that no ignore rule hides.
+    fn files_on_disk(&self, folder: &RelPath) -> Vec<RelPath> {
+        self.walk(folder).map(|(path, _)| path).collect()
     }
 
-    pub fn exists(&self, path: &RelPath) -> bool {
-        self.disk.exists(path) || self.current(path).is_ok_and(|current| current.text.is_some())
-    }
-
-    /// The project's open files, each with its standing.
-    pub fn open_files(&self) -> Vec<(RelPath, Standing)> {
-        let standing = |path: &PathBuf| Some((self.relative(path)?, self.buffers.get_with_standing(path)?.1));
-        self.buffers.paths().iter().filter_map(standing).collect()
-    }
-
-    /// The regular files at or below `folder` that no ignore rule hides, in order.
-    pub fn files(&self, folder: &RelPath) -> Vec<RelPath> {
-        let mut files: Vec<_> = self.walk(folder).map(|(path, _)| path).collect();
-        let open = self.buffers.paths().into_iter().filter_map(|path| self.relative(&path));
-        files.extend(
-            open.filter(|path| path.below(folder).is_some() && !self.disk.exists(path) && self.exists(path)),
-        );
-        files.sort();
-        files
-    }
-
-    /// All such files that are on disk, in order.
-    pub fn stamped_files(&self) -> Vec<(RelPath, Stamp)> {
-        let stamped = self.with_metadata().filter_map(|(path, metadata)| Some((path, Stamp::of(&metadata)?)));
-        let mut files: Vec<_> = stamped.collect();
+    /// All such files in the project, in order, with their stamps.
+    pub fn stamped_files(&self) -> Vec<(RelPath, FileStamp)> {
+        let mut files = Vec::new();
+        for (path, entry) in self.walk(&RelPath::default()) {
+            if let Some(stamp) = entry.metadata().ok().as_ref().and_then(FileStamp::of) {
+                files.push((path, stamp));
+            }
+        }
         files.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         files
-    }
-
-    fn with_metadata(&self) -> impl Iterator<Item = (RelPath, std::fs::Metadata)> {
-        self.walk(&RelPath::default()).filter_map(|(path, entry)| Some((path, entry.metadata().ok()?)))
     }
 
     /// The files that an ignore rule hides, with their sizes. Empty files and caches are left out.
@@ -234,15 +152,6 @@ impl Workspace {
         let walk = walk.hidden(false).require_git(false).git_exclude(has_git).filter_entry(is_shown).build();
         let files = walk.flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
         files.filter_map(|entry| Some((self.relative(entry.path())?, entry))).take(MAX_FILES)
-    }
-
-    /// The open files whose text is not the disk's.
-    pub fn unsaved(&self) -> impl Iterator<Item = (RelPath, Option<Arc<str>>)> {
-        let unsaved = self
-            .open_files()
-            .into_iter()
-            .filter(|(_, standing)| matches!(standing, Standing::Unsaved | Standing::Diverged));
-        unsaved.filter_map(|(path, _)| self.current(&path).ok().map(|current| (path, current.text)))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 use std::{fmt, fs};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::text;
@@ -13,7 +14,7 @@ const MAX_LINKS: usize = 40;
 
 /// Relative to the root, with `/` between names and no link or `..` left in it, so that one
 /// file has one spelling. The root itself is empty.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct RelPath(String);
 

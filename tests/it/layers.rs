@@ -6,29 +6,58 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 /// A module may import only from the rows above its own.
-const LAYERS: [&[&str]; 12] = [
+const LAYERS: [&[&str]; 18] = [
     &["sync", "text", "child", "parallel"],
+    &["config"],
+    &["blobs", "workspace", "net"],
     &["message"],
-    &["config", "event"],
-    &["net"],
+    &["protocol"],
     &["plugin", "mcp", "web"],
-    &["workspace", "provider", "shell"],
+    &["provider", "shell"],
     &["review", "map", "prompts"],
-    &["session", "tools"],
-    &["agent", "setup"],
+    &["conversation", "policy"],
+    &["services"],
+    &["tools"],
+    &["agent"],
+    &["project"],
+    &["setup"],
     &["cli"],
     &["lsp", "term", "acp"],
-    &["lib", "main"],
+    &["lib"],
+    &["main"],
+];
+
+const FRONT_END_MAY_USE: [&str; 8] =
+    ["project", "protocol", "config", "message", "workspace", "text", "sync", "cli"];
+
+/// Modules, and what each must not import though it lies below.
+const BARRED: [(&str, &[&str]); 4] = [
+    ("agent", &["conversation"]),
+    ("tools", &["conversation"]),
+    ("conversation", &["provider", "shell", "plugin", "mcp", "map"]),
+    ("review", &["provider", "shell", "plugin", "mcp"]),
 ];
 
 /// Words, and the only modules that may use them.
-const OWNERS: [(&str, &[&str]); 7] = [
+const OWNERS: [(&str, &[&str]); 11] = [
     ("tower_lsp", &["lsp"]),
     ("reqwest", &["net", "provider", "web", "mcp"]),
     ("cap_std", &["workspace"]),
     (r"println!|print!|dbg!|io::stderr\(", &["term"]),
     (r"io::stdout\(", &["term", "lsp", "acp"]),
     ("rmcp", &["mcp"]),
+    // Some key of each wire's JSON.
+    (r#""(tool_calls|tool_use|function_call_output|functionCall|toolUse)""#, &["provider"]),
+    // The project's files are written in one place, and by way of one queue.
+    (r"disk\.(write|restore|rename|delete)\(", &["project"]),
+    (r"Lock<Project|Mutex<Project|Lock<Conversation>|static RUNNING", &[]),
+    (
+        r"\btokio",
+        &[
+            "child", "net", "plugin", "mcp", "web", "provider", "shell", "tools", "agent", "project", "lsp",
+            "term", "acp", "lib",
+        ],
+    ),
     ("agent_client_protocol", &["acp"]),
 ];
 
@@ -59,7 +88,15 @@ fn imports_point_one_way() {
         let source = fs::read_to_string(path).unwrap();
         for found in import.captures_iter(&source) {
             for used in found[1].trim_matches(['{', '}']).split(',').map(str::trim) {
-                assert!(used == module || layer(used) < layer(module), "{} imports {used}", path.display());
+                let is_front_end = ["lsp", "term", "acp"].contains(&module);
+                let is_barred = BARRED.iter().any(|(name, barred)| *name == module && barred.contains(&used))
+                    // `og doctor` and `og setup` look at more than a project.
+                    || (is_front_end && !FRONT_END_MAY_USE.contains(&used) && (module, used) != ("term", "setup"));
+                assert!(
+                    used == module || (layer(used) < layer(module) && !is_barred),
+                    "{} imports {used}",
+                    path.display()
+                );
             }
         }
         for (word, owners) in OWNERS {

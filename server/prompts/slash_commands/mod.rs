@@ -10,6 +10,7 @@ use regex::{Captures, Regex};
 use self::changes::changes;
 use super::{entries, front_matter, read, repository};
 use crate::config::Config;
+use crate::protocol;
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -31,13 +32,6 @@ pub struct SlashCommands {
     /// By lower-case name.
     pub templates: BTreeMap<String, Template>,
     pub warnings: Vec<String>,
-}
-
-/// The lower-case name and the arguments of `/name arguments`.
-pub fn invocation(prompt: &str) -> Option<(String, &str)> {
-    let rest = prompt.trim().strip_prefix('/')?;
-    let (name, arguments) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
-    (!name.is_empty() && !name.contains('/')).then(|| (name.to_lowercase(), arguments.trim()))
 }
 
 impl SlashCommands {
@@ -72,7 +66,7 @@ impl SlashCommands {
     }
 
     pub fn invoked<'a>(&self, prompt: &'a str) -> Option<(&Template, &'a str)> {
-        let (name, arguments) = invocation(prompt)?;
+        let (name, arguments) = protocol::slash_command(prompt)?;
         Some((self.templates.get(&name)?, arguments))
     }
 }

@@ -144,7 +144,8 @@ fn read_usage(usage: &Value, builder: &mut ReplyBuilder) {
     let has_cache_counts =
         usage["cache_read_input_tokens"].is_number() || usage["cache_creation_input_tokens"].is_number();
     if input > 0 && (has_cache_counts || builder.usage.cached == 0) {
-        builder.usage.input = input + builder.usage.cached + number(&usage["cache_creation_input_tokens"]);
+        builder.usage.cache_write = number(&usage["cache_creation_input_tokens"]);
+        builder.usage.input = input + builder.usage.cached + builder.usage.cache_write;
     }
     builder.usage.output = number(&usage["output_tokens"]).max(builder.usage.output);
 }

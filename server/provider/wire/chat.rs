@@ -91,6 +91,7 @@ impl Wire for Chat {
         if usage.is_object() {
             let cached = number(&usage["prompt_tokens_details"]["cached_tokens"]);
             builder.usage = Usage {
+                cache_write: 0,
                 input: number(&usage["prompt_tokens"]),
                 cached,
                 output: number(&usage["completion_tokens"]),

@@ -80,8 +80,9 @@ impl Wire for Converse {
         builder.stop = stop(string(&event["stopReason"])).or(builder.stop.take());
         if let Some(usage) = event.get("usage") {
             let cached = number(&usage["cacheReadInputTokens"]);
-            let input = number(&usage["inputTokens"]) + cached + number(&usage["cacheWriteInputTokens"]);
-            builder.usage = Usage { input, cached, output: number(&usage["outputTokens"]) };
+            let cache_write = number(&usage["cacheWriteInputTokens"]);
+            let input = number(&usage["inputTokens"]) + cached + cache_write;
+            builder.usage = Usage { input, cached, cache_write, output: number(&usage["outputTokens"]) };
         }
         Ok(())
     }

@@ -80,6 +80,7 @@ impl Wire for Google {
         {
             let output = number(&usage["candidatesTokenCount"]) + number(&usage["thoughtsTokenCount"]);
             builder.usage = Usage {
+                cache_write: 0,
                 input: number(&usage["promptTokenCount"]),
                 cached: number(&usage["cachedContentTokenCount"]),
                 output,

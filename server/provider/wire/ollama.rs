@@ -60,6 +60,7 @@ impl Wire for Ollama {
         if event["done"] == true {
             builder.stop = stop(string(&event["done_reason"])).or(Some(Stop::Finished));
             builder.usage = Usage {
+                cache_write: 0,
                 input: number(&event["prompt_eval_count"]),
                 cached: 0,
                 output: number(&event["eval_count"]),

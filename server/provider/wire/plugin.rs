@@ -45,6 +45,7 @@ pub async fn complete(
         );
     }
     builder.usage = Usage {
+        cache_write: 0,
         input: number(&answer["usage"]["prompt_tokens"]),
         cached: 0,
         output: number(&answer["usage"]["completion_tokens"]),

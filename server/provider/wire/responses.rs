@@ -85,6 +85,7 @@ impl Wire for Responses {
                 let usage = &response["usage"];
                 let cached = number(&usage["input_tokens_details"]["cached_tokens"]);
                 builder.usage = Usage {
+                    cache_write: 0,
                     input: number(&usage["input_tokens"]),
                     cached,
                     output: number(&usage["output_tokens"]),

@@ -11,8 +11,8 @@ use rustyline::history::FileHistory;
 use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{CompletionType, Editor};
 
-use crate::agent::MAX_PROMPT_BYTES;
 use crate::config::dirs;
+use crate::protocol::MAX_PROMPT_BYTES;
 use crate::sync::Lock;
 use crate::term::{out, tty};
 use crate::text;

@@ -4,7 +4,6 @@ mod input;
 mod review;
 mod slash;
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -13,46 +12,35 @@ use self::input::Input;
 use self::slash::Next;
 use super::printer::Printer;
 use super::tty::Interrupts;
-use super::{Exit, Project, fail, out};
-use crate::agent::{Agent, Audience, Events, Options};
+use super::{Exit, TermProject, fail, out, style};
 use crate::cli::TurnArgs;
-use crate::config::{Overrides, Review};
-use crate::event::{Command, Event, NoticeKind};
-use crate::message::Prompt;
+use crate::config::{Dirs, Review};
+use crate::protocol::{
+    ConversationId, Event, Interactivity, NoticeKind, PromptInput, Request, Settings, Update,
+};
 
 const TICK: Duration = Duration::from_millis(100);
 /// How much of a resumed conversation is shown again.
 const REPLAYED_EVENTS: usize = 40;
 
-struct Repl {
-    project: Project,
-    overrides: Overrides,
-    agent: Arc<Agent>,
-    events: Events,
+struct Repl<'a> {
+    project: &'a mut TermProject,
+    conversation: ConversationId,
     input: Input,
     printer: Printer,
     /// The user answered "always" to an edit. It lasts until og ends.
-    accepts_all_edits: bool,
+    accepts_later_edits: bool,
 }
 
-pub async fn run(args: &TurnArgs, overrides: Overrides) -> Result<Exit> {
-    let project = Project::here(&overrides)?;
-    project.warn();
-    let input = Input::new(
-        project.config.dirs.project_state(project.workspace.root()).join("history"),
-        slash::completer(&project),
-    )?;
-    let (agent, events) = project.start(project.to_resume(args)?.as_deref(), options(&overrides, &input))?;
-    let mut repl = Repl {
-        project,
-        overrides,
-        agent,
-        events,
-        input,
-        printer: Printer::default(),
-        accepts_all_edits: false,
-    };
-    repl.greet()?;
+pub async fn run(args: &TurnArgs, project: &mut TermProject) -> Result<Exit> {
+    project.check_config().await?;
+    let history = Dirs::find()?.project_state(project.handle.root()).join("history");
+    let input = Input::new(history, slash::completer(project))?;
+    let conversation =
+        project.handle.open(project.to_resume(args).await?, settings(project, &input), false).await?;
+    let mut repl =
+        Repl { project, conversation, input, printer: Printer::default(), accepts_later_edits: false };
+    repl.greet().await?;
     let mut interrupts = Interrupts::listen()?;
     loop {
         let line = tokio::select! {
@@ -66,7 +54,9 @@ pub async fn run(args: &TurnArgs, overrides: Overrides) -> Result<Exit> {
         };
         let sent = match next {
             Ok(Next::Quit) => return Ok(Exit::Done),
-            Ok(Next::Send) if !line.is_empty() => repl.agent.send(Command::Prompt(Prompt::new(line))),
+            Ok(Next::Send) if !line.is_empty() => {
+                repl.project.handle.prompt(&repl.conversation, PromptInput::new(line)).await
+            }
             other => other.map(drop),
         };
         if let Err(error) = sent {
@@ -78,72 +68,93 @@ pub async fn run(args: &TurnArgs, overrides: Overrides) -> Result<Exit> {
     }
 }
 
-fn options(overrides: &Overrides, input: &Input) -> Options {
-    let audience = if input.is_interactive() { Audience::User } else { Audience::Nobody };
-    Options { overrides: overrides.clone(), review: Review::Step, audience }
+fn settings(project: &TermProject, input: &Input) -> Settings {
+    let interactivity = if input.is_interactive() { Interactivity::Dialog } else { Interactivity::Nobody };
+    Settings::new(project.overrides.clone(), Review::Step, interactivity)
 }
 
-impl Repl {
-    fn switch(&mut self, resume: Option<&str>) -> Result<()> {
-        if resume != Some(self.agent.id()) {
-            (self.agent, self.events) = self.project.start(resume, options(&self.overrides, &self.input))?;
+impl Repl<'_> {
+    /// Goes on to a saved conversation, or else to a new one.
+    async fn switch(&mut self, saved: Option<ConversationId>) -> Result<()> {
+        if saved.as_ref() != Some(&self.conversation) {
+            let settings = Settings {
+                accepts_later_edits: self.accepts_later_edits,
+                ..settings(self.project, &self.input)
+            };
+            let opened = self.project.handle.open(saved, settings, false).await?;
+            self.project.handle.notify(Request::Leave(std::mem::replace(&mut self.conversation, opened)));
         }
-        self.greet()
+        self.greet().await
     }
 
-    fn greet(&mut self) -> Result<()> {
-        let replay = if self.input.is_interactive() { self.agent.replay() } else { Vec::new() };
-        for event in &replay[replay.len().saturating_sub(REPLAYED_EVENTS)..] {
-            if let Event::Notice { kind: NoticeKind::Prompt, text } = event {
-                self.printer.end_line()?;
-                out::print(&format!("og> {text}\n"))?;
+    async fn greet(&mut self) -> Result<()> {
+        if self.input.is_interactive() {
+            let transcript = self.project.handle.view(&self.conversation).await?.transcript;
+            for event in &transcript[transcript.len().saturating_sub(REPLAYED_EVENTS)..] {
+                if let Event::Notice { kind: NoticeKind::Prompt, text } = event {
+                    self.printer.end_line()?;
+                    out::print(&format!("og> {text}\n"))?;
+                }
+                self.printer.print(event)?;
             }
-            self.printer.print(event)?;
         }
         self.printer.end_line()?;
-        out::status(&format!("session: {}", self.agent.id()));
+        out::status(&format!("session: {}", self.conversation));
         Ok(())
     }
 
-    /// Shows events and asks about approvals until the agent rests. Gives whether og is to end.
+    /// Shows events and asks about approvals until the conversation is idle. Gives whether og is to end.
     async fn follow(&mut self, interrupts: &mut Interrupts) -> Result<bool> {
-        let (started, mut may_spin) = (Instant::now(), true);
-        let (mut may_ask, mut is_terminated) = (self.agent.is_busy() && self.input.is_interactive(), false);
+        let started = Instant::now();
+        let mut may_spin = true;
+        let mut has_run_turn = false;
+        let mut is_cancelled = false;
+        let mut is_terminated = false;
+        self.project.request_pause(&self.conversation);
         loop {
-            self.agent.settled().await;
-            while let Ok(event) = self.events.try_recv() {
-                self.printer.print(&event)?;
-            }
-            if let Some(approval) = self.agent.approvals().first().filter(|_| may_ask) {
-                self.printer.end_line()?;
-                let before = approval.clone();
-                may_ask = self.review(approval).await?;
-                self.agent.settled().await;
-                // An edit that cannot be written would be accepted for ever.
-                self.accepts_all_edits &= self.agent.approvals().first() != Some(&before);
-                if !may_ask {
-                    self.agent.send(Command::Cancel)?;
-                }
-                continue;
-            }
-            if !self.agent.is_busy() {
-                return Ok(is_terminated);
-            }
-            tokio::select! {
-                Some(event) = self.events.recv() => {
-                                        self.printer.print(&event)?;
-                }
+            let update = tokio::select! {
+                update = self.project.next_update() => update?,
                 is_final = interrupts.next() => {
-                    (may_ask, is_terminated) = (false, is_final);
-                    self.agent.send(Command::Cancel)?;
+                    is_cancelled = true;
+                    is_terminated = is_final;
+                    self.project.cancel(&self.conversation);
+                    continue;
                 }
-                () = tokio::time::sleep(TICK), if may_spin => {
+                () = tokio::time::sleep(TICK), if may_spin && has_run_turn => {
                     // The spinner would wipe out what the user is typing.
                     may_spin = !self.input.has_typing();
                     if may_spin {
                         self.printer.spin(started.elapsed());
                     }
+                    continue;
                 }
+            };
+            match update {
+                Update::Event(envelope) => {
+                    has_run_turn |= matches!(envelope.event, Event::TurnStarted { .. });
+                    self.printer.print(&envelope.event)?;
+                }
+                Update::AppliedUnasked(_, files) => {
+                    self.printer.end_line()?;
+                    for file in files {
+                        out::data(&style::diff(&file.patch))?;
+                    }
+                }
+                Update::Paused(_, status) => {
+                    self.printer.end_line()?;
+                    match status.approvals.first() {
+                        Some(approval) if has_run_turn && !is_cancelled && self.input.is_interactive() => {
+                            is_cancelled = !self.review(approval).await?;
+                        }
+                        _ if status.is_running => is_cancelled = true,
+                        _ => return Ok(is_terminated),
+                    }
+                    if is_cancelled {
+                        self.project.cancel(&self.conversation);
+                    }
+                    self.project.request_pause(&self.conversation);
+                }
+                Update::Opened(_) | Update::UndoEnded { .. } | Update::Editor { .. } => {}
             }
         }
     }

@@ -3,10 +3,12 @@
 use anyhow::Result;
 
 use super::Repl;
-use crate::event::{Approval, Command, Decision, FileView, HunkState, HunkView, Subject, Verdict};
-use crate::review::describe;
+use crate::protocol::{
+    Approval, ApprovalKind, Decision, FileView, HunkState, HunkView, Request, SettingChange, Verdict,
+};
 use crate::term::out;
 use crate::term::style::{self, BOLD, YELLOW};
+use crate::workspace::RelPath;
 
 enum Answer {
     Decided(Verdict, Option<String>),
@@ -14,21 +16,19 @@ enum Answer {
     Cancel,
 }
 
-impl Repl {
+impl Repl<'_> {
     /// Gives false if the user cancelled instead.
     pub(super) async fn review(&mut self, approval: &Approval) -> Result<bool> {
-        let answer = match &approval.subject {
-            Subject::Edits { files } => {
+        let answer = match &approval.kind {
+            ApprovalKind::Edits { files } => {
                 hunks(files).try_for_each(|(path, hunk)| show(path, hunk))?;
-                match (self.accepts_all_edits, hunks(files).count()) {
-                    (true, _) => Answer::Decided(Verdict::Accept, None),
-                    (_, 1) => self.ask("Apply? [y]es, [n]o, [a]lways, or say why not: ", "yna").await?,
-                    _ => {
-                        self.ask("Apply? [y]es, [n]o, by [h]unk, [a]lways, or say why not: ", "ynha").await?
-                    }
+                if hunks(files).count() == 1 {
+                    self.ask("Apply? [y]es, [n]o, [a]lways, or say why not: ", "yna").await?
+                } else {
+                    self.ask("Apply? [y]es, [n]o, by [h]unk, [a]lways, or say why not: ", "ynha").await?
                 }
             }
-            Subject::Command { command, rules, warning, .. } => {
+            ApprovalKind::Action { command, rules, warning, .. } => {
                 out::data(&format!("{}\n", style::paint(BOLD, &format!("$ {command}"))))?;
                 warning.iter().try_for_each(|warning| out::data(&(style::paint(YELLOW, warning) + "\n")))?;
                 if rules.is_empty() {
@@ -39,14 +39,20 @@ impl Repl {
                 }
             }
             // Only an editor has anything to save.
-            Subject::Save { .. } => return Ok(true),
+            ApprovalKind::Save { .. } => Answer::Cancel,
         };
         match answer {
             Answer::Cancel => return Ok(false),
             Answer::ByHunk => return self.review_by_hunk(approval).await,
             Answer::Decided(verdict, reason) => {
-                self.accepts_all_edits |= verdict == Verdict::Always && !approval.files().is_empty();
-                self.decide(Decision { reason, ..approval.decision(verdict) });
+                if verdict == Verdict::Always && approval.is_edits() {
+                    self.accepts_later_edits = true;
+                    self.project.handle.notify(Request::Configure(
+                        self.conversation.clone(),
+                        SettingChange::AcceptLaterEdits,
+                    ));
+                }
+                self.decide(vec![Decision { reason, ..approval.decision(verdict) }]).await;
             }
         }
         Ok(true)
@@ -66,13 +72,17 @@ impl Repl {
         }
         let is_whole = decisions.len() == hunks(approval.files()).count();
         decisions.sort_by_key(|decision| decision.reason.is_some());
-        decisions.into_iter().for_each(|decision| self.decide(decision));
+        self.decide(decisions).await;
         Ok(is_whole)
     }
 
-    fn decide(&self, decision: Decision) {
-        if let Err(error) = self.agent.send(Command::Decide(decision)) {
-            crate::term::fail(&error);
+    async fn decide(&self, decisions: Vec<Decision>) {
+        let send = |decision| self.project.handle.decide(&self.conversation, decision);
+        let replies: Vec<_> = decisions.into_iter().map(send).collect();
+        for reply in replies {
+            if let Err(error) = reply.await {
+                crate::term::fail(&error);
+            }
         }
     }
 
@@ -96,13 +106,13 @@ impl Repl {
     }
 }
 
-fn hunks(files: &[FileView]) -> impl Iterator<Item = (&str, &HunkView)> {
-    files.iter().flat_map(|file| file.hunks.iter().map(|hunk| (file.path.as_str(), hunk)))
+fn hunks(files: &[FileView]) -> impl Iterator<Item = (&RelPath, &HunkView)> {
+    files.iter().flat_map(|file| file.hunks.iter().map(|hunk| (&file.path, hunk)))
 }
 
-fn show(path: &str, hunk: &HunkView) -> std::io::Result<()> {
+fn show(path: &RelPath, hunk: &HunkView) -> std::io::Result<()> {
     let conflict =
         if hunk.state == HunkState::Conflict { " (in conflict: these lines have changed)" } else { "" };
-    let title = style::paint(BOLD, describe(path, hunk).trim_start_matches("the "));
+    let title = style::paint(BOLD, hunk.describe(path).trim_start_matches("the "));
     out::data(&format!("{title}{}\n{}", style::paint(YELLOW, conflict), style::diff(&hunk.diff)))
 }

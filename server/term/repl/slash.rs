@@ -1,17 +1,12 @@
 //! The REPL's own commands, and what Tab offers.
 
-use std::sync::Arc;
-
 use anyhow::{Context, Result, bail, ensure};
 
 use super::Repl;
 use super::input::Complete;
-use crate::agent::{list_slash_commands, mention};
-use crate::config::Config;
-use crate::prompts::slash_commands;
-use crate::provider::{self, Model};
-use crate::term::{Project, out, reports};
-use crate::workspace::{RelPath, complete_path};
+use crate::config::Overrides;
+use crate::protocol::{self, DEFAULT_MAP_TOKENS, Request, SettingChange, SetupView};
+use crate::term::{TermProject, out, reports};
 
 const HELP: [(&str, &str); 8] = [
     ("help", "Show this"),
@@ -33,37 +28,33 @@ pub enum Next {
     Quit,
 }
 
-impl Repl {
+impl Repl<'_> {
     pub(super) async fn slash(&mut self, line: &str) -> Result<Next> {
-        let Some((name, argument)) = slash_commands::invocation(line) else { return Ok(Next::Send) };
-        self.project = Project::here(&self.overrides)?;
-        let (config, argument) =
-            (self.project.config.clone(), Some(argument).filter(|argument| !argument.is_empty()));
+        let Some((name, argument)) = protocol::slash_command(line) else { return Ok(Next::Send) };
+        let argument = if argument.is_empty() { None } else { Some(argument) };
+        let setup = self.project.handle.setup(&self.project.overrides).await?;
         match (name.as_str(), argument) {
             ("quit" | "exit", _) => return Ok(Next::Quit),
-            ("help", _) => out::print(
-                &(menu(&config)
-                    .iter()
-                    .map(|(name, what)| format!("/{name:14} {what}\n"))
-                    .collect::<String>()
-                    + KEYS),
-            )?,
-            ("new", _) => self.switch(None)?,
-            ("resume", None) => drop(reports::sessions(&self.project, LISTED_CONVERSATIONS)?),
-            ("resume", id) => self.switch(id)?,
-            ("model", None) => drop(reports::models(&config, false).await?),
-            ("model", Some(id)) => self.use_model(config, id).await?,
+            ("help", _) => {
+                let lines = menu(setup).into_iter().map(|(name, what)| format!("/{name:14} {what}\n"));
+                out::print(&(lines.collect::<String>() + KEYS))?;
+            }
+            ("new", _) => self.switch(None).await?,
+            ("resume", None) => _ = reports::sessions(self.project, LISTED_CONVERSATIONS).await?,
+            ("resume", Some(id)) => self.switch(Some(id.into())).await?,
+            ("model", None) => _ = reports::models(self.project).await?,
+            ("model", Some(id)) => self.use_model(id).await?,
             ("changes", number) => {
                 let number = number
                     .map(str::parse)
                     .transpose()
                     .ok()
                     .context("give /changes the number of a batch.")?;
-                reports::changes(&self.agent.batches(), number)?;
+                reports::changes(self.project, &self.conversation, number).await?;
             }
-            ("undo", _) => _ = self.agent.undo_last_turn().await?,
-            ("map", query) => drop(reports::map(&self.project, query, crate::map::DEFAULT_TOKENS, false)?),
-            _ if list_slash_commands(&config).iter().any(|(known, _)| known.eq_ignore_ascii_case(&name)) => {
+            ("undo", _) => self.project.handle.undo(&self.conversation).await?,
+            ("map", query) => _ = reports::map(self.project, query, DEFAULT_MAP_TOKENS, false).await?,
+            _ if setup.commands.iter().any(|known| known.name.eq_ignore_ascii_case(&name)) => {
                 return Ok(Next::Send);
             }
             _ => out::print(&format!("There is no command /{name}. /help lists them.\n"))?,
@@ -71,55 +62,59 @@ impl Repl {
         Ok(Next::Prompt)
     }
 
-    async fn use_model(&mut self, config: Config, id: &str) -> Result<()> {
+    async fn use_model(&mut self, id: &str) -> Result<()> {
+        let handle = &self.project.handle;
         // An endpoint with no list may still have the model.
-        if let Ok((models, _)) = provider::list(&config).await {
-            let is_listed = models.iter().any(|model| provider::is_same_model(&model.id, id));
-            ensure!(is_listed || models.is_empty(), "there is no model {id}. /model lists them.");
+        if let Ok(list) = handle.models(&self.project.overrides).await {
+            let is_listed = list.models.iter().any(|model| protocol::is_same_model(&model.id, id));
+            ensure!(is_listed || list.models.is_empty(), "there is no model {id}. /model lists them.");
         }
-        let model = Model::connect(&Config { model: Some(id.to_owned()), ..config }, self.agent.id()).await?;
-        self.overrides.model = Some(id.to_owned());
-        self.agent.set_model(id);
-        match model.probe().await {
-            Ok(verdict) => Ok(out::print(&format!("Now using {id}. Tools: {}.\n", verdict.label()))?),
-            Err(error) => bail!("now using {id}, but there is no verdict on its tools: {error:#}"),
+        let overrides = Overrides { model: Some(id.to_owned()), ..self.project.overrides.clone() };
+        let probe = handle.probe_model(&overrides).await?;
+        handle.notify(Request::Configure(self.conversation.clone(), SettingChange::Model(id.to_owned())));
+        self.project.overrides = overrides;
+        match probe.tools {
+            Ok(tools) => Ok(out::print(&format!("Now using {id}. Tools: {}.\n", tools.label()))?),
+            Err(why) => bail!("now using {id}, but there is no verdict on its tools: {why}"),
         }
     }
 }
 
-fn menu(config: &Config) -> Vec<(String, String)> {
+/// Each command with its arguments, and what it does.
+fn menu(setup: SetupView) -> Vec<(String, String)> {
     let own = HELP.iter().map(|(name, what)| ((*name).to_owned(), (*what).to_owned()));
-    own.chain(list_slash_commands(config)).collect()
+    own.chain(setup.commands.into_iter().map(|command| (command.name, command.description))).collect()
 }
 
-pub fn completer(project: &Project) -> Complete {
-    let (config, workspace, runtime) =
-        (project.config.clone(), Arc::clone(&project.workspace), tokio::runtime::Handle::current());
+/// It runs on the line editor's thread, where it may wait for the project.
+pub fn completer(project: &TermProject) -> Complete {
+    let handle = project.handle.clone();
+    let overrides = project.overrides.clone();
+    let runtime = tokio::runtime::Handle::current();
     Box::new(move |before, word| {
-        let starting = |candidates: Vec<String>| {
-            candidates.into_iter().filter(|candidate| candidate.starts_with(word)).collect()
-        };
-        match (before.trim(), word.strip_prefix('@')) {
-            (_, Some(query)) => complete_path(query, workspace.files(&RelPath::default()))
+        if let Some(typed) = word.strip_prefix('@') {
+            return runtime
+                .block_on(handle.complete_path(typed))
+                .unwrap_or_default()
                 .iter()
-                .map(mention::spell)
-                .collect(),
-            ("", _) => starting(
-                menu(&config)
-                    .iter()
-                    .map(|(name, _)| format!("/{}", name.split(' ').next().unwrap_or(name)))
-                    .collect(),
-            ),
-            ("/model", _) => starting(
-                runtime
-                    .block_on(provider::list(&config))
-                    .unwrap_or_default()
-                    .0
-                    .into_iter()
-                    .map(|model| model.id)
-                    .collect(),
-            ),
-            _ => Vec::new(),
+                .map(protocol::mention)
+                .collect();
         }
+        let mut candidates: Vec<_> = match before.trim() {
+            "" => {
+                let commands = menu(runtime.block_on(handle.setup(&overrides)).unwrap_or_default());
+                commands
+                    .iter()
+                    .map(|(usage, _)| format!("/{}", usage.split(' ').next().unwrap_or(usage)))
+                    .collect()
+            }
+            "/model" => {
+                let list = runtime.block_on(handle.models(&overrides)).unwrap_or_default();
+                list.models.into_iter().map(|model| model.id).collect()
+            }
+            _ => Vec::new(),
+        };
+        candidates.retain(|candidate| candidate.starts_with(word));
+        candidates
     })
 }

@@ -1,0 +1,247 @@
+//! One ACP session. A prompt request lasts until the turn is over and nothing is left to decide.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use agent_client_protocol::v1::schema as acp;
+use anyhow::{Context, Result, bail};
+use tokio_util::sync::CancellationToken;
+
+use super::Client;
+use super::project::AcpProject;
+use super::updates::SessionUpdates;
+use crate::config::{Overrides, Review};
+use crate::project::{ProjectHandle, Updates};
+use crate::protocol::{
+    self, Approval, Attachment, ConversationId, Ending, Event, Interactivity, NoticeKind, PromptInput,
+    Request, Settings, SetupView, Update,
+};
+use crate::sync::Lock;
+use crate::workspace::{RelPath, real_path};
+
+/// An edit that cannot be written stays open, and some clients accept whatever they are asked.
+const MAX_REPEATED_QUESTIONS: usize = 3;
+/// Zed drops a list of commands that comes right behind the response.
+const CLIENT_SETTLES: Duration = Duration::from_millis(700);
+
+pub struct AcpSession {
+    pub id: ConversationId,
+    pub project: ProjectHandle,
+    pub client: SessionUpdates,
+    /// The user answered "always" to an edit.
+    pub accepts_later_edits: Lock<bool>,
+    setup: SetupView,
+    /// Held by the prompt request that is being answered.
+    updates: tokio::sync::Mutex<Updates>,
+    cancel: Lock<CancellationToken>,
+}
+
+/// What one prompt request has heard so far.
+#[derive(Default)]
+struct Heard {
+    ending: Option<Ending>,
+    error: Option<String>,
+    /// The question that was last asked, once for each time in a row.
+    asked: Vec<Approval>,
+}
+
+impl AcpSession {
+    /// `root` is as the client spells it.
+    pub async fn open(
+        project: &AcpProject,
+        root: &Path,
+        overrides: Overrides,
+        saved: Option<ConversationId>,
+        client: Client,
+    ) -> Result<Arc<Self>> {
+        let setup = project.handle.setup(&overrides).await?;
+        let id = project
+            .handle
+            .open(saved, Settings::new(overrides, Review::Step, Interactivity::Dialog), false)
+            .await?;
+        Ok(Arc::new(Self {
+            project: project.handle.clone(),
+            client: SessionUpdates::new(client, id.as_str(), root),
+            updates: project.take_updates(&id).into(),
+            id,
+            setup,
+            accepts_later_edits: Lock::default(),
+            cancel: Lock::default(),
+        }))
+    }
+
+    pub async fn replay(&self) -> Result<()> {
+        for event in self.project.view(&self.id).await?.transcript {
+            match event {
+                Event::Notice { kind: NoticeKind::Prompt, text } => {
+                    self.client
+                        .send(acp::SessionUpdate::UserMessageChunk(acp::ContentChunk::new(text.into())));
+                }
+                Event::TurnEnded { error, .. } => {
+                    self.client
+                        .show(Event::notice(NoticeKind::Warning, error.as_deref().unwrap_or("Cancelled.")));
+                }
+                event => self.client.show(event),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn greet(self: &Arc<Self>) {
+        self.offer_commands();
+        for warning in &self.setup.warnings {
+            self.client.show(Event::notice(NoticeKind::Warning, warning));
+        }
+        let session = Arc::downgrade(self);
+        tokio::spawn(async move {
+            tokio::time::sleep(CLIENT_SETTLES).await;
+            if let Some(session) = session.upgrade() {
+                session.offer_commands();
+            }
+        });
+    }
+
+    fn offer_commands(&self) {
+        let commands = self
+            .setup
+            .commands
+            .iter()
+            .map(|command| acp::AvailableCommand::new(&command.name, &command.description));
+        self.client.send(acp::SessionUpdate::AvailableCommandsUpdate(acp::AvailableCommandsUpdate::new(
+            commands.collect(),
+        )));
+    }
+
+    pub fn cancel(&self) {
+        std::mem::take(&mut *self.cancel.lock()).cancel();
+        self.project.notify(Request::Cancel(self.id.clone()));
+    }
+
+    /// Sends the prompt at once, so that a cancel cannot overtake it.
+    pub fn prompt(
+        self: Arc<Self>,
+        blocks: &[acp::ContentBlock],
+    ) -> Result<impl Future<Output = Result<acp::StopReason>> + use<>> {
+        let sent = self.project.prompt(&self.id, self.read_prompt(blocks)?);
+        let cancel = self.cancel.lock().clone();
+        Ok(async move {
+            sent.await?;
+            self.follow(&cancel).await
+        })
+    }
+
+    async fn follow(&self, cancel: &CancellationToken) -> Result<acp::StopReason> {
+        let mut updates = self.updates.lock().await;
+        let mut heard = Heard::default();
+        self.project.request(Request::NextPause(self.id.clone())).await?;
+        loop {
+            let update = updates.recv().await.context("the conversation was closed")?;
+            let Update::Paused(_, status) = update else {
+                self.show(update, &mut heard);
+                continue;
+            };
+            match status.approvals.into_iter().next() {
+                Some(approval) if !cancel.is_cancelled() => {
+                    self.ask(approval, &mut updates, &mut heard, cancel).await
+                }
+                _ if status.is_running => {}
+                _ => break,
+            }
+            self.project.request(Request::NextPause(self.id.clone())).await?;
+        }
+        self.offer_commands();
+        match (heard.ending, heard.error) {
+            _ if cancel.is_cancelled() => return Ok(acp::StopReason::Cancelled),
+            (Some(Ending::Failed), Some(error)) => bail!(error),
+            (_, Some(error)) => self.client.show(Event::notice(NoticeKind::Error, error)),
+            (_, None) => {}
+        }
+        Ok(if heard.ending == Some(Ending::StepLimit) {
+            acp::StopReason::MaxTurnRequests
+        } else {
+            acp::StopReason::EndTurn
+        })
+    }
+
+    /// Puts an approval to the user, and goes on showing updates. Anything but an answer cancels the turn.
+    async fn ask(
+        &self,
+        approval: Approval,
+        updates: &mut Updates,
+        heard: &mut Heard,
+        cancel: &CancellationToken,
+    ) {
+        heard.asked.retain(|earlier| *earlier == approval);
+        heard.asked.push(approval.clone());
+        if heard.asked.len() > MAX_REPEATED_QUESTIONS {
+            return self.cancel();
+        }
+        let mut answer = std::pin::pin!(self.put_to_user(&approval));
+        loop {
+            tokio::select! {
+                answered = &mut answer => return if answered.is_none() { self.cancel() },
+                () = cancel.cancelled() => return,
+                Some(update) = updates.recv() => {
+                    // A question about saving closes by itself.
+                    let is_closed = !approval.is_edits() && matches!(
+                        &update,
+                        Update::Event(envelope) if matches!(envelope.event, Event::ApprovalClosed { approval_id } if approval_id == approval.id)
+                    );
+                    self.show(update, heard);
+                    if is_closed {
+                        return;
+                    }
+                }
+            }
+        }
+    }
+
+    fn show(&self, update: Update, heard: &mut Heard) {
+        match update {
+            Update::Event(envelope) => match envelope.event {
+                Event::TurnEnded { reason, error } => {
+                    heard.ending = Some(reason);
+                    heard.error = error;
+                }
+                event => self.client.show(event),
+            },
+            Update::AppliedUnasked(_, files) => self.show_applied(&files),
+            Update::Opened(_) | Update::Paused(..) | Update::UndoEnded { .. } | Update::Editor { .. } => {}
+        }
+    }
+
+    fn read_prompt(&self, blocks: &[acp::ContentBlock]) -> Result<PromptInput> {
+        let in_project = |uri: &str| {
+            RelPath::within(self.project.root(), &real_path(&url::Url::parse(uri).ok()?.to_file_path().ok()?))
+        };
+        let mut input = PromptInput::default();
+        for block in blocks {
+            let words = match block {
+                acp::ContentBlock::Text(block) => block.text.clone(),
+                acp::ContentBlock::ResourceLink(link) => {
+                    in_project(&link.uri).map_or(link.uri.clone(), |path| protocol::mention(&path))
+                }
+                acp::ContentBlock::Resource(acp::EmbeddedResource {
+                    resource: acp::EmbeddedResourceResource::TextResourceContents(file),
+                    ..
+                }) => {
+                    let path = in_project(&file.uri);
+                    let name = path.as_ref().map_or(file.uri.clone(), RelPath::to_string);
+                    input.attachments.push(Attachment::File {
+                        name: name.clone(),
+                        path,
+                        text: file.text.clone(),
+                    });
+                    name
+                }
+                _ => bail!("og takes only text. Take the image, sound or binary file out of the prompt."),
+            };
+            if input.text.ends_with(|c: char| !c.is_whitespace()) && !words.starts_with(char::is_whitespace) {
+                input.text.push(' ');
+            }
+            input.text.push_str(&words);
+        }
+        Ok(input)
+    }
+}

@@ -1,0 +1,34 @@
+//! A folder's own instructions, which reach the model when a call first works under that folder.
+
+use anyhow::Result;
+
+use super::{HistoryChange, Turn};
+use crate::message::Call;
+use crate::prompts::instructions::{self, Instructions};
+use crate::tools;
+
+impl Turn<'_> {
+    pub(super) async fn queue_folder_instructions(&self, call: &Call) -> Result<()> {
+        let workspace = &self.context.services.workspace;
+        let Some(path) = tools::path(call, workspace) else { return Ok(()) };
+        let root = workspace.root();
+        let path = workspace.absolute(&path);
+        let folders: Vec<_> = path.ancestors().take_while(|folder| *folder != root).collect();
+        for folder in folders.into_iter().rev() {
+            let Some(file) = instructions::file_in(folder) else { continue };
+            // The history is the record, so a restart does not send them twice, and a compaction does.
+            if self.context.has_note_with(instructions::heading(&file, root)).await? {
+                continue;
+            }
+            let mut found = Instructions::of_file(&file, root);
+            let text = found.render(root, instructions::MAX_BYTES.min(self.model.window() / 2));
+            self.context.warn_once(found.warnings);
+            if !text.is_empty() {
+                self.context
+                    .change(HistoryChange::Note(format!("These hold for work in that folder.{text}")))
+                    .await?;
+            }
+        }
+        Ok(())
+    }
+}

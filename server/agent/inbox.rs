@@ -1,0 +1,74 @@
+//! Moves what is queued into the history, each prompt with the context that it points at.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::{HistoryChange, Turn, TurnError, mention, prompt};
+use crate::message::{Message, Prompt};
+use crate::prompts;
+use crate::protocol::{self, NoticeKind};
+
+impl Turn<'_> {
+    pub(super) async fn deliver_inbox(&self) -> Result<(), TurnError> {
+        let mut failure = None;
+        // More may be queued meanwhile, and must go with the rest.
+        loop {
+            let inbox = self.context.inbox().await?;
+            if inbox.is_empty() {
+                return failure.map_or(Ok(()), |error| Err(TurnError::Failed(error)));
+            }
+            let mut additions = Vec::new();
+            for message in inbox {
+                let Message::User(prompt) = message else {
+                    additions.push(String::new());
+                    continue;
+                };
+                additions.push(match self.context.unless_cancelled(self.prompt_context(prompt)).await?? {
+                    Ok(addition) => addition,
+                    Err(error) => {
+                        format!("[og: the request below failed, so ignore it: {}]\n", failure.insert(error))
+                    }
+                });
+            }
+            let delivered = self.context.change(HistoryChange::Deliver(additions)).await;
+            if self.context.cancel.is_cancelled() {
+                return Err(TurnError::Cancelled);
+            }
+            delivered?;
+        }
+    }
+
+    /// The inner error is the prompt's own, such as a slash command that cannot be expanded.
+    async fn prompt_context(&self, prompt: Prompt) -> Result<Result<String>, TurnError> {
+        self.warn_of_unknown_command(&prompt.text);
+        let named = mention::named(&prompt.text, &self.tool_context().await?, self.model.has_small_window());
+        self.context.pull(named).await?;
+        let context = self.tool_context().await?;
+        let config = self.config.clone();
+        let model = Arc::clone(&self.model);
+        let gathered =
+            tokio::task::spawn_blocking(move || prompt::context(&prompt, &context, &config, &model)).await?;
+        Ok(match gathered {
+            Ok((addition, versions)) => {
+                self.context.change(HistoryChange::Read(versions)).await?;
+                Ok(addition)
+            }
+            Err(error) => Err(error),
+        })
+    }
+
+    /// It may be a slip, or only a sentence that starts with a path.
+    fn warn_of_unknown_command(&self, prompt: &str) {
+        let Some((name, _)) = protocol::slash_command(prompt) else { return };
+        if !prompts::list_slash_commands(&self.config)
+            .iter()
+            .any(|known| known.name.eq_ignore_ascii_case(&name))
+        {
+            self.context.show(
+                NoticeKind::Warning,
+                format!("There is no command /{name}, so the model gets it as text."),
+            );
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! How a turn ends, and how a call ends.
+
+use anyhow::Result;
+
+use crate::message::Status;
+use crate::protocol::Ending;
+use crate::text;
+
+/// Why a turn ends before the model is done.
+pub enum TurnError {
+    Cancelled,
+    StepLimit(usize),
+    /// The model made this failing call three times.
+    Repeated(String),
+    Failed(anyhow::Error),
+}
+
+impl<E: Into<anyhow::Error>> From<E> for TurnError {
+    fn from(error: E) -> Self {
+        Self::Failed(error.into())
+    }
+}
+
+pub struct TurnOutcome {
+    pub reason: Ending,
+    /// The cause, and what to do next.
+    pub error: Option<String>,
+}
+
+impl TurnOutcome {
+    pub fn failed(error: anyhow::Error) -> Self {
+        Self { reason: Ending::Failed, error: Some(format!("{error:#}")) }
+    }
+
+    pub fn cancelled() -> Self {
+        Self { reason: Ending::Cancelled, error: None }
+    }
+
+    pub(super) fn of(result: Result<(), TurnError>) -> Self {
+        match result {
+            Ok(()) => Self { reason: Ending::Done, error: None },
+            Err(TurnError::Cancelled) => Self::cancelled(),
+            Err(TurnError::StepLimit(steps)) => {
+                let steps = text::count(steps, "step");
+                let error =
+                    format!("Stopped at the limit of {steps}. Say \"continue\", or raise `max_steps`.");
+                Self { reason: Ending::StepLimit, error: Some(error) }
+            }
+            Err(TurnError::Repeated(call)) => {
+                let error = format!(
+                    "Stopped: the model repeated a failing call three times ({call}). Give it a hint, or try another model."
+                );
+                Self { reason: Ending::Repeated, error: Some(error) }
+            }
+            Err(TurnError::Failed(error)) => Self::failed(error),
+        }
+    }
+}
+
+pub struct ToolOutcome {
+    pub status: Status,
+    pub text: String,
+    /// It may have changed what a later call finds.
+    pub changed_project: bool,
+}
+
+impl ToolOutcome {
+    pub fn new(status: Status, text: impl Into<String>) -> Self {
+        Self { status, text: text.into(), changed_project: false }
+    }
+
+    pub fn of(result: Result<String>) -> Self {
+        match result {
+            Ok(text) => Self::new(Status::Ok, text),
+            Err(error) => Self::new(Status::Failed, format!("Error: {error:#}")),
+        }
+    }
+
+    pub fn never_ran() -> Self {
+        Self::new(Status::Cancelled, "Cancelled before it ran.")
+    }
+
+    pub fn interrupted() -> Self {
+        Self::new(Status::Cancelled, "Cancelled by the user: it was interrupted and may have partly run.")
+    }
+}

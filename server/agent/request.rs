@@ -1,0 +1,233 @@
+//! One step's request to the model: its prefix, making room for it, and recovering from a refusal.
+
+use std::mem::discriminant;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow};
+
+use super::{HistoryChange, Turn, TurnError, compact, prompt};
+use crate::message::{Call, Content, Message, Prefix, Reply, Usage};
+use crate::protocol::{Event, NoticeKind, UsageView};
+use crate::provider::{self, Completion, CompletionRequest, Delta, Kind, Stop};
+use crate::tools::Toolbox;
+
+/// The provider's count of the tokens in a history.
+#[derive(Clone, Copy)]
+pub struct TokenCount {
+    /// How long the history was.
+    messages: usize,
+    tokens: usize,
+}
+
+impl Turn<'_> {
+    /// Streams one reply into the history, and gives its calls.
+    pub(super) async fn ask_model(&mut self) -> Result<Vec<Call>, TurnError> {
+        self.context.report_new_diagnostics().await?;
+        self.deliver_inbox().await?;
+        let used = self.tokens_in_use().await?;
+        if compact::is_near_limit(used, self.model.window()) {
+            match self.compact(used).await {
+                Ok(_) => {}
+                Err(TurnError::Failed(error)) => {
+                    self.context.notify(NoticeKind::Warning, format!("{error:#}"))
+                }
+                Err(other) => return Err(other),
+            }
+        }
+        let mut recovered_from = Vec::new();
+        loop {
+            let prefix = self.prefix().await?;
+            let error = match self.stream(&prefix).await? {
+                Ok(completion) => return self.take_reply(completion).await,
+                Err(error) => error,
+            };
+            if recovered_from.contains(&discriminant(&error.kind)) {
+                return Err(error.into());
+            }
+            recovered_from.push(discriminant(&error.kind));
+            self.recover(error, &prefix).await?;
+        }
+    }
+
+    /// The frozen start of every request. It is built anew only when it no longer fits.
+    async fn prefix(&self) -> Result<Arc<Prefix>> {
+        let size = if self.model.has_small_window() { " small" } else { "" };
+        let cache_key = format!("{}{size}", self.tools.names().join(","));
+        let has_whole_map = self.context.services.index.is_complete();
+        let history = self.context.history().await?;
+        if let Some(prefix) = history.prefix {
+            // An index that arrived late is worth one lost cache, but not in the middle of a task.
+            let is_between_tasks = matches!(history.messages.last(), Some(Message::User(_)));
+            let has_better_map = prefix.has_partial_map && has_whole_map && is_between_tasks;
+            if prefix.cache_key == cache_key && prefix.tools == self.tools.specs() && !has_better_map {
+                return Ok(prefix);
+            }
+        }
+        drop(history.messages);
+        let context = self.tool_context().await?;
+        let config = self.config.clone();
+        let tools = self.tools.clone();
+        let window = self.model.window();
+        let (system, warnings) =
+            tokio::task::spawn_blocking(move || prompt::system(&context, &config, &tools, window)).await??;
+        self.context.warn_once(warnings);
+        let prefix = Prefix { system, tools: self.tools.specs(), cache_key, has_partial_map: !has_whole_map };
+        self.context.change(HistoryChange::Prefix(prefix.clone())).await?;
+        Ok(Arc::new(prefix))
+    }
+
+    /// Shows a reply as it comes. If it breaks off, what was shown is kept, and the turn ends.
+    async fn stream(&self, prefix: &Prefix) -> Result<Result<Completion, provider::Error>, TurnError> {
+        let mut shown = String::new();
+        let mut show = |delta| match delta {
+            Delta::Text(text) => {
+                shown.push_str(&text);
+                self.context.emit(Event::Text { text });
+            }
+            Delta::Reasoning(text) => self.context.emit(Event::Reasoning { text }),
+            Delta::Retry(why) => {
+                shown.clear();
+                self.context.show(NoticeKind::Warning, why);
+            }
+            Delta::Warning(text) => self.context.show(NoticeKind::Warning, text),
+        };
+        let history = self.context.history().await?.messages;
+        let completing = self.model.complete(CompletionRequest::new(prefix, &history), &mut show);
+        let completed = self.context.unless_cancelled(completing).await;
+        drop(history);
+        if matches!(completed, Ok(Ok(_))) || shown.trim().is_empty() {
+            return completed;
+        }
+        let reply = Reply { parts: vec![Content::Text(shown).into()], ..Reply::default() };
+        self.context.append(Message::Assistant(reply)).await?;
+        Ok(Ok(completed??))
+    }
+
+    /// Changes the conversation so that the request can be sent again, or gives the error back.
+    async fn recover(&mut self, error: provider::Error, prefix: &Prefix) -> Result<(), TurnError> {
+        match error.kind {
+            Kind::Overflow(_) => match self.compact(self.tokens_in_use().await?).await {
+                Ok(true) => Ok(()),
+                Ok(false) => Err(anyhow!(
+                    "{error} The prompt alone is too long for this model. Shorten it, or use a larger window."
+                )
+                .into()),
+                Err(TurnError::Failed(cause)) => Err(cause.context(error.to_string()).into()),
+                Err(other) => Err(other),
+            },
+            Kind::Signature if self.context.history().await?.messages.iter().any(Message::is_signed) => {
+                Ok(self.context.change(HistoryChange::DropSignatures).await?)
+            }
+            Kind::NoTools if !prefix.tools.is_empty() => {
+                self.tools = Toolbox::default();
+                let warning = format!(
+                    "{} refused tools, so og is asking again without tools. ({error})",
+                    self.model.id
+                );
+                self.context.show(NoticeKind::Warning, warning);
+                Ok(())
+            }
+            _ => Err(error.into()),
+        }
+    }
+
+    /// The provider's last count plus an estimate of what has come since.
+    async fn tokens_in_use(&self) -> Result<usize> {
+        let prefix = self.prefix().await?;
+        let history = self.context.history().await?.messages;
+        let estimate = prefix.tokens() + compact::tokens(&history);
+        if let Some(count) = self.memory.last_token_count
+            && let Some(uncounted) = history.get(count.messages..)
+        {
+            // A count far below the estimate comes from a server that cuts prompts or does not count.
+            return Ok((count.tokens + compact::tokens(uncounted)).max(estimate * 2 / 3));
+        }
+        Ok(estimate)
+    }
+
+    pub(super) async fn compact_on_request(&mut self) -> Result<(), TurnError> {
+        let is_empty = self.context.history().await?.messages.is_empty();
+        if is_empty || !self.compact(self.tokens_in_use().await?).await? {
+            self.context.show(NoticeKind::Info, "There is nothing to compact yet.");
+        }
+        Ok(())
+    }
+
+    /// Halves the history, or more if the window needs that. Gives whether it got shorter.
+    async fn compact(&mut self, used: usize) -> Result<bool, TurnError> {
+        let fixed = self.prefix().await?.tokens();
+        let history = self.context.history().await?.messages;
+        let before = compact::tokens(&history);
+        // The budget is in estimated tokens, which may be far from what the provider counts.
+        let room = (self.model.window() * (fixed + before) / used.max(1)).saturating_sub(fixed);
+        let mut usage = Usage::default();
+        let compacting = compact::compact(&self.model, &history, room.min(before) / 2, &mut usage);
+        let compacted = self.context.unless_cancelled(compacting).await;
+        if usage != Usage::default() {
+            self.context.change(HistoryChange::Usage { model: self.model.id.clone(), usage }).await?;
+        }
+        let compacted = compacted?.context("cannot shorten the conversation, so it stays as it is")?;
+        let after = compact::tokens(&compacted);
+        if after >= before {
+            return Ok(false);
+        }
+        self.context.change(HistoryChange::Compact(compacted)).await?;
+        self.memory.last_token_count = None;
+        self.context.notify(
+            NoticeKind::Info,
+            format!("Compacted the conversation from about {before} to {after} tokens."),
+        );
+        Ok(true)
+    }
+
+    pub(super) async fn report_usage(&self, usage: Usage) -> Result<()> {
+        let Usage { input, cached, output, .. } = usage;
+        log::info!("tokens: {input} in, {cached} cached, {output} out");
+        let model = self.model.id.clone();
+        self.context.change(HistoryChange::Usage { model: model.clone(), usage }).await?;
+        let window = self.model.window();
+        let left = window.saturating_sub(input.saturating_add(output));
+        self.context.emit(Event::Usage(UsageView { model, input, cached, output, window, left }));
+        Ok(())
+    }
+
+    async fn take_reply(&mut self, completion: Completion) -> Result<Vec<Call>, TurnError> {
+        let Completion { reply, stop, usage, .. } = completion;
+        let calls: Vec<_> = reply.calls().cloned().collect();
+        let is_silent = reply.text().trim().is_empty();
+        self.context.append(Message::Assistant(reply)).await?;
+        self.memory.last_token_count = None;
+        if usage.input > 0 {
+            let messages = self.context.history().await?.messages.len();
+            self.memory.last_token_count =
+                Some(TokenCount { messages, tokens: usage.input.saturating_add(usage.output) });
+        }
+        self.report_usage(usage).await?;
+        if !calls.is_empty() {
+            return Ok(calls);
+        }
+        let error = match stop {
+            Stop::Finished => {
+                if is_silent {
+                    self.context.notify(
+                        NoticeKind::Warning,
+                        "The model stopped with no answer. Ask again, or try another model.",
+                    );
+                }
+                return Ok(calls);
+            }
+            Stop::Length => anyhow!(
+                "The reply was cut at the output limit. Say \"continue\", or raise `max_output_tokens`."
+            ),
+            Stop::Incomplete => {
+                anyhow!(
+                    "The connection closed and the reply is incomplete. Say \"continue\", or see the server's log."
+                )
+            }
+            Stop::Other(reason) => {
+                anyhow!("The provider ended the reply with \"{reason}\". Rephrase, or try another model.")
+            }
+        };
+        Err(error.into())
+    }
+}

@@ -1,0 +1,113 @@
+//! The history, which is what the model sees, and the transcript, which is what the user has seen.
+//!
+//! Compaction and rewind replace the history. The transcript only grows, and points into the history
+//! of the time for the model's replies and the tools' results, so that nothing is held twice.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use crate::message::Message;
+use crate::protocol::{Event, NoticeKind};
+
+#[derive(Default)]
+pub struct History {
+    current: Arc<Vec<Message>>,
+    /// The histories that were replaced, oldest first.
+    replaced: Vec<Arc<Vec<Message>>>,
+    transcript: Vec<TranscriptEntry>,
+}
+
+/// A place between two messages, in the current history or in a replaced one.
+#[derive(Clone, Copy)]
+pub struct Position {
+    /// How many histories had been replaced by then.
+    generation: usize,
+    index: usize,
+}
+
+enum TranscriptEntry {
+    Event(Box<Event>),
+    /// The message just after this position.
+    Message(Position),
+}
+
+impl History {
+    pub fn messages(&self) -> &Arc<Vec<Message>> {
+        &self.current
+    }
+
+    pub fn end(&self) -> Position {
+        Position { generation: self.replaced.len(), index: self.current.len() }
+    }
+
+    /// Adds a message that the user sees as it happens.
+    pub fn push(&mut self, message: Message) {
+        self.transcript.push(TranscriptEntry::Message(self.end()));
+        self.push_unseen(message);
+    }
+
+    /// Adds a message from the inbox, which the user saw when it was queued, if ever.
+    pub fn push_unseen(&mut self, message: Message) {
+        Arc::make_mut(&mut self.current).push(message);
+    }
+
+    /// Adds to the transcript alone.
+    pub fn show(&mut self, event: Event) {
+        self.transcript.push(TranscriptEntry::Event(Box::new(event)));
+    }
+
+    pub fn replace(&mut self, messages: Vec<Message>) {
+        self.replaced.push(std::mem::replace(&mut self.current, Arc::new(messages)));
+    }
+
+    pub fn go_back_to(&mut self, position: Position) {
+        self.replace(self.generation(position).iter().take(position.index).cloned().collect());
+    }
+
+    pub fn drop_signatures(&mut self) {
+        for message in Arc::make_mut(&mut self.current) {
+            message.unsign();
+        }
+    }
+
+    /// The transcript, as the events that show it.
+    pub fn replay(&self) -> Vec<Event> {
+        let mut events = Vec::new();
+        let mut tool_names = HashMap::new();
+        for entry in &self.transcript {
+            let message = match entry {
+                TranscriptEntry::Message(position) => self.generation(*position).get(position.index),
+                TranscriptEntry::Event(event) => {
+                    events.push(Event::clone(event));
+                    continue;
+                }
+            };
+            match message {
+                Some(Message::User(prompt)) => events.push(Event::notice(NoticeKind::Prompt, &prompt.text)),
+                Some(Message::Assistant(reply)) => {
+                    let text = reply.text();
+                    if !text.trim().is_empty() {
+                        // Clients join pieces of text, so a second reply needs a break before it.
+                        let gap = if matches!(events.last(), Some(Event::Text { .. })) { "\n\n" } else { "" };
+                        events.push(Event::Text { text: format!("{gap}{text}") });
+                    }
+                    for call in reply.calls() {
+                        events.push(Event::tool_started(call));
+                        tool_names.insert(&call.id, &call.name);
+                    }
+                }
+                Some(Message::Tool(result)) => {
+                    if let Some(name) = tool_names.get(&result.call) {
+                        events.push(Event::tool_finished(name, result));
+                    }
+                }
+                Some(Message::Note { .. }) | None => {}
+            }
+        }
+        events
+    }
+
+    fn generation(&self, position: Position) -> &[Message] {
+        self.replaced.get(position.generation).unwrap_or(&self.current)
+    }
+}

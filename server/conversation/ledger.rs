@@ -1,0 +1,299 @@
+//! The file changes that a conversation has made, and where each of them is now.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde::{Deserialize, Serialize};
+
+use super::go_og::{OldBatch, OldFile};
+use crate::blobs::BlobStore;
+use crate::protocol::{BatchView, ChangeId, FileDiff, TurnId};
+use crate::review::{Author, ChangeSet, FileEdit, Patch};
+use crate::text::endings::Fingerprint;
+use crate::workspace::RelPath;
+
+/// How many changes to one file are still looked for after they went missing.
+const WATCHED_MISSING: usize = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum ChangeState {
+    /// It is on its way, or the editor has not said what became of it.
+    Applying,
+    /// It certainly was not made.
+    Failed,
+    /// It is in the editor's buffer, which needs a save.
+    InBuffer,
+    OnDisk,
+    /// The user took it back in the editor, or closed the buffer without saving.
+    Discarded,
+}
+
+impl ChangeState {
+    pub fn is_applied(self) -> bool {
+        matches!(self, Self::InBuffer | Self::OnDisk)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub id: ChangeId,
+    pub author: Author,
+    pub edit: FileEdit,
+    pub state: ChangeState,
+    /// The file's text on disk before the edit.
+    pub disk: Option<Fingerprint>,
+    /// It was made in the editor, where the user can take it back.
+    pub was_in_buffer: bool,
+    /// Where the file is now, after any later rename.
+    pub location: RelPath,
+    is_undone: bool,
+}
+
+/// The changes that one turn proposed or made. Undo takes them back together.
+#[derive(Clone, Default)]
+struct Batch {
+    turn: TurnId,
+    time: String,
+    entries: Vec<ChangeId>,
+    /// Changed too, but their earlier state is not fully known.
+    uncovered: BTreeSet<RelPath>,
+    /// From the Go og, which kept too little for an undo.
+    imported: Vec<OldFile>,
+    is_undone: bool,
+    /// Orders batches by when each last grew.
+    grown_at: ChangeId,
+}
+
+/// What an undo is to do.
+pub struct UndoPlan {
+    pub turn: TurnId,
+    pub changes: ChangeSet,
+    /// The files that it must leave.
+    pub uncovered: BTreeSet<RelPath>,
+}
+
+#[derive(Clone, Default)]
+pub struct Ledger {
+    entries: BTreeMap<ChangeId, Entry>,
+    batches: Vec<Batch>,
+    /// The entries of each file, oldest first, under the name that it has now.
+    by_location: HashMap<RelPath, Vec<ChangeId>>,
+    last_id: ChangeId,
+}
+
+impl Ledger {
+    pub fn next_id(&self) -> ChangeId {
+        let mut id = self.last_id;
+        id.advance()
+    }
+
+    pub fn entry(&self, id: ChangeId) -> Option<&Entry> {
+        self.entries.get(&id)
+    }
+
+    /// The entries that are in one of these states, and have not been undone.
+    pub fn entries_in<'a>(&'a self, states: &'a [ChangeState]) -> impl Iterator<Item = &'a Entry> {
+        self.entries.values().filter(|entry| !entry.is_undone && states.contains(&entry.state))
+    }
+
+    /// The entries whose state can change with this file's text, newest first.
+    pub fn watched(&self, path: &RelPath) -> Vec<Entry> {
+        let mut watched = Vec::new();
+        let mut missing = 0;
+        let ids = self.by_location.get(path).into_iter().flatten().rev();
+        for entry in ids.filter_map(|id| self.entries.get(id)).filter(|entry| !entry.is_undone) {
+            match (entry.state, &entry.edit) {
+                (ChangeState::Failed, _) | (ChangeState::OnDisk, FileEdit::Rename { .. }) => {}
+                (ChangeState::InBuffer, _) => watched.push(entry.clone()),
+                (ChangeState::OnDisk, _) => {
+                    if entry.was_in_buffer {
+                        watched.push(entry.clone());
+                    }
+                    break;
+                }
+                (ChangeState::Applying | ChangeState::Discarded, _) => {
+                    missing += 1;
+                    if missing <= WATCHED_MISSING {
+                        watched.push(entry.clone());
+                    }
+                }
+            }
+        }
+        watched
+    }
+
+    /// Where the latest rename of a file at `path` took it.
+    pub fn renamed_to(&self, path: &RelPath) -> Option<&RelPath> {
+        self.entries.values().rev().find_map(|entry| match &entry.edit {
+            FileEdit::Rename { path: from, to } if from == path && entry.state.is_applied() => Some(to),
+            _ => None,
+        })
+    }
+
+    pub fn can_undo(&self) -> bool {
+        self.last_standing().is_some()
+    }
+
+    pub fn undo_plan(&self) -> Option<UndoPlan> {
+        let batch = self.last_standing()?;
+        let mut changes = ChangeSet { author: Author::Tool, files: self.net_edits(batch) }.invert();
+        // Bringing a file back harms nothing. Anything else may remove the only copy of something.
+        changes.files.retain(|edit| {
+            let brings_back = matches!(edit, FileEdit::Create { .. } | FileEdit::Blob { before: None, .. });
+            brings_back || !batch.uncovered.contains(edit.path())
+        });
+        Some(UndoPlan { turn: batch.turn, changes, uncovered: batch.uncovered.clone() })
+    }
+
+    /// Every batch with its diffs. This reads blobs, so only jobs call it.
+    pub fn views(&self, blobs: &BlobStore, folder: &str) -> Vec<BatchView> {
+        let mut views = Vec::new();
+        for batch in &self.batches {
+            if !self.was_applied(batch) && batch.imported.is_empty() {
+                continue;
+            }
+            let mut files: Vec<_> =
+                self.net_edits(batch).iter().map(|edit| file_diff(edit, blobs, folder)).collect();
+            files.extend(batch.imported.iter().map(OldFile::to_diff));
+            let undone = batch.is_undone || (files.is_empty() && batch.uncovered.is_empty());
+            views.push(BatchView { seq: views.len(), time: batch.time.clone(), undone, files });
+        }
+        views
+    }
+
+    pub(super) fn import(&mut self, old: Vec<OldBatch>) {
+        self.batches.extend(old.into_iter().map(|old| Batch {
+            time: old.ts,
+            imported: old.files,
+            ..Batch::default()
+        }));
+    }
+
+    pub(super) fn begin(
+        &mut self,
+        id: ChangeId,
+        turn: TurnId,
+        time: &str,
+        author: Author,
+        edit: FileEdit,
+        disk: Option<Fingerprint>,
+    ) {
+        self.last_id = self.last_id.max(id);
+        if author != Author::Undo {
+            self.grow_batch(turn, time).entries.push(id);
+        }
+        let location = edit.path().clone();
+        self.by_location.entry(location.clone()).or_default().push(id);
+        let state = ChangeState::Applying;
+        self.entries.insert(
+            id,
+            Entry { id, author, edit, state, disk, was_in_buffer: false, location, is_undone: false },
+        );
+    }
+
+    pub(super) fn set_state(&mut self, id: ChangeId, state: ChangeState) {
+        let Some(entry) = self.entries.get_mut(&id) else { return };
+        entry.was_in_buffer |= state == ChangeState::InBuffer;
+        let was_applied = std::mem::replace(&mut entry.state, state).is_applied();
+        if let FileEdit::Rename { path, to } = entry.edit.clone()
+            && state.is_applied()
+            && !was_applied
+        {
+            let moved = self.by_location.remove(&path).unwrap_or_default();
+            for id in &moved {
+                if let Some(entry) = self.entries.get_mut(id) {
+                    entry.location = to.clone();
+                }
+            }
+            self.by_location.insert(to, moved);
+        }
+    }
+
+    pub(super) fn add_command(
+        &mut self,
+        turn: TurnId,
+        time: &str,
+        changes: ChangeSet,
+        uncovered: Vec<RelPath>,
+    ) {
+        for edit in changes.files {
+            let id = self.next_id();
+            self.begin(id, turn, time, changes.author, edit, None);
+            self.set_state(id, ChangeState::OnDisk);
+        }
+        if !uncovered.is_empty() {
+            self.last_id.advance();
+            self.grow_batch(turn, time).uncovered.extend(uncovered);
+        }
+    }
+
+    pub(super) fn mark_undone(&mut self, turn: TurnId) {
+        let Some(batch) = self.batches.iter_mut().rfind(|batch| batch.stands_for(turn)) else { return };
+        batch.is_undone = true;
+        for id in &batch.entries {
+            if let Some(entry) = self.entries.get_mut(id) {
+                entry.is_undone = true;
+            }
+        }
+    }
+
+    fn grow_batch(&mut self, turn: TurnId, time: &str) -> &mut Batch {
+        let index =
+            self.batches.iter().rposition(|batch| batch.stands_for(turn)).unwrap_or(self.batches.len());
+        if index == self.batches.len() {
+            self.batches.push(Batch { turn, time: time.to_owned(), ..Batch::default() });
+        }
+        self.batches[index].grown_at = self.last_id;
+        &mut self.batches[index]
+    }
+
+    fn last_standing(&self) -> Option<&Batch> {
+        let standing = self.batches.iter().filter(|batch| !batch.is_undone && self.was_applied(batch));
+        standing.max_by_key(|batch| batch.grown_at)
+    }
+
+    /// Whether any of the batch ever reached a file.
+    fn was_applied(&self, batch: &Batch) -> bool {
+        let reached_a_file =
+            |entry: &Entry| entry.state.is_applied() || entry.state == ChangeState::Discarded;
+        !batch.uncovered.is_empty()
+            || batch.entries.iter().filter_map(|id| self.entries.get(id)).any(reached_a_file)
+    }
+
+    /// The batch's applied edits, with each run of edits to one text joined into one.
+    fn net_edits(&self, batch: &Batch) -> Vec<FileEdit> {
+        let mut edits: Vec<FileEdit> = Vec::new();
+        let mut last_of_file: HashMap<&RelPath, usize> = HashMap::new();
+        for Entry { edit, state, .. } in batch.entries.iter().filter_map(|id| self.entries.get(id)) {
+            if !state.is_applied()
+                || last_of_file.get(edit.path()).is_some_and(|&last| edits[last].compose(edit))
+            {
+                continue;
+            }
+            last_of_file.insert(edit.path(), edits.len());
+            last_of_file.insert(edit.destination(), edits.len());
+            edits.push(edit.clone());
+        }
+        edits
+    }
+}
+
+impl Batch {
+    fn stands_for(&self, turn: TurnId) -> bool {
+        self.turn == turn && !self.is_undone && self.imported.is_empty()
+    }
+}
+
+fn file_diff(edit: &FileEdit, blobs: &BlobStore, folder: &str) -> FileDiff {
+    let path = edit.path().to_string();
+    let diff = match Patch::of_edit(edit, blobs) {
+        Ok(patch) => patch.render(folder),
+        Err(error) => format!("# {path}: {error:#}\n"),
+    };
+    let count = |sign| {
+        let sections = diff.lines().skip_while(|line| !line.starts_with("@@"));
+        sections.filter(|line| line.starts_with(sign)).count()
+    };
+    let to = if let FileEdit::Rename { to, .. } = edit { Some(to.clone()) } else { None };
+    FileDiff { path, to, added: count('+'), removed: count('-'), diff, uri: None }
+}

@@ -1,0 +1,265 @@
+//! One conversation, as plain state. It knows no runtime, no editor and no model.
+//!
+//! Each method checks and commits in one go. What it changes is logged as a [`Record`], and what
+//! clients should hear of waits in an outbox. Reading files, and anything else that is slow, is the
+//! business of the project's jobs, which hand their results in.
+
+mod approvals;
+mod changes;
+mod decisions;
+mod go_og;
+mod history;
+mod hunks;
+mod ledger;
+mod log;
+mod record;
+mod state;
+mod store;
+#[cfg(test)]
+mod tests;
+mod v1;
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use self::approvals::Approvals;
+pub use self::changes::StateChange;
+pub use self::hunks::Placement;
+pub use self::ledger::{ChangeState, Entry, UndoPlan};
+use self::log::Log;
+pub use self::log::LogSync;
+use self::record::LoggedSettings;
+pub use self::record::Record;
+use self::state::State;
+pub use self::store::Store;
+use crate::blobs::BlobStore;
+use crate::message::{Message, Prompt};
+use crate::protocol::{
+    ApprovalId, ConversationId, ConversationStatus, ConversationView, Decision, Ending, Event, NoticeKind,
+    Settings, TurnId,
+};
+use crate::text;
+use crate::workspace::RelPath;
+
+const CANCELLED: &str = "The user cancelled the request above. Do not go on with it unless they ask again.";
+const FAILED: &str =
+    "The request above ended in an error before you were done. Go on with it only if the user asks.";
+
+pub struct Conversation {
+    id: ConversationId,
+    log: Log,
+    state: State,
+    pub settings: Settings,
+    approvals: Approvals,
+    /// Files whose hunks have changed, and must be placed before the conversation is settled.
+    unplaced: BTreeSet<RelPath>,
+    /// For each file whose buffer holds unsaved changes of og's, whether it holds the user's too.
+    has_user_changes: BTreeMap<RelPath, bool>,
+    shown_notices: HashSet<String>,
+    events: Vec<Event>,
+    /// Closed questions, each with its decision if it got one.
+    answers: Vec<(ApprovalId, Option<Decision>)>,
+}
+
+impl Conversation {
+    pub fn new(store: &Store, settings: Settings) -> Self {
+        let id = ConversationId::generate();
+        Self::with_state(store.create(&id), id, State::default(), settings)
+    }
+
+    /// Opens a saved conversation, and ends the turn that it was killed in. This reads the whole log.
+    pub fn resume(store: &Store, id: ConversationId, settings: Settings) -> Result<Self> {
+        let (log, loaded) = store.resume(&id)?;
+        let mut conversation = Self::with_state(log, id, loaded.state, settings);
+        if let Some(first) = loaded.damaged_lines.first() {
+            let lines = text::count(loaded.damaged_lines.len(), "damaged line");
+            let path = conversation.log.path().display();
+            let warning = format!("Skipped {lines} of {path}, from line {first}. The rest is intact.");
+            conversation.emit(Event::notice(NoticeKind::Warning, warning));
+        }
+        if conversation.state.open_turn.is_some() || conversation.state.needs_answer() {
+            conversation.deliver_as_queued();
+            conversation.record_fact(Record::Message { message: Message::note(FAILED) });
+            let error = Some("og was stopped during this turn.".into());
+            conversation.record_fact(Record::TurnEnded { reason: Ending::Failed, error });
+        }
+        conversation.offer_staged();
+        conversation.place_all();
+        Ok(conversation)
+    }
+
+    fn with_state(log: Log, id: ConversationId, state: State, settings: Settings) -> Self {
+        Self {
+            id,
+            log,
+            approvals: Approvals::after(state.proposal.last_id()),
+            state,
+            settings,
+            unplaced: BTreeSet::new(),
+            has_user_changes: BTreeMap::new(),
+            shown_notices: HashSet::new(),
+            events: Vec::new(),
+            answers: Vec::new(),
+        }
+    }
+
+    pub fn id(&self) -> &ConversationId {
+        &self.id
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    pub fn blobs(&self) -> &Arc<BlobStore> {
+        self.log.blobs()
+    }
+
+    pub fn log_sync(&self) -> LogSync {
+        self.log.sync()
+    }
+
+    pub fn view(&self, with_transcript: bool) -> ConversationView {
+        let transcript = if with_transcript { self.state.history.replay() } else { Vec::new() };
+        ConversationView { id: self.id.clone(), transcript, status: self.status() }
+    }
+
+    pub fn status(&self) -> ConversationStatus {
+        ConversationStatus {
+            approvals: self.approvals.open(),
+            is_running: self.state.open_turn.is_some(),
+            can_undo: self.state.ledger.can_undo(),
+        }
+    }
+
+    /// Queues the user's words for the model's next step.
+    pub fn queue_prompt(&mut self, prompt: Prompt) -> Result<()> {
+        let words = prompt.text.clone();
+        if let Some(header) = &mut self.log.missing_header
+            && header.title.is_empty()
+        {
+            header.title = text::one_line(&words, 100);
+        }
+        self.record(Record::Queued { message: Message::User(prompt), is_reason: false })?;
+        self.emit(Event::notice(NoticeKind::Prompt, words));
+        if !self.approvals.questions.is_empty() {
+            self.emit(Event::notice(
+                NoticeKind::Info,
+                "The model hears this once you have answered the open approval.",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Queues a note from og for the model's next step.
+    pub fn tell_model(&mut self, text: impl Into<String>) {
+        self.record_fact(Record::Queued { message: Message::note(text), is_reason: false });
+    }
+
+    /// Whether the history or the inbox has a note with this text in it.
+    pub fn has_note_with(&self, part: &str) -> bool {
+        let queued = self.state.inbox.iter().map(|queued| &queued.message);
+        let mut messages = self.state.history.messages().iter().chain(queued);
+        messages.any(|message| matches!(message, Message::Note { text } if text.contains(part)))
+    }
+
+    pub fn start_turn(&mut self) -> Result<TurnId> {
+        let settings =
+            LoggedSettings { model: self.settings.overrides.model.clone(), mode: self.settings.mode };
+        if settings != self.state.settings {
+            self.record(Record::Settings(settings))?;
+        }
+        let turn = self.state.next_turn();
+        self.record(Record::TurnStarted { turn, time: store::now() })?;
+        self.emit(Event::TurnStarted { turn });
+        Ok(turn)
+    }
+
+    /// Takes back what the model has not heard yet, and closes the questions that the turn waits on.
+    pub fn cancel(&mut self) {
+        let is_steering = self.state.open_turn.as_ref().is_some_and(|turn| turn.has_delivered);
+        let mut unsent = Vec::new();
+        for queued in &self.state.inbox {
+            if let Message::User(prompt) = &queued.message {
+                unsent.push(text::one_line(&prompt.text, 100));
+            }
+        }
+        if self.state.needs_answer() {
+            self.record_fact(Record::Withdrawn);
+        }
+        if is_steering {
+            for words in unsent {
+                self.notify(NoticeKind::Info, format!("Cancelled before the model heard it: {words}"));
+            }
+        }
+        self.close_questions();
+    }
+
+    /// A turn that was cut short leaves a note, so that the next prompt does not read as a part of its own.
+    pub fn end_turn(&mut self, reason: Ending, error: Option<String>, was_for_prompt: bool) {
+        self.close_questions();
+        self.offer_staged();
+        let has_delivered = self.state.open_turn.as_ref().is_some_and(|turn| turn.has_delivered);
+        match reason {
+            Ending::Cancelled if has_delivered => {
+                self.record_fact(Record::Message { message: Message::note(CANCELLED) })
+            }
+            Ending::Failed if has_delivered || was_for_prompt => {
+                if !has_delivered {
+                    self.deliver_as_queued();
+                }
+                self.record_fact(Record::Message { message: Message::note(FAILED) });
+            }
+            _ => {}
+        }
+        self.record_fact(Record::TurnEnded { reason, error: error.clone() });
+        self.emit(Event::TurnEnded { reason, error });
+    }
+
+    fn deliver_as_queued(&mut self) {
+        self.record_fact(Record::Delivered { additions: vec![String::new(); self.state.inbox.len()] });
+    }
+
+    /// Logs a record and then applies it. On an error, nothing has changed.
+    pub fn record(&mut self, record: Record) -> Result<()> {
+        self.log.append(&record)?;
+        self.state.apply(record);
+        Ok(())
+    }
+
+    /// Applies a record of something that has already happened, even if it cannot be logged.
+    pub fn record_fact(&mut self, record: Record) {
+        if let Err(error) = self.log.append(&record) {
+            self.emit_once(NoticeKind::Error, format!("{error:#}"));
+        }
+        self.state.apply(record);
+    }
+
+    /// Tells the user, and keeps it in the transcript.
+    pub fn notify(&mut self, kind: NoticeKind, text: impl Into<String>) {
+        let text = text.into();
+        self.record_fact(Record::Notice { kind, text: text.clone() });
+        self.emit(Event::Notice { kind, text });
+    }
+
+    /// Tells the user once, however often it is met.
+    pub fn emit_once(&mut self, kind: NoticeKind, text: String) {
+        if self.shown_notices.insert(text.clone()) {
+            self.emit(Event::Notice { kind, text });
+        }
+    }
+
+    pub fn emit(&mut self, event: Event) {
+        self.events.push(event);
+    }
+
+    pub fn take_events(&mut self) -> Vec<Event> {
+        std::mem::take(&mut self.events)
+    }
+
+    pub fn take_answers(&mut self) -> Vec<(ApprovalId, Option<Decision>)> {
+        std::mem::take(&mut self.answers)
+    }
+}

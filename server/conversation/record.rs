@@ -1,0 +1,147 @@
+//! The lines of a conversation's log, version 2. `docs/architecture.md` describes the format.
+
+use serde::{Deserialize, Serialize};
+
+use super::ledger::ChangeState;
+use crate::message::{Message, Prefix, Usage};
+use crate::protocol::{ChangeId, ConversationId, Ending, Mode, NoticeKind, TurnId};
+use crate::review::{Author, ChangeSet, FileEdit, FileUpdate, HunkOutcome, HunkSet};
+use crate::text::endings::Fingerprint;
+use crate::workspace::{BackupId, RelPath};
+
+pub const VERSION: u32 = 2;
+
+/// The first line. An older log gets a second header where its version 2 records begin.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Header {
+    pub version: u32,
+    pub project: String,
+    pub created: String,
+    pub title: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<Parent>,
+}
+
+/// The conversation that this one was forked from, or that started it for a subtask.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Parent {
+    pub conversation: ConversationId,
+    /// A fork begins with a copy of the parent's records before this turn.
+    pub turn: TurnId,
+    /// The call that started a subtask.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LoggedSettings {
+    /// The model that the user picked for this conversation, over the config's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    pub mode: Mode,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Record {
+    Session(Header),
+    Settings(LoggedSettings),
+
+    /// Each record up to the next `TurnEnded` belongs to this turn, unless it names another.
+    TurnStarted {
+        turn: TurnId,
+        time: String,
+    },
+    TurnEnded {
+        reason: Ending,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        error: Option<String>,
+    },
+    /// The history and the proposal go back to what they were before this turn.
+    Rewound {
+        before: TurnId,
+    },
+    /// The last rewind is taken back.
+    Redone,
+
+    /// A prompt or a note that waits for the next step.
+    Queued {
+        message: Message,
+        /// A note with the user's reason for a rejection, which the model must answer.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_reason: bool,
+    },
+    /// One queued message for each addition joins the history. A prompt gains its addition as context.
+    Delivered {
+        additions: Vec<String>,
+    },
+    /// The user cancelled, so the queued prompts are never sent.
+    Withdrawn,
+    Message {
+        message: Message,
+    },
+    Prefix(Prefix),
+    /// This replaces the history.
+    Compacted {
+        history: Vec<Message>,
+    },
+    /// A provider refused the signatures in the history.
+    SignaturesDropped,
+    /// The model has read or written this version of a file.
+    Read {
+        path: RelPath,
+        version: Fingerprint,
+    },
+    /// The tokens of one request, whether for a reply or for a summary.
+    Usage {
+        model: String,
+        #[serde(flatten)]
+        usage: Usage,
+    },
+    /// What the user was told.
+    Notice {
+        kind: NoticeKind,
+        text: String,
+    },
+
+    Proposed(FileUpdate),
+    /// Every staged hunk is put to the user.
+    Offered,
+    Closed {
+        hunks: HunkSet,
+        outcome: HunkOutcome,
+    },
+
+    /// og is about to make this edit. It is logged first, so that a kill cannot hide it from undo.
+    Applying {
+        change: ChangeId,
+        /// The turn that proposed it, or the turn that it takes back.
+        turn: TurnId,
+        time: String,
+        author: Author,
+        edit: FileEdit,
+        /// The file's text on disk before the edit, by which a later save is recognised.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        disk: Option<Fingerprint>,
+    },
+    ChangeState {
+        change: ChangeId,
+        state: ChangeState,
+    },
+    /// A command is about to run, and this backup holds the project as it was.
+    CommandStarted {
+        backup: BackupId,
+    },
+    CommandEnded {
+        time: String,
+        changes: ChangeSet,
+        /// Files that changed too, and that undo must leave.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        uncovered: Vec<RelPath>,
+    },
+    /// The changes of this turn were taken back.
+    Undone {
+        turn: TurnId,
+    },
+}

@@ -1,0 +1,171 @@
+//! What a conversation's log adds up to. Replaying the same records always gives the same state.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use super::history::{History, Position};
+use super::ledger::Ledger;
+use super::record::{LoggedSettings, Record};
+use crate::message::{Message, Prefix, Usage};
+use crate::protocol::{Ending, Event, NoticeKind, TurnId};
+use crate::review::{HunkOutcome, HunkPhase, Proposal, ReadVersions};
+use crate::workspace::BackupId;
+
+#[derive(Default)]
+pub struct State {
+    pub settings: LoggedSettings,
+    pub prefix: Option<Arc<Prefix>>,
+    pub history: History,
+    pub inbox: VecDeque<Queued>,
+    pub proposal: Proposal,
+    pub ledger: Ledger,
+    pub read_versions: Arc<ReadVersions>,
+    pub total_usage: Usage,
+    pub last_turn: TurnId,
+    /// The last turn, until it has ended.
+    pub open_turn: Option<OpenTurn>,
+    /// The backup for a command that has started and not ended.
+    pub open_command: Option<BackupId>,
+    /// Where each turn began.
+    checkpoints: BTreeMap<TurnId, Checkpoint>,
+    /// Where each rewind that still stands came from.
+    rewinds: Vec<Checkpoint>,
+}
+
+pub struct Queued {
+    pub message: Message,
+    /// The user said it, so it keeps a turn going, or starts one.
+    pub needs_answer: bool,
+}
+
+#[derive(Default)]
+pub struct OpenTurn {
+    /// The inbox has been delivered at least once, so the model has a task from this turn.
+    pub has_delivered: bool,
+}
+
+#[derive(Clone)]
+struct Checkpoint {
+    history: Position,
+    proposal: Proposal,
+}
+
+impl State {
+    pub fn next_turn(&self) -> TurnId {
+        let mut turn = self.last_turn;
+        turn.advance()
+    }
+
+    pub fn needs_answer(&self) -> bool {
+        self.inbox.iter().any(|queued| queued.needs_answer)
+    }
+
+    pub fn apply(&mut self, record: Record) {
+        match record {
+            Record::Session(_) => {}
+            Record::Settings(settings) => self.settings = settings,
+
+            Record::TurnStarted { turn, .. } => {
+                self.last_turn = turn;
+                self.open_turn = Some(OpenTurn::default());
+                self.checkpoints.insert(turn, self.checkpoint());
+            }
+            Record::TurnEnded { reason, error } => {
+                self.open_turn = None;
+                if reason != Ending::Done {
+                    self.history.show(Event::TurnEnded { reason, error });
+                }
+            }
+            Record::Rewound { before } => {
+                if let Some(checkpoint) = self.checkpoints.get(&before).cloned() {
+                    self.rewinds.push(self.checkpoint());
+                    self.restore(&checkpoint);
+                }
+            }
+            Record::Redone => {
+                if let Some(checkpoint) = self.rewinds.pop() {
+                    self.restore(&checkpoint);
+                }
+            }
+
+            Record::Queued { message, is_reason } => {
+                let mut needs_answer = is_reason;
+                if let Message::User(prompt) = &message {
+                    self.history.show(Event::notice(NoticeKind::Prompt, &prompt.text));
+                    needs_answer = true;
+                }
+                self.inbox.push_back(Queued { message, needs_answer });
+            }
+            Record::Delivered { additions } => self.deliver(additions),
+            Record::Withdrawn => {
+                self.inbox.retain(|queued| !matches!(queued.message, Message::User(_)));
+                for queued in &mut self.inbox {
+                    queued.needs_answer = false;
+                }
+            }
+            Record::Message { message } => self.history.push(message),
+            Record::Prefix(prefix) => {
+                self.prefix = Some(Arc::new(prefix));
+                // A signature holds only while all that came before it is unchanged.
+                self.history.drop_signatures();
+            }
+            Record::Compacted { history } => {
+                self.prefix = None;
+                self.history.replace(history);
+            }
+            Record::SignaturesDropped => self.history.drop_signatures(),
+            Record::Read { path, version } => Arc::make_mut(&mut self.read_versions).insert(path, version),
+            Record::Usage { usage, .. } => self.total_usage.add(usage),
+            Record::Notice { kind, text } => self.history.show(Event::Notice { kind, text }),
+
+            Record::Proposed(update) => self.proposal.update(update),
+            Record::Offered => {
+                for (path, ids) in self.proposal.hunks_in(HunkPhase::Staged) {
+                    self.proposal.set_phase(&path, &ids, HunkPhase::Offered);
+                }
+            }
+            Record::Closed { hunks, outcome } => {
+                for (path, ids) in &hunks {
+                    match outcome {
+                        HunkOutcome::Applied => self.proposal.mark_applied(path, ids),
+                        _ => self.proposal.discard(path, ids),
+                    }
+                }
+            }
+
+            Record::Applying { change, turn, time, author, edit, disk } => {
+                self.ledger.begin(change, turn, &time, author, edit, disk);
+            }
+            Record::ChangeState { change, state } => self.ledger.set_state(change, state),
+            Record::CommandStarted { backup } => self.open_command = Some(backup),
+            Record::CommandEnded { time, changes, uncovered } => {
+                self.open_command = None;
+                self.ledger.add_command(self.last_turn, &time, changes, uncovered);
+            }
+            Record::Undone { turn } => self.ledger.mark_undone(turn),
+        }
+    }
+
+    fn deliver(&mut self, additions: Vec<String>) {
+        for addition in additions {
+            let Some(Queued { mut message, .. }) = self.inbox.pop_front() else { break };
+            if let Message::User(prompt) = &mut message {
+                prompt.context.push_str(&addition);
+            }
+            self.history.push_unseen(message);
+        }
+        if let Some(turn) = &mut self.open_turn {
+            turn.has_delivered = true;
+        }
+    }
+
+    fn checkpoint(&self) -> Checkpoint {
+        Checkpoint { history: self.history.end(), proposal: self.proposal.clone() }
+    }
+
+    fn restore(&mut self, checkpoint: &Checkpoint) {
+        self.history.go_back_to(checkpoint.history);
+        self.proposal.restore(&checkpoint.proposal);
+        self.inbox.clear();
+    }
+}

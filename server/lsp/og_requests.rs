@@ -1,0 +1,167 @@
+//! The `og/*` requests, which editor plugins use.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use ropey::Rope;
+use serde::Deserialize;
+use tower_lsp::lsp_types::{CreateFile, DocumentChangeOperation, ResourceOp};
+
+use super::editor_requests::{delete_file, edit_text, rename_file, workspace_edit};
+use super::folder::{Entered, Folder, Target};
+use super::folders::Folders;
+use super::og_types::*;
+use super::{commands, pickers};
+use crate::protocol::{Approval, DEFAULT_MAP_TOKENS, Envelope, FilePreview, Intent, MapView, Request};
+use crate::text::{HUNK_GAP_LINES, Splice};
+
+const MAP_WAIT_SECONDS: u64 = 10;
+const MAX_SESSIONS: usize = 200;
+
+impl TargetParams {
+    fn folder(&self, folders: &Folders) -> Result<Arc<Folder>> {
+        if let Some(folder) = self.session_id.as_ref().and_then(|id| folders.showing(id)) {
+            return Ok(folder);
+        }
+        folders.for_document(self.uri.as_ref().map(|uri| folders.client.documents.path(uri)).as_deref())
+    }
+
+    fn target(&self) -> Target {
+        self.session_id.clone().map_or(Target::Current, Target::Saved)
+    }
+
+    /// Looking at or cancelling a conversation that is not open must not open it.
+    async fn if_open<'a>(&self, folder: &'a Folder) -> Option<Entered<'a>> {
+        let entered = folder.current().await?;
+        if self.session_id.as_ref().is_none_or(|id| *id == entered.id) { Some(entered) } else { None }
+    }
+}
+
+pub async fn prompt(folders: Arc<Folders>, params: PromptParams) -> Result<PromptResult> {
+    let folder = params.target.folder(&folders)?;
+    let intent = params.intent.and_then(|name| Intent::deserialize(serde_json::Value::from(name)).ok());
+    let text = format!("{} {}", intent.map_or("", Intent::request), params.text);
+    let document = params.target.uri.as_ref().map(|uri| folders.client.documents.path(uri));
+    let session_id =
+        commands::ask(&folder, params.target.target(), text.trim(), document, params.range).await?;
+    Ok(PromptResult { session_id })
+}
+
+pub async fn decide(folders: Arc<Folders>, params: DecideParams) -> Result<()> {
+    commands::decide(&folders, params).await
+}
+
+pub async fn cancel(folders: Arc<Folders>, params: TargetParams) -> Result<()> {
+    let folder = params.folder(&folders)?;
+    if let Some(entered) = params.if_open(&folder).await {
+        folder.project.request(Request::Cancel(entered.id)).await?;
+    }
+    Ok(())
+}
+
+pub async fn undo(folders: Arc<Folders>, params: TargetParams) -> Result<()> {
+    let folder = params.folder(&folders)?;
+    let entered = folder.enter(params.target()).await?;
+    folder.project.undo(&entered.id).await
+}
+
+pub async fn session(folders: Arc<Folders>, params: TargetParams) -> Result<SessionResult> {
+    view(params.folder(&folders)?.as_ref(), params.target()).await
+}
+
+pub async fn new(folders: Arc<Folders>, params: TargetParams) -> Result<SessionResult> {
+    view(params.folder(&folders)?.as_ref(), Target::New).await
+}
+
+async fn view(folder: &Folder, target: Target) -> Result<SessionResult> {
+    let entered = folder.enter(target).await?;
+    let view = folder.project.view(&entered.id).await?;
+    let events =
+        view.transcript.into_iter().map(|event| Envelope { event, conversation: view.id.clone() }).collect();
+    let approvals = with_uris(view.status.approvals, folder);
+    Ok(SessionResult { session_id: view.id, busy: view.status.is_running, events, approvals })
+}
+
+pub async fn sessions(folders: Arc<Folders>, params: TargetParams) -> Result<SessionsResult> {
+    let folder = params.folder(&folders)?;
+    Ok(SessionsResult { sessions: folder.project.conversations(MAX_SESSIONS, &folder.overrides()).await? })
+}
+
+pub async fn proposal(folders: Arc<Folders>, params: TargetParams) -> Result<ProposalResult> {
+    let folder = params.folder(&folders)?;
+    let Some(id) = params.if_open(&folder).await.map(|entered| entered.id) else {
+        return Ok(ProposalResult { edit: workspace_edit(Vec::new()), ..ProposalResult::default() });
+    };
+    let status = folder.project.status(&id);
+    let mut operations = Vec::new();
+    let mut files = Vec::new();
+    for preview in folder.project.preview(&id, None).await? {
+        operations.extend(operations_for(&preview, &folder).unwrap_or_default());
+        let uri = folder.uri(preview.path.as_str()).map(String::from).unwrap_or_default();
+        let text = preview.after.as_deref().map(String::from);
+        files.push(ProposedFile { path: preview.path, uri, diff: preview.patch, text });
+    }
+    let approvals = with_uris(status.await?.approvals, &folder);
+    Ok(ProposalResult { session_id: Some(id), approvals, edit: workspace_edit(operations), files })
+}
+
+pub async fn changes(folders: Arc<Folders>, params: TargetParams) -> Result<ChangesResult> {
+    let folder = params.folder(&folders)?;
+    let Some(id) = params.if_open(&folder).await.map(|entered| entered.id) else {
+        return Ok(ChangesResult { batches: Vec::new() });
+    };
+    let mut batches = folder.project.changes(&id, &folder.overrides()).await?;
+    for file in batches.iter_mut().flat_map(|batch| &mut batch.files) {
+        file.uri = folder.uri(&file.path).map(String::from);
+    }
+    Ok(ChangesResult { batches })
+}
+
+pub async fn models(folders: Arc<Folders>, params: TargetParams) -> Result<ModelsResult> {
+    let folder = params.folder(&folders)?;
+    Ok(ModelsResult { models: folder.project.models(&folder.overrides()).await?.models })
+}
+
+pub async fn model(folders: Arc<Folders>, params: ModelParams) -> Result<ModelResult> {
+    let tools = pickers::use_model(params.target.folder(&folders)?.as_ref(), &params.id).await;
+    Ok(ModelResult { id: params.id, tools })
+}
+
+pub async fn files(folders: Arc<Folders>, params: FilesParams) -> Result<FilesResult> {
+    Ok(FilesResult { paths: params.target.folder(&folders)?.project.complete_path(&params.query).await? })
+}
+
+pub async fn map(folders: Arc<Folders>, params: MapParams) -> Result<MapView> {
+    let folder = params.target.folder(&folders)?;
+    let tokens = params.tokens.unwrap_or(DEFAULT_MAP_TOKENS);
+    folder.project.map(Some(&params.query), tokens, MAP_WAIT_SECONDS, &folder.overrides()).await
+}
+
+fn with_uris(mut approvals: Vec<Approval>, folder: &Folder) -> Vec<Approval> {
+    for approval in &mut approvals {
+        folder.add_uris(approval);
+    }
+    approvals
+}
+
+fn operations_for(preview: &FilePreview, folder: &Folder) -> Option<Vec<DocumentChangeOperation>> {
+    let uri = folder.uri(preview.path.as_str())?;
+    let mut operations = Vec::new();
+    if let Some(after) = &preview.after
+        && preview.before != preview.after
+    {
+        if preview.before.is_none() {
+            let create = CreateFile { uri: uri.clone(), options: None, annotation_id: None };
+            operations.push(DocumentChangeOperation::Op(ResourceOp::Create(create)));
+        }
+        let before = preview.before.as_deref().unwrap_or("");
+        let splices = Splice::between(before, after, HUNK_GAP_LINES);
+        operations.push(edit_text(uri.clone(), &Rope::from_str(before), preview.version, &splices));
+    }
+    match &preview.to {
+        Some(to) => operations.push(rename_file(uri, folder.uri(to.as_str())?)),
+        None if preview.after.is_none() => operations.push(delete_file(uri)),
+        None => {}
+    }
+    Some(operations)
+}

@@ -1,0 +1,238 @@
+//! What may go ahead, what the user is asked, and what is refused. These are pure functions.
+
+use crate::config::Approve;
+use crate::protocol::{Interactivity, Mode, Settings};
+use crate::shell::{self, RuleMatch, Rules};
+
+const OUTSIDE_SANDBOX: &str = "This runs outside the sandbox, with all your rights.";
+#[cfg(feature = "web")]
+const PRIVATE_HOST: &str = "This host is on this machine or a private network.";
+
+/// Something that reaches past the staged text.
+pub enum Action<'a> {
+    Command {
+        script: &'a str,
+        confinement: Confinement,
+    },
+    /// A call to a tool of a plugin or an MCP server.
+    ExternalTool {
+        name: &'a str,
+        arguments: &'a serde_json::Value,
+    },
+    #[cfg(feature = "web")]
+    Fetch {
+        url: &'a crate::web::Url,
+        is_private: bool,
+        /// The user has already let this conversation reach the host.
+        is_approved: bool,
+    },
+}
+
+pub enum Confinement {
+    Sandboxed,
+    /// There is a sandbox, and the model asks to run without it.
+    Escapes,
+    /// There is no sandbox, for this reason.
+    Unavailable(String),
+}
+
+impl Action<'_> {
+    /// What the user is shown.
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Command { script, .. } => (*script).to_owned(),
+            Self::ExternalTool { name, arguments } => format!("{name} {arguments}"),
+            #[cfg(feature = "web")]
+            Self::Fetch { url, .. } => format!("fetch {url}"),
+        }
+    }
+
+    /// Why it needs more care than usual.
+    pub fn warning(&self) -> Option<&str> {
+        match self {
+            Self::Command { confinement: Confinement::Escapes, .. } => Some(OUTSIDE_SANDBOX),
+            Self::Command { confinement: Confinement::Unavailable(why), .. } => Some(why),
+            #[cfg(feature = "web")]
+            Self::Fetch { is_private: true, .. } => Some(PRIVATE_HOST),
+            _ => None,
+        }
+    }
+
+    /// Whether it may read or change the real files, so that staged edits must be settled first.
+    pub fn uses_files(&self) -> bool {
+        match self {
+            Self::Command { script, .. } => !shell::is_read_only(script),
+            Self::ExternalTool { .. } => true,
+            #[cfg(feature = "web")]
+            Self::Fetch { .. } => false,
+        }
+    }
+
+    fn match_rules(&self, rules: &Rules) -> RuleMatch {
+        match self {
+            Self::Command { script, confinement } => match (rules.judge(script), confinement) {
+                (denied @ RuleMatch::Deny(_), _) => denied,
+                (_, Confinement::Escapes) => RuleMatch::AlwaysAsk(Vec::new()),
+                (other, _) => other,
+            },
+            Self::ExternalTool { name, .. } => rules.judge_tool(name),
+            #[cfg(feature = "web")]
+            Self::Fetch { url, is_private, is_approved } => {
+                match rules.judge_host(url.authority(), *is_private) {
+                    RuleMatch::Ask(_) | RuleMatch::AlwaysAsk(_) if *is_approved => RuleMatch::Allow,
+                    other => other,
+                }
+            }
+        }
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Ruling {
+    /// `rules` here and below are those that an answer of "always" would save.
+    Allow {
+        rules: Vec<String>,
+    },
+    Ask {
+        rules: Vec<String>,
+    },
+    /// It needs a yes, and nobody is there. `remedy` tells the user how to allow it next time.
+    Decline {
+        rules: Vec<String>,
+        remedy: String,
+    },
+    Deny {
+        for_user: String,
+        for_model: String,
+    },
+}
+
+pub fn decide(action: &Action, approve: Approve, settings: &Settings, rules: &Rules) -> Ruling {
+    let (rules, remedy) = match (action.match_rules(rules), settings.mode) {
+        (RuleMatch::Deny(rule), _) => {
+            return Ruling::Deny {
+                for_user: format!("Not run, because of the deny rule \"{rule}\"."),
+                for_model: format!(
+                    "Not run: the user's deny rule \"{rule}\" forbids it. Do not work around that."
+                ),
+            };
+        }
+        (_, Mode::Patch) => {
+            return Ruling::Deny {
+                for_user: "Not run, because --diff runs no command.".into(),
+                for_model: "Declined: this run only proposes edits, and runs no command.".into(),
+            };
+        }
+        (RuleMatch::Allow, _) => return Ruling::Allow { rules: Vec::new() },
+        (RuleMatch::Ask(rules), _) if approve == Approve::All => return Ruling::Allow { rules },
+        (RuleMatch::Ask(rules), _) => (rules, "To allow commands, pass --approve all.".to_owned()),
+        (RuleMatch::AlwaysAsk(rules), _) => {
+            let remedy = match rules.first() {
+                Some(rule) => format!("To allow it, add \"{rule}\" to `permissions.allow`."),
+                None => {
+                    "It needs your yes, which --approve all does not give. See `[sandbox]` in the config."
+                        .into()
+                }
+            };
+            (rules, remedy)
+        }
+    };
+    match settings.interactivity {
+        Interactivity::Editor | Interactivity::Dialog => Ruling::Ask { rules },
+        Interactivity::Nobody => Ruling::Decline { rules, remedy },
+    }
+}
+
+/// What becomes of edits when the model lets go of them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum EditRuling {
+    Apply,
+    /// The user said to accept all later edits, and is shown each one as it is applied.
+    ApplyAndShow,
+    Ask,
+    /// They need a yes, and nobody is there.
+    Decline,
+    /// They stay pending, and nothing waits for them.
+    Keep,
+}
+
+pub fn decide_edits(approve: Approve, settings: &Settings) -> EditRuling {
+    if settings.mode == Mode::Patch {
+        EditRuling::Keep
+    } else if approve >= Approve::Edits {
+        EditRuling::Apply
+    } else if settings.interactivity == Interactivity::Nobody {
+        EditRuling::Decline
+    } else if settings.accepts_later_edits {
+        EditRuling::ApplyAndShow
+    } else {
+        EditRuling::Ask
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::{Config, Overrides, Review};
+
+    const EVERYONE: [Interactivity; 3] =
+        [Interactivity::Editor, Interactivity::Dialog, Interactivity::Nobody];
+    const APPROVALS: [Approve; 3] = [Approve::None, Approve::Edits, Approve::All];
+
+    fn settings(interactivity: Interactivity, mode: Mode) -> Settings {
+        Settings { mode, ..Settings::new(Overrides::default(), Review::Turn, interactivity) }
+    }
+
+    fn rule(script: &str, confinement: Confinement, approve: Approve, settings: &Settings) -> Ruling {
+        let folder = tempfile::tempdir().unwrap();
+        let mut config =
+            Config { allow: vec!["make *".into()], deny: vec!["rm *".into()], ..Config::default() };
+        config.dirs.state = folder.path().to_owned();
+        decide(&Action::Command { script, confinement }, approve, settings, &Rules::load(&config))
+    }
+
+    #[test]
+    fn nothing_overrides_a_deny_rule_or_patch_mode() {
+        for interactivity in EVERYONE {
+            for approve in APPROVALS {
+                let work = settings(interactivity, Mode::Work);
+                let patch = settings(interactivity, Mode::Patch);
+                assert!(matches!(
+                    rule("make a; rm b", Confinement::Escapes, approve, &work),
+                    Ruling::Deny { .. }
+                ));
+                assert!(matches!(
+                    rule("make a", Confinement::Sandboxed, approve, &patch),
+                    Ruling::Deny { .. }
+                ));
+                assert_eq!(decide_edits(approve, &patch), EditRuling::Keep);
+            }
+        }
+    }
+
+    #[test]
+    fn leaving_the_sandbox_always_needs_a_yes() {
+        for approve in APPROVALS {
+            let asked =
+                rule("make a", Confinement::Escapes, approve, &settings(Interactivity::Editor, Mode::Work));
+            assert_eq!(asked, Ruling::Ask { rules: Vec::new() });
+            let alone =
+                rule("make a", Confinement::Escapes, approve, &settings(Interactivity::Nobody, Mode::Work));
+            assert!(matches!(alone, Ruling::Decline { .. }));
+        }
+    }
+
+    #[test]
+    fn accepting_edits_allows_no_command() {
+        let always = Settings { accepts_later_edits: true, ..settings(Interactivity::Dialog, Mode::Work) };
+        assert_eq!(decide_edits(Approve::None, &always), EditRuling::ApplyAndShow);
+        assert!(matches!(
+            rule("touch a", Confinement::Sandboxed, Approve::Edits, &always),
+            Ruling::Ask { .. }
+        ));
+        assert!(matches!(
+            rule("touch a", Confinement::Sandboxed, Approve::All, &always),
+            Ruling::Allow { .. }
+        ));
+    }
+}

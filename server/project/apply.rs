@@ -1,0 +1,234 @@
+//! The queue through which accepted hunks and undos reach the user's files, in the order asked for.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+
+use anyhow::Result;
+
+use super::Project;
+use super::jobs::Link;
+use super::write::{Source, Writer};
+use crate::protocol::{ChangeId, ConversationId, FilePreview, HunkId, NoticeKind, TurnId, Update};
+use crate::review::{FileProposal, HunkOutcome, HunkPhase, HunkSet};
+use crate::workspace::RelPath;
+
+/// Jobs on different files run side by side. An undo runs alone.
+#[derive(Default)]
+pub(super) struct ApplyQueue {
+    jobs: VecDeque<Job>,
+    /// How many of the jobs have each file.
+    holders: HashMap<RelPath, usize>,
+    last_id: JobId,
+    /// Whether any job may have become able to start.
+    has_changed: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct JobId(u64);
+
+struct Job {
+    id: JobId,
+    conversation: ConversationId,
+    /// Taken when the job starts.
+    work: Option<Work>,
+    /// `None` stands for every file.
+    paths: Option<BTreeSet<RelPath>>,
+    /// The change that it is making this moment.
+    writing: Option<ChangeId>,
+}
+
+enum Work {
+    Hunks { hunks: HunkSet, shows_edits: bool },
+    Undo,
+}
+
+impl ApplyQueue {
+    /// With `shows_edits`, the client is sent each edit that was made.
+    pub fn push_hunks(&mut self, conversation: &ConversationId, hunks: HunkSet, shows_edits: bool) {
+        if !hunks.is_empty() {
+            let paths = hunks.keys().cloned().collect();
+            self.push(conversation, Work::Hunks { hunks, shows_edits }, Some(paths));
+        }
+    }
+
+    pub fn push_undo(&mut self, conversation: &ConversationId) {
+        self.push(conversation, Work::Undo, None);
+    }
+
+    pub fn has_jobs_of(&self, conversation: &ConversationId) -> bool {
+        self.jobs.iter().any(|job| job.conversation == *conversation)
+    }
+
+    /// Whether an edit to this file is on its way, or may be.
+    pub fn holds(&self, path: &RelPath) -> bool {
+        self.holders.contains_key(path) || self.jobs.iter().any(|job| job.paths.is_none())
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &RelPath> {
+        self.holders.keys()
+    }
+
+    pub fn is_writing(&self, conversation: &ConversationId, change: ChangeId) -> bool {
+        self.jobs.iter().any(|job| job.conversation == *conversation && job.writing == Some(change))
+    }
+
+    pub fn set_writing(&mut self, id: JobId, change: Option<ChangeId>) {
+        if let Some(job) = self.jobs.iter_mut().find(|job| job.id == id) {
+            job.writing = change;
+        }
+    }
+
+    fn push(&mut self, conversation: &ConversationId, work: Work, paths: Option<BTreeSet<RelPath>>) {
+        for path in paths.iter().flatten() {
+            *self.holders.entry(path.clone()).or_default() += 1;
+        }
+        self.last_id.0 += 1;
+        self.jobs.push_back(Job {
+            id: self.last_id,
+            conversation: conversation.clone(),
+            work: Some(work),
+            paths,
+            writing: None,
+        });
+        self.has_changed = true;
+    }
+
+    pub fn remove(&mut self, id: JobId) {
+        let Some(job) =
+            self.jobs.iter().position(|job| job.id == id).and_then(|index| self.jobs.remove(index))
+        else {
+            return;
+        };
+        for path in job.paths.into_iter().flatten() {
+            match self.holders.remove(&path) {
+                Some(count) if count > 1 => _ = self.holders.insert(path, count - 1),
+                _ => {}
+            }
+        }
+        self.has_changed = true;
+    }
+
+    /// The jobs that no earlier job stands in the way of.
+    fn take_startable(&mut self) -> Vec<(JobId, ConversationId, Work)> {
+        let mut startable = Vec::new();
+        if !std::mem::take(&mut self.has_changed) {
+            return startable;
+        }
+        for index in 0..self.jobs.len() {
+            let is_blocked = || self.jobs.range(..index).any(|earlier| earlier.overlaps(&self.jobs[index]));
+            if self.jobs[index].work.is_some() && !is_blocked() {
+                let job = &mut self.jobs[index];
+                startable.extend(job.work.take().map(|work| (job.id, job.conversation.clone(), work)));
+            }
+        }
+        startable
+    }
+}
+
+impl Job {
+    fn overlaps(&self, other: &Self) -> bool {
+        match (&self.paths, &other.paths) {
+            (Some(paths), Some(others)) => !paths.is_disjoint(others),
+            _ => true,
+        }
+    }
+}
+
+/// What became of a job's hunks, in the words for the user and the model.
+#[derive(Default)]
+struct Applied {
+    descriptions: Vec<String>,
+    previews: Vec<FilePreview>,
+    has_failures: bool,
+}
+
+impl Project {
+    pub(super) fn start_apply_jobs(&mut self) {
+        for (job, id, work) in self.apply_queue.take_startable() {
+            let writer = Writer::new(self.link.clone(), job, id.clone());
+            let Work::Hunks { hunks, shows_edits } = work else {
+                self.start_undo(writer);
+                continue;
+            };
+            let hunks = self.follow_renames(&id, hunks);
+            let applying = apply_hunks(self.link.clone(), writer, hunks.clone(), shows_edits);
+            self.link.spawn(applying, move |project, applied| {
+                project.apply_queue.remove(job);
+                let applied = applied.inspect_err(|error| project.report(&id, error));
+                project.end_hunks_job(
+                    &id,
+                    &hunks,
+                    applied.unwrap_or(Applied { has_failures: true, ..Applied::default() }),
+                );
+            });
+        }
+    }
+
+    /// An earlier job may have renamed a file while this one waited.
+    fn follow_renames(&mut self, id: &ConversationId, hunks: HunkSet) -> HunkSet {
+        let Ok(conversation) = self.conversation(id) else { return hunks };
+        hunks.into_iter().map(|(path, ids)| (conversation.location_of(&path).clone(), ids)).collect()
+    }
+
+    fn end_hunks_job(&mut self, id: &ConversationId, hunks: &HunkSet, applied: Applied) {
+        for path in hunks.keys() {
+            self.look_again_at(path.clone());
+        }
+        let Some(open) = self.conversations.get_mut(id) else { return };
+        for (path, ids) in open.conversation.among(hunks, HunkPhase::Applying) {
+            open.conversation.offer_again(&path, &ids);
+        }
+        if !applied.previews.is_empty() {
+            self.clients.send(open.client, Update::AppliedUnasked(id.clone(), applied.previews));
+        }
+        open.conversation.announce(&HunkOutcome::Applied, &applied.descriptions);
+        if applied.has_failures {
+            open.failed_applies += 1;
+            open.conversation.withhold_actions();
+        }
+    }
+}
+
+async fn apply_hunks(link: Link, writer: Writer, hunks: HunkSet, shows_edits: bool) -> Result<Applied> {
+    let id = writer.conversation();
+    link.pull(id, hunks.keys().cloned().collect()).await?;
+    let mut applied = Applied::default();
+    for (path, ids) in hunks {
+        let steps = {
+            let path = path.clone();
+            link.call_on(id, move |conversation| {
+                conversation.state().proposal.file(&path).map(|file| steps(file, &ids))
+            })
+        };
+        for (turn, ids) in steps.await?.unwrap_or_default() {
+            let written = match writer.write(turn, Source::Hunks(path.clone(), ids), shows_edits).await {
+                Ok(written) => written,
+                Err(error) => {
+                    applied.has_failures = true;
+                    let note = format!("Your change to {path} was accepted but is not applied: {error:#}");
+                    link.call_on(id, move |conversation| {
+                        conversation.notify(NoticeKind::Error, format!("{error:#}"));
+                        conversation.tell_model(note);
+                    })
+                    .await?;
+                    break;
+                }
+            };
+            applied.has_failures |= written.has_conflicts;
+            applied.descriptions.extend(written.descriptions);
+            applied.previews.extend(written.preview);
+        }
+    }
+    link.pull(id, Vec::new()).await?;
+    Ok(applied)
+}
+
+/// Splits a file's accepted hunks into edits. Each belongs to the turn that proposed it, so that undo
+/// takes it back with that turn, and a rename or a deletion comes last.
+fn steps(file: &FileProposal, ids: &BTreeSet<HunkId>) -> Vec<(TurnId, BTreeSet<HunkId>)> {
+    let mut by_turn: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    for hunk in file.hunks.iter().filter(|hunk| ids.contains(&hunk.id)) {
+        by_turn.entry(hunk.turn).or_default().insert(hunk.id);
+    }
+    let removal = file.removal.iter().filter(|removal| ids.contains(&removal.id));
+    by_turn.into_iter().chain(removal.map(|removal| (removal.turn, BTreeSet::from([removal.id])))).collect()
+}

@@ -1,0 +1,253 @@
+//! The lease that lets one command at a time change the project's files, and the backup by which
+//! its changes get into the ledger.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use anyhow::Result;
+
+use super::Project;
+use super::editor::HOW_TO_RELOAD;
+use super::jobs::{Link, respond};
+use crate::agent::Reply;
+use crate::blobs::BlobStore;
+use crate::child::EndMarker;
+use crate::conversation::{Conversation, Record};
+use crate::protocol::{ConversationId, NoticeKind};
+use crate::review::{Author, ChangeSet};
+use crate::services::Services;
+use crate::text::{self, endings};
+use crate::workspace::{Backup, BufferSnapshot, RelPath, Workspace};
+
+type BeginReply = Reply<Result<Option<EndMarker>>>;
+
+#[derive(Default)]
+pub(super) struct CommandLease {
+    holder: Option<Holder>,
+    waiting: VecDeque<(ConversationId, BeginReply)>,
+    /// Made for the first command, and with a job while one works on it.
+    backup: Option<Backup>,
+}
+
+struct Holder {
+    conversation: ConversationId,
+    /// The backup is ready, and the command's changes have yet to be looked for.
+    is_running: bool,
+    others: OtherWriters,
+}
+
+/// What has been written during a command, but not by it.
+#[derive(Default)]
+struct OtherWriters {
+    /// By og, for the edits of any conversation.
+    applied: HashSet<RelPath>,
+    /// The texts that the editor says it saved.
+    saved: HashMap<RelPath, Arc<BufferSnapshot>>,
+}
+
+/// What a command did, ready for the ledger.
+struct Recording {
+    changes: ChangeSet,
+    too_large: Vec<RelPath>,
+    uncovered: Vec<RelPath>,
+}
+
+impl CommandLease {
+    pub fn request(&mut self, conversation: ConversationId, reply: BeginReply) {
+        self.waiting.push_back((conversation, reply));
+    }
+
+    pub fn note_write(&mut self, path: &RelPath) {
+        if let Some(holder) = &mut self.holder {
+            holder.others.applied.insert(path.clone());
+        }
+    }
+
+    pub fn note_save(&mut self, path: &RelPath, text: Arc<BufferSnapshot>) {
+        if let Some(holder) = &mut self.holder {
+            holder.others.saved.insert(path.clone(), text);
+        }
+    }
+}
+
+impl Project {
+    pub(super) fn grant_command_lease(&mut self) {
+        let lease = &mut self.command_lease;
+        lease.waiting.retain(|(_, reply)| !reply.is_closed());
+        if lease.holder.is_some() {
+            return;
+        }
+        let Some((id, reply)) = lease.waiting.pop_front() else { return };
+        let Some(open) = self.conversations.get_mut(&id) else { return };
+        open.jobs += 1;
+        let others =
+            OtherWriters { applied: self.apply_queue.paths().cloned().collect(), saved: HashMap::new() };
+        lease.holder = Some(Holder { conversation: id.clone(), is_running: false, others });
+        let backup = lease.backup.take();
+        let services = Arc::clone(&self.services);
+        let prepare = move || {
+            let mut backup = backup.map_or_else(|| Backup::new(&services.dirs.cache), Ok)?;
+            backup.prepare(&services.workspace)?;
+            Ok(backup)
+        };
+        self.link.spawn_blocking(prepare, move |project, prepared| {
+            project.end_job(&id);
+            project.begin_command(&id, prepared, reply);
+        });
+    }
+
+    fn begin_command(&mut self, id: &ConversationId, prepared: Result<Backup>, reply: BeginReply) {
+        let lease = &mut self.command_lease;
+        let (Some(open), Some(holder)) = (self.conversations.get_mut(id), &mut lease.holder) else { return };
+        holder.is_running = true;
+        let begun = match prepared {
+            Ok(backup) => {
+                let backup = lease.backup.insert(backup);
+                open.conversation
+                    .record(Record::CommandStarted { backup: backup.id() })
+                    .map(|()| Some(backup.end_marker()))
+            }
+            Err(error) => {
+                open.conversation.emit_once(NoticeKind::Warning, no_backup(&self.services, &error));
+                Ok(None)
+            }
+        };
+        let will_not_run = begun.is_err() || reply.is_closed();
+        respond(reply, begun);
+        if will_not_run {
+            self.end_command(id, None);
+        }
+    }
+
+    pub(super) fn end_command(&mut self, id: &ConversationId, reply: Option<Reply<()>>) {
+        let lease = &mut self.command_lease;
+        let (Some(open), Some(holder)) = (self.conversations.get_mut(id), &mut lease.holder) else { return };
+        if holder.conversation != *id || !std::mem::take(&mut holder.is_running) {
+            return;
+        }
+        open.jobs += 1;
+        let backup = lease.backup.take();
+        let others = std::mem::take(&mut holder.others);
+        let blobs = Arc::clone(open.conversation.blobs());
+        let workspace = Arc::clone(&self.services.workspace);
+        let compare = move || {
+            let Some(backup) = backup else { return Ok(None) };
+            let recording = record(&backup, &workspace, &others.paths(&backup), None, &blobs);
+            Ok(Some((backup, recording)))
+        };
+        let id = id.clone();
+        self.link.spawn_blocking(compare, move |project, compared| {
+            project.take_recording(&id, compared.ok().flatten());
+            let link = project.link.clone();
+            let reloading = id.clone();
+            project.link.spawn(
+                async move { link.reload_stale_buffers(&reloading).await },
+                move |project, _| {
+                    project.end_job(&id);
+                    if let Some(reply) = reply {
+                        respond(reply, ());
+                    }
+                },
+            );
+        });
+    }
+
+    fn take_recording(&mut self, id: &ConversationId, compared: Option<(Backup, Result<Recording>)>) {
+        let holder = self.command_lease.holder.take();
+        let (Some(open), Some((backup, mut recording))) = (self.conversations.get_mut(id), compared) else {
+            return;
+        };
+        // An edit may have been applied while the job was looking.
+        if let (Ok(recording), Some(holder)) = (&mut recording, holder) {
+            recording.changes.files.retain(|edit| !holder.others.applied.contains(edit.path()));
+        }
+        add_to_ledger(&mut open.conversation, recording, &self.services);
+        backup.finish();
+        self.command_lease.backup = Some(backup);
+        for other in self.conversations.values_mut() {
+            other.conversation.place_all();
+        }
+    }
+}
+
+impl Link {
+    /// After a command such as a formatter, the disk is ahead of the editor.
+    async fn reload_stale_buffers(&self, id: &ConversationId) -> Result<()> {
+        let stale = self.stale(self.snapshot().open_paths().cloned().collect()).await?;
+        self.pull(id, stale.clone()).await?;
+        let stale = self.stale(stale).await?;
+        if !stale.is_empty() {
+            let warning = format!("Changed on disk: {}. Reload {HOW_TO_RELOAD}.", RelPath::list(&stale));
+            self.call_on(id, |conversation| conversation.notify(NoticeKind::Warning, warning)).await?;
+        }
+        Ok(())
+    }
+}
+
+impl OtherWriters {
+    fn paths(mut self, backup: &Backup) -> HashSet<RelPath> {
+        for (path, saved) in self.saved {
+            // News of a save from before the command can arrive during it.
+            let copy = backup.copy_of(&path).ok().flatten();
+            let old_text = copy.as_ref().and_then(|copy| str::from_utf8(&copy.bytes).ok());
+            if old_text.is_none_or(|old| endings::fingerprint(text::without_bom(old)) != saved.fingerprint())
+            {
+                self.applied.insert(path);
+            }
+        }
+        self.applied
+    }
+}
+
+/// If og was killed during a command, finds what that command had changed by the time it ended.
+pub(super) fn recover_command(conversation: &mut Conversation, services: &Services) {
+    let Some(id) = conversation.state().open_command else { return };
+    let recording =
+        Backup::recover(&services.dirs.cache, id).map_err(anyhow::Error::from).and_then(|backup| {
+            // With no known end, any file that has changed may hold later work of the user's.
+            let ended = backup.end_marker().wait().unwrap_or(UNIX_EPOCH);
+            let recording =
+                record(&backup, &services.workspace, &HashSet::new(), Some(ended), conversation.blobs())?;
+            Ok((backup, recording))
+        });
+    match recording {
+        Ok((backup, recording)) => {
+            add_to_ledger(conversation, Ok(recording), services);
+            backup.finish();
+        }
+        Err(error) => add_to_ledger(conversation, Err(error), services),
+    }
+}
+
+fn record(
+    backup: &Backup,
+    workspace: &Workspace,
+    others: &HashSet<RelPath>,
+    until: Option<SystemTime>,
+    blobs: &BlobStore,
+) -> Result<Recording> {
+    let comparison = backup.compare(workspace, others, until)?;
+    let changes = ChangeSet::by_command(comparison.changes, blobs)?;
+    Ok(Recording { changes, too_large: comparison.too_large, uncovered: comparison.uncovered })
+}
+
+fn add_to_ledger(conversation: &mut Conversation, recording: Result<Recording>, services: &Services) {
+    let Recording { changes, too_large, uncovered } = recording.unwrap_or_else(|error| {
+        conversation.emit_once(NoticeKind::Warning, no_backup(services, &error));
+        let changes = ChangeSet { author: Author::Command, files: Vec::new() };
+        Recording { changes, too_large: Vec::new(), uncovered: Vec::new() }
+    });
+    if !too_large.is_empty() {
+        let warning = format!("Too large for undo to cover: the changes to {}.", RelPath::list(&too_large));
+        conversation.notify(NoticeKind::Warning, warning);
+    }
+    conversation.end_command(changes, [too_large, uncovered].concat());
+}
+
+fn no_backup(services: &Services, error: &anyhow::Error) -> String {
+    format!(
+        "Undo cannot cover commands: there is no backup in {} ({error:#}).",
+        services.dirs.cache.display()
+    )
+}

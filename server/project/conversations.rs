@@ -1,0 +1,264 @@
+//! The conversations that are open in a project: opening and closing them, and waiting on them.
+
+use std::collections::{BTreeSet, HashMap};
+
+use anyhow::{Context, Result};
+
+use super::commands::recover_command;
+use super::diagnostics::DiagnosticBaseline;
+use super::jobs::respond;
+use super::placement::PlacementJob;
+use super::turns::RunningTurn;
+use super::{Continuation, Project, Responder};
+use crate::agent::{self, TurnMemory};
+use crate::conversation::{ChangeState, Conversation, Store};
+use crate::protocol::{
+    ApprovalId, ClientId, ConversationId, Decision, Envelope, Event, NoticeKind, Reply, Settings, Update,
+};
+use crate::review::{HunkPhase, HunkSet, StagedSnapshot};
+use crate::services::Services;
+use crate::workspace::RelPath;
+
+/// A conversation, with the work that is in flight for it.
+pub(super) struct OpenConversation {
+    pub conversation: Conversation,
+    /// Gets its events.
+    pub client: ClientId,
+    /// The client has gone on to another conversation, so this one is closed once nothing needs it.
+    pub is_left: bool,
+    pub turn: Option<RunningTurn>,
+    /// With the turn while one runs.
+    pub memory: TurnMemory,
+    /// The next turn must connect to its model anew.
+    pub has_new_model: bool,
+    pub placement: Option<PlacementJob>,
+    /// Files whose text has changed under offered hunks. Nothing waits for these to be placed.
+    pub moved: BTreeSet<RelPath>,
+    pub diagnostic_baseline: DiagnosticBaseline,
+    /// Where the answer to each open question goes.
+    pub askers: HashMap<ApprovalId, agent::Reply<Option<Decision>>>,
+    /// How many jobs of other kinds must end before it is settled.
+    pub jobs: usize,
+    /// How often accepted hunks could not be applied.
+    pub failed_applies: usize,
+    /// Something has happened since the last `idle` event.
+    pub is_active: bool,
+    waiters: Vec<(Condition, Continuation)>,
+}
+
+pub(super) enum Condition {
+    /// Nothing is being applied, and clients know where every offered hunk is.
+    Settled,
+    /// It is settled, and nothing more will happen until the user acts.
+    Paused,
+    /// It is settled, and these hunks are decided or the user has said something instead.
+    Reviewed(HunkSet),
+    /// No edit to these files is on its way, or else the turn was cancelled.
+    FilesFree(Vec<RelPath>),
+    /// Language servers have had their say on the files with accepted edits.
+    DiagnosticsReported,
+}
+
+impl Project {
+    pub(super) fn open_conversation(&mut self, id: &ConversationId) -> Result<&mut OpenConversation> {
+        self.conversations.get_mut(id).context("that conversation is no longer open.")
+    }
+
+    pub(super) fn conversation(&mut self, id: &ConversationId) -> Result<&mut Conversation> {
+        Ok(&mut self.open_conversation(id)?.conversation)
+    }
+
+    pub(super) fn staged_snapshot(&self, conversation: &Conversation) -> StagedSnapshot {
+        let proposal = conversation.state().proposal.clone();
+        StagedSnapshot { base: self.snapshot(), proposal, blobs: conversation.blobs().clone() }
+    }
+
+    pub(super) fn open(
+        &mut self,
+        client: ClientId,
+        saved: Option<ConversationId>,
+        settings: Settings,
+        with_transcript: bool,
+        responder: Responder,
+    ) {
+        if let Some(id) = &saved
+            && let Some(open) = self.conversations.get_mut(id)
+        {
+            open.client = client;
+            open.is_left = false;
+            open.conversation.settings = settings;
+            return self.introduce(id.clone(), with_transcript, responder);
+        }
+        let services = self.services.clone();
+        self.link.spawn_blocking(
+            move || load(&services, saved, settings),
+            move |project, loaded| match loaded {
+                Ok(conversation) => project.add(client, conversation, with_transcript, responder),
+                Err(error) => respond(responder, Err(error)),
+            },
+        );
+    }
+
+    fn add(
+        &mut self,
+        client: ClientId,
+        conversation: Conversation,
+        with_transcript: bool,
+        responder: Responder,
+    ) {
+        let id = conversation.id().clone();
+        // The last og may have been killed during a write, and buffers may have gone since.
+        let unsettled = [ChangeState::Applying, ChangeState::InBuffer, ChangeState::Discarded];
+        let paths: Vec<_> =
+            conversation.state().ledger.entries_in(&unsettled).map(|entry| entry.location.clone()).collect();
+        let open = OpenConversation {
+            conversation,
+            client,
+            is_left: false,
+            turn: None,
+            memory: TurnMemory::default(),
+            has_new_model: false,
+            placement: None,
+            moved: BTreeSet::new(),
+            diagnostic_baseline: DiagnosticBaseline::default(),
+            askers: HashMap::new(),
+            jobs: 1,
+            failed_applies: 0,
+            is_active: false,
+            waiters: Vec::new(),
+        };
+        self.conversations.insert(id.clone(), open);
+        self.introduce(id.clone(), with_transcript, responder);
+        self.check_then(paths, move |project| project.end_job(&id));
+    }
+
+    fn introduce(&mut self, id: ConversationId, with_transcript: bool, responder: Responder) {
+        let Some(open) = self.conversations.get(&id) else { return };
+        self.clients.send(open.client, Update::Opened(open.conversation.view(with_transcript)));
+        let reply = Reply::Opened(id.clone());
+        if open.turn.is_some() || self.apply_queue.has_jobs_of(&id) {
+            return respond(responder, Ok(reply));
+        }
+        self.when(&id, Condition::Settled, |_| respond(responder, Ok(reply)));
+    }
+
+    pub(super) fn end_job(&mut self, id: &ConversationId) {
+        if let Some(open) = self.conversations.get_mut(id) {
+            open.jobs = open.jobs.saturating_sub(1);
+        }
+    }
+
+    /// Tells the conversation's user of an error in work that has no caller to fail to.
+    pub(super) fn report(&mut self, id: &ConversationId, error: &anyhow::Error) {
+        if let Ok(conversation) = self.conversation(id) {
+            conversation.emit(Event::notice(NoticeKind::Error, format!("{error:#}")));
+        }
+    }
+
+    /// Runs `then` as soon as the condition holds, which may be right after this input.
+    pub(super) fn when(
+        &mut self,
+        id: &ConversationId,
+        condition: Condition,
+        then: impl FnOnce(&mut Self) + Send + 'static,
+    ) {
+        if let Some(open) = self.conversations.get_mut(id) {
+            open.waiters.push((condition, Box::new(then)));
+        }
+    }
+
+    /// Gives whether there was one whose condition holds.
+    pub(super) fn resume_next_waiter(&mut self, id: &ConversationId) -> bool {
+        let is_settled = self.is_settled(id);
+        let Some(open) = self.conversations.get_mut(id) else { return false };
+        if is_settled {
+            open.conversation.release_actions();
+        }
+        for (approval, decision) in open.conversation.take_answers() {
+            if let Some(asker) = open.askers.remove(&approval) {
+                respond(asker, decision);
+            }
+        }
+        let open = &self.conversations[id];
+        let Some(index) =
+            open.waiters.iter().position(|(condition, _)| self.holds(condition, open, is_settled))
+        else {
+            return false;
+        };
+        let Some(open) = self.conversations.get_mut(id) else { return false };
+        let (_, then) = open.waiters.remove(index);
+        then(self);
+        true
+    }
+
+    fn holds(&self, condition: &Condition, open: &OpenConversation, is_settled: bool) -> bool {
+        let conversation = &open.conversation;
+        let is_turn_over = open.turn.as_ref().is_none_or(RunningTurn::is_cancelled);
+        match condition {
+            Condition::Settled => is_settled,
+            Condition::Paused if !is_settled => false,
+            Condition::Paused if open.turn.is_none() => !conversation.state().needs_answer(),
+            Condition::Paused => {
+                let is_under_review = open.waiters.iter().any(|(other, _)| {
+                    matches!(other, Condition::Reviewed(_)) && !self.holds(other, open, is_settled)
+                });
+                !is_turn_over && (is_under_review || conversation.waits_for_user())
+            }
+            Condition::Reviewed(hunks) => {
+                let may_go_on = || {
+                    conversation.state().needs_answer()
+                        || conversation.among(hunks, HunkPhase::Offered).is_empty()
+                };
+                is_turn_over || (is_settled && may_go_on())
+            }
+            Condition::FilesFree(paths) => {
+                is_turn_over || !paths.iter().any(|path| self.apply_queue.holds(path))
+            }
+            Condition::DiagnosticsReported => is_turn_over || self.diagnostics_deadline(open).is_none(),
+        }
+    }
+
+    fn is_settled(&self, id: &ConversationId) -> bool {
+        self.conversations.get(id).is_some_and(|open| {
+            let is_placing = open.conversation.needs_placing()
+                || open.placement.as_ref().is_some_and(|job| job.is_awaited);
+            open.jobs == 0 && !is_placing && !self.apply_queue.has_jobs_of(id)
+        })
+    }
+
+    pub(super) fn is_idle(&self, id: &ConversationId) -> bool {
+        self.is_settled(id) && self.conversations.get(id).is_some_and(|open| open.turn.is_none())
+    }
+
+    pub(super) fn send_events(&mut self, id: &ConversationId) {
+        let is_idle = self.is_idle(id);
+        let Some(open) = self.conversations.get_mut(id) else { return };
+        if is_idle && std::mem::take(&mut open.is_active) {
+            open.conversation.emit(Event::Idle);
+        }
+        for event in open.conversation.take_events() {
+            self.clients.send(open.client, Update::Event(Envelope { event, conversation: id.clone() }));
+        }
+    }
+
+    pub(super) fn close_if_unneeded(&mut self, id: &ConversationId) {
+        let Some(open) = self.conversations.get(id) else { return };
+        // The next command of any conversation must still have this one's unsaved edits saved.
+        if open.is_left && self.is_idle(id) && open.conversation.pending_saves().is_empty() {
+            self.conversations.remove(id);
+        }
+    }
+}
+
+/// Begins a conversation, or reads a saved one and repairs what a kill left unfinished.
+fn load(services: &Services, saved: Option<ConversationId>, settings: Settings) -> Result<Conversation> {
+    let config = services.config(&settings.overrides)?;
+    let store = Store::new(&config.session_dir, services.workspace.root());
+    let Some(id) = saved else { return Ok(Conversation::new(&store, settings)) };
+    let mut conversation = Conversation::resume(&store, id, settings)?;
+    for entry in conversation.state().ledger.entries_in(&[ChangeState::Applying]) {
+        services.workspace.disk.remove_leftover(entry.edit.path());
+    }
+    recover_command(&mut conversation, services);
+    Ok(conversation)
+}

@@ -1,0 +1,124 @@
+//! The project's open files, and what follows when one of them changes.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::watch;
+
+use super::Project;
+use crate::protocol::{ClientId, DocumentChange};
+use crate::workspace::{Buffer, BufferSnapshot, Buffers, DiskComparison, FileStamp, RelPath};
+
+/// Hunks are placed again, and the disk is looked at, once for a burst of keystrokes.
+const TYPING_PAUSE: Duration = Duration::from_millis(25);
+
+#[derive(Default)]
+pub(super) struct Documents {
+    /// Jobs watch this to see an edit arrive.
+    buffers: watch::Sender<Buffers>,
+    /// The client that last changed each open file. Edits to the file go there.
+    owners: HashMap<RelPath, ClientId>,
+    /// The files typed in since the last pause.
+    typed_in: BTreeSet<RelPath>,
+}
+
+impl Documents {
+    pub fn subscribe(&self) -> watch::Receiver<Buffers> {
+        self.buffers.subscribe()
+    }
+
+    pub fn owner(&self, path: &RelPath) -> Option<ClientId> {
+        self.owners.get(path).copied()
+    }
+
+    /// Whether the file's buffer still holds this very text.
+    pub fn is_current(&self, path: &RelPath, text: Option<&Arc<BufferSnapshot>>) -> bool {
+        match (self.buffers.borrow().get(path), text) {
+            (Some(buffer), Some(text)) => Arc::ptr_eq(buffer.now(), text),
+            _ => false,
+        }
+    }
+
+    /// Keeps what a job found out about the disk under `compared`, unless the file was opened anew since.
+    pub fn rebase(&mut self, path: &RelPath, compared: &Buffer, comparison: &DiskComparison) {
+        self.update(path, |buffer| {
+            if buffer.continues(compared) {
+                buffer.rebase(comparison);
+            }
+        });
+    }
+
+    fn update<T>(&mut self, path: &RelPath, change: impl FnOnce(&mut Buffer) -> T) -> Option<T> {
+        let mut result = None;
+        self.buffers.send_modify(|buffers| {
+            result = Arc::make_mut(buffers).get_mut(path).map(|buffer| change(Arc::make_mut(buffer)));
+        });
+        result
+    }
+}
+
+impl Project {
+    pub(super) fn on_document_change(&mut self, client: ClientId, path: RelPath, change: DocumentChange) {
+        let documents = &mut self.documents;
+        match change {
+            DocumentChange::Edited { edits, version } => {
+                let Some(line_edits) = documents.update(&path, |buffer| buffer.edit(&edits, version)) else {
+                    return;
+                };
+                documents.owners.insert(path.clone(), client);
+                for open in self.conversations.values_mut() {
+                    open.conversation.follow_edits(&path, Some(&line_edits));
+                }
+                if documents.typed_in.is_empty() {
+                    self.link.after(TYPING_PAUSE, Self::on_typing_pause);
+                }
+                documents.typed_in.insert(path);
+                return;
+            }
+            DocumentChange::Opened { text, version } => {
+                // Whether the disk changed before or after this moment cannot be told later.
+                let stamp = FileStamp::at(&self.services.workspace.absolute(&path));
+                let buffer = Arc::new(Buffer::open(text, version, stamp));
+                documents
+                    .buffers
+                    .send_modify(|buffers| _ = Arc::make_mut(buffers).insert(path.clone(), buffer));
+                documents.owners.insert(path.clone(), client);
+                self.drop_anchors(&path);
+            }
+            DocumentChange::Closed => {
+                documents.buffers.send_modify(|buffers| _ = Arc::make_mut(buffers).remove(&path));
+                documents.owners.remove(&path);
+                self.drop_anchors(&path);
+            }
+            DocumentChange::Saved => {
+                if let Some(text) = documents.update(&path, Buffer::mark_saved) {
+                    self.command_lease.note_save(&path, text);
+                }
+            }
+        }
+        self.look_again_at(path);
+    }
+
+    fn drop_anchors(&mut self, path: &RelPath) {
+        for open in self.conversations.values_mut() {
+            open.conversation.follow_edits(path, None);
+        }
+    }
+
+    fn on_typing_pause(&mut self) {
+        for path in std::mem::take(&mut self.documents.typed_in) {
+            self.look_again_at(path);
+        }
+    }
+
+    /// The file's text has changed, so its hunks may have moved and its changes may have gone.
+    pub(super) fn look_again_at(&mut self, path: RelPath) {
+        for open in self.conversations.values_mut() {
+            if open.conversation.has_offered_hunks_in(&path) {
+                open.moved.insert(path.clone());
+            }
+        }
+        self.checks.request(path);
+    }
+}

@@ -1,0 +1,131 @@
+//! One project, and the only owner of its state.
+//!
+//! Everything that happens arrives as an [`Input`], and [`Project::handle`] deals with one input at a
+//! time, without ever waiting. Whatever is slow runs as a job on a snapshot, and its result is the
+//! next input. So a request is checked and committed with nothing in between.
+
+mod apply;
+mod checks;
+mod clients;
+mod commands;
+mod conversations;
+mod diagnostics;
+mod documents;
+mod editor;
+mod handle;
+mod jobs;
+mod placement;
+mod queries;
+mod requests;
+mod turns;
+mod undo;
+mod write;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use tokio::sync::{mpsc, oneshot};
+
+use self::apply::ApplyQueue;
+use self::checks::Checks;
+use self::clients::Clients;
+use self::commands::CommandLease;
+use self::conversations::OpenConversation;
+use self::diagnostics::Diagnostics;
+use self::documents::Documents;
+pub use self::handle::{ProjectHandle, Updates};
+use self::jobs::Link;
+use crate::agent::TurnRequest;
+use crate::protocol::{ClientId, ConversationId, Reply, Request, TurnId};
+use crate::services::Services;
+use crate::workspace::Snapshot;
+
+type Responder = oneshot::Sender<Result<Reply>>;
+
+/// What is left to do, in the project, once a job has finished or a condition holds.
+type Continuation = Box<dyn FnOnce(&mut Project) + Send>;
+
+enum Input {
+    Client(ClientId, Request, Responder),
+    /// Dropped if that turn has ended.
+    Turn(ConversationId, TurnId, TurnRequest),
+    Job(Continuation),
+}
+
+struct Project {
+    services: Arc<Services>,
+    clients: Clients,
+    documents: Documents,
+    diagnostics: Diagnostics,
+    conversations: BTreeMap<ConversationId, OpenConversation>,
+    /// The only path by which og's own edits reach the user's files.
+    apply_queue: ApplyQueue,
+    command_lease: CommandLease,
+    checks: Checks,
+    /// How turns and jobs reach this project.
+    link: Link,
+    /// Set once a client has asked the project to end.
+    shutdown: Option<requests::Shutdown>,
+}
+
+impl Project {
+    fn new(services: Services, inbox: mpsc::UnboundedSender<Input>) -> Self {
+        let services = Arc::new(services);
+        let documents = Documents::default();
+        Self {
+            link: Link::new(inbox, Arc::clone(&services), documents.subscribe()),
+            services,
+            clients: Clients::default(),
+            documents,
+            diagnostics: Diagnostics::default(),
+            conversations: BTreeMap::new(),
+            apply_queue: ApplyQueue::default(),
+            command_lease: CommandLease::default(),
+            checks: Checks::default(),
+            shutdown: None,
+        }
+    }
+
+    async fn run(mut self, mut inbox: mpsc::UnboundedReceiver<Input>) {
+        while let Some(input) = inbox.recv().await {
+            self.handle(input);
+            if self.is_ready_to_end() {
+                break;
+            }
+        }
+        self.end().await;
+    }
+
+    fn handle(&mut self, input: Input) {
+        match input {
+            Input::Client(client, request, responder) => self.on_request(client, request, responder),
+            Input::Turn(conversation, turn, request) => self.on_turn_request(conversation, turn, request),
+            Input::Job(continuation) => continuation(self),
+        }
+        self.advance();
+    }
+
+    /// Starts the work that the last input made possible, and sends out its events.
+    fn advance(&mut self) {
+        let ids: Vec<_> = self.conversations.keys().cloned().collect();
+        for id in &ids {
+            loop {
+                self.start_apply_jobs();
+                self.start_placement(id);
+                if !self.resume_next_waiter(id) {
+                    break;
+                }
+            }
+            self.start_turn_if_needed(id);
+            self.send_events(id);
+            self.close_if_unneeded(id);
+        }
+        self.start_check();
+        self.grant_command_lease();
+    }
+
+    fn snapshot(&self) -> Snapshot {
+        self.link.snapshot()
+    }
+}

@@ -1,0 +1,136 @@
+//! Questions about a project that change nothing. Each is answered by a job.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::jobs::{blocking, respond};
+use super::{Project, Responder};
+use crate::config::{Config, Overrides, dirs};
+use crate::conversation::Store;
+use crate::map::Overlay;
+use crate::prompts::{self, slash_commands::SlashCommands};
+use crate::protocol::{ConversationId, ProbeView, Query, Reply, SetupView};
+use crate::provider::{self, Model};
+use crate::services::Services;
+use crate::tools::ExternalTools;
+use crate::workspace::{RelPath, Snapshot, complete_path};
+
+/// Which conversation an editor last worked in, since a terminal may have had others since.
+#[derive(Serialize, Deserialize)]
+struct EditorConversation {
+    version: u32,
+    id: ConversationId,
+}
+
+impl Project {
+    pub(super) fn query(&mut self, query: Query, overrides: Overrides, responder: Responder) {
+        let answering = answer(query, overrides, Arc::clone(&self.services), self.snapshot());
+        self.link.spawn(answering, |_, reply| respond(responder, reply));
+    }
+
+    pub(super) fn changes(&mut self, id: ConversationId, overrides: Overrides, responder: Responder) {
+        let open = self.conversations.get(&id).map(|open| &open.conversation);
+        let open =
+            open.map(|conversation| (conversation.state().ledger.clone(), Arc::clone(conversation.blobs())));
+        let services = Arc::clone(&self.services);
+        let list = move || {
+            let (ledger, blobs) = match open {
+                Some(open) => open,
+                None => store(&services.config(&overrides)?)
+                    .peek(&id)
+                    .map(|(state, blobs)| (state.ledger, blobs))?,
+            };
+            Ok(Reply::Changes(ledger.views(&blobs, &services.workspace.folder_in_repository())))
+        };
+        self.link.spawn_blocking(list, |_, reply| respond(responder, reply));
+    }
+}
+
+async fn answer(
+    query: Query,
+    overrides: Overrides,
+    services: Arc<Services>,
+    snapshot: Snapshot,
+) -> Result<Reply> {
+    let config = services.config(&overrides);
+    match query {
+        Query::Setup => Ok(Reply::Setup(setup(&config?))),
+        Query::Conversations(most) => {
+            blocking(move || Ok(Reply::Conversations(store(&config?).list().take(most).collect()))).await
+        }
+        Query::LastConversation => blocking(move || Ok(Reply::Conversation(store(&config?).last()))).await,
+        Query::UnfinishedReview => {
+            blocking(move || Ok(Reply::Conversation(unfinished_review(&config?, &services)))).await
+        }
+        Query::Models => Ok(Reply::Models(provider::list(&config?, &services.plugins).await?)),
+        Query::ProbeModel => {
+            let model =
+                Model::connect(&config?, &services.plugins, ConversationId::generate().as_str()).await?;
+            let tools = model.probe().await.map_err(|error| format!("{error:#}"));
+            Ok(Reply::Probe(ProbeView { model: model.id, tools }))
+        }
+        Query::Plugins => {
+            let plugins = services.plugins.plugins(&config?).await;
+            Ok(Reply::Lines([plugins.describe(), plugins.problems()].concat()))
+        }
+        Query::ExternalTools => {
+            let external = ExternalTools::of(&config?, &services, &overrides).await;
+            Ok(Reply::Lines(external.tools.iter().map(|tool| tool.spec.name.clone()).collect()))
+        }
+        Query::CompletePath(typed) => {
+            blocking(move || Ok(Reply::Paths(complete_path(&typed, snapshot.files(&RelPath::default())))))
+                .await
+        }
+        Query::Text(given) => blocking(move || Ok(Reply::Text(text_of(&given, &snapshot)))).await,
+        Query::Map { prompt, tokens, wait_seconds } => {
+            config?;
+            blocking(move || {
+                services.index.refresh().wait(Duration::from_secs(wait_seconds));
+                Ok(Reply::Map(services.index.map(prompt.as_deref(), &Overlay::of(&snapshot), tokens).into()))
+            })
+            .await
+        }
+    }
+}
+
+fn store(config: &Config) -> Store {
+    Store::new(&config.session_dir, &config.root)
+}
+
+fn setup(config: &Config) -> SetupView {
+    log::debug!("config: {}", config.redacted());
+    let warnings = [config.warnings.clone(), SlashCommands::find(config).warnings].concat();
+    SetupView { warnings, commands: prompts::list_slash_commands(config) }
+}
+
+fn text_of(given: &str, snapshot: &Snapshot) -> Option<(RelPath, Arc<str>)> {
+    let path = snapshot.resolve(given).ok()?;
+    let text = snapshot.file(&path).ok()?.text?;
+    Some((path, text))
+}
+
+/// The editor's last conversation or else the project's, whichever first has hunks pending.
+fn unfinished_review(config: &Config, services: &Services) -> Option<ConversationId> {
+    let store = store(config);
+    let remembered = std::fs::read(editor_conversation_file(services)).ok();
+    let remembered = remembered.and_then(|bytes| serde_json::from_slice::<EditorConversation>(&bytes).ok());
+    let mut candidates: Vec<_> = remembered.map(|editor| editor.id).into_iter().chain(store.last()).collect();
+    candidates.dedup();
+    candidates.into_iter().find(|id| store.peek(id).is_ok_and(|(state, _)| !state.proposal.is_empty()))
+}
+
+pub(super) fn remember_editor_conversation(services: &Services, id: &ConversationId) {
+    let json = serde_json::json!(EditorConversation { version: 1, id: id.clone() });
+    if let Err(error) = dirs::write_private(&editor_conversation_file(services), json.to_string().as_bytes())
+    {
+        log::warn!("cannot remember the editor's conversation: {error}");
+    }
+}
+
+fn editor_conversation_file(services: &Services) -> PathBuf {
+    services.dirs.project_state(services.workspace.root()).join("editor.json")
+}

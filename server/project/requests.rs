@@ -1,0 +1,188 @@
+//! What a project does with each request from a client.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+use super::conversations::Condition;
+use super::jobs::respond;
+use super::{Project, Responder};
+use crate::agent::{self, Task};
+use crate::prompts::skills::Skills;
+use crate::protocol::{
+    self, ClientId, ConversationId, Decision, Event, NoticeKind, PromptInput, Reply, Request, SettingChange,
+    Update,
+};
+
+/// How long turns get to end their commands and log their state.
+const SHUTDOWN_LIMIT: Duration = Duration::from_secs(1);
+
+pub(super) struct Shutdown {
+    responder: Responder,
+    is_overdue: bool,
+}
+
+impl Project {
+    pub(super) fn on_request(&mut self, client: ClientId, request: Request, responder: Responder) {
+        let done = |()| Reply::Done;
+        let reply = match request {
+            Request::Prompt(id, input) => self.prompt(&id, input).map(done),
+            Request::Decide(id, decision) => self.decide(&id, decision).map(done),
+            Request::Cancel(id) => self.cancel(&id).map(done),
+            Request::Undo(id) => self.undo(&id).map(done),
+            Request::Configure(id, change) => self.configure(&id, change).map(done),
+            Request::Leave(id) => self.leave(&id).map(done),
+            Request::View(id) => {
+                self.conversation(&id).map(|conversation| Reply::View(conversation.view(true)))
+            }
+            Request::Status(id) => self.status(&id),
+            Request::NextPause(id) => self.report_next_pause(id).map(done),
+            Request::Document(path, change) => {
+                self.on_document_change(client, path, change);
+                Ok(Reply::Done)
+            }
+            Request::Diagnostics(path, errors) => {
+                self.diagnostics.report(path, errors);
+                Ok(Reply::Done)
+            }
+            Request::Answer(id, answer) => {
+                self.clients.answer(id, answer);
+                Ok(Reply::Done)
+            }
+
+            // The rest are answered later.
+            Request::Open { saved, settings, with_transcript } => {
+                return self.open(client, saved, settings, with_transcript, responder);
+            }
+            Request::HunksIn(id, path) => return self.hunks_in(&id, path, responder),
+            Request::Preview(id, hunks) => return self.preview(&id, hunks, responder),
+            Request::Changes(id, overrides) => return self.changes(id, overrides, responder),
+            Request::Query(query, overrides) => return self.query(query, overrides, responder),
+            Request::ShutDown => return self.begin_shutdown(responder),
+        };
+        respond(responder, reply);
+    }
+
+    fn status(&mut self, id: &ConversationId) -> Result<Reply> {
+        Ok(Reply::Status(self.conversation(id)?.status()))
+    }
+
+    fn report_next_pause(&mut self, id: ConversationId) -> Result<()> {
+        self.open_conversation(&id)?;
+        self.when(&id.clone(), Condition::Paused, move |project| {
+            project.send_events(&id);
+            if let Some(open) = project.conversations.get(&id) {
+                project.clients.send(open.client, Update::Paused(id, open.conversation.status()));
+            }
+        });
+        Ok(())
+    }
+
+    fn prompt(&mut self, id: &ConversationId, input: PromptInput) -> Result<()> {
+        let prompt = agent::prompt::compose(input, &self.services.workspace)?;
+        match protocol::slash_command(&prompt.text) {
+            Some((name, "")) if name == "undo" => return self.undo(id),
+            Some((name, _)) if name == "skills" => return self.list_skills(id),
+            Some((name, _)) if name == "compact" => {
+                ensure!(
+                    self.open_conversation(id)?.turn.is_none(),
+                    "a turn is running. Cancel it, then compact."
+                );
+                return self.start_turn(id, Task::Compact);
+            }
+            _ => {}
+        }
+        // The index catches up while the model and other programs are being reached.
+        self.services.index.refresh();
+        self.conversation(id)?.queue_prompt(prompt)
+    }
+
+    fn list_skills(&mut self, id: &ConversationId) -> Result<()> {
+        let services = self.services.clone();
+        let open = self.open_conversation(id)?;
+        open.jobs += 1;
+        open.is_active = true;
+        let overrides = open.conversation.settings.overrides.clone();
+        let id = id.clone();
+        self.link.spawn_blocking(
+            move || Ok(Skills::find(&services.config(&overrides)?).describe()),
+            move |project, listing| {
+                project.end_job(&id);
+                match (listing, project.conversation(&id)) {
+                    (Ok(listing), Ok(conversation)) => {
+                        for line in listing.lines() {
+                            conversation.emit(Event::notice(NoticeKind::Info, line));
+                        }
+                    }
+                    (Err(error), _) | (_, Err(error)) => project.report(&id, &error),
+                }
+            },
+        );
+        Ok(())
+    }
+
+    fn decide(&mut self, id: &ConversationId, decision: Decision) -> Result<()> {
+        let open = self.open_conversation(id)?;
+        let accepted = open.conversation.decide(decision)?;
+        open.is_active = true;
+        self.apply_queue.push_hunks(id, accepted, false);
+        Ok(())
+    }
+
+    fn cancel(&mut self, id: &ConversationId) -> Result<()> {
+        let open = self.open_conversation(id)?;
+        if let Some(turn) = &open.turn {
+            turn.cancel();
+        }
+        open.conversation.cancel();
+        Ok(())
+    }
+
+    fn leave(&mut self, id: &ConversationId) -> Result<()> {
+        self.open_conversation(id)?.is_left = true;
+        self.cancel(id)
+    }
+
+    fn configure(&mut self, id: &ConversationId, change: SettingChange) -> Result<()> {
+        let open = self.open_conversation(id)?;
+        match change {
+            SettingChange::Model(model) => {
+                open.conversation.settings.overrides.model = Some(model);
+                open.has_new_model = true;
+            }
+            SettingChange::AcceptLaterEdits => open.conversation.settings.accepts_later_edits = true,
+        }
+        Ok(())
+    }
+
+    fn begin_shutdown(&mut self, responder: Responder) {
+        for open in self.conversations.values_mut() {
+            if let Some(turn) = &open.turn {
+                turn.cancel();
+            }
+            open.conversation.cancel();
+        }
+        self.shutdown = Some(Shutdown { responder, is_overdue: false });
+        self.link.after(SHUTDOWN_LIMIT, |project| {
+            if let Some(shutdown) = &mut project.shutdown {
+                shutdown.is_overdue = true;
+            }
+        });
+    }
+
+    pub(super) fn is_ready_to_end(&self) -> bool {
+        let Some(shutdown) = &self.shutdown else { return false };
+        shutdown.is_overdue || self.conversations.keys().all(|id| self.is_idle(id))
+    }
+
+    /// Releases the logs and the backup, and ends the plugins and servers.
+    pub(super) async fn end(mut self) {
+        let shutdown = self.shutdown.take();
+        let services = self.services.clone();
+        drop(self);
+        services.shut_down().await;
+        if let Some(shutdown) = shutdown {
+            respond(shutdown.responder, Ok(Reply::Done));
+        }
+    }
+}

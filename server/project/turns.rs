@@ -1,0 +1,252 @@
+//! Starts and ends turns, and answers what a running turn asks of its project.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::conversations::Condition;
+use super::jobs::{respond, sync_log};
+use super::{Input, Project, queries};
+use crate::agent::{
+    self, HistoryChange, OfferedEdits, Question, Reply, Task, TurnContext, TurnHistory, TurnMemory,
+    TurnOutcome, TurnRequest,
+};
+use crate::config::Approve;
+use crate::conversation::{Conversation, Record};
+use crate::message::Message;
+use crate::policy::{self, EditRuling};
+use crate::protocol::{ApprovalKind, ConversationId, Decision, Interactivity, TurnId};
+use crate::review::{HunkOutcome, HunkPhase, Outdated, Staging};
+
+pub(super) struct RunningTurn {
+    id: TurnId,
+    task: Task,
+    started: Instant,
+    cancel: CancellationToken,
+}
+
+impl RunningTurn {
+    pub fn cancel(&self) {
+        self.cancel.cancel();
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.cancel.is_cancelled()
+    }
+}
+
+impl Project {
+    /// Has the model answer what the user has said, unless a running turn will.
+    pub(super) fn start_turn_if_needed(&mut self, id: &ConversationId) {
+        let Some(open) = self.conversations.get(id) else { return };
+        if open.turn.is_some() || !open.conversation.state().needs_answer() || self.shutdown.is_some() {
+            return;
+        }
+        if let Err(error) = self.start_turn(id, Task::Answer) {
+            self.report(id, &error);
+            if let Ok(conversation) = self.conversation(id) {
+                conversation.cancel();
+            }
+        }
+    }
+
+    pub(super) fn start_turn(&mut self, id: &ConversationId, task: Task) -> Result<()> {
+        let link = self.link.clone();
+        let open = self.open_conversation(id)?;
+        let turn = open.conversation.start_turn()?;
+        let cancel = CancellationToken::new();
+        open.turn = Some(RunningTurn { id: turn, task, started: Instant::now(), cancel: cancel.clone() });
+        open.is_active = true;
+        let mut memory = std::mem::take(&mut open.memory);
+        if std::mem::take(&mut open.has_new_model) {
+            memory.forget_model();
+        }
+        let conversation = id.clone();
+        let context = TurnContext {
+            conversation: id.clone(),
+            turn,
+            settings: open.conversation.settings.clone(),
+            services: Arc::clone(&link.services),
+            cancel,
+            send: Box::new(move |request| link.send(Input::Turn(conversation.clone(), turn, request))),
+        };
+        let running = async move {
+            if context.settings.interactivity == Interactivity::Editor {
+                queries::remember_editor_conversation(&context.services, &context.conversation);
+            }
+            Ok((agent::run_turn(task, &context, &mut memory).await, memory))
+        };
+        let id = id.clone();
+        self.link.spawn(running, move |project, ended| {
+            let (outcome, memory) =
+                ended.unwrap_or_else(|panic| (TurnOutcome::failed(panic), TurnMemory::default()));
+            project.end_turn(&id, outcome, memory);
+        });
+        Ok(())
+    }
+
+    fn end_turn(&mut self, id: &ConversationId, outcome: TurnOutcome, memory: TurnMemory) {
+        // A turn that ends without giving the lease back must not keep it.
+        self.end_command(id, None);
+        let Some(open) = self.conversations.get_mut(id) else { return };
+        let Some(turn) = open.turn.take() else { return };
+        log::info!("turn: ended, {:?}", outcome.reason);
+        open.memory = memory;
+        open.diagnostic_baseline.forget_before(turn.started);
+        let outcome = if turn.is_cancelled() { TurnOutcome::cancelled() } else { outcome };
+        open.conversation.end_turn(outcome.reason, outcome.error, turn.task == Task::Answer);
+        open.jobs += 1;
+        let id = id.clone();
+        let sync = open.conversation.log_sync();
+        self.link.spawn(sync_log(sync), move |project, _| project.end_job(&id));
+    }
+
+    pub(super) fn on_turn_request(&mut self, id: ConversationId, turn: TurnId, request: TurnRequest) {
+        let Some(open) = self.conversations.get_mut(&id) else { return };
+        let Some(running) = open.turn.as_ref().filter(|running| running.id == turn) else { return };
+        let is_cancelled = running.is_cancelled();
+        let conversation = &mut open.conversation;
+        match request {
+            TurnRequest::Emit(event) => conversation.emit(event),
+            TurnRequest::EmitOnce(kind, text) => conversation.emit_once(kind, text),
+            TurnRequest::Notify(kind, text) => conversation.notify(kind, text),
+            TurnRequest::History(reply) => {
+                let state = conversation.state();
+                respond(
+                    reply,
+                    TurnHistory { prefix: state.prefix.clone(), messages: state.history.messages().clone() },
+                );
+            }
+            TurnRequest::Change(change, reply) => {
+                respond(reply, change_history(conversation, change, is_cancelled))
+            }
+            TurnRequest::Inbox(reply) => {
+                respond(
+                    reply,
+                    conversation.state().inbox.iter().map(|queued| queued.message.clone()).collect(),
+                );
+            }
+            TurnRequest::NeedsAnswer(reply) => respond(reply, conversation.state().needs_answer()),
+            TurnRequest::HasNoteWith(text, reply) => respond(reply, conversation.has_note_with(&text)),
+            TurnRequest::Snapshot(reply) => {
+                let conversation = &self.conversations[&id].conversation;
+                respond(
+                    reply,
+                    (self.staged_snapshot(conversation), conversation.state().read_versions.clone()),
+                );
+            }
+            TurnRequest::SyncLog(reply) => {
+                let sync = conversation.log_sync();
+                self.link.spawn(sync_log(sync), |_, _| respond(reply, ()));
+            }
+            TurnRequest::Pull(paths, reply) => self.pull_then(&id, paths, |_| respond(reply, ())),
+            TurnRequest::ReportNewDiagnostics(reply) => self.report_new_diagnostics(id, reply),
+            TurnRequest::SettleOldHunks(reply) => self.settle_old_hunks(id, reply),
+            TurnRequest::Stage(staging, reply) => self.stage(id, staging, reply),
+            TurnRequest::OfferEdits(approve, reply) => self.offer_edits(id, approve, reply),
+            TurnRequest::WaitForReview(hunks, reply) => {
+                self.when(&id, Condition::Reviewed(hunks), |_| respond(reply, ()))
+            }
+            TurnRequest::Ask(_, reply) if is_cancelled => respond(reply, None),
+            TurnRequest::Ask(question, reply) => self.ask(id, question, reply),
+            TurnRequest::SaveEdits(reply) => self.save_edits(id, reply),
+            TurnRequest::BeginCommand(reply) => self.command_lease.request(id, reply),
+            TurnRequest::EndCommand(reply) => self.end_command(&id, Some(reply)),
+        }
+    }
+
+    fn settle_old_hunks(&mut self, id: ConversationId, reply: Reply<()>) {
+        let Ok(conversation) = self.conversation(&id) else { return };
+        let paths = conversation.state().proposal.files().keys().cloned().collect();
+        self.pull_then(&id.clone(), paths, move |project| {
+            let Ok(conversation) = project.conversation(&id) else { return };
+            conversation.place_all();
+            project.when(&id.clone(), Condition::Settled, move |project| {
+                if let Ok(conversation) = project.conversation(&id) {
+                    conversation.settle_old_hunks();
+                    respond(reply, ());
+                }
+            });
+        });
+    }
+
+    /// A file's new hunks wait for the accepted ones that are on their way into it.
+    fn stage(&mut self, id: ConversationId, staging: Staging, reply: Reply<Result<Result<(), Outdated>>>) {
+        let paths = staging.files.keys().cloned().collect();
+        self.when(&id.clone(), Condition::FilesFree(paths), move |project| {
+            let Some(open) = project.conversations.get_mut(&id) else { return };
+            if open.turn.as_ref().is_none_or(RunningTurn::is_cancelled) {
+                return respond(reply, Ok(Err(Outdated)));
+            }
+            let is_current = |path: &_| project.documents.is_current(path, staging.buffers.get(path));
+            respond(reply, open.conversation.stage(&staging, is_current));
+        });
+    }
+
+    fn offer_edits(&mut self, id: ConversationId, approve: Approve, reply: Reply<OfferedEdits>) {
+        let Some(open) = self.conversations.get_mut(&id) else { return };
+        let conversation = &mut open.conversation;
+        let ruling = policy::decide_edits(approve, &conversation.settings);
+        let is_alone = conversation.settings.interactivity == Interactivity::Nobody;
+        let mut hunks = conversation.offer_staged();
+        if matches!(ruling, EditRuling::Apply | EditRuling::ApplyAndShow) {
+            if is_alone {
+                // Nobody else will ever decide those that an earlier run left pending.
+                hunks = conversation.offered();
+            }
+            conversation.start_applying(&hunks);
+            self.apply_queue.push_hunks(&id, hunks.clone(), ruling == EditRuling::ApplyAndShow);
+        }
+        let failed_before = open.failed_applies;
+        self.when(&id.clone(), Condition::Settled, move |project| {
+            let Ok(open) = project.open_conversation(&id) else { return };
+            let were_lost = is_alone && open.failed_applies > failed_before;
+            let undecided = open.conversation.among(&hunks, HunkPhase::Offered);
+            if were_lost {
+                open.conversation.close_and_announce(&undecided, HunkOutcome::Unwritable);
+            } else if ruling == EditRuling::Decline {
+                open.conversation.close_and_announce(&undecided, HunkOutcome::Unapproved);
+            }
+            project.when(&id, Condition::Settled, move |_| respond(reply, OfferedEdits { hunks, were_lost }));
+        });
+    }
+
+    fn ask(&mut self, id: ConversationId, question: Question, reply: Reply<Option<Decision>>) {
+        let Some(open) = self.conversations.get_mut(&id) else { return };
+        let is_about_saving = matches!(question.kind, ApprovalKind::Save { .. });
+        let approval = open.conversation.ask(question.kind, question.is_allowed, question.follows_edits);
+        open.askers.insert(approval, reply);
+        if open.conversation.settings.interactivity == Interactivity::Nobody {
+            open.conversation.close_question(approval, None);
+        } else if is_about_saving {
+            self.watch_saves(id);
+        }
+    }
+}
+
+fn change_history(conversation: &mut Conversation, change: HistoryChange, is_cancelled: bool) -> Result<()> {
+    let record = match change {
+        HistoryChange::Append(message) => Record::Message { message },
+        HistoryChange::Deliver(additions) => {
+            // A cancel takes prompts out of the inbox, so the additions may be for others.
+            ensure!(!is_cancelled, "the turn was cancelled");
+            Record::Delivered { additions }
+        }
+        HistoryChange::Note(text) => Record::Queued { message: Message::Note { text }, is_reason: false },
+        HistoryChange::Prefix(prefix) => Record::Prefix(prefix),
+        HistoryChange::Compact(history) => Record::Compacted { history },
+        HistoryChange::DropSignatures => Record::SignaturesDropped,
+        HistoryChange::Usage { model, usage } => Record::Usage { model, usage },
+        HistoryChange::Read(versions) => {
+            for read in versions {
+                if !conversation.state().read_versions.contains(&read.path, read.version) {
+                    conversation.record(Record::Read { path: read.path, version: read.version })?;
+                }
+            }
+            return Ok(());
+        }
+    };
+    conversation.record(record)
+}

@@ -1,0 +1,159 @@
+//! Works out, on a snapshot, the one edit that some accepted hunks or an undo now come to.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+
+use crate::blobs::Blob;
+use crate::project::editor::HOW_TO_RELOAD;
+use crate::protocol::HunkId;
+use crate::review::{FileEdit, PendingFile, Place, Presence, StagedSnapshot};
+use crate::text::Splice;
+use crate::workspace::{DiskSync, FileState, RelPath};
+
+#[derive(Clone)]
+pub enum Source {
+    /// Hunks of text, or else one removal.
+    Hunks(RelPath, BTreeSet<HunkId>),
+    /// The inverse of an edit that was made.
+    Undo(FileEdit),
+}
+
+impl Source {
+    pub fn path(&self) -> &RelPath {
+        match self {
+            Self::Hunks(path, _) => path,
+            Self::Undo(edit) => edit.path(),
+        }
+    }
+
+    fn includes(&self, id: HunkId) -> bool {
+        match self {
+            Self::Hunks(_, ids) => ids.contains(&id),
+            Self::Undo(_) => true,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Plan {
+    /// `None` if nothing is left to do.
+    pub change: Option<Change>,
+    /// The hunks that the file has once the change is made, those that it had already included.
+    pub applied: BTreeSet<HunkId>,
+    pub conflicts: BTreeSet<HunkId>,
+}
+
+pub struct Change {
+    /// Its texts are in the blob store.
+    pub edit: FileEdit,
+    /// The file as the plan found it.
+    pub file: FileState,
+    /// For an edit of text: the text after it, and the smallest splices that lead there.
+    pub text: Option<(Arc<str>, Vec<Splice>)>,
+}
+
+pub fn plan(source: &Source, staged: &StagedSnapshot) -> Result<Plan> {
+    let path = source.path();
+    let disk = &staged.base.disk;
+    let in_conflict = || Plan { conflicts: BTreeSet::from([HunkId::default()]), ..Plan::default() };
+    if let Source::Undo(edit) = source
+        && disk.is_folder(edit.destination())
+        && !disk.remove_empty_folders(edit.destination())
+    {
+        // A command put a folder where the file was, and something is still in it.
+        return Ok(in_conflict());
+    }
+    let file = staged.base.file(path);
+    let state = file.as_ref().cloned().unwrap_or_default();
+    let pending = match source {
+        Source::Hunks(..) => staged.pending(path, &state)?,
+        Source::Undo(edit @ FileEdit::Blob { .. }) => {
+            return Ok(match edit.presence(&state, &staged.base, &staged.blobs)? {
+                Presence::Present => Plan::default(),
+                Presence::Absent if !state.has_unsaved_changes() => Plan {
+                    change: Some(Change { edit: edit.clone(), file: state, text: None }),
+                    ..Plan::default()
+                },
+                Presence::Absent | Presence::Unclear => in_conflict(),
+            });
+        }
+        Source::Undo(edit) => PendingFile::of_edit(edit, &staged.blobs)?,
+    };
+    let mut plan = match &pending.removal {
+        Some(removal) if source.includes(removal.id) => plan_removal(path, &pending, state, staged),
+        _ => plan_text(source, &pending, file?)?,
+    };
+    if let Some(change) = plan.change.take() {
+        plan.change = Some(Change { edit: change.edit.stored(&staged.blobs)?, ..change });
+    }
+    Ok(plan)
+}
+
+fn plan_removal(path: &RelPath, pending: &PendingFile, file: FileState, staged: &StagedSnapshot) -> Plan {
+    let mut plan = Plan::default();
+    let (Some(removal), Some(place)) = (&pending.removal, pending.removal_place(path, &file, &staged.base))
+    else {
+        return plan;
+    };
+    if let Place::Conflict(_) = place {
+        plan.conflicts.insert(removal.id);
+        return plan;
+    }
+    plan.applied.insert(removal.id);
+    if place != Place::AlreadyApplied {
+        let path = path.clone();
+        let edit = match removal.to.clone() {
+            Some(to) => FileEdit::Rename { path, to },
+            None => FileEdit::Delete {
+                path,
+                text: Blob::Text(file.text.clone().unwrap_or_default()),
+                attributes: file.attributes,
+            },
+        };
+        plan.change = Some(Change { edit, file, text: None });
+    }
+    plan
+}
+
+fn plan_text(source: &Source, pending: &PendingFile, file: FileState) -> Result<Plan> {
+    let path = source.path();
+    match file.sync() {
+        DiskSync::Clean | DiskSync::Unsaved => {}
+        DiskSync::Stale => bail!("{path} changed on disk. Reload it {HOW_TO_RELOAD}, then accept again."),
+        DiskSync::Diverged => {
+            bail!(
+                "{path} is in conflict: it changed both on disk and in the editor. Save or reload it, then accept again."
+            )
+        }
+    }
+    let mut plan = Plan::default();
+    let places = pending.places(file.text.as_deref());
+    for (hunk, place) in pending.hunks.iter().zip(&places).filter(|(hunk, _)| source.includes(hunk.id)) {
+        match place {
+            Place::Pending(..) | Place::AlreadyApplied => plan.applied.insert(hunk.id),
+            Place::Conflict(_) => plan.conflicts.insert(hunk.id),
+        };
+    }
+    let before = file.text.as_deref().unwrap_or("");
+    let splices = pending.splices(before, &places, |hunk| source.includes(hunk.id));
+    if splices.is_empty() {
+        return Ok(plan);
+    }
+    let after: Arc<str> = Splice::apply_all(before, &splices).into();
+    let splices = splices.iter().flat_map(|splice| changed_lines(before, splice)).collect();
+    let attributes = if file.text.is_some() { file.attributes } else { pending.attributes };
+    let edit = FileEdit::write(path.clone(), file.text.clone(), Arc::clone(&after), attributes);
+    plan.change = Some(Change { edit, file, text: Some((after, splices)) });
+    Ok(plan)
+}
+
+/// Leaves out the unchanged lines inside a hunk, where the user's cursor and marks may be.
+fn changed_lines(before: &str, splice: &Splice) -> Vec<Splice> {
+    let mut splices = Splice::between(&before[splice.range.clone()], &splice.text, 0);
+    for inner in &mut splices {
+        inner.range = splice.range.start + inner.range.start..splice.range.start + inner.range.end;
+    }
+    splices
+}

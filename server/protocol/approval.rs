@@ -1,0 +1,150 @@
+//! Questions for the user, and their answers.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{ApprovalId, HunkId, Revision};
+use crate::workspace::RelPath;
+
+/// A question for the user. It is data, so every front end answers it the same way.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Approval {
+    pub id: ApprovalId,
+    pub revision: Revision,
+    #[serde(flatten)]
+    pub kind: ApprovalKind,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum ApprovalKind {
+    Edits {
+        files: Vec<FileView>,
+    },
+    /// A shell command, a fetch, or a call to another program's tool.
+    #[serde(rename = "command")]
+    Action {
+        command: String,
+        /// How many undecided hunks are accepted along with the action.
+        accepts_hunks: usize,
+        /// What "always" would save. Empty if there is no safe rule.
+        rules: Vec<String>,
+        /// Why this action needs more care than usual. It must be shown.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        warning: Option<String>,
+    },
+    /// A command waits for these files to be saved. It can only be rejected.
+    Save {
+        command: String,
+        paths: Vec<RelPath>,
+        /// The editor's spelling of each path. Only the LSP front end fills it in.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        uris: Vec<String>,
+    },
+}
+
+impl Approval {
+    /// A decision on all of it, with no reason.
+    pub fn decision(&self, verdict: Verdict) -> Decision {
+        Decision { approval_id: self.id, revision: self.revision, verdict, hunks: None, reason: None }
+    }
+
+    pub fn is_edits(&self) -> bool {
+        matches!(self.kind, ApprovalKind::Edits { .. })
+    }
+
+    /// Empty unless this is an approval of edits.
+    pub fn files(&self) -> &[FileView] {
+        match &self.kind {
+            ApprovalKind::Edits { files } => files,
+            ApprovalKind::Action { .. } | ApprovalKind::Save { .. } => &[],
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct FileView {
+    pub path: RelPath,
+    pub hunks: Vec<HunkView>,
+    /// The editor's spelling of the path. Only the LSP front end fills it in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub uri: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct HunkView {
+    pub id: HunkId,
+    pub operation: Operation,
+    /// Where a rename goes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub to: Option<RelPath>,
+    pub state: HunkState,
+    /// The first line, from zero, in the text as it is now.
+    pub line: usize,
+    /// How many lines it replaces. Zero inserts above `line`.
+    pub line_count: usize,
+    pub new_text: String,
+    pub diff: String,
+}
+
+impl HunkView {
+    /// Names the hunk in a sentence, as in "the edit to src/a.rs:12".
+    pub fn describe(&self, path: &RelPath) -> String {
+        self.operation.describe(path, self.line, self.to.as_ref())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Operation {
+    Create,
+    Edit,
+    Delete,
+    Rename,
+}
+
+impl Operation {
+    /// `line` counts from zero, and `to` is where a rename goes.
+    pub fn describe(self, path: &RelPath, line: usize, to: Option<&RelPath>) -> String {
+        match self {
+            Self::Edit => format!("the edit to {path}:{}", line + 1),
+            Self::Create => format!("the new file {path}"),
+            Self::Delete => format!("the deletion of {path}"),
+            Self::Rename => format!("the rename of {path} to {}", to.unwrap_or(path)),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum HunkState {
+    Pending,
+    /// The user changed its lines. It is never applied.
+    Conflict,
+    /// The disk changed under the open buffer, which must be reloaded first.
+    Held,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Decision {
+    pub approval_id: ApprovalId,
+    /// The revision that the user saw.
+    pub revision: Revision,
+    pub verdict: Verdict,
+    /// Narrows a decision on edits. Absent means every hunk.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hunks: Option<Vec<HunkId>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Verdict {
+    Accept,
+    /// Accepts an action, and saves the rules that its approval showed.
+    Always,
+    Reject,
+}

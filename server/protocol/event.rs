@@ -1,0 +1,140 @@
+//! What happens in a conversation, as its clients hear of it.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Approval, ApprovalId, ConversationId, TurnId};
+use crate::message::{Call, Status, ToolResult};
+use crate::text;
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Event {
+    TurnStarted {
+        turn: TurnId,
+    },
+    /// The next piece of the model's answer.
+    Text {
+        text: String,
+    },
+    Reasoning {
+        text: String,
+    },
+    ToolStarted {
+        id: String,
+        name: String,
+        summary: String,
+        arguments: Value,
+    },
+    ToolFinished {
+        id: String,
+        name: String,
+        status: Status,
+        output: String,
+    },
+    ApprovalOpened {
+        approval: Approval,
+    },
+    ApprovalChanged {
+        approval: Approval,
+    },
+    ApprovalClosed {
+        approval_id: ApprovalId,
+    },
+    Usage(UsageView),
+    Notice {
+        kind: NoticeKind,
+        text: String,
+    },
+    TurnEnded {
+        reason: Ending,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        error: Option<String>,
+    },
+    /// No turn is running, and nothing is being applied.
+    Idle,
+}
+
+impl Event {
+    pub fn notice(kind: NoticeKind, text: impl Into<String>) -> Self {
+        Self::Notice { kind, text: text.into() }
+    }
+
+    pub fn tool_started(call: &Call) -> Self {
+        Self::ToolStarted {
+            id: call.id.clone(),
+            name: call.name.clone(),
+            summary: call.summary(),
+            arguments: call.arguments.clone(),
+        }
+    }
+
+    pub fn tool_finished(name: &str, result: &ToolResult) -> Self {
+        Self::ToolFinished {
+            id: result.call.clone(),
+            name: name.to_owned(),
+            status: result.status,
+            output: result.text.clone(),
+        }
+    }
+
+    /// Why a tool failed, in one line. Lines in brackets are og's remarks, the first of them the cause.
+    pub fn failure_line(&self) -> Option<String> {
+        let Self::ToolFinished { status: Status::Failed, output, .. } = self else { return None };
+        let error = output.lines().find(|line| line.starts_with("Error: "));
+        let first_remark = output.lines().rev().take_while(|line| line.starts_with('[')).last();
+        let cause = error.or(first_remark).or(output.lines().last())?;
+        Some(text::one_line(cause, 200))
+    }
+}
+
+/// The object that `og/event` and each line of `--json` carry.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Envelope {
+    #[serde(flatten)]
+    pub event: Event,
+    #[serde(rename = "sessionId")]
+    pub conversation: ConversationId,
+}
+
+/// The tokens of one reply.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct UsageView {
+    pub model: String,
+    /// The whole prompt, cached tokens included.
+    pub input: usize,
+    pub cached: usize,
+    pub output: usize,
+    pub window: usize,
+    pub left: usize,
+}
+
+impl UsageView {
+    pub fn line(&self) -> String {
+        let Self { model, input, cached, output, left, .. } = self;
+        format!("{model}: {} tokens used, {cached} cached, {left} left", input.saturating_add(*output))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum NoticeKind {
+    /// The user's words, as they enter the conversation.
+    Prompt,
+    /// What became of a hunk.
+    Review,
+    Info,
+    Warning,
+    Error,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Ending {
+    Done,
+    Cancelled,
+    Failed,
+    StepLimit,
+    Repeated,
+}

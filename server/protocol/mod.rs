@@ -1,0 +1,18 @@
+//! Everything that passes between a front end and a project, as plain data.
+//!
+//! A client sends a [`Request`] and gets one [`Reply`]. Unasked, it gets [`Update`]s. The JSON form
+//! of [`Event`] and [`Approval`] is public: see `docs/protocol.md`.
+
+mod approval;
+mod editor;
+mod event;
+mod ids;
+mod request;
+mod views;
+
+pub use self::approval::*;
+pub use self::editor::*;
+pub use self::event::*;
+pub use self::ids::*;
+pub use self::request::*;
+pub use self::views::*;

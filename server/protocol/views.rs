@@ -1,0 +1,174 @@
+//! Copies of a project's state, as replies carry them.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Approval, ConversationId, Event};
+use crate::workspace::RelPath;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ConversationView {
+    pub id: ConversationId,
+    /// The conversation so far, as the events that would show it.
+    pub transcript: Vec<Event>,
+    pub status: ConversationStatus,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ConversationStatus {
+    /// The edits come first, since an action may depend on them.
+    pub approvals: Vec<Approval>,
+    pub is_running: bool,
+    pub can_undo: bool,
+}
+
+/// One file before and after a change. A side is `None` where there is no text.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FilePreview {
+    pub path: RelPath,
+    /// Where a rename goes.
+    pub to: Option<RelPath>,
+    pub before: Option<Arc<str>>,
+    pub after: Option<Arc<str>>,
+    /// The editor's version of `before`, if the file is open.
+    pub version: Option<i32>,
+    /// The change in the form that `git apply` takes.
+    pub patch: String,
+}
+
+/// What one turn changed.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct BatchView {
+    /// From 0.
+    pub seq: usize,
+    pub time: String,
+    pub undone: bool,
+    pub files: Vec<FileDiff>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct FileDiff {
+    pub path: String,
+    /// Where a rename went.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub to: Option<RelPath>,
+    pub diff: String,
+    pub added: usize,
+    pub removed: usize,
+    /// The editor's spelling of the path. Only the LSP front end fills it in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub uri: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ConversationSummary {
+    pub id: ConversationId,
+    pub title: String,
+    pub created: String,
+    pub updated: String,
+}
+
+impl ConversationSummary {
+    /// The Go og recorded neither the time nor the project, so these are listed in every project.
+    pub fn is_from_go_og(&self) -> bool {
+        self.created.is_empty()
+    }
+}
+
+/// What the config and the project's files set up.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct SetupView {
+    /// Settings and files that were ignored, and why.
+    pub warnings: Vec<String>,
+    /// The slash commands that work as a prompt, in any front end.
+    pub commands: Vec<SlashCommand>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SlashCommand {
+    pub name: String,
+    pub description: String,
+    pub kind: SlashCommandKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum SlashCommandKind {
+    BuiltIn,
+    /// It stands for a prompt. With `gives_findings`, the answer lists `path:line: message`.
+    Template {
+        gives_findings: bool,
+    },
+    Skill,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ModelList {
+    pub models: Vec<ListedModel>,
+    /// Why some endpoints are missing from the list.
+    pub failures: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ListedModel {
+    /// As `--model` takes it.
+    pub id: String,
+    pub current: bool,
+    pub tools: Option<ToolSupport>,
+}
+
+impl ListedModel {
+    pub fn line(&self) -> String {
+        let marker = if self.current { '*' } else { ' ' };
+        match self.tools {
+            Some(tools) => format!("{marker} {}  (tools: {})", self.id, tools.label()),
+            None => format!("{marker} {}", self.id),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ProbeView {
+    pub model: String,
+    /// The verdict, or why there is none.
+    pub tools: Result<ToolSupport, String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum ToolSupport {
+    Supported,
+    /// It was offered a tool and ignored it.
+    Unreliable,
+    Unsupported,
+}
+
+impl ToolSupport {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Supported => "supported",
+            Self::Unreliable => "unreliable",
+            Self::Unsupported => "unsupported",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct MapView {
+    pub tokens: usize,
+    /// Best first.
+    pub files: Vec<MapFile>,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct MapFile {
+    pub path: RelPath,
+    pub symbols: Vec<String>,
+}
+
+/// Ollama lists a model that has no tag as `NAME:latest`.
+pub fn is_same_model(a: &str, b: &str) -> bool {
+    a.trim_end_matches(":latest") == b.trim_end_matches(":latest")
+}

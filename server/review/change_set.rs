@@ -1,0 +1,281 @@
+//! The one form in which tools, commands and undo describe what they change.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{PendingFile, Place};
+use crate::blobs::{Blob, BlobStore};
+use crate::text::{self, endings};
+use crate::workspace::{DiskChange, FileAttributes, FileBytes, FileState, RelPath, Snapshot};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ChangeSet {
+    pub author: Author,
+    /// In the order in which they are made.
+    pub files: Vec<FileEdit>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Author {
+    /// One of og's file tools, whose changes are reviewed.
+    Tool,
+    /// A command or another program's tool.
+    Command,
+    Undo,
+}
+
+/// One change to one file. Each names what the file held before it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "camelCase")]
+pub enum FileEdit {
+    Text {
+        path: RelPath,
+        before: Blob,
+        after: Blob,
+        attributes: FileAttributes,
+    },
+    Create {
+        path: RelPath,
+        text: Blob,
+        attributes: FileAttributes,
+    },
+    Delete {
+        path: RelPath,
+        text: Blob,
+        attributes: FileAttributes,
+    },
+    Rename {
+        path: RelPath,
+        to: RelPath,
+    },
+    /// A change that no diff of lines can tell: to a binary file, a mode or the line endings. A side
+    /// is `None` where there is no file. It is made whole or not at all.
+    Blob {
+        path: RelPath,
+        before: Option<BlobSide>,
+        after: Option<BlobSide>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BlobSide {
+    pub bytes: Blob,
+    pub mode: Option<u32>,
+}
+
+/// Whether a file shows an edit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Presence {
+    Present,
+    Absent,
+    /// Only a part of it is there, or its lines have changed in some other way.
+    Unclear,
+}
+
+impl ChangeSet {
+    pub fn by_tool(edit: FileEdit) -> Self {
+        Self { author: Author::Tool, files: vec![edit] }
+    }
+
+    /// What a command did to the disk. The contents go into `blobs`.
+    pub fn by_command(mut changes: Vec<DiskChange>, blobs: &BlobStore) -> Result<Self> {
+        // Deletions go first, since a file may have taken a folder's name, or the reverse.
+        changes.sort_by_key(|change| change.after.is_some());
+        let files = changes.into_iter().map(|change| FileEdit::of_disk_change(change, blobs));
+        Ok(Self { author: Author::Command, files: files.collect::<Result<_>>()? })
+    }
+
+    /// The changes that take these back.
+    pub fn invert(&self) -> Self {
+        Self { author: Author::Undo, files: self.files.iter().rev().map(FileEdit::invert).collect() }
+    }
+}
+
+impl FileEdit {
+    /// The edit that turns `before` into `after`, where `None` is no file. Both texts stay in memory.
+    pub fn write(
+        path: RelPath,
+        before: Option<Arc<str>>,
+        after: Arc<str>,
+        attributes: FileAttributes,
+    ) -> Self {
+        match before {
+            Some(before) => {
+                Self::Text { path, before: Blob::Text(before), after: Blob::Text(after), attributes }
+            }
+            None => Self::Create { path, text: Blob::Text(after), attributes },
+        }
+    }
+
+    /// Where the file is before the edit.
+    pub fn path(&self) -> &RelPath {
+        match self {
+            Self::Text { path, .. }
+            | Self::Create { path, .. }
+            | Self::Delete { path, .. }
+            | Self::Rename { path, .. }
+            | Self::Blob { path, .. } => path,
+        }
+    }
+
+    /// Where the file is after it.
+    pub fn destination(&self) -> &RelPath {
+        if let Self::Rename { to, .. } = self { to } else { self.path() }
+    }
+
+    /// The text that the edit changes, if it changes an existing text.
+    pub fn text_before(&self) -> Option<&Blob> {
+        if let Self::Text { before, .. } = self { Some(before) } else { None }
+    }
+
+    /// The text that the edit leaves, if it leaves a text.
+    pub fn text_after(&self) -> Option<&Blob> {
+        match self {
+            Self::Text { after: text, .. } | Self::Create { text, .. } => Some(text),
+            Self::Delete { .. } | Self::Rename { .. } | Self::Blob { .. } => None,
+        }
+    }
+
+    pub fn invert(&self) -> Self {
+        match self.clone() {
+            Self::Text { path, before, after, attributes } => {
+                Self::Text { path, before: after, after: before, attributes }
+            }
+            Self::Create { path, text, attributes } => Self::Delete { path, text, attributes },
+            Self::Delete { path, text, attributes } => Self::Create { path, text, attributes },
+            Self::Rename { path, to } => Self::Rename { path: to, to: path },
+            Self::Blob { path, before, after } => Self::Blob { path, before: after, after: before },
+        }
+    }
+
+    /// Takes in `next` if that goes on from the text that this edit left. Gives whether it did.
+    pub fn compose(&mut self, next: &Self) -> bool {
+        let (Self::Text { path, after: text, .. } | Self::Create { path, text, .. }) = self else {
+            return false;
+        };
+        match next {
+            Self::Text { path: next_path, before, after, .. } if path == next_path && text == before => {
+                *text = after.clone();
+                true
+            }
+            _ => false,
+        }
+    }
+
+    /// The same edit with its texts in `blobs`, which is how a log holds it.
+    pub fn stored(mut self, blobs: &BlobStore) -> Result<Self> {
+        let (path, texts) = match &mut self {
+            Self::Text { path, before, after, .. } => (path, vec![before, after]),
+            Self::Create { path, text, .. } | Self::Delete { path, text, .. } => (path, vec![text]),
+            Self::Rename { .. } | Self::Blob { .. } => return Ok(self),
+        };
+        for blob in texts {
+            if let Blob::Text(text) = blob {
+                *blob = blobs.put_text(text, path.as_str())?;
+            }
+        }
+        Ok(self)
+    }
+
+    /// Whether `text` shows this edit to a text. `None` stands for no file.
+    pub fn presence_in(&self, text: Option<&str>, blobs: &BlobStore) -> Result<Presence> {
+        let presence_of =
+            |edit: &Self| anyhow::Ok(Presence::of(&PendingFile::of_edit(edit, blobs)?.places(text)));
+        let presence = presence_of(self)?;
+        // Among repeated lines, an edit and its inverse can both seem to fit.
+        if presence == Presence::Absent
+            && matches!(self, Self::Text { .. })
+            && presence_of(&self.invert())? == Presence::Absent
+        {
+            return Ok(Presence::Unclear);
+        }
+        Ok(presence)
+    }
+
+    /// Whether the project shows this edit. `file` is the state of [`Self::path`].
+    pub fn presence(&self, file: &FileState, snapshot: &Snapshot, blobs: &BlobStore) -> Result<Presence> {
+        let (path, before, after) = match self {
+            Self::Text { .. } | Self::Create { .. } => return self.presence_in(file.text.as_deref(), blobs),
+            Self::Delete { path, .. } | Self::Rename { path, .. } => {
+                let place = PendingFile::of_edit(self, blobs)?.removal_place(path, file, snapshot);
+                return Ok(Presence::of(place.as_slice()));
+            }
+            Self::Blob { path, before, after } => (path, before, after),
+        };
+        let bytes = snapshot.disk.bytes(path, 0).ok();
+        let mode = snapshot.disk.mode(path);
+        let is_now = |side: &Option<BlobSide>| match (side, &bytes) {
+            (Some(side), Some(bytes)) => side.bytes.holds(bytes),
+            (None, _) => !snapshot.disk.exists(path),
+            (Some(_), None) => false,
+        };
+        let has_mode = |side: &Option<BlobSide>| side.as_ref().is_some_and(|side| side.mode == mode);
+        Ok(match (is_now(before), is_now(after)) {
+            // The bytes are the same on both sides, so only the mode can tell.
+            (true, true) if has_mode(after) => Presence::Present,
+            (true, true) => Presence::Absent,
+            (false, true) => Presence::Present,
+            (true, false) => Presence::Absent,
+            (false, false) => Presence::Unclear,
+        })
+    }
+
+    fn of_disk_change(change: DiskChange, blobs: &BlobStore) -> Result<Self> {
+        let DiskChange { path, before, after } = change;
+        let edit = match (before.as_ref().map(as_text), after.as_ref().map(as_text)) {
+            (None, Some(Some((text, attributes)))) => {
+                Self::Create { path, text: Blob::Text(text.into()), attributes }
+            }
+            (Some(Some((text, attributes))), None) => {
+                Self::Delete { path, text: Blob::Text(text.into()), attributes }
+            }
+            (Some(Some((old, attributes))), Some(Some((new, new_attributes))))
+                if attributes == new_attributes && differs_by_lines(old, new) =>
+            {
+                Self::write(path, Some(old.into()), new.into(), attributes)
+            }
+            _ => {
+                let store = |side: &FileBytes| {
+                    blobs.put_bytes(&side.bytes).map(|bytes| BlobSide { bytes, mode: side.mode })
+                };
+                Self::Blob {
+                    path,
+                    before: before.as_ref().map(store).transpose()?,
+                    after: after.as_ref().map(store).transpose()?,
+                }
+            }
+        };
+        edit.stored(blobs)
+    }
+}
+
+impl Presence {
+    fn of(places: &[Place]) -> Self {
+        if places.iter().all(|place| *place == Place::AlreadyApplied) {
+            Self::Present
+        } else if places.iter().all(|place| matches!(place, Place::Pending(..))) {
+            Self::Absent
+        } else {
+            Self::Unclear
+        }
+    }
+}
+
+fn as_text(file: &FileBytes) -> Option<(&str, FileAttributes)> {
+    let content = str::from_utf8(&file.bytes).ok()?;
+    if content.contains('\0') {
+        return None;
+    }
+    Some((
+        text::without_bom(content),
+        FileAttributes { bom: content.starts_with(text::BOM), mode: file.mode },
+    ))
+}
+
+/// Hunks compare lines without their endings, and would not see a change of only those.
+fn differs_by_lines(old: &str, new: &str) -> bool {
+    old.contains('\r') == new.contains('\r') && !endings::same_lines(old, new)
+}

@@ -1,0 +1,50 @@
+//! What tells that a file has changed, without reading it.
+
+use std::fs::{self, Metadata};
+use std::path::Path;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use serde::{Deserialize, Serialize};
+
+/// Differs whenever the file has been written, replaced or given another mode.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FileStamp {
+    pub bytes: u64,
+    modified: Duration,
+    /// When anything about the file last changed. On Unix, no program can set this back.
+    changed: Duration,
+    pub inode: Option<u64>,
+    /// Unix permission bits.
+    pub mode: Option<u32>,
+}
+
+impl FileStamp {
+    /// `None` unless there is a regular file at `path`.
+    pub fn at(path: &Path) -> Option<Self> {
+        Self::of(&fs::metadata(path).ok()?)
+    }
+
+    pub fn of(metadata: &Metadata) -> Option<Self> {
+        if !metadata.is_file() {
+            return None;
+        }
+        let modified = metadata.modified().ok()?.duration_since(UNIX_EPOCH).unwrap_or_default();
+        let stamp = Self { bytes: metadata.len(), modified, changed: modified, inode: None, mode: None };
+        #[cfg(unix)]
+        let stamp = {
+            use std::os::unix::fs::MetadataExt;
+            let changed = Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32);
+            Self { changed, inode: Some(metadata.ino()), mode: Some(metadata.mode() & 0o777), ..stamp }
+        };
+        Some(stamp)
+    }
+
+    /// How long ago it was written. `None` for a file from the future.
+    pub fn age(self) -> Option<Duration> {
+        UNIX_EPOCH.elapsed().ok()?.checked_sub(self.modified)
+    }
+
+    pub fn changed_after(self, time: SystemTime) -> bool {
+        self.changed > time.duration_since(UNIX_EPOCH).unwrap_or_default()
+    }
+}
