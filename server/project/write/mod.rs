@@ -24,7 +24,7 @@ use crate::protocol::{
 };
 use crate::review::{Author, FileEdit, HunkOutcome, HunkSet, Patch, Presence};
 use crate::text::{Splice, endings};
-use crate::workspace::{Buffer, BufferSnapshot, FileAttributes, Workspace};
+use crate::workspace::{Buffer, BufferSnapshot, FileAttributes, RelPath, Workspace};
 
 /// How long an editor may take to report an edit that it has answered.
 const ECHO_LIMIT: Duration = Duration::from_millis(1500);
@@ -86,7 +86,15 @@ impl Writer {
             let staged = staged.await?.context("the conversation was closed")?;
             let blobs = Arc::clone(&staged.blobs);
             let planned = source.clone();
-            let mut plan = blocking(move || plan::plan(&planned, &staged)).await?;
+            let buffer = staged.base.buffer(source.path()).map(|buffer| Arc::clone(buffer.now()));
+            let mut plan = match blocking(move || plan::plan(&planned, &staged)).await {
+                Ok(plan) => plan,
+                // A save of text that is newer than the snapshot looks like a conflict with the disk.
+                Err(_) if buffer.is_some() && !self.is_current(source.path(), buffer.clone()).await? => {
+                    continue;
+                }
+                Err(error) => return Err(error),
+            };
             let Some(change) = plan.change.take() else {
                 return self.close_hunks(&source, plan, Written::default()).await;
             };
@@ -113,6 +121,11 @@ impl Writer {
             return self.close_hunks(&source, plan, written).await;
         }
         bail!("{} kept changing while the edit was on its way. Accept again.", source.path())
+    }
+
+    async fn is_current(&self, path: &RelPath, text: Option<Arc<BufferSnapshot>>) -> Result<bool> {
+        let path = path.clone();
+        self.link.call(move |project| project.documents.is_current(&path, text.as_ref())).await
     }
 
     /// Logs the intent, and makes it survive a power cut. Gives the editor that the edit goes through.
