@@ -245,7 +245,7 @@ fn transcript(input: &[u8]) {
             Some(("P", text)) => Event::notice(NoticeKind::Prompt, text),
             Some(("I", text)) => Event::notice(NoticeKind::Info, text),
             Some(("C", command)) => {
-                labels.push(transcript::question_label(id));
+                labels.push(transcript::question_label(ApprovalId(id)));
                 let kind = ApprovalKind::Action {
                     command: command.into(),
                     accepts_hunks: 0,

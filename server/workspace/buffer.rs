@@ -225,3 +225,40 @@ fn line_edit(rope: &Rope, chars: Range<usize>, text: &str) -> LineEdit {
         LineEdit { old: first..last + 1, new_end: new_last + 1 }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn typed(buffer: &mut Buffer, keys: &str) {
+        buffer.edit(&[Splice { range: 0..0, text: keys.into() }], 0);
+    }
+
+    fn clean(text: &str) -> Buffer {
+        let mut buffer = Buffer::open(text.into(), 0, None);
+        buffer.rebase(&buffer.compare(Some(text), None));
+        buffer
+    }
+
+    #[test]
+    fn typing_over_a_changed_disk_hashes_one_text_for_each_look() {
+        let mut buffer = clean("a\n");
+        for _ in 0..50 {
+            typed(&mut buffer, "x");
+        }
+        let elsewhere = "changed elsewhere\n".repeat(10);
+        assert_eq!(buffer.compare(Some(&elsewhere), None).sync, DiskSync::Diverged);
+        assert!(buffer.recent.iter().skip(1).all(|text| text.fingerprint.get().is_none()));
+    }
+
+    #[test]
+    fn a_save_is_told_from_a_formatters_work_however_late_it_is_reported() {
+        let mut buffer = clean("a\n");
+        typed(&mut buffer, "saved ");
+        typed(&mut buffer, "later ");
+        buffer.mark_saved();
+        assert_eq!(buffer.compare(Some("saved a\n"), None).sync, DiskSync::Unsaved);
+        assert_eq!(buffer.compare(Some("later saved a\n"), None).sync, DiskSync::Clean);
+        assert_eq!(buffer.compare(Some("LATER SAVED A\n"), None).sync, DiskSync::Stale);
+    }
+}

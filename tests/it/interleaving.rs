@@ -70,6 +70,12 @@ impl World {
     }
 
     fn decide(&mut self, accept: bool) {
+        // A new turn places every hunk in the text as it is now, and drops those in conflict.
+        self.project.model.then([say("ok")]);
+        self.editor.request("og/prompt", json!({"text": "look"}));
+        self.turns += 1;
+        self.editor.until_turns(self.turns);
+        self.conflicts = json!(self.editor.events("notice")).to_string().matches("in conflict").count();
         let proposal = self.editor.request("og/proposal", json!({}));
         let approval = &proposal["approvals"][0];
         let Some(hunk) = approval["files"][0]["hunks"].as_array().and_then(|hunks| self.random.choice(hunks))
@@ -91,33 +97,17 @@ impl World {
         if let Some(keys) = self.editor.overtaking_keys.take() {
             self.editor.type_at("f", 0, 0, &keys);
         }
-        let after = self.editor.text("f");
-        if after == format!("{overtaking}{before}") {
-            self.conflicts += usize::from(accept);
-            return;
+        // The change is the hunk's own lines, in the place that was shown, and nothing else.
+        let mut lines: Vec<_> = before.split_inclusive('\n').collect();
+        if accept {
+            let first = hunk["line"].as_u64().unwrap() as usize;
+            lines.splice(
+                first..first + hunk["lineCount"].as_u64().unwrap() as usize,
+                [hunk["newText"].as_str().unwrap()],
+            );
+            self.applied += 1;
         }
-        assert!(accept, "a rejection changed the text");
-        self.applied += 1;
-        // The change is the hunk's own lines, swapped once, and nothing else.
-        let changed = |sign| {
-            hunk["diff"]
-                .as_str()
-                .unwrap()
-                .split_inclusive('\n')
-                .filter(|line| line.starts_with(sign))
-                .map(|line| line[1..].to_owned())
-                .collect::<Vec<_>>()
-        };
-        let sorted = |text: &str, more: Vec<String>| {
-            let mut lines: Vec<_> = text.split_inclusive('\n').map(String::from).chain(more).collect();
-            lines.sort();
-            lines
-        };
-        assert_eq!(
-            sorted(&format!("{overtaking}{before}"), changed('+')),
-            sorted(&after, changed('-')),
-            "{hunk:#}"
-        );
+        assert_eq!(self.editor.text("f"), overtaking + &lines.concat(), "{hunk:#}");
     }
 
     fn typed_in_order(&self) -> String {

@@ -14,13 +14,16 @@ mod cli;
 mod conformance;
 mod context;
 mod conversation_file;
+mod conversations;
 mod editing;
 mod extensions;
 #[cfg(feature = "web")]
 mod fetch;
 mod go_og;
 mod interleaving;
+mod kills;
 mod layers;
+mod ledger;
 mod limits;
 mod lsp_protocol;
 #[cfg(feature = "mcp")]
@@ -28,6 +31,7 @@ mod mcp;
 mod mishaps;
 mod network;
 mod plugins;
+mod project_model;
 mod providers;
 mod real_editors;
 mod real_servers;

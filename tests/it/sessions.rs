@@ -97,54 +97,82 @@ fn version_1_opens_whole_and_a_newer_one_is_left_alone() {
     assert_eq!(project.model.messages("user").len(), 3);
 }
 
+/// The project as the two `every-change` fixtures leave it, with one of them as the conversation `saved`.
+fn with_every_change(log: &str) -> Project {
+    let notes = numbered(31).replace("line 2\n", "two\n");
+    let project = Project::new(&[
+        ("notes.txt", &notes),
+        ("new.txt", "new\n"),
+        ("to.txt", "moved\n"),
+        ("crlf.txt", "one\r\ntwo\r\n"),
+        ("data.bin", "\0\x01x"),
+        ("made.bin", "\0"),
+    ]);
+    project.write_home(
+        ".config/og/sessions/saved.jsonl",
+        log.replace("\"/project\"", &json!(project.root).to_string()),
+    );
+    project
+}
+
 #[test]
-fn seeded_kills_and_cut_streams_all_resume() {
-    use std::io::{BufRead, BufReader};
-
-    let (old, new) = (numbered(300), numbered(300).replace("line 150\n", "changed\n"));
-    for seed in 0..200 {
-        let (mut random, project) = (fastrand::Rng::with_seed(seed), Project::new(&[("a", &old)]));
-        let mut script = vec![
-            calls([read("a"), edit("a", "line 150\n", "changed\n")]),
-            calls([write("b", &new)]),
-            say("Done."),
-        ];
-        let cuts_stream = seed % 2 == 0;
-        if cuts_stream {
-            let call = json!({"tool_calls": [{"function": {"name": "write", "arguments": json!({"path": "b", "content": new}).to_string()}}]});
-            let body = format!("data: {}\n\n", json!({"choices": [{"delta": {"content": "So"}}]}))
-                + &format!("data: {}\n\n", json!({"choices": [{"delta": call}]}));
-            script[1] = raw(200, &body[..random.usize(60..=body.len())]);
-        }
-        project.model.then(script);
-        let mut og = project.spawn(&["-p", "go", "--approve", "edits", "--json"]);
-        let mut events = BufReader::new(og.stdout.take().unwrap()).lines().map(Result::unwrap);
-        let heard: Vec<_> =
-            events.by_ref().take(if cuts_stream { usize::MAX } else { random.usize(1..14) }).collect();
-        std::thread::sleep(std::time::Duration::from_micros(random.u64(..2000)));
-        og.kill().unwrap();
-        og.wait().unwrap();
-        assert!(
-            [&old, &new].contains(&&project.read("a")) && (!project.has("b") || project.read("b") == new),
-            "seed {seed}"
+fn each_version_opens_with_its_pending_hunks_and_its_undo() {
+    for (version, log) in [
+        (1, include_str!("../fixtures/session-v1-every-change.jsonl")),
+        (2, include_str!("../fixtures/session-v2-every-change.jsonl")),
+    ] {
+        let project = with_every_change(log).scripted([say("ok")]);
+        let changes = project.og(&["changes"]).exits(0).stdout;
+        assert_each_has(
+            &changes.lines().map(String::from).collect::<Vec<_>>(),
+            &["crlf.txt  (undone)", "from.txt → to.txt"],
         );
 
-        // A model of its own, since a request of the killed og may still be on its way.
-        let model = Model::start([say("ok")]);
-        let mut resume = project.command("og");
-        Run::of(
-            resume
-                .env("OG_BASE_URL", model.url())
-                .args(["-c", "-p", "again", "--approve", "edits"])
-                .spawn()
-                .unwrap(),
-        )
-        .exits(0);
-        let finished = heard.iter().filter(|event| event.contains("toolFinished")).count();
-        assert!(
-            model.results().iter().filter(|result| !result.starts_with("Interrupted")).count() >= finished,
-            "seed {seed}"
+        let run = project.og(&["-c", "-p", "Go on.", "--approve", "edits"]).exits(0);
+        assert_lacks(&run.stderr, "damaged");
+        assert_eq!(
+            project.model.messages("assistant").last().unwrap(),
+            "Proposed them.",
+            "version {version}"
         );
-        assert!(finished < 2 || project.read("a") == new, "seed {seed}");
+        assert_has(&project.read("notes.txt"), "line 9\nten\n");
+        assert_eq!([project.read("later.txt"), project.read("dos.txt")], ["later\n", "one\r\ntwo\r\n"]);
+
+        project.og(&["undo"]).exits(0);
+        project.og(&["undo"]).exits(0);
+        let restored =
+            ["notes.txt", "gone.txt", "from.txt", "crlf.txt", "data.bin"].map(|path| project.read(path));
+        assert_eq!(restored, [&numbered(30), "\u{feff}gone\n", "moved\n", "one\r\ntwo\r\n", "\0\x01"]);
+        assert_eq!(fs::read_dir(&project.root).unwrap().count(), restored.len(), "version {version}");
+    }
+}
+
+#[test]
+fn a_version_1_pack_of_blobs_opens() {
+    let edited = numbered(200).replace("line 100\n", "changed\n");
+    let project = Project::new(&[("a.txt", &edited)]);
+    let log = include_str!("../fixtures/session-v2-blobs.jsonl")
+        .replace("\"/project\"", &json!(project.root).to_string());
+    project.write_home(".config/og/sessions/saved.jsonl", log);
+    project
+        .write_home(".config/og/sessions/saved.blobs", include_bytes!("../fixtures/session-v2-blobs.blobs"));
+    project.og(&["undo"]).exits(0);
+    assert_eq!(project.read("a.txt"), numbered(200));
+}
+
+#[test]
+fn a_stream_cut_at_any_byte_leaves_whole_files_and_resumes() {
+    let text = numbered(300);
+    let arguments = json!({"path": "b", "content": text}).to_string();
+    let call = json!({"tool_calls": [{"function": {"name": "write", "arguments": arguments}}]});
+    let body = [json!({"content": "So"}), call]
+        .map(|delta| format!("data: {}\n\n", json!({"choices": [{"delta": delta}]})))
+        .concat();
+    for seed in 0..50 {
+        let cut = fastrand::Rng::with_seed(seed).usize(60..=body.len());
+        let project = Project::new(&[]).scripted([raw(200, &body[..cut]), say("ok"), say("ok")]);
+        project.og(&["-p", "go", "--approve", "edits"]);
+        assert!(!project.has("b") || project.read("b") == text, "seed {seed}");
+        project.og(&["-c", "-p", "again", "--approve", "edits"]).exits(0);
     }
 }
