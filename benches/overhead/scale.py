@@ -1,6 +1,7 @@
 """How time and memory grow with a long turn, a large conversation and a large project."""
 
 import json
+import resource
 import statistics
 import subprocess
 import time
@@ -8,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from bed import Bed, memory_mib, scratch, source
-from model import Model, Reply
+from model import Json, Model, Reply
 
 DONE = Reply(text=["Done."])
 
@@ -100,6 +101,52 @@ def cold_project(og: Path, files: int) -> None:
         )
 
 
+def cpu_seconds(og: Path, bed: Bed, replies: list[Reply]) -> float:
+    """For one turn with everything approved."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    script = [*replies, DONE]
+    turn(og, bed, lambda serial: script[serial], OG_CONTEXT_WINDOW="100000000")
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def edit(path: str, old: str, new: str, every: bool = False) -> tuple[str, Json]:
+    return "edit", {"path": path, "oldText": old, "newText": new, "replaceAll": every}
+
+
+def many_hunks(og: Path, hunks: int) -> float:
+    with scratch() as bed:
+        blocks = (f"old {number}\n" + f"kept {number}\n}}\n" * 2 for number in range(hunks))
+        (bed.project / "many.txt").write_text("".join(blocks))
+        return cpu_seconds(og, bed, [Reply(calls=[edit("many.txt", "old", "new", every=True)])])
+
+
+def many_files(og: Path, files: int) -> float:
+    with scratch() as bed:
+        for number in range(files):
+            (bed.project / f"file{number}.txt").write_text(f"old {number}\n")
+        return cpu_seconds(og, bed, [Reply(calls=[edit(f"file{n}.txt", "old", "new") for n in range(files)])])
+
+
+def tenfold(og: Path, what: str, measure: Callable[[Path, int], float], count: int) -> None:
+    small, large = (statistics.median(measure(og, size) for _ in range(3)) for size in (count, count * 10))
+    print(
+        f"accepting {count} {what}, and {count * 10}: {small:.3f} s and {large:.3f} s of CPU, {large / small:.1f} times"
+    )
+
+
+def edits_of_a_large_file(og: Path, edits: int) -> None:
+    with scratch() as bed:
+        text = source("large", 14_000)
+        (bed.project / "large.txt").write_text(text)
+        replies = [Reply(calls=[edit("large.txt", f"value + {n * 50}\n", "value\n")]) for n in range(edits)]
+        seconds = cpu_seconds(og, bed, replies)
+        stored = sum(path.stat().st_size for path in bed.home.glob(".config/og/sessions/*"))
+    print(
+        f"{edits} edits of a {len(text) // 1000} KB file: {stored / 1e6:.2f} MB stored, {seconds:.2f} s of CPU"
+    )
+
+
 def run(og: Path) -> None:
     for steps in (50, 500):
         long_turn(og, steps)
@@ -108,3 +155,6 @@ def run(og: Path) -> None:
     for files in (0, 7000):
         large_project(og, files)
     cold_project(og, 100_000)
+    tenfold(og, "hunks", many_hunks, 2000)
+    tenfold(og, "files", many_files, 200)
+    edits_of_a_large_file(og, 200)
