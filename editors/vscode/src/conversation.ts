@@ -1,8 +1,17 @@
 // One conversation, as its events have told it.
 
-import { type Approval, type Edits, editsAmong, type Event, type Session, type Usage } from "./protocol";
+import { editsAmong } from "./approvals";
+import type {
+  Approval,
+  EditsApproval,
+  Event,
+  ReasoningEvent,
+  SessionResult,
+  TextEvent,
+  UsageView,
+} from "./protocol";
 
-type Piece = Extract<Event, { type: "text" | "reasoning" }>;
+type Piece = TextEvent | ReasoningEvent;
 
 export class Conversation {
   readonly id: string;
@@ -11,18 +20,18 @@ export class Conversation {
   approvals: Approval[];
   busy: boolean;
   activity = "thinking";
-  usage?: Usage;
+  usage?: UsageView;
   /** The entry of the transcript that is still growing. */
   private stream?: Piece;
 
-  constructor(session: Session) {
+  constructor(session: SessionResult) {
     this.id = session.sessionId;
     this.transcript = session.events;
     this.approvals = session.approvals;
     this.busy = session.busy;
   }
 
-  get edits(): Edits | undefined {
+  get edits(): EditsApproval | undefined {
     return editsAmong(this.approvals);
   }
 

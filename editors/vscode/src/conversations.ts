@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 import { Conversation } from "./conversation";
-import type { Event, Prompt, Session, Target } from "./protocol";
+import type { Event, PromptParams, SessionResult, TargetParams } from "./protocol";
 import { reporting } from "./reporting";
 import type { Server } from "./server";
 
@@ -12,7 +12,7 @@ export class Conversations {
   model?: string;
   private folderUri?: vscode.Uri;
   private readonly known = new Map<string, Conversation>();
-  private interrupted?: Target;
+  private interrupted?: TargetParams;
   private recovering = Promise.resolve();
 
   private readonly events = new vscode.EventEmitter<Event>();
@@ -36,12 +36,12 @@ export class Conversations {
     return this.folderUri ?? active ?? vscode.workspace.workspaceFolders?.[0]?.uri;
   }
 
-  get target(): Target {
+  get target(): TargetParams {
     return { sessionId: this.current?.id, uri: this.folder?.toString() };
   }
 
   /** A prompt about a file goes to that file's folder. Any other stays in this one. */
-  async prompt(prompt: Prompt): Promise<void> {
+  async prompt(prompt: PromptParams): Promise<void> {
     await this.recovered();
     const folder = prompt.uri ? folderOf(vscode.Uri.parse(prompt.uri)) : undefined;
     this.moveTo(folder ?? this.folder);
@@ -60,7 +60,7 @@ export class Conversations {
   }
 
   /** Shows a saved conversation, or a folder's open one. */
-  async open(target: Target): Promise<void> {
+  async open(target: TargetParams): Promise<void> {
     const session = await this.server.request("og/session", target);
     if (target.uri) this.moveTo(vscode.Uri.parse(target.uri));
     this.adopt(session);
@@ -94,7 +94,7 @@ export class Conversations {
     return conversation;
   }
 
-  private adopt(session: Session): void {
+  private adopt(session: SessionResult): void {
     // The history lacks the reply that is streaming, which only the events have told.
     if (!session.busy) this.known.set(session.sessionId, new Conversation(session));
     this.show(this.find(session.sessionId));

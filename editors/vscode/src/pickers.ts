@@ -6,7 +6,7 @@ import type { ToolSupport } from "./protocol";
 import { withoutLinks } from "./reporting";
 import type { Server } from "./server";
 
-const verdicts: Record<NonNullable<ToolSupport>, { icon: string; text: string }> = {
+const verdicts: Record<ToolSupport, { icon: string; text: string }> = {
   supported: { icon: "$(pass)", text: "calls tools" },
   unreliable: { icon: "$(warning)", text: "calls tools unreliably" },
   unsupported: { icon: "$(error)", text: "cannot call tools" },

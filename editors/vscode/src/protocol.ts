@@ -1,37 +1,260 @@
-// The `og/*` messages, as docs/protocol.md gives them.
+// Generated from editors/protocol.json by `node editors/generate-types.mjs`. Do not edit.
 
-export interface Hunk {
+/** Each request's parameters and result. */
+export interface Requests {
+  "og/prompt": [PromptParams, PromptResult];
+  "og/decide": [DecideParams, null];
+  "og/cancel": [TargetParams, null];
+  "og/undo": [TargetParams, null];
+  "og/session": [TargetParams, SessionResult];
+  "og/new": [TargetParams, SessionResult];
+  "og/sessions": [TargetParams, SessionsResult];
+  "og/proposal": [TargetParams, ProposalResult];
+  "og/changes": [TargetParams, ChangesResult];
+  "og/models": [TargetParams, ModelsResult];
+  "og/model": [ModelParams, ModelResult];
+  "og/files": [FilesParams, FilesResult];
+  "og/map": [MapParams, MapView];
+}
+
+/** Picks the conversation, or else the project. */
+export interface PromptParams {
+  sessionId?: ConversationId;
+  uri?: string;
+  text?: string;
+  /** An unknown one is ignored. */
+  intent?: Intent;
+  range?: unknown;
+}
+
+/** Also the name of the conversation's log file. */
+export type ConversationId = string;
+
+/** A stock request about a selection. */
+export type Intent = "explain" | "fix" | "refactor" | "test" | "document";
+
+export interface DecideParams {
+  sessionId: ConversationId;
+  /** Takes the reason from the conversation file. */
+  draftIsReason?: boolean;
+  approvalId: number;
+  /** The revision that the user saw. */
+  revision: Revision;
+  verdict: Verdict;
+  /** Narrows a decision on edits. Absent means every hunk. */
+  hunks?: HunkId[];
+  reason?: string;
+}
+
+/** Grows whenever the hunks on offer gain text that the user has not seen. */
+export type Revision = number;
+
+export type Verdict = "accept" | "reject" | "always";
+
+/** A hunk whose text changes gets a new id, so an id always means the text that was shown. */
+export type HunkId = number;
+
+/** Picks the conversation, or else the project. */
+export interface TargetParams {
+  sessionId?: ConversationId;
+  uri?: string;
+}
+
+/** Picks the conversation, or else the project. */
+export interface ModelParams {
+  sessionId?: ConversationId;
+  uri?: string;
+  id?: string;
+}
+
+/** Picks the conversation, or else the project. */
+export interface FilesParams {
+  sessionId?: ConversationId;
+  uri?: string;
+  query?: string;
+}
+
+/** Picks the conversation, or else the project. */
+export interface MapParams {
+  sessionId?: ConversationId;
+  uri?: string;
+  query?: string;
+  tokens?: number;
+}
+
+export interface PromptResult {
+  sessionId: ConversationId;
+}
+
+export interface SessionResult {
+  sessionId: ConversationId;
+  busy: boolean;
+  events: Event[];
+  approvals: Approval[];
+}
+
+/** The object that `og/event` and each line of `--json` carry. */
+export type Event = TurnStartedEvent | TextEvent | ReasoningEvent | ToolStartedEvent | ToolFinishedEvent | ApprovalOpenedEvent | ApprovalChangedEvent | ApprovalClosedEvent | UsageEvent | NoticeEvent | TurnEndedEvent | IdleEvent;
+
+export interface TurnStartedEvent {
+  type: "turnStarted";
+  turn: TurnId;
+  sessionId: ConversationId;
+}
+
+/** The next piece of the model's answer. */
+export interface TextEvent {
+  type: "text";
+  text: string;
+  sessionId: ConversationId;
+}
+
+export interface ReasoningEvent {
+  type: "reasoning";
+  text: string;
+  sessionId: ConversationId;
+}
+
+export interface ToolStartedEvent {
+  type: "toolStarted";
+  id: string;
+  name: string;
+  summary: string;
+  arguments: unknown;
+  sessionId: ConversationId;
+}
+
+export interface ToolFinishedEvent {
+  type: "toolFinished";
+  id: string;
+  name: string;
+  status: Status;
+  output: string;
+  sessionId: ConversationId;
+}
+
+export interface ApprovalOpenedEvent {
+  type: "approvalOpened";
+  approval: Approval;
+  sessionId: ConversationId;
+}
+
+export interface ApprovalChangedEvent {
+  type: "approvalChanged";
+  approval: Approval;
+  sessionId: ConversationId;
+}
+
+export interface ApprovalClosedEvent {
+  type: "approvalClosed";
+  approvalId: number;
+  sessionId: ConversationId;
+}
+
+export interface UsageEvent {
+  type: "usage";
+  model: string;
+  /** The whole prompt, cached tokens included. */
+  input: number;
+  cached: number;
+  output: number;
+  window: number;
+  left: number;
+  sessionId: ConversationId;
+}
+
+export interface NoticeEvent {
+  type: "notice";
+  kind: NoticeKind;
+  text: string;
+  sessionId: ConversationId;
+}
+
+export interface TurnEndedEvent {
+  type: "turnEnded";
+  reason: Ending;
+  error?: string;
+  sessionId: ConversationId;
+}
+
+/** No turn is running, and nothing is being applied. */
+export interface IdleEvent {
+  type: "idle";
+  sessionId: ConversationId;
+}
+
+/** Counts from 1 in each conversation. */
+export type TurnId = number;
+
+export type Status = "ok" | "failed" | "declined" | "cancelled";
+
+/** A question for the user. It is data, so every front end answers it the same way. */
+export type Approval = EditsApproval | CommandApproval | SaveApproval;
+
+export interface EditsApproval {
+  kind: "edits";
+  files: FileView[];
   id: number;
-  operation: "edit" | "create" | "delete" | "rename";
-  to?: string;
-  state: "pending" | "conflict" | "held";
+  revision: Revision;
+}
+
+/** A shell command, a fetch, or a call to another program's tool. */
+export interface CommandApproval {
+  kind: "command";
+  command: string;
+  /** How many undecided hunks are accepted along with the action. */
+  acceptsHunks: number;
+  /** What "always" would save. Empty if there is no safe rule. */
+  rules: string[];
+  /** Why this action needs more care than usual. It must be shown. */
+  warning?: string;
+  id: number;
+  revision: Revision;
+}
+
+/** A command waits for these files to be saved. It can only be rejected. */
+export interface SaveApproval {
+  kind: "save";
+  command: string;
+  paths: RelPath[];
+  /** The editor's spelling of each path. Only the LSP front end fills it in. */
+  uris: string[];
+  id: number;
+  revision: Revision;
+}
+
+export interface FileView {
+  path: RelPath;
+  hunks: HunkView[];
+  /** The editor's spelling of the path. Only the LSP front end fills it in. */
+  uri: string;
+}
+
+/** Relative to the root, with `/` between names and no link or `..` left in it, so that one file has one spelling. The root itself is empty. */
+export type RelPath = string;
+
+export interface HunkView {
+  id: HunkId;
+  operation: Operation;
+  /** Where a rename goes. */
+  to?: RelPath;
+  state: HunkState;
+  /** The first line, from zero, in the text as it is now. */
   line: number;
+  /** How many lines it replaces. Zero inserts above `line`. */
   lineCount: number;
   newText: string;
   diff: string;
 }
 
-export interface ProposedFile {
-  path: string;
-  uri: string;
-  hunks: Hunk[];
-}
+export type Operation = "create" | "edit" | "delete" | "rename";
 
-export type Approval = { id: number; revision: number } & (
-  | { kind: "edits"; files: ProposedFile[] }
-  | { kind: "command"; command: string; acceptsHunks: number; rules: string[]; warning?: string }
-  | { kind: "save"; command: string; paths: string[]; uris: string[] }
-);
+export type HunkState = "pending" | "conflict" | "held";
 
-export type Edits = Extract<Approval, { kind: "edits" }>;
-export type Verdict = "accept" | "reject" | "always";
-export type Intent = "explain" | "fix" | "refactor" | "test" | "document";
-export type ToolSupport = "supported" | "unreliable" | "unsupported" | null;
-export type ToolStatus = "ok" | "failed" | "declined" | "cancelled";
-export type Ending = "done" | "cancelled" | "failed" | "stepLimit" | "repeated";
-
-export interface Usage {
+/** The tokens of one reply. */
+export interface UsageView {
   model: string;
+  /** The whole prompt, cached tokens included. */
   input: number;
   cached: number;
   output: number;
@@ -39,71 +262,101 @@ export interface Usage {
   left: number;
 }
 
-export type Event = { sessionId: string } & (
-  | { type: "text" | "reasoning"; text: string }
-  | { type: "toolStarted"; id: string; name: string; summary: string }
-  | { type: "toolFinished"; id: string; name: string; status: ToolStatus; output: string }
-  | { type: "approvalOpened" | "approvalChanged"; approval: Approval }
-  | { type: "approvalClosed"; approvalId: number }
-  | ({ type: "usage" } & Usage)
-  | { type: "notice"; kind: "prompt" | "review" | "info" | "warning" | "error"; text: string }
-  | { type: "turnEnded"; reason: Ending; error?: string }
-);
+export type NoticeKind = "info" | "warning" | "error" | "prompt" | "review";
 
-export interface Session {
-  sessionId: string;
-  busy: boolean;
-  events: Event[];
+export type Ending = "done" | "cancelled" | "failed" | "stepLimit" | "repeated";
+
+export interface SessionsResult {
+  sessions: ConversationSummary[];
+}
+
+export interface ConversationSummary {
+  id: ConversationId;
+  title: string;
+  created: string;
+  updated: string;
+}
+
+export interface ProposalResult {
+  sessionId: ConversationId | null;
   approvals: Approval[];
+  /** For previews only. */
+  edit: unknown;
+  files: ProposedFile[];
 }
 
-export interface Decision {
-  sessionId: string;
-  approvalId: number;
-  revision: number;
-  verdict: Verdict;
-  hunks?: number[];
-  reason?: string;
+export interface ProposedFile {
+  path: RelPath;
+  uri: string;
+  diff: string;
+  /** With every pending hunk. Null if the file is deleted, or is not text. */
+  text: string | null;
 }
 
-interface Position {
-  line: number;
-  character: number;
+export interface ChangesResult {
+  batches: BatchView[];
 }
 
-/** Picks the conversation, or else the project. */
-export interface Target {
-  sessionId?: string;
-  uri?: string;
+/** What one turn changed. */
+export interface BatchView {
+  /** From 0. */
+  seq: number;
+  time: string;
+  undone: boolean;
+  files: FileDiff[];
 }
 
-export interface Prompt extends Target {
+export interface FileDiff {
+  path: string;
+  /** Where a rename went. */
+  to?: RelPath;
+  diff: string;
+  added: number;
+  removed: number;
+  /** The editor's spelling of the path. Only the LSP front end fills it in. */
+  uri: string;
+}
+
+export interface ModelsResult {
+  models: ListedModel[];
+}
+
+export interface ListedModel {
+  /** As `--model` takes it. */
+  id: string;
+  current: boolean;
+  tools: ToolSupport | null;
+}
+
+export type ToolSupport = "supported" | "unsupported" | "unreliable";
+
+export interface ModelResult {
+  id: string;
+  tools: ToolSupport | null;
+}
+
+export interface FilesResult {
+  paths: RelPath[];
+}
+
+export interface MapView {
+  tokens: number;
+  /** Best first. */
+  files: MapFile[];
   text: string;
-  range?: { start: Position; end: Position };
-  intent?: Intent;
 }
 
-export interface Proposal {
-  approvals: Approval[];
-  files: { path: string; text: string | null }[];
+export interface MapFile {
+  path: RelPath;
+  symbols: string[];
 }
 
-/** Each request's parameters and result. */
-export interface Requests {
-  "og/prompt": [Prompt, { sessionId: string }];
-  "og/decide": [Decision, null];
-  "og/cancel": [Target, null];
-  "og/undo": [Target, null];
-  "og/session": [Target, Session];
-  "og/new": [Target, Session];
-  "og/sessions": [Target, { sessions: { id: string; title: string; created: string }[] }];
-  "og/proposal": [Target, Proposal];
-  "og/changes": [Target, { batches: { undone: boolean; files: { path: string; uri: string }[] }[] }];
-  "og/models": [Target, { models: { id: string; current: boolean; tools: ToolSupport }[] }];
-  "og/model": [Target & { id: string }, { id: string; tools: ToolSupport }];
-  "og/files": [Target & { query: string }, { paths: string[] }];
+export interface SaveParams {
+  uris: string[];
+  /** Those that hold the user's own changes too. */
+  confirm: string[];
 }
 
-export function editsAmong(approvals: Approval[]): Edits | undefined {
-  return approvals.find((approval) => approval.kind === "edits");
+export interface ReloadParams {
+  uris: string[];
 }

@@ -1,11 +1,11 @@
 // The part of a file that a prompt is about.
 
 import * as vscode from "vscode";
-import type { Prompt } from "./protocol";
+import type { Range } from "vscode-languageclient";
 
 export interface Selection {
   label: string;
-  place: Pick<Prompt, "uri" | "range">;
+  place: { uri: string; range: Range };
 }
 
 export function activeSelection(): Selection | undefined {

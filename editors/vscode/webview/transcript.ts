@@ -1,11 +1,11 @@
 // The conversation so far: prompts, answers, tool calls and notices.
 
-import type { Ending, Event, ToolStatus } from "../src/protocol";
+import type { Ending, Event, Status } from "../src/protocol";
 import { visible } from "../src/text";
 import { element, icon } from "./dom";
 import { renderMarkdown } from "./markdown";
 
-const toolIcons: Record<ToolStatus, string> = {
+const toolIcons: Record<Status, string> = {
   ok: "check",
   failed: "error",
   declined: "circle-slash",
@@ -114,7 +114,7 @@ export class Transcript {
     this.stream = undefined;
   }
 
-  private finishTool(id: string, status: ToolStatus, output: string): void {
+  private finishTool(id: string, status: Status, output: string): void {
     const row = this.runningTools.get(id);
     if (!row) return;
     this.runningTools.delete(id);

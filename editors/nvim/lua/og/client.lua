@@ -44,7 +44,7 @@ local function object(params)
   return params and next(params) and params or vim.empty_dict()
 end
 
----@param method any One of og's, which Neovim's types do not list.
+---@param method og.Method|"workspace/executeCommand"
 ---@param params? table
 ---@param on_result? fun(result: any)
 ---@param on_failure? fun()
@@ -65,6 +65,7 @@ function M.request(method, params, on_result, on_failure)
     end
     -- Neovim holds typing back for a moment. Any notification sends it on, for every buffer.
     connected:notify("$/setTrace", { value = "off" })
+    ---@diagnostic disable-next-line: param-type-mismatch (Neovim's types list only the standard methods.)
     connected:request(method, object(params), settle)
   end
   if waiting then
@@ -75,7 +76,7 @@ function M.request(method, params, on_result, on_failure)
 end
 
 --- Blocks, so that a picker opens at once and never later, over someone's typing.
----@param method any
+---@param method og.Method
 ---@param params? table
 ---@return any result Nil after a failure.
 function M.fetch(method, params)

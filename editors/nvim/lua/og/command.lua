@@ -103,7 +103,7 @@ local function run(invocation)
   end
 end
 
----@param method string
+---@param method og.Method
 ---@param field string
 ---@param params? table
 ---@return Iter

@@ -13,7 +13,7 @@ local SURROUNDING_LINES = 10
 ---@param buffer integer
 ---@param text string
 ---@param lines? og.Lines
----@return og.Prompt
+---@return og.PromptParams
 function M.prompt(buffer, text, lines)
   if not files.is_file(buffer) then
     -- The server cannot read a terminal or a scratch buffer, so the lines are quoted.
@@ -30,10 +30,10 @@ function M.prompt(buffer, text, lines)
 end
 
 --- About the given lines. Without any, it is about the cursor's diagnostics, or else its line.
----@param intent string
+---@param intent og.Intent
 ---@param text string
 ---@param lines? og.Lines
----@return og.Prompt
+---@return og.PromptParams
 function M.with_intent(intent, text, lines)
   local buffer, cursor = vim.api.nvim_get_current_buf(), vim.fn.line(".")
   local about = lines or { first = cursor, last = cursor }

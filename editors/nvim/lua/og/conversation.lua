@@ -51,7 +51,7 @@ function M.receive(event)
   end
 end
 
----@param prompt og.Prompt
+---@param prompt og.PromptParams
 ---@param on_failure? fun()
 function M.ask(prompt, on_failure)
   chat.show()
@@ -105,17 +105,19 @@ function M.resume(id)
     chat.show()
     return resume(id)
   end
+  ---@type og.SessionsResult?
   local result = client.fetch("og/sessions")
   if result and #result.sessions == 0 then
     notify.info("this project has no saved conversation. Begin one with :Og ask")
   elseif result then
+    ---@param saved og.ConversationSummary
     pick(result.sessions, "Resume a conversation", function(saved)
       return ("%s  %s"):format(saved.created:match("^[^T]*"), text.one_line(saved.title, 80))
     end, M.resume)
   end
 end
 
----@param model { id: string, current?: boolean, tools?: string }
+---@param model og.ListedModel|og.ModelResult
 ---@return string
 local function describe_model(model)
   local verdict = VERDICTS[model.tools] or "not probed"
@@ -126,12 +128,14 @@ end
 function M.model(id)
   if id ~= "" then
     notify.info(("probing %s…"):format(id))
+    ---@param model og.ModelResult
     return client.request("og/model", { id = id }, function(model)
       local message = "The model is now " .. describe_model(model)
       session.note(model.tools == "supported" and "info" or "warning", message)
       notify.info(message)
     end)
   end
+  ---@type og.ModelsResult?
   local result = client.fetch("og/models")
   if result and #result.models == 0 then
     notify.warn("no model is on offer. Run :checkhealth og")

@@ -1,65 +1,307 @@
+-- Generated from editors/protocol.json by `node editors/generate-types.mjs`. Do not edit.
 ---@meta
---- The shapes that the server sends. docs/protocol.md is their reference.
 
----@class og.Hunk
----@field id integer
----@field operation "edit"|"create"|"delete"|"rename"
----@field to? string
----@field state "pending"|"conflict"|"held"
----@field line integer From 0.
----@field lineCount integer
----@field newText string
----@field diff string
+---@alias og.Method "og/prompt"|"og/decide"|"og/cancel"|"og/undo"|"og/session"|"og/new"|"og/sessions"|"og/proposal"|"og/changes"|"og/models"|"og/model"|"og/files"|"og/map"
 
----@class og.File
----@field path string
----@field uri string
----@field hunks og.Hunk[]
+--- Picks the conversation, or else the project.
+---@class og.PromptParams
+---@field sessionId? og.ConversationId
+---@field uri? string
+---@field text? string
+--- An unknown one is ignored.
+---@field intent? og.Intent
+---@field range? any
 
---- The fields after `kind` each belong to some kinds only.
----@class og.Approval
----@field id integer
----@field revision integer
----@field kind "edits"|"command"|"save"
----@field files og.File[]
----@field command string
----@field acceptsHunks integer
----@field rules string[]
----@field warning? string
----@field paths string[]
----@field uris string[]
+--- Also the name of the conversation's log file.
+---@alias og.ConversationId string
 
----@class og.Usage
----@field model string
----@field input integer
----@field cached integer
----@field output integer
----@field left integer
+--- A stock request about a selection.
+---@alias og.Intent "explain"|"fix"|"refactor"|"test"|"document"
 
---- The fields after `sessionId` each belong to some types only.
----@class og.Event: og.Usage
----@field type string
----@field sessionId string
----@field text string
----@field kind string
----@field id string
----@field name string
----@field summary string
----@field status string
----@field output any A tool's text, or a count of tokens.
----@field approval og.Approval
+---@class og.DecideParams
+---@field sessionId og.ConversationId
+--- Takes the reason from the conversation file.
+---@field draftIsReason? boolean
 ---@field approvalId integer
----@field reason string
----@field error? string
+--- The revision that the user saw.
+---@field revision og.Revision
+---@field verdict og.Verdict
+--- Narrows a decision on edits. Absent means every hunk.
+---@field hunks? og.HunkId[]
+---@field reason? string
 
----@class og.Snapshot
----@field sessionId string
+--- Grows whenever the hunks on offer gain text that the user has not seen.
+---@alias og.Revision integer
+
+---@alias og.Verdict "accept"|"reject"|"always"
+
+--- A hunk whose text changes gets a new id, so an id always means the text that was shown.
+---@alias og.HunkId integer
+
+--- Picks the conversation, or else the project.
+---@class og.TargetParams
+---@field sessionId? og.ConversationId
+---@field uri? string
+
+--- Picks the conversation, or else the project.
+---@class og.ModelParams
+---@field sessionId? og.ConversationId
+---@field uri? string
+---@field id? string
+
+--- Picks the conversation, or else the project.
+---@class og.FilesParams
+---@field sessionId? og.ConversationId
+---@field uri? string
+---@field query? string
+
+--- Picks the conversation, or else the project.
+---@class og.MapParams
+---@field sessionId? og.ConversationId
+---@field uri? string
+---@field query? string
+---@field tokens? integer
+
+---@class og.PromptResult
+---@field sessionId og.ConversationId
+
+---@class og.SessionResult
+---@field sessionId og.ConversationId
 ---@field busy boolean
 ---@field events og.Event[]
 ---@field approvals og.Approval[]
 
----@class og.Prompt
+--- The object that `og/event` and each line of `--json` carry.
+---@alias og.Event og.TurnStartedEvent|og.TextEvent|og.ReasoningEvent|og.ToolStartedEvent|og.ToolFinishedEvent|og.ApprovalOpenedEvent|og.ApprovalChangedEvent|og.ApprovalClosedEvent|og.UsageEvent|og.NoticeEvent|og.TurnEndedEvent|og.IdleEvent
+
+---@class og.TurnStartedEvent
+---@field type "turnStarted"
+---@field turn og.TurnId
+---@field sessionId og.ConversationId
+
+--- The next piece of the model's answer.
+---@class og.TextEvent
+---@field type "text"
 ---@field text string
----@field uri? string
----@field range? lsp.Range
----@field intent? string
+---@field sessionId og.ConversationId
+
+---@class og.ReasoningEvent
+---@field type "reasoning"
+---@field text string
+---@field sessionId og.ConversationId
+
+---@class og.ToolStartedEvent
+---@field type "toolStarted"
+---@field id string
+---@field name string
+---@field summary string
+---@field arguments any
+---@field sessionId og.ConversationId
+
+---@class og.ToolFinishedEvent
+---@field type "toolFinished"
+---@field id string
+---@field name string
+---@field status og.Status
+---@field output string
+---@field sessionId og.ConversationId
+
+---@class og.ApprovalOpenedEvent
+---@field type "approvalOpened"
+---@field approval og.Approval
+---@field sessionId og.ConversationId
+
+---@class og.ApprovalChangedEvent
+---@field type "approvalChanged"
+---@field approval og.Approval
+---@field sessionId og.ConversationId
+
+---@class og.ApprovalClosedEvent
+---@field type "approvalClosed"
+---@field approvalId integer
+---@field sessionId og.ConversationId
+
+---@class og.UsageEvent
+---@field type "usage"
+---@field model string
+--- The whole prompt, cached tokens included.
+---@field input integer
+---@field cached integer
+---@field output integer
+---@field window integer
+---@field left integer
+---@field sessionId og.ConversationId
+
+---@class og.NoticeEvent
+---@field type "notice"
+---@field kind og.NoticeKind
+---@field text string
+---@field sessionId og.ConversationId
+
+---@class og.TurnEndedEvent
+---@field type "turnEnded"
+---@field reason og.Ending
+---@field error? string
+---@field sessionId og.ConversationId
+
+--- No turn is running, and nothing is being applied.
+---@class og.IdleEvent
+---@field type "idle"
+---@field sessionId og.ConversationId
+
+--- Counts from 1 in each conversation.
+---@alias og.TurnId integer
+
+---@alias og.Status "ok"|"failed"|"declined"|"cancelled"
+
+--- A question for the user. It is data, so every front end answers it the same way.
+---@alias og.Approval og.EditsApproval|og.CommandApproval|og.SaveApproval
+
+---@class og.EditsApproval
+---@field kind "edits"
+---@field files og.FileView[]
+---@field id integer
+---@field revision og.Revision
+
+--- A shell command, a fetch, or a call to another program's tool.
+---@class og.CommandApproval
+---@field kind "command"
+---@field command string
+--- How many undecided hunks are accepted along with the action.
+---@field acceptsHunks integer
+--- What "always" would save. Empty if there is no safe rule.
+---@field rules string[]
+--- Why this action needs more care than usual. It must be shown.
+---@field warning? string
+---@field id integer
+---@field revision og.Revision
+
+--- A command waits for these files to be saved. It can only be rejected.
+---@class og.SaveApproval
+---@field kind "save"
+---@field command string
+---@field paths og.RelPath[]
+--- The editor's spelling of each path. Only the LSP front end fills it in.
+---@field uris string[]
+---@field id integer
+---@field revision og.Revision
+
+---@class og.FileView
+---@field path og.RelPath
+---@field hunks og.HunkView[]
+--- The editor's spelling of the path. Only the LSP front end fills it in.
+---@field uri string
+
+--- Relative to the root, with `/` between names and no link or `..` left in it, so that one file has one spelling. The root itself is empty.
+---@alias og.RelPath string
+
+---@class og.HunkView
+---@field id og.HunkId
+---@field operation og.Operation
+--- Where a rename goes.
+---@field to? og.RelPath
+---@field state og.HunkState
+--- The first line, from zero, in the text as it is now.
+---@field line integer
+--- How many lines it replaces. Zero inserts above `line`.
+---@field lineCount integer
+---@field newText string
+---@field diff string
+
+---@alias og.Operation "create"|"edit"|"delete"|"rename"
+
+---@alias og.HunkState "pending"|"conflict"|"held"
+
+--- The tokens of one reply.
+---@class og.UsageView
+---@field model string
+--- The whole prompt, cached tokens included.
+---@field input integer
+---@field cached integer
+---@field output integer
+---@field window integer
+---@field left integer
+
+---@alias og.NoticeKind "info"|"warning"|"error"|"prompt"|"review"
+
+---@alias og.Ending "done"|"cancelled"|"failed"|"stepLimit"|"repeated"
+
+---@class og.SessionsResult
+---@field sessions og.ConversationSummary[]
+
+---@class og.ConversationSummary
+---@field id og.ConversationId
+---@field title string
+---@field created string
+---@field updated string
+
+---@class og.ProposalResult
+---@field sessionId og.ConversationId|vim.NIL
+---@field approvals og.Approval[]
+--- For previews only.
+---@field edit any
+---@field files og.ProposedFile[]
+
+---@class og.ProposedFile
+---@field path og.RelPath
+---@field uri string
+---@field diff string
+--- With every pending hunk. Null if the file is deleted, or is not text.
+---@field text string|vim.NIL
+
+---@class og.ChangesResult
+---@field batches og.BatchView[]
+
+--- What one turn changed.
+---@class og.BatchView
+--- From 0.
+---@field seq integer
+---@field time string
+---@field undone boolean
+---@field files og.FileDiff[]
+
+---@class og.FileDiff
+---@field path string
+--- Where a rename went.
+---@field to? og.RelPath
+---@field diff string
+---@field added integer
+---@field removed integer
+--- The editor's spelling of the path. Only the LSP front end fills it in.
+---@field uri string
+
+---@class og.ModelsResult
+---@field models og.ListedModel[]
+
+---@class og.ListedModel
+--- As `--model` takes it.
+---@field id string
+---@field current boolean
+---@field tools og.ToolSupport|vim.NIL
+
+---@alias og.ToolSupport "supported"|"unsupported"|"unreliable"
+
+---@class og.ModelResult
+---@field id string
+---@field tools og.ToolSupport|vim.NIL
+
+---@class og.FilesResult
+---@field paths og.RelPath[]
+
+---@class og.MapView
+---@field tokens integer
+--- Best first.
+---@field files og.MapFile[]
+---@field text string
+
+---@class og.MapFile
+---@field path og.RelPath
+---@field symbols string[]
+
+---@class og.SaveParams
+---@field uris string[]
+--- Those that hold the user's own changes too.
+---@field confirm string[]
+
+---@class og.ReloadParams
+---@field uris string[]

@@ -59,13 +59,16 @@ local function on_exit(id)
 end
 
 local handlers = {
+  ---@param event og.Event
   ["og/event"] = function(_, event)
     conversation.receive(event)
   end,
+  ---@param params og.SaveParams
   ["og/save"] = function(_, params)
     files.save_edits(params.uris, params.confirm)
     return vim.NIL
   end,
+  ---@param params og.ReloadParams
   ["og/reload"] = function(_, params)
     vim.iter(params.uris):map(vim.uri_to_bufnr):each(files.reload)
     return vim.NIL

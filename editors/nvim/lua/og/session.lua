@@ -5,7 +5,7 @@ local M = {}
 ---@field kind string `text`, `reasoning`, `tool`, or a notice's kind.
 ---@field text string
 ---@field call? string A tool call's id.
----@field status? string
+---@field status? og.Status
 ---@field output? string
 
 ---@class og.State
@@ -13,9 +13,9 @@ local M = {}
 ---@field blocks og.Block[]
 ---@field activity? string Set while a turn runs.
 ---@field steering string[] Sent during the turn, and not yet taken up.
----@field usage? og.Usage
----@field edits? og.Approval
----@field question? og.Approval The command or save that the turn waits on.
+---@field usage? og.UsageEvent
+---@field edits? og.EditsApproval
+---@field question? og.CommandApproval|og.SaveApproval What the turn waits on.
 
 ---@type og.State
 M.state = { blocks = {}, steering = {} }
@@ -46,7 +46,7 @@ local function announce(pattern)
 end
 
 --- A block is replaced, never changed, so that a view can tell what to draw again.
----@param event og.Event
+---@param event og.TextEvent|og.ReasoningEvent
 local function stream(event)
   local blocks = M.state.blocks
   local last = blocks[#blocks]
@@ -64,7 +64,7 @@ local function slot_of(approval)
   return approval.kind == "edits" and "edits" or "question"
 end
 
----@param event og.Event
+---@param event og.ApprovalOpenedEvent|og.ApprovalChangedEvent
 local function keep_approval(event)
   M.state[slot_of(event.approval)] = event.approval
   announce("OgReviewChanged")
@@ -78,6 +78,7 @@ local handlers = {
   approvalChanged = keep_approval,
 }
 
+---@param event og.ApprovalClosedEvent
 function handlers.approvalClosed(event)
   for _, slot in ipairs({ "edits", "question" }) do
     if M.state[slot] and M.state[slot].id == event.approvalId then
@@ -87,11 +88,13 @@ function handlers.approvalClosed(event)
   announce("OgReviewChanged")
 end
 
+---@param event og.ToolStartedEvent
 function handlers.toolStarted(event)
   table.insert(M.state.blocks, { kind = "tool", text = event.summary, call = event.id })
   M.state.activity = "working"
 end
 
+---@param event og.ToolFinishedEvent
 function handlers.toolFinished(event)
   for index, block in vim.iter(M.state.blocks):enumerate():rev() do
     if block.call == event.id then
@@ -102,10 +105,12 @@ function handlers.toolFinished(event)
   M.state.activity = "thinking"
 end
 
+---@param event og.UsageEvent
 function handlers.usage(event)
   M.state.usage = event
 end
 
+---@param event og.NoticeEvent
 function handlers.notice(event)
   M.note(event.kind, event.text)
   if event.kind == "prompt" then
@@ -113,6 +118,7 @@ function handlers.notice(event)
   end
 end
 
+---@param event og.TurnEndedEvent
 function handlers.turnEnded(event)
   M.state.activity, M.state.steering = nil, {}
   if event.error then
@@ -157,7 +163,7 @@ function M.reset(id)
   M.interrupt()
 end
 
----@param snapshot og.Snapshot
+---@param snapshot og.SessionResult
 function M.load(snapshot)
   if snapshot.sessionId ~= M.state.id then
     M.reset(snapshot.sessionId)

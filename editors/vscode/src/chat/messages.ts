@@ -1,6 +1,6 @@
 // What the extension and the chat page say to each other.
 
-import type { Approval, Decision, Event, Usage } from "../protocol";
+import type { Approval, DecideParams, Event, UsageView } from "../protocol";
 
 export interface Problem {
   text: string;
@@ -11,7 +11,7 @@ export interface ChatState {
   sessionId?: string;
   busy: boolean;
   approvals: Approval[];
-  usage?: Usage;
+  usage?: UsageView;
   model?: string;
   /** Named only in a workspace that has several. */
   folder?: string;
@@ -31,7 +31,7 @@ export type ToPage =
 export type FromPage =
   | { type: "ready" }
   | { type: "prompt"; text: string }
-  | { type: "decide"; decision: Decision }
+  | { type: "decide"; decision: DecideParams }
   | { type: "save"; uris: string[] }
   | { type: "findPaths"; query: string }
   | { type: "dropSelection" }

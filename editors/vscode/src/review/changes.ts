@@ -3,7 +3,7 @@
 import { posix } from "node:path";
 import * as vscode from "vscode";
 import type { Conversations } from "../conversations";
-import type { Hunk, ProposedFile } from "../protocol";
+import type { FileView, HunkView } from "../protocol";
 import type { Server } from "../server";
 import { count, obstacles, visible } from "../text";
 import type { FileChoice } from "./choice";
@@ -63,7 +63,7 @@ function appliedItem(path: string, uri: vscode.Uri): vscode.TreeItem {
   return item;
 }
 
-function fileItem({ path, uri, hunks }: ProposedFile): vscode.TreeItem {
+function fileItem({ path, uri, hunks }: FileView): vscode.TreeItem {
   const edits = hunks.filter(({ operation }) => operation === "edit");
   const obstacle = hunks.find(({ state }) => state !== "pending")?.state;
   const summary = [
@@ -78,7 +78,7 @@ function fileItem({ path, uri, hunks }: ProposedFile): vscode.TreeItem {
   return item;
 }
 
-function hunkItem(hunk: Hunk): vscode.TreeItem {
+function hunkItem(hunk: HunkView): vscode.TreeItem {
   const lines = (sign: string) => hunk.diff.split("\n").filter((line) => line.startsWith(sign)).length;
   const obstacle = obstacles[hunk.state];
   const item = new vscode.TreeItem(title(hunk));
@@ -87,7 +87,7 @@ function hunkItem(hunk: Hunk): vscode.TreeItem {
   return item;
 }
 
-function title({ operation, line, to }: Hunk): string {
+function title({ operation, line, to }: HunkView): string {
   const titles = {
     edit: `line ${line + 1}`,
     create: "new",

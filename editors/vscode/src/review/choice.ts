@@ -1,27 +1,27 @@
 // Hunks that the user points at, in the revision that they saw.
 
-import type { Decision, Edits, Hunk, ProposedFile, Verdict } from "../protocol";
+import type { DecideParams, EditsApproval, FileView, HunkView, Verdict } from "../protocol";
 
 export interface Choice {
   sessionId: string;
-  edits: Edits;
+  edits: EditsApproval;
   /** Absent means every file. */
-  file?: ProposedFile;
+  file?: FileView;
   /** Absent means the whole file. */
-  hunk?: Hunk;
+  hunk?: HunkView;
   /** It was made in the diff editor. */
   inDiff?: boolean;
 }
 
-export type FileChoice = Choice & { file: ProposedFile };
+export type FileChoice = Choice & { file: FileView };
 
-export function decision({ sessionId, edits, file, hunk }: Choice, verdict: Verdict): Decision {
+export function decision({ sessionId, edits, file, hunk }: Choice, verdict: Verdict): DecideParams {
   const hunks = (hunk ? [hunk] : file?.hunks)?.map(({ id }) => id);
   return { sessionId, approvalId: edits.id, revision: edits.revision, verdict, hunks };
 }
 
 /** Each hunk with the lines that it takes up once the pending ones are applied. */
-export function proposedPlaces(file: ProposedFile): { hunk: Hunk; first: number; last: number }[] {
+export function proposedPlaces(file: FileView): { hunk: HunkView; first: number; last: number }[] {
   let shift = 0;
   return file.hunks.map((hunk) => {
     if (hunk.operation !== "edit") return { hunk, first: 0, last: 0 };

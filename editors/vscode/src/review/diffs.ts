@@ -2,11 +2,11 @@
 
 import { posix } from "node:path";
 import * as vscode from "vscode";
-import type { Edits, Hunk, ProposedFile } from "../protocol";
+import type { EditsApproval, FileView, HunkView } from "../protocol";
 import { type Choice, type FileChoice, proposedPlaces } from "./choice";
 import { absentUri, documentOf, previewUri, SCHEME } from "./previews";
 
-export async function openDiff(file: ProposedFile, hunk?: Hunk): Promise<void> {
+export async function openDiff(file: FileView, hunk?: HunkView): Promise<void> {
   const isNew = file.hunks.some(({ operation }) => operation === "create");
   const line = proposedPlaces(file).find((place) => !hunk || place.hunk.id === hunk.id)?.first ?? 0;
   await vscode.commands.executeCommand(
@@ -27,7 +27,7 @@ export class DiffCloser {
     this.lastDecidedIn = inDiff && file ? previewUri(file).toString() : undefined;
   }
 
-  async closeDecided(edits: Edits | undefined): Promise<void> {
+  async closeDecided(edits: EditsApproval | undefined): Promise<void> {
     const undecided = new Set(edits?.files.map((file) => previewUri(file).toString()));
     const isDecided = (tab: vscode.Tab) => {
       const preview = previewIn(tab);

@@ -1,7 +1,7 @@
 // Accept and reject, above each hunk in the diff editor.
 
 import * as vscode from "vscode";
-import type { Hunk } from "../protocol";
+import type { HunkView } from "../protocol";
 import { obstacles, visible } from "../text";
 import { type Choice, proposedPlaces } from "./choice";
 import type { Previews } from "./previews";
@@ -20,7 +20,7 @@ export function hunkLenses(previews: Previews): vscode.CodeLensProvider {
   };
 }
 
-function actions(choice: Choice, hunk: Hunk): vscode.Command[] {
+function actions(choice: Choice, hunk: HunkView): vscode.Command[] {
   const action = (title: string, name: string) => ({ title, command: `og.ui.${name}`, arguments: [choice] });
   const reject = action("Reject", "rejectHunk");
   const obstacle = obstacles[hunk.state];

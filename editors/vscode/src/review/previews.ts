@@ -2,19 +2,20 @@
 
 import { isDeepStrictEqual } from "node:util";
 import * as vscode from "vscode";
+import { editsAmong } from "../approvals";
 import type { Conversations } from "../conversations";
-import { editsAmong, type ProposedFile } from "../protocol";
+import type { FileView } from "../protocol";
 import type { Server } from "../server";
 import type { FileChoice } from "./choice";
 
 export const SCHEME = "og-proposal";
 
-export function previewUri(file: ProposedFile): vscode.Uri {
+export function previewUri(file: FileView): vscode.Uri {
   return vscode.Uri.parse(file.uri).with({ scheme: SCHEME });
 }
 
 /** The left side of a new file's diff. */
-export function absentUri(file: ProposedFile): vscode.Uri {
+export function absentUri(file: FileView): vscode.Uri {
   return previewUri(file).with({ query: "absent" });
 }
 
@@ -65,12 +66,12 @@ export class Previews implements vscode.TextDocumentContentProvider {
 }
 
 /** For a file that is deleted, only renamed, or wholly in conflict. */
-async function textWithoutEdits(file: ProposedFile): Promise<string> {
+async function textWithoutEdits(file: FileView): Promise<string> {
   if (file.hunks.some((hunk) => hunk.operation === "delete" && hunk.state === "pending")) return "";
   return (await documentOf(file))?.getText() ?? "";
 }
 
 /** The user may have renamed or deleted the file since it was proposed. */
-export async function documentOf(file: ProposedFile): Promise<vscode.TextDocument | undefined> {
+export async function documentOf(file: FileView): Promise<vscode.TextDocument | undefined> {
   return vscode.workspace.openTextDocument(vscode.Uri.parse(file.uri)).then(undefined, () => undefined);
 }

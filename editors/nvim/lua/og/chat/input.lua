@@ -25,7 +25,7 @@ local function draw_selection(buffer)
 end
 
 ---@param text string
----@return og.Prompt
+---@return og.PromptParams
 local function prompt_of(text)
   if selection and vim.api.nvim_buf_is_loaded(selection.buffer) then
     return context.prompt(selection.buffer, text, selection.lines)

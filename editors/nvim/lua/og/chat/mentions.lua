@@ -34,6 +34,7 @@ function M.prepare(buffer)
     local query, previous = query_at_cursor(), asked
     asked = query
     if query and query ~= previous and not M.is_choosing() and client.get() then
+      ---@param result og.FilesResult
       client.request("og/files", { query = query }, function(result)
         offer(query, result.paths)
       end)

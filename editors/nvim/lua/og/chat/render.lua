@@ -95,7 +95,7 @@ local function keys(...)
   return { chunks = chunks, sign = BAR }
 end
 
----@param edits og.Approval
+---@param edits og.EditsApproval
 ---@return og.Line[]
 local function proposal(edits)
   local lines = { line(""), line("Proposed changes", "OgQuestion", BAR) }
@@ -115,7 +115,7 @@ local function proposal(edits)
 end
 
 --- The command is whole, and exact to the character.
----@param approval og.Approval
+---@param approval og.CommandApproval|og.SaveApproval
 ---@return og.Line[]
 local function question(approval)
   local lines = { line("") }

@@ -9,18 +9,20 @@ local session = require("og.session")
 local M = {}
 
 ---@param approval og.Approval
----@param verdict "accept"|"always"|"reject"
+---@param verdict og.Verdict
 ---@param reason? string
----@param ids? integer[]
+---@param ids? og.HunkId[]
 local function answer(approval, verdict, reason, ids)
-  client.request("og/decide", {
+  ---@type og.DecideParams
+  local decision = {
     sessionId = session.state.id,
     approvalId = approval.id,
     revision = approval.revision,
     verdict = verdict,
     reason = reason ~= "" and reason or nil,
     hunks = ids,
-  })
+  }
+  client.request("og/decide", decision)
 end
 
 ---@param scope string

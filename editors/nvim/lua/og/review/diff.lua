@@ -6,7 +6,9 @@ local text = require("og.text")
 local M = {}
 
 function M.open()
-  local proposal, lines = client.fetch("og/proposal"), {}
+  ---@type og.ProposalResult?
+  local proposal = client.fetch("og/proposal")
+  local lines = {}
   if not proposal then
     return
   end

@@ -8,14 +8,14 @@ local M = {}
 local anchors = vim.api.nvim_create_namespace("og.anchors")
 
 ---@class og.Placed
----@field hunk og.Hunk
+---@field hunk og.HunkView
 ---@field path string
 ---@field buffer integer It may not be loaded.
 ---@field first integer The lines that it is drawn on, from 1.
 ---@field last integer
 
 ---@param buffer integer
----@param hunk og.Hunk
+---@param hunk og.HunkView
 ---@return integer first, integer last
 local function lines_of(buffer, hunk)
   -- An insertion hangs below the line before it.
@@ -57,7 +57,7 @@ function M.anchor()
 end
 
 --- What sets a hunk apart from a plain pending edit.
----@param hunk og.Hunk
+---@param hunk og.HunkView
 ---@return string?
 function M.remark(hunk)
   local remarks = {
@@ -70,7 +70,7 @@ function M.remark(hunk)
   return remarks[hunk.state] or remarks[hunk.operation]
 end
 
----@param hunk og.Hunk
+---@param hunk og.HunkView
 ---@return string[]
 function M.new_lines(hunk)
   return hunk.newText == "" and {} or text.lines(hunk.newText)
