@@ -42,6 +42,12 @@ export class Conversation {
 
   apply(event: Event): void {
     switch (event.type) {
+      case "turnStarted":
+        this.work("thinking");
+        return;
+      case "idle":
+        this.busy = false;
+        return;
       case "approvalOpened":
       case "approvalChanged":
         this.approvals = [...this.approvalsBut(event.approval.id), event.approval];
@@ -84,7 +90,7 @@ export class Conversation {
     }
   }
 
-  /** A rejection's reason starts a turn with no prompt, so any sign of work counts. */
+  /** An older server sends no `turnStarted`, so any other sign of work counts too. */
   private work(activity: string): void {
     this.busy = true;
     this.activity = activity;

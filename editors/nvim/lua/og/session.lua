@@ -114,8 +114,17 @@ end
 function handlers.notice(event)
   M.note(event.kind, event.text)
   if event.kind == "prompt" then
+    -- An older server sends no `turnStarted`.
     M.state.activity, M.state.steering = "thinking", {}
   end
+end
+
+function handlers.turnStarted()
+  M.state.activity = "thinking"
+end
+
+function handlers.idle()
+  M.state.activity, M.state.steering = nil, {}
 end
 
 ---@param event og.TurnEndedEvent

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { edit } from "../support/model.mts";
 import { becomes } from "../support/wait.mts";
 import type { Scenarios } from "../support/world.mts";
 
@@ -112,5 +113,42 @@ export const conversation: Scenarios = {
     await chat.finishes("Two litres.");
     assert.deepEqual((await chat.entries()).slice(-2), ["How much?", "Two litres."]);
     assert.match(await model.heard(), /remember the milk/);
+  },
+
+  async "a resumed conversation shows what became of its hunks and its turns"({ disk, model, editor, chat }) {
+    disk.write("fate.txt", "one\ntwo\n");
+    await model.script(
+      { calls: [edit("fate.txt", "one", "ONE")] },
+      { text: "First proposal." },
+      { calls: [edit("fate.txt", "two", "TWO")] },
+      { text: "Second proposal." },
+      { status: 400 },
+      { text: "Endless.", hold: true },
+    );
+    await chat.send("Tempt fate");
+    await chat.finishes("First proposal.");
+    await chat.click("Accept all");
+    await chat.shows("Applied the edit to fate.txt:1.");
+    await chat.send("Again");
+    await chat.finishes("Second proposal.");
+    await chat.click("Reject all");
+    await chat.shows("Rejected the edit to fate.txt:2.");
+    await chat.send("Fail");
+    await chat.finishes("400");
+    await chat.send("Go on");
+    await chat.shows("Endless.");
+    await chat.input.press("Escape");
+    await chat.finishes("Cancelled.");
+    await model.release();
+    const entries = await chat.entries();
+
+    await editor.command("og: New Conversation");
+    await becomes(() => chat.entries(), []);
+    await editor.command("og: Resume Conversation…");
+    await editor.pick("Tempt fate");
+    await chat.finishes("Cancelled.");
+    await becomes(() => chat.entries(), entries);
+    assert.equal(await chat.log.locator(".notice.review").count(), 2);
+    assert.match(await chat.log.locator(".notice.error").innerText(), /400/);
   },
 };

@@ -13,6 +13,7 @@ export interface Reply {
   calls?: Call[];
   hold?: boolean;
   paceMs?: number;
+  status?: number;
 }
 
 export const edit = (path: string, oldText: string, newText: string): Call => [
