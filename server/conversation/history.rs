@@ -15,6 +15,8 @@ pub struct History {
     /// The histories that were replaced, oldest first.
     replaced: Vec<Arc<Vec<Message>>>,
     transcript: Vec<TranscriptEntry>,
+    /// Where the prompts begin, in the transcript, that the model has not heard.
+    unheard: Option<usize>,
 }
 
 /// A place between two messages, in the current history or in a replaced one.
@@ -42,13 +44,32 @@ impl History {
 
     /// Adds a message that the user sees as it happens.
     pub fn push(&mut self, message: Message) {
-        self.transcript.push(TranscriptEntry::Message(self.end()));
+        let entry = TranscriptEntry::Message(self.end());
+        match (&message, &mut self.unheard) {
+            // A reply is logged when it ends, but it began before any prompt that it has not heard.
+            (Message::Assistant(_), Some(index)) => {
+                self.transcript.insert(*index, entry);
+                *index += 1;
+            }
+            _ => self.transcript.push(entry),
+        }
         self.push_unseen(message);
     }
 
     /// Adds a message from the inbox, which the user saw when it was queued, if ever.
     pub fn push_unseen(&mut self, message: Message) {
         Arc::make_mut(&mut self.current).push(message);
+    }
+
+    /// Adds a queued prompt to the transcript.
+    pub fn show_prompt(&mut self, text: &str) {
+        self.unheard.get_or_insert(self.transcript.len());
+        self.show(Event::notice(NoticeKind::Prompt, text));
+    }
+
+    /// Every later reply comes after the prompts that are in the transcript now.
+    pub fn mark_prompts_heard(&mut self) {
+        self.unheard = None;
     }
 
     /// Adds to the transcript alone.

@@ -7,7 +7,7 @@ use super::history::{History, Position};
 use super::ledger::Ledger;
 use super::record::{LoggedSettings, Record};
 use crate::message::{Message, Prefix, Usage};
-use crate::protocol::{Ending, Event, NoticeKind, TurnId};
+use crate::protocol::{Ending, Event, TurnId};
 use crate::review::{HunkOutcome, HunkPhase, Proposal, ReadVersions};
 use crate::workspace::BackupId;
 
@@ -91,7 +91,7 @@ impl State {
             Record::Queued { message, is_reason } => {
                 let mut needs_answer = is_reason;
                 if let Message::User(prompt) = &message {
-                    self.history.show(Event::notice(NoticeKind::Prompt, &prompt.text));
+                    self.history.show_prompt(&prompt.text);
                     needs_answer = true;
                 }
                 self.inbox.push_back(Queued { message, needs_answer });
@@ -154,6 +154,7 @@ impl State {
             }
             self.history.push_unseen(message);
         }
+        self.history.mark_prompts_heard();
         if let Some(turn) = &mut self.open_turn {
             turn.has_delivered = true;
         }

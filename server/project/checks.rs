@@ -208,18 +208,19 @@ impl Checker<'_> {
         })
     }
 
-    /// Whether the buffer is anything other than the disk's text with og's edits.
+    /// Whether the buffer is anything other than its last saved text with og's edits.
     fn has_user_changes(&self, entries: &[Entry]) -> Result<bool> {
-        let (Some(mut text), Some(disk)) = (self.file.text.clone(), &self.file.disk_text) else {
+        let (Some(mut text), Some(open)) = (self.file.text.clone(), &self.file.buffer) else {
             return Ok(false);
         };
+        let Some(saved) = open.disk.baseline else { return Ok(false) };
         for entry in entries.iter().filter(|entry| entry.state != ChangeState::Discarded) {
             let Some(after) = entry.edit.text_after() else { break };
-            if endings::same_lines(&text, disk) || !endings::same_lines(&self.blobs.text(after)?, &text) {
+            if endings::fingerprint(&text) == saved || !endings::same_lines(&self.blobs.text(after)?, &text) {
                 break;
             }
             text = entry.edit.text_before().map_or(Ok("".into()), |before| self.blobs.text(before))?;
         }
-        Ok(!endings::same_lines(&text, disk))
+        Ok(endings::fingerprint(&text) != saved)
     }
 }

@@ -44,11 +44,13 @@ impl Project {
         if open.turn.is_some() || !open.conversation.state().needs_answer() || self.shutdown.is_some() {
             return;
         }
-        if let Err(error) = self.start_turn(id, Task::Answer) {
-            self.report(id, &error);
-            if let Ok(conversation) = self.conversation(id) {
-                conversation.cancel();
-            }
+        // Clients count a turn as running from its prompt on, so one that cannot start must still end.
+        if let Err(error) = self.start_turn(id, Task::Answer)
+            && let Ok(open) = self.open_conversation(id)
+        {
+            let TurnOutcome { reason, error } = TurnOutcome::failed(error);
+            open.conversation.end_turn(reason, error, true);
+            open.is_active = true;
         }
     }
 

@@ -65,7 +65,8 @@ enum Baseline {
 #[derive(Clone, Debug)]
 pub struct DiskComparison {
     pub sync: DiskSync,
-    baseline: Option<Fingerprint>,
+    /// The text on disk that the buffer derives from. `None` if there was no such file.
+    pub baseline: Option<Fingerprint>,
     stamp: Option<FileStamp>,
     /// The latest of the buffer's texts that the disk has held.
     agreed: Option<Arc<BufferSnapshot>>,

@@ -119,7 +119,7 @@ fn a_reopened_conversation_shows_all_that_happened() {
 }
 
 #[test]
-fn two_replies_in_a_row_are_parted_when_reopened() {
+fn a_prompt_that_steers_stays_between_its_replies_when_reopened() {
     let project = Project::new(&[]).scripted([held(say("First.")), say("Second.")]);
     let mut editor = Editor::start(&project, Kind::Plugin);
     editor.ask("go");
@@ -128,8 +128,8 @@ fn two_replies_in_a_row_are_parted_when_reopened() {
     project.model.release();
     editor.until_turns(1);
     let events = editor.request("og/session", json!({}))["events"].clone();
-    let texts = events.as_array().unwrap().iter().filter(|event| event["type"] == "text");
-    assert_eq!(texts.map(|event| event["text"].as_str().unwrap()).collect::<String>(), "First.\n\nSecond.");
+    let texts: Vec<_> = events.as_array().unwrap().iter().map(|event| &event["text"]).collect();
+    assert_eq!(texts, ["go", "First.", "and more", "Second."]);
 }
 
 #[test]

@@ -91,6 +91,18 @@ fn a_formatter_that_runs_before_the_save_is_reported_is_not_saved_over() {
 }
 
 #[test]
+fn a_change_on_disk_is_not_taken_for_the_users_typing() {
+    let (project, mut editor) = accepted_into_buffer();
+    project.configure("approve = 'all'");
+    project.write("a", "theirs\n");
+    project.model.then([calls([bash("cat a")])]);
+    editor.ignores.push("og/save");
+    editor.ask("next");
+    editor.approval("save");
+    assert_eq!(editor.params_of("og/save")[0]["confirm"], json!([]));
+}
+
+#[test]
 fn an_edit_that_the_editor_reports_late_can_be_undone() {
     let project = Project::new(&[("a", "old\n")]).scripted([calls([edit("a", "old", "new")]), say("ok")]);
     let mut editor = Editor::start(&project, Kind::Plugin);
