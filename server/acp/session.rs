@@ -14,8 +14,8 @@ use super::updates::SessionUpdates;
 use crate::config::{Overrides, Review};
 use crate::project::{ProjectHandle, Updates};
 use crate::protocol::{
-    self, Approval, Attachment, ConversationId, Ending, Event, Interactivity, NoticeKind, PromptInput,
-    Request, Settings, SetupView, Update,
+    self, Approval, Attachment, ConversationId, ConversationStatus, Ending, Envelope, Event, Interactivity,
+    NoticeKind, PromptInput, Request, Settings, SetupView, Update,
 };
 use crate::sync::Lock;
 use crate::workspace::{RelPath, real_path};
@@ -33,8 +33,14 @@ pub struct AcpSession {
     pub accepts_later_edits: Lock<bool>,
     setup: SetupView,
     /// Held by the prompt request that is being answered.
-    updates: tokio::sync::Mutex<Updates>,
+    updates: tokio::sync::Mutex<Stream>,
     cancel: Lock<CancellationToken>,
+}
+
+struct Stream {
+    updates: Updates,
+    /// How many pauses have been asked for and not yet heard. Only the last is the present one.
+    awaited_pauses: usize,
 }
 
 /// What one prompt request has heard so far.
@@ -63,7 +69,7 @@ impl AcpSession {
         Ok(Arc::new(Self {
             project: project.handle.clone(),
             client: SessionUpdates::new(client, id.as_str(), root),
-            updates: project.take_updates(&id).into(),
+            updates: Stream { updates: project.take_updates(&id), awaited_pauses: 0 }.into(),
             id,
             setup,
             accepts_later_edits: Lock::default(),
@@ -132,23 +138,15 @@ impl AcpSession {
     }
 
     async fn follow(&self, cancel: &CancellationToken) -> Result<acp::StopReason> {
-        let mut updates = self.updates.lock().await;
+        let mut stream = self.updates.lock().await;
         let mut heard = Heard::default();
-        self.project.request(Request::NextPause(self.id.clone())).await?;
-        loop {
-            let update = updates.recv().await.context("the conversation was closed")?;
-            let Update::Paused(_, status) = update else {
-                self.show(update, &mut heard);
-                continue;
-            };
+        while let Some(status) = self.next_pause(&mut stream, &mut heard, cancel).await? {
             match status.approvals.into_iter().next() {
                 Some(approval) if !cancel.is_cancelled() => {
-                    self.ask(approval, &mut updates, &mut heard, cancel).await
+                    self.ask(approval, &mut stream.updates, &mut heard, cancel).await
                 }
-                _ if status.is_running => {}
                 _ => break,
             }
-            self.project.request(Request::NextPause(self.id.clone())).await?;
         }
         self.offer_commands();
         match (heard.ending, heard.error) {
@@ -162,6 +160,34 @@ impl AcpSession {
         } else {
             acp::StopReason::EndTurn
         })
+    }
+
+    /// Shows updates until the conversation waits for the user. Gives `None` if this request was
+    /// cancelled and the next one's turn has begun.
+    async fn next_pause(
+        &self,
+        stream: &mut Stream,
+        heard: &mut Heard,
+        cancel: &CancellationToken,
+    ) -> Result<Option<ConversationStatus>> {
+        self.project.request(Request::NextPause(self.id.clone())).await?;
+        stream.awaited_pauses += 1;
+        loop {
+            match stream.updates.recv().await.context("the conversation was closed")? {
+                Update::Paused(_, status) => {
+                    stream.awaited_pauses = stream.awaited_pauses.saturating_sub(1);
+                    if stream.awaited_pauses == 0 {
+                        return Ok(Some(status));
+                    }
+                }
+                Update::Event(Envelope { event: Event::TurnStarted { .. }, .. })
+                    if cancel.is_cancelled() && heard.ending.is_some() =>
+                {
+                    return Ok(None);
+                }
+                update => self.show(update, heard),
+            }
+        }
     }
 
     /// Puts an approval to the user, and goes on showing updates. Anything but an answer cancels the turn.

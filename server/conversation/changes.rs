@@ -10,6 +10,8 @@ use crate::review::{Author, ChangeSet, FileEdit};
 use crate::text::endings::Fingerprint;
 use crate::workspace::RelPath;
 
+const MAX_LOGGED_LOSSES: usize = 20;
+
 /// A job's finding. It is dropped if the change is no longer in the state that the job knew.
 pub struct StateChange {
     pub change: ChangeId,
@@ -31,8 +33,9 @@ impl Conversation {
         Ok(change)
     }
 
-    pub fn end_command(&mut self, changes: ChangeSet, uncovered: Vec<RelPath>) {
-        self.record_fact(Record::CommandEnded { time: store::now(), changes, uncovered });
+    pub fn end_command(&mut self, changes: ChangeSet, uncovered: Vec<RelPath>, mut lost: Vec<RelPath>) {
+        lost.truncate(MAX_LOGGED_LOSSES);
+        self.record_fact(Record::CommandEnded { time: store::now(), changes, uncovered, lost });
     }
 
     /// Takes in where a job found some changes to be.

@@ -42,7 +42,7 @@ impl Conversation {
         for file in edits.files() {
             let ids = file.hunks.iter().map(|hunk| hunk.id);
             let ids = ids.filter(|id| named.as_ref().is_none_or(|named| named.contains(id)));
-            chosen.insert(self.location_of(&file.path).clone(), ids.collect());
+            chosen.insert(file.path.clone(), ids.collect());
         }
         let undecided = self.among(&chosen, HunkPhase::Offered);
         ensure!(!undecided.is_empty(), "that hunk is no longer pending.");
@@ -50,7 +50,7 @@ impl Conversation {
     }
 
     /// Where the hunks that clients know under `path` are, which differs just after a rename.
-    pub fn location_of<'a>(&'a self, path: &'a RelPath) -> &'a RelPath {
+    pub(super) fn location_of<'a>(&'a self, path: &'a RelPath) -> &'a RelPath {
         match self.state.proposal.file(path) {
             Some(_) => path,
             None => self.state.ledger.renamed_to(path).unwrap_or(path),

@@ -73,14 +73,15 @@ impl Conversation {
         self.state.proposal.hunks_in(HunkPhase::Offered)
     }
 
-    /// Those of `hunks` that are in this phase now.
+    /// Those of `hunks` that are in this phase now, under the paths that their files have now.
     pub fn among(&self, hunks: &HunkSet, phase: HunkPhase) -> HunkSet {
         let mut found = HunkSet::new();
         for (path, ids) in hunks {
+            let path = self.location_of(path);
             let Some(file) = self.state.proposal.file(path) else { continue };
             let ids = ids & &file.ids_in(phase);
             if !ids.is_empty() {
-                found.insert(path.clone(), ids);
+                found.entry(path.clone()).or_default().extend(ids);
             }
         }
         found

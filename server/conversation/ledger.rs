@@ -11,8 +11,8 @@ use crate::review::{Author, ChangeSet, FileEdit, Patch};
 use crate::text::endings::Fingerprint;
 use crate::workspace::RelPath;
 
-/// How many changes to one file are still looked for after they went missing.
-const WATCHED_MISSING: usize = 8;
+/// How many of the latest changes to one file are looked for in its text.
+pub const WATCHED_CHANGES: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -78,7 +78,18 @@ pub struct Ledger {
     batches: Vec<Batch>,
     /// The entries of each file, oldest first, under the name that it has now.
     by_location: HashMap<RelPath, Vec<ChangeId>>,
+    /// Where the latest rename of a file at each path took it.
+    renames: HashMap<RelPath, RelPath>,
+    last_loss: Option<Loss>,
     last_id: ChangeId,
+}
+
+/// A command removed data that og has no copy of. Any file that a command had made by then may be
+/// the only copy, as after `mv` or `gzip`.
+#[derive(Clone)]
+struct Loss {
+    last_change: ChangeId,
+    paths: Vec<RelPath>,
 }
 
 impl Ledger {
@@ -96,38 +107,25 @@ impl Ledger {
         self.entries.values().filter(|entry| !entry.is_undone && states.contains(&entry.state))
     }
 
-    /// The entries whose state can change with this file's text, newest first.
+    /// The latest changes to a file and all of its unsaved ones, newest first.
     pub fn watched(&self, path: &RelPath) -> Vec<Entry> {
         let mut watched = Vec::new();
-        let mut missing = 0;
         let ids = self.by_location.get(path).into_iter().flatten().rev();
-        for entry in ids.filter_map(|id| self.entries.get(id)).filter(|entry| !entry.is_undone) {
-            match (entry.state, &entry.edit) {
-                (ChangeState::Failed, _) | (ChangeState::OnDisk, FileEdit::Rename { .. }) => {}
-                (ChangeState::InBuffer, _) => watched.push(entry.clone()),
-                (ChangeState::OnDisk, _) => {
-                    if entry.was_in_buffer {
-                        watched.push(entry.clone());
-                    }
-                    break;
-                }
-                (ChangeState::Applying | ChangeState::Discarded, _) => {
-                    missing += 1;
-                    if missing <= WATCHED_MISSING {
-                        watched.push(entry.clone());
-                    }
-                }
+        for entry in ids.filter_map(|id| self.entries.get(id)) {
+            let is_live = !entry.is_undone && entry.state != ChangeState::Failed;
+            if is_live && (watched.len() < WATCHED_CHANGES || entry.state == ChangeState::InBuffer) {
+                watched.push(entry.clone());
             }
+        }
+        // What went straight to the disk is not the editor's to take back.
+        if watched.iter().all(|entry| entry.state == ChangeState::OnDisk && !entry.was_in_buffer) {
+            watched.clear();
         }
         watched
     }
 
-    /// Where the latest rename of a file at `path` took it.
     pub fn renamed_to(&self, path: &RelPath) -> Option<&RelPath> {
-        self.entries.values().rev().find_map(|entry| match &entry.edit {
-            FileEdit::Rename { path: from, to } if from == path && entry.state.is_applied() => Some(to),
-            _ => None,
-        })
+        self.renames.get(path)
     }
 
     pub fn can_undo(&self) -> bool {
@@ -136,13 +134,25 @@ impl Ledger {
 
     pub fn undo_plan(&self) -> Option<UndoPlan> {
         let batch = self.last_standing()?;
+        let mut uncovered = batch.uncovered.clone();
+        if let Some(loss) = &self.last_loss {
+            for entry in batch.entries.iter().filter_map(|id| self.entries.get(id)) {
+                if entry.id <= loss.last_change
+                    && entry.author == Author::Command
+                    && entry.edit.may_be_a_copy()
+                {
+                    uncovered.insert(entry.edit.path().clone());
+                    uncovered.extend(loss.paths.iter().cloned());
+                }
+            }
+        }
         let mut changes = ChangeSet { author: Author::Tool, files: self.net_edits(batch) }.invert();
         // Bringing a file back harms nothing. Anything else may remove the only copy of something.
         changes.files.retain(|edit| {
             let brings_back = matches!(edit, FileEdit::Create { .. } | FileEdit::Blob { before: None, .. });
-            brings_back || !batch.uncovered.contains(edit.path())
+            brings_back || !uncovered.contains(edit.path())
         });
-        Some(UndoPlan { turn: batch.turn, changes, uncovered: batch.uncovered.clone() })
+        Some(UndoPlan { turn: batch.turn, changes, uncovered })
     }
 
     /// Every batch with its diffs. This reads blobs, so only jobs call it.
@@ -205,7 +215,8 @@ impl Ledger {
                     entry.location = to.clone();
                 }
             }
-            self.by_location.insert(to, moved);
+            self.by_location.entry(to.clone()).or_default().extend(moved);
+            self.renames.insert(path, to);
         }
     }
 
@@ -224,6 +235,12 @@ impl Ledger {
         if !uncovered.is_empty() {
             self.last_id.advance();
             self.grow_batch(turn, time).uncovered.extend(uncovered);
+        }
+    }
+
+    pub(super) fn add_loss(&mut self, paths: Vec<RelPath>) {
+        if !paths.is_empty() {
+            self.last_loss = Some(Loss { last_change: self.last_id, paths });
         }
     }
 

@@ -27,7 +27,7 @@ use anyhow::Result;
 use self::approvals::Approvals;
 pub use self::changes::StateChange;
 pub use self::hunks::Placement;
-pub use self::ledger::{ChangeState, Entry, UndoPlan};
+pub use self::ledger::{ChangeState, Entry, UndoPlan, WATCHED_CHANGES};
 use self::log::Log;
 pub use self::log::LogSync;
 use self::record::LoggedSettings;

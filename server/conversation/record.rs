@@ -139,6 +139,9 @@ pub enum Record {
         /// Files that changed too, and that undo must leave.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         uncovered: Vec<RelPath>,
+        /// Some of the files whose data the command removed, and of which og has no copy.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        lost: Vec<RelPath>,
     },
     /// The changes of this turn were taken back.
     Undone {

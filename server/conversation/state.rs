@@ -138,9 +138,10 @@ impl State {
             }
             Record::ChangeState { change, state } => self.ledger.set_state(change, state),
             Record::CommandStarted { backup } => self.open_command = Some(backup),
-            Record::CommandEnded { time, changes, uncovered } => {
+            Record::CommandEnded { time, changes, uncovered, lost } => {
                 self.open_command = None;
                 self.ledger.add_command(self.last_turn, &time, changes, uncovered);
+                self.ledger.add_loss(lost);
             }
             Record::Undone { turn } => self.ledger.mark_undone(turn),
         }

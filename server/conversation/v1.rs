@@ -111,7 +111,7 @@ impl OldRecord {
             }
             Self::Changed { time, change } => {
                 let changes = ChangeSet { author: Author::Command, files: Vec::from_iter(change.upgrade()) };
-                Record::CommandEnded { time, changes, uncovered: Vec::new() }
+                Record::CommandEnded { time, changes, uncovered: Vec::new(), lost: Vec::new() }
             }
             Self::Undone { turn } => Record::Undone { turn },
         };

@@ -7,8 +7,9 @@ use anyhow::Result;
 use super::Project;
 use super::jobs::Link;
 use super::write::{Source, Writer};
+use crate::conversation::Conversation;
 use crate::protocol::{ChangeId, ConversationId, FilePreview, HunkId, NoticeKind, TurnId, Update};
-use crate::review::{FileProposal, HunkOutcome, HunkPhase, HunkSet};
+use crate::review::{HunkOutcome, HunkPhase, HunkSet};
 use crate::workspace::RelPath;
 
 /// Jobs on different files run side by side. An undo runs alone.
@@ -149,8 +150,9 @@ impl Project {
                 self.start_undo(writer);
                 continue;
             };
-            let hunks = self.follow_renames(&id, hunks);
-            let applying = apply_hunks(self.link.clone(), writer, hunks.clone(), shows_edits);
+            let steps =
+                self.conversation(&id).map(|conversation| steps(conversation, &hunks)).unwrap_or_default();
+            let applying = apply_hunks(self.link.clone(), writer, steps, shows_edits);
             self.link.spawn(applying, move |project, applied| {
                 project.apply_queue.remove(job);
                 let applied = applied.inspect_err(|error| project.report(&id, error));
@@ -161,12 +163,6 @@ impl Project {
                 );
             });
         }
-    }
-
-    /// An earlier job may have renamed a file while this one waited.
-    fn follow_renames(&mut self, id: &ConversationId, hunks: HunkSet) -> HunkSet {
-        let Ok(conversation) = self.conversation(id) else { return hunks };
-        hunks.into_iter().map(|(path, ids)| (conversation.location_of(&path).clone(), ids)).collect()
     }
 
     fn end_hunks_job(&mut self, id: &ConversationId, hunks: &HunkSet, applied: Applied) {
@@ -188,47 +184,64 @@ impl Project {
     }
 }
 
-async fn apply_hunks(link: Link, writer: Writer, hunks: HunkSet, shows_edits: bool) -> Result<Applied> {
+/// Some of one file's accepted hunks, which become one edit.
+struct Step {
+    path: RelPath,
+    hunks: BTreeSet<HunkId>,
+    /// The turn that proposed them, with which undo takes them back.
+    turn: TurnId,
+}
+
+/// Older turns go first, so that undo starts with the newest. A file's rename or deletion comes after its text.
+fn steps(conversation: &Conversation, hunks: &HunkSet) -> Vec<Step> {
+    let mut by_turn: BTreeMap<TurnId, Vec<Step>> = BTreeMap::new();
+    for (path, ids) in conversation.among(hunks, HunkPhase::Applying) {
+        let Some(file) = conversation.state().proposal.file(&path) else { continue };
+        let mut of_file: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        for hunk in file.hunks.iter().filter(|hunk| ids.contains(&hunk.id)) {
+            of_file.entry(hunk.turn).or_default().insert(hunk.id);
+        }
+        let last_turn = of_file.keys().copied().max().unwrap_or_default();
+        for (turn, hunks) in of_file {
+            by_turn.entry(turn).or_default().push(Step { path: path.clone(), hunks, turn });
+        }
+        if let Some(removal) = &file.removal
+            && ids.contains(&removal.id)
+        {
+            let step = Step { path, hunks: BTreeSet::from([removal.id]), turn: removal.turn };
+            by_turn.entry(removal.turn.max(last_turn)).or_default().push(step);
+        }
+    }
+    by_turn.into_values().flatten().collect()
+}
+
+async fn apply_hunks(link: Link, writer: Writer, steps: Vec<Step>, shows_edits: bool) -> Result<Applied> {
     let id = writer.conversation();
-    link.pull(id, hunks.keys().cloned().collect()).await?;
+    link.pull(id, steps.iter().map(|step| step.path.clone()).collect()).await?;
     let mut applied = Applied::default();
-    for (path, ids) in hunks {
-        let steps = {
-            let path = path.clone();
-            link.call_on(id, move |conversation| {
-                conversation.state().proposal.file(&path).map(|file| steps(file, &ids))
-            })
-        };
-        for (turn, ids) in steps.await?.unwrap_or_default() {
-            let written = match writer.write(turn, Source::Hunks(path.clone(), ids), shows_edits).await {
-                Ok(written) => written,
-                Err(error) => {
-                    applied.has_failures = true;
-                    let note = format!("Your change to {path} was accepted but is not applied: {error:#}");
-                    link.call_on(id, move |conversation| {
-                        conversation.notify(NoticeKind::Error, format!("{error:#}"));
-                        conversation.tell_model(note);
-                    })
-                    .await?;
-                    break;
-                }
-            };
-            applied.has_failures |= written.has_conflicts;
-            applied.descriptions.extend(written.descriptions);
-            applied.previews.extend(written.preview);
+    let mut failed_paths = BTreeSet::new();
+    for Step { path, hunks, turn } in steps {
+        if failed_paths.contains(&path) {
+            continue;
+        }
+        match writer.write(turn, Source::Hunks(path.clone(), hunks), shows_edits).await {
+            Ok(written) => {
+                applied.has_failures |= written.has_conflicts;
+                applied.descriptions.extend(written.descriptions);
+                applied.previews.extend(written.preview);
+            }
+            Err(error) => {
+                applied.has_failures = true;
+                let note = format!("Your change to {path} was accepted but is not applied: {error:#}");
+                failed_paths.insert(path);
+                link.call_on(id, move |conversation| {
+                    conversation.notify(NoticeKind::Error, format!("{error:#}"));
+                    conversation.tell_model(note);
+                })
+                .await?;
+            }
         }
     }
     link.pull(id, Vec::new()).await?;
     Ok(applied)
-}
-
-/// Splits a file's accepted hunks into edits. Each belongs to the turn that proposed it, so that undo
-/// takes it back with that turn, and a rename or a deletion comes last.
-fn steps(file: &FileProposal, ids: &BTreeSet<HunkId>) -> Vec<(TurnId, BTreeSet<HunkId>)> {
-    let mut by_turn: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-    for hunk in file.hunks.iter().filter(|hunk| ids.contains(&hunk.id)) {
-        by_turn.entry(hunk.turn).or_default().insert(hunk.id);
-    }
-    let removal = file.removal.iter().filter(|removal| ids.contains(&removal.id));
-    by_turn.into_iter().chain(removal.map(|removal| (removal.turn, BTreeSet::from([removal.id])))).collect()
 }

@@ -8,9 +8,9 @@ use anyhow::Result;
 
 use super::{Continuation, Project};
 use crate::blobs::BlobStore;
-use crate::conversation::{ChangeState, Entry, StateChange};
+use crate::conversation::{ChangeState, Entry, StateChange, WATCHED_CHANGES};
 use crate::protocol::ConversationId;
-use crate::review::{Author, Presence};
+use crate::review::{Author, FileEdit, PendingFile, Presence};
 use crate::text::endings;
 use crate::workspace::{Buffer, DiskComparison, DiskSync, FileStamp, FileState, RelPath, Snapshot};
 
@@ -35,8 +35,15 @@ struct Watched {
     blobs: Arc<BlobStore>,
 }
 
+struct FileToCheck {
+    path: RelPath,
+    watched: Vec<Watched>,
+    is_left_unsaved: bool,
+}
+
 struct CheckedFile {
     path: RelPath,
+    has_unsaved_changes: bool,
     buffer: Option<(Arc<Buffer>, DiskComparison)>,
     findings: Vec<Finding>,
 }
@@ -77,18 +84,14 @@ impl Project {
                     });
                 }
             }
-            files.push((path, watched));
+            let is_left_unsaved = self.left_unsaved.contains_key(&path);
+            files.push(FileToCheck { path, watched, is_left_unsaved });
         }
         self.checks.is_running = true;
         let waiters = std::mem::take(&mut self.checks.waiters);
         let snapshot = self.snapshot();
         self.link.spawn_blocking(
-            move || {
-                Ok(files
-                    .into_iter()
-                    .filter_map(|(path, watched)| check_file(path, watched, &snapshot))
-                    .collect())
-            },
+            move || Ok(files.into_iter().filter_map(|file| check_file(file, &snapshot)).collect()),
             move |project, checked: Result<Vec<_>>| {
                 project.checks.is_running = false;
                 for file in checked
@@ -108,6 +111,9 @@ impl Project {
         if let Some((buffer, comparison)) = &file.buffer {
             self.documents.rebase(&file.path, buffer, comparison);
         }
+        if !file.has_unsaved_changes {
+            self.left_unsaved.remove(&file.path);
+        }
         for finding in file.findings {
             if let Ok(conversation) = self.conversation(&finding.conversation) {
                 conversation.update_changes(finding.changes);
@@ -118,10 +124,11 @@ impl Project {
     }
 }
 
-fn check_file(path: RelPath, watched: Vec<Watched>, snapshot: &Snapshot) -> Option<CheckedFile> {
+fn check_file(file: FileToCheck, snapshot: &Snapshot) -> Option<CheckedFile> {
+    let FileToCheck { path, watched, is_left_unsaved } = file;
     let buffer = snapshot.buffer(&path);
     let stamp = FileStamp::at(&snapshot.absolute(&path));
-    if watched.is_empty() && buffer.is_none_or(|buffer| buffer.knows_disk(stamp)) {
+    if watched.is_empty() && !is_left_unsaved && buffer.is_none_or(|buffer| buffer.knows_disk(stamp)) {
         return None;
     }
     let file = snapshot.file_or_blank(&path);
@@ -136,8 +143,9 @@ fn check_file(path: RelPath, watched: Vec<Watched>, snapshot: &Snapshot) -> Opti
             Err(error) => log::warn!("cannot check the changes to {path}: {error:#}"),
         }
     }
+    let has_unsaved_changes = file.has_unsaved_changes();
     let buffer = buffer.cloned().zip(file.buffer.map(|open| open.disk));
-    Some(CheckedFile { path, buffer, findings })
+    Some(CheckedFile { path, has_unsaved_changes, buffer, findings })
 }
 
 struct Checker<'a> {
@@ -147,64 +155,76 @@ struct Checker<'a> {
 }
 
 impl Checker<'_> {
+    /// Goes back through the changes, and takes each out of the text before it looks for the next.
     fn state_changes(&self, entries: &[Entry]) -> Result<Vec<StateChange>> {
         let mut changes = Vec::new();
+        // Typing cannot change what is on disk.
+        if self.file.has_unsaved_changes() && entries.iter().all(|entry| entry.state == ChangeState::OnDisk) {
+            return Ok(changes);
+        }
+        let mut text = self.file.text.clone();
         let mut is_later_one_saved = false;
-        for entry in entries {
-            let state = match entry.state {
-                ChangeState::InBuffer if is_later_one_saved => ChangeState::OnDisk,
-                other if is_later_one_saved => other,
-                _ => self.state_of(entry)?,
+        let mut is_replaced = false;
+        for (index, entry) in entries.iter().enumerate() {
+            let is_text = entry.edit.text_after().is_some();
+            let presence = if is_replaced || index >= WATCHED_CHANGES {
+                Presence::Unclear
+            } else if is_text {
+                entry.edit.presence_in(text.as_deref(), self.blobs)?
+            } else if entry.state == ChangeState::Applying {
+                entry.edit.presence(self.file, self.snapshot, self.blobs)?
+            } else {
+                Presence::Present
             };
+            let state = self.state_of(entry, presence, is_later_one_saved)?;
             if state != entry.state {
                 changes.push(StateChange { change: entry.id, from: entry.state, to: state });
             }
-            match state {
-                ChangeState::InBuffer => break,
-                ChangeState::OnDisk => is_later_one_saved = true,
-                ChangeState::Applying | ChangeState::Failed | ChangeState::Discarded => {}
+            if !state.is_applied() || matches!(entry.edit, FileEdit::Rename { .. }) {
+                continue;
+            }
+            is_later_one_saved |= state == ChangeState::OnDisk;
+            is_replaced |= entry.edit.text_before().is_none();
+            // An undo and what it took back cancel out, and the latter is not among the entries.
+            if !is_replaced && index + 1 < entries.len().min(WATCHED_CHANGES) && entry.author != Author::Undo
+            {
+                text = PendingFile::of_edit(&entry.edit.invert(), self.blobs)?
+                    .text_over(text.as_ref(), |_| true);
             }
         }
         Ok(changes)
     }
 
-    fn state_of(&self, entry: &Entry) -> Result<ChangeState> {
+    fn state_of(&self, entry: &Entry, presence: Presence, is_later_one_saved: bool) -> Result<ChangeState> {
         let file = self.file;
-        let now = || entry.edit.presence(file, self.snapshot, self.blobs);
-        let on_disk = || entry.edit.presence_in(file.disk_text.as_deref(), self.blobs);
-        Ok(match entry.state {
-            ChangeState::Applying | ChangeState::Discarded if now()? == Presence::Present => {
-                let is_unsaved = entry.edit.text_after().is_some() && file.has_unsaved_changes();
-                if is_unsaved && on_disk()? != Presence::Present {
-                    ChangeState::InBuffer
-                } else {
-                    ChangeState::OnDisk
-                }
+        let is_unsaved = file.has_unsaved_changes() && entry.edit.text_after().is_some();
+        // The user may have changed the edit's lines before saving, and then it is on disk too.
+        let has_disk_changed = || {
+            file.disk_text.as_deref().map(endings::fingerprint) != entry.disk
+                && file.sync() != DiskSync::Diverged
+        };
+        Ok(match (entry.state, presence) {
+            (ChangeState::Failed, _)
+            | (ChangeState::Applying | ChangeState::Discarded, Presence::Absent | Presence::Unclear) => {
+                entry.state
             }
-            ChangeState::OnDisk => {
-                let is_watched = entry.author == Author::Tool && entry.was_in_buffer;
-                let is_in_editor = file.source_buffer().is_some() && file.sync() != DiskSync::Diverged;
-                if is_watched && is_in_editor && now()? == Presence::Absent {
-                    ChangeState::Discarded
-                } else {
-                    ChangeState::OnDisk
-                }
-            }
-            ChangeState::InBuffer if file.has_unsaved_changes() && now()? == Presence::Absent => {
+            (ChangeState::OnDisk, Presence::Absent)
+                if entry.was_in_buffer && file.buffer.is_some() && !is_unsaved =>
+            {
                 ChangeState::Discarded
             }
-            ChangeState::InBuffer => {
-                // The user may have changed the edit's lines before saving, and then it is on disk too.
-                let was_saved = file.disk_text.as_deref().map(endings::fingerprint) != entry.disk
-                    && file.sync() != DiskSync::Diverged;
-                match on_disk()? {
-                    Presence::Present => ChangeState::OnDisk,
-                    Presence::Unclear if was_saved => ChangeState::OnDisk,
-                    _ if file.has_unsaved_changes() => ChangeState::InBuffer,
-                    _ => ChangeState::Discarded,
-                }
-            }
-            unchanged => unchanged,
+            (ChangeState::OnDisk, _) => ChangeState::OnDisk,
+            (ChangeState::InBuffer, Presence::Absent) => ChangeState::Discarded,
+            _ if is_later_one_saved => ChangeState::OnDisk,
+            (_, Presence::Present) if !is_unsaved => ChangeState::OnDisk,
+            _ if !is_unsaved && has_disk_changed() => ChangeState::OnDisk,
+            _ if !is_unsaved => ChangeState::Discarded,
+            (_, Presence::Unclear) if !has_disk_changed() => ChangeState::InBuffer,
+            _ => match entry.edit.presence_in(file.disk_text.as_deref(), self.blobs)? {
+                Presence::Present => ChangeState::OnDisk,
+                Presence::Unclear if has_disk_changed() => ChangeState::OnDisk,
+                Presence::Unclear | Presence::Absent => ChangeState::InBuffer,
+            },
         })
     }
 
@@ -214,7 +234,10 @@ impl Checker<'_> {
             return Ok(false);
         };
         let Some(saved) = open.disk.baseline else { return Ok(false) };
-        for entry in entries.iter().filter(|entry| entry.state != ChangeState::Discarded) {
+        for entry in entries {
+            if entry.state == ChangeState::Discarded || matches!(entry.edit, FileEdit::Rename { .. }) {
+                continue;
+            }
             let Some(after) = entry.edit.text_after() else { break };
             if endings::fingerprint(&text) == saved || !endings::same_lines(&self.blobs.text(after)?, &text) {
                 break;

@@ -1,7 +1,7 @@
 //! The lease that lets one command at a time change the project's files, and the backup by which
 //! its changes get into the ledger.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -18,7 +18,7 @@ use crate::protocol::{ConversationId, NoticeKind};
 use crate::review::{Author, ChangeSet};
 use crate::services::Services;
 use crate::text::{self, endings};
-use crate::workspace::{Backup, BufferSnapshot, RelPath, Workspace};
+use crate::workspace::{Backup, BufferSnapshot, OtherWrite, RelPath, Workspace};
 
 type BeginReply = Reply<Result<Option<EndMarker>>>;
 
@@ -37,13 +37,13 @@ struct Holder {
     others: OtherWriters,
 }
 
-/// What has been written during a command, but not by it.
-#[derive(Default)]
-struct OtherWriters {
-    /// By og, for the edits of any conversation.
-    applied: HashSet<RelPath>,
-    /// The texts that the editor says it saved.
-    saved: HashMap<RelPath, Arc<BufferSnapshot>>,
+/// What has been written during a command, but not by it: by og for any conversation, or by the user.
+type OtherWriters = HashMap<RelPath, Writer>;
+
+enum Writer {
+    Og(OtherWrite),
+    /// The text that the editor says it saved.
+    Editor(Arc<BufferSnapshot>),
 }
 
 /// What a command did, ready for the ledger.
@@ -51,6 +51,7 @@ struct Recording {
     changes: ChangeSet,
     too_large: Vec<RelPath>,
     uncovered: Vec<RelPath>,
+    lost: Vec<RelPath>,
 }
 
 impl CommandLease {
@@ -58,15 +59,15 @@ impl CommandLease {
         self.waiting.push_back((conversation, reply));
     }
 
-    pub fn note_write(&mut self, path: &RelPath) {
+    pub fn note_write(&mut self, path: &RelPath, write: OtherWrite) {
         if let Some(holder) = &mut self.holder {
-            holder.others.applied.insert(path.clone());
+            holder.others.insert(path.clone(), Writer::Og(write));
         }
     }
 
     pub fn note_save(&mut self, path: &RelPath, text: Arc<BufferSnapshot>) {
         if let Some(holder) = &mut self.holder {
-            holder.others.saved.insert(path.clone(), text);
+            holder.others.insert(path.clone(), Writer::Editor(text));
         }
     }
 }
@@ -82,7 +83,7 @@ impl Project {
         let Some(open) = self.conversations.get_mut(&id) else { return };
         open.jobs += 1;
         let others =
-            OtherWriters { applied: self.apply_queue.paths().cloned().collect(), saved: HashMap::new() };
+            self.apply_queue.paths().map(|path| (path.clone(), Writer::Og(OtherWrite::Unknown))).collect();
         lease.holder = Some(Holder { conversation: id.clone(), is_running: false, others });
         let backup = lease.backup.take();
         let services = Arc::clone(&self.services);
@@ -133,7 +134,7 @@ impl Project {
         let workspace = Arc::clone(&self.services.workspace);
         let compare = move || {
             let Some(backup) = backup else { return Ok(None) };
-            let recording = record(&backup, &workspace, &others.paths(&backup), None, &blobs);
+            let recording = record(&backup, &workspace, &other_writes(others, &backup), None, &blobs);
             Ok(Some((backup, recording)))
         };
         let id = id.clone();
@@ -160,7 +161,10 @@ impl Project {
         };
         // An edit may have been applied while the job was looking.
         if let (Ok(recording), Some(holder)) = (&mut recording, holder) {
-            recording.changes.files.retain(|edit| !holder.others.applied.contains(edit.path()));
+            recording
+                .changes
+                .files
+                .retain(|edit| !matches!(holder.others.get(edit.path()), Some(Writer::Og(_))));
         }
         add_to_ledger(&mut open.conversation, recording, &self.services);
         backup.finish();
@@ -185,19 +189,26 @@ impl Link {
     }
 }
 
-impl OtherWriters {
-    fn paths(mut self, backup: &Backup) -> HashSet<RelPath> {
-        for (path, saved) in self.saved {
-            // News of a save from before the command can arrive during it.
-            let copy = backup.copy_of(&path).ok().flatten();
-            let old_text = copy.as_ref().and_then(|copy| str::from_utf8(&copy.bytes).ok());
-            if old_text.is_none_or(|old| endings::fingerprint(text::without_bom(old)) != saved.fingerprint())
-            {
-                self.applied.insert(path);
+fn other_writes(writers: OtherWriters, backup: &Backup) -> HashMap<RelPath, OtherWrite> {
+    let mut writes = HashMap::new();
+    for (path, writer) in writers {
+        let write = match writer {
+            Writer::Og(write) => write,
+            Writer::Editor(saved) => {
+                // News of a save from before the command can arrive during it.
+                let copy = backup.copy_of(&path).ok().flatten();
+                let old_text = copy.as_ref().and_then(|copy| str::from_utf8(&copy.bytes).ok());
+                if old_text
+                    .is_some_and(|old| endings::fingerprint(text::without_bom(old)) == saved.fingerprint())
+                {
+                    continue;
+                }
+                OtherWrite::Text(saved.fingerprint())
             }
-        }
-        self.applied
+        };
+        writes.insert(path, write);
     }
+    writes
 }
 
 /// If og was killed during a command, finds what that command had changed by the time it ended.
@@ -208,7 +219,7 @@ pub(super) fn recover_command(conversation: &mut Conversation, services: &Servic
             // With no known end, any file that has changed may hold later work of the user's.
             let ended = backup.end_marker().wait().unwrap_or(UNIX_EPOCH);
             let recording =
-                record(&backup, &services.workspace, &HashSet::new(), Some(ended), conversation.blobs())?;
+                record(&backup, &services.workspace, &HashMap::new(), Some(ended), conversation.blobs())?;
             Ok((backup, recording))
         });
     match recording {
@@ -223,26 +234,31 @@ pub(super) fn recover_command(conversation: &mut Conversation, services: &Servic
 fn record(
     backup: &Backup,
     workspace: &Workspace,
-    others: &HashSet<RelPath>,
+    others: &HashMap<RelPath, OtherWrite>,
     until: Option<SystemTime>,
     blobs: &BlobStore,
 ) -> Result<Recording> {
     let comparison = backup.compare(workspace, others, until)?;
     let changes = ChangeSet::by_command(comparison.changes, blobs)?;
-    Ok(Recording { changes, too_large: comparison.too_large, uncovered: comparison.uncovered })
+    Ok(Recording {
+        changes,
+        too_large: comparison.too_large,
+        uncovered: comparison.uncovered,
+        lost: comparison.lost,
+    })
 }
 
 fn add_to_ledger(conversation: &mut Conversation, recording: Result<Recording>, services: &Services) {
-    let Recording { changes, too_large, uncovered } = recording.unwrap_or_else(|error| {
+    let Recording { changes, too_large, uncovered, lost } = recording.unwrap_or_else(|error| {
         conversation.emit_once(NoticeKind::Warning, no_backup(services, &error));
         let changes = ChangeSet { author: Author::Command, files: Vec::new() };
-        Recording { changes, too_large: Vec::new(), uncovered: Vec::new() }
+        Recording { changes, too_large: Vec::new(), uncovered: Vec::new(), lost: Vec::new() }
     });
     if !too_large.is_empty() {
         let warning = format!("Too large for undo to cover: the changes to {}.", RelPath::list(&too_large));
         conversation.notify(NoticeKind::Warning, warning);
     }
-    conversation.end_command(changes, [too_large, uncovered].concat());
+    conversation.end_command(changes, [too_large, uncovered].concat(), lost);
 }
 
 fn no_backup(services: &Services, error: &anyhow::Error) -> String {

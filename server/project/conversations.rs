@@ -243,10 +243,16 @@ impl Project {
 
     pub(super) fn close_if_unneeded(&mut self, id: &ConversationId) {
         let Some(open) = self.conversations.get(id) else { return };
-        // The next command of any conversation must still have this one's unsaved edits saved.
-        if open.is_left && self.is_idle(id) && open.conversation.pending_saves().is_empty() {
-            self.conversations.remove(id);
+        if !open.is_left || !self.is_idle(id) {
+            return;
         }
+        // The next command of any conversation must still have this one's unsaved edits saved.
+        let snapshot = self.snapshot();
+        for save in open.conversation.pending_saves() {
+            let text = if save.has_user_changes { None } else { snapshot.buffer(&save.path) };
+            self.left_unsaved.insert(save.path, text.map(|buffer| buffer.now().clone()));
+        }
+        self.conversations.remove(id);
     }
 }
 

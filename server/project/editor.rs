@@ -47,6 +47,9 @@ impl Project {
     /// The files whose buffers hold unsaved edits of any conversation.
     fn pending_saves(&self) -> Vec<PendingSave> {
         let mut by_path = BTreeMap::new();
+        for (path, text) in &self.left_unsaved {
+            by_path.insert(path.clone(), !self.documents.is_current(path, text.as_ref()));
+        }
         for save in self.conversations.values().flat_map(|open| open.conversation.pending_saves()) {
             *by_path.entry(save.path).or_default() |= save.has_user_changes;
         }

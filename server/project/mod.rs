@@ -39,7 +39,7 @@ use self::jobs::Link;
 use crate::agent::TurnRequest;
 use crate::protocol::{ClientId, ConversationId, Reply, Request, TurnId};
 use crate::services::Services;
-use crate::workspace::Snapshot;
+use crate::workspace::{BufferSnapshot, RelPath, Snapshot};
 
 type Responder = oneshot::Sender<Result<Reply>>;
 
@@ -63,6 +63,9 @@ struct Project {
     apply_queue: ApplyQueue,
     command_lease: CommandLease,
     checks: Checks,
+    /// The buffers that hold unsaved edits of conversations that were closed. Each has its text of
+    /// that moment, if the user had changed nothing in it.
+    left_unsaved: BTreeMap<RelPath, Option<Arc<BufferSnapshot>>>,
     /// How turns and jobs reach this project.
     link: Link,
     /// Set once a client has asked the project to end.
@@ -83,6 +86,7 @@ impl Project {
             apply_queue: ApplyQueue::default(),
             command_lease: CommandLease::default(),
             checks: Checks::default(),
+            left_unsaved: BTreeMap::new(),
             shutdown: None,
         }
     }

@@ -139,6 +139,20 @@ impl FileEdit {
         }
     }
 
+    /// Whether taking it back would remove bytes that the list of changes does not show as changed lines.
+    pub fn may_be_a_copy(&self) -> bool {
+        match self {
+            Self::Create { text, .. } => *text != Blob::Text("".into()),
+            Self::Blob { before, after: Some(after), .. } => {
+                before.as_ref().is_none_or(|before| before.bytes != after.bytes)
+            }
+            Self::Text { .. }
+            | Self::Delete { .. }
+            | Self::Rename { .. }
+            | Self::Blob { after: None, .. } => false,
+        }
+    }
+
     pub fn invert(&self) -> Self {
         match self.clone() {
             Self::Text { path, before, after, attributes } => {

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::{FileStamp, RelPath, Workspace};
 use crate::child::EndMarker;
 use crate::config::dirs;
+use crate::text::endings::{self, Fingerprint};
 
 const MANIFEST_VERSION: u32 = 1;
 const MAX_FILE_BYTES: u64 = 4 << 20;
@@ -50,15 +51,6 @@ pub struct DiskChange {
 }
 
 impl DiskChange {
-    /// Whether taking it back would remove bytes that the list of changes does not show as lines.
-    fn may_be_a_copy(&self) -> bool {
-        let Some(after) = &self.after else { return false };
-        match &self.before {
-            None => !after.bytes.is_empty(),
-            Some(before) => before.bytes != after.bytes && str::from_utf8(&after.bytes).is_err(),
-        }
-    }
-
     fn size(&self) -> usize {
         self.before.iter().chain(&self.after).map(|side| side.bytes.len()).sum()
     }
@@ -71,17 +63,39 @@ pub struct Comparison {
     pub changes: Vec<DiskChange>,
     /// The changed files that are past a limit.
     pub too_large: Vec<RelPath>,
-    /// The other files that undo must leave: ignored ones that are gone, new ones that may hold the
-    /// only copy of something that is gone, and those that the command may not have been last to change.
+    /// The other changed files that undo must leave, such as those that someone else wrote too.
     pub uncovered: Vec<RelPath>,
+    /// The files whose data is gone, and of which og has no copy.
+    pub lost: Vec<RelPath>,
+}
+
+/// What someone other than the command left in a file while the command ran.
+#[derive(Clone, Copy)]
+pub enum OtherWrite {
+    Text(Fingerprint),
+    Removal,
+    /// It was renamed to here, or its write had already begun.
+    Unknown,
+}
+
+impl OtherWrite {
+    fn is_still_there(self, workspace: &Workspace, path: &RelPath) -> bool {
+        match self {
+            Self::Text(text) => {
+                matches!(workspace.disk.read(path), Ok(Some((now, _))) if endings::fingerprint(&now) == text)
+            }
+            Self::Removal => !workspace.disk.exists(path),
+            Self::Unknown => workspace.disk.exists(path),
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
 struct Manifest {
     version: u32,
     entries: HashMap<RelPath, Entry>,
-    /// The sizes of the ignored files, which are not copied.
-    ignored: Vec<(RelPath, u64)>,
+    /// These are not copied.
+    ignored: Vec<(RelPath, FileStamp)>,
     taken: SystemTime,
 }
 
@@ -186,18 +200,19 @@ impl Backup {
         Ok(Some(FileBytes { bytes, mode: stamp.mode }))
     }
 
-    /// What has changed since [`Self::prepare`], apart from `others`, which the command did not write.
+    /// What has changed since [`Self::prepare`], apart from what `others` wrote.
     /// With `until`, a file that changed later than that may hold someone else's work, and is left.
     pub fn compare(
         &self,
         workspace: &Workspace,
-        others: &HashSet<RelPath>,
+        others: &HashMap<RelPath, OtherWrite>,
         until: Option<SystemTime>,
     ) -> io::Result<Comparison> {
         let mut comparison = Comparison::default();
         let mut total_bytes = 0;
         for (path, now) in self.suspects(workspace) {
-            if others.contains(&path) {
+            let other = others.get(&path);
+            if other.is_some_and(|other| other.is_still_there(workspace, &path)) {
                 continue;
             }
             let old = self.manifest.entries.get(&path).map(|entry| entry.stamp);
@@ -209,10 +224,17 @@ impl Backup {
             }
             if change.before.is_some() != old.is_some() || change.after.is_some() != now.is_some() {
                 if old != now {
+                    if old.is_some() {
+                        comparison.lost.push(change.path.clone());
+                    }
                     comparison.too_large.push(change.path);
                 }
             } else if change.before == change.after {
                 continue;
+            } else if other.is_some() {
+                // The copy is from before the other write, which the command then replaced.
+                comparison.lost.push(change.path.clone());
+                comparison.uncovered.push(change.path);
             } else if now.zip(until).is_some_and(|(now, until)| now.changed_after(until)) {
                 comparison.uncovered.push(change.path);
             } else {
@@ -220,27 +242,33 @@ impl Backup {
                 comparison.changes.push(change);
             }
         }
-        if comparison.changes.iter().any(DiskChange::may_be_a_copy) {
-            self.keep_possible_copies(&mut comparison, workspace);
+        // A file that someone else made, and the command then removed, is in neither walk.
+        for (path, other) in others {
+            let was_made = matches!(other, OtherWrite::Text(_)) && !self.manifest.entries.contains_key(path);
+            if was_made && !workspace.disk.exists(path) {
+                comparison.lost.push(path.clone());
+            }
         }
+        self.compare_ignored(&mut comparison, workspace);
         Ok(comparison)
     }
 
-    /// If the command removed data that og has no copy of, a file that it made may be the only
-    /// copy, as after `mv` or `gzip`. Undo must not delete or overwrite such a file.
-    fn keep_possible_copies(&self, comparison: &mut Comparison, workspace: &Workspace) {
-        let mut lost_data = comparison.too_large.iter().any(|path| self.manifest.entries.contains_key(path));
-        for (path, bytes) in &self.manifest.ignored {
-            let now = fs::symlink_metadata(workspace.absolute(path));
-            if !now.is_ok_and(|now| now.len() >= *bytes) {
-                comparison.uncovered.push(path.clone());
-                lost_data = true;
+    /// Builds write over ignored files all the time, so that alone is no loss. But a new file of the
+    /// old size may be the old one's only copy.
+    fn compare_ignored(&self, comparison: &mut Comparison, workspace: &Workspace) {
+        let mut overwritten_sizes = HashSet::new();
+        for (path, old) in &self.manifest.ignored {
+            match FileStamp::at(&workspace.absolute(path)) {
+                Some(now) if now == *old => {}
+                Some(now) if now.bytes >= old.bytes => _ = overwritten_sizes.insert(old.bytes),
+                _ => comparison.lost.push(path.clone()),
             }
         }
-        if lost_data {
-            let copies = comparison.changes.extract_if(.., |change| change.may_be_a_copy());
-            comparison.uncovered.extend(copies.map(|change| change.path));
-        }
+        let copies = comparison.changes.extract_if(.., |change| match (&change.before, &change.after) {
+            (None, Some(new)) => overwritten_sizes.contains(&(new.bytes.len() as u64)),
+            _ => false,
+        });
+        comparison.uncovered.extend(copies.map(|change| change.path));
     }
 
     /// The files that may have changed, in order, with their stamps if they are still there.

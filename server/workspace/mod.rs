@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-pub use self::backup::{Backup, BackupId, DiskChange, FileBytes};
+pub use self::backup::{Backup, BackupId, DiskChange, FileBytes, OtherWrite};
 pub use self::buffer::{Buffer, BufferSnapshot, DiskComparison, DiskSync, LineEdit};
 pub use self::complete::complete_path;
 pub use self::disk::{Disk, FileAttributes, MAX_FILE_BYTES};
@@ -117,8 +117,8 @@ impl Workspace {
         files
     }
 
-    /// The files that an ignore rule hides, with their sizes. Empty files and caches are left out.
-    fn ignored_files(&self, is_listed: impl Fn(&RelPath) -> bool) -> Vec<(RelPath, u64)> {
+    /// The files that an ignore rule hides, with their stamps. Empty files and caches are left out.
+    fn ignored_files(&self, is_listed: impl Fn(&RelPath) -> bool) -> Vec<(RelPath, FileStamp)> {
         let hidden = self.hidden.clone();
         let may_hold_work = move |entry: &ignore::DirEntry| {
             let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
@@ -132,10 +132,10 @@ impl Workspace {
             if entry.file_type().is_some_and(|kind| kind.is_file())
                 && let Some(path) = self.relative(entry.path())
                 && !is_listed(&path)
-                && let Ok(metadata) = entry.metadata()
-                && metadata.len() > 0
+                && let Some(stamp) = FileStamp::at(entry.path())
+                && stamp.bytes > 0
             {
-                files.push((path, metadata.len()));
+                files.push((path, stamp));
             }
         }
         files

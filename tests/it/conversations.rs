@@ -1,7 +1,4 @@
-//! Cancels, reopening, and several conversations in one project.
-
-use std::io::{BufRead, BufReader, Write};
-use std::process::Stdio;
+//! Cancels, failures, and leaving and reopening a conversation.
 
 use crate::support::*;
 
@@ -177,47 +174,4 @@ fn a_conversation_can_be_left_during_a_command_and_taken_up_at_once() {
     editor.until("the command", |_| project.has("begun"));
     editor.request("og/new", json!({}));
     assert_eq!(editor.request("og/session", json!({"sessionId": first}))["sessionId"], first);
-}
-
-#[cfg(feature = "acp")]
-#[test]
-fn undo_leaves_what_another_conversation_did_during_a_command() {
-    let waits = bash("touch begun; until [ -e ../go ]; do sleep 0.02; done");
-    let project = Project::new(&[("b", "old\n")]).scripted([
-        calls([waits]),
-        calls([edit("b", "old", "new")]),
-        say("B"),
-        say("A"),
-    ]);
-    let mut og =
-        project.command("og").args(["acp", "--approve", "all"]).stdin(Stdio::piped()).spawn().unwrap();
-    let mut stdin = og.stdin.take().unwrap();
-    let mut lines = BufReader::new(og.stdout.take().unwrap()).lines();
-    let mut send = |id: u32, method: &str, params: Value| {
-        writeln!(stdin, "{}", json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}))
-            .unwrap();
-    };
-    let mut result = |id: u32| {
-        let mut messages = lines.by_ref().map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
-        messages.find(|message| message["id"] == id).unwrap()["result"].clone()
-    };
-    let prompt = |session: &Value, text| json!({"sessionId": session["sessionId"], "prompt": [{"type": "text", "text": text}]});
-    send(1, "initialize", json!({"protocolVersion": 1}));
-    result(1);
-    let [a, b] = [2, 3].map(|id| {
-        send(id, "session/new", json!({"cwd": project.root, "mcpServers": []}));
-        result(id)
-    });
-
-    send(4, "session/prompt", prompt(&a, "run"));
-    eventually("the command", || project.has("begun"));
-    send(5, "session/prompt", prompt(&b, "edit"));
-    result(5);
-    project.write("../go", "");
-    result(4);
-    send(6, "session/prompt", prompt(&a, "/undo"));
-    result(6);
-    assert_eq!((project.has("begun"), project.read("b").as_str()), (false, "new\n"));
-    drop(stdin);
-    og.wait().unwrap();
 }

@@ -211,3 +211,88 @@ fn many_edits_of_a_large_file_store_it_once_and_can_all_be_undone() {
     }
     assert!(project.read("a") == text);
 }
+
+/// `a` is open, and has had two hunks accepted one after the other.
+fn accepted_one_by_one() -> (Project, Editor) {
+    let edits = [edit("a", "line 5\n", "five\n"), edit("a", "line 15\n", "fifteen\n")];
+    let project = Project::new(&[("a", &numbered(20))]).scripted([calls(edits), say("ok")]);
+    let mut editor = Editor::start(&project, Kind::Plugin);
+    editor.open("a");
+    editor.ask("go");
+    editor.until_turns(1);
+    for hunk in editor.approval("edits")["files"][0]["hunks"].as_array().unwrap() {
+        editor.decide("edits", "accept", json!({"hunks": [hunk["id"]]}));
+    }
+    until_notice(&mut editor, "Applied the edit to a:15");
+    (project, editor)
+}
+
+#[test]
+fn edits_that_leave_and_come_back_together_are_all_undone() {
+    let (_project, mut editor) = accepted_one_by_one();
+    let edited = editor.text("a");
+    editor.change("a", vec![json!({"text": numbered(20)})]);
+    until_notice(&mut editor, "undone or closed unsaved");
+    editor.change("a", vec![json!({"text": edited})]);
+    until_notice(&mut editor, "in the file after all");
+    editor.request("og/undo", json!({}));
+    until_notice(&mut editor, "Undid");
+    assert_eq!(editor.text("a"), numbered(20));
+}
+
+#[test]
+fn an_older_edit_that_is_put_back_by_hand_leaves_the_ledger() {
+    let (_project, mut editor) = accepted_one_by_one();
+    editor.change("a", vec![json!({"range": Editor::range((4, 0), (5, 0)), "text": "line 5\n"})]);
+    until_notice(&mut editor, "undone or closed unsaved");
+    let changes = editor.request("og/changes", json!({}));
+    assert_eq!(changes["batches"][0]["files"][0]["added"], 1);
+}
+
+#[test]
+fn no_command_waits_for_the_save_of_a_deleted_file() {
+    let (project, mut editor) = accepted_into_buffer();
+    project.configure("approve = 'all'");
+    next_heard(&project, &mut editor, calls([delete("a"), bash("touch ran")]));
+    assert!(project.has("ran") && !project.has("a"));
+}
+
+#[test]
+fn a_conversation_that_is_left_is_free_and_its_edits_are_still_saved_for_a_command() {
+    let (project, mut editor) = accepted_into_buffer();
+    let left = editor.request("og/session", json!({}))["sessionId"].clone();
+    editor.request("og/new", json!({}));
+    project.configure("approve = 'all'");
+    next_heard(&project, &mut editor, calls([bash("cat a")]));
+    assert_has(&project.model.results()[0], "five");
+    project.model.then([say("ok")]);
+    project.og(&["--resume", left.as_str().unwrap(), "-p", "hello"]).exits(0);
+}
+
+#[test]
+fn after_one_accept_over_two_turns_undo_takes_back_the_later() {
+    let project = Project::new(&[("a", "old\n"), ("z", "old\n")]);
+    let mut editor = Editor::start(&project, Kind::Plugin);
+    for path in ["z", "a"] {
+        next_heard(&project, &mut editor, calls([edit(path, "old", "new")]));
+    }
+    editor.decide("edits", "accept", json!({}));
+    editor.request("og/undo", json!({}));
+    until_notice(&mut editor, "Undid the changes to a.");
+    assert_eq!([editor.text("a"), editor.text("z")], ["old\n", "new\n"]);
+}
+
+#[test]
+fn a_step_review_waits_for_the_hunks_of_a_renamed_file() {
+    let project = Project::new(&[("a", "old\n")])
+        .scripted([calls([edit("a", "old", "new"), rename("a", "b")]), say("ok")]);
+    project.configure("review = 'step'");
+    let mut editor = Editor::start(&project, Kind::Plugin);
+    editor.ask("go");
+    let rename = editor.approval("edits")["files"][0]["hunks"][1]["id"].clone();
+    editor.decide("edits", "accept", json!({"hunks": [rename]}));
+    editor.until("the rename", |editor| !editor.events("approvalChanged").is_empty());
+    editor.decide("edits", "accept", json!({}));
+    editor.until_turns(1);
+    assert_has(&project.model.body(1).to_string(), "Applied: the edit to b:1");
+}

@@ -10,6 +10,8 @@ mod support;
 mod accounts;
 #[cfg(feature = "acp")]
 mod acp;
+#[cfg(feature = "acp")]
+mod acp_sessions;
 mod cli;
 mod conformance;
 mod context;

@@ -103,6 +103,26 @@ fn a_save_in_the_editor_is_not_the_commands_doing() {
 }
 
 #[test]
+fn a_file_that_is_saved_during_a_command_and_then_moved_by_it_is_not_lost() {
+    let waits = bash("touch begun; until [ -e ../go ]; do sleep 0.02; done; mv a b");
+    let project = Project::new(&[("a", "old\n")]).scripted([calls([waits]), say("ok")]);
+    project.configure("approve = 'all'");
+    let mut editor = Editor::start(&project, Kind::Plugin);
+    editor.open("a");
+    editor.ask("go");
+    editor.until("the command", |_| project.has("begun"));
+    editor.type_at("a", 0, 0, "typed ");
+    editor.save("a");
+    editor.request("og/sessions", json!({}));
+    project.write("../go", "");
+    editor.until_turns(1);
+    editor.execute("og.undo", json!([]));
+    editor
+        .until("the undo", |editor| json!(editor.events("notice")).to_string().contains("Not undone: a, b."));
+    assert_eq!(project.read("b"), "typed old\n");
+}
+
+#[test]
 fn a_file_past_the_limit_is_named() {
     let project = Project::new(&[("big", &"x".repeat(5 << 20)), ("untouched", &"x".repeat(5 << 20))]);
     project.model.then([calls([bash("rm big; touch small")]), say("ok")]);
@@ -122,6 +142,10 @@ fn undo_never_deletes_what_may_be_the_only_copy() {
         ("cp private/deep/key key; rm private/deep/key", "key"),
         ("cp notes.log notes.txt; : > notes.log", "notes.txt"),
         ("gzip -c big > old.gz; rm big", "old.gz"),
+        ("cp notes.log kept; echo a longer text > notes.log", "kept"),
+        // Two commands each.
+        ("gzip -k big\nrm big", "big.gz"),
+        ("gzip -k notes.log\nrm notes.log", "notes.log.gz"),
     ];
     for (command, copy) in cases {
         let project = Project::new(&[
@@ -132,7 +156,7 @@ fn undo_never_deletes_what_may_be_the_only_copy() {
             ("old.gz", "\0"),
             ("text", "one\n"),
         ]);
-        project.call([bash(&format!("{command}; echo two >> text"))]);
+        project.call(command.lines().chain(["echo two >> text"]).map(bash));
         let bytes = fs::read(project.root.join(copy)).unwrap();
         let said = project.og(&["undo"]).exits(1).stdout;
         assert_has(said.split_once("Not undone").unwrap().1, copy);

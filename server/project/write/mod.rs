@@ -24,7 +24,7 @@ use crate::protocol::{
 };
 use crate::review::{Author, FileEdit, HunkOutcome, HunkSet, Patch, Presence};
 use crate::text::{Splice, endings};
-use crate::workspace::{Buffer, BufferSnapshot, FileAttributes, RelPath, Workspace};
+use crate::workspace::{Buffer, BufferSnapshot, FileAttributes, OtherWrite, RelPath, Workspace};
 
 /// How long an editor may take to report an edit that it has answered.
 const ECHO_LIMIT: Duration = Duration::from_millis(1500);
@@ -138,7 +138,10 @@ impl Writer {
         let author = if matches!(source, Source::Undo(_)) { Author::Undo } else { Author::Tool };
         let edit = change.edit.clone();
         let disk_text = change.file.disk_text.clone();
-        let disk = blocking(move || Ok(disk_text.as_deref().map(endings::fingerprint))).await?;
+        let new_text = change.text.as_ref().map(|(text, _)| Arc::clone(text));
+        let fingerprints =
+            move || Ok([disk_text, new_text].map(|text| text.as_deref().map(endings::fingerprint)));
+        let [disk, new_text] = blocking(fingerprints).await?;
         let id = self.conversation.clone();
         let job = self.job;
         let begin = move |project: &mut Project| {
@@ -148,8 +151,14 @@ impl Writer {
                 open.diagnostic_baseline.watch(edit.path(), &project.diagnostics);
             }
             project.apply_queue.set_writing(job, Some(change));
-            project.command_lease.note_write(edit.path());
-            project.command_lease.note_write(edit.destination());
+            let lease = &mut project.command_lease;
+            lease.note_write(edit.destination(), new_text.map_or(OtherWrite::Unknown, OtherWrite::Text));
+            if let FileEdit::Delete { path, .. }
+            | FileEdit::Rename { path, .. }
+            | FileEdit::Blob { path, after: None, .. } = &edit
+            {
+                lease.note_write(path, OtherWrite::Removal);
+            }
             let client =
                 project.documents.owner(edit.path()).or(project.clients.find(|can| can.edits_closed_files));
             let editor = client.map(|client| Editor { client, can: project.clients.capabilities(client) });
