@@ -183,8 +183,12 @@ impl Conversation {
         !self.unplaced.is_empty()
     }
 
-    pub fn take_unplaced(&mut self, is_free: impl Fn(&RelPath) -> bool) -> BTreeSet<RelPath> {
-        self.unplaced.extract_if(.., is_free).collect()
+    pub fn take_unplaced(&mut self) -> BTreeSet<RelPath> {
+        std::mem::take(&mut self.unplaced)
+    }
+
+    pub fn place_again(&mut self, paths: BTreeSet<RelPath>) {
+        self.unplaced.extend(paths);
     }
 
     /// Takes in what a job found for `paths`, and tells clients. A path with no placement has no hunks.

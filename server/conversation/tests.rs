@@ -70,7 +70,7 @@ impl Fixture {
             is_diverged: false,
             is_in_current_buffer: false,
         });
-        let paths = self.conversation.take_unplaced(|_| true);
+        let paths = self.conversation.take_unplaced();
         self.conversation.set_placements(&paths, Vec::from_iter(placement));
     }
 

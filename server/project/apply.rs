@@ -154,7 +154,7 @@ impl Project {
                 self.conversation(&id).map(|conversation| steps(conversation, &hunks)).unwrap_or_default();
             let applying = apply_hunks(self.link.clone(), writer, steps, shows_edits);
             self.link.spawn(applying, move |project, applied| {
-                project.apply_queue.remove(job);
+                project.end_apply_job(job);
                 let applied = applied.inspect_err(|error| project.report(&id, error));
                 project.end_hunks_job(
                     &id,

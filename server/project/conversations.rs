@@ -34,6 +34,8 @@ pub(super) struct OpenConversation {
     pub placement: Option<PlacementJob>,
     /// Files whose text has changed under offered hunks. Nothing waits for these to be placed.
     pub moved: BTreeSet<RelPath>,
+    /// Files whose hunks are to be placed once the apply queue has let go of them.
+    pub held: BTreeSet<RelPath>,
     pub diagnostic_baseline: DiagnosticBaseline,
     /// Where the answer to each open question goes.
     pub askers: HashMap<ApprovalId, agent::Reply<Option<Decision>>>,
@@ -120,6 +122,7 @@ impl Project {
             has_new_model: false,
             placement: None,
             moved: BTreeSet::new(),
+            held: BTreeSet::new(),
             diagnostic_baseline: DiagnosticBaseline::default(),
             askers: HashMap::new(),
             jobs: 1,
@@ -221,6 +224,7 @@ impl Project {
     fn is_settled(&self, id: &ConversationId) -> bool {
         self.conversations.get(id).is_some_and(|open| {
             let is_placing = open.conversation.needs_placing()
+                || !open.held.is_empty()
                 || open.placement.as_ref().is_some_and(|job| job.is_awaited);
             open.jobs == 0 && !is_placing && !self.apply_queue.has_jobs_of(id)
         })

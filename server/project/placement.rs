@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
+use super::apply::JobId;
 use super::jobs::respond;
 use super::{Project, Responder};
 use crate::conversation::Placement;
@@ -24,7 +25,8 @@ impl Project {
         }
         // A file that is being written is placed once that is over.
         let is_free = |path: &RelPath| !self.apply_queue.holds(path);
-        let mut paths = open.conversation.take_unplaced(is_free);
+        let mut paths = open.conversation.take_unplaced();
+        open.held.extend(paths.extract_if(.., |path| !is_free(path)));
         let is_awaited = !paths.is_empty();
         paths.extend(open.moved.extract_if(.., is_free));
         let wanted: Vec<_> =
@@ -45,6 +47,14 @@ impl Project {
                 project.end_placement(&id, &paths, placed);
             },
         );
+    }
+
+    /// Takes a job out of the apply queue, and has the hunks placed that were waiting for it.
+    pub(super) fn end_apply_job(&mut self, job: JobId) {
+        self.apply_queue.remove(job);
+        for open in self.conversations.values_mut() {
+            open.conversation.place_again(std::mem::take(&mut open.held));
+        }
     }
 
     fn end_placement(&mut self, id: &ConversationId, paths: &BTreeSet<RelPath>, placed: Vec<Placed>) {

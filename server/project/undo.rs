@@ -34,7 +34,7 @@ impl Project {
         let plan =
             self.conversation(&id).ok().and_then(|conversation| conversation.state().ledger.undo_plan());
         self.link.spawn(undo(self.link.clone(), writer, plan), move |project, result| {
-            project.apply_queue.remove(job);
+            project.end_apply_job(job);
             let is_whole = result.inspect_err(|error| project.report(&id, error)).unwrap_or(false);
             for open in project.conversations.values_mut() {
                 open.conversation.place_all();
