@@ -12,7 +12,7 @@ use crate::workspace::RelPath;
 
 const MAX_LOGGED_LOSSES: usize = 20;
 
-/// A job's finding. It is dropped if the change is no longer in the state that the job knew.
+/// A job's finding. It is dropped if the change has been undone, or is no longer in the state that the job knew.
 pub struct StateChange {
     pub change: ChangeId,
     pub from: ChangeState,
@@ -43,7 +43,9 @@ impl Conversation {
         let mut discarded = BTreeSet::new();
         let mut returned = BTreeSet::new();
         for StateChange { change, from: old, to: new } in found {
-            let Some(entry) = self.state.ledger.entry(change).filter(|entry| entry.state == old) else {
+            let Some(entry) =
+                self.state.ledger.entry(change).filter(|entry| entry.state == old && !entry.is_undone)
+            else {
                 continue;
             };
             // A late edit whose hunks are still offered is announced when they are found applied.

@@ -46,7 +46,7 @@ pub struct Entry {
     pub was_in_buffer: bool,
     /// Where the file is now, after any later rename.
     pub location: RelPath,
-    is_undone: bool,
+    pub(super) is_undone: bool,
 }
 
 /// The changes that one turn proposed or made. Undo takes them back together.

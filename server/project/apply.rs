@@ -68,6 +68,12 @@ impl ApplyQueue {
         self.holders.keys()
     }
 
+    pub fn is_undoing(&self, conversation: &ConversationId) -> bool {
+        self.jobs
+            .iter()
+            .any(|job| job.conversation == *conversation && job.paths.is_none() && job.work.is_none())
+    }
+
     pub fn is_writing(&self, conversation: &ConversationId, change: ChangeId) -> bool {
         self.jobs.iter().any(|job| job.conversation == *conversation && job.writing == Some(change))
     }

@@ -114,7 +114,11 @@ impl Project {
         if !file.has_unsaved_changes {
             self.left_unsaved.remove(&file.path);
         }
-        for finding in file.findings {
+        for mut finding in file.findings {
+            // What og's own undo takes out was not discarded by the user. It checks again when it ends.
+            if self.apply_queue.is_undoing(&finding.conversation) {
+                finding.changes.retain(|change| change.to != ChangeState::Discarded);
+            }
             if let Ok(conversation) = self.conversation(&finding.conversation) {
                 conversation.update_changes(finding.changes);
                 conversation.set_has_user_changes(file.path.clone(), finding.has_user_changes);

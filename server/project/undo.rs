@@ -33,8 +33,13 @@ impl Project {
         let job = writer.job();
         let plan =
             self.conversation(&id).ok().and_then(|conversation| conversation.state().ledger.undo_plan());
+        let edits = plan.iter().flat_map(|plan| &plan.changes.files);
+        let paths: Vec<_> = edits.map(|edit| edit.destination().clone()).collect();
         self.link.spawn(undo(self.link.clone(), writer, plan), move |project, result| {
             project.end_apply_job(job);
+            for path in paths {
+                project.checks.request(path);
+            }
             let is_whole = result.inspect_err(|error| project.report(&id, error)).unwrap_or(false);
             for open in project.conversations.values_mut() {
                 open.conversation.place_all();

@@ -241,6 +241,17 @@ fn edits_that_leave_and_come_back_together_are_all_undone() {
 }
 
 #[test]
+fn ogs_own_undo_is_not_taken_for_the_editors() {
+    let (project, mut editor) = accepted_one_by_one();
+    editor.request("og/undo", json!({}));
+    until_notice(&mut editor, "Undid");
+    let heard = next_heard(&project, &mut editor, say("ok"));
+    assert!(heard.contains("undid your last changes") && !heard.contains("No longer applied"), "{heard}");
+    assert!(!json!(editor.events("notice")).to_string().contains("closed unsaved"));
+    assert_eq!(changed_files(&mut editor), 1);
+}
+
+#[test]
 fn an_older_edit_that_is_put_back_by_hand_leaves_the_ledger() {
     let (_project, mut editor) = accepted_one_by_one();
     editor.change("a", vec![json!({"range": Editor::range((4, 0), (5, 0)), "text": "line 5\n"})]);
