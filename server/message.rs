@@ -171,6 +171,9 @@ pub struct ToolResult {
     pub call: String,
     pub status: Status,
     pub text: String,
+    /// The exit code, for a command that ran to its end.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exit: Option<i32>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
 }

@@ -10,6 +10,8 @@ use crate::protocol::{Event, NoticeKind, UsageView};
 use crate::sync::Lock;
 use crate::text;
 
+const LIVE_OUTPUT_BYTES: usize = 4 << 10;
+
 pub struct SessionUpdates {
     pub connection: Client,
     pub session: acp::SessionId,
@@ -17,6 +19,8 @@ pub struct SessionUpdates {
     pub root: PathBuf,
     /// The call that started last, which is the one that a question is about.
     pub last_call: Lock<String>,
+    /// The end of the running command's output. An update replaces a call's content, so it has all of this.
+    live_output: Lock<String>,
 }
 
 impl SessionUpdates {
@@ -26,6 +30,7 @@ impl SessionUpdates {
             session: session.to_owned().into(),
             root: root.to_owned(),
             last_call: Lock::default(),
+            live_output: Lock::default(),
         }
     }
 
@@ -49,13 +54,22 @@ impl SessionUpdates {
             Event::Reasoning { text } => SessionUpdate::AgentThoughtChunk(chunk(text)),
             Event::ToolStarted { id, name, summary, arguments } => {
                 self.last_call.lock().clone_from(&id);
+                self.live_output.lock().clear();
                 let location =
                     arguments["path"].as_str().map(|path| acp::ToolCallLocation::new(self.root.join(path)));
                 let call =
                     acp::ToolCall::new(id, summary).kind(kind(&name)).status(ToolCallStatus::InProgress);
                 SessionUpdate::ToolCall(call.locations(Vec::from_iter(location)).raw_input(arguments))
             }
-            Event::ToolFinished { id, name, status, output } => {
+            Event::ToolOutput { id, text } => {
+                let mut output = self.live_output.lock();
+                output.push_str(&text);
+                let start = output.ceil_char_boundary(output.len().saturating_sub(LIVE_OUTPUT_BYTES));
+                output.drain(..start);
+                let fields = acp::ToolCallUpdateFields::new().content(vec![text::fenced("", &output).into()]);
+                SessionUpdate::ToolCallUpdate(acp::ToolCallUpdate::new(id, fields))
+            }
+            Event::ToolFinished { id, name, status, output, .. } => {
                 let fields = acp::ToolCallUpdateFields::new().content(vec![text::fenced("", &output).into()]);
                 // Zed shows a command's output only if it ran in Zed's own terminal.
                 return self.finish(

@@ -130,7 +130,7 @@ impl Turn<'_> {
                 Ok(ToolOutcome::of(Ok(answer)))
             }
             Ok(Plan::Stage { .. }) => Err(anyhow!("a tool that only reads planned a change").into()),
-            Ok(Plan::Run { script, unsandboxed }) => self.run_command(&script, unsandboxed).await,
+            Ok(Plan::Run { script, unsandboxed }) => self.run_command(call, &script, unsandboxed).await,
             Ok(Plan::External(tool)) => self.call_external(call, &tool).await,
             #[cfg(feature = "web")]
             Ok(Plan::Fetch { url, offset }) => self.fetch(url, offset).await,
@@ -166,7 +166,13 @@ impl Turn<'_> {
 
     async fn finish(&self, call: &Call, outcome: ToolOutcome) -> Result<()> {
         let text = text::clip(&outcome.text, MAX_RESULT_BYTES - '…'.len_utf8()).into_owned();
-        let result = ToolResult { call: call.id.clone(), status: outcome.status, text, images: Vec::new() };
+        let result = ToolResult {
+            call: call.id.clone(),
+            status: outcome.status,
+            text,
+            exit: outcome.exit,
+            images: Vec::new(),
+        };
         let finished = Event::tool_finished(&call.name, &result);
         self.context.append(Message::Tool(result)).await?;
         self.context.emit(finished);

@@ -10,9 +10,9 @@ use super::{Turn, TurnError};
 use crate::child::EndMarker;
 use crate::message::{Call, Status};
 use crate::policy::{Action, Confinement};
-use crate::protocol::NoticeKind;
+use crate::protocol::{Event, NoticeKind};
 use crate::shell::sandbox::{self, Backend, Sandbox};
-use crate::shell::{self, Exit};
+use crate::shell::{self, Exit, Script};
 use crate::text;
 use crate::tools::{ExternalTool, MAX_RESULT_BYTES};
 use crate::workspace::RelPath;
@@ -52,13 +52,14 @@ impl Turn<'_> {
 
     pub(super) async fn run_command(
         &mut self,
-        script: &str,
+        call: &Call,
+        script: &Script,
         unsandboxed: bool,
     ) -> Result<ToolOutcome, TurnError> {
         let mut backend = Backend::of(&self.config).await;
         let confinement = self.announce_sandbox(backend, unsandboxed);
         backend.take_if(|_| unsandboxed);
-        let action = Action::Command { script, confinement };
+        let action = Action::Command { script: &script.source, confinement };
         if let Permission::Refused(outcome) = self.authorize(&action).await? {
             return Ok(outcome);
         }
@@ -66,10 +67,10 @@ impl Turn<'_> {
         let context = self.context;
         let finished = if action.uses_files() {
             context
-                .record_changes(async |end_marker| self.run_confined(script, backend, end_marker).await)
+                .record_changes(async |end_marker| self.run_confined(call, script, backend, end_marker).await)
                 .await?
         } else {
-            self.run_confined(script, backend, None).await
+            self.run_confined(call, script, backend, None).await
         };
         Ok(match finished {
             Ok(finished) => {
@@ -112,12 +113,14 @@ impl Turn<'_> {
 
     async fn run_confined(
         &mut self,
-        script: &str,
+        call: &Call,
+        script: &Script,
         backend: Option<&'static Backend>,
         end_marker: Option<EndMarker>,
     ) -> io::Result<Finished> {
         let run = async |turn: &Self, sandbox: Option<&Sandbox>| {
-            shell::run(script, sandbox, &turn.config, end_marker.as_ref(), &turn.context.cancel).await
+            let show = |text| turn.context.emit(Event::ToolOutput { id: call.id.clone(), text });
+            shell::run(script, sandbox, &turn.config, end_marker.as_ref(), &turn.context.cancel, show).await
         };
         let Some(backend) = backend else {
             let (exit, output) = run(self, None).await?;
@@ -157,11 +160,13 @@ impl Turn<'_> {
             Exit::Code(0) => (Status::Ok, None),
             Exit::Code(code) => (Status::Failed, Some(format!("Exit code {code}."))),
             Exit::Signalled => (Status::Failed, Some("Ended by a signal.".into())),
-            Exit::TimedOut => {
-                let seconds = self.config.bash_timeout.as_secs();
+            Exit::TimedOut(limit) => {
+                let seconds = limit.as_secs();
                 (
                     Status::Failed,
-                    Some(format!("Timed out after {seconds} s and was ended. Run something shorter.")),
+                    Some(format!(
+                        "Timed out after {seconds} s and was ended. Give a longer timeout, or run something shorter."
+                    )),
                 )
             }
             Exit::Cancelled => (Status::Cancelled, Some(ToolOutcome::interrupted().text)),
@@ -170,6 +175,7 @@ impl Turn<'_> {
         for remark in ending.into_iter().chain(finished.explanation).chain(caveats) {
             text += &format!("\n[{remark}]");
         }
-        ToolOutcome::new(status, text.trim_start_matches('\n'))
+        let exit = if let Exit::Code(code) = finished.exit { Some(code) } else { None };
+        ToolOutcome { exit, ..ToolOutcome::new(status, text.trim_start_matches('\n')) }
     }
 }

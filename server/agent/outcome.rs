@@ -60,13 +60,15 @@ impl TurnOutcome {
 pub struct ToolOutcome {
     pub status: Status,
     pub text: String,
+    /// The exit code, for a command that ran to its end.
+    pub exit: Option<i32>,
     /// It may have changed what a later call finds.
     pub changed_project: bool,
 }
 
 impl ToolOutcome {
     pub fn new(status: Status, text: impl Into<String>) -> Self {
-        Self { status, text: text.into(), changed_project: false }
+        Self { status, text: text.into(), exit: None, changed_project: false }
     }
 
     pub fn of(result: Result<String>) -> Self {

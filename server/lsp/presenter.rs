@@ -162,6 +162,10 @@ impl Presenter {
         progress.report(match event {
             Event::Text { .. } => "answering",
             Event::ToolStarted { summary, .. } => summary,
+            Event::ToolOutput { text, .. } => match text.lines().rfind(|line| !line.trim().is_empty()) {
+                Some(line) => text::head(line.trim(), 200),
+                None => return,
+            },
             Event::ApprovalOpened { .. } | Event::ApprovalChanged { .. } => "waiting for your review",
             _ => "thinking",
         });

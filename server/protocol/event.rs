@@ -27,11 +27,19 @@ pub enum Event {
         summary: String,
         arguments: Value,
     },
+    /// The next piece of a running command's output.
+    ToolOutput {
+        id: String,
+        text: String,
+    },
     ToolFinished {
         id: String,
         name: String,
         status: Status,
         output: String,
+        /// The exit code, for a command that ran to its end.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        exit: Option<i32>,
     },
     ApprovalOpened {
         approval: Approval,
@@ -76,6 +84,7 @@ impl Event {
             name: name.to_owned(),
             status: result.status,
             output: result.text.clone(),
+            exit: result.exit,
         }
     }
 

@@ -1,52 +1,166 @@
-//! The start and the end of a command's output, in bounded memory.
+//! A command's output in bounded memory: its start and its end for the model, and its news for the user.
 
 use std::collections::VecDeque;
 
-use crate::text;
+use super::screen::Screen;
 
 const HEAD_BYTES: usize = 12 << 10;
 const TAIL_BYTES: usize = 20 << 10;
-const LINE_BYTES: usize = 2000;
+/// The most that the user is sent at a time. Output that comes faster loses its older lines.
+const LIVE_BYTES: usize = 8 << 10;
+/// The most that the user is sent of one command, since front ends keep what they are sent.
+const MAX_LIVE_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 pub struct Capture {
-    head: Vec<u8>,
-    tail: VecDeque<u8>,
+    screen: Screen,
+    head: String,
+    tail: LastLines,
+    live: Live,
+}
+
+/// The last whole lines that fit a limit.
+#[derive(Default)]
+struct LastLines {
+    bytes: VecDeque<u8>,
     dropped: usize,
+}
+
+#[derive(Default)]
+struct Live {
+    unsent: LastLines,
+    /// What the user has been sent of the line that is not finished.
+    sent_of_line: String,
+    /// That line as it was at the last look.
+    seen_of_line: String,
+    sent_bytes: usize,
 }
 
 impl Capture {
     pub fn push(&mut self, bytes: &[u8]) {
-        let (head, tail) = bytes.split_at(bytes.len().min(HEAD_BYTES - self.head.len()));
-        self.head.extend(head);
-        self.tail.extend(tail);
-        let excess = self.tail.len().saturating_sub(TAIL_BYTES);
-        self.tail.drain(..excess);
-        self.dropped += excess;
+        self.screen.push(bytes, |line| {
+            if self.tail.is_unused() && self.head.len() + line.len() < HEAD_BYTES {
+                self.head.extend([line, "\n"]);
+            } else {
+                self.tail.push(line, TAIL_BYTES);
+            }
+            self.live.finish_line(line);
+        });
     }
 
-    pub fn render(&mut self) -> String {
-        let tail = self.tail.make_contiguous();
-        if self.dropped == 0 {
-            return readable(&String::from_utf8_lossy(&[&self.head, &*tail].concat()));
+    /// What the user has not been sent yet. It only ever adds to what they have.
+    pub fn take_live(&mut self) -> String {
+        let live = &mut self.live;
+        let mut news = String::new();
+        if live.sent_bytes >= MAX_LIVE_BYTES {
+            return news;
         }
-        // A character that straddles a cut decodes as a replacement character.
-        let (head, tail) = (String::from_utf8_lossy(&self.head), String::from_utf8_lossy(tail));
-        format!(
-            "{}\n[{} bytes dropped here. Filter the output, or redirect it to a file and search that.]\n{}",
-            readable(head.trim_end_matches('\u{fffd}')),
-            self.dropped,
-            readable(tail.trim_start_matches('\u{fffd}'))
-        )
+        let unsent = std::mem::take(&mut live.unsent);
+        if unsent.dropped > 0 {
+            news += &format!("\n[{} bytes not shown]\n", unsent.dropped);
+        }
+        news += &unsent.text();
+        // A line that only grows, such as a row of dots, is shown as it does. A progress bar is not.
+        let line = self.screen.last_line();
+        let was_seen = std::mem::replace(&mut live.seen_of_line, line.clone());
+        if !was_seen.is_empty()
+            && line.starts_with(&was_seen)
+            && let Some(added) = line.strip_prefix(&live.sent_of_line)
+        {
+            news += added;
+            live.sent_of_line = line;
+        }
+        live.sent_bytes += news.len();
+        if live.sent_bytes >= MAX_LIVE_BYTES {
+            news += "\n[The rest is shown when the command ends.]\n";
+        }
+        news
+    }
+
+    /// The command has ended, so its last line is finished too.
+    pub fn end(&mut self) {
+        if !self.screen.last_line().is_empty() {
+            self.push(b"\n");
+        }
+    }
+
+    pub fn render(&self) -> String {
+        let mut output = self.head.clone();
+        if self.tail.dropped > 0 {
+            let dropped = self.tail.dropped;
+            output += &format!(
+                "[{dropped} bytes dropped here. Filter the output, or redirect it to a file and search that.]\n"
+            );
+        }
+        output += &self.tail.text();
+        output.pop();
+        output
     }
 }
 
-fn readable(output: &str) -> String {
-    let line = |line: &str| match line.len() {
-        ..=LINE_BYTES => line.to_owned(),
-        length => {
-            format!("{} [{} bytes of this line dropped]", text::head(line, LINE_BYTES), length - LINE_BYTES)
+impl LastLines {
+    fn is_unused(&self) -> bool {
+        self.bytes.is_empty() && self.dropped == 0
+    }
+
+    fn push(&mut self, line: &str, limit: usize) {
+        self.bytes.extend(line.as_bytes());
+        self.bytes.push_back(b'\n');
+        while self.bytes.len() > limit
+            && let Some(end) = self.bytes.iter().position(|&byte| byte == b'\n')
+        {
+            self.bytes.drain(..=end);
+            self.dropped += end + 1;
         }
-    };
-    text::printable(output).lines().map(line).collect::<Vec<_>>().join("\n")
+    }
+
+    fn text(&self) -> String {
+        String::from_utf8_lossy(&Vec::from(self.bytes.clone())).into_owned()
+    }
+}
+
+impl Live {
+    fn finish_line(&mut self, line: &str) {
+        let sent = std::mem::take(&mut self.sent_of_line);
+        self.seen_of_line.clear();
+        match line.strip_prefix(&sent) {
+            Some(rest) => self.unsent.push(rest, LIVE_BYTES),
+            // What was sent has been overwritten since, so the line starts anew.
+            None => self.unsent.push(&format!("\n{line}"), LIVE_BYTES),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn output_reads_the_same_wherever_it_is_cut() {
+        let output =
+            "\x1b[1;31mré\x1b[0m\r\n10%\r99%\r\x1b[Kdone\nab\x08c\x1b]0;title\x07\n\x1b]never ended\nlast"
+                .as_bytes();
+        for cut in 0..output.len() {
+            let mut capture = Capture::default();
+            capture.push(&output[..cut]);
+            capture.push(&output[cut..]);
+            capture.end();
+            assert_eq!(capture.render(), "ré\ndone\nac\n\nlast", "cut at {cut}");
+        }
+    }
+
+    #[test]
+    fn dots_are_sent_as_they_come_and_a_progress_bar_is_not() {
+        let live = |pieces: &[&str]| {
+            let mut capture = Capture::default();
+            let mut send = |piece: &&str| {
+                capture.push(piece.as_bytes());
+                capture.take_live()
+            };
+            pieces.iter().map(&mut send).collect::<Vec<_>>()
+        };
+        assert_eq!(live(&[".", ".", ".", " ok\n"]), ["", "..", ".", " ok\n"]);
+        assert_eq!(live(&["10%", "\r20%", "\r30%", "\rdone\n"]), ["", "", "", "done\n"]);
+        assert_eq!(live(&["10%", "", "\rdone\n"]), ["", "10%", "\ndone\n"]);
+    }
 }

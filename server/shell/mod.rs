@@ -5,6 +5,7 @@ pub mod parse;
 pub mod rules;
 mod run;
 pub mod sandbox;
+mod screen;
 
 pub use self::rules::{RuleMatch, Rules, is_read_only};
-pub use self::run::{Exit, run};
+pub use self::run::{Exit, Script, run};

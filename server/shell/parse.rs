@@ -136,7 +136,11 @@ pub fn rough_commands(source: &str) -> Vec<Vec<String>> {
             })
             .collect()
     };
-    source.replace("\\\n", "").split(['\n', ';', '&', '|', '(', ')', '`']).map(words).collect()
+    let source = source.replace("\\\n", "").replace("$'", "'");
+    // bash expands `{rm,file}` to two words.
+    let expanded = source.replace(['{', ',', '}'], " ");
+    let both = format!("{source}\n{expanded}");
+    both.split(['\n', ';', '&', '|', '(', ')', '`']).map(words).collect()
 }
 
 #[cfg(test)]

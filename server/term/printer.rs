@@ -18,8 +18,10 @@ pub struct Printer {
     markdown: Markdown,
     is_mid_line: bool,
     is_spinning: bool,
-    /// Reasoning has left a line of stderr unfinished.
-    is_thinking: bool,
+    /// Reasoning or a command's output has left a line of stderr unfinished.
+    is_mid_status: bool,
+    /// The running command's output has been shown as it came.
+    has_shown_output: bool,
     running_calls: usize,
     usage: Option<String>,
 }
@@ -34,15 +36,16 @@ impl Printer {
         };
         let (style, line) = match event {
             Event::Reasoning { text } => {
-                if !self.is_thinking {
+                if !self.is_mid_status {
                     self.end_line()?;
                 }
-                self.is_thinking = true;
+                self.is_mid_status = true;
                 out::styled_status(&style::paint(DIM, text));
                 return Ok(());
             }
+            Event::ToolOutput { text, .. } => return self.show_output(text),
             Event::Text { text } => {
-                self.stop_thinking();
+                self.end_status_line();
                 let styled = self.markdown.push(text);
                 return self.answer(&styled);
             }
@@ -50,7 +53,9 @@ impl Printer {
             Event::ToolFinished { name, status: Status::Ok | Status::Failed, output, .. }
                 if name == "bash" =>
             {
-                (DIM, tail(output))
+                let lines =
+                    if std::mem::take(&mut self.has_shown_output) { Lines::Remarks } else { Lines::Last };
+                (DIM, tail(output, lines))
             }
             Event::ToolFinished { .. } => (DIM, event.failure_line().map(|cause| format!("   {cause}"))),
             Event::Notice { kind: NoticeKind::Review | NoticeKind::Info, text } => ("", Some(text.clone())),
@@ -73,8 +78,25 @@ impl Printer {
         Ok(())
     }
 
+    /// A pipe gets only the end of the output, once the command has finished.
+    fn show_output(&mut self, text: &str) -> io::Result<()> {
+        if !style::is_screen() {
+            return Ok(());
+        }
+        if !std::mem::replace(&mut self.has_shown_output, true) {
+            self.end_line()?;
+        }
+        self.stop_spinning();
+        for piece in text.split_inclusive('\n') {
+            let indent = if self.is_mid_status { "" } else { "   " };
+            self.is_mid_status = !piece.ends_with('\n');
+            out::styled_status(&style::paint(DIM, &format!("{indent}{piece}")));
+        }
+        Ok(())
+    }
+
     pub fn end_line(&mut self) -> io::Result<()> {
-        self.stop_thinking();
+        self.end_status_line();
         let rest = self.markdown.finish();
         self.answer(&rest)?;
         self.stop_spinning();
@@ -83,7 +105,7 @@ impl Printer {
 
     pub fn spin(&mut self, elapsed: Duration) {
         const FRAMES: [char; 8] = ['⠋', '⠙', '⠹', '⠼', '⠴', '⠦', '⠧', '⠏'];
-        if !self.is_mid_line && !self.is_thinking && style::is_screen() {
+        if !self.is_mid_line && !self.is_mid_status && style::is_screen() {
             let activity = if self.running_calls > 0 { "running" } else { "thinking" };
             let frame = FRAMES[elapsed.as_millis() as usize / 100 % FRAMES.len()];
             out::styled_status(&format!(
@@ -94,8 +116,8 @@ impl Printer {
         }
     }
 
-    fn stop_thinking(&mut self) {
-        if std::mem::take(&mut self.is_thinking) {
+    fn end_status_line(&mut self) {
+        if std::mem::take(&mut self.is_mid_status) {
             out::styled_status("\n");
         }
     }
@@ -120,14 +142,21 @@ impl Printer {
     }
 }
 
+#[derive(Clone, Copy)]
+enum Lines {
+    Last,
+    /// Only og's own, which follow the output.
+    Remarks,
+}
+
 /// The end of a command's output. Of og's remarks after it, the user needs only the first sentence.
-fn tail(output: &str) -> Option<String> {
+fn tail(output: &str, wanted: Lines) -> Option<String> {
+    let is_remark = |line: &str| line.starts_with('[') && line.ends_with(".]");
     let lines = output.lines().rev().filter(|line| !line.trim().is_empty()).take(OUTPUT_LINES);
-    let shown = lines.map(|line| {
-        match line.split_once(". ").filter(|_| line.starts_with('[') && line.ends_with(".]")) {
-            Some((sentence, _)) => format!("   {sentence}.]"),
-            None => format!("   {}", text::clip(line, 200)),
-        }
+    let lines = lines.take_while(|line| matches!(wanted, Lines::Last) || is_remark(line));
+    let shown = lines.map(|line| match line.split_once(". ").filter(|_| is_remark(line)) {
+        Some((sentence, _)) => format!("   {sentence}.]"),
+        None => format!("   {}", text::clip(line, 200)),
     });
     shown.reduce(|below, line| format!("{line}\n{below}"))
 }

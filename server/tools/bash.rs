@@ -1,15 +1,23 @@
+use std::time::Duration;
+
 use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Plan, Tool, ToolContext};
+use crate::shell::Script;
 
 /// Linux passes no longer argument than 128 KiB.
 const MAX_COMMAND_BYTES: usize = 100 << 10;
+const MAX_TIMEOUT_SECONDS: u64 = 30 * 60;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Bash {
     command: String,
+    /// Seconds, up to 1800
+    timeout: Option<usize>,
+    /// Folder in the project
+    workdir: Option<String>,
     /// Only after the sandbox stopped this command
     #[serde(default)]
     unsandboxed: bool,
@@ -17,9 +25,9 @@ pub struct Bash {
 
 impl Tool for Bash {
     const NAME: &str = "bash";
-    const DESCRIPTION: &str = "Run a command with sh -c in the project root, once the user approves. No stdin. Background jobs end with it.";
+    const DESCRIPTION: &str = "Run a command with bash in the project root, once the user approves. No stdin. Background jobs end with it.";
 
-    fn plan(&self, _: &ToolContext) -> Result<Plan> {
+    fn plan(&self, context: &ToolContext) -> Result<Plan> {
         let command = &self.command;
         ensure!(!command.trim().is_empty(), "The command is empty. Send the call again with one.");
         ensure!(
@@ -27,6 +35,28 @@ impl Tool for Bash {
             "The command is over the limit of {} KiB. Write it to a file, and run that.",
             MAX_COMMAND_BYTES >> 10
         );
-        Ok(Plan::Run { script: command.to_owned(), unsandboxed: self.unsandboxed })
+        let seconds = self.timeout.unwrap_or(0) as u64;
+        ensure!(
+            seconds <= MAX_TIMEOUT_SECONDS,
+            "timeout is in seconds, and at most {MAX_TIMEOUT_SECONDS}. Send the call again."
+        );
+        let timeout = if seconds == 0 { None } else { Some(Duration::from_secs(seconds)) };
+        let script = Script { source: self.source(context)?, timeout };
+        Ok(Plan::Run { script, unsandboxed: self.unsandboxed })
+    }
+}
+
+impl Bash {
+    /// A command means something else in another folder, so the user and the rules must see the `cd`.
+    fn source(&self, context: &ToolContext) -> Result<String> {
+        let folder = context.workspace().resolve(self.workdir.as_deref().unwrap_or_default())?;
+        if folder.as_str().is_empty() {
+            return Ok(self.command.clone());
+        }
+        ensure!(
+            context.staged.is_folder(&folder),
+            "workdir {folder} is not a folder. Name one in the project."
+        );
+        Ok(format!("cd './{}' || exit\n{}", folder.as_str().replace('\'', r"'\''"), self.command))
     }
 }

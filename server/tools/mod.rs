@@ -28,6 +28,7 @@ pub use self::external::{ExternalTool, ExternalTools};
 use crate::config::Config;
 use crate::message::{Call, ToolSpec};
 use crate::review::ChangeSet;
+use crate::shell::Script;
 use crate::text::endings::{self, Fingerprint};
 use crate::workspace::{RelPath, Workspace};
 
@@ -48,7 +49,7 @@ pub enum Plan {
         versions: Vec<ReadVersion>,
     },
     Run {
-        script: String,
+        script: Script,
         unsandboxed: bool,
     },
     #[cfg(feature = "web")]

@@ -64,7 +64,13 @@ fn a_turn_streams_asks_edits_and_loads_again() {
         ["read", "edit", "edit", "execute"]
     );
     assert_eq!((&command["toolCallId"], &command["title"]), (&started[3]["toolCallId"], &json!("cat a")));
-    assert!(heard.updates("tool_call_update").iter().map(|update| &update["status"]).eq(["completed"; 4]));
+    assert!(
+        heard
+            .updates("tool_call_update")
+            .iter()
+            .filter_map(|update| update["status"].as_str())
+            .eq(["completed"; 4])
+    );
     assert_eq!(project.model.results()[2], "new");
 
     let id = &heard.0["results"][0]["sessionId"];

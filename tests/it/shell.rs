@@ -122,6 +122,8 @@ fn deny_beats_everything() {
         "echo $(rm f)",
         "env X=1 rm f",
         "sh -c 'rm f'",
+        "{rm,f}",
+        "$'rm' f",
         "\\rm f",
         "'r'm 2>/dev/null f",
         "echo ==\nrm f",
@@ -155,4 +157,65 @@ fn always_saves_only_the_rule_that_it_showed() {
     project.og(&["-p", "go"]).exits(0);
     assert_has(&project.model.results()[0], "scratch2");
     assert!(!project.has("scratch1") && project.has("scratch2") && !project.has(".og"));
+}
+
+#[test]
+fn commands_run_in_bash() {
+    if !has_program("bash") {
+        return;
+    }
+    let project = Project::new(&[("activate", "export FROM=venv\n")]);
+    assert_eq!(project.call([bash("source ./activate; [[ $FROM == v* ]] && echo {a,b}")]), ["a b"]);
+}
+
+#[test]
+fn the_model_reads_output_as_a_terminal_shows_it() {
+    let bar = r"for i in $(seq 3000); do printf '\r[%s%%] working' $i; done";
+    let command = format!(r"{bar}; printf '\r\033[K\033[31merror\033[0m: no such file\n'; exit 2");
+    assert_eq!(Project::new(&[]).call([bash(&command)]), ["error: no such file\n[Exit code 2.]"]);
+}
+
+#[test]
+fn a_call_sets_its_own_timeout_and_folder() {
+    let mut project = Project::new(&[("it's here/-x/file", "")]);
+    project.set("OG_BASH_TIMEOUT", "1");
+    let run = |arguments| tool("bash", arguments);
+    let results = project.call([
+        run(json!({"command": "sleep 1.5; echo done", "timeout": 30})),
+        run(json!({"command": "true", "timeout": 120_000})),
+        run(json!({"command": "false || true; ls", "workdir": "it's here/-x"})),
+        run(json!({"command": "ls", "workdir": "absent"})),
+        run(json!({"command": "ls", "workdir": ".."})),
+    ]);
+    assert_each_has(
+        &results,
+        &["done", "in seconds, and at most 1800", "file", "not a folder", "outside the project"],
+    );
+}
+
+#[test]
+fn a_rule_for_the_root_does_not_cover_another_folder() {
+    let remove = tool("bash", json!({"command": "rm build", "workdir": "sub"}));
+    let project = Project::new(&[("sub/build", "")]).scripted([calls([remove]), say("ok")]);
+    project.configure("[permissions]\nallow = ['rm build']");
+    assert_has(&project.og(&["-p", "go"]).exits(0).stderr, "Declined the command cd './sub'");
+    assert!(project.has("sub/build"));
+}
+
+#[test]
+fn output_arrives_while_the_command_runs_and_then_its_exit_code() {
+    let command = bash("echo first; until [ -e go ]; do sleep 0.02; done; printf last; exit 3");
+    let project = Project::new(&[]).scripted([calls([command]), say("ok")]);
+    project.configure("approve = 'all'");
+    let mut editor = Editor::start(&project, Kind::Plugin);
+    let output = |editor: &Editor| {
+        editor.events("toolOutput").iter().map(|event| event["text"].as_str().unwrap()).collect::<String>()
+    };
+    editor.ask("go");
+    editor.until("the first line", |editor| output(editor) == "first\n");
+    project.write("go", "");
+    editor.until_turns(1);
+    assert_eq!(output(&editor), "first\nlast\n");
+    let finished = editor.events("toolFinished")[0];
+    assert_eq!((&finished["exit"], &finished["id"]), (&json!(3), &editor.events("toolOutput")[0]["id"]));
 }

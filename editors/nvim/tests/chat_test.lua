@@ -123,6 +123,18 @@ tests["a command is shown exactly, and denied with a reason"] = function(editor)
   editor:expect_disk(FILES)
 end
 
+tests["a command's output is shown while it runs"] = function(editor)
+  editor:open("a.txt", FILES)
+  local command = "echo built $((6 * 7)); until [ -e go ]; do sleep 0.05; done; echo tested $((6 * 8))"
+  editor.model:script({ calls = { calls.bash(command) } }, { text = "Passed." })
+  editor:command("Og ask go")
+  editor:expect_chat("Run this command?")
+  editor:command("Og allow")
+  editor:expect_chat("│ built 42")
+  editor:command("call writefile([], 'go')")
+  editor:expect_chat("│ built 42\n  │ tested 48")
+end
+
 tests["always shows its rules, and is not asked again"] = function(editor)
   editor:open("a.txt", { ["a.txt"] = "one\n" })
   local command = { calls = { calls.bash("cp a.txt b.txt") } }

@@ -70,6 +70,9 @@ export class Conversation {
       case "toolStarted":
         this.work(event.name);
         break;
+      case "toolOutput":
+        // The whole output follows in `toolFinished`, so the transcript need not keep the pieces.
+        return;
       case "toolFinished":
         this.work("thinking");
         break;

@@ -94,7 +94,7 @@ export interface SessionResult {
 }
 
 /** The object that `og/event` and each line of `--json` carry. */
-export type Event = TurnStartedEvent | TextEvent | ReasoningEvent | ToolStartedEvent | ToolFinishedEvent | ApprovalOpenedEvent | ApprovalChangedEvent | ApprovalClosedEvent | UsageEvent | NoticeEvent | TurnEndedEvent | IdleEvent;
+export type Event = TurnStartedEvent | TextEvent | ReasoningEvent | ToolStartedEvent | ToolOutputEvent | ToolFinishedEvent | ApprovalOpenedEvent | ApprovalChangedEvent | ApprovalClosedEvent | UsageEvent | NoticeEvent | TurnEndedEvent | IdleEvent;
 
 export interface TurnStartedEvent {
   type: "turnStarted";
@@ -124,12 +124,22 @@ export interface ToolStartedEvent {
   sessionId: ConversationId;
 }
 
+/** The next piece of a running command's output. */
+export interface ToolOutputEvent {
+  type: "toolOutput";
+  id: string;
+  text: string;
+  sessionId: ConversationId;
+}
+
 export interface ToolFinishedEvent {
   type: "toolFinished";
   id: string;
   name: string;
   status: Status;
   output: string;
+  /** The exit code, for a command that ran to its end. */
+  exit?: number;
   sessionId: ConversationId;
 }
 

@@ -58,6 +58,9 @@ export class Transcript {
       case "toolStarted":
         this.startTool(event.id, event.summary);
         break;
+      case "toolOutput":
+        this.showOutput(event.id, event.text);
+        break;
       case "toolFinished":
         this.finishTool(event.id, event.status, event.output);
         break;
@@ -114,6 +117,20 @@ export class Transcript {
     this.stream = undefined;
   }
 
+  /** A running command's row opens to show the end of its output. */
+  private showOutput(id: string, text: string): void {
+    const row = this.runningTools.get(id);
+    if (!row) return;
+    let output = row.querySelector("pre");
+    if (!output) {
+      output = row.appendChild(element("pre", { tabIndex: 0 }));
+      row.open = true;
+    }
+    const isAtEnd = output.scrollTop + output.clientHeight >= output.scrollHeight - 1;
+    output.append(text);
+    if (isAtEnd) output.scrollTop = output.scrollHeight;
+  }
+
   private finishTool(id: string, status: Status, output: string): void {
     const row = this.runningTools.get(id);
     if (!row) return;
@@ -121,6 +138,11 @@ export class Transcript {
     row.classList.add(status);
     row.querySelector(".codicon")?.replaceWith(icon(toolIcons[status]));
     if (status !== "ok") row.querySelector("summary")?.append(element("em", {}, status));
+    const live = row.querySelector("pre");
+    if (live) {
+      live.remove();
+      if (status === "ok") row.open = false;
+    }
     row.append(element("pre", { tabIndex: 0 }, output || "No output."));
   }
 }

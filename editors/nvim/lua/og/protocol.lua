@@ -72,7 +72,7 @@
 ---@field approvals og.Approval[]
 
 --- The object that `og/event` and each line of `--json` carry.
----@alias og.Event og.TurnStartedEvent|og.TextEvent|og.ReasoningEvent|og.ToolStartedEvent|og.ToolFinishedEvent|og.ApprovalOpenedEvent|og.ApprovalChangedEvent|og.ApprovalClosedEvent|og.UsageEvent|og.NoticeEvent|og.TurnEndedEvent|og.IdleEvent
+---@alias og.Event og.TurnStartedEvent|og.TextEvent|og.ReasoningEvent|og.ToolStartedEvent|og.ToolOutputEvent|og.ToolFinishedEvent|og.ApprovalOpenedEvent|og.ApprovalChangedEvent|og.ApprovalClosedEvent|og.UsageEvent|og.NoticeEvent|og.TurnEndedEvent|og.IdleEvent
 
 ---@class og.TurnStartedEvent
 ---@field type "turnStarted"
@@ -98,12 +98,21 @@
 ---@field arguments any
 ---@field sessionId og.ConversationId
 
+--- The next piece of a running command's output.
+---@class og.ToolOutputEvent
+---@field type "toolOutput"
+---@field id string
+---@field text string
+---@field sessionId og.ConversationId
+
 ---@class og.ToolFinishedEvent
 ---@field type "toolFinished"
 ---@field id string
 ---@field name string
 ---@field status og.Status
 ---@field output string
+--- The exit code, for a command that ran to its end.
+---@field exit? integer
 ---@field sessionId og.ConversationId
 
 ---@class og.ApprovalOpenedEvent

@@ -94,14 +94,30 @@ function handlers.toolStarted(event)
   M.state.activity = "working"
 end
 
----@param event og.ToolFinishedEvent
-function handlers.toolFinished(event)
-  for index, block in vim.iter(M.state.blocks):enumerate():rev() do
-    if block.call == event.id then
-      M.state.blocks[index] = vim.tbl_extend("force", block, { status = event.status, output = event.output })
-      break
+---@param id string
+---@param change fun(block: og.Block): table Gives the fields to replace.
+local function update_call(id, change)
+  local blocks = M.state.blocks
+  for index = #blocks, 1, -1 do
+    if blocks[index].call == id then
+      blocks[index] = vim.tbl_extend("force", blocks[index], change(blocks[index]))
+      return
     end
   end
+end
+
+---@param event og.ToolOutputEvent
+function handlers.toolOutput(event)
+  update_call(event.id, function(block)
+    return { output = (block.output or "") .. event.text }
+  end)
+end
+
+---@param event og.ToolFinishedEvent
+function handlers.toolFinished(event)
+  update_call(event.id, function()
+    return { status = event.status, output = event.output }
+  end)
   M.state.activity = "thinking"
 end
 

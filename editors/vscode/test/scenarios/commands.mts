@@ -20,6 +20,16 @@ export const commands: Scenarios = {
     await editor.expectBuffer("seen.txt", "after\n", "saved");
   },
 
+  async "a command's output is shown while it runs"({ disk, model, chat }) {
+    const command = "echo built $((6 * 7)); until [ -e finish ]; do sleep 0.05; done";
+    await model.script({ calls: [bash(command)] }, { text: "Built." });
+    await chat.send("Build it");
+    await chat.click("Run once");
+    await chat.shows("built 42");
+    disk.write("finish", "");
+    await chat.finishes("Built.");
+  },
+
   async "an unsaved buffer is edited as it stands, and saved only on a yes"({ disk, model, editor, chat }) {
     disk.write("draft.txt", "saved\n");
     await editor.open("draft.txt");

@@ -41,7 +41,8 @@ local function tool(block)
   local lines =
     { line(text.one_line(block.text), "OgMuted", TOOL_SIGNS[block.status] or { "…", "OgMuted" }) }
   local has_run = block.status == "ok" and vim.startswith(block.text, "bash ")
-  if (block.output or ""):find("%S") and (has_run or block.status == "failed") then
+  local is_running = block.status == nil
+  if (block.output or ""):find("%S") and (is_running or has_run or block.status == "failed") then
     local output = text.lines(vim.trim(block.output))
     if #output > OUTPUT_LINES then
       table.insert(lines, line("  ⋮ " .. text.count(#output - OUTPUT_LINES, "line"), "OgMuted"))
