@@ -51,7 +51,19 @@ pub fn parse(source: &str) -> Script {
     }
     // In odd corners the grammar parts words otherwise than a shell does, and reports no error.
     script.is_plain &= split(source).as_ref() == Some(&script.commands);
+    script.is_plain &= !script.commands.iter().any(|words| names_a_variable(words));
     script
+}
+
+/// In bash, these options take a variable's name. That can set PATH, or run a command in a subscript.
+fn names_a_variable(words: &[String]) -> bool {
+    let mut words = words.iter().skip_while(|word| ["builtin", "command", "time"].contains(&word.as_str()));
+    let option = match words.next().map(String::as_str) {
+        Some("printf" | "test" | "[") => 'v',
+        Some("wait") => 'p',
+        _ => return false,
+    };
+    words.any(|word| word.starts_with('-') && word.contains(option))
 }
 
 /// The commands by POSIX's rules for tokens, if there are only literal words, separators, comments

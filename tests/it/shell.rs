@@ -79,8 +79,10 @@ fn output_is_bounded_and_stays_text() {
 #[test]
 fn an_allow_rule_must_cover_every_command_and_redirection() {
     let project = Project::new(&[]);
-    project.configure("[permissions]\nallow = ['echo *']");
+    project.configure("[permissions]\nallow = ['echo *', 'printf *', 'test *']");
     let riders = [
+        "printf -v 'a[$(touch m)]' x",
+        "test -v 'a[$(touch m)]'",
         "echo a && touch m",
         "echo a; touch m",
         "echo a\ntouch m",
