@@ -20,7 +20,7 @@ pub struct Cli {
     #[arg(long, global = true, value_name = "ID")]
     pub model: Option<String>,
 
-    /// What goes ahead unasked [default: none]
+    /// What goes ahead unasked [default: draft at a terminal, or else none]
     #[arg(long, global = true, value_name = "WHAT", ignore_case = true)]
     pub approve: Option<Approve>,
 
@@ -140,6 +140,9 @@ pub enum Internal {
     #[cfg(unix)]
     Supervise {
         parent: u32,
+        /// The namespaces to run it in.
+        #[arg(long)]
+        join: Option<String>,
         #[arg(last = true)]
         program: Vec<std::ffi::OsString>,
     },
@@ -149,6 +152,10 @@ pub enum Internal {
         #[arg(last = true)]
         program: Vec<std::ffi::OsString>,
     },
+    #[cfg(target_os = "linux")]
+    HoldNetwork,
+    #[cfg(target_os = "linux")]
+    HoldDraft,
     #[cfg(feature = "web")]
     Markdown,
 }

@@ -14,6 +14,7 @@ mod child;
 mod cli;
 mod config;
 mod conversation;
+mod executor;
 mod lsp;
 mod map;
 #[cfg(feature = "mcp")]
@@ -51,7 +52,7 @@ pub mod internals {
     pub use crate::protocol::*;
     pub use crate::provider::{Delta, Error, Stop, frames, repair, reply_builder, wire};
     pub use crate::review::{Hunk, merge};
-    pub use crate::shell::{parse, rules};
+    pub use crate::shell::{effects, parse, rules};
     pub use crate::text::{Splice, diff, endings};
     pub use crate::tools::fuzzy_match;
     pub use crate::workspace::RelPath;
@@ -69,7 +70,7 @@ use crate::term::Exit;
 pub fn main() -> ExitCode {
     let arguments = || std::env::args_os().skip(1);
     let ran = match arguments().next().filter(|first| first == child::INTERNAL) {
-        Some(_) => Internal::try_parse_from(arguments()).map(|job| block_on(internal(job))),
+        Some(_) => Internal::try_parse_from(arguments()).map(internal),
         None => Cli::try_parse().map(|cli| block_on(serve(cli))),
     };
     ran.map_or_else(
@@ -102,12 +103,24 @@ async fn serve(cli: Cli) -> Result<u8> {
     Ok(exit? as u8)
 }
 
-async fn internal(job: Internal) -> Result<u8> {
+/// Those that enter namespaces must do so while the process has one thread, and no runtime.
+fn internal(job: Internal) -> Result<u8> {
     match job {
+        #[cfg(target_os = "linux")]
+        Internal::Supervise { parent, join: Some(terms), program } => {
+            match shell::namespace::join(&terms, parent)? {
+                shell::namespace::Joined::Inside { parent } => block_on(child::supervise(parent, &program)),
+                shell::namespace::Joined::Outside(inner) => block_on(shell::namespace::relay(inner, parent)),
+            }
+        }
         #[cfg(unix)]
-        Internal::Supervise { parent, program } => child::supervise(parent, &program).await,
+        Internal::Supervise { parent, program, .. } => block_on(child::supervise(parent, &program)),
         #[cfg(target_os = "linux")]
         Internal::Confine { terms, program } => match shell::sandbox::confine(&terms, &program)? {},
+        #[cfg(target_os = "linux")]
+        Internal::HoldNetwork => shell::namespace::hold_network(),
+        #[cfg(target_os = "linux")]
+        Internal::HoldDraft => shell::namespace::hold_draft(),
         #[cfg(feature = "web")]
         Internal::Markdown => Ok(term::filter(web::to_markdown)? as u8),
     }

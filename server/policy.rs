@@ -1,10 +1,13 @@
 //! What may go ahead, what the user is asked, and what is refused. These are pure functions.
 
 use crate::config::Approve;
-use crate::protocol::{Interactivity, Mode, Settings};
-use crate::shell::{self, RuleMatch, Rules};
+use crate::protocol::{self, Interactivity, Mode, Settings};
+use crate::shell::{RuleMatch, Rules, effects};
 
 const OUTSIDE_SANDBOX: &str = "This runs outside the sandbox, with all your rights.";
+const WITH_NETWORK: &str = "This can use the network.";
+const DRAFT_WITH_NETWORK: &str = "This runs in the draft, and can use the network.";
+const INSTALLS_STAY: &str = "What it installs stays in the draft.";
 #[cfg(feature = "web")]
 const PRIVATE_HOST: &str = "This host is on this machine or a private network.";
 
@@ -13,6 +16,7 @@ pub enum Action<'a> {
     Command {
         script: &'a str,
         confinement: Confinement,
+        network: NetworkUse,
     },
     /// A call to a tool of a plugin or an MCP server.
     ExternalTool {
@@ -28,12 +32,28 @@ pub enum Action<'a> {
     },
 }
 
+#[derive(Clone)]
 pub enum Confinement {
+    /// It can change only the draft, in which these ignored paths differ from the real ones.
+    Draft {
+        ignored: Vec<String>,
+    },
+    /// There is no draft, and it is known only to read the project.
+    ReadOnly,
     Sandboxed,
     /// There is a sandbox, and the model asks to run without it.
     Escapes,
     /// There is no sandbox, for this reason.
     Unavailable(String),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum NetworkUse {
+    None,
+    /// The config gives every command the network.
+    Configured,
+    /// The model asks for it.
+    Requested,
 }
 
 impl Action<'_> {
@@ -48,20 +68,36 @@ impl Action<'_> {
     }
 
     /// Why it needs more care than usual.
-    pub fn warning(&self) -> Option<&str> {
+    pub fn warning(&self) -> Option<String> {
         match self {
-            Self::Command { confinement: Confinement::Escapes, .. } => Some(OUTSIDE_SANDBOX),
-            Self::Command { confinement: Confinement::Unavailable(why), .. } => Some(why),
+            Self::Command { confinement, network, .. } => match (confinement, network) {
+                (Confinement::Escapes, _) => Some(OUTSIDE_SANDBOX.into()),
+                (Confinement::Unavailable(why), _) => Some(why.clone()),
+                (_, NetworkUse::None) => None,
+                (Confinement::Draft { ignored }, _) if ignored.is_empty() => {
+                    Some(format!("{DRAFT_WITH_NETWORK} {INSTALLS_STAY}"))
+                }
+                (Confinement::Draft { ignored }, _) => {
+                    Some(format!("{DRAFT_WITH_NETWORK} {}", protocol::ignored_in_draft(ignored)))
+                }
+                (_, NetworkUse::Requested) => Some(WITH_NETWORK.into()),
+                (_, NetworkUse::Configured) => None,
+            },
             #[cfg(feature = "web")]
-            Self::Fetch { is_private: true, .. } => Some(PRIVATE_HOST),
+            Self::Fetch { is_private: true, .. } => Some(PRIVATE_HOST.into()),
             _ => None,
         }
+    }
+
+    fn is_in_draft(&self) -> bool {
+        matches!(self, Self::Command { confinement: Confinement::Draft { .. }, .. })
     }
 
     /// Whether it may read or change the real files, so that staged edits must be settled first.
     pub fn uses_files(&self) -> bool {
         match self {
-            Self::Command { script, .. } => !shell::is_read_only(script),
+            Self::Command { confinement: Confinement::Draft { .. } | Confinement::ReadOnly, .. } => false,
+            Self::Command { script, .. } => !effects::ignores_edits(script),
             Self::ExternalTool { .. } => true,
             #[cfg(feature = "web")]
             Self::Fetch { .. } => false,
@@ -70,11 +106,18 @@ impl Action<'_> {
 
     fn match_rules(&self, rules: &Rules) -> RuleMatch {
         match self {
-            Self::Command { script, confinement } => match (rules.judge(script), confinement) {
-                (denied @ RuleMatch::Deny(_), _) => denied,
-                (_, Confinement::Escapes) => RuleMatch::AlwaysAsk(Vec::new()),
-                (other, _) => other,
-            },
+            Self::Command { script, confinement, network } => {
+                match (rules.judge(script), confinement, network) {
+                    (denied @ RuleMatch::Deny(_), ..) => denied,
+                    (_, Confinement::Escapes, _) => RuleMatch::AlwaysAsk(Vec::new()),
+                    (_, _, NetworkUse::Requested) => rules.judge_network(script),
+                    (_, Confinement::Draft { .. } | Confinement::ReadOnly, NetworkUse::None) => {
+                        RuleMatch::Allow
+                    }
+                    (RuleMatch::Ask(_), Confinement::Draft { .. }, _) => rules.judge_network(script),
+                    (other, ..) => other,
+                }
+            }
             Self::ExternalTool { name, .. } => rules.judge_tool(name),
             #[cfg(feature = "web")]
             Self::Fetch { url, is_private, is_approved } => {
@@ -107,6 +150,16 @@ pub enum Ruling {
     },
 }
 
+/// What goes ahead unasked, given the config's word and whether the user once chose drafts.
+pub fn approval_level(configured: Option<Approve>, settings: &Settings, has_chosen_drafts: bool) -> Approve {
+    let is_attended = settings.interactivity != Interactivity::Nobody;
+    match configured {
+        Some(approve) => approve,
+        None if is_attended && (settings.prefers_drafts || has_chosen_drafts) => Approve::Draft,
+        None => Approve::None,
+    }
+}
+
 pub fn decide(action: &Action, approve: Approve, settings: &Settings, rules: &Rules) -> Ruling {
     let (rules, remedy) = match (action.match_rules(rules), settings.mode) {
         (RuleMatch::Deny(rule), _) => {
@@ -117,7 +170,14 @@ pub fn decide(action: &Action, approve: Approve, settings: &Settings, rules: &Ru
                 ),
             };
         }
-        (_, Mode::Patch) => {
+        (_, Mode::Patch) if !action.is_in_draft() && approve == Approve::Draft => {
+            return Ruling::Deny {
+                for_user: "Not run, because --diff runs commands only in the draft.".into(),
+                for_model: "Declined: this run only proposes edits, and runs commands only in the draft."
+                    .into(),
+            };
+        }
+        (_, Mode::Patch) if !action.is_in_draft() => {
             return Ruling::Deny {
                 for_user: "Not run, because --diff runs no command.".into(),
                 for_model: "Declined: this run only proposes edits, and runs no command.".into(),
@@ -159,8 +219,10 @@ pub enum EditRuling {
 pub fn decide_edits(approve: Approve, settings: &Settings) -> EditRuling {
     if settings.mode == Mode::Patch {
         EditRuling::Keep
-    } else if approve >= Approve::Edits {
+    } else if matches!(approve, Approve::Edits | Approve::All) {
         EditRuling::Apply
+    } else if settings.interactivity == Interactivity::Nobody && approve == Approve::Draft {
+        EditRuling::Keep
     } else if settings.interactivity == Interactivity::Nobody {
         EditRuling::Decline
     } else if settings.accepts_later_edits {
@@ -177,7 +239,7 @@ mod tests {
 
     const EVERYONE: [Interactivity; 3] =
         [Interactivity::Editor, Interactivity::Dialog, Interactivity::Nobody];
-    const APPROVALS: [Approve; 3] = [Approve::None, Approve::Edits, Approve::All];
+    const APPROVALS: [Approve; 4] = [Approve::None, Approve::Draft, Approve::Edits, Approve::All];
 
     fn settings(interactivity: Interactivity, mode: Mode) -> Settings {
         Settings { mode, ..Settings::new(Overrides::default(), Review::Turn, interactivity) }
@@ -188,7 +250,12 @@ mod tests {
         let mut config =
             Config { allow: vec!["make *".into()], deny: vec!["rm *".into()], ..Config::default() };
         config.dirs.state = folder.path().to_owned();
-        decide(&Action::Command { script, confinement }, approve, settings, &Rules::load(&config))
+        decide(
+            &Action::Command { script, confinement, network: NetworkUse::None },
+            approve,
+            settings,
+            &Rules::load(&config),
+        )
     }
 
     #[test]

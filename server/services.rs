@@ -1,16 +1,18 @@
 //! What all the conversations and jobs of one project share.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use tokio::sync::Notify;
 
 use crate::config::{Config, Dirs, Overrides};
 use crate::map::Index;
 #[cfg(feature = "mcp")]
 use crate::mcp::McpHost;
 use crate::plugin::PluginHost;
-use crate::workspace::Workspace;
+use crate::shell::view::toolchains;
+use crate::workspace::{SourceTree, Watcher, Workspace};
 
 /// Gives a project's config as it is now, under a client's overrides.
 pub type ConfigSource = Box<dyn Fn(&Path, &Overrides) -> Result<Config> + Send + Sync>;
@@ -22,6 +24,10 @@ pub struct Services {
     #[cfg(feature = "mcp")]
     pub mcp: McpHost,
     pub dirs: Dirs,
+    /// The watcher has seen a source change on disk.
+    pub disk_changed: Arc<Notify>,
+    /// Started for the first draft.
+    watcher: OnceLock<Arc<Watcher>>,
     config_source: ConfigSource,
 }
 
@@ -36,6 +42,8 @@ impl Services {
             #[cfg(feature = "mcp")]
             mcp: McpHost::default(),
             dirs: config.dirs.clone(),
+            disk_changed: Arc::default(),
+            watcher: OnceLock::new(),
             config_source,
         })
     }
@@ -45,6 +53,22 @@ impl Services {
         let config = (self.config_source)(self.workspace.root(), overrides)?;
         self.workspace.reconfigure(&config)?;
         Ok(config)
+    }
+
+    pub fn watcher(&self) -> Option<&Arc<Watcher>> {
+        self.watcher.get()
+    }
+
+    /// The first call walks the source tree, and so blocks.
+    pub fn start_watcher(&self) -> Result<Arc<Watcher>> {
+        if let Some(watcher) = self.watcher() {
+            return Ok(Arc::clone(watcher));
+        }
+        let tree = SourceTree::open(&self.workspace, &self.dirs.home)?;
+        let changed = Arc::clone(&self.disk_changed);
+        let watcher = Watcher::start(tree, toolchains::output_folders(), move || changed.notify_one())
+            .context("og cannot watch the project's files. Raise the sysctl fs.inotify.max_user_instances")?;
+        Ok(Arc::clone(self.watcher.get_or_init(|| watcher)))
     }
 
     pub async fn shut_down(&self) {

@@ -7,7 +7,8 @@ use og::internals::frames::{Frame, Framer, Lines};
 use og::internals::merge::{self, Place};
 use og::internals::parse::parse;
 use og::internals::reply_builder::ReplyBuilder;
-use og::internals::rules::{self, RuleMatch, Rules};
+use og::internals::effects;
+use og::internals::rules::{RuleMatch, Rules};
 use og::internals::wire::{self, Converse, Wire, WireRequest};
 use og::internals::{
     Approval, ApprovalId, ApprovalKind, Config, Delta, Error, Event, Hunk, Message, NoticeKind, Prompt,
@@ -159,7 +160,7 @@ fn shell(input: &[u8]) {
     let mut script = parse(&source);
     let ruling = judge(Vec::new(), vec!["git push *".into()]);
     if !script.is_plain {
-        return assert!(!rules::is_read_only(&source) && ruling != RuleMatch::Allow);
+        return assert!(!effects::ignores_edits(&source) && ruling != RuleMatch::Allow);
     }
     script.commands.retain(|words| !words.is_empty());
     assert_eq!(posix_commands(&source).as_ref(), Some(&script.commands));
@@ -251,6 +252,7 @@ fn transcript(input: &[u8]) {
                     accepts_hunks: 0,
                     rules: Vec::new(),
                     warning: None,
+                    offer: None,
                 };
                 Event::ApprovalOpened {
                     approval: Approval { id: ApprovalId(id), revision: Revision(0), kind },

@@ -6,8 +6,8 @@ use agent_client_protocol::v1::schema::{
 
 use super::session::AcpSession;
 use crate::protocol::{
-    Approval, ApprovalKind, Decision, Event, FilePreview, HunkView, NoticeKind, Operation, Request,
-    SettingChange, Verdict,
+    Approval, ApprovalKind, ConversationStatus, Decision, Event, FilePreview, HunkView, NoticeKind,
+    Operation, Request, SettingChange, Verdict,
 };
 use crate::text::{self, endings};
 use crate::workspace::RelPath;
@@ -17,6 +17,8 @@ enum Choice {
     Accept,
     Always,
     ByHunk,
+    Check,
+    Offer,
     Reject,
 }
 
@@ -25,27 +27,33 @@ impl Choice {
         format!("{self:?}").to_lowercase()
     }
 
+    /// Whether the hunks that are left are not to be asked about now.
+    fn ends_review(self) -> bool {
+        matches!(self, Self::Check | Self::Offer)
+    }
+
     fn option(self, name: impl Into<String>) -> (Self, acp::PermissionOption) {
         let kind = match self {
             Self::Accept => Kind::AllowOnce,
-            Self::Always => Kind::AllowAlways,
+            Self::Always | Self::Offer => Kind::AllowAlways,
             // It accepts nothing yet, so no client may take it for a yes.
-            Self::ByHunk | Self::Reject => Kind::RejectOnce,
+            Self::ByHunk | Self::Check | Self::Reject => Kind::RejectOnce,
         };
         (self, acp::PermissionOption::new(self.id(), name, kind))
     }
 }
 
 impl AcpSession {
-    pub(super) async fn put_to_user(&self, approval: &Approval) -> Option<()> {
+    pub(super) async fn put_to_user(&self, approval: &Approval, status: &ConversationStatus) -> Option<()> {
         let (command, notes, options) = match &approval.kind {
-            ApprovalKind::Edits { .. } => return self.review(approval).await,
+            ApprovalKind::Edits { .. } => return self.review(approval, status).await,
             ApprovalKind::Action { command, rules, warning, .. } => {
                 let always = (!rules.is_empty()).then(|| {
                     Choice::Always.option(format!("Always allow {}", text::printable(&rules.join("; "))))
                 });
                 let options = [Choice::Accept.option("Allow")]
                     .into_iter()
+                    .chain(approval.offer().map(|offer| Choice::Offer.option(offer.title())))
                     .chain(always)
                     .chain([Choice::Reject.option("Reject")]);
                 (command, warning.clone(), options.collect())
@@ -69,25 +77,42 @@ impl AcpSession {
         self.decide(approval.decision(match choice {
             Choice::Accept => Verdict::Accept,
             Choice::Always => Verdict::Always,
-            Choice::ByHunk | Choice::Reject => Verdict::Reject,
+            Choice::Offer => approval.offer()?.verdict(),
+            Choice::ByHunk | Choice::Check | Choice::Reject => Verdict::Reject,
         }))
         .await;
         Some(())
     }
 
     /// A file at a time: some clients show only a request's first diff, or no file's name.
-    async fn review(&self, approval: &Approval) -> Option<()> {
+    async fn review(&self, approval: &Approval, status: &ConversationStatus) -> Option<()> {
+        for line in approval.check_lines() {
+            self.client.show(Event::notice(NoticeKind::Info, line));
+        }
         for file in approval.files() {
-            if self.review_part(approval, &file.path, &file.hunks).await? == Choice::ByHunk {
+            let mut choice = self.review_part(approval, &file.path, &file.hunks, status).await?;
+            if choice == Choice::ByHunk {
                 for hunk in file.hunks.chunks(1) {
-                    self.review_part(approval, &file.path, hunk).await?;
+                    choice = self.review_part(approval, &file.path, hunk, status).await?;
+                    if choice.ends_review() {
+                        break;
+                    }
                 }
+            }
+            if choice.ends_review() {
+                break;
             }
         }
         Some(())
     }
 
-    async fn review_part(&self, approval: &Approval, path: &RelPath, hunks: &[HunkView]) -> Option<Choice> {
+    async fn review_part(
+        &self,
+        approval: &Approval,
+        path: &RelPath,
+        hunks: &[HunkView],
+        status: &ConversationStatus,
+    ) -> Option<Choice> {
         let ids: Vec<_> = hunks.iter().map(|hunk| hunk.id).collect();
         let named: Vec<_> = hunks.iter().map(|hunk| hunk.describe(path)).collect();
         let is_many_edits = hunks.len() > 1 && hunks.iter().all(|hunk| hunk.operation == Operation::Edit);
@@ -97,11 +122,21 @@ impl AcpSession {
             format!("Apply {}", named.join(", "))
         });
         let previews = self.project.preview(&self.id, Some(ids.clone())).await.ok()?;
-        let diffs: Vec<_> = previews.iter().filter_map(|file| self.diff(file)).collect();
+        let mut diffs: Vec<_> = previews.iter().filter_map(|file| self.diff(file)).collect();
+        for hunk in hunks
+            .iter()
+            .filter(|hunk| matches!(hunk.operation, Operation::Binary | Operation::Mode | Operation::Link))
+        {
+            diffs.push(text::fenced("diff", &text::printable(&hunk.diff)).into());
+        }
         let call = self.start_edit_call(&title, diffs.clone());
-        let mut options =
-            vec![Choice::Accept.option("Apply"), Choice::Always.option("Apply, and all later edits")];
         // A client that offers one option of each kind takes the last.
+        let mut options = vec![Choice::Accept.option("Apply")];
+        options.extend(status.offer().map(|(_, offer)| Choice::Offer.option(offer.title())));
+        options.push(Choice::Always.option("Apply, and all later edits"));
+        if !approval.checks().is_empty() && !status.is_running {
+            options.push(Choice::Check.option("Run the checks again"));
+        }
         if hunks.len() > 1 {
             options.push(Choice::ByHunk.option("Decide hunk by hunk"));
         }
@@ -118,9 +153,16 @@ impl AcpSession {
             *self.accepts_later_edits.lock() = true;
             self.project.notify(Request::Configure(self.id.clone(), SettingChange::AcceptLaterEdits));
         }
-        if choice != Choice::ByHunk {
-            let verdict = if choice == Choice::Reject { Verdict::Reject } else { Verdict::Accept };
-            self.decide(Decision { hunks: Some(ids), ..approval.decision(verdict) }).await;
+        let on_hunks = |verdict| Decision { hunks: Some(ids), ..approval.decision(verdict) };
+        match choice {
+            Choice::Accept | Choice::Always => self.decide(on_hunks(Verdict::Accept)).await,
+            Choice::Reject => self.decide(on_hunks(Verdict::Reject)).await,
+            Choice::Offer => {
+                let (command, offer) = status.offer()?;
+                self.decide(command.decision(offer.verdict())).await;
+            }
+            Choice::Check => self.project.check(&self.id).await.ok()?,
+            Choice::ByHunk => {}
         }
         self.client.finish(call, choice != Choice::Reject, ToolCallUpdateFields::new());
         Some(choice)

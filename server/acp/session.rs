@@ -48,6 +48,7 @@ struct Stream {
 struct Heard {
     ending: Option<Ending>,
     error: Option<String>,
+    has_worked_in_place: bool,
     /// The question that was last asked, once for each time in a row.
     asked: Vec<Approval>,
 }
@@ -141,9 +142,12 @@ impl AcpSession {
         let mut stream = self.updates.lock().await;
         let mut heard = Heard::default();
         while let Some(status) = self.next_pause(&mut stream, &mut heard, cancel).await? {
-            match status.approvals.into_iter().next() {
+            match status.next_question() {
                 Some(approval) if !cancel.is_cancelled() => {
-                    self.ask(approval, &mut stream.updates, &mut heard, cancel).await
+                    self.ask(approval.clone(), &status, &mut stream.updates, &mut heard, cancel).await
+                }
+                _ if std::mem::take(&mut heard.has_worked_in_place) => {
+                    self.project.notify(Request::ShowChanges(self.id.clone()));
                 }
                 _ => break,
             }
@@ -194,6 +198,7 @@ impl AcpSession {
     async fn ask(
         &self,
         approval: Approval,
+        status: &ConversationStatus,
         updates: &mut Updates,
         heard: &mut Heard,
         cancel: &CancellationToken,
@@ -203,7 +208,7 @@ impl AcpSession {
         if heard.asked.len() > MAX_REPEATED_QUESTIONS {
             return self.cancel();
         }
-        let mut answer = std::pin::pin!(self.put_to_user(&approval));
+        let mut answer = std::pin::pin!(self.put_to_user(&approval, status));
         loop {
             tokio::select! {
                 answered = &mut answer => return if answered.is_none() { self.cancel() },
@@ -230,6 +235,9 @@ impl AcpSession {
                     heard.ending = Some(reason);
                     heard.error = error;
                 }
+                Event::WorkedInPlace => heard.has_worked_in_place = true,
+                // The checks were run again, so the same question is no sign of a client that loops.
+                Event::TurnStarted { .. } => heard.asked.clear(),
                 event => self.client.show(event),
             },
             Update::AppliedUnasked(_, files) => self.show_applied(&files),

@@ -6,7 +6,7 @@ use agent_client_protocol::v1::schema::{self as acp, SessionUpdate, ToolCallStat
 
 use super::Client;
 use crate::message::Status;
-use crate::protocol::{Event, NoticeKind, UsageView};
+use crate::protocol::{AppliedHunk, Event, NoticeKind, UsageView};
 use crate::sync::Lock;
 use crate::text;
 
@@ -80,6 +80,13 @@ impl SessionUpdates {
             }
             Event::Usage(UsageView { input, output, window, .. }) => {
                 SessionUpdate::UsageUpdate(acp::UsageUpdate::new((input + output) as u64, window as u64))
+            }
+            Event::Notice { ref text, .. }
+                if let Some((id, place, diff)) = AppliedHunk::parse_notice(text) =>
+            {
+                let title = text::one_line(&format!("Hunk {id} · {place}"), 500);
+                let diff = text::fenced("diff", &text::printable(diff));
+                SessionUpdate::AgentMessageChunk(chunk(format!("\n\n> {title}\n\n{diff}")))
             }
             Event::Notice { kind, text } if kind != NoticeKind::Prompt => {
                 SessionUpdate::AgentMessageChunk(chunk(format!("\n\n> {}\n\n", text::one_line(&text, 2000))))

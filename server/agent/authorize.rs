@@ -2,16 +2,21 @@
 
 use super::outcome::ToolOutcome;
 use super::{Question, Turn, TurnError};
+use crate::config::{Approve, draft_choice};
 use crate::message::Status;
 use crate::policy::{self, Action, Ruling};
-use crate::protocol::{ApprovalKind, Decision, Interactivity, NoticeKind, Verdict};
+use crate::protocol::{ApprovalKind, Decision, Interactivity, NoticeKind, Offer, Verdict};
 use crate::shell::Rules;
 use crate::text;
+
+const DRAFTS_ON_OFFER: &str = "og can run commands unasked in a draft, which changes nothing of yours until you accept it. To use drafts from now on, choose that below, or send /draft.";
 
 pub enum Permission {
     Granted,
     /// With the result that the model gets instead.
     Refused(ToolOutcome),
+    /// The user chose drafts, so the command is to run in one instead.
+    UseDraft,
 }
 
 impl Permission {
@@ -31,8 +36,20 @@ impl Permission {
 impl Turn<'_> {
     /// Once an action that uses files is granted, the accepted edits are on disk.
     pub(super) async fn authorize(&mut self, action: &Action<'_>) -> Result<Permission, TurnError> {
-        let ruling =
-            policy::decide(action, self.config.approve, &self.context.settings, &Rules::load(&self.config));
+        self.authorize_with(action, None).await
+    }
+
+    /// The same, where a question also makes this offer. Once the user has taken the offer to work
+    /// in place, it covers every action that comes with it.
+    pub(super) async fn authorize_with(
+        &mut self,
+        action: &Action<'_>,
+        offer: Option<Offer>,
+    ) -> Result<Permission, TurnError> {
+        let is_covered = self.works_in_place && offer == Some(Offer::InPlace);
+        let approve = if is_covered { Approve::All } else { self.approve };
+        let offer = if self.works_in_place { None } else { offer };
+        let ruling = policy::decide(action, approve, &self.context.settings, &Rules::load(&self.config));
         let uses_files = action.uses_files();
         if uses_files && !matches!(ruling, Ruling::Deny { .. }) {
             self.offer_edits().await?;
@@ -41,8 +58,8 @@ impl Turn<'_> {
             }
         }
         let mut permission = match ruling {
-            Ruling::Allow { rules } => self.ask_about(action, rules, true).await?,
-            Ruling::Ask { rules } => self.ask_about(action, rules, false).await?,
+            Ruling::Allow { rules } => self.ask_about(action, rules, true, offer).await?,
+            Ruling::Ask { rules } => self.ask_about(action, rules, false, offer).await?,
             Ruling::Decline { rules, remedy } => self.decline(action, rules, &remedy).await?,
             Ruling::Deny { for_user, for_model } => {
                 self.context.notify(NoticeKind::Review, for_user);
@@ -59,16 +76,32 @@ impl Turn<'_> {
     }
 
     async fn ask_about(
-        &self,
+        &mut self,
         action: &Action<'_>,
         rules: Vec<String>,
         is_allowed: bool,
+        mut offer: Option<Offer>,
     ) -> Result<Permission, TurnError> {
-        let decision = self.context.ask(self.question(action, rules.clone(), is_allowed)).await?;
+        if offer == Some(Offer::Draft) {
+            if is_allowed || std::mem::replace(&mut self.memory.has_offered_drafts, true) {
+                offer = None;
+            } else {
+                self.context.show(NoticeKind::Info, DRAFTS_ON_OFFER);
+            }
+        }
+        let decision = self.context.ask(self.question(action, rules.clone(), is_allowed, offer)).await?;
         let decision = decision.ok_or(TurnError::Cancelled)?;
         match decision.verdict {
             Verdict::Reject => return Ok(Permission::rejected(decision)),
             Verdict::Accept => {}
+            Verdict::InPlace => self.works_in_place = true,
+            Verdict::Draft => {
+                if let Err(error) = draft_choice::save(&self.config.dirs) {
+                    self.context.notify(NoticeKind::Error, format!("{error:#}"));
+                }
+                self.approve = Approve::Draft;
+                return Ok(Permission::UseDraft);
+            }
             Verdict::Always => {
                 if let Err(error) = Rules::load(&self.config).save(&rules) {
                     self.context.notify(NoticeKind::Error, format!("{error:#}"));
@@ -85,7 +118,7 @@ impl Turn<'_> {
         rules: Vec<String>,
         remedy: &str,
     ) -> Result<Permission, TurnError> {
-        self.context.ask(self.question(action, rules, false)).await?;
+        self.context.ask(self.question(action, rules, false, None)).await?;
         let command = text::one_line(&action.describe(), 100);
         self.context.notify(NoticeKind::Review, format!("Declined the command {command}. {remedy}"));
         let why = action.warning().map(|warning| format!(" {warning}")).unwrap_or_default();
@@ -94,9 +127,16 @@ impl Turn<'_> {
         )))
     }
 
-    fn question(&self, action: &Action, rules: Vec<String>, is_allowed: bool) -> Question {
-        let warning = action.warning().map(str::to_owned);
-        let kind = ApprovalKind::Action { command: action.describe(), accepts_hunks: 0, rules, warning };
+    fn question(
+        &self,
+        action: &Action,
+        rules: Vec<String>,
+        is_allowed: bool,
+        offer: Option<Offer>,
+    ) -> Question {
+        let warning = action.warning();
+        let kind =
+            ApprovalKind::Action { command: action.describe(), accepts_hunks: 0, rules, warning, offer };
         let follows_edits =
             action.uses_files() && self.context.settings.interactivity != Interactivity::Nobody;
         Question { kind, is_allowed, follows_edits }

@@ -4,14 +4,15 @@ use anyhow::{Result, anyhow};
 use futures_util::StreamExt;
 
 use super::outcome::ToolOutcome;
-use super::{HistoryChange, Turn, TurnError};
+use super::{HistoryChange, Turn, TurnError, commands, draft};
 use crate::blobs::Blob;
+use crate::config::Approve;
 use crate::map::syntax;
 use crate::message::{Call, Message, Status, ToolResult};
 use crate::protocol::Event;
 use crate::review::{ChangeSet, Outdated, StagedSnapshot};
 use crate::text;
-use crate::tools::{self, MAX_RESULT_BYTES, Plan, ToolContext};
+use crate::tools::{self, MAX_RESULT_BYTES, Plan, TmpFolder, ToolContext};
 
 const PARALLEL_READS: usize = 8;
 /// A change is planned again when a decision on its file overtakes it.
@@ -59,6 +60,12 @@ impl Turn<'_> {
     async fn run_group(&mut self, group: &[Call]) -> Result<Vec<ToolOutcome>, TurnError> {
         let paths = group.iter().filter_map(|call| tools::path(call, &self.context.services.workspace));
         self.context.pull(paths.collect()).await?;
+        let workspace = &self.context.services.workspace;
+        let is_about_tmp = |call: &Call| tools::path_in_tmp(&call.arguments, workspace).is_some();
+        if self.approve == Approve::Draft && group.iter().any(is_about_tmp) {
+            // With no draft there is no such folder, and the tool says that the path is outside.
+            draft::open(self.context, &self.config).await?.ok();
+        }
         if let [call] = group {
             return Ok(vec![self.run_call(call).await?]);
         }
@@ -98,11 +105,16 @@ impl Turn<'_> {
 
     pub(super) async fn tool_context(&self) -> Result<ToolContext> {
         let (staged, read_versions) = self.context.snapshot().await?;
+        let executor = &self.context.executor;
+        let output = executor.draft_output();
         Ok(ToolContext {
             staged,
             read_versions,
             index: self.context.services.index.clone(),
             skills: self.skills.clone(),
+            tmp: executor.tmp().map(|folder| TmpFolder { folder, is_writable: output.is_some() }),
+            output: output.unwrap_or_default(),
+            path_prefix: "",
             result_bytes: self.result_bytes(),
             cancel: self.context.cancel.clone(),
         })
@@ -130,7 +142,9 @@ impl Turn<'_> {
                 Ok(ToolOutcome::of(Ok(answer)))
             }
             Ok(Plan::Stage { .. }) => Err(anyhow!("a tool that only reads planned a change").into()),
-            Ok(Plan::Run { script, unsandboxed }) => self.run_command(call, &script, unsandboxed).await,
+            Ok(Plan::WriteTmp(changes)) => Ok(ToolOutcome::of(self.write_tmp(changes).await)),
+            Ok(Plan::Run(request)) => self.run_command(call, &request).await,
+            Ok(Plan::Job(request)) => self.use_job(call, request).await,
             Ok(Plan::External(tool)) => self.call_external(call, &tool).await,
             #[cfg(feature = "web")]
             Ok(Plan::Fetch { url, offset }) => self.fetch(url, offset).await,
@@ -156,12 +170,19 @@ impl Turn<'_> {
         if let Err(outdated) = self.context.stage(staging).await? {
             return Ok(Err(outdated));
         }
+        message = commands::with_remarks(&message, self.update_draft_for_jobs().await?);
         if !syntax_errors.is_empty() {
             self.broke_syntax = true;
             message += "\nThis introduced a syntax error. Mend it before the user sees it:\n";
             message += &syntax_errors.join("\n");
         }
         Ok(Ok(ToolOutcome { changed_project: true, ..ToolOutcome::new(Status::Ok, message) }))
+    }
+
+    async fn write_tmp(&self, changes: ChangeSet) -> Result<String> {
+        let executor = self.context.executor.clone();
+        tokio::task::spawn_blocking(move || executor.write_tmp(&changes)).await??;
+        Ok("Written. Commands see it, and it is no part of the proposal.".into())
     }
 
     async fn finish(&self, call: &Call, outcome: ToolOutcome) -> Result<()> {

@@ -1,181 +1,123 @@
-//! Runs shell commands and other programs' tools, which work on the user's real files.
+//! Decides where a shell command runs, and words its result.
 
-use std::io;
-
-use anyhow::Result;
-
-use super::authorize::Permission;
 use super::outcome::ToolOutcome;
-use super::{Turn, TurnError};
-use crate::child::EndMarker;
+use super::{Turn, TurnContext, TurnError, draft};
+use crate::config::{Approve, Config};
 use crate::message::{Call, Status};
-use crate::policy::{Action, Confinement};
-use crate::protocol::{Event, NoticeKind};
-use crate::shell::sandbox::{self, Backend, Sandbox};
-use crate::shell::{self, Exit, Script};
+use crate::policy::NetworkUse;
+use crate::protocol::{Event, JobId, NoticeKind};
+use crate::shell::{Exit, Process, Script, effects};
 use crate::text;
-use crate::tools::{ExternalTool, MAX_RESULT_BYTES};
-use crate::workspace::RelPath;
+use crate::tools::{CommandRequest, MAX_RESULT_BYTES};
 
 /// Room in a result for og's remarks after a command's output.
-const REMARK_BYTES: usize = 4096;
+const REMARK_BYTES: usize = 8192;
+const LEFT_PROCESSES: &str =
+    "What this started with & has ended with it. To keep a server running, send it with background=true.";
 
-struct Finished {
-    exit: Exit,
-    output: String,
-    /// The sandbox's part in a failure, if it seems to have had one.
-    explanation: Option<String>,
+pub(super) struct Finished {
+    pub exit: Exit,
+    pub output: String,
+    /// What og has to add, such as the sandbox's part in a failure.
+    pub remarks: Vec<String>,
 }
 
 impl Turn<'_> {
-    pub(super) async fn call_external(
-        &mut self,
-        call: &Call,
-        tool: &ExternalTool,
-    ) -> Result<ToolOutcome, TurnError> {
-        let action = Action::ExternalTool { name: &call.name, arguments: &call.arguments };
-        if let Permission::Refused(outcome) = self.authorize(&action).await? {
-            return Ok(outcome);
-        }
-        let calling = self.context.unless_cancelled(tool.call(&call.arguments, &self.config));
-        let answer = self.context.record_changes(async |_| calling.await).await?;
-        self.context.warn_once(self.external_tools.problems());
-        let mut outcome = answer.map_or_else(|_| ToolOutcome::interrupted(), ToolOutcome::of);
-        let length = outcome.text.len();
-        if length > self.result_bytes() {
-            let head = text::head(&outcome.text, self.result_bytes());
-            outcome.text = format!("{head}\n[Cut here, of {length} bytes. Ask for less.]");
-        }
-        outcome.changed_project = outcome.status == Status::Ok;
-        Ok(outcome)
-    }
-
     pub(super) async fn run_command(
         &mut self,
         call: &Call,
-        script: &Script,
-        unsandboxed: bool,
+        request: &CommandRequest,
     ) -> Result<ToolOutcome, TurnError> {
-        let mut backend = Backend::of(&self.config).await;
-        let confinement = self.announce_sandbox(backend, unsandboxed);
-        backend.take_if(|_| unsandboxed);
-        let action = Action::Command { script: &script.source, confinement };
-        if let Permission::Refused(outcome) = self.authorize(&action).await? {
-            return Ok(outcome);
+        if request.script.is_background
+            && let Err(error) = self.context.executor.jobs.check_room()
+        {
+            return Ok(ToolOutcome::of(Err(error)));
         }
-        let caveats = self.caveats().await?;
-        let context = self.context;
-        let finished = if action.uses_files() {
-            context
-                .record_changes(async |end_marker| self.run_confined(call, script, backend, end_marker).await)
-                .await?
-        } else {
-            self.run_confined(call, script, backend, None).await
-        };
-        Ok(match finished {
-            Ok(finished) => {
-                let mut outcome = self.describe(finished, caveats);
-                outcome.changed_project = outcome.status == Status::Ok && action.uses_files();
-                outcome
+        let is_real =
+            request.is_real || request.is_unsandboxed || effects::writes_to_git(&request.script.source);
+        loop {
+            let mut lacks_draft = false;
+            if self.approve == Approve::Draft {
+                match draft::open(self.context, &self.config).await? {
+                    Ok(()) if is_real => {}
+                    Ok(()) => return self.run_in_draft(call, request).await,
+                    Err(why) => {
+                        let notice =
+                            format!("Commands run on your real files, because no draft can be made: {why:#}");
+                        self.context.show_once(NoticeKind::Warning, notice);
+                        lacks_draft = true;
+                    }
+                }
             }
-            Err(error) => {
-                ToolOutcome::new(Status::Failed, format!("Error: the command could not start: {error}."))
+            // `None` says that the user has just chosen drafts.
+            if let Some(outcome) = self.run_in_place(call, request, is_real, lacks_draft).await? {
+                return Ok(outcome);
             }
-        })
-    }
-
-    /// Says once which sandbox is in force, and gives how this command is confined.
-    fn announce_sandbox(&self, backend: Option<&Backend>, unsandboxed: bool) -> Confinement {
-        let Some(backend) = backend else {
-            let why = sandbox::absence(&self.config);
-            self.context.show_once(NoticeKind::Warning, why.clone());
-            return Confinement::Unavailable(why);
-        };
-        let kind = if backend.is_whole() { NoticeKind::Info } else { NoticeKind::Warning };
-        self.context.show_once(kind, format!("Sandbox: {}", backend.describe(&self.config)));
-        if unsandboxed { Confinement::Escapes } else { Confinement::Sandboxed }
-    }
-
-    /// What the model should know about the text that a command sees.
-    async fn caveats(&self) -> Result<Vec<String>> {
-        let (staged, _) = self.context.snapshot().await?;
-        let mut caveats = Vec::new();
-        if !staged.proposal.is_empty() {
-            caveats.push("Staged edits are not on disk yet, so this did not see them.".to_owned());
         }
-        let unsaved = tokio::task::spawn_blocking(move || staged.base.unsaved()).await?;
-        if !unsaved.is_empty() {
-            let paths = RelPath::list(unsaved.keys());
-            caveats.push(format!("This did not see the unsaved changes in the editor to: {paths}."));
+    }
+}
+
+pub(super) fn network_use(wants_network: bool, config: &Config) -> NetworkUse {
+    if config.sandbox.network {
+        NetworkUse::Configured
+    } else if wants_network {
+        NetworkUse::Requested
+    } else {
+        NetworkUse::None
+    }
+}
+
+/// Shows a process's output under the call `id` until it ends. A cancel ends it.
+pub(super) async fn finish(process: Process, id: &str, context: &TurnContext) -> Finished {
+    let show = |text| context.emit(Event::ToolOutput { id: id.to_owned(), text });
+    let exit = match context.unless_cancelled(process.follow(show)).await {
+        Ok(exit) => exit,
+        Err(_) => {
+            process.stop();
+            process.follow(show).await
         }
-        Ok(caveats)
-    }
+    };
+    Finished { exit, output: process.take_output(), remarks: Vec::new() }
+}
 
-    async fn run_confined(
-        &mut self,
-        call: &Call,
-        script: &Script,
-        backend: Option<&'static Backend>,
-        end_marker: Option<EndMarker>,
-    ) -> io::Result<Finished> {
-        let run = async |turn: &Self, sandbox: Option<&Sandbox>| {
-            let show = |text| turn.context.emit(Event::ToolOutput { id: call.id.clone(), text });
-            shell::run(script, sandbox, &turn.config, end_marker.as_ref(), &turn.context.cancel, show).await
-        };
-        let Some(backend) = backend else {
-            let (exit, output) = run(self, None).await?;
-            return Ok(Finished { exit, output, explanation: None });
-        };
-        let mut sandbox = self.prepare_sandbox(backend).await?;
-        let (exit, output) = loop {
-            let (exit, output) = run(self, Some(&sandbox)).await?;
-            if exit != Exit::Code(1) || !sandbox.drop_vanished(&output) {
-                break (exit, output);
-            }
-        };
-        for path in sandbox.breaches() {
-            let path = path.display();
-            let warning = format!(
-                "{path} changed while the command ran. It can make git run programs: read it before you use git."
-            );
-            self.context.notify(NoticeKind::Warning, warning);
-        }
-        let explanation = sandbox.explain(&output, exit != Exit::Code(0));
-        Ok(Finished { exit, output, explanation })
-    }
+pub(super) fn started_job(id: JobId, remarks: Vec<String>) -> ToolOutcome {
+    ToolOutcome::new(Status::Ok, with_remarks(&format!("Started job {id}."), remarks))
+}
 
-    async fn prepare_sandbox(&mut self, backend: &'static Backend) -> io::Result<Sandbox> {
-        let folder = match self.memory.temporary_folder.take() {
-            // The system may clean its temporary files while an editor stays open.
-            Some(folder) if folder.path().is_dir() => folder,
-            _ => sandbox::temporary_folder()?,
-        };
-        let temporary = self.memory.temporary_folder.insert(folder).path().to_owned();
-        let config = self.config.clone();
-        Ok(tokio::task::spawn_blocking(move || Sandbox::new(backend, &config, &temporary)).await?)
-    }
+pub(super) fn not_started(error: &anyhow::Error) -> ToolOutcome {
+    ToolOutcome::new(Status::Failed, format!("Error: the command could not start: {error:#}."))
+}
 
-    fn describe(&self, finished: Finished, caveats: Vec<String>) -> ToolOutcome {
-        let (status, ending) = match finished.exit {
+impl Finished {
+    pub fn into_outcome(self, script: &Script) -> ToolOutcome {
+        let (status, ending) = match self.exit {
             Exit::Code(0) => (Status::Ok, None),
             Exit::Code(code) => (Status::Failed, Some(format!("Exit code {code}."))),
             Exit::Signalled => (Status::Failed, Some("Ended by a signal.".into())),
             Exit::TimedOut(limit) => {
                 let seconds = limit.as_secs();
-                (
-                    Status::Failed,
-                    Some(format!(
-                        "Timed out after {seconds} s and was ended. Give a longer timeout, or run something shorter."
-                    )),
-                )
+                let advice = "Give a longer timeout, or run a server with background=true.";
+                (Status::Failed, Some(format!("Timed out after {seconds} s and was ended. {advice}")))
             }
-            Exit::Cancelled => (Status::Cancelled, Some(ToolOutcome::interrupted().text)),
+            Exit::Stopped => (Status::Cancelled, Some(ToolOutcome::interrupted().text)),
         };
-        let mut text = text::clip(&finished.output, MAX_RESULT_BYTES - REMARK_BYTES).into_owned();
-        for remark in ending.into_iter().chain(finished.explanation).chain(caveats) {
-            text += &format!("\n[{remark}]");
+        let mut remarks = Vec::from_iter(ending);
+        if script.source.contains('&')
+            && self.exit.code().is_some()
+            && effects::leaves_processes(&script.source)
+        {
+            remarks.push(LEFT_PROCESSES.into());
         }
-        let exit = if let Exit::Code(code) = finished.exit { Some(code) } else { None };
-        ToolOutcome { exit, ..ToolOutcome::new(status, text.trim_start_matches('\n')) }
+        remarks.extend(self.remarks);
+        let text = with_remarks(&self.output, remarks);
+        ToolOutcome { exit: self.exit.code(), ..ToolOutcome::new(status, text) }
     }
+}
+
+pub(super) fn with_remarks(output: &str, remarks: Vec<String>) -> String {
+    let mut text = text::clip(output, MAX_RESULT_BYTES - REMARK_BYTES).into_owned();
+    for remark in remarks {
+        text += &format!("\n[{remark}]");
+    }
+    text.trim_start_matches('\n').to_owned()
 }

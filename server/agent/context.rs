@@ -9,9 +9,10 @@ use tokio_util::sync::CancellationToken;
 use super::outcome::TurnError;
 use crate::child::EndMarker;
 use crate::config::Approve;
+use crate::executor::Executor;
 use crate::message::{Message, Prefix, Usage};
 use crate::protocol::{ApprovalKind, ConversationId, Decision, Event, NoticeKind, Settings, TurnId};
-use crate::review::{HunkSet, Outdated, ReadVersions, StagedSnapshot, Staging};
+use crate::review::{Check, CheckedText, HunkSet, Outdated, ReadVersions, StagedSnapshot, Staging};
 use crate::services::Services;
 use crate::tools::ReadVersion;
 use crate::workspace::RelPath;
@@ -36,6 +37,9 @@ pub enum TurnRequest {
     SaveEdits(Reply<Vec<RelPath>>),
     BeginCommand(Reply<Result<Option<EndMarker>>>),
     EndCommand(Reply<()>),
+    /// With the text that it ran on, if that is still the draft's, and the ignored paths that differ.
+    Checked(Check, Option<Arc<CheckedText>>, Vec<String>),
+    WorkedInPlace,
     SyncLog(Reply<()>),
     Emit(Event),
     EmitOnce(NoticeKind, String),
@@ -83,6 +87,7 @@ pub struct TurnContext {
     /// As they were when the turn began.
     pub settings: Settings,
     pub services: Arc<Services>,
+    pub executor: Arc<Executor>,
     pub cancel: CancellationToken,
     pub send: Box<dyn Fn(TurnRequest) + Send + Sync>,
 }
@@ -171,6 +176,16 @@ impl TurnContext {
     /// Makes the log survive a power cut. Due before each effect.
     pub(super) async fn sync_log(&self) -> Result<(), TurnError> {
         self.wait(TurnRequest::SyncLog).await
+    }
+
+    pub(super) fn add_check(&self, check: Check, text: Option<CheckedText>) {
+        let ignored = self.executor.draft_output().map(|output| output.names.clone()).unwrap_or_default();
+        (self.send)(TurnRequest::Checked(check, text.map(Arc::new), ignored));
+    }
+
+    /// Has the user review this turn's changes, if it made any.
+    pub(super) fn review_afterwards(&self) {
+        (self.send)(TurnRequest::WorkedInPlace);
     }
 
     pub(super) fn emit(&self, event: Event) {

@@ -4,14 +4,18 @@
 
 mod authorize;
 mod calls;
+mod checks;
 mod commands;
 mod compact;
 mod context;
+mod draft;
 #[cfg(feature = "web")]
 mod fetch;
 mod folder_instructions;
 mod guard;
+mod in_place;
 mod inbox;
+mod jobs;
 mod mention;
 mod outcome;
 pub mod prompt;
@@ -29,20 +33,23 @@ pub use self::context::{
 use self::guard::RepeatGuard;
 use self::outcome::TurnError;
 pub use self::outcome::TurnOutcome;
-use crate::config::{Config, Review};
+use crate::config::{Approve, Config, Review, draft_choice};
+use crate::policy;
 use crate::prompts::skills::Skills;
 use crate::protocol::{Interactivity, Mode, NoticeKind};
 use crate::provider::Model;
+use crate::review::Check;
 use crate::tools::{ExternalTools, Toolbox};
 
 /// How long a cancelled turn still waits for its finished edits to be offered.
 const CANCEL_GRACE: Duration = Duration::from_millis(300);
 
-#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Task {
     /// Answer what is in the inbox.
     Answer,
     Compact,
+    /// Run these again in the draft. It needs no model.
+    Check(Vec<Check>),
 }
 
 /// What one turn of a conversation hands on to the next.
@@ -51,8 +58,7 @@ pub struct TurnMemory {
     /// Kept for as long as the config that it came from stands.
     model: Option<(Config, Arc<Model>)>,
     last_token_count: Option<request::TokenCount>,
-    /// `$TMPDIR` for the conversation's commands.
-    temporary_folder: Option<tempfile::TempDir>,
+    has_offered_drafts: bool,
     #[cfg(feature = "web")]
     browsing: fetch::Browsing,
 }
@@ -68,6 +74,9 @@ struct Turn<'a> {
     context: &'a TurnContext,
     memory: &'a mut TurnMemory,
     config: Config,
+    approve: Approve,
+    /// There is no draft, and the user has let this turn go ahead without one.
+    works_in_place: bool,
     model: Arc<Model>,
     tools: Toolbox,
     external_tools: ExternalTools,
@@ -83,13 +92,20 @@ struct Turn<'a> {
 
 pub async fn run_turn(task: Task, context: &TurnContext, memory: &mut TurnMemory) -> TurnOutcome {
     let result = async {
+        if let Task::Check(checks) = task {
+            return checks::run_again(checks, context).await;
+        }
         let mut turn = context.unless_cancelled(Turn::begin(context, memory)).await??;
         let result = match task {
-            Task::Answer => turn.answer().await,
             Task::Compact => turn.compact_on_request().await,
+            _ => turn.answer().await,
         };
         // However the turn ended, finished work is kept.
-        turn.offer_last_edits().await?;
+        let offered = turn.offer_last_edits().await;
+        if turn.works_in_place {
+            context.review_afterwards();
+        }
+        offered?;
         result?;
         if turn.turn_lost_edits {
             return Err(anyhow!(
@@ -115,13 +131,21 @@ impl<'a> Turn<'a> {
                 return Ok(());
             }
             self.run_calls(&calls).await?;
-            if self.config.review.unwrap_or(self.context.settings.review) == Review::Step
-                && !self.broke_syntax
-            {
+            if self.review() == Review::Step && !self.broke_syntax {
                 self.review_step().await?;
             }
         }
         Err(TurnError::StepLimit(self.config.max_steps))
+    }
+
+    fn review(&self) -> Review {
+        let usual = if self.approve == Approve::Draft { Review::Turn } else { self.context.settings.review };
+        self.config.review.unwrap_or(usual)
+    }
+
+    /// What goes ahead unasked, of edits.
+    fn edit_approval(&self) -> Approve {
+        if self.works_in_place { Approve::Edits } else { self.approve }
     }
 
     /// Offers the reply's edits, and waits until they are decided or the user says something instead.
@@ -138,7 +162,7 @@ impl<'a> Turn<'a> {
     }
 
     async fn offer_edits(&mut self) -> Result<OfferedEdits, TurnError> {
-        let offered = self.context.unless_cancelled(self.context.offer_edits(self.config.approve)).await??;
+        let offered = self.context.unless_cancelled(self.context.offer_edits(self.edit_approval())).await??;
         self.reply_lost_edits |= offered.were_lost;
         self.turn_lost_edits |= offered.were_lost;
         Ok(offered)
@@ -151,7 +175,7 @@ impl<'a> Turn<'a> {
             tokio::time::sleep(CANCEL_GRACE).await;
         };
         tokio::select! {
-            offered = self.context.offer_edits(self.config.approve) => self.turn_lost_edits |= offered?.were_lost,
+            offered = self.context.offer_edits(self.edit_approval()) => self.turn_lost_edits |= offered?.were_lost,
             () = gave_up => return Err(TurnError::Cancelled),
         }
         Ok(())
@@ -174,9 +198,12 @@ impl<'a> Turn<'a> {
         if model.takes_tools() {
             tools = Toolbox::new(&config, &external_tools.tools, model.has_small_window());
         }
+        let has_chosen_drafts = config.approve.is_none() && draft_choice::is_made(&config.dirs);
         Ok(Self {
             context,
             memory,
+            approve: policy::approval_level(config.approve, &context.settings, has_chosen_drafts),
+            works_in_place: false,
             config,
             model,
             tools,

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow};
 
 use super::{HistoryChange, Turn, TurnError, compact, prompt};
+use crate::config::Approve;
+use crate::executor;
 use crate::message::{Call, Content, Message, Prefix, Reply, Usage};
 use crate::protocol::{Event, NoticeKind, UsageView};
 use crate::provider::{self, Completion, CompletionRequest, Delta, Kind, Stop};
@@ -68,8 +70,11 @@ impl Turn<'_> {
         let config = self.config.clone();
         let tools = self.tools.clone();
         let window = self.model.window();
-        let (system, warnings) =
-            tokio::task::spawn_blocking(move || prompt::system(&context, &config, &tools, window)).await??;
+        let uses_draft = self.approve == Approve::Draft && executor::check_draft_settings(&config).is_ok();
+        let (system, warnings) = tokio::task::spawn_blocking(move || {
+            prompt::system(&context, &config, &tools, uses_draft, window)
+        })
+        .await??;
         self.context.warn_once(warnings);
         let prefix = Prefix { system, tools: self.tools.specs(), cache_key, has_partial_map: !has_whole_map };
         self.context.change(HistoryChange::Prefix(prefix.clone())).await?;

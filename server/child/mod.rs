@@ -26,13 +26,22 @@ pub fn own_program() -> io::Result<PathBuf> {
 
 /// Like [`Command::new`], but under a supervisor and with no terminal. Start it with [`Child::spawn`].
 pub fn command(program: impl AsRef<OsStr>) -> io::Result<Command> {
+    command_in(None, program)
+}
+
+/// The same, where the supervisor first joins the namespaces that `join` names.
+pub fn command_in(join: Option<&str>, program: impl AsRef<OsStr>) -> io::Result<Command> {
     if cfg!(not(unix)) {
         let mut command = Command::new(program);
         command.kill_on_drop(true);
         return Ok(command);
     }
     let mut command = Command::new(own_program()?);
-    command.args([INTERNAL, "supervise", &std::process::id().to_string(), "--"]).arg(program);
+    command.args([INTERNAL, "supervise", &std::process::id().to_string()]);
+    if let Some(join) = join {
+        command.args(["--join", join]);
+    }
+    command.arg("--").arg(program);
     Ok(command)
 }
 

@@ -73,8 +73,13 @@ impl Config {
             ["bash_timeout"] => self.bash_timeout = setting.seconds()?,
             ["max_steps"] => self.max_steps = setting.positive()?,
             ["approve"] => {
-                let levels = [("none", Approve::None), ("edits", Approve::Edits), ("all", Approve::All)];
-                self.approve = setting.choice(&levels)?;
+                let levels = [
+                    ("none", Approve::None),
+                    ("draft", Approve::Draft),
+                    ("edits", Approve::Edits),
+                    ("all", Approve::All),
+                ];
+                self.approve = Some(setting.choice(&levels)?);
             }
             ["review"] => {
                 self.review = Some(setting.choice(&[("turn", Review::Turn), ("step", Review::Step)])?);
@@ -84,19 +89,18 @@ impl Config {
             ["permissions", "secrets"] | ["secrets"] => self.secrets.extend(setting.strings()?),
             ["sandbox", "enabled"] => self.sandbox.enabled = setting.flag()?,
             ["sandbox", "network"] => self.sandbox.network = setting.flag()?,
-            ["sandbox", "writable"] => {
-                let paths =
-                    setting.strings()?.into_iter().map(|path| self.beside_root(&self.dirs.expand(&path)));
-                for path in paths.collect::<Vec<_>>() {
-                    if !path.exists() {
-                        self.ignore(
-                            setting,
-                            &format!("names {}, which does not exist. Create it", path.display()),
-                        );
-                    }
-                    self.sandbox.writable.push(path);
-                }
+            ["sandbox", "draft"] => self.sandbox.draft = setting.flag()?,
+            ["sandbox", "readable"] => {
+                let paths = self.existing_paths(setting)?;
+                self.sandbox.readable.extend(paths);
             }
+            ["sandbox", "writable"] => {
+                let paths = self.existing_paths(setting)?;
+                self.sandbox.writable.extend(paths);
+            }
+            ["sandbox", "max_processes"] => self.sandbox.max_processes = setting.positive()?,
+            ["sandbox", "max_memory_mb"] => self.sandbox.max_memory_mb = Some(setting.positive()?),
+            ["sandbox", "max_disk_mb"] => self.sandbox.max_disk_mb = Some(setting.positive()?),
             ["tools", tool] if BUILT_IN_TOOLS.contains(&tool) || tool.starts_with("mcp__") => {
                 if !setting.flag()? {
                     self.disabled_tools.insert(tool.to_owned());
@@ -129,6 +133,19 @@ impl Config {
             _ => self.ignore(setting, "is not a setting; check its spelling and its [table]"),
         }
         Ok(())
+    }
+
+    /// Warns of each that does not exist.
+    fn existing_paths(&mut self, setting: &Setting) -> Result<Vec<PathBuf>> {
+        let mut paths = Vec::new();
+        for given in setting.strings()? {
+            let path = self.beside_root(&self.dirs.expand(&given));
+            if !path.exists() {
+                self.ignore(setting, &format!("names {}, which does not exist. Create it", path.display()));
+            }
+            paths.push(path);
+        }
+        Ok(paths)
     }
 
     /// A path from the root, with each leading `..` taken up.

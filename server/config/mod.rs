@@ -1,6 +1,7 @@
 //! Settings. Flags beat the environment, which beats the project's file, then the user's.
 
 pub mod dirs;
+pub mod draft_choice;
 mod keys;
 mod mcp;
 mod source;
@@ -18,8 +19,10 @@ pub use self::mcp::McpServer;
 pub use self::source::Setting;
 pub use self::trust::ProjectSettings;
 
-pub const BUILT_IN_TOOLS: [&str; 9] =
-    ["read", "glob", "grep", "symbols", "edit", "write", "move", "bash", "fetch"];
+pub const BUILT_IN_TOOLS: [&str; 10] =
+    ["read", "glob", "grep", "symbols", "edit", "write", "move", "bash", "job", "fetch"];
+/// A user's own tool may have had one of these names before og did, and so it wins.
+pub const YIELDING_TOOLS: [&str; 1] = ["job"];
 
 const USUAL_KEYS: [&str; 7] = [
     "OPENCODE_API_KEY",
@@ -32,12 +35,10 @@ const USUAL_KEYS: [&str; 7] = [
 ];
 
 /// What goes ahead unasked.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum, Serialize, Deserialize,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
 pub enum Approve {
-    #[default]
     None,
+    Draft,
     Edits,
     All,
 }
@@ -116,13 +117,28 @@ impl Default for Network {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sandbox {
     pub enabled: bool,
+    pub draft: bool,
     pub network: bool,
+    pub readable: Vec<PathBuf>,
     pub writable: Vec<PathBuf>,
+    /// For all of a draft's commands together. Threads count.
+    pub max_processes: usize,
+    pub max_memory_mb: Option<usize>,
+    pub max_disk_mb: Option<usize>,
 }
 
 impl Default for Sandbox {
     fn default() -> Self {
-        Self { enabled: true, network: false, writable: Vec::new() }
+        Self {
+            enabled: true,
+            draft: true,
+            network: false,
+            readable: Vec::new(),
+            writable: Vec::new(),
+            max_processes: 4096,
+            max_memory_mb: None,
+            max_disk_mb: None,
+        }
     }
 }
 
@@ -157,7 +173,8 @@ pub struct Config {
     pub session_dir: PathBuf,
     pub bash_timeout: Duration,
     pub max_steps: usize,
-    pub approve: Approve,
+    /// Unset, it depends on the front end.
+    pub approve: Option<Approve>,
     pub review: Option<Review>,
     pub allow: Vec<String>,
     pub deny: Vec<String>,
@@ -199,7 +216,7 @@ impl Config {
             config.apply(&setting)?;
         }
         config.model = overrides.model.clone().or(config.model);
-        config.approve = overrides.approve.unwrap_or(config.approve);
+        config.approve = overrides.approve.or(config.approve);
         config.only_tools = overrides.tools.clone();
         config.mcp.extend(overrides.mcp.clone());
         if cfg!(not(feature = "mcp")) && !config.mcp.is_empty() {

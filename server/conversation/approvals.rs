@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::protocol::{
-    Approval, ApprovalId, ApprovalKind, Decision, Event, FileView, HunkId, HunkView, Revision,
+    Approval, ApprovalId, ApprovalKind, CheckView, Decision, Event, FileView, HunkId, HunkView, Revision,
 };
 use crate::workspace::RelPath;
 
@@ -70,7 +70,7 @@ impl Approvals {
     }
 
     /// Brings the approval of edits up to date with `placed`. Gives the event that tells of it, if any.
-    pub fn publish_edits(&mut self) -> Option<Event> {
+    pub fn publish_edits(&mut self, checks: Vec<CheckView>, ignored: Vec<String>) -> Option<Event> {
         let mut files = Vec::new();
         for (path, file) in self.placed.iter().filter(|(_, file)| !file.hunks.is_empty()) {
             files.push(FileView { path: path.clone(), hunks: file.hunks.clone(), uri: None });
@@ -85,7 +85,7 @@ impl Approvals {
             self.replaced.clear();
             return Some(Event::ApprovalClosed { approval_id: old?.id });
         }
-        let kind = ApprovalKind::Edits { files };
+        let kind = ApprovalKind::Edits { files, checks, ignored };
         let Some(old) = old else {
             let approval = self.new_approval(kind);
             return Some(Event::ApprovalOpened { approval: self.edits.insert(approval).clone() });

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::Conversation;
 use super::approvals::Question;
 use crate::message::Message;
-use crate::protocol::{Approval, ApprovalId, ApprovalKind, Decision, Event, Verdict};
+use crate::protocol::{Approval, ApprovalId, ApprovalKind, Decision, Event, Offer, Verdict};
 use crate::review::{HunkOutcome, HunkPhase, HunkSet};
 use crate::workspace::RelPath;
 
@@ -18,6 +18,14 @@ impl Conversation {
     /// Checks a decision and commits it. Gives the hunks that are now to be applied.
     pub fn decide(&mut self, mut decision: Decision) -> Result<HunkSet> {
         decision.reason.take_if(|reason| reason.trim().is_empty());
+        if matches!(decision.verdict, Verdict::Draft | Verdict::InPlace) {
+            let question = self.approvals.questions.get(&decision.approval_id);
+            let offer = question.and_then(|question| question.approval.offer());
+            ensure!(
+                offer.map(Offer::verdict) == Some(decision.verdict),
+                "that approval makes no such offer."
+            );
+        }
         let accepted = match self.approvals.edits() {
             Some(edits) if edits.id == decision.approval_id => {
                 let hunks = self.chosen_hunks(edits, &decision)?;
@@ -59,6 +67,7 @@ impl Conversation {
 
     fn reject(&mut self, hunks: &HunkSet, reason: Option<String>) {
         self.close_and_announce(hunks, HunkOutcome::Rejected { reason });
+        self.state.checks.doubt();
         self.publish_approvals();
     }
 
@@ -80,7 +89,7 @@ impl Conversation {
             }
             ApprovalKind::Action { .. } | ApprovalKind::Edits { .. } => {}
         }
-        if !question.follows_edits {
+        if !question.follows_edits || decision.verdict == Verdict::Draft {
             self.close_question(id, Some(decision));
             return Ok(HunkSet::new());
         }
@@ -148,7 +157,9 @@ impl Conversation {
     }
 
     pub(super) fn publish_approvals(&mut self) {
-        if let Some(event) = self.approvals.publish_edits() {
+        if let Some(event) =
+            self.approvals.publish_edits(self.state.checks.views(), self.ignored_in_draft.clone())
+        {
             self.emit(event);
         }
         if self.approvals.questions.is_empty() {

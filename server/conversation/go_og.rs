@@ -62,7 +62,7 @@ impl OldFile {
     pub fn to_diff(&self) -> FileDiff {
         let Delta { added, removed } = self.delta;
         let diff = format!("{}\n", self.diff.trim_end());
-        FileDiff { path: self.path.clone(), to: None, diff, added, removed, uri: None }
+        FileDiff { path: self.path.clone(), to: None, diff, added, removed, hunks: Vec::new(), uri: None }
     }
 }
 

@@ -174,16 +174,21 @@ impl Conversation {
             .is_some_and(|file| file.phases().any(|(_, phase)| phase != HunkPhase::Staged))
     }
 
+    pub fn has_offered_hunks(&self) -> bool {
+        self.state.proposal.files().keys().any(|path| self.has_offered_hunks_in(path))
+    }
+
     /// Has every offered hunk placed again, since the files may have changed unseen.
     pub fn place_all(&mut self) {
         self.unplaced.extend(self.state.proposal.files().keys().cloned());
     }
 
     pub fn needs_placing(&self) -> bool {
-        !self.unplaced.is_empty()
+        !self.unplaced.is_empty() || (self.has_new_checks && self.approvals.edits().is_some())
     }
 
     pub fn take_unplaced(&mut self) -> BTreeSet<RelPath> {
+        self.has_new_checks = false;
         std::mem::take(&mut self.unplaced)
     }
 

@@ -6,6 +6,7 @@
 
 mod approvals;
 mod changes;
+mod checks;
 mod decisions;
 mod go_og;
 mod history;
@@ -27,7 +28,7 @@ use anyhow::Result;
 use self::approvals::Approvals;
 pub use self::changes::StateChange;
 pub use self::hunks::Placement;
-pub use self::ledger::{ChangeState, Entry, UndoPlan, WATCHED_CHANGES};
+pub use self::ledger::{ChangeState, Entry, RevertPlan, UndoPlan, WATCHED_CHANGES};
 use self::log::Log;
 pub use self::log::LogSync;
 use self::record::LoggedSettings;
@@ -55,6 +56,10 @@ pub struct Conversation {
     approvals: Approvals,
     /// Files whose hunks have changed, and must be placed before the conversation is settled.
     unplaced: BTreeSet<RelPath>,
+    /// The same of the checks, which must be compared with the files.
+    has_new_checks: bool,
+    /// The ignored paths that differ in the draft.
+    ignored_in_draft: Vec<String>,
     /// For each file whose buffer holds unsaved changes of og's, whether it holds the user's too.
     has_user_changes: BTreeMap<RelPath, bool>,
     shown_notices: HashSet<String>,
@@ -98,6 +103,8 @@ impl Conversation {
             state,
             settings,
             unplaced: BTreeSet::new(),
+            has_new_checks: false,
+            ignored_in_draft: Vec::new(),
             has_user_changes: BTreeMap::new(),
             shown_notices: HashSet::new(),
             events: Vec::new(),

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::ledger::ChangeState;
 use crate::message::{Message, Prefix, Usage};
-use crate::protocol::{ChangeId, ConversationId, Ending, Mode, NoticeKind, TurnId};
-use crate::review::{Author, ChangeSet, FileEdit, FileUpdate, HunkOutcome, HunkSet};
+use crate::protocol::{AppliedHunkId, ChangeId, ConversationId, Ending, Mode, NoticeKind, TurnId};
+use crate::review::{Author, ChangeSet, Check, FileEdit, FileUpdate, HunkOutcome, HunkSet};
 use crate::text::endings::Fingerprint;
 use crate::workspace::{BackupId, RelPath};
 
@@ -112,6 +112,8 @@ pub enum Record {
         hunks: HunkSet,
         outcome: HunkOutcome,
     },
+    /// A command ran in the draft.
+    Checked(Check),
 
     /// og is about to make this edit. It is logged first, so that a kill cannot hide it from undo.
     Applying {
@@ -146,5 +148,11 @@ pub enum Record {
     /// The changes of this turn were taken back.
     Undone {
         turn: TurnId,
+    },
+    /// These hunks of this turn's changes to a file were taken back.
+    Reverted {
+        turn: TurnId,
+        path: RelPath,
+        hunks: Vec<AppliedHunkId>,
     },
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+use super::checks::Checks;
 use super::history::{History, Position};
 use super::ledger::Ledger;
 use super::record::{LoggedSettings, Record};
@@ -18,6 +19,7 @@ pub struct State {
     pub history: History,
     pub inbox: VecDeque<Queued>,
     pub proposal: Proposal,
+    pub checks: Checks,
     pub ledger: Ledger,
     pub read_versions: Arc<ReadVersions>,
     pub total_usage: Usage,
@@ -66,6 +68,10 @@ impl State {
             Record::Settings(settings) => self.settings = settings,
 
             Record::TurnStarted { turn, .. } => {
+                // They were about an earlier proposal, which has been decided.
+                if self.proposal.is_empty() {
+                    self.checks.clear();
+                }
                 self.last_turn = turn;
                 self.open_turn = Some(OpenTurn::default());
                 self.checkpoints.insert(turn, self.checkpoint());
@@ -132,6 +138,7 @@ impl State {
                     }
                 }
             }
+            Record::Checked(check) => self.checks.add(check),
 
             Record::Applying { change, turn, time, author, edit, disk } => {
                 self.ledger.begin(change, turn, &time, author, edit, disk);
@@ -144,6 +151,7 @@ impl State {
                 self.ledger.add_loss(lost);
             }
             Record::Undone { turn } => self.ledger.mark_undone(turn),
+            Record::Reverted { turn, path, hunks } => self.ledger.mark_reverted(turn, &path, hunks),
         }
     }
 

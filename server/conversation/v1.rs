@@ -134,7 +134,7 @@ impl OldProposal {
         }
         let dropped = turns.into_keys().collect();
         let Self { traits: attributes, hunks: added, removal, .. } = self;
-        Some(FileUpdate { path, base, attributes, removal, dropped, moved: Vec::new(), added })
+        Some(FileUpdate { whole: None, path, base, attributes, removal, dropped, moved: Vec::new(), added })
     }
 }
 
@@ -142,9 +142,13 @@ impl OldChange {
     fn upgrade(self) -> Option<FileEdit> {
         let Self { path, to, before, after, traits: attributes, raw } = self;
         if let Some(raw) = raw {
-            let before =
-                raw.before.map(|bytes| BlobSide { bytes: Blob::Base64(bytes), mode: attributes.mode });
-            let after = raw.after.map(|hash| BlobSide { bytes: Blob::Sha256(hash), mode: None });
+            let before = raw.before.map(|bytes| BlobSide {
+                bytes: Blob::Base64(bytes),
+                mode: attributes.mode,
+                is_link: false,
+            });
+            let after =
+                raw.after.map(|hash| BlobSide { bytes: Blob::Sha256(hash), mode: None, is_link: false });
             return Some(FileEdit::Blob { path, before, after });
         }
         Some(match (to, after) {

@@ -15,7 +15,7 @@ use super::folder::Folder;
 use super::folders::Folders;
 use super::og_types::DecideParams;
 use super::pickers::Choice;
-use super::{diagnostics, findings, position};
+use super::{diagnostics, findings, position, transcript};
 use crate::protocol::{
     Approval, ApprovalKind, ConversationId, Decision, HunkId, HunkState, Intent, SlashCommandKind, Verdict,
 };
@@ -28,7 +28,7 @@ struct Menu<'a> {
     params: &'a CodeActionParams,
     actions: Vec<CodeAction>,
     /// The user has typed a message in the conversation file.
-    has_draft: bool,
+    has_message: bool,
 }
 
 pub async fn code_actions(folders: &Folders, params: &CodeActionParams) -> Vec<CodeAction> {
@@ -38,15 +38,16 @@ pub async fn code_actions(folders: &Folders, params: &CodeActionParams) -> Vec<C
     let file = &folder.conversation_file;
     let line = params.range.start.line as usize;
     let is_in_conversation = path == file.path;
-    let has_draft = !file.draft().is_empty();
-    let is_in_draft = is_in_conversation && file.draft_line().is_some_and(|draft_line| line >= draft_line);
+    let has_message = !file.unsent().is_empty();
+    let is_in_message =
+        is_in_conversation && file.unsent_line().is_some_and(|unsent_line| line >= unsent_line);
     let is_asked_for = params.context.trigger_kind != Some(CodeActionTriggerKind::AUTOMATIC);
     let is_plain = is_asked_for && !folder.client.can().og_extensions;
     let source =
         if is_in_conversation { None } else { folder.client.documents.text(&path) }.unwrap_or_default();
 
-    let mut menu = Menu { params, actions: Vec::new(), has_draft };
-    if is_in_draft {
+    let mut menu = Menu { params, actions: Vec::new(), has_message };
+    if is_in_message {
         menu.send();
     }
     if is_in_conversation && let Some(choice) = file.text().lines().nth(line).and_then(Choice::on_line) {
@@ -56,11 +57,14 @@ pub async fn code_actions(folders: &Folders, params: &CodeActionParams) -> Vec<C
             json!([choice.id, params.text_document.uri]),
         );
     }
+    if is_in_conversation {
+        menu.applied_hunk(&file.text());
+    }
     for folder in folders.all() {
         menu.hunks(&folder, &path).await;
     }
     menu.comment(&source);
-    if is_in_conversation && !is_in_draft {
+    if is_in_conversation && !is_in_message {
         menu.send();
     }
     if is_plain {
@@ -110,15 +114,15 @@ impl Menu<'_> {
         );
     }
 
-    fn reject_with_draft(&mut self, title: &str, id: &ConversationId, decision: Decision) {
-        if self.has_draft {
+    fn reject_with_message(&mut self, title: &str, id: &ConversationId, decision: Decision) {
+        if self.has_message {
             let params = DecideParams { session_id: id.clone(), draft_is_reason: true, decision };
             self.add(&format!("{title}, with my message as the reason"), "og.decide", json!([params]));
         }
     }
 
     fn send(&mut self) {
-        if self.has_draft {
+        if self.has_message {
             self.add("Send", "og.send", json!([self.params.text_document.uri]));
         }
     }
@@ -149,12 +153,24 @@ impl Menu<'_> {
             self.decide(&format!("Accept {what}"), &id, choose(Verdict::Accept, &selected));
         }
         self.decide(&format!("Reject {what}"), &id, choose(Verdict::Reject, &selected));
-        self.reject_with_draft(&format!("Reject {what}"), &id, choose(Verdict::Reject, &selected));
+        self.reject_with_message(&format!("Reject {what}"), &id, choose(Verdict::Reject, &selected));
         let Some(whole_file) = edits.files().iter().find(|other| other.path == *file) else { return };
         if whole_file.hunks.len() > selected.len() {
             let ids: Vec<_> = whole_file.hunks.iter().map(|hunk| hunk.id).collect();
             self.decide(&format!("Accept file {file}"), &id, choose(Verdict::Accept, &ids));
             self.decide(&format!("Reject file {file}"), &id, choose(Verdict::Reject, &ids));
+        }
+    }
+
+    /// A hunk that `/changes` has listed in the conversation file.
+    fn applied_hunk(&mut self, conversation: &str) {
+        let line = self.params.range.start.line;
+        for (label, (_, block)) in transcript::blocks(conversation) {
+            if let Some(id) = label.strip_prefix(transcript::APPLIED)
+                && (block.start.line..=block.end.line).contains(&line)
+            {
+                self.ask("Revert hunk", &format!("/revert {id}"), self.params.range);
+            }
         }
     }
 
@@ -175,7 +191,10 @@ impl Menu<'_> {
             if approval.is_edits() {
                 self.decide(rejection, id, approval.decision(Verdict::Reject));
             }
-            self.reject_with_draft(rejection, id, approval.decision(Verdict::Reject));
+            self.reject_with_message(rejection, id, approval.decision(Verdict::Reject));
+            if !approval.checks().is_empty() {
+                self.add("Run the checks again", "og.check", json!([self.params.text_document.uri]));
+            }
         }
     }
 
@@ -242,7 +261,8 @@ impl Menu<'_> {
             self.add("Resume a conversation", "og.resume", json!([null, self.params.text_document.uri]));
             self.add("New conversation", "og.new", uri.clone());
             if status.is_some_and(|status| status.can_undo) {
-                self.add("Undo the last turn", "og.undo", uri);
+                self.add("Undo the last turn", "og.undo", uri.clone());
+                self.add("Review the applied changes", "og.changes", uri);
             }
         }
     }
@@ -262,7 +282,7 @@ fn choices(approval: &Approval) -> (&'static str, Vec<(String, Verdict)>) {
     match &approval.kind {
         ApprovalKind::Edits { .. } => ("Reject all", vec![("Accept all".into(), Verdict::Accept)]),
         ApprovalKind::Save { .. } => ("Deny command", Vec::new()),
-        ApprovalKind::Action { command, accepts_hunks, rules, warning } => {
+        ApprovalKind::Action { command, accepts_hunks, rules, warning, offer } => {
             let despite = if warning.is_some() { ", despite the warning:" } else { "" };
             let once = if *accepts_hunks > 0 { "Accept all and run" } else { "Allow and run" };
             let mut ways = vec![(format!("{once}{despite} `{command}`"), Verdict::Accept)];
@@ -270,6 +290,7 @@ fn choices(approval: &Approval) -> (&'static str, Vec<(String, Verdict)>) {
                 let always = if *accepts_hunks > 0 { "Accept all, and always allow" } else { "Always allow" };
                 ways.push((format!("{always} `{}`", rules.join("`, `")), Verdict::Always));
             }
+            ways.extend(offer.map(|offer| (offer.title().to_owned(), offer.verdict())));
             ("Deny command", ways)
         }
     }

@@ -31,6 +31,8 @@ pub struct ClientCapabilities {
     pub hides_diagnostics: bool,
     /// The plugin cannot save a file without the editor's formatters and encoding.
     leaves_closed_files: bool,
+    /// The plugin shows checks, and so gets drafts by default.
+    pub drafts: bool,
     pub progress: bool,
     pub process_id: Option<u32>,
     pub is_neovim: bool,
@@ -44,6 +46,7 @@ impl ClientCapabilities {
             og_extensions: !og.is_null() && *og != false,
             hides_diagnostics: og["diagnostics"] == false,
             leaves_closed_files: og["closedFiles"] == false,
+            drafts: og["drafts"] == true,
             progress: capabilities
                 .window
                 .as_ref()

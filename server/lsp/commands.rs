@@ -15,7 +15,7 @@ use super::{pickers, position};
 use crate::protocol::{Attachment, ConversationId, Decision, PromptInput, Request, Verdict};
 use crate::workspace::real_path;
 
-pub const COMMANDS: [&str; 11] = [
+pub const COMMANDS: [&str; 13] = [
     "og.ask",
     "og.send",
     "og.chat",
@@ -23,6 +23,8 @@ pub const COMMANDS: [&str; 11] = [
     "og.rejectAll",
     "og.cancel",
     "og.undo",
+    "og.check",
+    "og.changes",
     "og.new",
     "og.model",
     "og.resume",
@@ -38,12 +40,18 @@ pub async fn execute(folders: &Folders, command: &str, arguments: &[Value]) -> R
             ask(&folder, Target::Current, text, document(folders, argument(1)), range(argument(2))).await?;
             show_conversation(&folder, false);
         }
-        ("og.ask" | "og.send", _) => send_draft(folder_at(0)?.as_ref()).await?,
+        ("og.ask" | "og.send", _) => send_message(folder_at(0)?.as_ref()).await?,
         ("og.chat", _) => folder_at(0)?.conversation_file.show(true),
         ("og.acceptAll", _) => decide_all(folder_at(0)?.as_ref(), Verdict::Accept, None).await?,
         ("og.rejectAll", reason) => decide_all(folder_at(1)?.as_ref(), Verdict::Reject, reason).await?,
         ("og.cancel", _) => request(folder_at(0)?.as_ref(), Request::Cancel).await?,
         ("og.undo", _) => request(folder_at(0)?.as_ref(), Request::Undo).await?,
+        ("og.check", _) => request(folder_at(0)?.as_ref(), Request::Check).await?,
+        ("og.changes", _) => {
+            let folder = folder_at(0)?;
+            request(&folder, Request::ShowChanges).await?;
+            show_conversation(&folder, false);
+        }
         ("og.new", _) => drop(folder_at(0)?.enter(Target::New).await?),
         ("og.model", id) => {
             let folder = folder_at(1)?;
@@ -109,26 +117,26 @@ pub async fn decide(folders: &Folders, params: DecideParams) -> Result<()> {
     let folder = folders.showing(&session_id).context("that conversation is no longer open.")?;
     let _entered = folder.current().await;
     if draft_is_reason {
-        decision.reason = Some(folder.conversation_file.draft());
+        decision.reason = Some(folder.conversation_file.unsent());
     }
     folder.project.decide(&session_id, decision.clone()).await?;
-    if let Some(draft) = decision.reason
+    if let Some(unsent) = decision.reason
         && draft_is_reason
     {
-        folder.conversation_file.clear_draft(&draft);
+        folder.conversation_file.clear_unsent(&unsent);
     }
     Ok(())
 }
 
-async fn send_draft(folder: &Folder) -> Result<()> {
+async fn send_message(folder: &Folder) -> Result<()> {
     let entered = folder.enter(Target::Current).await?;
-    let draft = folder.conversation_file.draft();
-    if draft.is_empty() {
+    let unsent = folder.conversation_file.unsent();
+    if unsent.is_empty() {
         show_conversation(folder, true);
         bail!("there is nothing to send. Type below the last \"## You\" in the conversation file.");
     }
-    folder.project.prompt(&entered.id, PromptInput::new(&draft)).await?;
-    folder.conversation_file.clear_draft(&draft);
+    folder.project.prompt(&entered.id, PromptInput::new(&unsent)).await?;
+    folder.conversation_file.clear_unsent(&unsent);
     Ok(())
 }
 

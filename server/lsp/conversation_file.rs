@@ -42,8 +42,8 @@ struct State {
     /// The whole text, while the file is not open.
     closed_text: String,
     unwritten: String,
-    /// A draft that has been sent, and is yet to be cleared from the file.
-    sent_draft: String,
+    /// A message that has been sent, and is yet to be cleared from the file.
+    sent: String,
     is_shown: bool,
 }
 
@@ -81,25 +81,25 @@ impl ConversationFile {
     }
 
     /// The line of the last heading.
-    pub fn draft_line(&self) -> Option<usize> {
+    pub fn unsent_line(&self) -> Option<usize> {
         let text = self.text();
         last_heading(&text).map(|at| text[..at].matches('\n').count())
     }
 
-    pub fn draft(&self) -> String {
+    pub fn unsent(&self) -> String {
         let text = self.text();
         let typed = last_heading(&text).map_or("", |at| &text[at + YOU.len()..]).trim();
-        typed.strip_prefix(&self.state.lock().sent_draft).unwrap_or(typed).trim().to_owned()
+        typed.strip_prefix(&self.state.lock().sent).unwrap_or(typed).trim().to_owned()
     }
 
-    /// Takes a draft that has been sent out of the file. Whatever was typed after it stays.
-    pub fn clear_draft(&self, draft: &str) {
+    /// Takes a message that has been sent out of the file. Whatever was typed after it stays.
+    pub fn clear_unsent(&self, message: &str) {
         let text = self.text();
         let typed = last_heading(&text).map_or("", |at| text[at + YOU.len()..].trim());
         let mut state = self.state.lock();
-        let start = if typed.starts_with(&state.sent_draft) { state.sent_draft.len() } else { 0 };
-        if let Some(offset) = typed[start..].find(draft) {
-            state.sent_draft = typed[..start + offset + draft.len()].to_owned();
+        let start = if typed.starts_with(&state.sent) { state.sent.len() } else { 0 };
+        if let Some(offset) = typed[start..].find(message) {
+            state.sent = typed[..start + offset + message.len()].to_owned();
         }
         self.wake.notify_one();
     }
@@ -111,7 +111,7 @@ impl ConversationFile {
         }
     }
 
-    /// Keeps what the buffer holds, unsent draft included.
+    /// Keeps what the buffer holds, the unsent message included.
     pub fn closing(&self) {
         let text = self.text();
         let mut state = self.state.lock();
@@ -148,35 +148,35 @@ impl ConversationFile {
         });
     }
 
-    /// The log has the rest, so the file is kept only for the sake of an unsent draft.
+    /// The log has the rest, so the file is kept only for the sake of an unsent message.
     pub fn remove_if_unused(&self) {
-        if self.draft().is_empty() {
+        if self.unsent().is_empty() {
             let _ = std::fs::remove_file(&self.path);
         }
     }
 
     async fn flush(&self) {
-        let (added, sent_draft) = {
+        let (added, sent) = {
             let state = self.state.lock();
-            (state.unwritten.clone(), state.sent_draft.clone())
+            (state.unwritten.clone(), state.sent.clone())
         };
         let is_done = match self.client.documents.get(&self.path) {
-            Some(document) => self.edit_buffer(document, &added, &sent_draft).await,
-            None => self.write_file(&added, &sent_draft),
+            Some(document) => self.edit_buffer(document, &added, &sent).await,
+            None => self.write_file(&added, &sent),
         };
         let mut state = self.state.lock();
         if !is_done {
             return self.wake.notify_one();
         }
         state.unwritten.drain(..added.len());
-        if state.sent_draft == sent_draft {
-            state.sent_draft.clear();
+        if state.sent == sent {
+            state.sent.clear();
         }
     }
 
-    fn write_file(&self, added: &str, sent_draft: &str) -> bool {
+    fn write_file(&self, added: &str, sent: &str) -> bool {
         let State { closed_text: text, is_shown, .. } = &mut *self.state.lock();
-        *text = Splice::apply_all(text, &splices(text, added, sent_draft));
+        *text = Splice::apply_all(text, &splices(text, added, sent));
         // Until og has been asked to show it, the editor may hold it from before a restart.
         if *is_shown && let Err(error) = dirs::write_private(&self.path, text.as_bytes()) {
             log::warn!("cannot write {}: {error}", self.path.display());
@@ -188,9 +188,9 @@ impl ConversationFile {
     }
 
     /// Gives false if a keystroke overtook the edit, and it should be sent again.
-    async fn edit_buffer(&self, before: Document, added: &str, sent_draft: &str) -> bool {
+    async fn edit_buffer(&self, before: Document, added: &str, sent: &str) -> bool {
         let old = before.text.to_string();
-        let splices = splices(&old, added, sent_draft);
+        let splices = splices(&old, added, sent);
         if splices.is_empty() {
             return true;
         }
@@ -198,9 +198,9 @@ impl ConversationFile {
         let expected_head = &expected[..last_heading(&expected).unwrap_or(0)];
         let has_landed = |now: &Document| {
             let text = now.text.to_string();
-            let (head, draft) = text.split_at(last_heading(&text).unwrap_or(0));
+            let (head, message) = text.split_at(last_heading(&text).unwrap_or(0));
             if added.is_empty() {
-                !draft.contains(sent_draft)
+                !message.contains(sent)
             } else {
                 head.len() > last_heading(&old).unwrap_or(0)
                     && head.ends_with(tail(expected_head, added.len()))
@@ -223,7 +223,7 @@ fn tail(head: &str, added: usize) -> &str {
     head.get(head.len().saturating_sub(added + GAP.len())..).unwrap_or(head)
 }
 
-/// Where the heading of the draft starts. An answered prompt's heading does not count.
+/// Where the heading of the message starts. An answered prompt's heading does not count.
 fn last_heading(text: &str) -> Option<usize> {
     let mut start = text.len();
     for line in text.split_inclusive('\n').rev() {
@@ -237,7 +237,7 @@ fn last_heading(text: &str) -> Option<usize> {
     None
 }
 
-fn splices(text: &str, added: &str, sent_draft: &str) -> Vec<Splice> {
+fn splices(text: &str, added: &str, sent: &str) -> Vec<Splice> {
     let insert = |at: usize, text: String| Splice { range: at..at, text };
     let Some(heading) = last_heading(text) else {
         return vec![insert(text.len(), format!("{added}{GAP}{YOU}\n\n"))];
@@ -249,8 +249,8 @@ fn splices(text: &str, added: &str, sent_draft: &str) -> Vec<Splice> {
         None => splices.push(insert(heading, format!("{added}{GAP}"))),
     }
     let below = heading + YOU.len();
-    if let Some(at) = text[below..].find(sent_draft).filter(|_| !sent_draft.is_empty()) {
-        splices.push(Splice { range: below + at..below + at + sent_draft.len(), text: String::new() });
+    if let Some(at) = text[below..].find(sent).filter(|_| !sent.is_empty()) {
+        splices.push(Splice { range: below + at..below + at + sent.len(), text: String::new() });
     }
     splices
 }

@@ -47,11 +47,12 @@ impl Marker {
 
     fn diagnostic(&self) -> Diagnostic {
         let (severity, message) = match &self.hunk {
-            Some((path, hunk)) if hunk.state == HunkState::Pending => {
-                (DiagnosticSeverity::INFORMATION, hunk_message(path, hunk))
-            }
+            Some((path, hunk)) if hunk.state == HunkState::Pending => (
+                DiagnosticSeverity::INFORMATION,
+                hunk_message(path, hunk) + &transcript::checks_summary(&self.approval),
+            ),
             Some((path, hunk)) => (DiagnosticSeverity::WARNING, hunk_message(path, hunk)),
-            None => (DiagnosticSeverity::WARNING, transcript::question(&self.approval.kind)),
+            None => (DiagnosticSeverity::WARNING, transcript::question(&self.approval)),
         };
         let hunk = self.hunk.as_ref().map(|(_, hunk)| hunk.id);
         Diagnostic {
@@ -134,7 +135,14 @@ pub fn publish(folder: &Folder) {
 pub async fn hover(folder: &Folder, path: &Path, at: Position) -> Option<Hover> {
     let marker = markers(folder, path, Range::new(at, at)).await.into_iter().next()?;
     let value = match (&marker.hunk, &marker.approval.kind) {
-        (Some((_, hunk)), _) => text::fenced("diff", &text::printable(&hunk.diff)),
+        (Some((_, hunk)), _) => {
+            let mut value = text::fenced("diff", &text::printable(&hunk.diff));
+            let checks = marker.approval.check_lines();
+            if !checks.is_empty() {
+                value += &text::fenced("text", &checks.join("\n"));
+            }
+            value
+        }
         (None, ApprovalKind::Action { command, .. } | ApprovalKind::Save { command, .. }) => {
             text::fenced("sh", &text::printable(command))
         }
@@ -152,6 +160,9 @@ fn hunk_message(path: &RelPath, hunk: &HunkView) -> String {
         (_, Operation::Edit) => format!("Proposed edit to {path}"),
         (_, Operation::Create) => format!("Proposed new file {path}"),
         (_, Operation::Delete) => format!("Proposed deletion of {path}"),
+        (_, Operation::Binary | Operation::Mode | Operation::Link) => {
+            return format!("Proposed {}", hunk.describe(path).trim_start_matches("the "));
+        }
         (_, Operation::Rename) => {
             format!("Proposed rename of {path} to {}", hunk.to.as_ref().unwrap_or(path))
         }

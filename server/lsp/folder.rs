@@ -152,7 +152,10 @@ impl Folder {
         saved: Option<ConversationId>,
         shows_history: bool,
     ) -> Result<()> {
-        let settings = Settings::new(self.overrides(), Review::Turn, Interactivity::Editor);
+        let settings = Settings {
+            prefers_drafts: self.client.can().drafts,
+            ..Settings::new(self.overrides(), Review::Turn, Interactivity::Editor)
+        };
         let id =
             self.project.open(saved, settings, shows_history && !self.client.can().og_extensions).await?;
         if let Some(previous) = current.id.replace(id) {
@@ -171,7 +174,7 @@ impl Folder {
     /// Saves a plugin from working out how its editor spells each path.
     pub fn add_uris(&self, approval: &mut Approval) {
         match &mut approval.kind {
-            ApprovalKind::Edits { files } => {
+            ApprovalKind::Edits { files, .. } => {
                 for file in files {
                     file.uri = self.uri(file.path.as_str()).map(String::from);
                 }

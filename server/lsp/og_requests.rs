@@ -65,6 +65,18 @@ pub async fn undo(folders: Arc<Folders>, params: TargetParams) -> Result<()> {
     folder.project.undo(&entered.id).await
 }
 
+pub async fn revert(folders: Arc<Folders>, params: RevertParams) -> Result<()> {
+    let folder = params.target.folder(&folders)?;
+    let entered = folder.enter(params.target.target()).await?;
+    folder.project.revert(&entered.id, params.batch, params.hunks).await
+}
+
+pub async fn check(folders: Arc<Folders>, params: TargetParams) -> Result<()> {
+    let folder = params.folder(&folders)?;
+    let entered = folder.enter(params.target()).await?;
+    folder.project.check(&entered.id).await
+}
+
 pub async fn session(folders: Arc<Folders>, params: TargetParams) -> Result<SessionResult> {
     view(params.folder(&folders)?.as_ref(), params.target()).await
 }
@@ -160,7 +172,7 @@ fn operations_for(preview: &FilePreview, folder: &Folder) -> Option<Vec<Document
     }
     match &preview.to {
         Some(to) => operations.push(rename_file(uri, folder.uri(to.as_str())?)),
-        None if preview.after.is_none() => operations.push(delete_file(uri)),
+        None if preview.before.is_some() && preview.after.is_none() => operations.push(delete_file(uri)),
         None => {}
     }
     Some(operations)

@@ -6,7 +6,8 @@ use serde_json::Value;
 use tower_lsp::lsp_types::{Range, Url, WorkspaceEdit};
 
 use crate::protocol::{
-    Approval, BatchView, ConversationId, ConversationSummary, Decision, Envelope, ListedModel, ToolSupport,
+    AppliedHunkId, Approval, BatchView, ConversationId, ConversationSummary, Decision, Envelope, ListedModel,
+    ToolSupport,
 };
 use crate::workspace::RelPath;
 
@@ -41,6 +42,15 @@ pub struct DecideParams {
     pub draft_is_reason: bool,
     #[serde(flatten)]
     pub decision: Decision,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct RevertParams {
+    #[serde(flatten)]
+    pub target: TargetParams,
+    /// The batch's `seq`.
+    pub batch: usize,
+    pub hunks: Vec<AppliedHunkId>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -164,6 +174,8 @@ mod tests {
             "og/decide": request!(DecideParams => ()),
             "og/cancel": request!(TargetParams => ()),
             "og/undo": request!(TargetParams => ()),
+            "og/revert": request!(RevertParams => ()),
+            "og/check": request!(TargetParams => ()),
             "og/session": request!(TargetParams => SessionResult),
             "og/new": request!(TargetParams => SessionResult),
             "og/sessions": request!(TargetParams => SessionsResult),

@@ -93,6 +93,9 @@ impl Presenter {
             if !has_plugin {
                 self.folder.conversation_file.append(&self.transcript.render(event));
                 self.announce(event);
+                if let Event::WorkedInPlace = event {
+                    self.folder.project.notify(Request::ShowChanges(envelope.conversation.clone()));
+                }
             }
         }
         if has_plugin {
@@ -157,7 +160,7 @@ impl Presenter {
         if let Some(question) =
             self.folder.screen.lock().approvals.iter().find(|approval| !approval.is_edits())
         {
-            return progress.report(&text::one_line(&transcript::question(&question.kind), 200));
+            return progress.report(&text::one_line(&transcript::question(question), 200));
         }
         progress.report(match event {
             Event::Text { .. } => "answering",
@@ -176,7 +179,13 @@ impl Presenter {
         let client = &self.folder.client;
         match event {
             Event::ApprovalOpened { approval } => {
-                client.show(MessageType::INFO, &transcript::question(&approval.kind))
+                client.show(MessageType::INFO, &transcript::question(approval))
+            }
+            Event::WorkedInPlace => {
+                client.show(
+                    MessageType::INFO,
+                    "the conversation lists what was applied. A code action there reverts a hunk.",
+                );
             }
             Event::Notice { kind: NoticeKind::Warning, text } => client.show(MessageType::WARNING, text),
             Event::Notice { kind: NoticeKind::Error, text } | Event::TurnEnded { error: Some(text), .. } => {

@@ -4,7 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use tower_lsp::lsp_types::{Position, Range};
 
-use crate::protocol::{Approval, ApprovalId, ApprovalKind, Ending, Event, HunkId, NoticeKind, Operation};
+use crate::protocol::{
+    AppliedHunk, Approval, ApprovalId, ApprovalKind, Ending, Event, HunkId, NoticeKind, Operation,
+};
 use crate::text;
 use crate::workspace::RelPath;
 
@@ -12,6 +14,8 @@ pub const YOU: &str = "## You";
 pub const OG: &str = "## og";
 /// Starts the heading of each hunk and question. A model's text cannot produce it.
 pub const BLOCK: &str = "### og: ";
+/// Starts the label of a hunk that has been applied, and can be reverted.
+pub const APPLIED: &str = "applied ";
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Last {
@@ -29,6 +33,9 @@ pub struct Transcript {
     prose: String,
     given: usize,
     hunks: HashSet<HunkId>,
+    /// The checks of the open proposal, and those that the file has.
+    checks: Vec<String>,
+    given_checks: Vec<String>,
     usage: Option<String>,
 }
 
@@ -45,6 +52,15 @@ impl Transcript {
             Event::ApprovalOpened { approval } | Event::ApprovalChanged { approval } => {
                 self.new_hunks(approval)
             }
+            Event::Idle => self.new_checks(),
+            Event::ApprovalClosed { .. } => {
+                self.checks.clear();
+                String::new()
+            }
+            Event::TurnStarted { .. } => {
+                self.given_checks.clear();
+                String::new()
+            }
             Event::Usage(usage) => {
                 self.usage = Some(usage.line());
                 String::new()
@@ -55,7 +71,10 @@ impl Transcript {
             Event::Notice { kind: NoticeKind::Warning | NoticeKind::Error, text } => {
                 self.block(&format!("> **{}**", text::one_line(text, 1000)))
             }
-            Event::Notice { text, .. } => self.aside(text),
+            Event::Notice { text, .. } => match AppliedHunk::parse_notice(text) {
+                Some((id, place, diff)) => self.diff_block(&format!("{APPLIED}{id}"), place, diff),
+                None => self.aside(text),
+            },
             Event::TurnEnded { error: Some(error), .. } => {
                 self.block(&format!("> **{}**", text::one_line(error, 1000)))
             }
@@ -104,7 +123,7 @@ impl Transcript {
                 let command = text::fenced("sh", &defused(&text::printable(command)));
                 self.block(&format!("{BLOCK}{label} · run this command?{warning}\n{}", command.trim_end()))
             }
-            kind => self.block(&format!("{BLOCK}{label} · {}", text::one_line(&question(kind), 300))),
+            _ => self.block(&format!("{BLOCK}{label} · {}", text::one_line(&question(approval), 300))),
         }
     }
 
@@ -119,17 +138,33 @@ impl Transcript {
                     Operation::Create => format!("new file {path}"),
                     Operation::Delete => format!("delete {path}"),
                     Operation::Rename => format!("rename {path}"),
+                    Operation::Binary => format!("all of {path}"),
+                    Operation::Mode => format!("mode of {path}"),
+                    Operation::Link => format!("link {path}"),
                 };
-                let diff = text::fenced("diff", &text::printable(&hunk.diff));
-                rendered += &self.block(&format!(
-                    "{BLOCK}{} · {}\n{}",
-                    hunk_label(hunk.id),
-                    text::one_line(&what, 300),
-                    diff.trim_end()
-                ));
+                rendered += &self.diff_block(&hunk_label(hunk.id), &what, &hunk.diff);
             }
         }
+        self.checks = approval.check_lines();
+        if !rendered.is_empty() {
+            rendered += &self.new_checks();
+        }
         rendered
+    }
+
+    /// Typing changes the checks too, but the file gets them only after a turn or a decision.
+    fn new_checks(&mut self) -> String {
+        if self.checks.is_empty() || self.checks == self.given_checks {
+            return String::new();
+        }
+        self.given_checks = self.checks.clone();
+        let lines: Vec<_> = self.checks.iter().map(|line| format!("> - {}", code(line))).collect();
+        self.block(&lines.join("\n"))
+    }
+
+    fn diff_block(&mut self, label: &str, what: &str, diff: &str) -> String {
+        let diff = text::fenced("diff", &text::printable(diff));
+        self.block(&format!("{BLOCK}{label} · {}\n{}", text::one_line(what, 300), diff.trim_end()))
     }
 }
 
@@ -142,12 +177,9 @@ pub fn question_label(id: ApprovalId) -> String {
 }
 
 /// What an approval asks, in a sentence.
-pub fn question(kind: &ApprovalKind) -> String {
-    match kind {
-        ApprovalKind::Edits { files } => {
-            let hunks = text::count(files.iter().map(|file| file.hunks.len()).sum(), "hunk");
-            format!("{hunks} in {} to review", text::count(files.len(), "file"))
-        }
+pub fn question(approval: &Approval) -> String {
+    match &approval.kind {
+        ApprovalKind::Edits { .. } => format!("{} to review{}", approval.summary(), checks_summary(approval)),
         ApprovalKind::Action { command, warning: Some(warning), .. } => {
             format!("{warning} Run this command? {command}")
         }
@@ -155,6 +187,18 @@ pub fn question(kind: &ApprovalKind) -> String {
         ApprovalKind::Save { paths, .. } => {
             format!("save to continue (:wa): the command needs {} on disk", RelPath::list(paths))
         }
+    }
+}
+
+/// For the end of a line. Empty if there are no checks.
+pub fn checks_summary(approval: &Approval) -> String {
+    let checks = approval.checks();
+    let current: Vec<_> = checks.iter().filter(|check| check.current).collect();
+    match current.iter().filter(|check| check.exit != Some(0)).count() {
+        _ if checks.is_empty() => String::new(),
+        _ if current.is_empty() => " · not checked on this text".into(),
+        0 => format!(" · {} passed on this text", text::count(current.len(), "check")),
+        failed => format!(" · {failed} of {} failed on this text", text::count(current.len(), "check")),
     }
 }
 
@@ -206,6 +250,7 @@ mod tests {
             accepts_hunks: 0,
             rules: Vec::new(),
             warning: None,
+            offer: None,
         };
         let question = Event::ApprovalOpened {
             approval: Approval { id: ApprovalId(2), revision: Default::default(), kind },

@@ -1,33 +1,34 @@
 //! The queue through which accepted hunks and undos reach the user's files, in the order asked for.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::Project;
-use super::jobs::Link;
+use super::jobs::{Link, blocking};
 use super::write::{Source, Writer};
-use crate::conversation::Conversation;
+use crate::conversation::{Conversation, RevertPlan};
 use crate::protocol::{ChangeId, ConversationId, FilePreview, HunkId, NoticeKind, TurnId, Update};
-use crate::review::{HunkOutcome, HunkPhase, HunkSet};
+use crate::review::{HunkOutcome, HunkPhase, HunkSet, WholeChange};
 use crate::workspace::RelPath;
 
-/// Jobs on different files run side by side. An undo runs alone.
+/// Jobs on different files run side by side. An undo or a revert runs alone.
 #[derive(Default)]
 pub(super) struct ApplyQueue {
     jobs: VecDeque<Job>,
     /// How many of the jobs have each file.
     holders: HashMap<RelPath, usize>,
-    last_id: JobId,
+    last_id: ApplyJobId,
     /// Whether any job may have become able to start.
     has_changed: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) struct JobId(u64);
+pub(super) struct ApplyJobId(u64);
 
 struct Job {
-    id: JobId,
+    id: ApplyJobId,
     conversation: ConversationId,
     /// Taken when the job starts.
     work: Option<Work>,
@@ -40,6 +41,7 @@ struct Job {
 enum Work {
     Hunks { hunks: HunkSet, shows_edits: bool },
     Undo,
+    Revert(RevertPlan),
 }
 
 impl ApplyQueue {
@@ -53,6 +55,10 @@ impl ApplyQueue {
 
     pub fn push_undo(&mut self, conversation: &ConversationId) {
         self.push(conversation, Work::Undo, None);
+    }
+
+    pub fn push_revert(&mut self, conversation: &ConversationId, plan: RevertPlan) {
+        self.push(conversation, Work::Revert(plan), None);
     }
 
     pub fn has_jobs_of(&self, conversation: &ConversationId) -> bool {
@@ -78,7 +84,7 @@ impl ApplyQueue {
         self.jobs.iter().any(|job| job.conversation == *conversation && job.writing == Some(change))
     }
 
-    pub fn set_writing(&mut self, id: JobId, change: Option<ChangeId>) {
+    pub fn set_writing(&mut self, id: ApplyJobId, change: Option<ChangeId>) {
         if let Some(job) = self.jobs.iter_mut().find(|job| job.id == id) {
             job.writing = change;
         }
@@ -99,7 +105,7 @@ impl ApplyQueue {
         self.has_changed = true;
     }
 
-    pub fn remove(&mut self, id: JobId) {
+    pub fn remove(&mut self, id: ApplyJobId) {
         let Some(job) =
             self.jobs.iter().position(|job| job.id == id).and_then(|index| self.jobs.remove(index))
         else {
@@ -115,7 +121,7 @@ impl ApplyQueue {
     }
 
     /// The jobs that no earlier job stands in the way of.
-    fn take_startable(&mut self) -> Vec<(JobId, ConversationId, Work)> {
+    fn take_startable(&mut self) -> Vec<(ApplyJobId, ConversationId, Work)> {
         let mut startable = Vec::new();
         if !std::mem::take(&mut self.has_changed) {
             return startable;
@@ -152,9 +158,16 @@ impl Project {
     pub(super) fn start_apply_jobs(&mut self) {
         for (job, id, work) in self.apply_queue.take_startable() {
             let writer = Writer::new(self.link.clone(), job, id.clone());
-            let Work::Hunks { hunks, shows_edits } = work else {
-                self.start_undo(writer);
-                continue;
+            let (hunks, shows_edits) = match work {
+                Work::Hunks { hunks, shows_edits } => (hunks, shows_edits),
+                Work::Undo => {
+                    self.start_undo(writer);
+                    continue;
+                }
+                Work::Revert(plan) => {
+                    self.start_revert(writer, plan);
+                    continue;
+                }
             };
             let steps =
                 self.conversation(&id).map(|conversation| steps(conversation, &hunks)).unwrap_or_default();
@@ -196,29 +209,54 @@ struct Step {
     hunks: BTreeSet<HunkId>,
     /// The turn that proposed them, with which undo takes them back.
     turn: TurnId,
+    /// A folder to remove, if the job leaves it empty.
+    emptied_folder: Option<RelPath>,
 }
 
-/// Older turns go first, so that undo starts with the newest. A file's rename or deletion comes after its text.
+/// Older turns go first, so that undo starts with the newest. Within a turn, deletions go first,
+/// since a file may take a folder's name. A file's mode and its rename come after its text.
 fn steps(conversation: &Conversation, hunks: &HunkSet) -> Vec<Step> {
-    let mut by_turn: BTreeMap<TurnId, Vec<Step>> = BTreeMap::new();
+    let mut by_turn: BTreeMap<(TurnId, Order), Vec<Step>> = BTreeMap::new();
     for (path, ids) in conversation.among(hunks, HunkPhase::Applying) {
         let Some(file) = conversation.state().proposal.file(&path) else { continue };
         let mut of_file: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
         for hunk in file.hunks.iter().filter(|hunk| ids.contains(&hunk.id)) {
             of_file.entry(hunk.turn).or_default().insert(hunk.id);
         }
-        let last_turn = of_file.keys().copied().max().unwrap_or_default();
+        let mut last_turn = of_file.keys().copied().max().unwrap_or_default();
+        let step = |turn, hunks| Step { path: path.clone(), hunks, turn, emptied_folder: None };
         for (turn, hunks) in of_file {
-            by_turn.entry(turn).or_default().push(Step { path: path.clone(), hunks, turn });
+            by_turn.entry((turn, Order::Others)).or_default().push(step(turn, hunks));
+        }
+        if let Some(whole) = &file.whole
+            && ids.contains(&whole.id)
+        {
+            last_turn = last_turn.max(whole.turn);
+            let order = match whole.change {
+                WholeChange::Content { after: None, .. } => Order::Deletions,
+                WholeChange::Content { before: None, .. } => Order::NewFiles,
+                WholeChange::Content { .. } | WholeChange::Mode { .. } => Order::Others,
+            };
+            by_turn.entry((last_turn, order)).or_default().push(step(whole.turn, BTreeSet::from([whole.id])));
         }
         if let Some(removal) = &file.removal
             && ids.contains(&removal.id)
         {
-            let step = Step { path, hunks: BTreeSet::from([removal.id]), turn: removal.turn };
-            by_turn.entry(removal.turn.max(last_turn)).or_default().push(step);
+            let order = if removal.to.is_none() { Order::Deletions } else { Order::Others };
+            let step = step(removal.turn, BTreeSet::from([removal.id]));
+            let step = Step { emptied_folder: removal.folder.clone(), ..step };
+            by_turn.entry((removal.turn.max(last_turn), order)).or_default().push(step);
         }
     }
     by_turn.into_values().flatten().collect()
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Order {
+    Deletions,
+    Others,
+    /// Links and binary files, which may need a rename out of their way.
+    NewFiles,
 }
 
 async fn apply_hunks(link: Link, writer: Writer, steps: Vec<Step>, shows_edits: bool) -> Result<Applied> {
@@ -226,7 +264,9 @@ async fn apply_hunks(link: Link, writer: Writer, steps: Vec<Step>, shows_edits: 
     link.pull(id, steps.iter().map(|step| step.path.clone()).collect()).await?;
     let mut applied = Applied::default();
     let mut failed_paths = BTreeSet::new();
-    for Step { path, hunks, turn } in steps {
+    let mut emptied_folders = BTreeSet::new();
+    for Step { path, hunks, turn, emptied_folder } in steps {
+        emptied_folders.extend(emptied_folder);
         if failed_paths.contains(&path) {
             continue;
         }
@@ -247,6 +287,16 @@ async fn apply_hunks(link: Link, writer: Writer, steps: Vec<Step>, shows_edits: 
                 .await?;
             }
         }
+    }
+    if !emptied_folders.is_empty() {
+        let workspace = Arc::clone(&link.services.workspace);
+        let remove = move || {
+            for folder in emptied_folders.iter().filter(|folder| workspace.disk.is_plain_folder(folder)) {
+                workspace.disk.remove_empty_folders(folder);
+            }
+            Ok(())
+        };
+        blocking(remove).await?;
     }
     link.pull(id, Vec::new()).await?;
     Ok(applied)

@@ -10,7 +10,7 @@ use super::{Continuation, Project};
 use crate::blobs::BlobStore;
 use crate::conversation::{ChangeState, Entry, StateChange, WATCHED_CHANGES};
 use crate::protocol::ConversationId;
-use crate::review::{Author, FileEdit, PendingFile, Presence};
+use crate::review::{Author, PendingFile, Presence};
 use crate::text::endings;
 use crate::workspace::{Buffer, DiskComparison, DiskSync, FileStamp, FileState, RelPath, Snapshot};
 
@@ -184,7 +184,7 @@ impl Checker<'_> {
             if state != entry.state {
                 changes.push(StateChange { change: entry.id, from: entry.state, to: state });
             }
-            if !state.is_applied() || matches!(entry.edit, FileEdit::Rename { .. }) {
+            if !state.is_applied() || entry.edit.keeps_content() {
                 continue;
             }
             is_later_one_saved |= state == ChangeState::OnDisk;
@@ -239,7 +239,7 @@ impl Checker<'_> {
         };
         let Some(saved) = open.disk.baseline else { return Ok(false) };
         for entry in entries {
-            if entry.state == ChangeState::Discarded || matches!(entry.edit, FileEdit::Rename { .. }) {
+            if entry.state == ChangeState::Discarded || entry.edit.keeps_content() {
                 continue;
             }
             let Some(after) = entry.edit.text_after() else { break };

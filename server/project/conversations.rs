@@ -1,6 +1,7 @@
 //! The conversations that are open in a project: opening and closing them, and waiting on them.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
@@ -12,6 +13,7 @@ use super::turns::RunningTurn;
 use super::{Continuation, Project, Responder};
 use crate::agent::{self, TurnMemory};
 use crate::conversation::{ChangeState, Conversation, Store};
+use crate::executor::Executor;
 use crate::protocol::{
     ApprovalId, ClientId, ConversationId, Decision, Envelope, Event, NoticeKind, Reply, Settings, Update,
 };
@@ -29,11 +31,14 @@ pub(super) struct OpenConversation {
     pub turn: Option<RunningTurn>,
     /// With the turn while one runs.
     pub memory: TurnMemory,
+    pub executor: Arc<Executor>,
     /// The next turn must connect to its model anew.
     pub has_new_model: bool,
     pub placement: Option<PlacementJob>,
     /// Files whose text has changed under offered hunks. Nothing waits for these to be placed.
     pub moved: BTreeSet<RelPath>,
+    /// Some text has changed, so the checks must be compared with the files again.
+    pub has_new_text: bool,
     /// Files whose hunks are to be placed once the apply queue has let go of them.
     pub held: BTreeSet<RelPath>,
     pub diagnostic_baseline: DiagnosticBaseline,
@@ -119,7 +124,9 @@ impl Project {
             is_left: false,
             turn: None,
             memory: TurnMemory::default(),
+            executor: Arc::default(),
             has_new_model: false,
+            has_new_text: false,
             placement: None,
             moved: BTreeSet::new(),
             held: BTreeSet::new(),
@@ -256,7 +263,9 @@ impl Project {
             let text = if save.has_user_changes { None } else { snapshot.buffer(&save.path) };
             self.left_unsaved.insert(save.path, text.map(|buffer| buffer.now().clone()));
         }
-        self.conversations.remove(id);
+        if let Some(open) = self.conversations.remove(id) {
+            tokio::spawn(open.executor.close());
+        }
     }
 }
 

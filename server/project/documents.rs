@@ -8,7 +8,7 @@ use tokio::sync::watch;
 
 use super::Project;
 use crate::protocol::{ClientId, DocumentChange};
-use crate::workspace::{Buffer, BufferSnapshot, Buffers, DiskComparison, FileStamp, RelPath};
+use crate::workspace::{Buffer, BufferSnapshot, Buffers, DiskComparison, FileStamp, RelPath, WatchMark};
 
 /// Hunks are placed again, and the disk is looked at, once for a burst of keystrokes.
 const TYPING_PAUSE: Duration = Duration::from_millis(25);
@@ -21,6 +21,8 @@ pub(super) struct Documents {
     owners: HashMap<RelPath, ClientId>,
     /// The files typed in since the last pause.
     typed_in: BTreeSet<RelPath>,
+    /// The changes on disk up to here have been taken in.
+    disk_seen: WatchMark,
 }
 
 impl Documents {
@@ -112,9 +114,31 @@ impl Project {
         }
     }
 
+    /// Takes in what the watcher has seen. It runs only once a draft has been made.
+    pub(super) fn on_disk_change(&mut self) {
+        let Some(watcher) = self.services.watcher().cloned() else { return };
+        let seen = self.documents.disk_seen;
+        let find = move || {
+            let changes = watcher.changes_since(seen);
+            let paths = changes.sources.iter().filter_map(|path| path.relative_to(&watcher.tree.project));
+            Ok((paths.collect::<Vec<_>>(), changes.until))
+        };
+        self.link.spawn_blocking(find, |project, found| {
+            let Ok((paths, until)) = found else { return };
+            project.documents.disk_seen = project.documents.disk_seen.max(until);
+            for open in project.conversations.values_mut() {
+                open.has_new_text = true;
+                open.moved.extend(
+                    paths.iter().filter(|path| open.conversation.has_offered_hunks_in(path)).cloned(),
+                );
+            }
+        });
+    }
+
     /// The file's text has changed, so its hunks may have moved and its changes may have gone.
     pub(super) fn look_again_at(&mut self, path: RelPath) {
         for open in self.conversations.values_mut() {
+            open.has_new_text = true;
             if open.conversation.has_offered_hunks_in(&path) {
                 open.moved.insert(path.clone());
             }

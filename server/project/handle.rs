@@ -92,6 +92,10 @@ impl ProjectHandle {
         fn prompt(id: &ConversationId, input: PromptInput) -> () { Request::Prompt(id.clone(), input) => Done }
         fn decide(id: &ConversationId, decision: Decision) -> () { Request::Decide(id.clone(), decision) => Done }
         fn undo(id: &ConversationId) -> () { Request::Undo(id.clone()) => Done }
+        fn revert(id: &ConversationId, batch: usize, hunks: Vec<AppliedHunkId>) -> () {
+            Request::Revert { conversation: id.clone(), batch, hunks } => Done
+        }
+        fn check(id: &ConversationId) -> () { Request::Check(id.clone()) => Done }
         fn hunks_in(id: &ConversationId, path: RelPath) -> Vec<HunkView> { Request::HunksIn(id.clone(), path) => Hunks(hunks) }
         fn preview(id: &ConversationId, hunks: Option<Vec<HunkId>>) -> Vec<FilePreview> {
             Request::Preview(id.clone(), hunks) => Preview(files)
@@ -111,6 +115,7 @@ impl ProjectHandle {
         fn unfinished_review(overrides: &Overrides) -> Option<ConversationId> {
             query(Query::UnfinishedReview, overrides) => Conversation(id)
         }
+        fn required_draft(overrides: &Overrides) -> () { query(Query::RequiredDraft, overrides) => Done }
         fn models(overrides: &Overrides) -> ModelList { query(Query::Models, overrides) => Models(models) }
         fn probe_model(overrides: &Overrides) -> ProbeView { query(Query::ProbeModel, overrides) => Probe(probe) }
         fn plugins(overrides: &Overrides) -> Vec<String> { query(Query::Plugins, overrides) => Lines(lines) }

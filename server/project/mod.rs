@@ -17,6 +17,7 @@ mod jobs;
 mod placement;
 mod queries;
 mod requests;
+mod slash;
 mod turns;
 mod undo;
 mod write;
@@ -51,6 +52,8 @@ enum Input {
     /// Dropped if that turn has ended.
     Turn(ConversationId, TurnId, TurnRequest),
     Job(Continuation),
+    /// The watcher has seen sources change.
+    DiskChanged,
 }
 
 struct Project {
@@ -92,7 +95,13 @@ impl Project {
     }
 
     async fn run(mut self, mut inbox: mpsc::UnboundedReceiver<Input>) {
-        while let Some(input) = inbox.recv().await {
+        let disk_changed = Arc::clone(&self.services.disk_changed);
+        loop {
+            let input = tokio::select! {
+                input = inbox.recv() => input,
+                () = disk_changed.notified() => Some(Input::DiskChanged),
+            };
+            let Some(input) = input else { break };
             self.handle(input);
             if self.is_ready_to_end() {
                 break;
@@ -106,6 +115,7 @@ impl Project {
             Input::Client(client, request, responder) => self.on_request(client, request, responder),
             Input::Turn(conversation, turn, request) => self.on_turn_request(conversation, turn, request),
             Input::Job(continuation) => continuation(self),
+            Input::DiskChanged => self.on_disk_change(),
         }
         self.advance();
     }

@@ -1,14 +1,15 @@
-//! Jobs that find where a conversation's offered hunks are in the user's text.
+//! Jobs that find where a conversation's offered hunks are in the user's text, and whether its
+//! checks ran on that text.
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use super::apply::JobId;
+use super::apply::ApplyJobId;
 use super::jobs::respond;
 use super::{Project, Responder};
 use crate::conversation::Placement;
-use crate::protocol::{ConversationId, HunkId, Reply};
-use crate::review::{HunkPhase, Patch, PlacedHunk, StagedSnapshot};
+use crate::protocol::{CheckId, ConversationId, HunkId, Reply};
+use crate::review::{CheckedText, HunkPhase, Patch, PlacedHunk, StagedSnapshot};
 use crate::workspace::{BufferSnapshot, DiskSync, RelPath};
 
 pub(super) struct PlacementJob {
@@ -20,50 +21,69 @@ impl Project {
     /// Each conversation has one such job at a time.
     pub(super) fn start_placement(&mut self, id: &ConversationId) {
         let Some(open) = self.conversations.get_mut(id) else { return };
-        if open.placement.is_some() || (open.moved.is_empty() && !open.conversation.needs_placing()) {
+        let has_work = !open.moved.is_empty() || open.has_new_text || open.conversation.needs_placing();
+        if open.placement.is_some() || !has_work {
             return;
         }
+        open.has_new_text = false;
+        let needs_placing = open.conversation.needs_placing();
         // A file that is being written is placed once that is over.
         let is_free = |path: &RelPath| !self.apply_queue.holds(path);
         let mut paths = open.conversation.take_unplaced();
         open.held.extend(paths.extract_if(.., |path| !is_free(path)));
-        let is_awaited = !paths.is_empty();
         paths.extend(open.moved.extract_if(.., is_free));
         let wanted: Vec<_> =
             paths.iter().filter(|path| open.conversation.has_offered_hunks_in(path)).cloned().collect();
-        if wanted.is_empty() {
-            if !paths.is_empty() {
+        let mut checks = open.conversation.state().checks.texts();
+        if !checks.is_empty() && (!open.conversation.has_offered_hunks() || self.apply_queue.has_jobs_of(id))
+        {
+            checks.clear();
+        }
+        if wanted.is_empty() && checks.is_empty() {
+            if !paths.is_empty() || needs_placing {
                 open.conversation.set_placements(&paths, Vec::new());
             }
             return;
         }
-        open.placement = Some(PlacementJob { is_awaited });
+        open.placement = Some(PlacementJob { is_awaited: needs_placing });
         let staged = self.staged_snapshot(&self.conversations[id].conversation);
+        let watcher = self.services.watcher().cloned();
+        let work = move || {
+            let is_current = |text: &CheckedText| {
+                watcher.as_ref().is_some_and(|watcher| text.is_current(&staged, watcher))
+            };
+            Ok(Findings {
+                checks: checks.iter().map(|(id, text)| (*id, is_current(text))).collect(),
+                files: wanted.into_iter().filter_map(|path| place(path, &staged)).collect(),
+            })
+        };
         let id = id.clone();
-        self.link.spawn_blocking(
-            move || Ok(wanted.into_iter().filter_map(|path| place(path, &staged)).collect()),
-            move |project, placed| {
-                let placed = placed.inspect_err(|error| project.report(&id, error)).unwrap_or_default();
-                project.end_placement(&id, &paths, placed);
-            },
-        );
+        self.link.spawn_blocking(work, move |project, found| {
+            let found = found.inspect_err(|error| project.report(&id, error)).unwrap_or_default();
+            project.end_placement(&id, &paths, found);
+        });
     }
 
     /// Takes a job out of the apply queue, and has the hunks placed that were waiting for it.
-    pub(super) fn end_apply_job(&mut self, job: JobId) {
+    pub(super) fn end_apply_job(&mut self, job: ApplyJobId) {
         self.apply_queue.remove(job);
         for open in self.conversations.values_mut() {
+            open.has_new_text = true;
             open.conversation.place_again(std::mem::take(&mut open.held));
         }
     }
 
-    fn end_placement(&mut self, id: &ConversationId, paths: &BTreeSet<RelPath>, placed: Vec<Placed>) {
+    fn end_placement(&mut self, id: &ConversationId, paths: &BTreeSet<RelPath>, found: Findings) {
         let Some(open) = self.conversations.get_mut(id) else { return };
         open.placement = None;
         let mut placements = Vec::new();
-        for Placed { mut placement, buffer } in placed {
+        for Placed { mut placement, buffer } in found.files {
             placement.is_in_current_buffer = self.documents.is_current(&placement.path, buffer.as_ref());
             placements.push(placement);
+        }
+        // A decision came in meanwhile, so the next job has the last word.
+        if !open.conversation.needs_placing() {
+            open.conversation.set_current_checks(&found.checks);
         }
         open.conversation.set_placements(paths, placements);
     }
@@ -101,6 +121,13 @@ impl Project {
         };
         self.link.spawn_blocking(preview, |_, reply| respond(responder, reply));
     }
+}
+
+#[derive(Default)]
+struct Findings {
+    files: Vec<Placed>,
+    /// Whether each check is current.
+    checks: Vec<(CheckId, bool)>,
 }
 
 struct Placed {

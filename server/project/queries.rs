@@ -4,13 +4,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::jobs::{blocking, respond};
 use super::{Project, Responder};
-use crate::config::{Config, Overrides, dirs};
+use crate::config::{Approve, Config, Overrides, dirs};
 use crate::conversation::Store;
+use crate::executor;
 use crate::map::Overlay;
 use crate::prompts::{self, slash_commands::SlashCommands};
 use crate::protocol::{ConversationId, ProbeView, Query, Reply, SetupView};
@@ -65,6 +66,13 @@ async fn answer(
         Query::LastConversation => blocking(move || Ok(Reply::Conversation(store(&config?).last()))).await,
         Query::UnfinishedReview => {
             blocking(move || Ok(Reply::Conversation(unfinished_review(&config?, &services)))).await
+        }
+        Query::RequiredDraft => {
+            let config = config?;
+            if config.approve == Some(Approve::Draft) {
+                blocking(move || executor::try_draft(&config)).await.context("no draft can be made")?;
+            }
+            Ok(Reply::Done)
         }
         Query::Models => Ok(Reply::Models(provider::list(&config?, &services.plugins).await?)),
         Query::ProbeModel => {

@@ -3,16 +3,15 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use futures_util::future::join_all;
 
 use super::conversations::Condition;
 use super::jobs::respond;
 use super::{Project, Responder};
-use crate::agent::{self, Task};
-use crate::prompts::skills::Skills;
-use crate::protocol::{
-    self, ClientId, ConversationId, Decision, Event, NoticeKind, PromptInput, Reply, Request, SettingChange,
-    Update,
-};
+use crate::agent::Task;
+use crate::executor::Executor;
+use crate::message::Prompt;
+use crate::protocol::{ClientId, ConversationId, Decision, Reply, Request, SettingChange, Update};
 
 /// How long turns get to end their commands and log their state.
 const SHUTDOWN_LIMIT: Duration = Duration::from_secs(1);
@@ -26,10 +25,11 @@ impl Project {
     pub(super) fn on_request(&mut self, client: ClientId, request: Request, responder: Responder) {
         let done = |()| Reply::Done;
         let reply = match request {
-            Request::Prompt(id, input) => self.prompt(&id, input).map(done),
             Request::Decide(id, decision) => self.decide(&id, decision).map(done),
             Request::Cancel(id) => self.cancel(&id).map(done),
             Request::Undo(id) => self.undo(&id).map(done),
+            Request::Check(id) => self.check(&id).map(done),
+            Request::ShowChanges(id) => self.show_changes(&id, None).map(done),
             Request::Configure(id, change) => self.configure(&id, change).map(done),
             Request::Leave(id) => self.leave(&id).map(done),
             Request::View(id) => {
@@ -50,7 +50,11 @@ impl Project {
                 Ok(Reply::Done)
             }
 
-            // The rest are answered later.
+            // The rest may be answered later.
+            Request::Prompt(id, input) => return self.take_input(id, input, responder),
+            Request::Revert { conversation, batch, hunks } => {
+                return self.revert(conversation, Some(batch), hunks, responder);
+            }
             Request::Open { saved, settings, with_transcript } => {
                 return self.open(client, saved, settings, with_transcript, responder);
             }
@@ -78,50 +82,24 @@ impl Project {
         Ok(())
     }
 
-    fn prompt(&mut self, id: &ConversationId, input: PromptInput) -> Result<()> {
-        let prompt = agent::prompt::compose(input, &self.services.workspace)?;
-        match protocol::slash_command(&prompt.text) {
-            Some((name, "")) if name == "undo" => return self.undo(id),
-            Some((name, _)) if name == "skills" => return self.list_skills(id),
-            Some((name, _)) if name == "compact" => {
-                ensure!(
-                    self.open_conversation(id)?.turn.is_none(),
-                    "a turn is running. Cancel it, then compact."
-                );
-                return self.start_turn(id, Task::Compact);
-            }
-            _ => {}
-        }
+    pub(super) fn prompt(&mut self, id: &ConversationId, prompt: Prompt) -> Result<()> {
         // The index catches up while the model and other programs are being reached.
         self.services.index.refresh();
         self.conversation(id)?.queue_prompt(prompt)
     }
 
-    fn list_skills(&mut self, id: &ConversationId) -> Result<()> {
-        let services = self.services.clone();
+    pub(super) fn check(&mut self, id: &ConversationId) -> Result<()> {
         let open = self.open_conversation(id)?;
-        open.jobs += 1;
-        open.is_active = true;
-        let overrides = open.conversation.settings.overrides.clone();
-        let id = id.clone();
-        self.link.spawn_blocking(
-            move || Ok(Skills::find(&services.config(&overrides)?).describe()),
-            move |project, listing| {
-                project.end_job(&id);
-                match (listing, project.conversation(&id)) {
-                    (Ok(listing), Ok(conversation)) => {
-                        for line in listing.lines() {
-                            conversation.emit(Event::notice(NoticeKind::Info, line));
-                        }
-                    }
-                    (Err(error), _) | (_, Err(error)) => project.report(&id, &error),
-                }
-            },
+        ensure!(open.turn.is_none(), "a turn is running. Run the checks again once it has ended.");
+        let checks = open.conversation.state().checks.all();
+        ensure!(
+            !checks.is_empty(),
+            "there are no checks, since no command has run in the draft for this proposal."
         );
-        Ok(())
+        self.start_turn(id, Task::Check(checks))
     }
 
-    fn decide(&mut self, id: &ConversationId, decision: Decision) -> Result<()> {
+    pub(super) fn decide(&mut self, id: &ConversationId, decision: Decision) -> Result<()> {
         let open = self.open_conversation(id)?;
         let accepted = open.conversation.decide(decision)?;
         open.is_active = true;
@@ -175,12 +153,13 @@ impl Project {
         shutdown.is_overdue || self.conversations.keys().all(|id| self.is_idle(id))
     }
 
-    /// Releases the logs and the backup, and ends the plugins and servers.
+    /// Releases the logs and the backup, and ends the jobs, drafts, plugins and servers.
     pub(super) async fn end(mut self) {
         let shutdown = self.shutdown.take();
         let services = self.services.clone();
+        let executors: Vec<_> = self.conversations.values().map(|open| open.executor.clone()).collect();
         drop(self);
-        services.shut_down().await;
+        tokio::join!(services.shut_down(), join_all(executors.into_iter().map(Executor::close)));
         if let Some(shutdown) = shutdown {
             respond(shutdown.responder, Ok(Reply::Done));
         }

@@ -17,12 +17,13 @@ use crate::config::Approve;
 use crate::conversation::{Conversation, Record};
 use crate::message::Message;
 use crate::policy::{self, EditRuling};
-use crate::protocol::{ApprovalKind, ConversationId, Decision, Interactivity, TurnId};
+use crate::protocol::{ApprovalKind, ConversationId, Decision, Event, Interactivity, TurnId};
 use crate::review::{HunkOutcome, HunkPhase, Outdated, Staging};
 
 pub(super) struct RunningTurn {
     id: TurnId,
-    task: Task,
+    /// It is for what the user said, and not for one of og's own tasks.
+    is_answer: bool,
     started: Instant,
     cancel: CancellationToken,
 }
@@ -59,7 +60,9 @@ impl Project {
         let open = self.open_conversation(id)?;
         let turn = open.conversation.start_turn()?;
         let cancel = CancellationToken::new();
-        open.turn = Some(RunningTurn { id: turn, task, started: Instant::now(), cancel: cancel.clone() });
+        let is_answer = matches!(task, Task::Answer);
+        open.turn =
+            Some(RunningTurn { id: turn, is_answer, started: Instant::now(), cancel: cancel.clone() });
         open.is_active = true;
         let mut memory = std::mem::take(&mut open.memory);
         if std::mem::take(&mut open.has_new_model) {
@@ -71,6 +74,7 @@ impl Project {
             turn,
             settings: open.conversation.settings.clone(),
             services: Arc::clone(&link.services),
+            executor: Arc::clone(&open.executor),
             cancel,
             send: Box::new(move |request| link.send(Input::Turn(conversation.clone(), turn, request))),
         };
@@ -98,7 +102,7 @@ impl Project {
         open.memory = memory;
         open.diagnostic_baseline.forget_before(turn.started);
         let outcome = if turn.is_cancelled() { TurnOutcome::cancelled() } else { outcome };
-        open.conversation.end_turn(outcome.reason, outcome.error, turn.task == Task::Answer);
+        open.conversation.end_turn(outcome.reason, outcome.error, turn.is_answer);
         open.jobs += 1;
         let id = id.clone();
         let sync = open.conversation.log_sync();
@@ -114,6 +118,12 @@ impl Project {
             TurnRequest::Emit(event) => conversation.emit(event),
             TurnRequest::EmitOnce(kind, text) => conversation.emit_once(kind, text),
             TurnRequest::Notify(kind, text) => conversation.notify(kind, text),
+            TurnRequest::Checked(check, text, ignored) => conversation.add_check(check, text, ignored),
+            TurnRequest::WorkedInPlace => {
+                if conversation.state().ledger.has_changes_of(turn) {
+                    conversation.emit(Event::WorkedInPlace);
+                }
+            }
             TurnRequest::History(reply) => {
                 let state = conversation.state();
                 respond(

@@ -1,14 +1,17 @@
-//! Takes back a turn's changes, by making their inverse as if it had been proposed.
+//! Takes back a turn's changes, or some hunks of them, by making their inverse as if it had been proposed.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
-use super::Project;
-use super::jobs::Link;
+use super::apply::ApplyJobId;
+use super::jobs::{Link, respond};
 use super::write::{Source, Writer};
-use crate::conversation::{Conversation, Record, UndoPlan};
-use crate::protocol::{ConversationId, NoticeKind, Update};
+use super::{Project, Responder};
+use crate::conversation::{Conversation, Record, RevertPlan, UndoPlan};
+use crate::protocol::{AppliedHunkId, ConversationId, NoticeKind, Reply, Update};
+use crate::text;
 use crate::workspace::RelPath;
 
 /// What an undo made of each file.
@@ -28,14 +31,59 @@ impl Project {
         Ok(())
     }
 
+    /// With no `batch`, the hunks are looked for in all of them.
+    pub(super) fn revert(
+        &mut self,
+        id: ConversationId,
+        batch: Option<usize>,
+        hunks: Vec<AppliedHunkId>,
+        responder: Responder,
+    ) {
+        let open = match self.open_conversation(&id) {
+            Ok(open) if open.turn.is_none() => open,
+            Ok(_) => return respond(responder, Err(anyhow!("a turn is running. Cancel it, then revert."))),
+            Err(error) => return respond(responder, Err(error)),
+        };
+        open.jobs += 1;
+        open.is_active = true;
+        let ledger = open.conversation.state().ledger.clone();
+        let blobs = Arc::clone(open.conversation.blobs());
+        self.link.spawn_blocking(
+            move || ledger.revert_plan(batch, &hunks, &blobs),
+            move |project, plan| {
+                project.end_job(&id);
+                respond(
+                    responder,
+                    plan.map(|plan| project.apply_queue.push_revert(&id, plan)).map(|()| Reply::Done),
+                );
+            },
+        );
+    }
+
     pub(super) fn start_undo(&mut self, writer: Writer) {
-        let id = writer.conversation().clone();
-        let job = writer.job();
-        let plan =
-            self.conversation(&id).ok().and_then(|conversation| conversation.state().ledger.undo_plan());
+        let conversation = self.conversation(writer.conversation()).ok();
+        let plan = conversation.and_then(|conversation| conversation.state().ledger.undo_plan());
         let edits = plan.iter().flat_map(|plan| &plan.changes.files);
-        let paths: Vec<_> = edits.map(|edit| edit.destination().clone()).collect();
-        self.link.spawn(undo(self.link.clone(), writer, plan), move |project, result| {
+        let paths = edits.map(|edit| edit.destination().clone()).collect();
+        let (id, job) = (writer.conversation().clone(), writer.job());
+        self.take_back(id, job, paths, undo(self.link.clone(), writer, plan));
+    }
+
+    pub(super) fn start_revert(&mut self, writer: Writer, plan: RevertPlan) {
+        let paths = plan.steps.iter().map(|step| step.edit.destination().clone()).collect();
+        let (id, job) = (writer.conversation().clone(), writer.job());
+        self.take_back(id, job, paths, revert(self.link.clone(), writer, plan));
+    }
+
+    /// Runs `work`, which writes `paths` and gives whether it did all that it was to do.
+    fn take_back(
+        &mut self,
+        id: ConversationId,
+        job: ApplyJobId,
+        paths: Vec<RelPath>,
+        work: impl Future<Output = Result<bool>> + Send + 'static,
+    ) {
+        self.link.spawn(work, move |project, result| {
             project.end_apply_job(job);
             for path in paths {
                 project.checks.request(path);
@@ -77,6 +125,48 @@ async fn undo(link: Link, writer: Writer, plan: Option<UndoPlan>) -> Result<bool
         undone.announce(conversation);
     })
     .await?;
+    save_undone(&link, id, &touched).await?;
+    Ok(is_whole)
+}
+
+/// Gives whether all of the hunks were taken back.
+async fn revert(link: Link, writer: Writer, plan: RevertPlan) -> Result<bool> {
+    let RevertPlan { turn, steps, mut standing } = plan;
+    let id = writer.conversation();
+    let mut touched = BTreeSet::new();
+    let mut is_whole = true;
+    for step in steps {
+        let location = step.edit.destination().clone();
+        link.pull(id, vec![step.edit.path().clone()]).await?;
+        let written = writer.write(turn, Source::Undo(step.edit), false).await?;
+        touched.insert(location.clone());
+        is_whole &= !written.has_conflicts;
+        if !written.has_conflicts {
+            standing = standing.saturating_sub(step.hunks.len());
+        }
+        let hunks = text::count(step.hunks.len(), "hunk");
+        link.call_on(id, move |conversation| {
+            if written.has_conflicts {
+                let warning = format!(
+                    "In conflict: lines of {location} have changed since, and were left as they are."
+                );
+                conversation.notify(NoticeKind::Warning, warning);
+            } else {
+                conversation.record_fact(Record::Reverted { turn, path: step.path, hunks: step.hunks });
+                conversation.notify(NoticeKind::Review, format!("Reverted {hunks} of {location}."));
+            }
+            if written.has_changed {
+                conversation.tell_model(format!(
+                    "The user reverted {hunks} of your changes to {location}. Read before you edit."
+                ));
+            }
+        })
+        .await?;
+    }
+    link.pull(id, Vec::new()).await?;
+    if standing == 0 {
+        link.call_on(id, move |conversation| conversation.record_fact(Record::Undone { turn })).await?;
+    }
     save_undone(&link, id, &touched).await?;
     Ok(is_whole)
 }

@@ -15,6 +15,15 @@ use crate::protocol::{SlashCommand, SlashCommandKind};
 use crate::text::{self, endings};
 use crate::workspace::{Disk, RelPath, real_path, repository_of};
 
+/// Built-in slash commands that give way to a user's own of the same name.
+pub const YIELDING_COMMANDS: [(&str, &str); 5] = [
+    ("check", "Run the proposal's checks again"),
+    ("jobs", "List the background jobs, or `stop N`"),
+    ("changes", "Show the hunks that were last applied"),
+    ("revert", "Take back the applied hunks with these ids"),
+    ("draft", "Run commands in a draft from now on"),
+];
+
 /// A folder's entries in order. A missing folder has none.
 fn entries(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> =
@@ -72,6 +81,15 @@ pub fn list_slash_commands(config: &Config) -> Vec<SlashCommand> {
     }
     for (name, description) in skills::Skills::find(config).menu() {
         commands.push(SlashCommand { name, description, kind: SlashCommandKind::Skill });
+    }
+    for (name, description) in YIELDING_COMMANDS {
+        if !commands.iter().any(|own| own.name.eq_ignore_ascii_case(name)) {
+            commands.push(SlashCommand {
+                name: name.into(),
+                description: description.into(),
+                kind: SlashCommandKind::BuiltIn,
+            });
+        }
     }
     commands
 }

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{ApprovalId, HunkId, Revision};
+use crate::text;
 use crate::workspace::RelPath;
 
 /// A question for the user. It is data, so every front end answers it the same way.
@@ -20,6 +21,12 @@ pub struct Approval {
 pub enum ApprovalKind {
     Edits {
         files: Vec<FileView>,
+        /// The commands that ran in the draft, the oldest first.
+        #[serde(default)]
+        checks: Vec<CheckView>,
+        /// The ignored folders and files that differ in the draft. Accepting does not bring them along.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        ignored: Vec<String>,
     },
     /// A shell command, a fetch, or a call to another program's tool.
     #[serde(rename = "command")]
@@ -32,6 +39,9 @@ pub enum ApprovalKind {
         /// Why this action needs more care than usual. It must be shown.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         warning: Option<String>,
+        /// Another way to go on, which the verdict of the same name takes.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        offer: Option<Offer>,
     },
     /// A command waits for these files to be saved. It can only be rejected.
     Save {
@@ -53,11 +63,82 @@ impl Approval {
         matches!(self.kind, ApprovalKind::Edits { .. })
     }
 
+    pub fn offer(&self) -> Option<Offer> {
+        if let ApprovalKind::Action { offer, .. } = self.kind { offer } else { None }
+    }
+
+    /// The checks and the ignored folders of an approval of edits, as lines for the user.
+    pub fn check_lines(&self) -> Vec<String> {
+        let ApprovalKind::Edits { checks, ignored, .. } = &self.kind else { return Vec::new() };
+        let mut lines: Vec<_> = checks.iter().map(CheckView::line).collect();
+        if !ignored.is_empty() {
+            lines.push(text::one_line(&ignored_in_draft(ignored), 1000));
+        }
+        lines
+    }
+
+    /// As in "3 hunks in 2 files".
+    pub fn summary(&self) -> String {
+        let hunks = text::count(self.files().iter().map(|file| file.hunks.len()).sum(), "hunk");
+        format!("{hunks} in {}", text::count(self.files().len(), "file"))
+    }
+
+    pub fn checks(&self) -> &[CheckView] {
+        if let ApprovalKind::Edits { checks, .. } = &self.kind { checks } else { &[] }
+    }
+
     /// Empty unless this is an approval of edits.
     pub fn files(&self) -> &[FileView] {
         match &self.kind {
-            ApprovalKind::Edits { files } => files,
+            ApprovalKind::Edits { files, .. } => files,
             ApprovalKind::Action { .. } | ApprovalKind::Save { .. } => &[],
+        }
+    }
+}
+
+/// og's own record of a command that ran in the draft.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CheckView {
+    pub command: String,
+    /// Null if it did not run to its end.
+    pub exit: Option<i32>,
+    /// It ran on exactly the text that accepting every hunk would now give.
+    pub current: bool,
+}
+
+impl CheckView {
+    fn line(&self) -> String {
+        let ending = self.exit.map_or("did not finish".to_owned(), |code| format!("exit {code}"));
+        let text = if self.current { "on this text" } else { "on other text" };
+        format!("Check: {ending}, {text}: {}", text::one_line(&self.command, 200))
+    }
+}
+
+pub fn ignored_in_draft(ignored: &[String]) -> String {
+    format!("Only the draft has the changes to: {}. Run any install again for real.", ignored.join(", "))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Offer {
+    /// Run this command, and those of later conversations, in a draft.
+    Draft,
+    /// Let this turn's edits and sandboxed commands go ahead, and review them afterwards.
+    InPlace,
+}
+
+impl Offer {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Draft => "Use drafts from now on: run commands unasked, and review once",
+            Self::InPlace => "Work in place for this turn, and review afterwards",
+        }
+    }
+
+    pub fn verdict(self) -> Verdict {
+        match self {
+            Self::Draft => Verdict::Draft,
+            Self::InPlace => Verdict::InPlace,
         }
     }
 }
@@ -102,6 +183,10 @@ pub enum Operation {
     Edit,
     Delete,
     Rename,
+    /// The file is made, replaced or deleted as a whole: it is not text, or its line endings change.
+    Binary,
+    Mode,
+    Link,
 }
 
 impl Operation {
@@ -112,6 +197,9 @@ impl Operation {
             Self::Create => format!("the new file {path}"),
             Self::Delete => format!("the deletion of {path}"),
             Self::Rename => format!("the rename of {path} to {}", to.unwrap_or(path)),
+            Self::Binary => format!("the change to all of {path}"),
+            Self::Mode => format!("the new mode of {path}"),
+            Self::Link => format!("the change to the link {path}"),
         }
     }
 }
@@ -147,4 +235,8 @@ pub enum Verdict {
     /// Accepts an action, and saves the rules that its approval showed.
     Always,
     Reject,
+    /// Takes the offer of drafts. It accepts no hunk.
+    Draft,
+    /// Takes the offer to work in place. It accepts the action, and the hunks before it.
+    InPlace,
 }

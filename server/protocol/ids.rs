@@ -40,6 +40,11 @@ counters! {
     Revision,
     /// An entry in a conversation's ledger.
     ChangeId,
+    /// A background command. Counts from 1 in each conversation.
+    JobId,
+    /// A hunk of a change that was made. It follows from the hunk's text, and so stays while that does.
+    AppliedHunkId,
+    CheckId,
     ClientId,
     EditorRequestId,
 }

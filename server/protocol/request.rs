@@ -31,6 +31,16 @@ pub enum Request {
     Decide(ConversationId, Decision),
     Cancel(ConversationId),
     Undo(ConversationId),
+    /// Takes back some hunks of the batch with this `seq`.
+    Revert {
+        conversation: ConversationId,
+        batch: usize,
+        hunks: Vec<AppliedHunkId>,
+    },
+    /// Has the hunks of the latest batch shown in notices.
+    ShowChanges(ConversationId),
+    /// Runs the proposal's checks again, in a turn with no model.
+    Check(ConversationId),
     Configure(ConversationId, SettingChange),
     /// Asks for one [`Update::Paused`].
     NextPause(ConversationId),
@@ -59,6 +69,8 @@ pub enum Query {
     UnfinishedReview,
     /// The conversation that this project had last.
     LastConversation,
+    /// Fails with the reason, if the config asks for drafts and none can be made.
+    RequiredDraft,
     Models,
     /// Tests the model's use of tools, with one tiny request.
     ProbeModel,
@@ -128,11 +140,20 @@ pub struct Settings {
     pub mode: Mode,
     /// The user answered "always" to an edit.
     pub accepts_later_edits: bool,
+    /// `approve` is `draft`, unless the config or a flag says otherwise.
+    pub prefers_drafts: bool,
 }
 
 impl Settings {
     pub fn new(overrides: Overrides, review: Review, interactivity: Interactivity) -> Self {
-        Self { overrides, review, interactivity, mode: Mode::Work, accepts_later_edits: false }
+        Self {
+            overrides,
+            review,
+            interactivity,
+            mode: Mode::Work,
+            accepts_later_edits: false,
+            prefers_drafts: false,
+        }
     }
 }
 
@@ -151,7 +172,7 @@ pub enum Interactivity {
 pub enum Mode {
     #[default]
     Work,
-    /// Edits stay staged, and no command runs.
+    /// Edits stay staged, and no command runs outside a draft.
     Patch,
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Approval, ConversationId, Event};
+use super::{AppliedHunkId, Approval, ApprovalKind, ConversationId, Event, Offer};
 use crate::workspace::RelPath;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -22,6 +22,21 @@ pub struct ConversationStatus {
     pub approvals: Vec<Approval>,
     pub is_running: bool,
     pub can_undo: bool,
+}
+
+impl ConversationStatus {
+    /// What to ask a user who answers one question at a time. The edits come first, unless the
+    /// command after them would see them in a draft.
+    pub fn next_question(&self) -> Option<&Approval> {
+        let stands_alone =
+            |approval: &&Approval| matches!(approval.kind, ApprovalKind::Action { accepts_hunks: 0, .. });
+        self.approvals.iter().find(stands_alone).or(self.approvals.first())
+    }
+
+    /// The approval that offers another way to go on, with that offer.
+    pub fn offer(&self) -> Option<(&Approval, Offer)> {
+        self.approvals.iter().find_map(|approval| Some((approval, approval.offer()?)))
+    }
 }
 
 /// One file before and after a change. A side is `None` where there is no text.
@@ -57,9 +72,36 @@ pub struct FileDiff {
     pub diff: String,
     pub added: usize,
     pub removed: usize,
+    /// What can be reverted by itself.
+    pub hunks: Vec<AppliedHunk>,
     /// The editor's spelling of the path. Only the LSP front end fills it in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub uri: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct AppliedHunk {
+    pub id: AppliedHunkId,
+    /// The first line, from zero, in the text that the batch left.
+    pub line: usize,
+    pub diff: String,
+    pub reverted: bool,
+}
+
+impl AppliedHunk {
+    const TITLE: &str = "Applied hunk ";
+
+    /// As `/changes` shows it: a title, and then the diff.
+    pub fn notice(&self, path: &str) -> String {
+        format!("{}{} · {path}:{}\n{}", Self::TITLE, self.id, self.line + 1, self.diff.trim_end())
+    }
+
+    /// The id, the place and the diff in such a notice.
+    pub fn parse_notice(text: &str) -> Option<(&str, &str, &str)> {
+        let (id, rest) = text.strip_prefix(Self::TITLE)?.split_once(" · ")?;
+        let (place, diff) = rest.split_once('\n')?;
+        Some((id, place, diff))
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

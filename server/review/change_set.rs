@@ -5,9 +5,9 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{PendingFile, Place};
+use super::{PendingFile, Place, WholeChange};
 use crate::blobs::{Blob, BlobStore};
-use crate::text::{self, endings};
+use crate::text::endings;
 use crate::workspace::{DiskChange, FileAttributes, FileBytes, FileState, RelPath, Snapshot};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -51,7 +51,12 @@ pub enum FileEdit {
         path: RelPath,
         to: RelPath,
     },
-    /// A change that no diff of lines can tell: to a binary file, a mode or the line endings. A side
+    Mode {
+        path: RelPath,
+        before: u32,
+        after: u32,
+    },
+    /// A change that no diff of lines can tell: to a binary file, a link or the line endings. A side
     /// is `None` where there is no file. It is made whole or not at all.
     Blob {
         path: RelPath,
@@ -61,9 +66,31 @@ pub enum FileEdit {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct BlobSide {
     pub bytes: Blob,
     pub mode: Option<u32>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_link: bool,
+}
+
+impl BlobSide {
+    pub fn store(file: &FileBytes, blobs: &BlobStore) -> Result<Self> {
+        Ok(Self { bytes: blobs.put_bytes(&file.bytes)?, mode: file.mode, is_link: file.is_link })
+    }
+
+    pub fn load(&self, blobs: &BlobStore) -> Result<FileBytes> {
+        Ok(FileBytes { bytes: blobs.bytes(&self.bytes)?, mode: self.mode, is_link: self.is_link })
+    }
+
+    /// Whether `file` has this side's data, whatever its mode. `None` is no file.
+    pub fn is(side: &Option<Self>, file: &Option<FileBytes>) -> bool {
+        match (side, file) {
+            (Some(side), Some(file)) => side.is_link == file.is_link && side.bytes.holds(&file.bytes),
+            (None, None) => true,
+            _ => false,
+        }
+    }
 }
 
 /// Whether a file shows an edit.
@@ -117,8 +144,21 @@ impl FileEdit {
             | Self::Create { path, .. }
             | Self::Delete { path, .. }
             | Self::Rename { path, .. }
+            | Self::Mode { path, .. }
             | Self::Blob { path, .. } => path,
         }
+    }
+
+    /// The same edit to a file that is now at `location`.
+    pub fn at(mut self, location: RelPath) -> Self {
+        let (Self::Text { path, .. }
+        | Self::Create { path, .. }
+        | Self::Delete { path, .. }
+        | Self::Rename { path, .. }
+        | Self::Mode { path, .. }
+        | Self::Blob { path, .. }) = &mut self;
+        *path = location;
+        self
     }
 
     /// Where the file is after it.
@@ -135,8 +175,13 @@ impl FileEdit {
     pub fn text_after(&self) -> Option<&Blob> {
         match self {
             Self::Text { after: text, .. } | Self::Create { text, .. } => Some(text),
-            Self::Delete { .. } | Self::Rename { .. } | Self::Blob { .. } => None,
+            Self::Delete { .. } | Self::Rename { .. } | Self::Mode { .. } | Self::Blob { .. } => None,
         }
+    }
+
+    /// Whether the file holds the same data afterwards.
+    pub fn keeps_content(&self) -> bool {
+        matches!(self, Self::Rename { .. } | Self::Mode { .. })
     }
 
     /// Whether taking it back would remove bytes that the list of changes does not show as changed lines.
@@ -149,6 +194,7 @@ impl FileEdit {
             Self::Text { .. }
             | Self::Delete { .. }
             | Self::Rename { .. }
+            | Self::Mode { .. }
             | Self::Blob { after: None, .. } => false,
         }
     }
@@ -161,6 +207,7 @@ impl FileEdit {
             Self::Create { path, text, attributes } => Self::Delete { path, text, attributes },
             Self::Delete { path, text, attributes } => Self::Create { path, text, attributes },
             Self::Rename { path, to } => Self::Rename { path: to, to: path },
+            Self::Mode { path, before, after } => Self::Mode { path, before: after, after: before },
             Self::Blob { path, before, after } => Self::Blob { path, before: after, after: before },
         }
     }
@@ -184,7 +231,7 @@ impl FileEdit {
         let (path, texts) = match &mut self {
             Self::Text { path, before, after, .. } => (path, vec![before, after]),
             Self::Create { path, text, .. } | Self::Delete { path, text, .. } => (path, vec![text]),
-            Self::Rename { .. } | Self::Blob { .. } => return Ok(self),
+            Self::Rename { .. } | Self::Mode { .. } | Self::Blob { .. } => return Ok(self),
         };
         for blob in texts {
             if let Blob::Text(text) = blob {
@@ -217,15 +264,15 @@ impl FileEdit {
                 let place = PendingFile::of_edit(self, blobs)?.removal_place(path, file, snapshot);
                 return Ok(Presence::of(place.as_slice()));
             }
+            Self::Mode { path, before, after } => {
+                let change = WholeChange::Mode { before: *before, after: *after };
+                return Ok(Presence::of(&[change.place(path, snapshot)]));
+            }
             Self::Blob { path, before, after } => (path, before, after),
         };
-        let bytes = snapshot.disk.bytes(path, 0).ok();
+        let Ok(now) = snapshot.disk.content(path) else { return Ok(Presence::Unclear) };
         let mode = snapshot.disk.mode(path);
-        let is_now = |side: &Option<BlobSide>| match (side, &bytes) {
-            (Some(side), Some(bytes)) => side.bytes.holds(bytes),
-            (None, _) => !snapshot.disk.exists(path),
-            (Some(_), None) => false,
-        };
+        let is_now = |side| BlobSide::is(side, &now);
         let has_mode = |side: &Option<BlobSide>| side.as_ref().is_some_and(|side| side.mode == mode);
         Ok(match (is_now(before), is_now(after)) {
             // The bytes are the same on both sides, so only the mode can tell.
@@ -239,7 +286,7 @@ impl FileEdit {
 
     fn of_disk_change(change: DiskChange, blobs: &BlobStore) -> Result<Self> {
         let DiskChange { path, before, after } = change;
-        let edit = match (before.as_ref().map(as_text), after.as_ref().map(as_text)) {
+        let edit = match (before.as_ref().map(FileBytes::as_text), after.as_ref().map(FileBytes::as_text)) {
             (None, Some(Some((text, attributes)))) => {
                 Self::Create { path, text: Blob::Text(text.into()), attributes }
             }
@@ -252,9 +299,7 @@ impl FileEdit {
                 Self::write(path, Some(old.into()), new.into(), attributes)
             }
             _ => {
-                let store = |side: &FileBytes| {
-                    blobs.put_bytes(&side.bytes).map(|bytes| BlobSide { bytes, mode: side.mode })
-                };
+                let store = |side| BlobSide::store(side, blobs);
                 Self::Blob {
                     path,
                     before: before.as_ref().map(store).transpose()?,
@@ -276,17 +321,6 @@ impl Presence {
             Self::Unclear
         }
     }
-}
-
-fn as_text(file: &FileBytes) -> Option<(&str, FileAttributes)> {
-    let content = str::from_utf8(&file.bytes).ok()?;
-    if content.contains('\0') {
-        return None;
-    }
-    Some((
-        text::without_bom(content),
-        FileAttributes { bom: content.starts_with(text::BOM), mode: file.mode },
-    ))
 }
 
 /// Hunks compare lines without their endings, and would not see a change of only those.

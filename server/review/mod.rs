@@ -2,7 +2,10 @@
 //!
 //! Nothing here writes a file or knows an editor.
 
+mod accepted;
+mod binary_patch;
 mod change_set;
+mod check;
 pub mod merge;
 mod outcome;
 mod patch;
@@ -10,8 +13,11 @@ mod pending_file;
 mod proposal;
 mod read_versions;
 mod staged;
+mod stager;
+mod whole_file;
 
 pub use self::change_set::{Author, BlobSide, ChangeSet, FileEdit, Presence};
+pub use self::check::{Check, CheckedText};
 pub use self::merge::{Place, diff_hunks};
 pub use self::outcome::HunkOutcome;
 pub use self::patch::Patch;
@@ -20,4 +26,6 @@ pub use self::proposal::{
     FileProposal, FileUpdate, FileVersion, Hunk, HunkPhase, HunkSet, Proposal, Removal,
 };
 pub use self::read_versions::ReadVersions;
-pub use self::staged::{Outdated, StagedFile, StagedSnapshot, Staging};
+pub use self::staged::{StagedFile, StagedSnapshot};
+pub use self::stager::{CommandChanges, Outdated, Staging};
+pub use self::whole_file::{WholeChange, WholeFile};

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{FileEdit, HunkPhase, Place, StagedSnapshot};
+use super::{BlobSide, FileEdit, HunkPhase, Place, StagedSnapshot, WholeChange, binary_patch};
 use crate::blobs::BlobStore;
 use crate::protocol::{FilePreview, HunkId};
-use crate::text::{self, diff};
-use crate::workspace::{FileAttributes, RelPath};
+use crate::text::diff;
+use crate::workspace::{FileAttributes, FileBytes, RelPath};
 
 /// One file before and after. A side is `None` where there is no file. Both are for a rename that
 /// leaves the text alone.
@@ -19,7 +19,10 @@ pub struct Patch {
     before: Option<Arc<str>>,
     after: Option<Arc<str>>,
     attributes: FileAttributes,
-    /// No diff of lines can tell the change.
+    new_mode: Option<u32>,
+    /// The file before and after, in place of the texts, where it is replaced as a whole.
+    contents: Option<[Option<FileBytes>; 2]>,
+    /// The change is only named, since a list of changes is no place for its data.
     is_opaque: bool,
     version: Option<i32>,
 }
@@ -42,7 +45,7 @@ impl Patch {
                 patch.attributes = *attributes;
             }
             FileEdit::Rename { to, .. } => patch.to = Some(to.clone()),
-            FileEdit::Blob { .. } => patch.is_opaque = true,
+            FileEdit::Mode { .. } | FileEdit::Blob { .. } => patch.is_opaque = true,
         }
         Ok(patch)
     }
@@ -67,6 +70,12 @@ impl Patch {
             version: file.buffer.as_ref().map(|open| open.now.version),
             ..Self::default()
         };
+        if let Some(whole) = &pending.whole
+            && is_picked(whole.id, whole.phase)
+            && let Place::Pending(..) = whole.change.place(path, &staged.base)
+        {
+            patch.add_whole_change(&whole.change, &staged.blobs).ok()?;
+        }
         if let Some(removal) = &pending.removal
             && is_picked(removal.id, removal.phase)
             && let Some(Place::Pending(..)) = pending.removal_place(path, &file, &staged.base)
@@ -77,6 +86,22 @@ impl Patch {
             }
         }
         if patch.is_empty() { None } else { Some(patch) }
+    }
+
+    fn add_whole_change(&mut self, change: &WholeChange, blobs: &BlobStore) -> Result<()> {
+        match change {
+            WholeChange::Mode { before, after } => {
+                self.attributes.mode = Some(*before);
+                self.new_mode = Some(*after);
+            }
+            WholeChange::Content { before, after } => {
+                let load = |side: &Option<BlobSide>| side.as_ref().map(|side| side.load(blobs)).transpose();
+                self.contents = Some([load(before)?, load(after)?]);
+                self.before = None;
+                self.after = None;
+            }
+        }
+        Ok(())
     }
 
     pub fn into_preview(self, folder: &str) -> FilePreview {
@@ -92,45 +117,86 @@ impl Patch {
     }
 
     fn is_empty(&self) -> bool {
-        self.before == self.after && self.to.is_none()
+        self.before == self.after && self.to.is_none() && self.new_mode.is_none() && self.contents.is_none()
     }
 
     /// Each path gets `folder` before it, which is the project's place in its repository.
     pub fn render(&self, folder: &str) -> String {
-        let name = |side: &str, path: &RelPath| quoted(&format!("{side}{folder}{path}"));
         if self.is_opaque {
-            return format!(
-                "# {}: changed as a binary file, or in its mode or its line endings\n",
-                name("", &self.path)
-            );
+            let name = quoted(&format!("{folder}{}", self.path));
+            return format!("# {name}: changed as a binary file, or in its mode or its line endings\n");
         }
-        if self.is_empty() {
-            return String::new();
+        let names = Names { folder, path: &self.path, to: self.to.as_ref() };
+        if let Some([before, after]) = &self.contents {
+            return match (before, after) {
+                // Git takes a change of kind only as a deletion and a creation.
+                (Some(old), Some(new)) if old.is_link != new.is_link => {
+                    let deleted = Names { to: None, ..names };
+                    let created = Names { path: names.to.unwrap_or(names.path), ..deleted };
+                    render(deleted, Some(old), None) + &render(created, None, Some(new))
+                }
+                _ => render(names, before.as_ref(), after.as_ref()),
+            };
         }
-        let target = self.to.as_ref().unwrap_or(&self.path);
-        let mut old_name = name("a/", &self.path);
-        let mut new_name = name("b/", target);
-        let mut patch = format!("diff --git {old_name} {new_name}\n");
-        let mode = if self.attributes.is_executable() { "100755" } else { "100644" };
-        if self.to.is_some() {
-            patch += &format!("rename from {}\nrename to {}\n", name("", &self.path), name("", target));
-        } else if self.before.is_none() {
-            patch += &format!("new file mode {mode}\n");
-            old_name = "/dev/null".into();
-        } else if self.after.is_none() {
-            patch += &format!("deleted file mode {mode}\n");
-            new_name = "/dev/null".into();
-        }
-        let on_disk = |side: &Option<Arc<str>>| match side {
-            Some(text) if self.attributes.bom => format!("{}{text}", text::BOM),
-            Some(text) => text.to_string(),
-            None => String::new(),
+        let new_attributes =
+            FileAttributes { mode: self.new_mode.or(self.attributes.mode), ..self.attributes };
+        let side = |text: &Option<Arc<str>>, attributes| match text {
+            Some(text) => Some(FileBytes::of_text(text, attributes)),
+            // Its data stays as it is.
+            None if self.before == self.after => Some(FileBytes::of_text("", attributes)),
+            None => None,
         };
-        let sections = diff::unified(&on_disk(&self.before), &on_disk(&self.after));
-        if !sections.is_empty() {
-            patch += &format!("--- {old_name}\n+++ {new_name}\n{sections}");
+        render(
+            names,
+            side(&self.before, self.attributes).as_ref(),
+            side(&self.after, new_attributes).as_ref(),
+        )
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Names<'a> {
+    folder: &'a str,
+    path: &'a RelPath,
+    to: Option<&'a RelPath>,
+}
+
+fn render(names: Names, before: Option<&FileBytes>, after: Option<&FileBytes>) -> String {
+    let Names { folder, path, to } = names;
+    let name = |side: &str, path: &RelPath| quoted(&format!("{side}{folder}{path}"));
+    let old_name = name("a/", path);
+    let new_name = name("b/", to.unwrap_or(path));
+    let mut body = match (before.map(git_mode), after.map(git_mode)) {
+        (None, Some(mode)) => format!("new file mode {mode}\n"),
+        (Some(mode), None) => format!("deleted file mode {mode}\n"),
+        (Some(old), Some(new)) if old != new => format!("old mode {old}\nnew mode {new}\n"),
+        _ => String::new(),
+    };
+    if let Some(to) = to {
+        body += &format!("rename from {}\nrename to {}\n", name("", path), name("", to));
+    }
+    let [old_data, new_data] = [before, after].map(|side| side.map(|side| side.bytes.as_slice()));
+    match [old_data, new_data].map(|data| str::from_utf8(data.unwrap_or_default())) {
+        [Ok(old), Ok(new)] if !old.contains('\0') && !new.contains('\0') => {
+            let sections = diff::unified(old, new);
+            if !sections.is_empty() {
+                let old_name = if before.is_some() { &old_name } else { "/dev/null" };
+                let new_name = if after.is_some() { &new_name } else { "/dev/null" };
+                body += &format!("--- {old_name}\n+++ {new_name}\n{sections}");
+            }
         }
-        patch
+        _ => body += &binary_patch::render(old_data, new_data),
+    }
+    if body.is_empty() { body } else { format!("diff --git {old_name} {new_name}\n{body}") }
+}
+
+fn git_mode(file: &FileBytes) -> &'static str {
+    if file.is_link {
+        "120000"
+    } else if file.is_executable() {
+        "100755"
+    } else {
+        "100644"
     }
 }
 

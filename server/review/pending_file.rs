@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use super::merge::{self, Place};
-use super::{FileEdit, FileProposal, Hunk, HunkPhase, Removal};
+use super::{FileEdit, FileProposal, Hunk, HunkPhase, Removal, WholeFile};
 use crate::blobs::BlobStore;
 use crate::protocol::{HunkId, HunkState, HunkView, Operation};
 use crate::text::{self, Splice, diff, endings};
@@ -18,6 +18,7 @@ pub struct PendingFile {
     pub base: Option<Arc<str>>,
     pub attributes: FileAttributes,
     pub hunks: Vec<Hunk>,
+    pub whole: Option<WholeFile>,
     pub removal: Option<Removal>,
 }
 
@@ -52,10 +53,16 @@ impl PendingFile {
             }
         }
         let base = if applied.is_empty() { base } else { Some(merge::apply(base_text, &applied).into()) };
-        Ok(Self { base, attributes: file.attributes, hunks, removal: file.removal.clone() })
+        Ok(Self {
+            base,
+            attributes: file.attributes,
+            hunks,
+            whole: file.whole.clone(),
+            removal: file.removal.clone(),
+        })
     }
 
-    /// An edit as if it had been proposed. A [`FileEdit::Blob`] has no hunks.
+    /// An edit as if it had been proposed. A change to a whole file has no hunks.
     pub fn of_edit(edit: &FileEdit, blobs: &BlobStore) -> Result<Self> {
         let mut file = Self::default();
         match edit {
@@ -76,7 +83,7 @@ impl PendingFile {
             FileEdit::Rename { to, .. } => {
                 file.removal = Some(Removal { to: Some(to.clone()), ..Removal::default() })
             }
-            FileEdit::Blob { .. } => {}
+            FileEdit::Mode { .. } | FileEdit::Blob { .. } => {}
         }
         Ok(file)
     }
@@ -166,11 +173,21 @@ impl PendingFile {
             if hunk.phase == HunkPhase::Staged {
                 continue;
             }
-            let diff = match &place {
+            let mut diff = match &place {
                 Place::Pending(lines, text) => section(&now, lines, text),
                 Place::AlreadyApplied | Place::Conflict(_) => section(&base, &hunk.lines, &hunk.text),
             };
+            if operation == Operation::Create && self.attributes.is_executable() {
+                diff += "\\ The new file is executable\n";
+            }
             placed.push(PlacedHunk::new(hunk.id, operation, place, diff, file.sync()));
+        }
+        if let Some(whole) = &self.whole
+            && whole.phase != HunkPhase::Staged
+        {
+            let place = whole.change.place(path, snapshot);
+            let summary = whole.summary.clone();
+            placed.push(PlacedHunk::new(whole.id, whole.change.operation(), place, summary, DiskSync::Clean));
         }
         if let Some(removal) = &self.removal
             && removal.phase != HunkPhase::Staged

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::WholeFile;
 use crate::blobs::Blob;
 use crate::protocol::{HunkId, Operation, TurnId};
 use crate::workspace::{FileAttributes, LineEdit, RelPath};
@@ -46,6 +47,9 @@ pub struct Hunk {
 pub struct Removal {
     pub id: HunkId,
     pub to: Option<RelPath>,
+    /// A folder that a command removed along with the file. It goes too, once it is empty.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<RelPath>,
     #[serde(default)]
     pub turn: TurnId,
     #[serde(skip)]
@@ -66,6 +70,7 @@ pub struct FileProposal {
     pub attributes: FileAttributes,
     /// In the order of their lines.
     pub hunks: Vec<Hunk>,
+    pub whole: Option<WholeFile>,
     pub removal: Option<Removal>,
     pub version: FileVersion,
 }
@@ -78,6 +83,8 @@ pub struct FileUpdate {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub base: Option<Blob>,
     pub attributes: FileAttributes,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub whole: Option<WholeFile>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub removal: Option<Removal>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -95,6 +102,7 @@ impl FileUpdate {
             path,
             base: new.base.clone(),
             attributes: new.attributes,
+            whole: new.whole.clone(),
             removal: new.removal.clone(),
             ..Self::default()
         };
@@ -118,7 +126,8 @@ impl FileProposal {
     pub fn phases(&self) -> impl Iterator<Item = (HunkId, HunkPhase)> {
         let hunks = self.hunks.iter().map(|hunk| (hunk.id, hunk.phase));
         let removal = self.removal.iter().map(|removal| (removal.id, removal.phase));
-        hunks.chain(removal).filter(|(_, phase)| *phase != HunkPhase::Applied)
+        let whole = self.whole.iter().map(|whole| (whole.id, whole.phase));
+        hunks.chain(whole).chain(removal).filter(|(_, phase)| *phase != HunkPhase::Applied)
     }
 
     pub fn ids_in(&self, wanted: HunkPhase) -> BTreeSet<HunkId> {
@@ -138,6 +147,11 @@ impl FileProposal {
             let line = hunk.anchor.or_else(|| placed_line(hunk.id)).unwrap_or(hunk.lines.start);
             descriptions.push(operation.describe(path, line, None));
         }
+        if let Some(whole) = &self.whole
+            && ids.contains(&whole.id)
+        {
+            descriptions.push(whole.change.operation().describe(path, 0, None));
+        }
         if let Some(removal) = &self.removal
             && ids.contains(&removal.id)
         {
@@ -147,6 +161,11 @@ impl FileProposal {
         descriptions
     }
 
+    /// Whether the file leaves its path.
+    pub fn is_removed(&self) -> bool {
+        self.removal.is_some() || self.whole.as_ref().is_some_and(|whole| whole.change.removes_file())
+    }
+
     fn renamed_to(&self) -> Option<&RelPath> {
         self.removal.as_ref()?.to.as_ref()
     }
@@ -154,6 +173,11 @@ impl FileProposal {
     fn set_phase(&mut self, ids: &BTreeSet<HunkId>, phase: HunkPhase) {
         for hunk in self.hunks.iter_mut().filter(|hunk| ids.contains(&hunk.id)) {
             hunk.phase = phase;
+        }
+        if let Some(whole) = &mut self.whole
+            && ids.contains(&whole.id)
+        {
+            whole.phase = phase;
         }
         if let Some(removal) = &mut self.removal
             && ids.contains(&removal.id)
@@ -177,6 +201,11 @@ pub struct Proposal {
 impl Proposal {
     pub fn files(&self) -> &BTreeMap<RelPath, Arc<FileProposal>> {
         &self.files
+    }
+
+    /// Every path that accepting would change: where each file is now, and where each rename goes.
+    pub fn paths(&self) -> impl Iterator<Item = &RelPath> {
+        self.files.keys().chain(self.origins.keys())
     }
 
     pub fn file(&self, path: &RelPath) -> Option<&FileProposal> {
@@ -217,21 +246,21 @@ impl Proposal {
     }
 
     pub fn is_removed(&self, path: &RelPath) -> bool {
-        self.file(path).is_some_and(|file| file.removal.is_some())
+        self.file(path).is_some_and(FileProposal::is_removed)
     }
 
-    /// The paths at or below `folder` that exist only in the proposal.
+    /// The paths at or below `folder` that may exist only in the proposal.
     pub fn new_paths<'a>(&'a self, folder: &'a RelPath) -> impl Iterator<Item = &'a RelPath> {
         let shares_start = |path: &RelPath| path.as_str().starts_with(folder.as_str());
         let near = self.files.range(folder..).take_while(move |(path, _)| shares_start(path));
         let created =
-            near.filter(|(_, file)| file.base.is_none() && file.removal.is_none()).map(|(path, _)| path);
+            near.filter(|(_, file)| file.base.is_none() && !file.is_removed()).map(|(path, _)| path);
         let renamed = self.origins.range(folder..).map(|(to, _)| to).take_while(move |to| shares_start(to));
         created.chain(renamed).filter(|path| path.below(folder).is_some())
     }
 
     pub fn update(&mut self, update: FileUpdate) {
-        let FileUpdate { path, base, attributes, mut removal, dropped, moved, added } = update;
+        let FileUpdate { path, base, attributes, mut whole, mut removal, dropped, moved, added } = update;
         let old = self.take(&path);
         let dropped: HashSet<_> = dropped.into_iter().collect();
         let moved: HashMap<_, _> = moved.into_iter().collect();
@@ -249,7 +278,12 @@ impl Proposal {
         {
             new.phase = old.phase;
         }
-        self.put(path, FileProposal { base, attributes, hunks, removal, version: old.version });
+        if let (Some(new), Some(old)) = (&mut whole, &old.whole)
+            && new.id == old.id
+        {
+            new.phase = old.phase;
+        }
+        self.put(path, FileProposal { base, attributes, hunks, whole, removal, version: old.version });
     }
 
     pub fn set_phase(&mut self, path: &RelPath, ids: &BTreeSet<HunkId>, phase: HunkPhase) {
@@ -262,6 +296,7 @@ impl Proposal {
     pub fn mark_applied(&mut self, path: &RelPath, ids: &BTreeSet<HunkId>) {
         let mut file = self.take(path);
         file.set_phase(ids, HunkPhase::Applied);
+        file.whole.take_if(|whole| whole.phase == HunkPhase::Applied);
         let removal = file.removal.take_if(|removal| removal.phase == HunkPhase::Applied);
         self.put(removal.and_then(|removal| removal.to).unwrap_or_else(|| path.clone()), file);
     }
@@ -269,6 +304,7 @@ impl Proposal {
     pub fn discard(&mut self, path: &RelPath, ids: &BTreeSet<HunkId>) {
         let mut file = self.take(path);
         file.hunks.retain(|hunk| !ids.contains(&hunk.id));
+        file.whole.take_if(|whole| ids.contains(&whole.id));
         file.removal.take_if(|removal| ids.contains(&removal.id));
         self.put(path.clone(), file);
     }

@@ -35,6 +35,7 @@ pub async fn examine(root: &Path, overrides: &Overrides) -> Vec<Finding> {
             let plugins = PluginHost::default();
             report.model(&config, &plugins).await;
             report.sandbox(&config).await;
+            report.draft(&config);
             report.plugins(&config, &plugins).await;
             plugins.shut_down().await;
             #[cfg(feature = "mcp")]
@@ -100,6 +101,21 @@ impl Report {
             }
             Some(backend) => self.add("sandbox", Health::Warning, backend.describe(config)),
             None => self.add("sandbox", Health::Warning, sandbox::absence(config)),
+        }
+    }
+
+    fn draft(&mut self, config: &Config) {
+        match crate::executor::try_draft(config) {
+            Ok(()) => self.add(
+                "draft",
+                Health::Good,
+                "Commands can run in a draft, where they change nothing of yours.",
+            ),
+            Err(why) => self.add(
+                "draft",
+                Health::Warning,
+                format!("Commands run on your real files, because no draft can be made: {why:#}"),
+            ),
         }
     }
 

@@ -84,16 +84,23 @@ impl Capture {
         }
     }
 
-    pub fn render(&self) -> String {
-        let mut output = self.head.clone();
-        if self.tail.dropped > 0 {
-            let dropped = self.tail.dropped;
+    /// The output since the last call. A line that is not finished is given again the next time.
+    pub fn take(&mut self) -> String {
+        let mut output = std::mem::take(&mut self.head);
+        let tail = std::mem::take(&mut self.tail);
+        if tail.dropped > 0 {
+            let dropped = tail.dropped;
             output += &format!(
                 "[{dropped} bytes dropped here. Filter the output, or redirect it to a file and search that.]\n"
             );
         }
-        output += &self.tail.text();
-        output.pop();
+        output += &tail.text();
+        match self.screen.last_line() {
+            line if line.is_empty() => _ = output.pop(),
+            line => output += &line,
+        }
+        // The user need not be shown later what has been handed over now.
+        self.live.unsent = LastLines::default();
         output
     }
 }
@@ -145,7 +152,7 @@ mod tests {
             capture.push(&output[..cut]);
             capture.push(&output[cut..]);
             capture.end();
-            assert_eq!(capture.render(), "ré\ndone\nac\n\nlast", "cut at {cut}");
+            assert_eq!(capture.take(), "ré\ndone\nac\n\nlast", "cut at {cut}");
         }
     }
 

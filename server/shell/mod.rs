@@ -1,11 +1,15 @@
 //! Shell commands: what they say, whether a rule covers them, and running them.
 
 mod capture;
+pub mod credentials;
+pub mod effects;
+pub mod namespace;
 pub mod parse;
+mod process;
 pub mod rules;
-mod run;
 pub mod sandbox;
 mod screen;
+pub mod view;
 
-pub use self::rules::{RuleMatch, Rules, is_read_only};
-pub use self::run::{Exit, Script, run};
+pub use self::process::{Exit, Process, Script, shell_program};
+pub use self::rules::{RuleMatch, Rules};

@@ -11,6 +11,8 @@ pub struct Script {
     pub commands: Vec<Vec<String>>,
     /// The script does nothing but run `commands`, with exactly those words.
     pub is_plain: bool,
+    /// It starts something with `&`.
+    pub has_background: bool,
 }
 
 const UNDERSTOOD: [&str; 15] = [
@@ -36,7 +38,7 @@ pub fn parse(source: &str) -> Script {
     let ready =
         source.len() <= MAX_SCRIPT_BYTES && parser.set_language(&tree_sitter_bash::LANGUAGE.into()).is_ok();
     let Some(tree) = ready.then(|| parser.parse(source, None)).flatten() else { return Script::default() };
-    let mut script = Script { commands: Vec::new(), is_plain: !tree.root_node().has_error() };
+    let mut script = Script { is_plain: !tree.root_node().has_error(), ..Script::default() };
     let mut pending = vec![tree.root_node()];
     while let Some(node) = pending.pop() {
         let children: Vec<_> = node.named_children(&mut node.walk()).collect();
@@ -46,6 +48,8 @@ pub fn parse(source: &str) -> Script {
                 .filter(|child| !matches!(child.kind(), "variable_assignment" | "file_redirect"));
             script.commands.push(words.map(|word| unquoted(&source[word.byte_range()])).collect());
         }
+        script.has_background |= node.kind() != "binary_expression"
+            && node.children(&mut node.walk()).any(|child| child.kind() == "&");
         script.is_plain &= UNDERSTOOD.contains(&node.kind());
         pending.extend(children.into_iter().rev());
     }

@@ -34,22 +34,11 @@ const WIDENED: [&str; 20] = [
     "echo",
 ];
 
-/// Commands whose result depends little on staged edits, and that change nothing.
-const READ_ONLY: [&str; 10] = [
-    "ls",
-    "pwd",
-    "which",
-    "whoami",
-    "uname",
-    "git log",
-    "git show",
-    "git blame",
-    "git rev-parse",
-    "git ls-files",
-];
+/// Starts a rule that lets a command use the network.
+const NETWORK: &str = "network:";
 
 /// Programs that run their arguments, behind which a denied command must not hide.
-const WRAPPERS: [&str; 13] = [
+pub(super) const WRAPPERS: [&str; 13] = [
     "env", "sudo", "command", "exec", "nice", "nohup", "time", "timeout", "xargs", "sh", "bash", "eval",
     "find",
 ];
@@ -136,34 +125,42 @@ impl Rules {
     }
 
     pub fn judge(&self, source: &str) -> RuleMatch {
-        let script = parse(source);
-        let rough = if script.is_plain || self.deny.is_empty() { Vec::new() } else { rough_commands(source) };
-        let denies = |rule: &&String| {
-            let pattern = pattern(rule);
-            script.commands.iter().chain(&rough).any(|words| is_denied(&pattern, words))
+        judge(source, &self.allow, &self.deny)
+    }
+
+    /// For a command that asks for the network, which only `network:COMMAND` allows.
+    pub fn judge_network(&self, source: &str) -> RuleMatch {
+        let of_network = |rules: &[String]| -> Vec<String> {
+            rules.iter().filter_map(|rule| rule.trim().strip_prefix(NETWORK)).map(String::from).collect()
         };
-        if let Some(rule) = self.deny.iter().find(denies) {
-            return RuleMatch::Deny(rule.clone());
-        }
-        if !script.is_plain || script.commands.is_empty() {
-            return RuleMatch::Ask(Vec::new());
-        }
-        let unruled =
-            script.commands.iter().filter(|words| !self.allow.iter().any(|rule| matches(rule, words)));
-        match unruled.map(|words| narrowest_rule(words)).collect::<Option<Vec<_>>>() {
-            Some(rules) if rules.is_empty() => RuleMatch::Allow,
-            rules => RuleMatch::Ask(rules.unwrap_or_default()),
+        match judge(source, &of_network(&self.allow), &of_network(&self.deny)) {
+            RuleMatch::Allow => RuleMatch::Allow,
+            RuleMatch::Deny(rule) => RuleMatch::Deny(format!("{NETWORK}{rule}")),
+            RuleMatch::Ask(rules) | RuleMatch::AlwaysAsk(rules) => {
+                RuleMatch::AlwaysAsk(rules.iter().map(|rule| format!("{NETWORK}{rule}")).collect())
+            }
         }
     }
 }
 
-pub fn is_read_only(source: &str) -> bool {
+fn judge(source: &str, allow: &[String], deny: &[String]) -> RuleMatch {
     let script = parse(source);
-    let only_reads = |words: &Vec<String>| {
-        READ_ONLY.iter().any(|command| matches(&format!("{command} *"), words))
-            && !words.iter().any(|word| word.starts_with("--output"))
+    let rough = if script.is_plain || deny.is_empty() { Vec::new() } else { rough_commands(source) };
+    let denies = |rule: &&String| {
+        let pattern = pattern(rule);
+        script.commands.iter().chain(&rough).any(|words| is_denied(&pattern, words))
     };
-    script.is_plain && script.commands.iter().all(only_reads)
+    if let Some(rule) = deny.iter().find(denies) {
+        return RuleMatch::Deny(rule.clone());
+    }
+    if !script.is_plain || script.commands.is_empty() {
+        return RuleMatch::Ask(Vec::new());
+    }
+    let unruled = script.commands.iter().filter(|words| !allow.iter().any(|rule| matches(rule, words)));
+    match unruled.map(|words| narrowest_rule(words)).collect::<Option<Vec<_>>>() {
+        Some(rules) if rules.is_empty() => RuleMatch::Allow,
+        rules => RuleMatch::Ask(rules.unwrap_or_default()),
+    }
 }
 
 /// Keeps other processes from saving until the result is dropped. The lock is on a file of its own,

@@ -24,6 +24,7 @@ pub async fn run(argument: &str, args: &TurnArgs, project: &mut TermProject) -> 
         return Ok(misuse("the prompt is empty. Give it after -p, or on stdin."));
     }
     project.check_config().await?;
+    project.handle.required_draft(&project.overrides).await?;
     let mut settings = Settings::new(project.overrides.clone(), Review::Step, Interactivity::Nobody);
     if args.diff {
         settings.review = Review::Turn;
@@ -38,7 +39,7 @@ pub async fn run(argument: &str, args: &TurnArgs, project: &mut TermProject) -> 
     let mut has_lost_stdout = false;
     // A command such as /undo is answered without a turn, and fails by an error notice.
     let mut ending = Ending::Done;
-    loop {
+    let status = loop {
         let update = tokio::select! {
             update = project.next_update() => update?,
             _ = interrupts.next() => {
@@ -59,8 +60,19 @@ pub async fn run(argument: &str, args: &TurnArgs, project: &mut TermProject) -> 
                 }
             }
             Update::UndoEnded { is_whole: false, .. } => ending = Ending::Failed,
-            Update::Paused(..) => break,
+            Update::Paused(_, status) => break status,
             _ => {}
+        }
+    };
+    for approval in status.approvals.iter().filter(|_| !args.json) {
+        for line in approval.check_lines() {
+            out::status(&line);
+        }
+        if !args.diff {
+            out::status(&format!(
+                "Pending: {}. To review, open your editor, or run `og -c` and then /proposal.",
+                approval.summary()
+            ));
         }
     }
     if args.diff {

@@ -51,7 +51,7 @@ impl Printer {
             }
             Event::ToolStarted { summary, .. } => (DIM, Some(format!("── {summary}"))),
             Event::ToolFinished { name, status: Status::Ok | Status::Failed, output, .. }
-                if name == "bash" =>
+                if name == "bash" || name == "job" =>
             {
                 let lines =
                     if std::mem::take(&mut self.has_shown_output) { Lines::Remarks } else { Lines::Last };

@@ -9,7 +9,7 @@ use crate::shell::Script;
 
 /// Linux passes no longer argument than 128 KiB.
 const MAX_COMMAND_BYTES: usize = 100 << 10;
-const MAX_TIMEOUT_SECONDS: u64 = 30 * 60;
+pub(super) const MAX_TIMEOUT_SECONDS: u64 = 30 * 60;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Bash {
@@ -18,14 +18,31 @@ pub struct Bash {
     timeout: Option<usize>,
     /// Folder in the project
     workdir: Option<String>,
+    /// Keep it running, as a job
+    #[serde(default)]
+    background: bool,
+    /// Ask for the network
+    #[serde(default)]
+    network: bool,
+    /// Ask to run on the user's own files
+    #[serde(default)]
+    real: bool,
     /// Only after the sandbox stopped this command
     #[serde(default)]
     unsandboxed: bool,
 }
 
+pub struct CommandRequest {
+    pub script: Script,
+    pub wants_network: bool,
+    pub is_real: bool,
+    pub is_unsandboxed: bool,
+}
+
 impl Tool for Bash {
     const NAME: &str = "bash";
-    const DESCRIPTION: &str = "Run a command with bash in the project root, once the user approves. No stdin. Background jobs end with it.";
+    const DESCRIPTION: &str =
+        "Run a command with bash in the project root. No stdin. All that it starts ends with it.";
 
     fn plan(&self, context: &ToolContext) -> Result<Plan> {
         let command = &self.command;
@@ -41,8 +58,12 @@ impl Tool for Bash {
             "timeout is in seconds, and at most {MAX_TIMEOUT_SECONDS}. Send the call again."
         );
         let timeout = if seconds == 0 { None } else { Some(Duration::from_secs(seconds)) };
-        let script = Script { source: self.source(context)?, timeout };
-        Ok(Plan::Run { script, unsandboxed: self.unsandboxed })
+        Ok(Plan::Run(CommandRequest {
+            script: Script { source: self.source(context)?, timeout, is_background: self.background },
+            wants_network: self.network,
+            is_real: self.real,
+            is_unsandboxed: self.unsandboxed,
+        }))
     }
 }
 
@@ -53,10 +74,7 @@ impl Bash {
         if folder.as_str().is_empty() {
             return Ok(self.command.clone());
         }
-        ensure!(
-            context.staged.is_folder(&folder),
-            "workdir {folder} is not a folder. Name one in the project."
-        );
+        ensure!(context.is_folder(&folder), "workdir {folder} is not a folder. Name one in the project.");
         Ok(format!("cd './{}' || exit\n{}", folder.as_str().replace('\'', r"'\''"), self.command))
     }
 }

@@ -6,11 +6,13 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use globset::GlobBuilder;
 use tokio_util::sync::CancellationToken;
 
+use super::TmpFolder;
 use crate::config::Config;
+use crate::executor::DraftOutput;
 use crate::map::{Index, Overlay};
 use crate::prompts::skills::Skills;
 use crate::review::{Proposal, ReadVersions, StagedFile, StagedSnapshot};
-use crate::workspace::{DiskSync, RelPath, Snapshot, Workspace, real_path};
+use crate::workspace::{DiskSync, FileState, RelPath, Snapshot, Workspace, real_path};
 
 /// Nothing in it changes while a tool works.
 #[derive(Clone)]
@@ -19,6 +21,11 @@ pub struct ToolContext {
     pub read_versions: Arc<ReadVersions>,
     pub index: Arc<Index>,
     pub skills: Arc<Skills>,
+    /// The ignored files that only the draft has.
+    pub output: Arc<DraftOutput>,
+    pub tmp: Option<TmpFolder>,
+    /// Goes before each path in an answer.
+    pub path_prefix: &'static str,
     /// How much a result should hold, given the model's window.
     pub result_bytes: usize,
     /// A slow tool stops early once this is cancelled.
@@ -32,7 +39,35 @@ impl ToolContext {
     }
 
     pub fn file(&self, path: &RelPath) -> Result<StagedFile> {
-        let file = self.staged.file(path)?;
+        if self.is_output(path) {
+            let text: Option<Arc<str>> = self.output.read(path)?.map(Arc::from);
+            let current = FileState { text: text.clone(), ..FileState::default() };
+            return self.unless_secret(StagedFile {
+                path: path.clone(),
+                origin: path.clone(),
+                current,
+                text,
+            });
+        }
+        self.unless_secret(self.staged.file(path)?)
+    }
+
+    pub fn is_folder(&self, path: &RelPath) -> bool {
+        if self.is_output(path) { self.output.is_folder(path) } else { self.staged.is_folder(path) }
+    }
+
+    /// Whether `path` is ignored, and commands have changed it or its folder in the draft.
+    pub fn is_output(&self, path: &RelPath) -> bool {
+        let is_staged = || self.staged.proposal.file(self.staged.proposal.origin(path)).is_some();
+        self.output.covers(path) && !is_staged() && !self.workspace().is_open(path)
+    }
+
+    fn files(&self, folder: &RelPath) -> Vec<RelPath> {
+        if self.is_output(folder) { self.output.files(folder) } else { self.staged.files(folder) }
+    }
+
+    fn unless_secret(&self, file: StagedFile) -> Result<StagedFile> {
+        let path = &file.path;
         // The model may create such a file. It may not see one, even by renaming it first.
         if let Some(text) = &file.current.text
             && self.workspace().is_secret(&file.origin, text)
@@ -43,7 +78,13 @@ impl ToolContext {
     }
 
     pub fn file_to_change(&self, given: &str) -> Result<StagedFile> {
-        let file = self.file(&self.workspace().resolve_for_change(given)?)?;
+        let path = self.workspace().resolve_for_change(given)?;
+        let file = self.unless_secret(self.staged.file(&path)?)?;
+        ensure!(
+            !self.is_output(&path)
+                || self.output.read(&path).is_ok_and(|text| text.as_deref() == file.text.as_deref()),
+            "{given} is ignored by git, and a command has changed it in the draft. Change it with a command."
+        );
         ensure!(
             file.current.sync() != DiskSync::Diverged,
             "{given} is in conflict: it changed on disk while it had unsaved changes in the editor. Ask the user to save or reload it."
@@ -56,10 +97,16 @@ impl ToolContext {
         let real = real_path(&self.workspace().root().join(given));
         let workspace = Workspace::open(&self.skills.folder_of(&real)?, &Config::default()).ok()?;
         let path = workspace.relative(&real)?;
+        Some((self.of_folder(workspace), path))
+    }
+
+    /// A context for another folder than the project.
+    pub fn of_folder(&self, workspace: Workspace) -> Self {
         let mut context = self.clone();
         context.staged.base = Snapshot::new(Arc::new(workspace), Arc::default());
         context.staged.proposal = Proposal::default();
-        Some((context, path))
+        context.output = Arc::default();
+        context
     }
 
     /// What the index needs to know beyond the disk.
@@ -91,11 +138,11 @@ impl ToolContext {
     /// The files under `given` that match `pattern`. A pattern with no `/` matches at any depth.
     pub fn matching(&self, given: &str, pattern: &str) -> Result<Vec<RelPath>> {
         let folder = self.workspace().resolve(given)?;
-        if !self.staged.exists(&folder) && !self.staged.is_folder(&folder) {
+        if !self.staged.exists(&folder) && !self.staged.is_folder(&folder) && !self.output.exists(&folder) {
             return Err(self.missing(&folder));
         }
         if pattern.is_empty() {
-            return Ok(self.staged.files(&folder));
+            return Ok(self.files(&folder));
         }
         // The names before the first wildcard are a path, and are fenced like one.
         let wildcard = pattern.find(['*', '?', '[', '{']).unwrap_or(pattern.len());
@@ -105,7 +152,7 @@ impl ToolContext {
         let anywhere = if pattern.contains('/') { "" } else { "**/" };
         let glob = GlobBuilder::new(&format!("{anywhere}{rest}")).literal_separator(true).build();
         let glob = glob.context("The glob is not valid. Use a form such as src/**/*.rs")?.compile_matcher();
-        let mut files = self.staged.files(&start);
+        let mut files = self.files(&start);
         files.retain(|path| {
             path.below(&start)
                 .is_some_and(|rest| glob.is_match(if rest.is_empty() { path.as_str() } else { rest }))

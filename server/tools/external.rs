@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::{Map, Value};
 
 use super::sanitize_schema;
-use crate::config::{BUILT_IN_TOOLS, Config, Overrides};
+use crate::config::{BUILT_IN_TOOLS, Config, Overrides, YIELDING_TOOLS};
 #[cfg(feature = "mcp")]
 use crate::mcp;
 use crate::message::ToolSpec;
@@ -104,6 +104,7 @@ impl ExternalTools {
             tools.extend(server.tools().iter().map(external_tool));
         }
         let mut taken = std::collections::HashSet::from(BUILT_IN_TOOLS.map(String::from));
+        taken.retain(|name| !YIELDING_TOOLS.contains(&name.as_str()));
         tools.retain(|tool| {
             config.offers(&tool.spec.name.to_lowercase()) && taken.insert(tool.spec.name.to_lowercase())
         });

@@ -21,7 +21,8 @@ impl Tool for Glob {
 
     fn plan(&self, context: &ToolContext) -> Result<Plan> {
         let files = context.matching(&self.path, &self.pattern)?;
-        let mut lines: Vec<_> = files.iter().take(MAX_PATHS).map(ToString::to_string).collect();
+        let mut lines: Vec<_> =
+            files.iter().take(MAX_PATHS).map(|path| format!("{}{path}", context.path_prefix)).collect();
         match files.len() {
             0 => lines.push("No files match. Try a wider pattern; ignored files are left out.".into()),
             1..=MAX_PATHS => {}

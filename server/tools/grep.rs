@@ -112,7 +112,7 @@ fn search_file(path: &RelPath, pattern: &Pattern, context: &ToolContext) -> Resu
     let sink = sinks::UTF8(|number, line| {
         let line = line.lines().next().unwrap_or_default();
         if let Some(hit) = pattern.in_line.find(line) {
-            rows.push(format!("{path}:{number}:{}", excerpt(line, hit.start())));
+            rows.push(format!("{}{path}:{number}:{}", context.path_prefix, excerpt(line, hit.start())));
         }
         Ok(rows.len() <= MAX_MATCHES)
     });

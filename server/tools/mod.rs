@@ -10,10 +10,12 @@ mod fetch;
 pub mod fuzzy_match;
 mod glob;
 mod grep;
+mod job;
 mod move_file;
 mod read;
 mod sanitize_schema;
 mod symbols;
+mod tmp;
 mod write;
 
 use std::sync::Arc;
@@ -23,16 +25,19 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub use self::bash::CommandRequest;
 pub use self::context::ToolContext;
 pub use self::external::{ExternalTool, ExternalTools};
+pub use self::job::JobRequest;
+pub use self::tmp::{TmpFolder, path_in_tmp};
 use crate::config::Config;
 use crate::message::{Call, ToolSpec};
 use crate::review::ChangeSet;
-use crate::shell::Script;
 use crate::text::endings::{self, Fingerprint};
 use crate::workspace::{RelPath, Workspace};
 
 pub const MAX_RESULT_BYTES: usize = 50 << 10;
+const PATH_KEYS: [&str; 3] = ["path", "file_path", "filePath"];
 
 pub enum Plan {
     Answer(String),
@@ -48,10 +53,10 @@ pub enum Plan {
         /// The versions of files that the model then knows.
         versions: Vec<ReadVersion>,
     },
-    Run {
-        script: Script,
-        unsandboxed: bool,
-    },
+    /// Writes in the `/tmp` of the conversation's commands, which needs no review.
+    WriteTmp(ChangeSet),
+    Run(CommandRequest),
+    Job(JobRequest),
     #[cfg(feature = "web")]
     Fetch {
         url: crate::web::Url,
@@ -123,15 +128,21 @@ impl Toolbox {
             BuiltInTool::of::<write::Write>(),
             BuiltInTool::of::<move_file::Move>(),
             BuiltInTool::of::<bash::Bash>(),
+            BuiltInTool::of::<job::Job>(),
             #[cfg(feature = "web")]
             BuiltInTool::of::<fetch::Fetch>(),
         ];
         let is_spared = |name: &str| {
-            is_small && config.only_tools.is_none() && matches!(name, "glob" | "symbols" | "move" | "fetch")
+            is_small
+                && config.only_tools.is_none()
+                && matches!(name, "glob" | "symbols" | "move" | "job" | "fetch")
         };
         let mut built_in = Vec::new();
         for tool in all {
-            if config.offers(&tool.spec.name) && !is_spared(&tool.spec.name) {
+            let name = tool.spec.name.as_str();
+            let is_replaced = external.iter().any(|other| other.spec.name.eq_ignore_ascii_case(name));
+            let is_useless = name == "job" && !config.offers("bash");
+            if config.offers(name) && !is_spared(name) && !is_replaced && !is_useless {
                 built_in.push(Arc::new(tool));
             }
         }
@@ -171,15 +182,14 @@ impl Toolbox {
         let Some(tool) = self.find(&call.name) else {
             bail!("The tool \"{}\" is not available. Use one of: {}.", call.name, self.names().join(", "));
         };
-        (tool.plan)(&call.arguments, context)
+        tmp::plan(&tool.spec.name, &call.arguments, context, tool.plan)
+            .unwrap_or_else(|| (tool.plan)(&call.arguments, context))
     }
 }
 
 /// The file or folder that a call is about.
 pub fn path(call: &Call, workspace: &Workspace) -> Option<RelPath> {
-    workspace
-        .resolve(["path", "file_path", "filePath"].iter().find_map(|key| call.arguments[key].as_str())?)
-        .ok()
+    workspace.resolve(PATH_KEYS.iter().find_map(|key| call.arguments[key].as_str())?).ok()
 }
 
 /// What the `read` tool would answer, whether or not it is on offer.

@@ -43,7 +43,7 @@ pub fn answer(read: &Read, context: &ToolContext) -> Result<(String, Vec<ReadVer
 }
 
 fn read_path(path: RelPath, read: &Read, context: &ToolContext) -> Result<(String, Vec<ReadVersion>)> {
-    if context.staged.is_folder(&path) {
+    if context.is_folder(&path) {
         return Ok((page(&list(&path, context)?, |_, name| name.clone(), read, context)?, Vec::new()));
     }
     let file = context.file(&path)?;
@@ -58,8 +58,19 @@ fn read_path(path: RelPath, read: &Read, context: &ToolContext) -> Result<(Strin
 
 fn list(folder: &RelPath, context: &ToolContext) -> Result<Vec<String>> {
     let disk = &context.workspace().disk;
-    let mut names: BTreeSet<_> =
-        if disk.is_folder(folder) { disk.list(folder)?.into_iter().collect() } else { BTreeSet::new() };
+    let output = &context.output;
+    let mut names = BTreeSet::new();
+    if context.is_output(folder) {
+        names.extend(output.list(folder)?);
+    } else if disk.is_folder(folder) {
+        names.extend(disk.list(folder)?);
+    }
+    for path in output.tops_in(folder) {
+        names.retain(|name| name.trim_end_matches('/') != path.name());
+        if output.exists(path) {
+            names.insert(format!("{}{}", path.name(), if output.is_folder(path) { "/" } else { "" }));
+        }
+    }
     for gone in context.staged.proposal.files().keys().filter(|path| context.staged.proposal.is_removed(path))
     {
         names.remove(gone.below(folder).unwrap_or_default());

@@ -12,7 +12,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::{FileStamp, RelPath, Workspace};
+use super::{FileBytes, FileStamp, RelPath, Workspace};
 use crate::child::EndMarker;
 use crate::config::dirs;
 use crate::text::endings::{self, Fingerprint};
@@ -36,12 +36,6 @@ const SET_UP_WITHIN: Duration = Duration::from_secs(10);
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct BackupId(u32);
-
-#[derive(PartialEq)]
-pub struct FileBytes {
-    pub bytes: Vec<u8>,
-    pub mode: Option<u32>,
-}
 
 /// A side is `None` where there is no file.
 pub struct DiskChange {
@@ -197,7 +191,7 @@ impl Backup {
         let mut bytes = vec![0; stamp.bytes as usize];
         pack.seek(SeekFrom::Start(*offset))?;
         pack.read_exact(&mut bytes)?;
-        Ok(Some(FileBytes { bytes, mode: stamp.mode }))
+        Ok(Some(FileBytes { bytes, mode: stamp.mode, is_link: false }))
     }
 
     /// What has changed since [`Self::prepare`], apart from what `others` wrote.
@@ -363,5 +357,5 @@ fn read(workspace: &Workspace, path: &RelPath, stamp: FileStamp) -> Option<FileB
     if stamp.bytes > MAX_FILE_BYTES {
         return None;
     }
-    Some(FileBytes { bytes: workspace.disk.bytes(path, stamp.bytes).ok()?, mode: stamp.mode })
+    Some(FileBytes { bytes: workspace.disk.bytes(path, stamp.bytes).ok()?, mode: stamp.mode, is_link: false })
 }

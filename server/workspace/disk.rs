@@ -2,14 +2,15 @@
 
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use cap_std::fs::{Dir, File, Metadata, OpenOptions};
 use serde::{Deserialize, Serialize};
 
-use super::RelPath;
 #[cfg(target_os = "linux")]
 use super::unnamed_file::UnnamedFile;
+use super::{FileBytes, RelPath};
 use crate::text;
 
 pub const MAX_FILE_BYTES: u64 = 16 << 20;
@@ -56,6 +57,43 @@ impl Disk {
         self.root.is_dir(path.as_path())
     }
 
+    /// Unlike [`Self::is_folder`], this does not count a link to one.
+    pub fn is_plain_folder(&self, path: &RelPath) -> bool {
+        self.root.symlink_metadata(path.as_path()).is_ok_and(|metadata| metadata.is_dir())
+    }
+
+    /// The file or link that stands where `path` needs a folder.
+    pub fn blocking_parent(&self, path: &RelPath) -> Option<RelPath> {
+        for parent in path.parents() {
+            if !self.root.symlink_metadata(parent.as_path()).ok()?.is_dir() {
+                return Some(parent);
+            }
+        }
+        None
+    }
+
+    /// The file or the link at `path`. No link is followed, and a folder counts as nothing.
+    pub fn content(&self, path: &RelPath) -> Result<Option<FileBytes>> {
+        if self.blocking_parent(path).is_some() {
+            return Ok(None);
+        }
+        let metadata = match self.root.symlink_metadata(path.as_path()) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            other => other.with_context(|| format!("cannot open {path}"))?,
+        };
+        if metadata.is_symlink() {
+            let target = self.root.read_link_contents(path.as_path())?;
+            let bytes = target.into_os_string().into_encoded_bytes();
+            return Ok(Some(FileBytes { bytes, mode: None, is_link: true }));
+        }
+        if !metadata.is_file() {
+            return Ok(None);
+        }
+        ensure!(metadata.len() <= MAX_FILE_BYTES, "{path} is over the {} MiB limit", MAX_FILE_BYTES >> 20);
+        let bytes = self.bytes(path, metadata.len()).with_context(|| format!("cannot read {path}"))?;
+        Ok(Some(FileBytes { bytes, mode: platform::mode(&metadata), is_link: false }))
+    }
+
     pub fn mode(&self, path: &RelPath) -> Option<u32> {
         platform::mode(&self.metadata(path)?)
     }
@@ -67,7 +105,9 @@ impl Disk {
     /// The file's text without its BOM, as editors show it. `None` if there is no such file.
     pub fn read(&self, path: &RelPath) -> Result<Option<(String, FileAttributes)>> {
         let metadata = match self.root.metadata(path.as_path()) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+                return Ok(None);
+            }
             other => other.with_context(|| format!("cannot open {path}"))?,
         };
         ensure!(!metadata.is_dir(), "{path} is a folder. Name a file in it.");
@@ -123,10 +163,60 @@ impl Disk {
         written.with_context(|| format!("cannot write {path}"))
     }
 
-    /// Puts back a file's very bytes and mode.
-    pub fn restore(&self, path: &RelPath, bytes: &[u8], attributes: FileAttributes) -> Result<()> {
-        let restored = self.replace(path, bytes, self.metadata(path).as_ref(), attributes, attributes.mode);
+    /// Puts these very bytes and this mode at `path`, or this link, in one step.
+    pub fn restore(&self, path: &RelPath, content: &FileBytes) -> Result<()> {
+        let restored = if content.is_link {
+            self.replace_with_link(path, &content.bytes)
+        } else {
+            let attributes = FileAttributes { bom: false, mode: content.mode };
+            self.replace(path, &content.bytes, self.metadata(path).as_ref(), attributes, content.mode)
+        };
         restored.with_context(|| format!("cannot write {path}"))
+    }
+
+    /// Like [`Self::restore`], but in place where it can be, which every file watcher notices.
+    pub fn rewrite(&self, path: &RelPath, content: &FileBytes) -> Result<()> {
+        if let Ok(old) = self.root.symlink_metadata(path.as_path())
+            && old.is_file()
+            && !content.is_link
+            && !platform::is_hard_linked(&old)
+            && content.mode.is_none_or(|mode| platform::mode(&old) == Some(mode))
+            && self.overwrite(path, &content.bytes, old.len()).is_ok()
+        {
+            return Ok(());
+        }
+        self.restore(path, content)
+    }
+
+    pub fn set_modified(&self, path: &RelPath, time: SystemTime) -> io::Result<()> {
+        self.root.open(path.as_path())?.into_std().set_modified(time)
+    }
+
+    /// Removes whatever is at `path`, with all that is in it.
+    pub fn remove_all(&self, path: &RelPath) -> io::Result<()> {
+        match self.root.symlink_metadata(path.as_path()) {
+            Ok(found) if found.is_dir() => self.root.remove_dir_all(path.as_path()),
+            Ok(_) => self.root.remove_file(path.as_path()),
+            Err(_) => Ok(()),
+        }
+    }
+
+    /// Gives whether it was empty, and so is gone.
+    pub fn remove_folder(&self, folder: &RelPath) -> bool {
+        self.root.remove_dir(folder.as_path()).is_ok()
+    }
+
+    pub fn set_mode(&self, path: &RelPath, mode: u32) -> Result<()> {
+        platform::set_mode_at(&self.root, path.as_path(), mode)
+            .with_context(|| format!("cannot change the mode of {path}"))
+    }
+
+    fn replace_with_link(&self, path: &RelPath, target: &[u8]) -> io::Result<()> {
+        self.make_parent(path)?;
+        let temporary = temporary_name(path);
+        self.remove_leftover(path);
+        platform::make_link(&self.root, target, &temporary)?;
+        self.root.rename(&temporary, &self.root, path.as_path()).inspect_err(|_| self.remove_leftover(path))
     }
 
     /// The file grows first, so that a full disk is met while the old text is still whole.
@@ -229,9 +319,19 @@ fn temporary_name(path: &RelPath) -> PathBuf {
 
 #[cfg(unix)]
 mod platform {
+    use std::os::unix::ffi::OsStrExt;
+
     use cap_std::fs::{MetadataExt, OpenOptionsExt};
 
-    use super::{File, FileAttributes, Metadata, OpenOptions};
+    use super::{Dir, File, FileAttributes, Metadata, OpenOptions, Path};
+
+    pub fn make_link(root: &Dir, target: &[u8], path: &Path) -> std::io::Result<()> {
+        root.symlink_contents(std::ffi::OsStr::from_bytes(target), path)
+    }
+
+    pub fn set_mode_at(root: &Dir, path: &Path, mode: u32) -> std::io::Result<()> {
+        root.set_permissions(path, cap_std::fs::PermissionsExt::from_mode(mode))
+    }
 
     pub fn mode(metadata: &Metadata) -> Option<u32> {
         Some(metadata.mode() & 0o777)
@@ -257,7 +357,15 @@ mod platform {
 
 #[cfg(not(unix))]
 mod platform {
-    use super::{File, FileAttributes, Metadata, OpenOptions};
+    use super::{Dir, File, FileAttributes, Metadata, OpenOptions, Path};
+
+    pub fn make_link(_: &Dir, _: &[u8], _: &Path) -> std::io::Result<()> {
+        Err(std::io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn set_mode_at(_: &Dir, _: &Path, _: u32) -> std::io::Result<()> {
+        Ok(())
+    }
 
     pub fn mode(_: &Metadata) -> Option<u32> {
         None

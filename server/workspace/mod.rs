@@ -3,31 +3,42 @@
 mod backup;
 mod buffer;
 mod complete;
+mod content;
 mod disk;
+mod ignore_rules;
 mod path;
 mod secrets;
 mod snapshot;
+mod source_tree;
 mod stamp;
 #[cfg(target_os = "linux")]
 mod unnamed_file;
+mod watcher;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-pub use self::backup::{Backup, BackupId, DiskChange, FileBytes, OtherWrite};
+pub use self::backup::{Backup, BackupId, DiskChange, OtherWrite};
 pub use self::buffer::{Buffer, BufferSnapshot, DiskComparison, DiskSync, LineEdit};
 pub use self::complete::complete_path;
+pub use self::content::{ContentDigest, FileBytes};
 pub use self::disk::{Disk, FileAttributes, MAX_FILE_BYTES};
+pub use self::ignore_rules::IgnoreRules;
 pub use self::path::{RelPath, real_path, repository_of};
 use self::secrets::Secrets;
 pub use self::snapshot::{Buffers, FileState, Snapshot};
+pub use self::source_tree::{Sensitive, SourceTree, git, git_with};
 pub use self::stamp::FileStamp;
+pub use self::watcher::{DiskChanges, WatchMark, Watcher};
 use crate::config::Config;
 use crate::sync::Lock;
 
 /// A walk stops here, so that a start in the wrong folder stays cheap.
 const MAX_FILES: usize = 200_000;
+/// The folders that tools fill, by their name or by a file in them.
+const CACHE_NAMES: [&str; 3] = [".git", "node_modules", "__pycache__"];
+const CACHE_MARKERS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
 
 /// The project's folder, and the rules on which of its files og may see.
 pub struct Workspace {
@@ -157,7 +168,6 @@ impl Workspace {
 
 /// Whether a tool fills this folder, and can fill it again.
 fn is_cache(folder: &Path) -> bool {
-    let is_known = |name| [".git", "node_modules", "__pycache__"].iter().any(|known| name == *known);
-    folder.file_name().is_some_and(is_known)
-        || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|marker| folder.join(marker).exists())
+    folder.file_name().is_some_and(|name| CACHE_NAMES.iter().any(|known| name == *known))
+        || CACHE_MARKERS.iter().any(|marker| folder.join(marker).exists())
 }

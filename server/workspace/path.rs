@@ -43,6 +43,26 @@ impl RelPath {
         Path::new(if self.0.is_empty() { "." } else { &self.0 })
     }
 
+    /// `names` must be the names of real entries, with `/` between them.
+    pub fn join(&self, names: &str) -> Self {
+        let slash = if self.0.is_empty() || names.is_empty() { "" } else { "/" };
+        Self(format!("{}{slash}{names}", self.0))
+    }
+
+    pub fn name(&self) -> &str {
+        self.0.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// The folders that hold it, from the top down, without the root.
+    pub fn parents(&self) -> impl DoubleEndedIterator<Item = Self> {
+        self.0.match_indices('/').map(|(end, _)| Self(self.0[..end].to_owned()))
+    }
+
+    /// The same place, as a path from `folder`.
+    pub fn relative_to(&self, folder: &Self) -> Option<Self> {
+        self.below(folder).map(|rest| Self(rest.to_owned()))
+    }
+
     /// What follows `folder`, if this path is `folder` or lies below it.
     pub fn below(&self, folder: &Self) -> Option<&str> {
         match self.0.strip_prefix(&folder.0)? {

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{
-    Buffer, BufferSnapshot, DiskComparison, DiskSync, FileAttributes, FileStamp, RelPath, Workspace,
+    Buffer, BufferSnapshot, DiskComparison, DiskSync, FileAttributes, FileBytes, FileStamp, RelPath,
+    Workspace,
 };
 
 /// The open files of a project.
@@ -83,6 +84,19 @@ impl Snapshot {
             None => file.disk_text.clone(),
         };
         Ok(file)
+    }
+
+    /// Whatever is at `path`, with the editor's unsaved changes.
+    pub fn content(&self, path: &RelPath) -> Result<Option<FileBytes>> {
+        if self.is_open(path) {
+            let file = self.file_or_blank(path);
+            if let Some(text) = &file.text
+                && file.has_unsaved_changes()
+            {
+                return Ok(Some(FileBytes::of_text(text, file.attributes)));
+            }
+        }
+        self.disk.content(path)
     }
 
     /// Like [`Self::file`], but a file that is not text has no text, which is all that a rename needs.

@@ -25,9 +25,15 @@ impl FileStamp {
     }
 
     pub fn of(metadata: &Metadata) -> Option<Self> {
-        if !metadata.is_file() {
-            return None;
-        }
+        if metadata.is_file() { Self::of_any(metadata) } else { None }
+    }
+
+    /// Of whatever is at `path`, which may be a link or a folder.
+    pub fn of_entry(path: &Path) -> Option<Self> {
+        Self::of_any(&fs::symlink_metadata(path).ok()?)
+    }
+
+    fn of_any(metadata: &Metadata) -> Option<Self> {
         let modified = metadata.modified().ok()?.duration_since(UNIX_EPOCH).unwrap_or_default();
         let stamp = Self { bytes: metadata.len(), modified, changed: modified, inode: None, mode: None };
         #[cfg(unix)]
@@ -37,6 +43,10 @@ impl FileStamp {
             Self { changed, inode: Some(metadata.ino()), mode: Some(metadata.mode() & 0o777), ..stamp }
         };
         Some(stamp)
+    }
+
+    pub fn modified(self) -> SystemTime {
+        UNIX_EPOCH + self.modified
     }
 
     /// How long ago it was written. `None` for a file from the future.

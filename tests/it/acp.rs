@@ -83,6 +83,29 @@ fn a_turn_streams_asks_edits_and_loads_again() {
     assert_eq!(project.read("a"), "old\n");
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn drafts_are_offered_once_and_then_there_is_one_review() {
+    let rounds = [
+        calls([bash("grep new a")]),
+        calls([edit("a", "old", "new"), bash("grep new a")]),
+        calls([bash("grep -c new a")]),
+        say("ok"),
+    ];
+    let project = Project::new(&[("a", "old\n")]).scripted(rounds.clone());
+    let Some(heard) = drive(&project, json!({"answers": ["offer", "reject"]})) else { return };
+    assert_eq!(heard.0["questions"].as_array().unwrap().len(), 2);
+    assert_eq!((project.model.results()[2].as_str(), project.read("a").as_str()), ("new", "old\n"));
+
+    project.model.then(rounds);
+    let heard = drive(&project, json!({"answers": ["check", "accept"]})).unwrap();
+    assert_eq!(
+        heard.text("agent_message_chunk").matches("Check: exit 0, on this text: grep new a").count(),
+        2
+    );
+    assert_eq!(project.read("a"), "new\n");
+}
+
 #[test]
 fn hunks_can_be_decided_one_by_one() {
     let edits = [edit("a", "line 1\n", "first\n"), edit("a", "line 20\n", "last\n"), rename("b", "c")];

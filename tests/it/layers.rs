@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 /// A module may import only from the rows above its own.
-const LAYERS: [&[&str]; 18] = [
+const LAYERS: [&[&str]; 19] = [
     &["sync", "text", "child", "parallel"],
     &["config"],
     &["blobs", "workspace", "net"],
@@ -17,6 +17,7 @@ const LAYERS: [&[&str]; 18] = [
     &["review", "map", "prompts"],
     &["conversation", "policy"],
     &["services"],
+    &["executor"],
     &["tools"],
     &["agent"],
     &["project"],
@@ -44,7 +45,8 @@ const OWNERS: [(&str, &[&str]); 11] = [
     ("reqwest", &["net", "provider", "web", "mcp"]),
     ("cap_std", &["workspace"]),
     (r"println!|print!|dbg!|io::stderr\(", &["term"]),
-    (r"io::stdout\(", &["term", "lsp", "acp"]),
+    // In `shell`, a helper process answers og that way.
+    (r"io::stdout\(", &["term", "lsp", "acp", "shell"]),
     ("rmcp", &["mcp"]),
     // Some key of each wire's JSON.
     (r#""(tool_calls|tool_use|function_call_output|functionCall|toolUse)""#, &["provider"]),
@@ -54,8 +56,8 @@ const OWNERS: [(&str, &[&str]); 11] = [
     (
         r"\btokio",
         &[
-            "child", "net", "plugin", "mcp", "web", "provider", "shell", "tools", "agent", "project", "lsp",
-            "term", "acp", "lib",
+            "child", "net", "plugin", "mcp", "web", "provider", "shell", "services", "executor", "tools",
+            "agent", "project", "lsp", "term", "acp", "lib",
         ],
     ),
     ("agent_client_protocol", &["acp"]),

@@ -17,6 +17,8 @@ mod conformance;
 mod context;
 mod conversation_file;
 mod conversations;
+#[cfg(target_os = "linux")]
+mod drafts;
 mod editing;
 mod extensions;
 #[cfg(feature = "web")]

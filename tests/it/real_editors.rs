@@ -23,6 +23,15 @@ fn assert_job_done(project: &Project) {
         .for_each(|part| assert_has(&project.model.heard(), part));
 }
 
+/// Turns what `og setup` wrote into a config under which commands run in place.
+fn drop_draft_flag(project: &Project, config: &str) {
+    let written = project.read(&format!("../home/{config}"));
+    project.write_home(
+        config,
+        written.replace(", '--approve', 'draft'", "").replace(r#", "--approve", "draft""#, ""),
+    );
+}
+
 /// Opens the code action menu until the server offers `title`, and gives the menu's rows.
 fn open_menu(tmux: &Tmux, keys: &str, title: &str) -> Vec<String> {
     let is_row = |line: &&str| {
@@ -40,14 +49,14 @@ fn open_menu(tmux: &Tmux, keys: &str, title: &str) -> Vec<String> {
     tmux.screen().lines().filter(is_row).map(String::from).collect()
 }
 
-fn pick_in_helix(tmux: &Tmux, title: &str) {
+pub fn pick_in_helix(tmux: &Tmux, title: &str) {
     let rows = open_menu(tmux, " a", title);
     (0..rows.iter().position(|row| row.contains(title)).unwrap()).for_each(|_| tmux.key("Down"));
     tmux.key("Enter");
     tmux.until("the menu to close", |screen| !screen.contains(title));
 }
 
-fn pick_in_neovim(tmux: &Tmux, title: &str) {
+pub fn pick_in_neovim(tmux: &Tmux, title: &str) {
     let rows = open_menu(tmux, "gra", title);
     tmux.line(rows.iter().find(|row| row.contains(title)).unwrap().split(':').next().unwrap());
     tmux.key("Escape");
@@ -98,6 +107,7 @@ fn neovim() {
     }
     let project = two_file_job();
     project.og(&["setup", "nvim"]).exits(0);
+    drop_draft_flag(&project, ".config/nvim/plugin/og-lsp.lua");
     let tmux = Tmux::start(&project, "nvim a.rs");
     tmux.see("fn first");
     pick_in_neovim(&tmux, "og: Ask: rename both");
@@ -149,6 +159,7 @@ fn helix_through_unsaved_text_crlf_a_conflict_a_restart_and_a_formatter() {
         say("Formatted."),
     ]);
     project.og(&["setup", "helix"]).exits(0);
+    drop_draft_flag(&project, ".config/helix/languages.toml");
     let keys = include_str!("../../editors/helix/config.toml").replace("enable = true", "enable = false");
     project.write_home(".config/helix/config.toml", keys);
     let tmux = Tmux::start(&project, "hx c.toml a.toml");

@@ -3,7 +3,7 @@
 use crate::support::*;
 
 fn start(project: &Project) -> Tmux<'_> {
-    let tmux = Tmux::start(project, "og; echo ended with $?; sleep 60");
+    let tmux = Tmux::start(project, "og --approve none; echo ended with $?; sleep 60");
     at_prompt(&tmux, "og>");
     tmux
 }

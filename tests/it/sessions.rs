@@ -148,6 +148,22 @@ fn each_version_opens_with_its_pending_hunks_and_its_undo() {
 }
 
 #[test]
+fn a_log_with_checks_reverted_hunks_and_changes_to_whole_files_opens() {
+    let project = Project::new(&[("a", &numbered(20).replace("line 2\n", "first\n")), ("run.sh", "true\n")]);
+    project.sh("chmod 644 run.sh");
+    let log = include_str!("../fixtures/session-v2-drafts.jsonl")
+        .replace("\"/project\"", &json!(project.root).to_string());
+    project.write_home(".config/og/sessions/saved.jsonl", log);
+    let mut editor = Editor::start(&project, Kind::Plugin);
+    let edits = editor.request("og/session", json!({"sessionId": "saved"}))["approvals"][0].clone();
+    assert_eq!(edits["checks"][1], json!({"command": "./run.sh", "exit": 0, "current": false}));
+    let changes = editor.request("og/changes", json!({}));
+    assert_eq!(changes["batches"][0]["files"][0]["hunks"][1]["reverted"], true);
+    editor.until_idle_after(|editor| editor.decide("edits", "accept", json!({})));
+    assert_eq!(project.sh("./run.sh; readlink link; tr -d '\\0' < data.bin"), "a\nx");
+}
+
+#[test]
 fn a_version_1_pack_of_blobs_opens() {
     let edited = numbered(200).replace("line 100\n", "changed\n");
     let project = Project::new(&[("a.txt", &edited)]);

@@ -41,10 +41,8 @@ fn no_command_outlives_a_killed_og() {
 #[test]
 fn a_background_child_does_not_hold_the_call() {
     let detached = "perl -MPOSIX -e 'setsid; sleep 4; print qq(late)' & sleep 0.2; echo ok";
-    assert_eq!(
-        Project::new(&[]).call([bash("(sleep 20; echo late) & echo ok"), bash(detached)]),
-        ["ok", "ok"]
-    );
+    let results = Project::new(&[]).call([bash("(sleep 20; echo late) & echo ok"), bash(detached)]);
+    assert_each_has(&results, &["ok\n[What this started with & has ended with it"; 2]);
 }
 
 #[test]

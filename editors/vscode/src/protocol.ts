@@ -6,6 +6,8 @@ export interface Requests {
   "og/decide": [DecideParams, null];
   "og/cancel": [TargetParams, null];
   "og/undo": [TargetParams, null];
+  "og/revert": [RevertParams, null];
+  "og/check": [TargetParams, null];
   "og/session": [TargetParams, SessionResult];
   "og/new": [TargetParams, SessionResult];
   "og/sessions": [TargetParams, SessionsResult];
@@ -49,7 +51,7 @@ export interface DecideParams {
 /** Grows whenever the hunks on offer gain text that the user has not seen. */
 export type Revision = number;
 
-export type Verdict = "accept" | "reject" | "always";
+export type Verdict = "accept" | "reject" | "always" | "draft" | "inPlace";
 
 /** A hunk whose text changes gets a new id, so an id always means the text that was shown. */
 export type HunkId = number;
@@ -59,6 +61,18 @@ export interface TargetParams {
   sessionId?: ConversationId;
   uri?: string;
 }
+
+/** Picks the conversation, or else the project. */
+export interface RevertParams {
+  sessionId?: ConversationId;
+  uri?: string;
+  /** The batch's `seq`. */
+  batch: number;
+  hunks: AppliedHunkId[];
+}
+
+/** A hunk of a change that was made. It follows from the hunk's text, and so stays while that does. */
+export type AppliedHunkId = number;
 
 /** Picks the conversation, or else the project. */
 export interface ModelParams {
@@ -94,7 +108,7 @@ export interface SessionResult {
 }
 
 /** The object that `og/event` and each line of `--json` carry. */
-export type Event = TurnStartedEvent | TextEvent | ReasoningEvent | ToolStartedEvent | ToolOutputEvent | ToolFinishedEvent | ApprovalOpenedEvent | ApprovalChangedEvent | ApprovalClosedEvent | UsageEvent | NoticeEvent | TurnEndedEvent | IdleEvent;
+export type Event = TurnStartedEvent | TextEvent | ReasoningEvent | ToolStartedEvent | ToolOutputEvent | ToolFinishedEvent | ApprovalOpenedEvent | ApprovalChangedEvent | ApprovalClosedEvent | UsageEvent | NoticeEvent | WorkedInPlaceEvent | TurnEndedEvent | IdleEvent;
 
 export interface TurnStartedEvent {
   type: "turnStarted";
@@ -180,6 +194,12 @@ export interface NoticeEvent {
   sessionId: ConversationId;
 }
 
+/** This turn's changes were made unasked, and the user is to review them now. `turnEnded` follows. */
+export interface WorkedInPlaceEvent {
+  type: "workedInPlace";
+  sessionId: ConversationId;
+}
+
 export interface TurnEndedEvent {
   type: "turnEnded";
   reason: Ending;
@@ -204,6 +224,10 @@ export type Approval = EditsApproval | CommandApproval | SaveApproval;
 export interface EditsApproval {
   kind: "edits";
   files: FileView[];
+  /** The commands that ran in the draft, the oldest first. */
+  checks: CheckView[];
+  /** The ignored folders and files that differ in the draft. Accepting does not bring them along. */
+  ignored?: string[];
   id: number;
   revision: Revision;
 }
@@ -218,6 +242,8 @@ export interface CommandApproval {
   rules: string[];
   /** Why this action needs more care than usual. It must be shown. */
   warning?: string;
+  /** Another way to go on, which the verdict of the same name takes. */
+  offer?: Offer;
   id: number;
   revision: Revision;
 }
@@ -257,9 +283,20 @@ export interface HunkView {
   diff: string;
 }
 
-export type Operation = "create" | "edit" | "delete" | "rename";
+export type Operation = "create" | "edit" | "delete" | "rename" | "mode" | "link" | "binary";
 
 export type HunkState = "pending" | "conflict" | "held";
+
+/** og's own record of a command that ran in the draft. */
+export interface CheckView {
+  command: string;
+  /** Null if it did not run to its end. */
+  exit: number | null;
+  /** It ran on exactly the text that accepting every hunk would now give. */
+  current: boolean;
+}
+
+export type Offer = "draft" | "inPlace";
 
 /** The tokens of one reply. */
 export interface UsageView {
@@ -323,8 +360,18 @@ export interface FileDiff {
   diff: string;
   added: number;
   removed: number;
+  /** What can be reverted by itself. */
+  hunks: AppliedHunk[];
   /** The editor's spelling of the path. Only the LSP front end fills it in. */
   uri: string;
+}
+
+export interface AppliedHunk {
+  id: AppliedHunkId;
+  /** The first line, from zero, in the text that the batch left. */
+  line: number;
+  diff: string;
+  reverted: boolean;
 }
 
 export interface ModelsResult {

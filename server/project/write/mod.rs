@@ -14,7 +14,7 @@ use tokio::time::Instant;
 pub use self::plan::Source;
 use self::plan::{Change, Plan};
 use super::Project;
-use super::apply::JobId;
+use super::apply::ApplyJobId;
 use super::jobs::{Link, blocking, sync_log};
 use crate::blobs::BlobStore;
 use crate::conversation::{ChangeState, Record};
@@ -24,7 +24,7 @@ use crate::protocol::{
 };
 use crate::review::{Author, FileEdit, HunkOutcome, HunkSet, Patch, Presence};
 use crate::text::{Splice, endings};
-use crate::workspace::{Buffer, BufferSnapshot, FileAttributes, OtherWrite, RelPath, Workspace};
+use crate::workspace::{Buffer, BufferSnapshot, OtherWrite, RelPath, Workspace};
 
 /// How long an editor may take to report an edit that it has answered.
 const ECHO_LIMIT: Duration = Duration::from_millis(1500);
@@ -33,7 +33,7 @@ const ATTEMPTS: usize = 5;
 
 pub(super) struct Writer {
     link: Link,
-    job: JobId,
+    job: ApplyJobId,
     conversation: ConversationId,
 }
 
@@ -64,11 +64,11 @@ struct Editor {
 }
 
 impl Writer {
-    pub fn new(link: Link, job: JobId, conversation: ConversationId) -> Self {
+    pub fn new(link: Link, job: ApplyJobId, conversation: ConversationId) -> Self {
         Self { link, job, conversation }
     }
 
-    pub fn job(&self) -> JobId {
+    pub fn job(&self) -> ApplyJobId {
         self.job
     }
 
@@ -215,7 +215,9 @@ impl Writer {
         let Some((after, splices)) = &change.text else {
             return match editor {
                 Some(editor)
-                    if is_open && editor.can.moves_files && !matches!(change.edit, FileEdit::Blob { .. }) =>
+                    if is_open
+                        && editor.can.moves_files
+                        && matches!(change.edit, FileEdit::Delete { .. } | FileEdit::Rename { .. }) =>
                 {
                     self.remove_through_editor(change, editor).await
                 }
@@ -416,9 +418,8 @@ fn write_to_disk(edit: &FileEdit, workspace: &Workspace, blobs: &BlobStore) -> R
         | FileEdit::Create { path, text, attributes } => disk.write(path, &blobs.text(text)?, *attributes),
         FileEdit::Rename { path, to } => disk.rename(path, to),
         FileEdit::Delete { path, .. } | FileEdit::Blob { path, after: None, .. } => disk.delete(path),
-        FileEdit::Blob { path, after: Some(after), .. } => {
-            disk.restore(path, &blobs.bytes(&after.bytes)?, FileAttributes { bom: false, mode: after.mode })
-        }
+        FileEdit::Mode { path, after, .. } => disk.set_mode(path, *after),
+        FileEdit::Blob { path, after: Some(after), .. } => disk.restore(path, &after.load(blobs)?),
     }
 }
 

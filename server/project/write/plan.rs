@@ -3,18 +3,18 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use crate::blobs::Blob;
 use crate::project::editor::HOW_TO_RELOAD;
 use crate::protocol::HunkId;
-use crate::review::{FileEdit, PendingFile, Place, Presence, StagedSnapshot};
+use crate::review::{FileEdit, PendingFile, Place, Presence, StagedSnapshot, WholeFile};
 use crate::text::Splice;
 use crate::workspace::{DiskSync, FileState, RelPath};
 
 #[derive(Clone)]
 pub enum Source {
-    /// Hunks of text, or else one removal.
+    /// Hunks of text, or else one change to the whole file, or one removal.
     Hunks(RelPath, BTreeSet<HunkId>),
     /// The inverse of an edit that was made.
     Undo(FileEdit),
@@ -59,7 +59,7 @@ pub fn plan(source: &Source, staged: &StagedSnapshot) -> Result<Plan> {
     let disk = &staged.base.disk;
     let in_conflict = || Plan { conflicts: BTreeSet::from([HunkId::default()]), ..Plan::default() };
     if let Source::Undo(edit) = source
-        && disk.is_folder(edit.destination())
+        && disk.is_plain_folder(edit.destination())
         && !disk.remove_empty_folders(edit.destination())
     {
         // A command put a folder where the file was, and something is still in it.
@@ -69,10 +69,10 @@ pub fn plan(source: &Source, staged: &StagedSnapshot) -> Result<Plan> {
     let state = file.as_ref().cloned().unwrap_or_default();
     let pending = match source {
         Source::Hunks(..) => staged.pending(path, &state)?,
-        Source::Undo(edit @ FileEdit::Blob { .. }) => {
+        Source::Undo(edit @ (FileEdit::Mode { .. } | FileEdit::Blob { .. })) => {
             return Ok(match edit.presence(&state, &staged.base, &staged.blobs)? {
                 Presence::Present => Plan::default(),
-                Presence::Absent if !state.has_unsaved_changes() => Plan {
+                Presence::Absent if edit.keeps_content() || !state.has_unsaved_changes() => Plan {
                     change: Some(Change { edit: edit.clone(), file: state, text: None }),
                     ..Plan::default()
                 },
@@ -81,6 +81,11 @@ pub fn plan(source: &Source, staged: &StagedSnapshot) -> Result<Plan> {
         }
         Source::Undo(edit) => PendingFile::of_edit(edit, &staged.blobs)?,
     };
+    if let Some(whole) = &pending.whole
+        && source.includes(whole.id)
+    {
+        return plan_whole_file(path, whole, state, staged);
+    }
     let mut plan = match &pending.removal {
         Some(removal) if source.includes(removal.id) => plan_removal(path, &pending, state, staged),
         _ => plan_text(source, &pending, file?)?,
@@ -88,6 +93,39 @@ pub fn plan(source: &Source, staged: &StagedSnapshot) -> Result<Plan> {
     if let Some(change) = plan.change.take() {
         plan.change = Some(Change { edit: change.edit.stored(&staged.blobs)?, ..change });
     }
+    Ok(plan)
+}
+
+fn plan_whole_file(
+    path: &RelPath,
+    whole: &WholeFile,
+    file: FileState,
+    staged: &StagedSnapshot,
+) -> Result<Plan> {
+    let mut plan = Plan::default();
+    let place = whole.change.place(path, &staged.base);
+    if let Place::Conflict(_) = place {
+        plan.conflicts.insert(whole.id);
+        return Ok(plan);
+    }
+    plan.applied.insert(whole.id);
+    if place == Place::AlreadyApplied {
+        return Ok(plan);
+    }
+    let edit = whole.change.edit(path);
+    let disk = &staged.base.disk;
+    ensure!(
+        edit.keeps_content() || !file.has_unsaved_changes(),
+        "{path} is replaced as a whole, and has unsaved changes. Save it, then accept again."
+    );
+    if let Some(parent) = disk.blocking_parent(path) {
+        bail!("{parent} is not a folder. Accept its deletion, then accept {path} again.");
+    }
+    ensure!(
+        !disk.is_plain_folder(path) || disk.remove_empty_folders(path),
+        "{path} is a folder with files in it. Accept their deletion or move them, then accept again."
+    );
+    plan.change = Some(Change { edit, file, text: None });
     Ok(plan)
 }
 

@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-use super::policy::{Access, Policy};
+use super::policy::{Access, Network, Policy, TMP};
 
 pub fn arguments(policy: &Policy) -> Vec<OsString> {
     let mut arguments = Vec::new();
@@ -12,13 +12,16 @@ pub fn arguments(policy: &Policy) -> Vec<OsString> {
         arguments.extend(words.map(OsStr::to_owned));
     };
     add("--ro-bind / / --dev /dev --proc /proc --unshare-pid --unshare-ipc", &[]);
-    if !policy.network {
+    if policy.network == Network::Own {
         add("--unshare-net", &[]);
     }
     // Root could undo the mounts, but in a container it often works on another user's files.
     #[cfg(unix)]
     if rustix::process::getuid().is_root() {
         add("--cap-drop ALL --cap-add CAP_DAC_OVERRIDE --cap-add CAP_FOWNER --cap-add CAP_CHOWN", &[]);
+    }
+    if let Some(tmp) = &policy.tmp {
+        add("--bind", &[tmp, Path::new(TMP)]);
     }
     for (path, access) in &policy.paths {
         match access {

@@ -20,8 +20,6 @@ impl Repository {
             .map(|folder| folder.join(".git"))
             .find(|entry| entry.exists() && !entry.is_symlink())?;
         if entry.is_dir() {
-            // What is absent cannot be made read-only.
-            let _ = entry.join("HEAD").exists().then(|| fs::create_dir(entry.join("hooks")));
             return Some(Self { folder: entry, pointer: None });
         }
         // The project wrote the pointer, so it counts only if the other end agrees.
@@ -36,6 +34,21 @@ impl Repository {
             root.ancestors().map(|folder| folder.join(".git")).find(|above| target.starts_with(above))?
         };
         Some(Self { folder, pointer: Some(entry) })
+    }
+
+    /// What is absent cannot be made read-only.
+    pub fn make_hooks_folder(&self) {
+        if self.pointer.is_none() && self.folder.join("HEAD").exists() {
+            // It is usually there already.
+            fs::create_dir(self.folder.join("hooks")).ok();
+        }
+    }
+
+    /// The settings that may hold credentials.
+    pub fn config_files(&self) -> Vec<PathBuf> {
+        let mut settings = self.settings();
+        settings.retain(|path| path.file_stem().is_some_and(|name| name == "config"));
+        settings
     }
 
     /// Those of every worktree and submodule too, whether or not they exist.

@@ -18,10 +18,14 @@ use regex::Regex;
 use tokio::process::Command;
 use tokio::sync::OnceCell;
 
+pub use self::git::Repository;
 use self::git::Tripwire;
 #[cfg(target_os = "linux")]
 pub use self::landlock::confine;
-use self::policy::Policy;
+pub use self::policy::TMP;
+use self::policy::{Network, Policy};
+use super::namespace::NetworkHolder;
+use super::{credentials, view};
 use crate::child::{self, Child};
 use crate::config::{Config, dirs};
 
@@ -71,14 +75,14 @@ impl Backend {
     }
 
     async fn try_out(&self) -> io::Result<()> {
-        let mut command = self.command(&Policy::for_trial())?;
+        let mut command = self.command(&Policy::for_trial(), None)?;
         command.args(["sh", "-c", ":"]).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         let status = tokio::time::timeout(TRIAL_LIMIT, Child::spawn(command)?.wait()).await??;
         if status.success() { Ok(()) } else { Err(io::Error::other(status.to_string())) }
     }
 
     /// A command that confines the program in its next arguments.
-    fn command(&self, policy: &Policy) -> io::Result<Command> {
+    fn command(&self, policy: &Policy, join: Option<&str>) -> io::Result<Command> {
         let (program, arguments): (PathBuf, Vec<OsString>) = match self {
             Self::Bubblewrap(program) => (program.clone(), bubblewrap::arguments(policy)),
             Self::Landlock { namespaces } => {
@@ -87,9 +91,14 @@ impl Backend {
             }
             Self::Seatbelt => (seatbelt::PROGRAM.into(), seatbelt::arguments(policy)),
         };
-        let mut command = child::command(program)?;
+        let mut command = child::command_in(join, program)?;
         command.args(arguments).arg("--");
         Ok(command)
+    }
+
+    /// Whether it can give a command another `/tmp`, and a network that others share.
+    pub fn has_namespaces(&self) -> bool {
+        matches!(self, Self::Bubblewrap(_) | Self::Landlock { namespaces: true })
     }
 
     pub fn is_whole(&self) -> bool {
@@ -126,12 +135,14 @@ pub fn absence(config: &Config) -> String {
     format!("No sandbox, since {why}: a command runs with all your rights.")
 }
 
-/// A folder that only this user can enter.
-pub fn temporary_folder() -> io::Result<tempfile::TempDir> {
-    let mut folder = tempfile::Builder::new();
-    #[cfg(unix)]
-    folder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    folder.prefix("og-").tempdir()
+/// What one command gets from its conversation.
+pub struct Terms<'a> {
+    pub temporary: &'a Path,
+    pub has_network: bool,
+    /// The loopback that the conversation's commands share.
+    pub loopback: Option<&'a NetworkHolder>,
+    /// Set for a command that runs unasked, which may write nothing and must not read these files.
+    pub secrets: Option<Vec<PathBuf>>,
 }
 
 /// One command's confinement.
@@ -139,21 +150,55 @@ pub struct Sandbox {
     backend: &'static Backend,
     policy: Policy,
     temporary: PathBuf,
+    join: Option<String>,
+    is_unasked: bool,
     tripwire: Tripwire,
 }
 
 impl Sandbox {
     /// This blocks.
-    pub fn new(backend: &'static Backend, config: &Config, temporary: &Path) -> Self {
-        let repository = git::Repository::around(&config.root);
-        let policy = Policy::new(config, temporary, repository.as_ref());
-        Self { backend, policy, temporary: temporary.to_owned(), tripwire: Tripwire::set(repository) }
+    pub fn new(backend: &'static Backend, config: &Config, terms: Terms) -> anyhow::Result<Self> {
+        let Terms { temporary, has_network, loopback, secrets } = terms;
+        let is_unasked = secrets.is_some();
+        let repository = Repository::around(&config.root);
+        if let Some(repository) = &repository
+            && !is_unasked
+        {
+            repository.make_hooks_folder();
+        }
+        let (network, join) = match loopback {
+            _ if has_network => (Network::Host, None),
+            Some(loopback) => (Network::Joined, Some(loopback.terms_to_join())),
+            None => (Network::Own, None),
+        };
+        let mut policy = Policy::new(config, temporary, repository.as_ref(), network);
+        if backend.has_namespaces() {
+            policy.replace_tmp(config, temporary);
+        }
+        if let Some(secrets) = secrets {
+            policy.make_read_only(temporary, secrets);
+        }
+        for path in policy.mounts_in_tmp() {
+            view::make_mount_point(temporary, path.strip_prefix(TMP)?, path.is_dir())?;
+        }
+        let temporary = if policy.tmp.is_some() { TMP.into() } else { temporary.to_owned() };
+        Ok(Self { backend, policy, temporary, join, is_unasked, tripwire: Tripwire::set(repository) })
     }
 
-    pub(super) fn command(&self, program: impl AsRef<OsStr>) -> io::Result<Command> {
-        let mut command = self.backend.command(&self.policy)?;
+    pub fn command(&self, program: impl AsRef<OsStr>) -> io::Result<Command> {
+        let mut command = self.backend.command(&self.policy, self.join.as_deref())?;
+        if self.is_unasked {
+            for name in credentials::private_variables() {
+                command.env_remove(name);
+            }
+        }
         command.arg(program).env("TMPDIR", &self.temporary);
         Ok(command)
+    }
+
+    /// Whether other commands of the conversation can reach a server that this one starts.
+    pub fn shares_network(&self) -> bool {
+        self.policy.network != Network::Own || !self.backend.has_namespaces()
     }
 
     /// A socket may go away before the backend hides it, and then the command never begins. If the
@@ -184,10 +229,20 @@ impl Sandbox {
         let names_hidden = || self.policy.hidden().any(|path| output.contains(&*path.to_string_lossy()));
         let is_stopped = is_plain.iter().any(|words| output.contains(words))
             || (has_failed && (REFUSAL.is_match(output) || names_hidden()));
-        let network = if self.policy.network { "" } else { ", no network" };
-        is_stopped.then(|| format!(
+        if !is_stopped {
+            return None;
+        }
+        if self.is_unasked {
+            let advice = "This ran unasked, so it could write nothing and read no secret file. If it must, send it again with real=true.";
+            return Some(advice.into());
+        }
+        let (network, way) = match self.policy.network {
+            Network::Host => ("", ""),
+            Network::Own | Network::Joined => (", no network", "network=true, or else "),
+        };
+        Some(format!(
             "The sandbox may have stopped this. It allows writes only in the project and $TMPDIR{network}, no credentials and no change to git's settings. \
-            If the task needs more, send this one command again with unsandboxed=true, and the user is asked."
+            If the task needs more, send this one command again with {way}unsandboxed=true, and the user is asked."
         ))
     }
 }

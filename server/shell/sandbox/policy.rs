@@ -1,6 +1,6 @@
 //! What a sandboxed command may touch.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -8,59 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use super::git::Repository;
 use crate::config::{Config, dirs};
+use crate::shell::credentials;
+use crate::shell::view::toolchains;
+use crate::workspace::real_path;
 
-/// Where a cache is when its tool's variable is unset.
-enum Base {
-    Home,
-    Cache,
-}
-
-/// A tool, the variable that moves its folder, that folder's usual place, and the cache in it.
-const CACHES: [(&str, &str, Base, &str, &str); 17] = [
-    ("cargo", "CARGO_HOME", Base::Home, ".cargo", "registry"),
-    ("cargo", "CARGO_HOME", Base::Home, ".cargo", "git"),
-    ("cargo", "CARGO_HOME", Base::Home, ".cargo", ".package-cache"),
-    ("cargo", "CARGO_HOME", Base::Home, ".cargo", ".package-cache-mutate"),
-    ("cargo", "CARGO_TARGET_DIR", Base::Home, "", ""),
-    ("go", "GOCACHE", Base::Cache, "go-build", ""),
-    ("go", "GOMODCACHE", Base::Home, "", ""),
-    ("go", "GOPATH", Base::Home, "go", "pkg/mod"),
-    ("npm", "npm_config_cache", Base::Home, ".npm", "_cacache"),
-    ("npm", "npm_config_cache", Base::Home, ".npm", "_logs"),
-    ("yarn", "YARN_CACHE_FOLDER", Base::Cache, "yarn", ""),
-    ("pip", "PIP_CACHE_DIR", Base::Cache, "pip", ""),
-    ("uv", "UV_CACHE_DIR", Base::Cache, "uv", ""),
-    ("ccache", "CCACHE_DIR", Base::Cache, "ccache", ""),
-    ("zig", "ZIG_GLOBAL_CACHE_DIR", Base::Cache, "zig", ""),
-    ("gradle", "GRADLE_USER_HOME", Base::Home, ".gradle", "caches"),
-    ("mvn", "MAVEN_USER_HOME", Base::Home, ".m2", "repository"),
-];
-/// These stop if they cannot make their cache, so og makes it for them.
-const NEEDY_TOOLS: [&str; 4] = ["go", "uv", "ccache", "zig"];
-
-const CREDENTIALS_AT_HOME: [&str; 19] = [
-    ".ssh",
-    ".gnupg",
-    ".aws",
-    ".azure",
-    ".kube",
-    ".docker/config.json",
-    ".netrc",
-    ".git-credentials",
-    ".npmrc",
-    ".pypirc",
-    ".pgpass",
-    ".vault-token",
-    ".password-store",
-    ".cargo/credentials",
-    ".cargo/credentials.toml",
-    ".codex/auth.json",
-    ".claude/.credentials.json",
-    ".local/share/keyrings",
-    "Library/Keychains",
-];
-const CREDENTIALS_IN_CONFIG: [&str; 6] =
-    ["gh", "glab-cli", "gcloud", "github-copilot", "git/credentials", "op"];
+pub const TMP: &str = "/tmp";
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Access {
@@ -74,13 +26,25 @@ pub struct Policy {
     /// Real paths that exist, each before those below it. The deepest one counts, and whatever is
     /// under none can only be read.
     pub paths: BTreeMap<PathBuf, Access>,
-    pub network: bool,
+    pub network: Network,
+    /// A folder that takes the place of `/tmp`. Only those of `paths` that are there still show.
+    pub tmp: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Network {
+    /// Only a loopback of the command's own.
+    #[default]
+    Own,
+    /// The conversation's loopback, which the command has joined before it is confined.
+    Joined,
+    Host,
 }
 
 impl Policy {
-    pub fn new(config: &Config, temporary: &Path, repository: Option<&Repository>) -> Self {
+    pub fn new(config: &Config, temporary: &Path, repository: Option<&Repository>, network: Network) -> Self {
         let (root, dirs) = (&config.root, &config.dirs);
-        let mut policy = Self { network: config.sandbox.network, ..Self::default() };
+        let mut policy = Self { network, ..Self::default() };
         policy.grant(Access::Write, [root.clone(), temporary.to_owned()]);
         policy.grant(Access::Write, repository.map(|repository| repository.folder.clone()));
         if dirs.home.starts_with(root) {
@@ -91,16 +55,20 @@ impl Policy {
         }
         // In the project, one command could swap such a path for a link, which the next would follow.
         let is_safe = |path: &PathBuf| !path.starts_with(root) || dirs.home.starts_with(root);
-        policy.grant(Access::Write, caches(config).chain(config.sandbox.writable.clone()).filter(is_safe));
+        policy.grant(
+            Access::Write,
+            toolchains::made_caches(config)
+                .into_iter()
+                .chain(config.sandbox.writable.clone())
+                .filter(is_safe),
+        );
 
         let own = [&dirs.config, &dirs.state, &dirs.cache, &config.session_dir, &config.plugin_dir];
         let own = own.into_iter().chain(&config.instruction_file).map(|path| root.join(path));
         policy.restrict(own.chain([root.join(".og"), root.join(".mcp.json")]));
         policy.restrict(repository.iter().flat_map(|repository| repository.settings()));
 
-        let at_home = CREDENTIALS_AT_HOME.iter().map(|name| dirs.home.join(name));
-        let in_config = CREDENTIALS_IN_CONFIG.iter().map(|name| dirs.config_home.join(name));
-        let private = at_home.chain(in_config).chain([root.join(&config.session_dir)]);
+        let private = credentials::private_paths(config).into_iter();
         for path in private.chain(host_sockets()).filter_map(|path| path.canonicalize().ok()) {
             if !policy
                 .paths
@@ -114,6 +82,47 @@ impl Policy {
             }
         }
         policy
+    }
+
+    /// Puts `temporary` at `/tmp`, unless the real one is to be writable. Of the real one's entries,
+    /// those stay readable that hold the project, the home folder, a toolchain or a cache.
+    pub fn replace_tmp(&mut self, config: &Config, temporary: &Path) {
+        let tmp = Path::new(TMP);
+        if self.with(Access::Write).any(|folder| tmp.starts_with(folder)) {
+            return;
+        }
+        let mut needed = Vec::from_iter(toolchains::programs(config));
+        needed.extend(config.sandbox.readable.iter().chain([&config.dirs.home]).cloned());
+        needed.extend(self.with(Access::Write).map(Path::to_owned));
+        let mut kept = BTreeSet::new();
+        for path in needed.iter().filter_map(|path| path.canonicalize().ok()) {
+            kept.extend(
+                path.strip_prefix(tmp).ok().and_then(|rest| rest.iter().next()).map(|name| tmp.join(name)),
+            );
+        }
+        self.paths
+            .retain(|path, _| !path.starts_with(tmp) || kept.iter().any(|entry| path.starts_with(entry)));
+        for entry in kept {
+            self.paths.entry(entry).or_insert(Access::Read);
+        }
+        self.tmp = Some(temporary.to_owned());
+    }
+
+    /// Leaves only `temporary` writable, and hides `secrets`.
+    pub fn make_read_only(&mut self, temporary: &Path, secrets: Vec<PathBuf>) {
+        let temporary = real_path(temporary);
+        for (path, access) in &mut self.paths {
+            if *access == Access::Write && *path != temporary {
+                *access = Access::Read;
+            }
+        }
+        self.grant(Access::None, secrets);
+    }
+
+    /// The places in `/tmp` where something is to be mounted.
+    pub fn mounts_in_tmp(&self) -> impl Iterator<Item = &Path> {
+        let paths = self.paths.keys().map(PathBuf::as_path);
+        paths.filter(|path| self.tmp.is_some() && path.parent() == Some(Path::new(TMP)))
     }
 
     /// It needs of a backend all that a real one does.
@@ -143,26 +152,6 @@ impl Policy {
             real.filter(|path| self.with(Access::Write).any(|folder| path.starts_with(folder))).collect();
         self.grant(Access::Read, exposed);
     }
-}
-
-/// One that holds a folder on PATH, or the home folder, is no mere cache.
-fn caches(config: &Config) -> impl Iterator<Item = PathBuf> {
-    let dirs = &config.dirs;
-    let precious: Vec<_> = dirs::program_folders().chain([dirs.home.clone()]).collect();
-    CACHES.iter().filter_map(move |(tool, variable, base, usual, cache)| {
-        let base = match base {
-            Base::Home => dirs.home.clone(),
-            Base::Cache if cfg!(target_os = "macos") => dirs.home.join("Library/Caches"),
-            Base::Cache => dirs.cache.parent()?.to_owned(),
-        };
-        let moved = env::var_os(variable).map(PathBuf::from).filter(|folder| folder.is_absolute());
-        let path = moved.or_else(|| (!usual.is_empty()).then(|| base.join(usual)))?.join(cache);
-        let is_needed = *variable == "CARGO_TARGET_DIR" || (NEEDY_TOOLS.contains(tool) && cache.is_empty());
-        if is_needed && !path.exists() && dirs::on_path(tool).is_some() {
-            let _ = fs::create_dir_all(&path);
-        }
-        Some(path).filter(|path| !precious.iter().any(|folder| folder.starts_with(path)))
-    })
 }
 
 /// A socket is a way out that a read-only mount leaves open: Docker, D-Bus and the editor itself

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use super::policy::{Access, Policy};
+use super::policy::{Access, Network, Policy};
 
 pub const PROGRAM: &str = "/usr/bin/sandbox-exec";
 
@@ -20,7 +20,7 @@ const NETWORK: &str = r#"(allow network-bind network-inbound (local ip))
 
 /// Paths go in as parameters, so that none can be read as a rule.
 pub fn arguments(policy: &Policy) -> Vec<OsString> {
-    let mut profile = [BASE, if policy.network { NETWORK } else { "" }].concat();
+    let mut profile = [BASE, if policy.network == Network::Host { NETWORK } else { "" }].concat();
     let mut arguments = Vec::new();
     for (index, (path, access)) in policy.paths.iter().enumerate() {
         let rule = match access {
@@ -46,7 +46,7 @@ fn a_path_never_enters_the_profile() {
     let paths = [("/a\") (allow default", Access::Write), ("/a\") (allow default/.git/config", Access::Read)];
     let arguments = arguments(&Policy {
         paths: paths.map(|(path, access)| (path.into(), access)).into(),
-        network: false,
+        ..Policy::default()
     });
     let profile = arguments[3].to_str().unwrap();
     assert_eq!(arguments[0], "-DP0=/a\") (allow default");

@@ -52,6 +52,7 @@ pub async fn run(args: &TurnArgs, project: &mut TermProject) -> Result<Exit> {
             next = repl.slash(line) => next,
             _ = interrupts.next() => continue,
         };
+        let wants_review = matches!(next, Ok(Next::Review));
         let sent = match next {
             Ok(Next::Quit) => return Ok(Exit::Done),
             Ok(Next::Send) if !line.is_empty() => {
@@ -62,7 +63,7 @@ pub async fn run(args: &TurnArgs, project: &mut TermProject) -> Result<Exit> {
         if let Err(error) = sent {
             fail(&error);
         }
-        if repl.follow(&mut interrupts).await? {
+        if repl.follow(&mut interrupts, wants_review).await? {
             return Ok(Exit::Interrupted);
         }
     }
@@ -70,7 +71,7 @@ pub async fn run(args: &TurnArgs, project: &mut TermProject) -> Result<Exit> {
 
 fn settings(project: &TermProject, input: &Input) -> Settings {
     let interactivity = if input.is_interactive() { Interactivity::Dialog } else { Interactivity::Nobody };
-    Settings::new(project.overrides.clone(), Review::Step, interactivity)
+    Settings { prefers_drafts: true, ..Settings::new(project.overrides.clone(), Review::Step, interactivity) }
 }
 
 impl Repl<'_> {
@@ -99,15 +100,19 @@ impl Repl<'_> {
             }
         }
         self.printer.end_line()?;
+        for approval in self.project.handle.status(&self.conversation).await?.approvals {
+            out::status(&format!("Pending: {}. /proposal reviews them.", approval.summary()));
+        }
         out::status(&format!("session: {}", self.conversation));
         Ok(())
     }
 
     /// Shows events and asks about approvals until the conversation is idle. Gives whether og is to end.
-    async fn follow(&mut self, interrupts: &mut Interrupts) -> Result<bool> {
+    async fn follow(&mut self, interrupts: &mut Interrupts, wants_review: bool) -> Result<bool> {
         let started = Instant::now();
         let mut may_spin = true;
         let mut has_run_turn = false;
+        let mut has_worked_in_place = false;
         let mut is_cancelled = false;
         let mut is_terminated = false;
         self.project.request_pause(&self.conversation);
@@ -132,6 +137,7 @@ impl Repl<'_> {
             match update {
                 Update::Event(envelope) => {
                     has_run_turn |= matches!(envelope.event, Event::TurnStarted { .. });
+                    has_worked_in_place |= matches!(envelope.event, Event::WorkedInPlace);
                     self.printer.print(&envelope.event)?;
                 }
                 Update::AppliedUnasked(_, files) => {
@@ -142,11 +148,14 @@ impl Repl<'_> {
                 }
                 Update::Paused(_, status) => {
                     self.printer.end_line()?;
-                    match status.approvals.first() {
-                        Some(approval) if has_run_turn && !is_cancelled && self.input.is_interactive() => {
-                            is_cancelled = !self.review(approval).await?;
-                        }
+                    let may_ask =
+                        (has_run_turn || wants_review) && !is_cancelled && self.input.is_interactive();
+                    match status.next_question() {
+                        Some(approval) if may_ask => is_cancelled = !self.review(approval, &status).await?,
                         _ if status.is_running => is_cancelled = true,
+                        _ if std::mem::take(&mut has_worked_in_place) && !is_terminated => {
+                            self.review_applied().await?
+                        }
                         _ => return Ok(is_terminated),
                     }
                     if is_cancelled {

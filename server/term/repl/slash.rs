@@ -5,15 +5,17 @@ use anyhow::{Context, Result, bail, ensure};
 use super::Repl;
 use super::input::Complete;
 use crate::config::Overrides;
-use crate::protocol::{self, DEFAULT_MAP_TOKENS, Request, SettingChange, SetupView};
+use crate::protocol::{self, DEFAULT_MAP_TOKENS, Request, SettingChange, SetupView, SlashCommandKind};
 use crate::term::{TermProject, out, reports};
 
-const HELP: [(&str, &str); 8] = [
+const HELP: [(&str, &str); 10] = [
     ("help", "Show this"),
     ("new", "Begin a new conversation"),
     ("resume [ID]", "List the latest conversations, or continue one"),
     ("model [ID]", "List the models, or switch to one and test its use of tools"),
     ("changes [N]", "List this conversation's changes, or show batch N"),
+    ("revert [ID]", "Keep or revert each hunk that was last applied"),
+    ("proposal", "Review the hunks that are pending"),
     ("map [TEXT]", "Show the repo map, or its focus for TEXT"),
     ("quit", "Leave"),
     ("exit", "Leave"),
@@ -25,6 +27,8 @@ pub enum Next {
     Prompt,
     /// The line is for the agent.
     Send,
+    /// The user wants to be asked about what is pending.
+    Review,
     Quit,
 }
 
@@ -33,7 +37,17 @@ impl Repl<'_> {
         let Some((name, argument)) = protocol::slash_command(line) else { return Ok(Next::Send) };
         let argument = if argument.is_empty() { None } else { Some(argument) };
         let setup = self.project.handle.setup(&self.project.overrides).await?;
+        let is_users_own = setup
+            .commands
+            .iter()
+            .any(|known| known.name.eq_ignore_ascii_case(&name) && known.kind != SlashCommandKind::BuiltIn);
         match (name.as_str(), argument) {
+            ("proposal", _) if !is_users_own => {
+                let status = self.project.handle.status(&self.conversation).await?;
+                ensure!(!status.approvals.is_empty(), "there are no pending edits.");
+                return Ok(Next::Review);
+            }
+            ("revert", None) if !is_users_own && self.input.is_interactive() => self.review_applied().await?,
             ("quit" | "exit", _) => return Ok(Next::Quit),
             ("help", _) => {
                 let lines = menu(setup).into_iter().map(|(name, what)| format!("/{name:14} {what}\n"));
@@ -83,7 +97,12 @@ impl Repl<'_> {
 /// Each command with its arguments, and what it does.
 fn menu(setup: SetupView) -> Vec<(String, String)> {
     let own = HELP.iter().map(|(name, what)| ((*name).to_owned(), (*what).to_owned()));
-    own.chain(setup.commands.into_iter().map(|command| (command.name, command.description))).collect()
+    let is_listed = |name: &str| HELP.iter().any(|(usage, _)| usage.split(' ').next() == Some(name));
+    let others = setup
+        .commands
+        .into_iter()
+        .filter(|command| command.kind != SlashCommandKind::BuiltIn || !is_listed(&command.name));
+    own.chain(others.map(|command| (command.name, command.description))).collect()
 }
 
 /// It runs on the line editor's thread, where it may wait for the project.

@@ -1,13 +1,13 @@
 //! An LSP client with buffers of its own, and with the habits of the real ones.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 use std::process::{Child, ChildStdin, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use super::{PATIENCE, Project, Value, json};
+use super::{Call, PATIENCE, Project, Value, calls, json, say};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -26,6 +26,7 @@ pub struct Editor {
     root: PathBuf,
     last_id: u64,
     buffers: HashMap<String, (String, i64)>,
+    modified: HashSet<String>,
     pub diagnostics: HashMap<String, Vec<Value>>,
     /// Everything that the server has sent.
     pub received: Vec<Value>,
@@ -42,7 +43,16 @@ impl Editor {
         Self::with_folders(project, kind, &[""])
     }
 
+    /// A plugin that declares drafts, as ours do.
+    pub fn with_drafts(project: &Project) -> Self {
+        Self::declaring(project, Kind::Plugin, &[""], json!({"drafts": true}))
+    }
+
     pub fn with_folders(project: &Project, kind: Kind, folders: &[&str]) -> Self {
+        Self::declaring(project, kind, folders, json!(kind == Kind::Plugin))
+    }
+
+    fn declaring(project: &Project, kind: Kind, folders: &[&str], og: Value) -> Self {
         let mut command = project.command("og");
         let mut child =
             command.args(["lsp", "--stdio"]).stdin(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
@@ -59,6 +69,7 @@ impl Editor {
             root: project.root.clone(),
             last_id: 0,
             buffers: HashMap::new(),
+            modified: HashSet::new(),
             diagnostics: HashMap::new(),
             received: Vec::new(),
             overtaking_keys: None,
@@ -67,8 +78,7 @@ impl Editor {
         };
         let folders: Vec<_> =
             folders.iter().map(|name| json!({"uri": editor.uri(name), "name": name})).collect();
-        let capabilities =
-            json!({"window": {"workDoneProgress": true}, "experimental": {"og": kind == Kind::Plugin}});
+        let capabilities = json!({"window": {"workDoneProgress": true}, "experimental": {"og": og}});
         let name = if kind == Kind::Neovim { "Neovim" } else { "scripted" };
         editor.request("initialize", json!({"capabilities": capabilities, "rootUri": null, "workspaceFolders": folders, "clientInfo": {"name": name}}));
         editor.notify("initialized", json!({}));
@@ -226,6 +236,7 @@ impl Editor {
 
     pub fn close(&mut self, name: &str) {
         self.buffers.remove(&self.uri(name));
+        self.modified.remove(&self.uri(name));
         self.notify("textDocument/didClose", json!({"textDocument": {"uri": self.uri(name)}}));
     }
 
@@ -239,6 +250,7 @@ impl Editor {
             text.replace_range(range, change["text"].as_str().unwrap());
         }
         *version += 3;
+        self.modified.insert(uri.clone());
         let params = json!({"textDocument": {"uri": uri, "version": *version}, "contentChanges": changes});
         self.notify("textDocument/didChange", params);
     }
@@ -249,11 +261,23 @@ impl Editor {
 
     pub fn save(&mut self, name: &str) {
         std::fs::write(self.path(name), self.text(name)).unwrap();
+        self.modified.remove(&self.uri(name));
         self.notify("textDocument/didSave", json!({"textDocument": {"uri": self.uri(name)}}));
     }
 
     pub fn reload(&mut self, name: &str) {
-        self.change(name, vec![json!({"text": std::fs::read_to_string(self.path(name)).unwrap()})]);
+        let text = String::from_utf8_lossy(&std::fs::read(self.path(name)).unwrap_or_default()).into_owned();
+        self.change(name, vec![json!({"text": text})]);
+        self.modified.remove(&self.uri(name));
+    }
+
+    pub fn is_open(&self, name: &str) -> bool {
+        self.buffers.contains_key(&self.uri(name))
+    }
+
+    /// Whether the buffer has changed since it was opened, saved or reloaded.
+    pub fn is_modified(&self, name: &str) -> bool {
+        self.modified.contains(&self.uri(name))
     }
 
     pub fn text(&self, name: &str) -> String {
@@ -316,6 +340,36 @@ impl Editor {
                 .count(),
         };
         self.until("the end of a turn", |editor| ended(editor) >= turns);
+    }
+
+    /// For a plugin: does something, and then waits until og has nothing left to do about it.
+    #[track_caller]
+    pub fn until_idle_after(&mut self, act: impl FnOnce(&mut Self)) {
+        self.request("og/sessions", json!({}));
+        let before = self.events("idle").len();
+        act(self);
+        self.until("idle", |editor| editor.events("idle").len() > before);
+    }
+
+    /// For a plugin: has the model make these calls in one turn, and gives their results.
+    #[track_caller]
+    pub fn run(&mut self, project: &Project, made: impl IntoIterator<Item = Call>) -> Vec<String> {
+        let made: Vec<_> = made.into_iter().collect();
+        let count = made.len();
+        project.model.then([calls(made), say("Done.")]);
+        let turns = self.events("turnEnded").len();
+        self.ask("go");
+        self.until_turns(turns + 1);
+        self.until("idle", |editor| {
+            let kinds = editor.params_of("og/event").into_iter().rev().map(|event| &event["type"]);
+            kinds.take_while(|kind| *kind != "turnEnded").any(|kind| kind == "idle")
+        });
+        let results = project.model.results();
+        results[results.len() - count..].to_vec()
+    }
+
+    pub fn notices(&self) -> String {
+        self.events("notice").iter().map(|notice| format!("{}\n", notice["text"].as_str().unwrap())).collect()
     }
 
     pub fn execute(&mut self, command: &str, arguments: Value) {

@@ -13,6 +13,8 @@ pub struct Project {
     pub home: PathBuf,
     pub model: Model,
     pub env: Vec<(String, String)>,
+    /// Who runs og, if it is not whoever runs the tests.
+    user: Option<u32>,
 }
 
 #[derive(Debug)]
@@ -54,7 +56,7 @@ impl Project {
             ("PATH", std::env::var("PATH").unwrap()),
         ];
         let env = env.map(|(name, value)| (name.into(), value)).into();
-        let mut project = Self { folder, root, home, model, env };
+        let mut project = Self { folder, root, home, model, env, user: None };
         project.prepend_path(Path::new(env!("CARGO_BIN_EXE_og")).parent().unwrap());
         files.iter().for_each(|(path, text)| project.write(path, text));
         project
@@ -63,6 +65,36 @@ impl Project {
     pub fn scripted(self, script: impl IntoIterator<Item = Reply>) -> Self {
         self.model.then(script);
         self
+    }
+
+    /// Where the tests run as root, gives the project and the home folder to another user, who then runs og.
+    #[cfg(unix)]
+    pub fn as_ordinary_user(&mut self) {
+        use std::os::unix::fs::MetadataExt;
+        const USER: u32 = 54321;
+        if self.root.metadata().unwrap().uid() != 0 {
+            return;
+        }
+        // The built binary may be in a folder that only root can enter.
+        let programs = self.folder.path().join("bin");
+        fs::create_dir(&programs).unwrap();
+        let built = env!("CARGO_BIN_EXE_og");
+        fs::hard_link(built, programs.join("og"))
+            .or_else(|_| fs::copy(built, programs.join("og")).map(drop))
+            .unwrap();
+        self.set("PATH", &format!("{}:/usr/local/bin:/usr/bin:/bin", programs.display()));
+        std::os::unix::fs::chown(self.folder.path(), Some(USER), Some(USER)).unwrap();
+        let mut chown = Command::new("chown");
+        assert!(
+            chown
+                .arg("-hR")
+                .arg(format!("{USER}:{USER}"))
+                .args([&self.root, &self.home])
+                .status()
+                .unwrap()
+                .success()
+        );
+        self.user = Some(USER);
     }
 
     /// An empty value counts as unset.
@@ -103,6 +135,11 @@ impl Project {
         command.env_clear().env("TMPDIR", self.folder.path()).env("HOME", &self.home).env("LANG", "C.UTF-8");
         // With no model set up, og must not go looking at the usual ports.
         command.env("OG_LOCAL_SERVERS", "none").envs(self.env.iter().cloned()).current_dir(&self.root);
+        #[cfg(unix)]
+        if let Some(user) = self.user {
+            use std::os::unix::process::CommandExt;
+            command.uid(user).gid(user);
+        }
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
@@ -124,13 +161,37 @@ impl Project {
     /// Has the model make these calls in one reply with everything approved, and gives the results.
     #[track_caller]
     pub fn call(&self, made: impl IntoIterator<Item = Call>) -> Vec<String> {
+        self.call_with(&["--approve", "all"], made).0
+    }
+
+    /// The same with these flags. Gives the run too.
+    #[track_caller]
+    pub fn call_with(&self, flags: &[&str], made: impl IntoIterator<Item = Call>) -> (Vec<String>, Run) {
         let made: Vec<_> = made.into_iter().collect();
         let count = made.len();
         self.model.then([calls(made), say("Done.")]);
-        self.og(&["-p", "go", "--approve", "all"]).exits(0);
+        let run = self.og(&[&["-p", "go"], flags].concat()).exits(0);
         let results = self.model.results();
         assert_eq!(results.len(), count, "expected one result for each call: {results:#?}");
-        results
+        (results, run)
+    }
+
+    /// Runs a script as the user would, and gives its output.
+    #[track_caller]
+    pub fn sh(&self, script: &str) -> String {
+        self.pipe("sh", &["-ec", script], "").exits(0).stdout
+    }
+
+    pub fn commit_all(&self) {
+        self.write_home(".gitconfig", "[user]\nname = t\nemail = t@example.com\n");
+        self.sh("git init -qb main; git add -A; git commit -qm first");
+    }
+
+    /// The name, mode, time and data of everything below `folder`, to be compared with a later look.
+    #[cfg(target_os = "linux")]
+    pub fn fingerprint(&self, folder: &Path) -> String {
+        let folder = folder.display();
+        self.sh(&format!("cd '{folder}'; find . -printf '%p %M %T@ %C@ %l\\n' | sort; find . -type f -exec cksum {{}} + | sort"))
     }
 
     pub fn logs(&self) -> Vec<PathBuf> {

@@ -1,7 +1,7 @@
 -- Generated from editors/protocol.json by `node editors/generate-types.mjs`. Do not edit.
 ---@meta
 
----@alias og.Method "og/prompt"|"og/decide"|"og/cancel"|"og/undo"|"og/session"|"og/new"|"og/sessions"|"og/proposal"|"og/changes"|"og/models"|"og/model"|"og/files"|"og/map"
+---@alias og.Method "og/prompt"|"og/decide"|"og/cancel"|"og/undo"|"og/revert"|"og/check"|"og/session"|"og/new"|"og/sessions"|"og/proposal"|"og/changes"|"og/models"|"og/model"|"og/files"|"og/map"
 
 --- Picks the conversation, or else the project.
 ---@class og.PromptParams
@@ -33,7 +33,7 @@
 --- Grows whenever the hunks on offer gain text that the user has not seen.
 ---@alias og.Revision integer
 
----@alias og.Verdict "accept"|"reject"|"always"
+---@alias og.Verdict "accept"|"reject"|"always"|"draft"|"inPlace"
 
 --- A hunk whose text changes gets a new id, so an id always means the text that was shown.
 ---@alias og.HunkId integer
@@ -42,6 +42,17 @@
 ---@class og.TargetParams
 ---@field sessionId? og.ConversationId
 ---@field uri? string
+
+--- Picks the conversation, or else the project.
+---@class og.RevertParams
+---@field sessionId? og.ConversationId
+---@field uri? string
+--- The batch's `seq`.
+---@field batch integer
+---@field hunks og.AppliedHunkId[]
+
+--- A hunk of a change that was made. It follows from the hunk's text, and so stays while that does.
+---@alias og.AppliedHunkId integer
 
 --- Picks the conversation, or else the project.
 ---@class og.ModelParams
@@ -72,7 +83,7 @@
 ---@field approvals og.Approval[]
 
 --- The object that `og/event` and each line of `--json` carry.
----@alias og.Event og.TurnStartedEvent|og.TextEvent|og.ReasoningEvent|og.ToolStartedEvent|og.ToolOutputEvent|og.ToolFinishedEvent|og.ApprovalOpenedEvent|og.ApprovalChangedEvent|og.ApprovalClosedEvent|og.UsageEvent|og.NoticeEvent|og.TurnEndedEvent|og.IdleEvent
+---@alias og.Event og.TurnStartedEvent|og.TextEvent|og.ReasoningEvent|og.ToolStartedEvent|og.ToolOutputEvent|og.ToolFinishedEvent|og.ApprovalOpenedEvent|og.ApprovalChangedEvent|og.ApprovalClosedEvent|og.UsageEvent|og.NoticeEvent|og.WorkedInPlaceEvent|og.TurnEndedEvent|og.IdleEvent
 
 ---@class og.TurnStartedEvent
 ---@field type "turnStarted"
@@ -147,6 +158,11 @@
 ---@field text string
 ---@field sessionId og.ConversationId
 
+--- This turn's changes were made unasked, and the user is to review them now. `turnEnded` follows.
+---@class og.WorkedInPlaceEvent
+---@field type "workedInPlace"
+---@field sessionId og.ConversationId
+
 ---@class og.TurnEndedEvent
 ---@field type "turnEnded"
 ---@field reason og.Ending
@@ -169,6 +185,10 @@
 ---@class og.EditsApproval
 ---@field kind "edits"
 ---@field files og.FileView[]
+--- The commands that ran in the draft, the oldest first.
+---@field checks og.CheckView[]
+--- The ignored folders and files that differ in the draft. Accepting does not bring them along.
+---@field ignored? string[]
 ---@field id integer
 ---@field revision og.Revision
 
@@ -182,6 +202,8 @@
 ---@field rules string[]
 --- Why this action needs more care than usual. It must be shown.
 ---@field warning? string
+--- Another way to go on, which the verdict of the same name takes.
+---@field offer? og.Offer
 ---@field id integer
 ---@field revision og.Revision
 
@@ -217,9 +239,19 @@
 ---@field newText string
 ---@field diff string
 
----@alias og.Operation "create"|"edit"|"delete"|"rename"
+---@alias og.Operation "create"|"edit"|"delete"|"rename"|"mode"|"link"|"binary"
 
 ---@alias og.HunkState "pending"|"conflict"|"held"
+
+--- og's own record of a command that ran in the draft.
+---@class og.CheckView
+---@field command string
+--- Null if it did not run to its end.
+---@field exit integer|vim.NIL
+--- It ran on exactly the text that accepting every hunk would now give.
+---@field current boolean
+
+---@alias og.Offer "draft"|"inPlace"
 
 --- The tokens of one reply.
 ---@class og.UsageView
@@ -276,8 +308,17 @@
 ---@field diff string
 ---@field added integer
 ---@field removed integer
+--- What can be reverted by itself.
+---@field hunks og.AppliedHunk[]
 --- The editor's spelling of the path. Only the LSP front end fills it in.
 ---@field uri string
+
+---@class og.AppliedHunk
+---@field id og.AppliedHunkId
+--- The first line, from zero, in the text that the batch left.
+---@field line integer
+---@field diff string
+---@field reverted boolean
 
 ---@class og.ModelsResult
 ---@field models og.ListedModel[]

@@ -1,13 +1,15 @@
 //! The file changes that a conversation has made, and where each of them is now.
 
+mod hunks;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
+pub use self::hunks::RevertPlan;
 use super::go_og::{OldBatch, OldFile};
-use crate::blobs::BlobStore;
-use crate::protocol::{BatchView, ChangeId, FileDiff, TurnId};
-use crate::review::{Author, ChangeSet, FileEdit, Patch};
+use crate::protocol::{AppliedHunkId, ChangeId, TurnId};
+use crate::review::{Author, ChangeSet, FileEdit};
 use crate::text::endings::Fingerprint;
 use crate::workspace::RelPath;
 
@@ -57,6 +59,7 @@ struct Batch {
     entries: Vec<ChangeId>,
     /// Changed too, but their earlier state is not fully known.
     uncovered: BTreeSet<RelPath>,
+    reverted: BTreeSet<AppliedHunkId>,
     /// From the Go og, which kept too little for an undo.
     imported: Vec<OldFile>,
     is_undone: bool,
@@ -134,6 +137,14 @@ impl Ledger {
 
     pub fn undo_plan(&self) -> Option<UndoPlan> {
         let batch = self.last_standing()?;
+        let uncovered = self.uncovered(batch);
+        let mut changes = ChangeSet { author: Author::Tool, files: self.net_edits(batch) }.invert();
+        changes.files.retain(|edit| is_safe_to_make(edit, &uncovered));
+        Some(UndoPlan { turn: batch.turn, changes, uncovered })
+    }
+
+    /// The files of a batch that undo must leave.
+    fn uncovered(&self, batch: &Batch) -> BTreeSet<RelPath> {
         let mut uncovered = batch.uncovered.clone();
         if let Some(loss) = &self.last_loss {
             for entry in batch.entries.iter().filter_map(|id| self.entries.get(id)) {
@@ -146,29 +157,12 @@ impl Ledger {
                 }
             }
         }
-        let mut changes = ChangeSet { author: Author::Tool, files: self.net_edits(batch) }.invert();
-        // Bringing a file back harms nothing. Anything else may remove the only copy of something.
-        changes.files.retain(|edit| {
-            let brings_back = matches!(edit, FileEdit::Create { .. } | FileEdit::Blob { before: None, .. });
-            brings_back || !uncovered.contains(edit.path())
-        });
-        Some(UndoPlan { turn: batch.turn, changes, uncovered })
+        uncovered
     }
 
-    /// Every batch with its diffs. This reads blobs, so only jobs call it.
-    pub fn views(&self, blobs: &BlobStore, folder: &str) -> Vec<BatchView> {
-        let mut views = Vec::new();
-        for batch in &self.batches {
-            if !self.was_applied(batch) && batch.imported.is_empty() {
-                continue;
-            }
-            let mut files: Vec<_> =
-                self.net_edits(batch).iter().map(|edit| file_diff(edit, blobs, folder)).collect();
-            files.extend(batch.imported.iter().map(OldFile::to_diff));
-            let undone = batch.is_undone || (files.is_empty() && batch.uncovered.is_empty());
-            views.push(BatchView { seq: views.len(), time: batch.time.clone(), undone, files });
-        }
-        views
+    /// Whether this turn's changes reached a file, and still stand.
+    pub fn has_changes_of(&self, turn: TurnId) -> bool {
+        self.batches.iter().any(|batch| batch.stands_for(turn) && self.was_applied(batch))
     }
 
     pub(super) fn import(&mut self, old: Vec<OldBatch>) {
@@ -254,6 +248,19 @@ impl Ledger {
         }
     }
 
+    pub(super) fn mark_reverted(&mut self, turn: TurnId, path: &RelPath, hunks: Vec<AppliedHunkId>) {
+        let Some(batch) = self.batches.iter_mut().rfind(|batch| batch.stands_for(turn)) else { return };
+        batch.reverted.extend(hunks);
+        // These are no longer in the file as they were made, so og stops looking for them there.
+        for id in &batch.entries {
+            if let Some(entry) = self.entries.get_mut(id)
+                && entry.edit.path() == path
+            {
+                entry.is_undone = true;
+            }
+        }
+    }
+
     fn grow_batch(&mut self, turn: TurnId, time: &str) -> &mut Batch {
         let index =
             self.batches.iter().rposition(|batch| batch.stands_for(turn)).unwrap_or(self.batches.len());
@@ -301,16 +308,8 @@ impl Batch {
     }
 }
 
-fn file_diff(edit: &FileEdit, blobs: &BlobStore, folder: &str) -> FileDiff {
-    let path = edit.path().to_string();
-    let diff = match Patch::of_edit(edit, blobs) {
-        Ok(patch) => patch.render(folder),
-        Err(error) => format!("# {path}: {error:#}\n"),
-    };
-    let count = |sign| {
-        let sections = diff.lines().skip_while(|line| !line.starts_with("@@"));
-        sections.filter(|line| line.starts_with(sign)).count()
-    };
-    let to = if let FileEdit::Rename { to, .. } = edit { Some(to.clone()) } else { None };
-    FileDiff { path, to, added: count('+'), removed: count('-'), diff, uri: None }
+/// Bringing a file back harms nothing. Any other inverse edit may remove the only copy of something.
+fn is_safe_to_make(inverse: &FileEdit, uncovered: &BTreeSet<RelPath>) -> bool {
+    let brings_back = matches!(inverse, FileEdit::Create { .. } | FileEdit::Blob { before: None, .. });
+    brings_back || !uncovered.contains(inverse.path())
 }

@@ -1,0 +1,230 @@
+//! The slash commands that the project answers itself, so that they work in every front end.
+
+use std::str::FromStr;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::jobs::respond;
+use super::{Project, Responder};
+use crate::agent::{self, Task};
+use crate::config::draft_choice;
+use crate::message::Prompt;
+use crate::prompts::skills::Skills;
+use crate::prompts::{self, YIELDING_COMMANDS};
+use crate::protocol::{
+    self, AppliedHunkId, BatchView, ConversationId, Event, JobId, NoticeKind, Offer, PromptInput, Reply,
+    SlashCommandKind,
+};
+use crate::text;
+
+/// A longer list would bury the conversation.
+const MAX_SHOWN_HUNKS: usize = 200;
+
+impl Project {
+    /// Answers a slash command, or else queues the prompt for the model.
+    pub(super) fn take_input(&mut self, id: ConversationId, input: PromptInput, responder: Responder) {
+        let prompt = match agent::prompt::compose(input, &self.services.workspace) {
+            Ok(prompt) => prompt,
+            Err(error) => return respond(responder, Err(error)),
+        };
+        let done = match protocol::slash_command(&prompt.text) {
+            Some((name, "")) if name == "undo" => self.undo(&id),
+            Some((name, _)) if name == "skills" => self.list_skills(&id),
+            Some((name, _)) if name == "compact" => self.compact(&id),
+            Some((name, _)) if YIELDING_COMMANDS.iter().any(|(known, _)| *known == name) => {
+                return self.run_unless_replaced(id, name, prompt, responder);
+            }
+            _ => self.prompt(&id, prompt),
+        };
+        respond(responder, done.map(|()| Reply::Done));
+    }
+
+    fn compact(&mut self, id: &ConversationId) -> Result<()> {
+        ensure!(self.open_conversation(id)?.turn.is_none(), "a turn is running. Cancel it, then compact.");
+        self.start_turn(id, Task::Compact)
+    }
+
+    fn list_skills(&mut self, id: &ConversationId) -> Result<()> {
+        let services = Arc::clone(&self.services);
+        let overrides = self.conversation(id)?.settings.overrides.clone();
+        self.show_lines(id, move || {
+            Ok(Skills::find(&services.config(&overrides)?).describe().lines().map(String::from).collect())
+        })
+    }
+
+    /// The user's own command or skill of the same name wins.
+    fn run_unless_replaced(
+        &mut self,
+        id: ConversationId,
+        name: String,
+        prompt: Prompt,
+        responder: Responder,
+    ) {
+        let services = Arc::clone(&self.services);
+        let open = match self.open_conversation(&id) {
+            Ok(open) => open,
+            Err(error) => return respond(responder, Err(error)),
+        };
+        open.jobs += 1;
+        open.is_active = true;
+        let overrides = open.conversation.settings.overrides.clone();
+        let list = move || Ok(prompts::list_slash_commands(&services.config(&overrides)?));
+        self.link.spawn_blocking(list, move |project, commands| {
+            project.end_job(&id);
+            let is_replaced = commands.unwrap_or_default().iter().any(|command| {
+                command.name.eq_ignore_ascii_case(&name) && command.kind != SlashCommandKind::BuiltIn
+            });
+            let arguments = protocol::slash_command(&prompt.text).map_or("", |(_, arguments)| arguments);
+            let done = match name.as_str() {
+                _ if is_replaced => project.prompt(&id, prompt),
+                "jobs" => project.jobs(&id, arguments),
+                "check" => project.check(&id),
+                "draft" => project.choose_drafts(&id),
+                "changes" => {
+                    numbers(arguments).and_then(|seq| project.show_changes(&id, seq.first().copied()))
+                }
+                _ => match numbers(arguments) {
+                    Ok(hunks) => {
+                        return project.revert(
+                            id,
+                            None,
+                            hunks.into_iter().map(AppliedHunkId).collect(),
+                            responder,
+                        );
+                    }
+                    Err(error) => Err(error),
+                },
+            };
+            respond(responder, done.map(|()| Reply::Done));
+        });
+    }
+
+    fn jobs(&mut self, id: &ConversationId, arguments: &str) -> Result<()> {
+        let open = self.open_conversation(id)?;
+        let jobs = match arguments.to_lowercase().split_whitespace().collect::<Vec<_>>()[..] {
+            [] => {
+                let mut lines: Vec<_> = open.executor.jobs.all().iter().map(|job| job.line()).collect();
+                lines.push(
+                    if lines.is_empty() { "There are no jobs." } else { "/jobs stop N stops one." }.into(),
+                );
+                return self.show_lines(id, || Ok(lines));
+            }
+            ["stop" | "kill", "all"] => open.executor.jobs.all(),
+            ["stop" | "kill", number] if let Ok(number) = number.parse() => {
+                vec![open.executor.jobs.find(JobId(number))?]
+            }
+            _ => bail!("give /jobs nothing to list them, or `stop N` or `stop all`."),
+        };
+        open.jobs += 1;
+        let stop = async move {
+            let mut stopped = Vec::new();
+            for job in jobs.into_iter().filter(|job| job.process.exit().is_none()) {
+                job.process.stop();
+                job.process.wait().await;
+                stopped.push(job);
+            }
+            Ok(stopped)
+        };
+        let id = id.clone();
+        self.link.spawn(stop, move |project, stopped| {
+            project.end_job(&id);
+            let (Ok(conversation), Ok(stopped)) = (project.conversation(&id), stopped) else { return };
+            if stopped.is_empty() {
+                conversation.emit(Event::notice(NoticeKind::Info, "No such job is running."));
+            }
+            for job in stopped {
+                conversation.notify(NoticeKind::Info, job.line());
+                conversation.tell_model(format!("The user stopped job {}.", job.id));
+            }
+        });
+        Ok(())
+    }
+
+    /// For a client that cannot show the offer.
+    fn choose_drafts(&mut self, id: &ConversationId) -> Result<()> {
+        let services = Arc::clone(&self.services);
+        let conversation = self.conversation(id)?;
+        let overrides = conversation.settings.overrides.clone();
+        if let Some(approval) =
+            conversation.status().approvals.iter().find(|open| open.offer() == Some(Offer::Draft))
+        {
+            return self.decide(id, approval.decision(Offer::Draft.verdict()));
+        }
+        self.show_lines(id, move || {
+            let config = services.config(&overrides)?;
+            ensure!(
+                config.approve.is_none(),
+                "`approve` is set by a flag or in the config. Set it to \"draft\" there."
+            );
+            draft_choice::save(&config.dirs)?;
+            Ok(vec!["From the next turn on, commands run in a draft.".into()])
+        })
+    }
+
+    /// Shows the hunks of one batch, or else of the latest that stands.
+    pub(super) fn show_changes(&mut self, id: &ConversationId, seq: Option<usize>) -> Result<()> {
+        let conversation = self.conversation(id)?;
+        let ledger = conversation.state().ledger.clone();
+        let blobs = Arc::clone(conversation.blobs());
+        self.show_lines(id, move || {
+            let batches = ledger.views(&blobs, "");
+            let batch = match seq {
+                Some(seq) => Some(batches.get(seq).with_context(|| format!("there is no batch {seq}."))?),
+                None => batches.iter().rfind(|batch| !batch.undone),
+            };
+            Ok(batch
+                .map_or_else(|| vec!["No change of this conversation is in your files.".into()], describe))
+        })
+    }
+
+    /// Shows each of the texts that `work` gives as a notice.
+    fn show_lines(
+        &mut self,
+        id: &ConversationId,
+        work: impl FnOnce() -> Result<Vec<String>> + Send + 'static,
+    ) -> Result<()> {
+        let open = self.open_conversation(id)?;
+        open.jobs += 1;
+        open.is_active = true;
+        let id = id.clone();
+        self.link.spawn_blocking(work, move |project, lines| {
+            project.end_job(&id);
+            match (lines, project.conversation(&id)) {
+                (Ok(lines), Ok(conversation)) => {
+                    for line in lines {
+                        conversation.emit(Event::notice(NoticeKind::Info, line));
+                    }
+                }
+                (Err(error), _) | (_, Err(error)) => project.report(&id, &error),
+            }
+        });
+        Ok(())
+    }
+}
+
+fn describe(batch: &BatchView) -> Vec<String> {
+    let mut files: Vec<_> = batch.files.iter().collect();
+    // Deletions come first, so that the limit cannot hide them.
+    files.sort_by_key(|file| !file.diff.contains("\ndeleted file mode "));
+    let mut notices = Vec::new();
+    for file in files {
+        notices.extend(file.hunks.iter().filter(|hunk| !hunk.reverted).map(|hunk| hunk.notice(&file.path)));
+    }
+    let mut summary = format!("Batch {} has {}", batch.seq, text::count(notices.len(), "hunk"));
+    if notices.len() > MAX_SHOWN_HUNKS {
+        notices.truncate(MAX_SHOWN_HUNKS);
+        summary += &format!(", of which the first {MAX_SHOWN_HUNKS} are shown");
+    }
+    notices.push(summary + ". Each is kept, unless you revert it with /revert ID.");
+    notices
+}
+
+fn numbers<T: FromStr>(arguments: &str) -> Result<Vec<T>> {
+    let words = arguments.split([' ', ',']).filter(|word| !word.is_empty());
+    words
+        .map(|word| {
+            word.parse().ok().with_context(|| format!("{word} is not a number. /changes lists the hunks."))
+        })
+        .collect()
+}

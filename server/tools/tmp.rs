@@ -1,0 +1,63 @@
+//! Lets the file tools work in the `/tmp` of the conversation's commands.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use serde_json::Value;
+
+use super::{PATH_KEYS, Plan, ToolContext};
+use crate::config::Config;
+use crate::shell::sandbox::TMP;
+use crate::workspace::Workspace;
+
+const TOOLS: [&str; 5] = ["read", "glob", "grep", "edit", "write"];
+
+#[derive(Clone)]
+pub struct TmpFolder {
+    pub folder: PathBuf,
+    /// Only where a command could write there unasked too.
+    pub is_writable: bool,
+}
+
+/// The path below `/tmp` that a call names, unless that is in the project.
+pub fn path_in_tmp<'a>(arguments: &'a Value, workspace: &Workspace) -> Option<(&'static str, &'a Path)> {
+    let (key, given) = PATH_KEYS.iter().find_map(|key| Some((*key, arguments[key].as_str()?)))?;
+    let rest = Path::new(given).strip_prefix(TMP).ok()?;
+    let is_plain = rest.components().all(|part| matches!(part, Component::Normal(_)));
+    if is_plain && workspace.resolve(given).is_err() { Some((key, rest)) } else { None }
+}
+
+/// Gives `None` for a call that is not about `/tmp`.
+pub(super) fn plan(
+    name: &str,
+    arguments: &Value,
+    context: &ToolContext,
+    plan: fn(&Value, &ToolContext) -> Result<Plan>,
+) -> Option<Result<Plan>> {
+    let tmp = context.tmp.as_ref().filter(|_| TOOLS.contains(&name))?;
+    let (key, rest) = path_in_tmp(arguments, context.workspace())?;
+    let means_real_folder = rest.iter().next().is_some_and(|first| Path::new(TMP).join(first).is_dir());
+    if means_real_folder && !tmp.folder.join(rest).is_file() {
+        return None;
+    }
+    let mut arguments = arguments.clone();
+    arguments[key] = rest.to_string_lossy().into();
+    let planned = || {
+        let mut inner = context.of_folder(Workspace::open(&tmp.folder, &Config::default())?);
+        inner.read_versions = Arc::default();
+        inner.path_prefix = "/tmp/";
+        Ok(match plan(&arguments, &inner)? {
+            Plan::Stage { changes, .. } => {
+                ensure!(
+                    tmp.is_writable,
+                    "/tmp is outside the project directory. Write there with a command."
+                );
+                Plan::WriteTmp(changes)
+            }
+            Plan::Read { answer, .. } => Plan::Answer(answer),
+            other => other,
+        })
+    };
+    Some(planned())
+}

@@ -1,0 +1,169 @@
+//! The folder that a build of the project reads: its repository or its workspace, which may begin above it.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+
+use super::ignore_rules::RuleCache;
+use super::{Disk, IgnoreRules, RelPath, Workspace, real_path, repository_of};
+use crate::config::dirs;
+
+/// A file that makes its folder the top of a workspace, if it has this text in it.
+const WORKSPACE_FILES: [(&str, &str); 4] = [
+    ("Cargo.toml", "[workspace"),
+    ("go.work", ""),
+    ("pnpm-workspace.yaml", ""),
+    ("package.json", "\"workspaces\""),
+];
+/// Only files that could well be a private key are opened to find out.
+const KEY_EXTENSIONS: [&str; 8] = ["", "pem", "p8", "pk8", "asc", "crt", "priv", "txt"];
+const KEY_BYTES: std::ops::Range<u64> = 64..32 << 10;
+/// Other people's code, which is large and holds no secret of the user's.
+const DEPENDENCY_FOLDERS: [&str; 2] = ["node_modules", "site-packages"];
+
+pub struct SourceTree {
+    pub root: PathBuf,
+    /// Where in it the project is.
+    pub project: RelPath,
+    pub disk: Disk,
+    workspace: Arc<Workspace>,
+    rules: RuleCache,
+}
+
+/// What a command that runs unasked must not read as it is.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Sensitive {
+    pub secrets: BTreeSet<RelPath>,
+    /// Each `.git`, which may hold credentials.
+    pub repositories: BTreeSet<RelPath>,
+}
+
+impl SourceTree {
+    /// The top never holds the home folder, though that may be a repository.
+    pub fn top_of<'a>(project: &'a Path, home: &Path) -> &'a Path {
+        let is_workspace = |folder: &Path| {
+            let has = |(name, text): &(&str, &str)| {
+                fs::read_to_string(folder.join(name)).is_ok_and(|content| content.contains(text))
+            };
+            WORKSPACE_FILES.iter().any(has)
+        };
+        let home = real_path(home);
+        let mut above = project.ancestors().take_while(|folder| !home.starts_with(folder));
+        match repository_of(project) {
+            Some(repository) if !home.starts_with(repository) => repository,
+            _ => above.find(|folder| is_workspace(folder)).unwrap_or(project),
+        }
+    }
+
+    pub fn open(workspace: &Arc<Workspace>, home: &Path) -> Result<Self> {
+        let root = Self::top_of(workspace.root(), home).to_owned();
+        Ok(Self {
+            project: RelPath::within(&root, workspace.root()).context("the project's path is not Unicode")?,
+            disk: Disk::open(&root).with_context(|| format!("cannot open {}", root.display()))?,
+            workspace: Arc::clone(workspace),
+            rules: RuleCache::new(&root),
+            root,
+        })
+    }
+
+    pub fn absolute(&self, path: &RelPath) -> PathBuf {
+        self.root.join(path.as_str())
+    }
+
+    /// The rules in `disk`, which is this tree's or a draft of it.
+    pub fn ignore_rules<'a>(&'a self, disk: &'a Disk) -> IgnoreRules<'a> {
+        IgnoreRules::new(&self.rules, disk)
+    }
+
+    pub fn tracked(&self) -> Arc<BTreeSet<RelPath>> {
+        self.rules.tracked()
+    }
+
+    pub fn index_file(&self) -> Option<&Path> {
+        self.rules.index_file()
+    }
+
+    /// Shows `visit` each entry below `folder`. It is told whether that is a folder, and says
+    /// whether to go in.
+    pub fn walk(&self, folder: &RelPath, mut visit: impl FnMut(&RelPath, bool) -> bool) {
+        let mut folders = vec![folder.clone()];
+        while let Some(folder) = folders.pop() {
+            for entry in fs::read_dir(self.absolute(&folder)).into_iter().flatten().flatten() {
+                let Some(path) = entry.file_name().to_str().map(|name| folder.join(name)) else { continue };
+                let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+                if visit(&path, is_folder) && is_folder {
+                    folders.push(path);
+                }
+            }
+        }
+    }
+
+    /// Notes `path` in `found` if it belongs there. Gives whether a search goes on below it.
+    pub fn inspect(&self, path: &RelPath, is_folder: bool, found: &mut Sensitive) -> bool {
+        if path.name() == ".git" {
+            found.repositories.insert(path.clone());
+            return false;
+        }
+        if is_folder {
+            return !DEPENDENCY_FOLDERS.contains(&path.name());
+        }
+        if self.is_secret(path) {
+            found.secrets.insert(path.clone());
+        } else {
+            found.secrets.remove(path);
+        }
+        false
+    }
+
+    /// Ignored files count too, since a `.env` is usually ignored.
+    pub fn find_sensitive(&self) -> Sensitive {
+        let mut found = Sensitive::default();
+        self.walk(&RelPath::default(), |path, is_folder| self.inspect(path, is_folder, &mut found));
+        found
+    }
+
+    /// Whether any link in the project leads out of it.
+    pub fn has_links_out(&self) -> bool {
+        let mut found = false;
+        self.walk(&self.project, |path, is_folder| {
+            let entry = self.absolute(path);
+            found |=
+                !is_folder && entry.is_symlink() && !real_path(&entry).starts_with(self.workspace.root());
+            !found && path.name() != ".git"
+        });
+        found
+    }
+
+    fn is_secret(&self, path: &RelPath) -> bool {
+        let in_project = path.relative_to(&self.project).unwrap_or_else(|| path.clone());
+        if self.workspace.is_secret(&in_project, "") {
+            return self.disk.exists(path);
+        }
+        let extension = path.as_path().extension().unwrap_or_default();
+        let could_be_key = KEY_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
+            && self.disk.metadata(path).is_some_and(|file| file.is_file() && KEY_BYTES.contains(&file.len()));
+        could_be_key
+            && self
+                .disk
+                .bytes(path, 0)
+                .is_ok_and(|bytes| self.workspace.is_secret(&in_project, &String::from_utf8_lossy(&bytes)))
+    }
+}
+
+/// Runs git in `folder` for what it prints. It starts none of the repository's programs.
+pub fn git(folder: &Path, arguments: &[&str]) -> Result<String> {
+    git_with(folder, arguments, |_| {})
+}
+
+pub fn git_with(folder: &Path, arguments: &[&str], prepare: impl FnOnce(&mut Command)) -> Result<String> {
+    let mut command = Command::new(dirs::trusted_program("git", folder).context("git is not installed")?);
+    command.args(["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"]).args(arguments);
+    prepare(command.current_dir(folder).stdin(Stdio::null()));
+    let output = command.output()?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
