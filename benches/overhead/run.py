@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+import drafts
 import editor
 import peers
 import scale
@@ -13,10 +14,12 @@ def main() -> None:
     for program in ("og", "codex", "pi"):
         parser.add_argument(f"--{program}", type=lambda path: Path(path).absolute(), required=True)
     parser.add_argument("--rounds", type=int, default=15)
-    parser.add_argument("--only", choices=["peers", "editor", "scale"])
+    parser.add_argument("--only", choices=["peers", "drafts", "editor", "scale"])
     options = parser.parse_args()
     if options.only in (None, "peers"):
         peers.run({"og": options.og, "codex": options.codex, "pi": options.pi}, options.rounds)
+    if options.only in (None, "drafts"):
+        drafts.run(options.og, options.codex, options.rounds)
     if options.only in (None, "editor"):
         editor.run(options.og)
     if options.only in (None, "scale"):
