@@ -36,6 +36,7 @@ tests["an answer streams, with its tools and token use"] = function(editor)
 end
 
 tests["typing loses no key while an answer streams and approvals open"] = function(editor)
+  editor.env.OG_APPROVE = "none"
   editor:open("a.txt", { ["a.txt"] = "one\n", ["b.txt"] = "left\n" })
   editor.model:script({
     text = ("A long answer.\n"):rep(60),
@@ -71,6 +72,7 @@ local BUSY_MODES = {
 }
 for _, mode in ipairs(BUSY_MODES) do
   tests["an answer and its approvals do not disturb " .. mode.name] = function(editor)
+    editor.env.OG_APPROVE = "none"
     editor:open("a.txt", FILES)
     editor:command("set cmdheight=0")
     local steps = { calls.edit("a.txt", "three", "THREE"), calls.bash("touch made") }
@@ -89,6 +91,7 @@ for _, mode in ipairs(BUSY_MODES) do
 end
 
 tests["messages wait for Normal mode, and need no ENTER"] = function(editor)
+  editor.env.OG_APPROVE = "none"
   editor:open("a.txt", FILES)
   editor:command("set cmdheight=0")
   editor.model:script({ text = "Hm.", hold = true, calls = { calls.bash("touch made") } })
@@ -111,6 +114,7 @@ tests["messages wait for Normal mode, and need no ENTER"] = function(editor)
 end
 
 tests["a command is shown exactly, and denied with a reason"] = function(editor)
+  editor.env.OG_APPROVE = "none"
   editor:open("a.txt", FILES)
   editor.model:script(
     { calls = { calls.bash("touch a\27[2K\226\128\174b\r\nrm a.txt") } },
@@ -124,6 +128,7 @@ tests["a command is shown exactly, and denied with a reason"] = function(editor)
 end
 
 tests["a command's output is shown while it runs"] = function(editor)
+  editor.env.OG_APPROVE = "none"
   editor:open("a.txt", FILES)
   local command = "echo built $((6 * 7)); until [ -e go ]; do sleep 0.05; done; echo tested $((6 * 8))"
   editor.model:script({ calls = { calls.bash(command) } }, { text = "Passed." })
@@ -136,6 +141,7 @@ tests["a command's output is shown while it runs"] = function(editor)
 end
 
 tests["always shows its rules, and is not asked again"] = function(editor)
+  editor.env.OG_APPROVE = "none"
   editor:open("a.txt", { ["a.txt"] = "one\n" })
   local command = { calls = { calls.bash("cp a.txt b.txt") } }
   editor.model:script(command, command, { text = "Twice." })
@@ -149,6 +155,7 @@ tests["always shows its rules, and is not asked again"] = function(editor)
 end
 
 tests["reject all covers a waiting command"] = function(editor)
+  editor.env.OG_APPROVE = "none"
   editor:open("a.txt", FILES)
   editor.model:script(
     { calls = { calls.edit("a.txt", "one", "ONE"), calls.bash("touch made") } },

@@ -11,6 +11,7 @@ local function allow(editor, ...)
 end
 
 tests["a command sees the edit that was accepted with it"] = function(editor)
+  editor.env.OG_APPROVE = "none"
   editor:open("a.txt", { ["a.txt"] = "one\n" })
   allow(editor, calls.edit("a.txt", "one", "ONE"), calls.bash("cp a.txt seen.txt"))
   editor:expect_chat("Ran it.")
@@ -19,6 +20,7 @@ tests["a command sees the edit that was accepted with it"] = function(editor)
 end
 
 tests["the model reads an unsaved buffer, which is saved only on the user's word"] = function(editor)
+  editor.env.OG_APPROVE = "none"
   editor:open("notes", { notes = "one\n" })
   editor:expect_lua("vim.bo.filetype", "")
   editor:type("ounsaved\rmine")
@@ -33,6 +35,7 @@ tests["the model reads an unsaved buffer, which is saved only on the user's word
 end
 
 tests["a save changes no byte outside the edit"] = function(editor)
+  editor.env.OG_APPROVE = "none"
   local function project(word)
     return {
       [".editorconfig"] = "[*]\ntrim_trailing_whitespace = true\ninsert_final_newline = true\n",
@@ -72,6 +75,7 @@ tests["an edit that adds a final newline adds no blank line"] = function(editor)
 end
 
 tests["a save does not overwrite a file that changed on disk"] = function(editor)
+  editor.env.OG_APPROVE = "none"
   editor:open("a.txt", { ["a.txt"] = "one\n" })
   editor:propose(calls.edit("a.txt", "one", "ONE"))
   editor:command("Og accept all")
@@ -217,6 +221,7 @@ end
 
 for _, setting in ipairs({ "autoread", "noautoread" }) do
   tests["an edit follows a formatter run under an open buffer, with " .. setting] = function(editor)
+    editor.env.OG_APPROVE = "none"
     editor:open("a.txt", { ["a.txt"] = "one\ntwo\n" })
     editor:command("set " .. setting)
     allow(editor, calls.bash([[printf '// formatted\n  one\n  two\n' > a.txt]]))

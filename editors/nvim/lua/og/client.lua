@@ -38,6 +38,13 @@ function M.report(message)
   notify.warn(message)
 end
 
+--- Neovim holds changes back for a moment. Any notification sends them on, for every buffer.
+function M.flush_changes()
+  if connected then
+    connected:notify("$/setTrace", { value = "off" })
+  end
+end
+
 ---@param params? table
 ---@return table
 local function object(params)
@@ -63,8 +70,7 @@ function M.request(method, params, on_result, on_failure)
     if not connected then
       return settle({ message = "the server is not running. Run :Og restart" })
     end
-    -- Neovim holds typing back for a moment. Any notification sends it on, for every buffer.
-    connected:notify("$/setTrace", { value = "off" })
+    M.flush_changes()
     ---@diagnostic disable-next-line: param-type-mismatch (Neovim's types list only the standard methods.)
     connected:request(method, object(params), settle)
   end

@@ -1,4 +1,5 @@
 --- `:Og` and its completion.
+local applied = require("og.review.applied")
 local chat = require("og.chat.window")
 local client = require("og.client")
 local context = require("og.context")
@@ -16,6 +17,9 @@ local M = {}
 
 local INTENTS = { "explain", "fix", "refactor", "test", "document" }
 local SCOPES = { "hunk", "file", "all" }
+--- What each word after `:Og allow` answers.
+---@type table<string, og.Verdict?>
+local GRANTS = { once = "accept", always = "always", ["in-place"] = "inPlace", drafts = "draft" }
 
 ---@param words string
 ---@return string first, string rest
@@ -29,6 +33,7 @@ local subcommands = {
   chat = chat.focus,
   review = quickfix.open,
   diff = diff.open,
+  changes = applied.open,
   next = navigate.next,
   prev = navigate.previous,
   deny = decide.deny,
@@ -70,10 +75,27 @@ function subcommands.reject(words, lines)
 end
 
 function subcommands.allow(how)
-  if how ~= "" and how ~= "once" and how ~= "always" then
-    return notify.warn(("cannot allow %q. Say once or always"):format(how))
+  local verdict = GRANTS[how == "" and "once" or how]
+  if not verdict then
+    return notify.warn(("cannot allow %q. Say once, always, in-place or drafts"):format(how))
   end
-  decide.allow(how == "always" and "always" or "accept")
+  decide.allow(verdict)
+end
+
+function subcommands.check()
+  chat.show()
+  client.request("og/check")
+end
+
+function subcommands.revert(argument, lines)
+  if argument ~= "" then
+    return notify.warn("revert takes no argument. Move to a hunk in :Og changes")
+  end
+  applied.revert(lines)
+end
+
+function subcommands.jobs(words)
+  conversation.ask({ text = vim.trim("/jobs " .. words) })
 end
 
 function subcommands.cancel()
@@ -122,7 +144,8 @@ local function arguments_of(name)
     end)
     return ids:totable()
   end
-  return ({ accept = SCOPES, reject = SCOPES, allow = { "once", "always" } })[name] or {}
+  local grants = vim.fn.sort(vim.tbl_keys(GRANTS))
+  return ({ accept = SCOPES, reject = SCOPES, allow = grants, jobs = { "stop" } })[name] or {}
 end
 
 ---@param lead string

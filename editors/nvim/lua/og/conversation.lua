@@ -15,6 +15,9 @@ local VERDICTS = {
   unsupported = "cannot call tools",
 }
 
+--- The server answers these at once, so they never wait for a running turn.
+local ANSWERED_AT_ONCE = { "/jobs", "/check", "/changes", "/revert" }
+
 local function load_current()
   client.request("og/session", nil, session.load)
 end
@@ -26,6 +29,8 @@ local function announce(event)
     notify.warn(event.error or event.text)
   elseif event.type == "approvalOpened" and event.approval.kind ~= "edits" then
     notify.info("a command waits for you. See it with :Og chat")
+  elseif event.type == "turnEnded" and session.state.worked_in_place then
+    notify.info("files were changed in place. Review them with :Og changes")
   elseif event.type == "approvalOpened" or event.type == "turnEnded" then
     notify.info(session.state.edits and status.proposal() .. ". See :Og review" or "finished. See :Og chat")
   elseif event.kind == "review" or event.kind == "info" then
@@ -55,7 +60,7 @@ end
 ---@param on_failure? fun()
 function M.ask(prompt, on_failure)
   chat.show()
-  if session.state.activity then
+  if session.state.activity and not vim.list_contains(ANSWERED_AT_ONCE, prompt.text:match("^%S*")) then
     session.steer(prompt.text)
   end
   diagnostics.flush()

@@ -11,6 +11,9 @@ local edited_at = {}
 --- Each file's modification time as its buffer last knew it.
 ---@type table<integer, table?>
 local known_mtime = {}
+--- Buffers whose file has a newer time than Neovim knows of, and the same text.
+---@type table<integer, true?>
+local touched = {}
 --- Buffers that og loaded for an edit, and that the user has not looked at since.
 ---@type table<integer, boolean?>
 local unseen = {}
@@ -34,6 +37,21 @@ end
 ---@param buffer integer
 local function note_mtime(buffer)
   known_mtime[buffer] = mtime(buffer)
+  touched[buffer] = nil
+end
+
+--- A command may write a file's text back as it was. That is no change that a save could lose.
+---@param buffer integer
+local function note_touch(buffer)
+  local now = mtime(buffer)
+  if vim.bo[buffer].modified or not now or vim.deep_equal(now, known_mtime[buffer]) then
+    return
+  end
+  local is_read, lines = pcall(vim.fn.readfile, vim.api.nvim_buf_get_name(buffer))
+  if is_read and vim.deep_equal(lines, vim.api.nvim_buf_get_lines(buffer, 0, -1, false)) then
+    known_mtime[buffer] = now
+    touched[buffer] = true
+  end
 end
 
 ---@param buffer integer
@@ -71,7 +89,7 @@ function M.save(buffer)
   end
   local saved, cause = verbatim(buffer, function()
     vim.api.nvim_buf_call(buffer, function()
-      vim.cmd("silent update ++p")
+      vim.cmd(touched[buffer] and "silent update! ++p" or "silent update ++p")
     end)
   end)
   if not saved then
@@ -186,6 +204,7 @@ function M.apply(edit)
   if not was_loaded then
     load_quietly(buffer)
   end
+  note_touch(buffer)
   local applied, cause = verbatim(buffer, function()
     -- So that a plain :write works for a new file in a new folder.
     vim.fn.mkdir(vim.fs.dirname(vim.api.nvim_buf_get_name(buffer)), "p")

@@ -20,9 +20,13 @@ local COMMANDS = {
   "reject all",
   "allow",
   "allow always",
+  "allow in-place",
   "deny",
   "cancel",
   "undo",
+  "check",
+  "changes",
+  "jobs",
 }
 local TAKE_A_SELECTION = { "ask", "explain", "fix", "accept", "reject" }
 

@@ -74,7 +74,10 @@ local handlers = {
     return vim.NIL
   end,
   ["workspace/applyEdit"] = function(_, params)
-    return files.apply(params.edit)
+    local result = files.apply(params.edit)
+    -- One edit may be several changes, and the server would take a late one for the user's typing.
+    client.flush_changes()
+    return result
   end,
   ["window/showMessage"] = function(_, params)
     local message = params.message:gsub("^og: ", "")
@@ -98,7 +101,7 @@ function M.start()
     name = "og",
     cmd = spawn,
     root_dir = config.options.root(),
-    capabilities = { experimental = { og = { diagnostics = false } } },
+    capabilities = { experimental = { og = { diagnostics = false, drafts = true } } },
     handlers = handlers,
     on_init = on_init,
     on_exit = vim.schedule_wrap(function(_, _, exited)

@@ -7,6 +7,7 @@ local M = {}
 ---@field call? string A tool call's id.
 ---@field status? og.Status
 ---@field output? string
+---@field exit? integer
 
 ---@class og.State
 ---@field id? string
@@ -16,6 +17,7 @@ local M = {}
 ---@field usage? og.UsageEvent
 ---@field edits? og.EditsApproval
 ---@field question? og.CommandApproval|og.SaveApproval What the turn waits on.
+---@field worked_in_place? boolean The last turn changed files with no review beforehand.
 
 ---@type og.State
 M.state = { blocks = {}, steering = {} }
@@ -27,13 +29,13 @@ local ENDINGS = {
 }
 
 --- Text streams in faster than it is worth drawing.
-local DELAY_MS = { OgChanged = 40, OgReviewChanged = 0 }
+local DELAY_MS = { OgChanged = 40, OgReviewChanged = 0, OgFilesChanged = 40 }
 
 ---@type table<string, true?>
 local due = {}
 
 --- A burst of changes makes one announcement.
----@param pattern "OgChanged"|"OgReviewChanged"
+---@param pattern "OgChanged"|"OgReviewChanged"|"OgFilesChanged"
 local function announce(pattern)
   if due[pattern] then
     return
@@ -116,7 +118,7 @@ end
 ---@param event og.ToolFinishedEvent
 function handlers.toolFinished(event)
   update_call(event.id, function()
-    return { status = event.status, output = event.output }
+    return { status = event.status, output = event.output, exit = event.exit }
   end)
   M.state.activity = "thinking"
 end
@@ -132,15 +134,23 @@ function handlers.notice(event)
   if event.kind == "prompt" then
     -- An older server sends no `turnStarted`.
     M.state.activity, M.state.steering = "thinking", {}
+  elseif event.kind == "review" then
+    announce("OgFilesChanged")
   end
 end
 
 function handlers.turnStarted()
   M.state.activity = "thinking"
+  M.state.worked_in_place = nil
+end
+
+function handlers.workedInPlace()
+  M.state.worked_in_place = true
 end
 
 function handlers.idle()
   M.state.activity, M.state.steering = nil, {}
+  announce("OgFilesChanged")
 end
 
 ---@param event og.TurnEndedEvent

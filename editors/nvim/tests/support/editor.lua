@@ -11,6 +11,8 @@ function Editor.new(plugin)
   vim.fn.mkdir(home .. "/bin")
   assert(vim.uv.fs_symlink(vim.env.OG_BIN, home .. "/bin/og"))
   local fields = { plugin = plugin, home = home, project = home .. "/project", model = Model.start() }
+  -- A test adds its own variables here, before it opens the editor.
+  fields.env = {}
   return setmetatable(fields, Editor)
 end
 
@@ -24,6 +26,7 @@ function Editor:run(command)
     OG_BASE_URL = self.model.url,
     OG_MODEL = "scripted",
   }
+  env = vim.tbl_extend("error", env, self.env)
   return vim.system(command, { cwd = self.project, env = env, clear_env = true, timeout = 60000 }):wait()
 end
 
@@ -136,6 +139,16 @@ function Editor:expect_disk(files)
     end
     return found
   end, files)
+end
+
+--- The modification time of everything in the project, and the bytes of each file.
+function Editor:snapshot()
+  local found = { ["."] = vim.uv.fs_stat(self.project).mtime }
+  for path, kind in vim.fs.dir(self.project, { depth = 5 }) do
+    local file = self.project .. "/" .. path
+    found[path] = { vim.uv.fs_lstat(file).mtime, kind == "file" and vim.fn.readfile(file, "b") }
+  end
+  return found
 end
 
 --- Waits until the current buffer has these lines drawn as removed (`-3`) and then added (`+text`).

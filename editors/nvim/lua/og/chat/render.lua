@@ -1,16 +1,18 @@
 --- The conversation as lines with highlights. It touches no buffer.
+local proposal = require("og.chat.proposal")
 local text = require("og.text")
 
 local M = {}
 
 ---@class og.Line
----@field chunks [string, string?][] Each a text and its highlight.
+---@field chunks og.Chunks
 ---@field sign? [string, string] A model's text cannot put anything in the margin.
 
 local OUTPUT_LINES = 5
 local OUTPUT_WIDTH = 200
 --- Past this, the start of a command may have scrolled out of sight.
 local LONG_COMMAND = { lines = 5, bytes = 250 }
+local COMMAND_TOOLS = { bash = true, job = true }
 local TOOL_SIGNS = {
   ok = { "✓", "OgOk" },
   failed = { "✗", "OgError" },
@@ -26,6 +28,14 @@ local STYLES = {
 }
 local ASIDE = { highlight = "OgMuted", sign = { "·", "OgMuted" } }
 local BAR = { "▌", "OgQuestion" }
+--- The key for each offer, and what it means.
+local OFFERS = {
+  inPlace = {
+    "gw",
+    "work in place for this turn: edits and sandboxed commands go ahead, and you review afterwards",
+  },
+  draft = { "gW", "use drafts from now on" },
+}
 
 ---@param content string
 ---@param highlight? string
@@ -38,9 +48,11 @@ end
 ---@param block og.Block
 ---@return og.Line[]
 local function tool(block)
-  local lines =
-    { line(text.one_line(block.text), "OgMuted", TOOL_SIGNS[block.status] or { "…", "OgMuted" }) }
-  local has_run = block.status == "ok" and vim.startswith(block.text, "bash ")
+  local has_failed = (block.exit or 0) ~= 0
+  local title = text.one_line(block.text) .. (has_failed and ("  (exit %d)"):format(block.exit) or "")
+  local sign = TOOL_SIGNS[has_failed and "failed" or block.status] or { "…", "OgMuted" }
+  local lines = { line(title, "OgMuted", sign) }
+  local has_run = block.status == "ok" and COMMAND_TOOLS[block.text:match("^%S*")]
   local is_running = block.status == nil
   if (block.output or ""):find("%S") and (is_running or has_run or block.status == "failed") then
     local output = text.lines(vim.trim(block.output))
@@ -98,21 +110,32 @@ end
 
 ---@param edits og.EditsApproval
 ---@return og.Line[]
-local function proposal(edits)
+local function review(edits)
   local lines = { line(""), line("Proposed changes", "OgQuestion", BAR) }
-  for _, file in ipairs(edits.files) do
-    local notes = { text.count(#file.hunks, "hunk") }
-    for _, hunk in ipairs(file.hunks) do
-      local note = hunk.state ~= "pending" and hunk.state or hunk.operation
-      if note ~= "edit" and not vim.list_contains(notes, note) then
-        table.insert(notes, note)
-      end
+  local function add(rows)
+    for _, chunks in ipairs(rows) do
+      table.insert(lines, { chunks = chunks, sign = BAR })
     end
-    local chunks = { { "  " .. text.one_line(file.path) }, { "  " .. table.concat(notes, ", "), "OgMuted" } }
-    table.insert(lines, { chunks = chunks, sign = BAR })
   end
+  add(proposal.files(edits))
+  add(proposal.ignored(edits))
   table.insert(lines, keys({ "gd", "review" }, { "ga", "accept all" }, { "gx", "reject all" }))
+  local checks = proposal.checks(edits)
+  if #checks > 0 then
+    table.insert(lines, line("Checks", "OgQuestion", BAR))
+    add(checks)
+    table.insert(lines, keys({ "gc", "run them again" }))
+  end
   return lines
+end
+
+---@return og.Line[]
+local function in_place_review()
+  return {
+    line(""),
+    line("This turn changed your files in place", "OgQuestion", BAR),
+    keys({ "gC", "keep or revert each hunk" }),
+  }
 end
 
 --- The command is whole, and exact to the character.
@@ -153,6 +176,9 @@ local function question(approval)
   else
     table.insert(lines, keys({ "gy", "run once" }, { "gn", "deny" }))
   end
+  if OFFERS[approval.offer] then
+    table.insert(lines, keys(OFFERS[approval.offer]))
+  end
   return lines
 end
 
@@ -176,9 +202,10 @@ function M.footer(state)
       { line(""), line("Queued: " .. text.one_line(prompt), "OgMuted", { "❯", "OgMuted" }) }
     )
   end
-  vim.list_extend(lines, state.edits and proposal(state.edits) or {})
+  vim.list_extend(lines, state.worked_in_place and in_place_review() or {})
+  vim.list_extend(lines, state.edits and review(state.edits) or {})
   vim.list_extend(lines, state.question and question(state.question) or {})
-  if state.edits or state.question then
+  if state.edits or state.question or state.worked_in_place then
     table.insert(lines, line("Keys work in the chat, in Normal mode.", "OgMuted"))
   end
   return lines

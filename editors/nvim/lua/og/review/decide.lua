@@ -4,6 +4,7 @@ local client = require("og.client")
 local files = require("og.files")
 local hunks = require("og.review.hunks")
 local notify = require("og.notify")
+local quickfix = require("og.review.quickfix")
 local session = require("og.session")
 
 local M = {}
@@ -25,27 +26,54 @@ local function answer(approval, verdict, reason, ids)
   client.request("og/decide", decision)
 end
 
+--- Whether a hunk is on these lines of the current buffer.
+---@param placed og.Placed
+---@param lines og.Lines
+---@return boolean
+local function is_on(placed, lines)
+  -- Added lines are drawn between two real ones, and the cursor may be on either.
+  local reach = placed.hunk.lineCount == 0 and placed.last + 1 or placed.last
+  return placed.buffer == vim.api.nvim_get_current_buf()
+    and placed.first <= lines.last
+    and reach >= lines.first
+end
+
+--- The hunks on these lines of the current buffer, or of the quickfix list.
+---@param all og.Placed[]
+---@param lines og.Lines
+---@return og.Placed[]
+local function pointed_at(all, lines)
+  local listed = quickfix.ids_on(lines.first, lines.last)
+  local found = vim.tbl_filter(function(placed)
+    if listed then
+      return listed[placed.hunk.id] == true
+    end
+    return is_on(placed, lines)
+  end, all)
+  -- A file's new mode is drawn on its first line, and must not go along with an edit there.
+  local of_text = vim.tbl_filter(function(placed)
+    return not hunks.is_described(placed.hunk)
+  end, found)
+  return not listed and #of_text > 0 and of_text or found
+end
+
 ---@param scope string
 ---@param lines? og.Lines
 ---@return integer[]
 local function ids_in(scope, lines)
-  local buffer, first, last = vim.api.nvim_get_current_buf(), vim.fn.line("."), vim.fn.line(".")
-  if vim.bo.buftype == "quickfix" and vim.fn.getqflist()[first] then
-    local entry = vim.fn.getqflist()[first]
-    buffer, first, last = entry.bufnr, entry.lnum, entry.lnum
-  elseif lines then
-    first, last = lines.first, lines.last
+  local all = hunks.all()
+  local chosen = pointed_at(all, lines or { first = vim.fn.line("."), last = vim.fn.line(".") })
+  if scope == "all" then
+    chosen = all
+  elseif scope == "file" then
+    local path = chosen[1] and chosen[1].path
+    chosen = vim.tbl_filter(function(placed)
+      return placed.path == path or placed.buffer == vim.api.nvim_get_current_buf()
+    end, all)
   end
-  local ids = {}
-  for _, placed in ipairs(hunks.all()) do
-    -- Added lines are drawn between two real ones, and the cursor may be on either.
-    local reach = placed.hunk.lineCount == 0 and placed.last + 1 or placed.last
-    local is_here = scope == "file" or (placed.first <= last and reach >= first)
-    if scope == "all" or (placed.buffer == buffer and is_here) then
-      table.insert(ids, placed.hunk.id)
-    end
-  end
-  return ids
+  return vim.tbl_map(function(placed)
+    return placed.hunk.id
+  end, chosen)
 end
 
 ---@param verdict "accept"|"reject"
@@ -96,11 +124,15 @@ local function shown_question(kind)
   end
 end
 
----@param verdict "accept"|"always"
+---@param verdict og.Verdict
 function M.allow(verdict)
   local question = shown_question("command")
-  if question then
+  if not question then
+    return
+  elseif verdict == "accept" or verdict == "always" or verdict == question.offer then
     answer(question, verdict)
+  else
+    notify.warn("that is not on offer for this command. The chat shows what is")
   end
 end
 

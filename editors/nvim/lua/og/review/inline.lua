@@ -61,10 +61,11 @@ local function joined(lines)
 end
 
 --- A hunk joins edits that are close together, so the lines between them are left plain.
+---@param buffer integer
 ---@param placed og.Placed
 ---@param label table
-local function draw_edit(placed, label)
-  local buffer, top, new = placed.buffer, placed.hunk.line, hunks.new_lines(placed.hunk)
+local function draw_edit(buffer, placed, label)
+  local top, new = placed.hunk.line, hunks.new_lines(placed.hunk)
   local old = vim.api.nvim_buf_get_lines(buffer, top, top + placed.hunk.lineCount, false)
   ---@diagnostic disable-next-line: deprecated -- Its successor is not in Neovim 0.11.
   local runs = vim.diff(text.visible(joined(old)), joined(new), { result_type = "indices" })
@@ -84,19 +85,21 @@ local function draw_edit(placed, label)
   end
 end
 
+---@param buffer integer
 ---@param placed og.Placed
 ---@param position string
-local function draw_hunk(placed, position)
-  local buffer, hunk = placed.buffer, placed.hunk
+---@param hints { accept: string, reject: string }
+local function draw_hunk(buffer, placed, position, hints)
+  local hunk = placed.hunk
   local title = position .. " " .. (hunks.remark(hunk) or ""):gsub(".+", "%0 ")
   if hunk.state ~= "pending" then
-    local label = { { title, "OgConflict" }, { keys.hint("reject"), "OgMuted" } }
+    local label = { { title, "OgConflict" }, { hints.reject, "OgMuted" } }
     mark(buffer, placed.first - 1, { sign_text = "!", sign_hl_group = "OgConflict" })
     return draw_lines(buffer, placed.last, hunks.new_lines(hunk), "OgMuted", label)
   end
-  local label = { { title, "OgKey" }, { keys.hint("accept") .. " · " .. keys.hint("reject"), "OgMuted" } }
+  local label = { { title, "OgKey" }, { hints.accept .. " · " .. hints.reject, "OgMuted" } }
   if hunk.operation == "edit" then
-    draw_edit(placed, label)
+    draw_edit(buffer, placed, label)
   elseif hunk.operation == "create" then
     mark(buffer, 0, { virt_text = label, virt_text_pos = "overlay" })
     draw_lines(buffer, 1, hunks.new_lines(hunk), "OgAdded")
@@ -112,11 +115,11 @@ local function draw()
   for _, buffer in ipairs(vim.api.nvim_list_bufs()) do
     vim.api.nvim_buf_clear_namespace(buffer, namespace, 0, -1)
   end
-  hunks.anchor()
-  local all = hunks.all()
+  local all = hunks.anchor()
+  local hints = { accept = keys.hint("accept"), reject = keys.hint("reject") }
   for index, placed in ipairs(all) do
-    if vim.api.nvim_buf_is_loaded(placed.buffer) then
-      draw_hunk(placed, ("%d/%d"):format(index, #all))
+    if placed.buffer then
+      draw_hunk(placed.buffer, placed, ("%d/%d"):format(index, #all), hints)
     end
   end
 end

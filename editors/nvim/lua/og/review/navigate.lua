@@ -1,43 +1,65 @@
 --- Moves from hunk to hunk, across files and around the ends.
 local hunks = require("og.review.hunks")
 local notify = require("og.notify")
+local quickfix = require("og.review.quickfix")
 local window = require("og.chat.window")
 
 local M = {}
 
 ---@param placed og.Placed
 local function go_to(placed)
+  if hunks.is_described(placed.hunk) then
+    return quickfix.go_to(placed.hunk.id)
+  end
+  local source = window.source_window()
+  if source then
+    vim.api.nvim_set_current_win(source)
+  else
+    vim.cmd("topleft vnew")
+  end
+  local buffer = placed.buffer or vim.uri_to_bufnr(placed.uri)
   vim.cmd("normal! m'")
-  vim.bo[placed.buffer].buflisted = true
-  vim.cmd.buffer({ count = placed.buffer, mods = { hide = true, silent = true } })
+  vim.bo[buffer].buflisted = true
+  vim.cmd.buffer({ count = buffer, mods = { hide = true, silent = true } })
   vim.fn.cursor(placed.first, 1)
   vim.cmd("normal! ^zvzz")
 end
 
+--- The hunks of text, then the described ones that the quickfix list has room for.
+---@return og.Placed[]
+local function stops()
+  local all, found = hunks.all(), {}
+  for _, placed in ipairs(all) do
+    if not hunks.is_described(placed.hunk) then
+      table.insert(found, placed)
+    end
+  end
+  for _, placed in ipairs(hunks.listed(all)) do
+    if hunks.is_described(placed.hunk) then
+      table.insert(found, placed)
+    end
+  end
+  return found
+end
+
 ---@param direction 1|-1
 local function step(direction)
-  local all = hunks.all()
+  local all = stops()
   if #all == 0 then
     return notify.info("there is nothing to review")
   end
   if direction < 0 then
     all = vim.iter(all):rev():totable()
   end
-  local source = window.source_window()
-  local is_from_source = source == vim.api.nvim_get_current_win()
-  if source then
-    vim.api.nvim_set_current_win(source)
-  else
-    vim.cmd("topleft vnew")
-  end
-  local target = 1
-  for index, placed in ipairs(is_from_source and all or {}) do
-    if placed.buffer == vim.api.nvim_get_current_buf() then
-      local is_ahead = (placed.first - vim.fn.line(".")) * direction > 0
-      target = is_ahead and index or index % #all + 1
-      if is_ahead then
-        break
-      end
+  local line = vim.fn.line(".")
+  local listed, target = quickfix.ids_on(line, line) or {}, 1
+  for index, placed in ipairs(all) do
+    local is_in_buffer = placed.buffer == vim.api.nvim_get_current_buf()
+      and not hunks.is_described(placed.hunk)
+    if is_in_buffer and (placed.first - line) * direction > 0 then
+      return go_to(placed)
+    elseif is_in_buffer or listed[placed.hunk.id] then
+      target = index % #all + 1
     end
   end
   go_to(all[target])

@@ -1,0 +1,79 @@
+--- The proposal's files and checks, as rows of text for the chat.
+local hunks = require("og.review.hunks")
+local text = require("og.text")
+
+local M = {}
+
+local MOST_FILES = 12
+local COMMAND_WIDTH = 200
+
+---@alias og.Chunks [string, string?][] Each a text and its highlight.
+
+---@param file og.FileView
+---@return og.Chunks
+local function file_row(file)
+  local notes = { text.count(#file.hunks, "hunk") }
+  for _, hunk in ipairs(file.hunks) do
+    local note = hunk.state ~= "pending" and hunk.state or hunk.operation
+    if note ~= "edit" and not vim.list_contains(notes, note) then
+      table.insert(notes, note)
+    end
+  end
+  return { { "  " .. text.one_line(file.path) }, { "  " .. table.concat(notes, ", "), "OgMuted" } }
+end
+
+---@param file og.FileView
+---@return boolean
+local function is_deleted(file)
+  return vim.iter(file.hunks):any(hunks.is_deletion)
+end
+
+---@param edits og.EditsApproval
+---@return og.Chunks[]
+function M.files(edits)
+  local shown = hunks.capped(edits.files, MOST_FILES, is_deleted)
+  local rows = vim.tbl_map(file_row, shown)
+  if #shown < #edits.files then
+    local rest = text.count(#edits.files - #shown, "more file")
+    local deleted = #vim.tbl_filter(is_deleted, edits.files) - #shown
+    local note = deleted > 0 and (", %d of them deleted"):format(deleted) or ""
+    table.insert(rows, { { ("  and %s%s. gD shows all"):format(rest, note), "OgMuted" } })
+  end
+  return rows
+end
+
+--- The outcome comes first, so that no command can pass its own words off as one.
+---@param check og.CheckView
+---@return og.Chunks
+local function check_row(check)
+  local has_passed = check.exit == 0
+  local exit = type(check.exit) == "number" and "exit " .. check.exit or "did not finish"
+  local basis = check.current and "on exactly this text" or "on other text"
+  local highlight = not check.current and "OgMuted" or has_passed and "OgOk" or "OgError"
+  return {
+    { ("  %s %s, %s: "):format(has_passed and "✓" or "✗", exit, basis), highlight },
+    {
+      text.one_line(vim.trim(check.command):gsub("\n", " ⏎ "), COMMAND_WIDTH),
+      check.current and "OgCommand" or "OgMuted",
+    },
+  }
+end
+
+--- An older server sends none.
+---@param edits og.EditsApproval
+---@return og.Chunks[]
+function M.checks(edits)
+  return vim.tbl_map(check_row, edits.checks or {})
+end
+
+---@param edits og.EditsApproval
+---@return og.Chunks[]
+function M.ignored(edits)
+  if #(edits.ignored or {}) == 0 then
+    return {}
+  end
+  local folders = text.one_line(table.concat(edits.ignored, ", "))
+  return { { { "  Changed only in the draft, and never applied: " .. folders, "OgMuted" } } }
+end
+
+return M
