@@ -1,6 +1,24 @@
-import type { Approval, EditsApproval } from "./protocol";
+import type { Approval, EditsApproval, FileView, HunkView } from "./protocol";
 
 /** A conversation has at most one approval of edits. */
 export function editsAmong(approvals: Approval[]): EditsApproval | undefined {
   return approvals.find((approval) => approval.kind === "edits");
+}
+
+/** The description of a binary file or a link that goes has no new side. */
+export function isDeleted(file: FileView): boolean {
+  return file.hunks.some(
+    (hunk) => hunk.operation === "delete" || (isDescribed(hunk) && !/^\+/m.test(hunk.diff)),
+  );
+}
+
+/** Such a hunk changes its file as a whole, and its `diff` only describes that. */
+export function isDescribed({ operation }: HunkView): boolean {
+  return operation === "binary" || operation === "mode" || operation === "link";
+}
+
+/** Whether a file can be shown as a diff of text. A new mode does not stop that, but is no diff alone. */
+export function hasTextDiff({ hunks }: FileView): boolean {
+  const described = hunks.filter(isDescribed);
+  return described.length < hunks.length && described.every(({ operation }) => operation === "mode");
 }

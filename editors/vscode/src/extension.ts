@@ -48,6 +48,8 @@ export function activate(context: vscode.ExtensionContext): void {
       switchFolder: async () => (await pickFolder(conversations)) && chat.focus(),
       cancel: () => server.request("og/cancel", conversations.target),
       undo: () => server.request("og/undo", conversations.target),
+      check: () => chat.reveal().then(() => server.request("og/check", conversations.target)),
+      jobs: () => chat.reveal().then(() => conversations.prompt({ text: "/jobs" })),
       pickModel: () => pickModel(server, conversations),
       setApiKey: () => setApiKey(context.secrets),
       openSettings: () => vscode.commands.executeCommand("workbench.action.openSettings", "@ext:og.og"),

@@ -14,7 +14,7 @@ import { readSettings } from "./settings";
 const pluginCapabilities: StaticFeature = {
   fillClientCapabilities(capabilities) {
     // A save would run the user's formatters over a file that they never opened, or change its encoding.
-    capabilities.experimental = { og: { closedFiles: false } };
+    capabilities.experimental = { og: { closedFiles: false, drafts: true } };
     // og's own status bar item shows the turn.
     capabilities.window = { ...capabilities.window, workDoneProgress: false };
   },

@@ -4,6 +4,7 @@ import { test } from "node:test";
 import { commands } from "./scenarios/commands.mts";
 import { context } from "./scenarios/context.mts";
 import { conversation } from "./scenarios/conversation.mts";
+import { drafts } from "./scenarios/drafts.mts";
 import { firstRun, plantHostileSettings } from "./scenarios/first-run.mts";
 import { folders } from "./scenarios/folders.mts";
 import { restarts } from "./scenarios/restarts.mts";
@@ -12,7 +13,11 @@ import { Sandbox } from "./support/sandbox.mts";
 import { becomes } from "./support/wait.mts";
 import { withWorld, type World } from "./support/world.mts";
 
-async function startAfresh({ editor, chat }: World): Promise<void> {
+/** Part of a name. The scenarios of the first run are played in any case. */
+const wanted = process.argv[2] ?? "";
+
+async function startAfresh({ disk, editor, chat }: World): Promise<void> {
+  disk.setConfig("");
   await editor.press("Escape");
   await editor.command("File: Save All Files");
   await editor.command("View: Close All Editors");
@@ -31,11 +36,13 @@ await test("og in VS Code", async (suite) => {
       ...conversation,
       ...review,
       ...commands,
+      ...drafts,
       ...context,
       ...restarts,
       ...folders,
     };
     for (const [name, play] of Object.entries(scenarios)) {
+      if (!(name in firstRun) && !name.includes(wanted)) continue;
       let hasPassed = false as boolean;
       await suite.test(name, async () => {
         if (!(name in firstRun)) await startAfresh(world);

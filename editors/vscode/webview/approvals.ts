@@ -1,7 +1,9 @@
 // The cards above the message box: one for the proposal, and one for a command that waits.
 
-import type { Approval, Verdict } from "../src/protocol";
-import { count, hunkCount, visible } from "../src/text";
+import type { ShownApproval } from "../src/chat/messages";
+import type { CheckView, Verdict } from "../src/protocol";
+import { count, visible } from "../src/text";
+import { checkList } from "./checks";
 import { button, element, icon, post, run } from "./dom";
 
 /** What a card says. A card is drawn again only when this changes. */
@@ -9,18 +11,30 @@ interface Wording {
   icon: string;
   title: string;
   command?: string;
+  checks?: CheckView[];
   notes: string[];
   /** Each way to say yes, by its label. */
   grants: Record<string, Verdict | "review" | "save">;
   refusal: string;
 }
 
+const offers = {
+  inPlace: {
+    label: "Work in place",
+    note: "Work in place for this turn: edits and sandboxed commands go ahead, and you review afterwards.",
+  },
+  draft: {
+    label: "Use drafts",
+    note: "Use drafts from now on: commands run unasked in a draft of the project.",
+  },
+};
+
 export class Approvals {
   readonly node = element("div", { className: "approvals", ariaLive: "polite" });
   private readonly cards = new Map<string, Card>();
 
-  show(sessionId: string, approvals: Approval[]): void {
-    const keyOf = (approval: Approval) => `${sessionId}/${approval.id}`;
+  show(sessionId: string, approvals: ShownApproval[]): void {
+    const keyOf = (approval: ShownApproval) => `${sessionId}/${approval.id}`;
     for (const [key, card] of this.cards) {
       if (approvals.some((approval) => keyOf(approval) === key)) continue;
       card.node.remove();
@@ -49,10 +63,10 @@ class Card {
 
   constructor(
     private readonly sessionId: string,
-    private approval: Approval,
+    private approval: ShownApproval,
   ) {}
 
-  show(approval: Approval): void {
+  show(approval: ShownApproval): void {
     this.approval = approval;
     const wording = wordingOf(approval);
     if (JSON.stringify(wording) === this.drawn) return;
@@ -65,6 +79,7 @@ class Card {
     this.content.replaceChildren(
       element("h2", {}, icon(wording.icon), wording.title),
       ...(wording.command === undefined ? [] : [element("pre", {}, visible(wording.command))]),
+      ...(wording.checks?.length ? [checkList(wording.checks)] : []),
       ...wording.notes.map((note) => element("p", {}, visible(note))),
       element(
         "div",
@@ -91,21 +106,27 @@ class Card {
   }
 }
 
-function wordingOf(approval: Approval): Wording {
+function wordingOf(approval: ShownApproval): Wording {
   switch (approval.kind) {
     case "edits": {
-      const stuck = approval.files.flatMap(({ hunks }) => hunks).filter(({ state }) => state !== "pending");
+      const { hunks, files, deletions, stuck, checks, ignored = [] } = approval;
       return {
         icon: "diff",
-        title: `${count(hunkCount(approval), "hunk")} in ${count(approval.files.length, "file")}`,
-        notes:
-          stuck.length > 0 ? [`${count(stuck.length, "hunk")} cannot be applied. The review says why.`] : [],
+        title: `${count(hunks, "hunk")} in ${count(files, "file")}`,
+        checks,
+        notes: [
+          ...(deletions > 0 ? [`It deletes ${count(deletions, "file")}.`] : []),
+          ...(stuck > 0 ? [`${count(stuck, "hunk")} cannot be applied. The review says why.`] : []),
+          ...(ignored.length > 0
+            ? [`Changed only in the draft, and never applied: ${ignored.join(", ")}`]
+            : []),
+        ],
         grants: { Review: "review", "Accept all": "accept" },
         refusal: "Reject all",
       };
     }
     case "command": {
-      const { command, acceptsHunks, rules, warning } = approval;
+      const { command, acceptsHunks, rules, warning, offer } = approval;
       return {
         icon: warning === undefined ? "terminal" : "warning",
         title: warning === undefined ? "Run this command?" : `${warning} Run it?`,
@@ -113,10 +134,12 @@ function wordingOf(approval: Approval): Wording {
         notes: [
           ...(acceptsHunks > 0 ? [`Running it first accepts ${count(acceptsHunks, "pending hunk")}.`] : []),
           ...rules.map((rule) => `Always saves the rule: ${rule}`),
+          ...(offer ? [offers[offer].note] : []),
         ],
         grants: {
           [acceptsHunks > 0 ? "Accept all and run" : "Run once"]: "accept",
           ...(rules.length > 0 && { Always: "always" }),
+          ...(offer && { [offers[offer].label]: offer }),
         },
         refusal: "Reject",
       };

@@ -2,7 +2,7 @@
 
 import type { Ending, Event, Status } from "../src/protocol";
 import { visible } from "../src/text";
-import { element, icon } from "./dom";
+import { button, element, icon, run } from "./dom";
 import { renderMarkdown } from "./markdown";
 
 const toolIcons: Record<Status, string> = {
@@ -62,10 +62,13 @@ export class Transcript {
         this.showOutput(event.id, event.text);
         break;
       case "toolFinished":
-        this.finishTool(event.id, event.status, event.output);
+        this.finishTool(event.id, event.status, event.output, event.exit);
         break;
       case "notice":
         this.notice(event.kind, event.text);
+        break;
+      case "workedInPlace":
+        this.offerReview();
         break;
       case "usage":
         this.stream = undefined;
@@ -89,6 +92,20 @@ export class Transcript {
             icon(noticeIcons[kind] ?? "info"),
             element("span", {}, text),
           ),
+    );
+  }
+
+  /** The button opens the latest changes, so only the latest offer stays. */
+  private offerReview(): void {
+    this.node.querySelector(".in-place")?.remove();
+    this.node.append(
+      element(
+        "div",
+        { className: "notice in-place" },
+        icon("diff"),
+        element("span", {}, "This turn changed your files in place."),
+        button("Review changes", run("og.ui.reviewApplied"), "primary"),
+      ),
     );
   }
 
@@ -131,17 +148,20 @@ export class Transcript {
     if (isAtEnd) output.scrollTop = output.scrollHeight;
   }
 
-  private finishTool(id: string, status: Status, output: string): void {
+  private finishTool(id: string, status: Status, output: string, exit = 0): void {
     const row = this.runningTools.get(id);
     if (!row) return;
     this.runningTools.delete(id);
-    row.classList.add(status);
-    row.querySelector(".codicon")?.replaceWith(icon(toolIcons[status]));
-    if (status !== "ok") row.querySelector("summary")?.append(element("em", {}, status));
+    const outcome = exit === 0 ? status : "failed";
+    row.classList.add(outcome);
+    row.querySelector(".codicon")?.replaceWith(icon(toolIcons[outcome]));
+    if (outcome !== "ok") {
+      row.querySelector("summary")?.append(element("em", {}, exit === 0 ? status : `exit ${exit}`));
+    }
     const live = row.querySelector("pre");
     if (live) {
       live.remove();
-      if (status === "ok") row.open = false;
+      if (outcome === "ok") row.open = false;
     }
     row.append(element("pre", { tabIndex: 0 }, output || "No output."));
   }

@@ -15,11 +15,7 @@ export function welcome(problem: Problem | undefined): HTMLElement[] {
   }
   return [
     element("h1", {}, "og"),
-    element(
-      "p",
-      {},
-      "Ask about this project, or ask for a change. Edits and commands wait for your approval.",
-    ),
+    element("p", {}, "Ask about this project, or ask for a change. Edits wait for your review."),
     element("p", {}, "og needs a model: a local server such as Ollama, or a provider's key."),
     element(
       "div",

@@ -1,16 +1,27 @@
 // What the extension and the chat page say to each other.
 
-import type { Approval, DecideParams, Event, UsageView } from "../protocol";
+import type { Approval, DecideParams, EditsApproval, Event, UsageView } from "../protocol";
 
 export interface Problem {
   text: string;
   remedies: { title: string; command: string }[];
 }
 
+/** The page is sent its state after every event, and a proposal may hold thousands of diffs. */
+export interface EditsSummary extends Omit<EditsApproval, "files"> {
+  files: number;
+  deletions: number;
+  hunks: number;
+  /** The hunks that are in conflict, or held. */
+  stuck: number;
+}
+
+export type ShownApproval = EditsSummary | Exclude<Approval, EditsApproval>;
+
 export interface ChatState {
   sessionId?: string;
   busy: boolean;
-  approvals: Approval[];
+  approvals: ShownApproval[];
   usage?: UsageView;
   model?: string;
   /** Named only in a workspace that has several. */

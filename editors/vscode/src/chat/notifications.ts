@@ -15,7 +15,9 @@ const questions = {
 
 export function notifyWhileHidden(chat: ChatView, conversations: Conversations): vscode.Disposable {
   return conversations.onEvent(async (event) => {
-    if (!chat.isVisible && (await notify(event))) await chat.focus();
+    if (chat.isVisible || !(await notify(event))) return;
+    if (event.type === "workedInPlace") await vscode.commands.executeCommand("og.ui.reviewApplied");
+    else await chat.focus();
   });
 }
 
@@ -24,6 +26,9 @@ function notify(event: Event): Thenable<string | undefined> | undefined {
   const warn = (text: string) => vscode.window.showWarningMessage(`og: ${withoutLinks(text)}`, show);
   if (event.type === "approvalOpened") {
     return vscode.window.showInformationMessage(questions[event.approval.kind], show);
+  }
+  if (event.type === "workedInPlace") {
+    return vscode.window.showInformationMessage("og changed your files in place.", "Review changes");
   }
   if (event.type === "turnEnded" && event.error) return warn(event.error);
   if (event.type === "notice" && ["warning", "error"].includes(event.kind)) return warn(event.text);

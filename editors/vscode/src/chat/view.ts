@@ -1,13 +1,15 @@
 // The extension's side of the chat in the sidebar.
 
 import * as vscode from "vscode";
+import { isDeleted } from "../approvals";
 import { save } from "../buffers";
 import { type Conversations, folderOf } from "../conversations";
+import type { Approval } from "../protocol";
 import { reporting } from "../reporting";
 import { activeSelection, type Selection } from "../selection";
 import type { Server } from "../server";
 import { messageOf } from "../text";
-import type { ChatState, FromPage, ToPage } from "./messages";
+import type { ChatState, FromPage, ShownApproval, ToPage } from "./messages";
 import { loadPage } from "./page";
 
 const VIEW = "og.conversation";
@@ -31,7 +33,9 @@ export class ChatView implements vscode.WebviewViewProvider {
       vscode.window.registerWebviewViewProvider(VIEW, this, {
         webviewOptions: { retainContextWhenHidden: true },
       }),
-      this.conversations.onEvent((event) => this.post({ type: "event", event })),
+      this.conversations.onEvent((event) => {
+        if (!("approval" in event)) this.post({ type: "event", event });
+      }),
       this.conversations.onDidSwitch(() => this.postTranscript()),
       this.conversations.onDidChange(() => this.postState()),
       this.server.onDidAsk(() => this.reveal()),
@@ -121,7 +125,7 @@ export class ChatView implements vscode.WebviewViewProvider {
     const state: ChatState = {
       sessionId: current?.id,
       busy: current?.busy ?? false,
-      approvals: current?.approvals ?? [],
+      approvals: current?.approvals.map(summarize) ?? [],
       usage: current?.usage,
       model: model ?? vscode.workspace.getConfiguration("og").get("model"),
       folder: hasSeveralFolders && folder ? vscode.workspace.getWorkspaceFolder(folder)?.name : undefined,
@@ -134,4 +138,16 @@ export class ChatView implements vscode.WebviewViewProvider {
   private post(message: ToPage): void {
     void this.view?.webview.postMessage(message);
   }
+}
+
+function summarize(approval: Approval): ShownApproval {
+  if (approval.kind !== "edits") return approval;
+  const hunks = approval.files.flatMap((file) => file.hunks);
+  return {
+    ...approval,
+    files: approval.files.length,
+    deletions: approval.files.filter(isDeleted).length,
+    hunks: hunks.length,
+    stuck: hunks.filter(({ state }) => state !== "pending").length,
+  };
 }

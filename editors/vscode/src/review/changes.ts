@@ -2,50 +2,100 @@
 
 import { posix } from "node:path";
 import * as vscode from "vscode";
+import { isDeleted, isDescribed } from "../approvals";
 import type { Conversations } from "../conversations";
 import type { FileView, HunkView } from "../protocol";
-import type { Server } from "../server";
 import { count, obstacles, visible } from "../text";
+import { type Applied, type AppliedChoice, hunksOf, isDeletion } from "./applied";
 import type { FileChoice } from "./choice";
+import { deletionsFirst } from "./order";
 
-type Row = FileChoice | { applied: string; uri: vscode.Uri };
+/** A command can change thousands of files, and VS Code draws every row again at each change. */
+const PAGE = 200;
+
+interface AppliedFile {
+  path: string;
+  isDeleted: boolean;
+  /** From every batch that changed it. */
+  applied: AppliedChoice[];
+}
+
+type Row = FileChoice | AppliedFile | AppliedChoice | { more: number; of: "proposed" | "applied" };
 
 export class Changes implements vscode.TreeDataProvider<Row> {
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChangeTreeData = this.changed.event;
+  private limit = PAGE;
 
   constructor(
-    private readonly server: Server,
     private readonly conversations: Conversations,
+    private readonly applied: Applied,
   ) {}
 
   refresh(): void {
     this.changed.fire();
   }
 
+  showMore(): void {
+    this.limit += PAGE;
+    this.refresh();
+  }
+
+  showFewer(): void {
+    this.limit = PAGE;
+  }
+
   async getChildren(parent?: Row): Promise<Row[]> {
-    if (parent) return "file" in parent ? parent.file.hunks.map((hunk) => ({ ...parent, hunk })) : [];
+    if (parent && "applied" in parent) return parent.applied;
+    if (parent) return "edits" in parent ? parent.file.hunks.map((hunk) => ({ ...parent, hunk })) : [];
     const { current } = this.conversations;
     if (!current) return [];
     const { id: sessionId, edits } = current;
-    const { batches } = await this.server.request("og/changes", { sessionId });
-    const applied = batches
-      .filter(({ undone }) => !undone)
-      .flatMap(({ files }) => files.map(({ path, uri }) => [path, uri] as const));
+    const proposed = edits?.files.map((file) => ({ sessionId, edits, file })) ?? [];
     return [
-      ...(edits?.files.map((file) => ({ sessionId, edits, file })) ?? []),
-      ...[...new Map(applied)].map(([path, uri]) => ({ applied: path, uri: vscode.Uri.parse(uri) })),
+      ...this.capped(proposed, "proposed", ({ file }) => isDeleted(file)),
+      ...this.capped(await this.appliedFiles(sessionId), "applied", (file) => file.isDeleted),
     ];
   }
 
   getTreeItem(row: Row): vscode.TreeItem {
-    if ("applied" in row) return appliedItem(row.applied, row.uri);
+    if ("more" in row) return moreItem(count(row.more, `more ${row.of} file`));
+    if ("applied" in row) return appliedItem(row);
+    if ("batch" in row) return appliedHunkItem(row);
     const item = row.hunk ? hunkItem(row.hunk) : fileItem(row.file);
     item.id = `${row.sessionId}/${row.file.path}/${row.hunk?.id ?? ""}`;
     item.contextValue = row.hunk ? "hunk" : "file";
     item.command = { title: "Review", command: "og.ui.review", arguments: [row] };
     return item;
   }
+
+  private capped<File extends Row>(
+    files: File[],
+    of: "proposed" | "applied",
+    isGone: (file: File) => boolean,
+  ): Row[] {
+    if (files.length <= this.limit) return files;
+    return [...deletionsFirst(files, isGone).slice(0, this.limit), { more: files.length - this.limit, of }];
+  }
+
+  private async appliedFiles(sessionId: string): Promise<AppliedFile[]> {
+    const byPath = new Map<string, AppliedFile>();
+    for (const { seq: batch, files } of await this.applied.batches()) {
+      for (const file of files) {
+        const earlier = byPath.get(file.path)?.applied ?? [];
+        const applied = [...earlier, ...hunksOf(file).map((hunk) => ({ sessionId, batch, file, hunk }))];
+        byPath.set(file.path, { path: file.path, isDeleted: isDeletion(file), applied });
+      }
+    }
+    return [...byPath.values()];
+  }
+}
+
+function moreItem(label: string): vscode.TreeItem {
+  const item = new vscode.TreeItem(label);
+  item.iconPath = new vscode.ThemeIcon("ellipsis");
+  item.command = { title: "Show More", command: "og.ui.showMoreChanges" };
+  return item;
 }
 
 function pathItem(path: string, summary: string): vscode.TreeItem {
@@ -56,10 +106,24 @@ function pathItem(path: string, summary: string): vscode.TreeItem {
   return item;
 }
 
-function appliedItem(path: string, uri: vscode.Uri): vscode.TreeItem {
-  const item = pathItem(path, "applied");
-  item.iconPath = new vscode.ThemeIcon("check");
-  item.command = { title: "Open", command: "vscode.open", arguments: [uri] };
+function appliedItem({ path, applied }: AppliedFile): vscode.TreeItem {
+  const isReverted = applied.length > 0 && applied.every(({ hunk }) => hunk.reverted);
+  const item = pathItem(path, isReverted ? "reverted" : "applied");
+  item.id = `applied/${path}`;
+  item.iconPath = new vscode.ThemeIcon(isReverted ? "discard" : "check");
+  item.collapsibleState = vscode.TreeItemCollapsibleState.Collapsed;
+  const latest = applied.find(({ batch }) => batch === applied.at(-1)?.batch);
+  item.command = { title: "Review", command: "og.ui.reviewApplied", arguments: [latest] };
+  return item;
+}
+
+function appliedHunkItem(choice: AppliedChoice): vscode.TreeItem {
+  const { line, diff, reverted } = choice.hunk;
+  const item = new vscode.TreeItem(`line ${line + 1}`);
+  item.description = reverted ? "reverted" : size(diff);
+  item.tooltip = new vscode.MarkdownString().appendCodeblock(diff, "diff");
+  item.contextValue = reverted ? "reverted" : "applied";
+  item.command = { title: "Review", command: "og.ui.reviewApplied", arguments: [choice] };
   return item;
 }
 
@@ -79,12 +143,18 @@ function fileItem({ path, uri, hunks }: FileView): vscode.TreeItem {
 }
 
 function hunkItem(hunk: HunkView): vscode.TreeItem {
-  const lines = (sign: string) => hunk.diff.split("\n").filter((line) => line.startsWith(sign)).length;
   const obstacle = obstacles[hunk.state];
   const item = new vscode.TreeItem(title(hunk));
-  item.description = obstacle ? hunk.state : `+${lines("+")} −${lines("-")}`;
+  item.description = isDescribed(hunk) ? visible(hunk.diff.trim().replaceAll("\n", ", ")) : size(hunk.diff);
+  if (obstacle) item.description = hunk.state;
   item.tooltip = new vscode.MarkdownString(obstacle).appendCodeblock(hunk.diff, "diff");
   return item;
+}
+
+/** The lines that a diff adds and removes. */
+function size(diff: string): string {
+  const lines = (sign: string) => diff.split("\n").filter((line) => line.startsWith(sign)).length;
+  return `+${lines("+")} −${lines("-")}`;
 }
 
 function title({ operation, line, to }: HunkView): string {
@@ -93,6 +163,9 @@ function title({ operation, line, to }: HunkView): string {
     create: "new",
     delete: "delete",
     rename: `rename to ${to ?? ""}`,
+    binary: "binary",
+    mode: "mode",
+    link: "link",
   };
   return visible(titles[operation]);
 }

@@ -1,6 +1,8 @@
 // Hunks that the user points at, in the revision that they saw.
 
+import { hasTextDiff } from "../approvals";
 import type { DecideParams, EditsApproval, FileView, HunkView, Verdict } from "../protocol";
+import { visible } from "../text";
 
 export interface Choice {
   sessionId: string;
@@ -20,10 +22,21 @@ export function decision({ sessionId, edits, file, hunk }: Choice, verdict: Verd
   return { sessionId, approvalId: edits.id, revision: edits.revision, verdict, hunks };
 }
 
-/** Each hunk with the lines that it takes up once the pending ones are applied. */
+/** What stands for a hunk in the preview of a file that has no diff of text. */
+export function description(hunk: HunkView): string {
+  return `${visible(hunk.diff.trimEnd())}\n`;
+}
+
+/** Each hunk with the lines that it takes up in its file's preview. */
 export function proposedPlaces(file: FileView): { hunk: HunkView; first: number; last: number }[] {
+  const isText = hasTextDiff(file);
   let shift = 0;
   return file.hunks.map((hunk) => {
+    if (!isText) {
+      const first = shift;
+      shift += lineCount(description(hunk));
+      return { hunk, first, last: shift - 1 };
+    }
     if (hunk.operation !== "edit") return { hunk, first: 0, last: 0 };
     const first = hunk.line + shift;
     const lines = hunk.state === "pending" ? lineCount(hunk.newText) : hunk.lineCount;

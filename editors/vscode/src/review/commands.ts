@@ -7,6 +7,7 @@ import type { Verdict } from "../protocol";
 import { registerCommands } from "../reporting";
 import type { Server } from "../server";
 import { hunkCount } from "../text";
+import { Applied, APPLIED_SCHEME, type AppliedChoice } from "./applied";
 import { Changes } from "./changes";
 import { type Choice, decision, type FileChoice } from "./choice";
 import { DiffCloser, hunkAtCursor, openDiff } from "./diffs";
@@ -19,6 +20,8 @@ type Source = Choice | vscode.Uri | undefined;
 export function registerReview(server: Server, conversations: Conversations): vscode.Disposable {
   const previews = new Previews(server, conversations);
   const closer = new DiffCloser();
+  const applied = new Applied(server, conversations);
+  const changes = new Changes(conversations, applied);
 
   const everything = (): Choice => {
     const { current } = conversations;
@@ -41,7 +44,10 @@ export function registerReview(server: Server, conversations: Conversations): vs
   };
 
   return vscode.Disposable.from(
-    followProposal(server, conversations, previews, closer),
+    followProposal(conversations, changes, previews, closer),
+    followApplied(conversations, changes, applied),
+    vscode.workspace.registerTextDocumentContentProvider(APPLIED_SCHEME, applied),
+    vscode.languages.registerCodeLensProvider({ scheme: APPLIED_SCHEME }, applied),
     vscode.workspace.registerTextDocumentContentProvider(SCHEME, previews),
     vscode.languages.registerCodeLensProvider({ scheme: SCHEME }, hunkLenses(previews)),
     registerCommands({
@@ -49,6 +55,10 @@ export function registerReview(server: Server, conversations: Conversations): vs
         const file = row?.file ?? everything().edits.files[0];
         return file && openDiff(file, row?.hunk);
       },
+      reviewApplied: (choice?: AppliedChoice) => applied.open(choice),
+      keepHunk: (choice?: AppliedChoice) => applied.keep(choice),
+      revertHunk: (choice?: AppliedChoice) => applied.revert(choice),
+      showMoreChanges: () => changes.showMore(),
       acceptHunk: (source?: Choice) => decide(hunkFrom(source), "accept"),
       rejectHunk: (source?: Choice) => decide(hunkFrom(source), "reject"),
       acceptFile: (source: Source) => decide(fileFrom(source), "accept"),
@@ -66,14 +76,34 @@ export function registerReview(server: Server, conversations: Conversations): vs
   );
 }
 
+/** Keeps the Changes view and the open reviews in step with what has been applied. */
+function followApplied(conversations: Conversations, changes: Changes, applied: Applied): vscode.Disposable {
+  const redraw = debounce(30, () => {
+    changes.refresh();
+    applied.refresh();
+  });
+  const reload = () => {
+    applied.invalidate();
+    redraw();
+  };
+  return vscode.Disposable.from(
+    conversations.onDidSwitch(() => {
+      changes.showFewer();
+      reload();
+    }),
+    conversations.onEvent(({ type }) => {
+      if (["notice", "approvalClosed", "workedInPlace", "idle"].includes(type)) reload();
+    }),
+  );
+}
+
 /** Keeps the Changes view, the open diffs and the menus in step with the proposal. */
 function followProposal(
-  server: Server,
   conversations: Conversations,
+  changes: Changes,
   previews: Previews,
   closer: DiffCloser,
 ): vscode.Disposable {
-  const changes = new Changes(server, conversations);
   const view = vscode.window.createTreeView("og.changes", { treeDataProvider: changes });
   const refresh = debounce(30, async () => {
     const edits = conversations.current?.edits;

@@ -2,6 +2,7 @@
 
 import { posix } from "node:path";
 import * as vscode from "vscode";
+import { hasTextDiff } from "../approvals";
 import type { EditsApproval, FileView, HunkView } from "../protocol";
 import { type Choice, type FileChoice, proposedPlaces } from "./choice";
 import { absentUri, documentOf, previewUri, SCHEME } from "./previews";
@@ -9,12 +10,17 @@ import { absentUri, documentOf, previewUri, SCHEME } from "./previews";
 export async function openDiff(file: FileView, hunk?: HunkView): Promise<void> {
   const isNew = file.hunks.some(({ operation }) => operation === "create");
   const line = proposedPlaces(file).find((place) => !hunk || place.hunk.id === hunk.id)?.first ?? 0;
+  const selection = new vscode.Range(line, 0, line, 0);
+  if (!hasTextDiff(file)) {
+    await vscode.window.showTextDocument(previewUri(file), { selection });
+    return;
+  }
   await vscode.commands.executeCommand(
     "vscode.diff",
     isNew || !(await documentOf(file)) ? absentUri(file) : vscode.Uri.parse(file.uri),
     previewUri(file),
     `${posix.basename(file.path)} (proposed)`,
-    { selection: new vscode.Range(line, 0, line, 0) },
+    { selection },
   );
 }
 
@@ -28,12 +34,13 @@ export class DiffCloser {
   }
 
   async closeDecided(edits: EditsApproval | undefined): Promise<void> {
+    const { tabGroups } = vscode.window;
+    if (!tabGroups.all.some(({ tabs }) => tabs.some(previewIn))) return;
     const undecided = new Set(edits?.files.map((file) => previewUri(file).toString()));
     const isDecided = (tab: vscode.Tab) => {
       const preview = previewIn(tab);
       return preview !== undefined && !undecided.has(preview);
     };
-    const { tabGroups } = vscode.window;
     const [active, next] = [tabGroups.activeTabGroup.activeTab, edits?.files[0]];
     if (active && isDecided(active) && previewIn(active) === this.lastDecidedIn) {
       this.lastDecidedIn = undefined;
@@ -44,8 +51,9 @@ export class DiffCloser {
 }
 
 function previewIn({ input }: vscode.Tab): string | undefined {
-  const isPreview = input instanceof vscode.TabInputTextDiff && input.modified.scheme === SCHEME;
-  return isPreview ? input.modified.toString() : undefined;
+  const shown = input instanceof vscode.TabInputTextDiff ? input.modified : undefined;
+  const uri = input instanceof vscode.TabInputText ? input.uri : shown;
+  return uri?.scheme === SCHEME ? uri.toString() : undefined;
 }
 
 /** The hunk at or below the cursor. One that is out of sight is scrolled to, and not yet chosen. */

@@ -1,6 +1,7 @@
 // Accept and reject, above each hunk in the diff editor.
 
 import * as vscode from "vscode";
+import { hasTextDiff } from "../approvals";
 import type { HunkView } from "../protocol";
 import { obstacles, visible } from "../text";
 import { type Choice, proposedPlaces } from "./choice";
@@ -30,6 +31,14 @@ function actions(choice: Choice, hunk: HunkView): vscode.Command[] {
     create: "Accept new file",
     delete: "Accept deletion",
     rename: `Accept rename to ${visible(hunk.to ?? "")}`,
+    binary: "Accept binary change",
+    mode: "Accept mode change",
+    link: "Accept link change",
   }[hunk.operation];
-  return [action(accept, "acceptHunk"), reject, action("Reject with a reason…", "rejectWithReason")];
+  const all = [action(accept, "acceptHunk"), reject, action("Reject with a reason…", "rejectWithReason")];
+  // A diff of text has no other place to say what the mode becomes.
+  const isInTextDiff = hunk.operation === "mode" && choice.file && hasTextDiff(choice.file);
+  return isInTextDiff
+    ? [{ title: visible(hunk.diff.trim().replaceAll("\n", ", ")), command: "" }, ...all]
+    : all;
 }

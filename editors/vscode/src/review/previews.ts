@@ -2,16 +2,18 @@
 
 import { isDeepStrictEqual } from "node:util";
 import * as vscode from "vscode";
-import { editsAmong } from "../approvals";
+import { editsAmong, hasTextDiff } from "../approvals";
 import type { Conversations } from "../conversations";
 import type { FileView } from "../protocol";
 import type { Server } from "../server";
-import type { FileChoice } from "./choice";
+import { description, type FileChoice } from "./choice";
 
 export const SCHEME = "og-proposal";
 
+/** A file with no diff of text gets a document of another name, which describes its hunks. */
 export function previewUri(file: FileView): vscode.Uri {
-  return vscode.Uri.parse(file.uri).with({ scheme: SCHEME });
+  const uri = vscode.Uri.parse(file.uri).with({ scheme: SCHEME });
+  return hasTextDiff(file) ? uri : uri.with({ path: `${uri.path} (proposed)`, query: "described" });
 }
 
 /** The left side of a new file's diff. */
@@ -59,8 +61,9 @@ export class Previews implements vscode.TextDocumentContentProvider {
     const edits = editsAmong(proposal.approvals);
     const file = edits?.files.find((other) => previewUri(other).toString() === uri.toString());
     if (!edits || !file) return undefined;
-    const text =
-      proposal.files.find(({ path }) => path === file.path)?.text ?? (await textWithoutEdits(file));
+    const text = hasTextDiff(file)
+      ? (proposal.files.find(({ path }) => path === file.path)?.text ?? (await textWithoutEdits(file)))
+      : file.hunks.map(description).join("");
     return { choice: { sessionId, edits, file, inDiff: true }, text };
   }
 }

@@ -3,7 +3,7 @@ import { bash, edit } from "../support/model.mts";
 import { becomes } from "../support/wait.mts";
 import type { Scenarios } from "../support/world.mts";
 
-export const commands: Scenarios = {
+const scenarios: Scenarios = {
   async "an approved command sees the accepted edit"({ disk, model, editor, chat }) {
     disk.write("seen.txt", "before\n");
     await editor.open("seen.txt");
@@ -111,3 +111,14 @@ export const commands: Scenarios = {
     assert.equal(disk.read("stamp"), "");
   },
 };
+
+/** With `approve = "none"`, each command runs on the user's files and waits for approval. */
+export const commands: Scenarios = Object.fromEntries(
+  Object.entries(scenarios).map(([name, play]) => [
+    name,
+    (world) => {
+      world.disk.setConfig('approve = "none"\n');
+      return play(world);
+    },
+  ]),
+);

@@ -25,6 +25,12 @@ export class Chat {
     return (await this.log.locator("> *").allTextContents()).map((text) => text.trim());
   }
 
+  /** The command and the outcome of the latest check beside the proposal. */
+  lastCheck(): Promise<string[]> {
+    const checks = this.frame.getByRole("list", { name: "Checks" }).getByRole("listitem");
+    return checks.last().locator("code, .outcome").allTextContents();
+  }
+
   async hasKeyboard(): Promise<void> {
     await this.frame.locator("textarea:focus").waitFor();
   }

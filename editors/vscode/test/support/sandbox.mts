@@ -2,7 +2,16 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -57,6 +66,11 @@ export class Sandbox {
     put(join(this.userData, "Machine/settings.json"), JSON.stringify(settings));
   }
 
+  /** og reads its config file again for each turn. */
+  setConfig(toml: string): void {
+    put(join(this.home, ".config/og/config.toml"), toml);
+  }
+
   write(path: string, text: string, mode?: number): void {
     put(join(this.project, path), text, mode);
   }
@@ -65,6 +79,15 @@ export class Sandbox {
   read(path: string): string | null {
     const file = join(this.project, path);
     return existsSync(file) ? readFileSync(file, "utf8") : null;
+  }
+
+  /** The modification time of everything in the project, and the text of each file. */
+  snapshot(): [path: string, time: bigint, text: string | null][] {
+    const paths = [".", ...readdirSync(this.project, { recursive: true, encoding: "utf8" })];
+    return paths.sort().map((path) => {
+      const stat = lstatSync(join(this.project, path), { bigint: true });
+      return [path, stat.mtimeNs, stat.isFile() ? this.read(path) : null];
+    });
   }
 
   remove(): void {

@@ -24,12 +24,19 @@ export class Workbench {
     return this.page.getByRole("tree", { name: "Changes" }).getByRole("treeitem");
   }
 
+  /** Scrolls to the end of the Changes view, since only the rows in sight are in the page. */
+  async lastChange(): Promise<string | undefined> {
+    await this.page.getByRole("tree", { name: "Changes" }).press("End");
+    const last = this.changes.and(this.page.locator('[data-last-element="true"]'));
+    return (await last.allTextContents())[0];
+  }
+
   notification(text: string): Locator {
     return this.page.locator(".notification-list-item", { hasText: text });
   }
 
   lens(title: string): Locator {
-    return this.page.locator(`${PROPOSED} .codelens-decoration a`).getByText(title, { exact: true });
+    return this.page.locator(".editor-instance .codelens-decoration > *").getByText(title, { exact: true });
   }
 
   /** The lens on the `index`th of `total` hunks. Lenses are not in the page in line order. */
