@@ -173,7 +173,7 @@ pub fn decide(action: &Action, approve: Approve, settings: &Settings, rules: &Ru
         (_, Mode::Patch) if !action.is_in_draft() && approve == Approve::Draft => {
             return Ruling::Deny {
                 for_user: "Not run, because --diff runs commands only in the draft.".into(),
-                for_model: "Declined: this run only proposes edits, and runs commands only in the draft."
+                for_model: "Declined: this run only proposes edits, and runs commands only in the draft, where git cannot write. Use mv, rm or `git show HEAD:FILE > FILE`."
                     .into(),
             };
         }

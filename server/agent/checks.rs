@@ -19,6 +19,8 @@ pub(super) async fn run_again(checks: Vec<Check>, context: &TurnContext) -> Resu
         .map_err(|why| anyhow!("The checks need a draft, and none can be made: {why:#}"))?;
     let rules = Rules::load(&config);
     let mut results = Vec::new();
+    let mut runner = DraftRunner::new(context, &config);
+    runner.stages_changes = false;
     for (index, check) in checks.into_iter().enumerate() {
         let line = text::one_line(&check.command, 160);
         if check.needs_network || matches!(rules.judge(&check.command), RuleMatch::Deny(_)) {
@@ -37,8 +39,6 @@ pub(super) async fn run_again(checks: Vec<Check>, context: &TurnContext) -> Resu
         });
         let timeout = check.timeout_seconds.map(Duration::from_secs);
         let script = Script { source: check.command, timeout, is_background: false };
-        let mut runner = DraftRunner::new(context, &config);
-        runner.stages_changes = false;
         let outcome = runner.run(&id, &script, commands::network_use(false, &config)).await?;
         results.push(match outcome.exit {
             Some(code) => format!("`{line}` exited with {code}"),

@@ -79,17 +79,28 @@ pub(super) struct DraftRunner<'a> {
     config: &'a Config,
     /// False for checks that run again, which must not bring back what the user has rejected.
     pub stages_changes: bool,
+    /// One of those has built text that was then dropped, and the later ones may use its output.
+    has_foreign_output: bool,
+    /// The last look found that the draft's processes had been ended.
+    was_stopped: bool,
     pub remarks: Vec<String>,
 }
 
 impl<'a> DraftRunner<'a> {
     pub fn new(context: &'a TurnContext, config: &'a Config) -> Self {
-        Self { context, config, stages_changes: true, remarks: Vec::new() }
+        Self {
+            context,
+            config,
+            stages_changes: true,
+            has_foreign_output: false,
+            was_stopped: false,
+            remarks: Vec::new(),
+        }
     }
 
     /// Runs a command to its end under the call `id`, and records it as a check.
     pub async fn run(
-        mut self,
+        &mut self,
         id: &str,
         script: &Script,
         network: NetworkUse,
@@ -101,17 +112,23 @@ impl<'a> DraftRunner<'a> {
         let mut finished = commands::finish(process, id, self.context).await;
         if finished.exit == Exit::Stopped {
             self.stages_changes = false;
-            self.remarks.push("What it changed is dropped.".into());
         }
         let changes = self.collect(self.stages_changes).await?;
-        if changes.is_none() {
+        if self.was_stopped {
             finished.exit = Exit::Signalled;
+        }
+        if finished.exit == Exit::Stopped && changes.as_ref().is_some_and(|changes| !changes.files.is_empty())
+        {
+            self.warn("What the interrupted command had changed is dropped.".into(), "");
         }
         self.advise(&finished, script, network).await?;
 
         // A command that only adds files, such as a lock file, has still run on the rest as it is.
         let is_exact =
             changes.as_ref().is_some_and(|changes| changes.files.iter().all(|file| file.before.is_none()));
+        if !is_exact && !self.stages_changes && finished.exit != Exit::Stopped {
+            self.note_foreign_output(script).await;
+        }
         let changed_files = changes.map(|changes| changes.files).unwrap_or_default();
         for file in changed_files.iter().filter(|_| self.stages_changes) {
             text.files.insert(file.path.clone(), file.after.as_ref().map(FileBytes::digest));
@@ -122,9 +139,22 @@ impl<'a> DraftRunner<'a> {
             timeout_seconds: script.timeout.map(|timeout| timeout.as_secs()),
             needs_network: network == NetworkUse::Requested,
         };
-        self.context.add_check(check, if is_exact { Some(text) } else { None });
-        finished.remarks = self.remarks;
+        self.context.add_check(check, if is_exact && !self.has_foreign_output { Some(text) } else { None });
+        finished.remarks = std::mem::take(&mut self.remarks);
         Ok(ToolOutcome { changed_project: !changed_files.is_empty(), ..finished.into_outcome(script) })
+    }
+
+    async fn note_foreign_output(&mut self, script: &Script) {
+        if !self.has_foreign_output
+            && self.context.executor.with_draft(|draft| Ok(draft.has_new_output())).await.unwrap_or(false)
+        {
+            self.has_foreign_output = true;
+            let command = text::one_line(&script.source, 100);
+            let warning = format!(
+                "`{command}` both edits and builds, so the checks after it may test its edit. Ask the model to build and test again."
+            );
+            self.context.notify(NoticeKind::Warning, warning);
+        }
     }
 
     /// Gives the process, and the text that it runs on. The inner error is for the model.
@@ -174,12 +204,13 @@ impl<'a> DraftRunner<'a> {
         Ok(Ok(synced.text))
     }
 
-    /// Gives what was changed in the project, or `None` if the draft was stopped.
+    /// Gives what was changed in the project, or `None` if all of that was dropped.
     pub async fn collect(&mut self, stages: bool) -> Result<Option<CommandChanges>, TurnError> {
         let has_jobs = self.context.executor.jobs.any_runs_in_draft();
         let outcome = self.context.executor.with_draft(move |draft| draft.collect(has_jobs)).await;
+        self.was_stopped = !matches!(outcome, Ok(Outcome::Collected(_) | Outcome::TooLarge(_)));
         let cause = match outcome {
-            Ok(Outcome::Collected(collected)) => return self.take_in(collected, stages).await.map(Some),
+            Ok(Outcome::Collected(collected)) => return self.take_in(collected, stages).await,
             Ok(Outcome::Stopped(resource)) => stopped(resource).to_owned(),
             Ok(Outcome::TooLarge(limit)) => {
                 format!("The command's changes are dropped whole, because {limit}.")
@@ -194,10 +225,30 @@ impl<'a> DraftRunner<'a> {
         Ok(None)
     }
 
-    async fn take_in(&mut self, collected: Collected, stages: bool) -> Result<CommandChanges, TurnError> {
-        let Collected { changes, mut overtaken, outside, unkept } = collected;
+    async fn take_in(
+        &mut self,
+        collected: Collected,
+        stages: bool,
+    ) -> Result<Option<CommandChanges>, TurnError> {
+        let Collected { changes, mut overtaken, outside, unkept, copied_secret, moved_to_ignored } =
+            collected;
         if !stages {
-            return Ok(changes);
+            return Ok(Some(changes));
+        }
+        if let Some(path) = copied_secret {
+            self.warn(
+                format!("The command's changes are dropped whole, because {path} is made from a secret file, which a draft hides."),
+                "Send it again with real=true.",
+            );
+            return Ok(None);
+        }
+        for (path, ignored) in moved_to_ignored {
+            self.warn(
+                format!(
+                    "{ignored} is ignored by git and stays in the draft, so accepting only deletes {path}."
+                ),
+                "To move it, put it back and send the command again with real=true.",
+            );
         }
         let changes = Arc::new(changes);
         if !changes.files.is_empty() {
@@ -218,9 +269,10 @@ impl<'a> DraftRunner<'a> {
         }
         if !outside.is_empty() {
             let paths = RelPath::list(&outside);
-            self.remarks.push(format!(
-                "Dropped, because they are above the project's folder: the changes to {paths}."
-            ));
+            self.warn(
+                format!("Dropped, because they are above the project's folder: the changes to {paths}."),
+                "",
+            );
         }
         if !unkept.is_empty() {
             let names = text::one_line(&unkept.join(", "), 500);
@@ -229,7 +281,7 @@ impl<'a> DraftRunner<'a> {
             );
             self.warn(warning, "To keep it, send the command again with real=true.");
         }
-        Ok(Arc::try_unwrap(changes).unwrap_or_default())
+        Ok(Some(Arc::try_unwrap(changes).unwrap_or_default()))
     }
 
     /// Gives the files that are left out for a conflict.

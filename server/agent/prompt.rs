@@ -28,7 +28,7 @@ const MAX_SELECTION_BYTES: usize = 50 << 10;
 
 const COMMANDS_ASK: &str =
     "Each command may need the user's approval, so run only what matters, such as the tests after a change.";
-const COMMANDS_IN_DRAFT: &str = "Commands run in a draft of the project that has your staged edits, and what they change is staged too. Build and test your change there until it works, before the user reviews it.";
+const COMMANDS_IN_DRAFT: &str = "Commands run in a draft of the project that has your staged edits, and what they change is staged too. Build and test your change there until it works, before the user reviews it. Git only reads there, so use mv and rm, not git mv or git rm.";
 
 /// Each piece of advice, and the tools of which one must be on offer for it to make sense.
 const ADVICE: [(&[&str], &str); 4] = [

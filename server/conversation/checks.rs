@@ -1,5 +1,6 @@
 //! The commands that ran in the draft, and whether each still speaks for the proposal.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Conversation, Record};
@@ -18,6 +19,8 @@ pub struct Checks {
 
 struct Entry {
     id: CheckId,
+    /// The id that the command's first run had.
+    first_id: CheckId,
     check: Check,
     /// Unknown for a command that changed the text, and after a restart.
     text: Option<Arc<CheckedText>>,
@@ -25,8 +28,22 @@ struct Entry {
 }
 
 impl Checks {
-    pub fn all(&self) -> Vec<Check> {
-        self.entries.iter().map(|entry| entry.check.clone()).collect()
+    /// A test may need a build that first ran before it, or after it. So each command runs where it
+    /// first did, and again where it last did if a new command had come in between.
+    pub fn to_run_again(&self, only_reads: impl Fn(&str) -> bool) -> Vec<Check> {
+        let mut runs = BTreeMap::new();
+        for entry in &self.entries {
+            runs.insert(entry.first_id, entry.check.clone());
+            let may_have_built = |other: &Entry| {
+                entry.first_id < other.first_id
+                    && other.first_id < entry.id
+                    && !only_reads(&other.check.command)
+            };
+            if self.entries.iter().any(may_have_built) {
+                runs.insert(entry.id, entry.check.clone());
+            }
+        }
+        runs.into_values().collect()
     }
 
     /// The checks that can be current, for a job to compare with the files.
@@ -44,8 +61,10 @@ impl Checks {
     }
 
     pub(super) fn add(&mut self, check: Check) {
-        self.entries.retain(|entry| entry.check.command != check.command);
-        self.entries.push(Entry { id: self.last_id.advance(), check, text: None, is_current: false });
+        let id = self.last_id.advance();
+        let earlier = self.entries.extract_if(.., |entry| entry.check.command == check.command).next();
+        let first_id = earlier.map_or(id, |earlier| earlier.first_id);
+        self.entries.push(Entry { id, first_id, check, text: None, is_current: false });
         if self.entries.len() > MAX_CHECKS {
             self.entries.remove(0);
         }

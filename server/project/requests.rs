@@ -12,6 +12,7 @@ use crate::agent::Task;
 use crate::executor::Executor;
 use crate::message::Prompt;
 use crate::protocol::{ClientId, ConversationId, Decision, Reply, Request, SettingChange, Update};
+use crate::shell::effects;
 
 /// How long turns get to end their commands and log their state.
 const SHUTDOWN_LIMIT: Duration = Duration::from_secs(1);
@@ -91,7 +92,7 @@ impl Project {
     pub(super) fn check(&mut self, id: &ConversationId) -> Result<()> {
         let open = self.open_conversation(id)?;
         ensure!(open.turn.is_none(), "a turn is running. Run the checks again once it has ended.");
-        let checks = open.conversation.state().checks.all();
+        let checks = open.conversation.state().checks.to_run_again(effects::is_known_reader);
         ensure!(
             !checks.is_empty(),
             "there are no checks, since no command has run in the draft for this proposal."

@@ -115,7 +115,10 @@ impl CheckView {
 }
 
 pub fn ignored_in_draft(ignored: &[String]) -> String {
-    format!("Only the draft has the changes to: {}. Run any install again for real.", ignored.join(", "))
+    const INSTALLED: [&str; 5] = ["node_modules", "venv", "site-packages", "vendor", "deps"];
+    let has_install = ignored.iter().any(|name| INSTALLED.iter().any(|folder| name.contains(folder)));
+    let advice = if has_install { " Run any install again for real." } else { "" };
+    format!("Only the draft has the changes to: {}.{advice}", ignored.join(", "))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

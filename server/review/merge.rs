@@ -182,3 +182,27 @@ fn occurrences(haystack: &[&str], needle: &[&str]) -> Vec<usize> {
     let windows = haystack.windows(needle.len()).enumerate();
     windows.filter(|(_, window)| *window == needle).map(|(at, _)| at).collect()
 }
+
+/// One hunk of a difference, as it is shown.
+pub struct Section {
+    pub hunk: Hunk,
+    /// Its first line in the new text, from zero.
+    pub line: usize,
+    pub diff: String,
+}
+
+pub fn diff_sections(before: &str, after: &str) -> Vec<Section> {
+    let old = text::lines(before);
+    let mut sections = Vec::new();
+    let mut old_end = 0;
+    let mut new_end = 0;
+    for hunk in diff_hunks(before, after) {
+        let new = text::lines(&hunk.text);
+        let line = hunk.lines.start - old_end + new_end;
+        old_end = hunk.lines.end;
+        new_end = line + new.len();
+        let diff = text::diff::section(&old, hunk.lines.clone(), &new, line);
+        sections.push(Section { hunk, line, diff });
+    }
+    sections
+}

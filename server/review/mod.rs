@@ -18,7 +18,7 @@ mod whole_file;
 
 pub use self::change_set::{Author, BlobSide, ChangeSet, FileEdit, Presence};
 pub use self::check::{Check, CheckedText};
-pub use self::merge::{Place, diff_hunks};
+pub use self::merge::{Place, diff_hunks, diff_sections};
 pub use self::outcome::HunkOutcome;
 pub use self::patch::Patch;
 pub use self::pending_file::{PendingFile, PlacedHunk};

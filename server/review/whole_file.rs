@@ -3,9 +3,10 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{BlobSide, FileEdit, HunkPhase, Place};
+use super::{BlobSide, FileEdit, HunkPhase, Place, diff_sections};
 use crate::blobs::BlobStore;
 use crate::protocol::{HunkId, Operation, TurnId};
+use crate::text::{self, endings};
 use crate::workspace::{FileBytes, RelPath, Snapshot};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,6 +47,7 @@ impl WholeChange {
                 summary += &format!("{sign}{}\n", describe(side));
             }
         }
+        summary += &changed_lines(before, after);
         let store = |side: Option<&FileBytes>| side.map(|side| BlobSide::store(side, blobs)).transpose();
         Ok((Self::Content { before: store(before)?, after: store(after)? }, summary))
     }
@@ -93,17 +95,24 @@ impl WholeChange {
     }
 }
 
+/// A text can be replaced as a whole, as when its endings change. Its new lines must still be shown.
+fn changed_lines(before: Option<&FileBytes>, after: Option<&FileBytes>) -> String {
+    let [before, after] = [before, after].map(|side| Some(endings::to_lf(side?.as_text()?.0)));
+    let Some(after) = after else { return String::new() };
+    diff_sections(&before.unwrap_or_default(), &after).into_iter().map(|section| section.diff).collect()
+}
+
 fn describe(file: &FileBytes) -> String {
     if file.is_link {
-        return format!("a link to {}", crate::text::one_line(&String::from_utf8_lossy(&file.bytes), 500));
+        return format!("a link to {}", text::one_line(&String::from_utf8_lossy(&file.bytes), 500));
     }
     let kind = match file.as_text() {
-        Some((text, attributes)) => {
-            let endings = if text.contains("\r\n") { "CRLF" } else { "LF" };
+        Some((content, attributes)) => {
+            let endings = if content.contains("\r\n") { "CRLF" } else { "LF" };
             format!("text with {endings} endings{}", if attributes.bom { " and a BOM" } else { "" })
         }
         None => "a binary file".to_owned(),
     };
     let executable = if file.is_executable() { ", executable" } else { "" };
-    format!("{kind}, {}{executable}", crate::text::count(file.bytes.len(), "byte"))
+    format!("{kind}, {}{executable}", text::count(file.bytes.len(), "byte"))
 }

@@ -95,6 +95,13 @@ pub fn ignores_edits(source: &str) -> bool {
     script.is_plain && script.commands.iter().all(qualifies)
 }
 
+/// Whether it is made of commands that are only used to look at things.
+pub fn is_known_reader(source: &str) -> bool {
+    let script = parse(source);
+    script.is_plain
+        && script.commands.iter().all(|words| is_one_of(&INDEPENDENT, words) || is_one_of(&READERS, words))
+}
+
 /// Whether it only reads, and names nothing outside the project at `root`. A link that leaves the
 /// project could be reached without being named, so `has_links_out` rules out globs and recursion.
 pub fn only_reads_project(source: &str, root: &Path, has_links_out: impl Fn() -> bool) -> bool {

@@ -1,3 +1,4 @@
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -6,6 +7,7 @@ use serde::Deserialize;
 
 use super::{Plan, Tool, ToolContext};
 use crate::shell::Script;
+use crate::shell::sandbox::TMP;
 
 /// Linux passes no longer argument than 128 KiB.
 const MAX_COMMAND_BYTES: usize = 100 << 10;
@@ -70,11 +72,17 @@ impl Tool for Bash {
 impl Bash {
     /// A command means something else in another folder, so the user and the rules must see the `cd`.
     fn source(&self, context: &ToolContext) -> Result<String> {
-        let folder = context.workspace().resolve(self.workdir.as_deref().unwrap_or_default())?;
+        let given = self.workdir.as_deref().unwrap_or_default();
+        let within =
+            |folder: &str| format!("cd '{}' || exit\n{}", folder.replace('\'', r"'\''"), self.command);
+        let folder = match context.workspace().resolve(given) {
+            Err(_) if Path::new(given).starts_with(TMP) => return Ok(within(given)),
+            folder => folder?,
+        };
         if folder.as_str().is_empty() {
             return Ok(self.command.clone());
         }
         ensure!(context.is_folder(&folder), "workdir {folder} is not a folder. Name one in the project.");
-        Ok(format!("cd './{}' || exit\n{}", folder.as_str().replace('\'', r"'\''"), self.command))
+        Ok(within(&format!("./{folder}")))
     }
 }

@@ -109,7 +109,10 @@ impl SourceTree {
             return false;
         }
         if is_folder {
-            return !DEPENDENCY_FOLDERS.contains(&path.name());
+            // A scope such as `@types` holds packages, and is not one.
+            let mut above = path.as_str().rsplit('/').skip(1).filter(|name| !name.starts_with('@'));
+            let is_package = above.next().is_some_and(|name| DEPENDENCY_FOLDERS.contains(&name));
+            return !is_package || path.name().starts_with('@');
         }
         if self.is_secret(path) {
             found.secrets.insert(path.clone());

@@ -9,7 +9,7 @@ use super::{Batch, Ledger, is_safe_to_make};
 use crate::blobs::BlobStore;
 use crate::conversation::go_og::OldFile;
 use crate::protocol::{AppliedHunk, AppliedHunkId, BatchView, FileDiff, TurnId};
-use crate::review::{FileEdit, Hunk, Patch, diff_hunks, merge};
+use crate::review::{FileEdit, Hunk, Patch, diff_sections, merge};
 use crate::text::{self, diff};
 use crate::workspace::RelPath;
 
@@ -159,7 +159,8 @@ fn sections(edit: &FileEdit, blobs: &BlobStore) -> Result<Vec<(usize, String, Op
     };
     let diff = match edit {
         FileEdit::Text { before, after, .. } => {
-            return Ok(text_sections(&blobs.text(before)?, &blobs.text(after)?));
+            let sections = diff_sections(&blobs.text(before)?, &blobs.text(after)?).into_iter();
+            return Ok(sections.map(|section| (section.line, section.diff, Some(section.hunk))).collect());
         }
         FileEdit::Create { text, .. } => whole("", &blobs.text(text)?),
         FileEdit::Delete { text, .. } => whole(&blobs.text(text)?, ""),
@@ -170,22 +171,6 @@ fn sections(edit: &FileEdit, blobs: &BlobStore) -> Result<Vec<(usize, String, Op
         FileEdit::Blob { .. } => "changed as a whole: its data, its mode or its line endings\n".to_owned(),
     };
     Ok(vec![(0, diff, None)])
-}
-
-fn text_sections(before: &str, after: &str) -> Vec<(usize, String, Option<Hunk>)> {
-    let old = text::lines(before);
-    let mut sections = Vec::new();
-    let mut old_end = 0;
-    let mut new_end = 0;
-    for hunk in diff_hunks(before, after) {
-        let new = text::lines(&hunk.text);
-        let line = hunk.lines.start - old_end + new_end;
-        old_end = hunk.lines.end;
-        new_end = line + new.len();
-        let diff = diff::section(&old, hunk.lines.clone(), &new, line);
-        sections.push((line, diff, Some(hunk)));
-    }
-    sections
 }
 
 fn file_diff(cut: CutEdit, blobs: &BlobStore, folder: &str) -> FileDiff {

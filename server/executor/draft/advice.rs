@@ -1,13 +1,17 @@
 //! Tells the model what to do when a command seems to have failed because it ran in a draft. The
 //! kernel does not say so itself.
 
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::Draft;
 use super::covers::PLACEHOLDER;
-use crate::workspace::{RelPath, real_path};
+use super::sync::CLOCK_TICK;
+use crate::config::Config;
+use crate::shell::sandbox::TMP;
+use crate::workspace::{FileStamp, RelPath, real_path};
 
 /// Only this many paths of one output are looked up.
 const MAX_PATHS: usize = 200;
@@ -25,6 +29,8 @@ static GIT_REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
         r"\.git/|cannot save the current|could not write index|unable to write new index|could not lock config",
     )
 });
+static REFUSAL_OF_SECRET: LazyLock<Regex> =
+    LazyLock::new(|| pattern("resource busy|EBUSY|read-only file system|EROFS"));
 static CROSS_DEVICE: LazyLock<Regex> = LazyLock::new(|| pattern("cross-device link|EXDEV"));
 
 fn pattern(source: &str) -> Regex {
@@ -50,7 +56,7 @@ impl Draft {
                 || (*has_failed && GIT_REFUSAL.is_match(output) && !output.contains("not a git")))
         {
             advice.push("Git's repository is read-only in a draft. To write to it, send the command again with real=true.".into());
-        } else if is_read_only {
+        } else if is_read_only && !self.names_secret(failure) {
             advice.push("A draft can write only the project, /tmp and build caches. To write elsewhere, the user can list the folder in `sandbox.writable`, or send the command again with unsandboxed=true.".into());
         }
         if !has_network
@@ -63,21 +69,28 @@ impl Draft {
         if CROSS_DEVICE.is_match(output) {
             advice.push("A draft cannot rename one of the project's folders in one step. Use mv, or send the command again with real=true.".into());
         }
-        advice.extend(self.advise_on_secrets(failure));
+        advice.extend(self.advise_on_secrets(failure, advice.is_empty()));
+        advice.extend(self.advise_on_lost_write(script));
         if *has_failed || output.contains("No such file") {
             advice.extend(self.advise_on_hidden_path(failure));
         }
         advice
     }
 
-    /// A test that needs a `.env` seldom names it, so the first failure of any kind counts.
-    fn advise_on_secrets(&mut self, failure: &Failure) -> Option<String> {
-        let secrets = &self.cover_files.secrets;
+    fn names_secret(&self, failure: &Failure) -> bool {
         let is_named = |secret: &RelPath| {
             failure.output.contains(secret.name()) || failure.script.contains(secret.name())
         };
+        self.cover_files.secrets.iter().any(is_named)
+    }
+
+    /// A test that needs a `.env` seldom names it, so the first failure that nothing else explains counts.
+    fn advise_on_secrets(&mut self, failure: &Failure, is_unexplained: bool) -> Option<String> {
+        let secrets = &self.cover_files.secrets;
+        let was_refused = failure.has_failed || REFUSAL_OF_SECRET.is_match(&failure.output);
         let is_due = failure.output.contains(PLACEHOLDER.trim_end())
-            || (failure.has_failed && (!self.has_named_secrets || secrets.iter().any(is_named)));
+            || (was_refused && self.names_secret(failure))
+            || (failure.has_failed && is_unexplained && !self.has_named_secrets);
         if secrets.is_empty() || !is_due {
             return None;
         }
@@ -88,16 +101,30 @@ impl Draft {
         ))
     }
 
+    /// Outside the project, a write in the home folder or a cache succeeds, and is then thrown away.
+    fn advise_on_lost_write(&self, script: &str) -> Option<String> {
+        let mount = self.mount.as_ref()?;
+        let started = self.layer.last_sync.as_ref()?.time - CLOCK_TICK;
+        for (word, path) in named_paths(script, &mount.config) {
+            let is_home = path.starts_with(real_path(&mount.config.dirs.home));
+            let is_temporary = !is_home && [TMP, "/var/tmp"].iter().any(|folder| path.starts_with(folder));
+            if is_temporary || path.starts_with(&mount.view.tree) || path.starts_with("/proc") {
+                continue;
+            }
+            if FileStamp::at(&mount.holder.way_to(&path)).is_some_and(|stamp| stamp.changed_after(started)) {
+                return Some(format!(
+                    "{word} is outside the project, so only the draft has that change. To make it for the user, send the command again with unsandboxed=true."
+                ));
+            }
+        }
+        None
+    }
+
     fn advise_on_hidden_path(&self, failure: &Failure) -> Option<String> {
         let mount = self.mount.as_ref()?;
-        let config = &mount.config;
-        let is_separator = |c: char| c.is_whitespace() || "\"'`():,;=<>[]".contains(c);
-        let words = failure.output.split(is_separator).chain(failure.script.split(is_separator));
-        let paths =
-            words.filter(|word| ["/", "~/", "../", "$HOME/"].iter().any(|start| word.starts_with(start)));
-        for word in paths.take(MAX_PATHS) {
-            let named = config.dirs.expand(&word.trim_end_matches('.').replace("$HOME/", "~/"));
-            let path = real_path(&config.root.join(named));
+        for (word, path) in
+            named_paths(&failure.output, &mount.config).chain(named_paths(&failure.script, &mount.config))
+        {
             let is_on_the_way = mount.view.mounts.keys().any(|mounted| mounted.starts_with(&path));
             let is_special = ["/proc", "/dev"].iter().any(|special| path.starts_with(special));
             if is_on_the_way || is_special || mount.view.shows(&path) || !path.exists() {
@@ -115,4 +142,14 @@ impl Draft {
         }
         None
     }
+}
+
+/// The words that name a path which may be outside the project, each with where it leads.
+fn named_paths<'a>(text: &'a str, config: &'a Config) -> impl Iterator<Item = (&'a str, PathBuf)> {
+    let words = text.split(|c: char| c.is_whitespace() || "\"'`():,;=<>[]".contains(c));
+    let paths = words.filter(|word| ["/", "~/", "../", "$HOME/"].iter().any(|start| word.starts_with(start)));
+    paths.take(MAX_PATHS).map(|word| {
+        let named = config.dirs.expand(&word.trim_end_matches('.').replace("$HOME/", "~/"));
+        (word, real_path(&config.root.join(named)))
+    })
 }

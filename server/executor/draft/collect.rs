@@ -6,7 +6,8 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 
-use super::sync::LayerFile;
+use super::covers::PLACEHOLDER;
+use super::sync::{CLOCK_TICK, LayerFile};
 use super::{Draft, Layer, Mounted, NOT_MOUNTED, is_opaque};
 use crate::review::CommandChanges;
 use crate::shell::namespace::Resource;
@@ -15,6 +16,8 @@ use crate::workspace::{DiskChange, FileBytes, FileStamp, IgnoreRules, RelPath};
 /// For one command. Nobody could review more, and all of it goes into the conversation.
 const MAX_FILES: usize = 10_000;
 const MAX_BYTES: usize = 256 << 20;
+const MAX_NAMED_MOVES: usize = 5;
+const MAX_COMPARED_PATHS: usize = 50;
 
 pub enum Outcome {
     Collected(Collected),
@@ -34,9 +37,25 @@ pub struct Collected {
     pub outside: Vec<RelPath>,
     /// What no hunk can hold: a repository, or a name that is not Unicode.
     pub unkept: Vec<String>,
+    /// A file that got what the draft shows in place of a secret.
+    pub copied_secret: Option<RelPath>,
+    /// Each deleted file that seems to live on under an ignored path, with that path.
+    pub moved_to_ignored: Vec<(RelPath, RelPath)>,
 }
 
 impl Draft {
+    /// Whether the last command wrote any ignored file. This walks the draft's own output.
+    pub fn has_new_output(&self) -> bool {
+        let (Some(mount), Some(sync)) = (&self.mount, &self.layer.last_sync) else { return false };
+        let is_new = |entry: ignore::DirEntry| {
+            FileStamp::of_entry(entry.path()).is_some_and(|stamp| stamp.changed_after(sync.time - CLOCK_TICK))
+        };
+        self.layer.ignored.iter().any(|top| {
+            let mut walk = ignore::WalkBuilder::new(mount.layer_folder.join(top.as_path()));
+            walk.standard_filters(false).build().flatten().any(is_new)
+        })
+    }
+
     /// The next [`Self::sync`] takes out again whatever of it has not been staged by then.
     pub fn collect(&mut self, has_jobs: bool) -> Result<Outcome> {
         let mount = self.mount.as_mut().context(NOT_MOUNTED)?;
@@ -98,9 +117,40 @@ fn collect(mount: &Mounted, layer: &mut Layer) -> Result<Collected> {
         }
     }
     check_count(collected.changes.files.len())?;
+    for change in &collected.changes.files {
+        let has_placeholder = |side: &Option<FileBytes>| {
+            side.as_ref().is_some_and(|side| side.bytes.starts_with(PLACEHOLDER.as_bytes()))
+        };
+        if has_placeholder(&change.after) && !has_placeholder(&change.before) {
+            collected.copied_secret = Some(change.path.clone());
+        }
+        if collected.moved_to_ignored.len() < MAX_NAMED_MOVES
+            && let Some(ignored) = ignored_copy_of(change, mount, layer)
+        {
+            collected.moved_to_ignored.push((change.path.clone(), ignored));
+        }
+    }
     let removed_folders = removed_folders.iter().filter_map(|folder| folder.relative_to(&tree.project));
     collected.changes.removed_folders = removed_folders.collect();
     Ok(collected)
+}
+
+/// Where a deleted file has gone, as after `mv a a.local`, `gzip a` or `mv a build/`.
+fn ignored_copy_of(change: &DiskChange, mount: &Mounted, layer: &Layer) -> Option<RelPath> {
+    let (Some(before), None) = (&change.before, &change.after) else { return None };
+    let name = change.path.name();
+    let is_copy = |path: &RelPath| {
+        let has_size = mount.disk.metadata(path).is_some_and(|file| file.len() == before.bytes.len() as u64);
+        has_size
+            && mount.disk.content(path).is_ok_and(|file| file.is_some_and(|file| file.has_data_of(before)))
+    };
+    for top in layer.ignored.iter().take(MAX_COMPARED_PATHS) {
+        let is_named_after = top.name().strip_prefix(name).is_some_and(|rest| rest.starts_with('.'));
+        if is_copy(top) || is_copy(&top.join(name)) || (is_named_after && mount.disk.exists(top)) {
+            return Some(top.clone());
+        }
+    }
+    None
 }
 
 /// What a command found at a path that the layer had no copy of. `None` if that cannot be known.

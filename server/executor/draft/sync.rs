@@ -13,7 +13,7 @@ use crate::workspace::{
 };
 
 /// How far the times on files may trail the clock. A file this young can change and keep its stamp.
-const CLOCK_TICK: Duration = Duration::from_millis(20);
+pub(super) const CLOCK_TICK: Duration = Duration::from_millis(20);
 
 pub(super) struct LayerFile {
     /// What the draft has at the path.
@@ -156,6 +156,7 @@ impl Syncer<'_> {
         {
             hiding.extend(self.hiding_entry(path));
         }
+        hiding.extend(self.outdated_output(changes));
         let mut wanted = BTreeMap::new();
         for path in &paths {
             let sources = self.sources(path);
@@ -190,6 +191,23 @@ impl Syncer<'_> {
             }
         }
         Ok(wanted)
+    }
+
+    /// The ignored entries of the layer that the real folder has since overtaken, as after a real
+    /// install. The later write wins, as it would if the two shared one folder.
+    fn outdated_output(&self, changes: &DiskChanges) -> Vec<RelPath> {
+        let mut outdated = Vec::new();
+        for path in &changes.outputs {
+            if !self.layer.ignored.iter().any(|top| path.below(top).is_some()) {
+                continue;
+            }
+            if let Some(entry) = self.hiding_entry(path) {
+                outdated.push(entry);
+            } else if self.mount.layer_folder.join(path.as_path()).symlink_metadata().is_ok() {
+                outdated.push(path.clone());
+            }
+        }
+        outdated
     }
 
     /// Whether a build in the draft would miss this change to a real file, or a job would not hear of it.

@@ -19,6 +19,9 @@ use crate::sync::Lock;
 /// A burst of changes, such as a build's, is reported once in this time.
 const REPORT_INTERVAL: Duration = Duration::from_millis(50);
 
+/// Builds keep making new names, which must not fill the memory.
+const MAX_OUTPUTS: usize = 50_000;
+
 /// A moment in the order of changes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct WatchMark(u64);
@@ -27,6 +30,8 @@ pub struct WatchMark(u64);
 pub struct DiskChanges {
     /// The paths that git would not ignore, and that were written, made or removed.
     pub sources: BTreeSet<RelPath>,
+    /// The same of ignored paths. A folder of dependencies reports only its packages.
+    pub outputs: Vec<RelPath>,
     /// Something ignored has changed, as it does in a build.
     pub has_new_output: bool,
     /// Some changes may be missing.
@@ -46,6 +51,7 @@ struct State {
     now: WatchMark,
     folders: HashMap<WatchId, Folder>,
     sources: HashMap<RelPath, SourceChange>,
+    outputs: HashMap<RelPath, WatchMark>,
     last_source: WatchMark,
     last_output: WatchMark,
     last_overflow: WatchMark,
@@ -64,6 +70,20 @@ struct SourceChange {
     last: WatchMark,
     /// When it was made, if that is the first that was heard of it.
     made: Option<WatchMark>,
+}
+
+impl State {
+    fn note_output(&mut self, path: &RelPath) {
+        if self.outputs.len() >= MAX_OUTPUTS {
+            // A folder stands for all that has changed in it.
+            for (path, last) in std::mem::take(&mut self.outputs) {
+                let folder = path.parents().next_back();
+                let latest = self.outputs.entry(folder.unwrap_or(path)).or_default();
+                *latest = last.max(*latest);
+            }
+        }
+        self.outputs.insert(path.clone(), self.now);
+    }
 }
 
 impl Watcher {
@@ -100,7 +120,12 @@ impl Watcher {
         }
         let is_incomplete = state.is_exhausted || state.last_overflow > mark;
         let has_new_output = is_incomplete || state.last_output > mark;
-        DiskChanges { sources, has_new_output, is_incomplete, until: state.now }
+        let mut outputs = Vec::new();
+        if state.last_output > mark {
+            outputs
+                .extend(state.outputs.iter().filter(|(_, last)| **last > mark).map(|(path, _)| path.clone()));
+        }
+        DiskChanges { sources, outputs, has_new_output, is_incomplete, until: state.now }
     }
 
     pub fn has_changed_since(&self, path: &RelPath, mark: WatchMark) -> bool {
@@ -171,6 +196,7 @@ impl Watcher {
             }
             if rules.is_ignored(path, is_folder) {
                 state.last_output = state.now;
+                state.note_output(path);
             } else {
                 let made = if is_new { Some(state.now) } else { None };
                 state.sources.entry(path.clone()).or_insert(SourceChange { last: state.now, made }).last =

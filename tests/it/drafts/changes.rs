@@ -213,3 +213,50 @@ fn a_folder_that_cannot_be_renamed_in_one_step_says_so() {
     let project = Project::new(&[("folder/a", "")]);
     assert_has(&in_draft(&project, [bash("perl -e 'rename q(folder), q(new) or die $!'")])[0], "Use mv");
 }
+
+#[test]
+fn a_later_real_write_wins_over_the_drafts_output() {
+    let project =
+        Project::new(&[(".gitignore", "build\n"), ("node_modules/@scope/dep/v", "0"), ("build/v", "0")]);
+    let mut editor = Editor::with_drafts(&project);
+    let install = |version: u32| {
+        format!(
+            "rm -r node_modules/@scope/dep; mkdir node_modules/@scope/dep; echo {version} | tee node_modules/@scope/dep/v > build/v"
+        )
+    };
+    editor.run(&project, [bash(&install(1)), bash("echo draft > build/own")]);
+    project.sh(&install(2));
+    assert_eq!(editor.run(&project, [bash("cat node_modules/*/*/v build/v build/own")]), ["2\n2\ndraft"]);
+}
+
+#[test]
+fn a_text_that_is_replaced_as_a_whole_still_shows_its_lines() {
+    let project = Project::new(&[("dos", "one\r\ntwo\r\n"), ("tool", "\0")]);
+    let mut editor = Editor::with_drafts(&project);
+    editor.run(
+        &project,
+        [bash("printf 'one\\nadded\\ntwo\\n' > dos; rm tool; mkdir tool; echo run > tool/main")],
+    );
+    let diffs: Vec<_> =
+        hunks(&mut editor).iter().map(|(_, hunk)| hunk["diff"].as_str().unwrap().to_owned()).collect();
+    assert_each_has(&diffs, &["\n one\n+added\n two\n", "-a binary file", "\n+run\n"]);
+}
+
+#[test]
+fn what_a_draft_cannot_bring_back_is_named() {
+    let project =
+        Project::new(&[(".gitignore", "*.local\n"), ("certs/server.key", "key"), ("settings", "mine\n")]);
+    let (results, run) = project.call_with(
+        &["--approve", "draft", "--diff"],
+        [bash("cp -r certs copy; touch other"), bash("mv settings own.local"), bash("echo x >> ~/.bashrc")],
+    );
+    assert_each_has(
+        &results,
+        &[
+            "copy/server.key is made from a secret file",
+            "accepting only deletes settings",
+            "only the draft has that change",
+        ],
+    );
+    assert_eq!(run.stdout.matches("diff --git").count(), 1);
+}

@@ -100,3 +100,27 @@ fn typing_during_a_command_outdates_it() {
     release(&project);
     assert_eq!(editor.approval("edits")["checks"][0]["current"], false);
 }
+
+#[test]
+fn a_check_that_runs_again_never_passes_on_a_build_of_rejected_text() {
+    const BUILD: &str = "cp source out";
+    const TEST: &str = "grep -q new out";
+    const EDIT_AND_BUILD: &str = "echo new > source; cp source out";
+    let rejected = |made: Vec<Call>| {
+        let project = Project::new(&[("source", "old\n"), (".gitignore", "out\n")]);
+        let mut editor = Editor::with_drafts(&project);
+        editor.run(&project, [vec![write("a", "kept\n")], made].concat());
+        decide_hunk(&mut editor, "reject", 1);
+        editor.until_idle_after(|editor| _ = editor.request("og/check", json!({})));
+        (project, editor)
+    };
+    let (_project, mut editor) =
+        rejected(vec![edit("source", "old", "new"), bash(BUILD), bash(TEST), bash(BUILD)]);
+    until_checks(&mut editor, &[(BUILD, 0, true), (TEST, 1, true)]);
+    let (_project, mut editor) =
+        rejected(vec![edit("source", "old", "new"), bash(TEST), bash(BUILD), bash(TEST)]);
+    until_checks(&mut editor, &[(BUILD, 0, true), (TEST, 1, true)]);
+    let (_project, mut editor) = rejected(vec![bash(EDIT_AND_BUILD), bash(TEST)]);
+    until_checks(&mut editor, &[(EDIT_AND_BUILD, 0, false), (TEST, 0, false)]);
+    assert_has(&editor.notices(), "both edits and builds");
+}
