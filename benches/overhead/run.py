@@ -7,19 +7,22 @@ import drafts
 import editor
 import peers
 import scale
+import search
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for program in ("og", "codex", "pi"):
-        parser.add_argument(f"--{program}", type=lambda path: Path(path).absolute(), required=True)
+    for name in ("og", "codex", "pi", "django"):
+        parser.add_argument(f"--{name}", type=lambda path: Path(path).absolute(), required=True)
     parser.add_argument("--rounds", type=int, default=15)
-    parser.add_argument("--only", choices=["peers", "drafts", "editor", "scale"])
+    parser.add_argument("--only", choices=["peers", "drafts", "search", "editor", "scale"])
     options = parser.parse_args()
     if options.only in (None, "peers"):
         peers.run({"og": options.og, "codex": options.codex, "pi": options.pi}, options.rounds)
     if options.only in (None, "drafts"):
         drafts.run(options.og, options.codex, options.rounds)
+    if options.only in (None, "search"):
+        search.run(options.og, options.django, options.rounds)
     if options.only in (None, "editor"):
         editor.run(options.og)
     if options.only in (None, "scale"):
