@@ -1,5 +1,7 @@
 //! The command line.
 
+use std::ffi::OsString;
+
 use clap::{Args, Parser, Subcommand};
 
 use crate::config::{Approve, Overrides};
@@ -64,6 +66,40 @@ pub struct TurnArgs {
     pub json: bool,
 }
 
+/// Joins `-p` to a prompt that starts with a dash, such as a list's first item, which would pass for a flag.
+pub fn with_prompt_joined(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    let mut joined: Vec<OsString> = Vec::new();
+    let mut arguments = arguments.peekable();
+    while let Some(argument) = arguments.next() {
+        let flag = argument.to_string_lossy().into_owned();
+        let ends_in_p = flag.strip_prefix('-').and_then(|letters| letters.strip_suffix('p'));
+        let is_prompt_flag =
+            flag == "--prompt" || ends_in_p.is_some_and(|others| others.chars().all(|c| "cdv-".contains(c)));
+        joined.push(argument);
+        if !is_prompt_flag {
+            continue;
+        }
+        let is_forced = arguments.next_if(|next| next == "--").is_some();
+        if let Some(prompt) = arguments.next_if(|next| is_forced || is_dashed_text(&next.to_string_lossy()))
+            && let Some(flag) = joined.last_mut()
+        {
+            flag.push("=");
+            flag.push(prompt);
+        }
+    }
+    joined
+}
+
+fn is_dashed_text(argument: &str) -> bool {
+    let (name, _) = argument.split_once('=').unwrap_or((argument, ""));
+    let name = name.strip_prefix("--").or(name.strip_prefix('-'));
+    let is_flag = |name: &str| {
+        name.starts_with(|c: char| c.is_ascii_alphabetic())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+    };
+    name.is_some_and(|name| !name.is_empty() && !is_flag(name))
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Dash;
 
@@ -119,8 +155,13 @@ pub enum Subcommands {
         #[arg(value_name = "N")]
         number: Option<usize>,
     },
-    /// Take back the changes of the last conversation's last turn
-    Undo,
+    /// Take back the changes of the last conversation's last turn, or batch N
+    Undo {
+        #[arg(value_name = "N")]
+        number: Option<usize>,
+    },
+    /// Bring back what the last conversation's last undo or revert took away
+    Redo,
     /// List the plugins, and what each offers
     Plugins,
     /// Let this project's .og/config.toml and .mcp.json set anything, until they change
@@ -144,13 +185,13 @@ pub enum Internal {
         #[arg(long)]
         join: Option<String>,
         #[arg(last = true)]
-        program: Vec<std::ffi::OsString>,
+        program: Vec<OsString>,
     },
     #[cfg(target_os = "linux")]
     Confine {
         terms: String,
         #[arg(last = true)]
-        program: Vec<std::ffi::OsString>,
+        program: Vec<OsString>,
     },
     #[cfg(target_os = "linux")]
     HoldNetwork,

@@ -71,7 +71,9 @@ pub fn main() -> ExitCode {
     let arguments = || std::env::args_os().skip(1);
     let ran = match arguments().next().filter(|first| first == child::INTERNAL) {
         Some(_) => Internal::try_parse_from(arguments()).map(internal),
-        None => Cli::try_parse().map(|cli| block_on(serve(cli))),
+        None => {
+            Cli::try_parse_from(cli::with_prompt_joined(std::env::args_os())).map(|cli| block_on(serve(cli)))
+        }
     };
     ran.map_or_else(
         |usage| term::usage(&usage) as u8,

@@ -64,7 +64,7 @@ impl Services {
         if let Some(watcher) = self.watcher() {
             return Ok(Arc::clone(watcher));
         }
-        let tree = SourceTree::open(&self.workspace, &self.dirs.home)?;
+        let tree = SourceTree::open(&self.workspace)?;
         let changed = Arc::clone(&self.disk_changed);
         let watcher = Watcher::start(tree, toolchains::output_folders(), move || changed.notify_one())
             .context("og cannot watch the project's files. Raise the sysctl fs.inotify.max_user_instances")?;

@@ -71,9 +71,14 @@ impl AcpSession {
             .into_iter()
             .chain([text::fenced("sh", &text::printable(command))])
             .map(ToolCallContent::from);
-        let call = self.client.last_call.lock().clone();
+        // A question outside a turn, as before an undo, belongs to no call of the model's.
+        let own_call = if status.is_running { None } else { Some(self.start_edit_call(&title, Vec::new())) };
+        let call = own_call.clone().unwrap_or_else(|| self.client.last_call.lock().clone());
         let fields = ToolCallUpdateFields::new().title(title).content(Vec::from_iter(content));
         let choice = self.request_permission(call, fields, options).await?;
+        if let Some(call) = own_call {
+            self.client.finish(call, choice != Choice::Reject, ToolCallUpdateFields::new());
+        }
         self.decide(approval.decision(match choice {
             Choice::Accept => Verdict::Accept,
             Choice::Always => Verdict::Always,

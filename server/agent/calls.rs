@@ -9,6 +9,7 @@ use crate::blobs::Blob;
 use crate::config::Approve;
 use crate::map::syntax;
 use crate::message::{Call, Message, Status, ToolResult};
+use crate::policy::{self, EditRuling};
 use crate::protocol::Event;
 use crate::review::{ChangeSet, Outdated, StagedSnapshot};
 use crate::text;
@@ -116,6 +117,11 @@ impl Turn<'_> {
             output: output.unwrap_or_default(),
             path_prefix: "",
             result_bytes: self.result_bytes(),
+            is_unreviewed: self.works_in_place
+                || matches!(
+                    policy::decide_edits(self.approve, &self.context.settings),
+                    EditRuling::Apply | EditRuling::ApplyAndShow
+                ),
             cancel: self.context.cancel.clone(),
         })
     }
@@ -143,12 +149,28 @@ impl Turn<'_> {
             }
             Ok(Plan::Stage { .. }) => Err(anyhow!("a tool that only reads planned a change").into()),
             Ok(Plan::WriteTmp(changes)) => Ok(ToolOutcome::of(self.write_tmp(changes).await)),
-            Ok(Plan::Run(request)) => self.run_command(call, &request).await,
-            Ok(Plan::Job(request)) => self.use_job(call, request).await,
-            Ok(Plan::External(tool)) => self.call_external(call, &tool).await,
+            Ok(Plan::Run(request)) => {
+                let outcome = self.run_command(call, &request).await?;
+                self.without_secrets(outcome).await
+            }
+            Ok(Plan::Job(request)) => {
+                let outcome = self.use_job(call, request).await?;
+                self.without_secrets(outcome).await
+            }
+            Ok(Plan::External(tool)) => {
+                let outcome = self.call_external(call, &tool).await?;
+                self.without_secrets(outcome).await
+            }
             #[cfg(feature = "web")]
             Ok(Plan::Fetch { url, offset }) => self.fetch(url, offset).await,
         }
+    }
+
+    /// Another program may have printed a file that og's own tools would refuse.
+    async fn without_secrets(&self, outcome: ToolOutcome) -> Result<ToolOutcome, TurnError> {
+        let workspace = self.context.services.workspace.clone();
+        let withhold = move || ToolOutcome { text: workspace.withhold_secrets(&outcome.text), ..outcome };
+        Ok(tokio::task::spawn_blocking(withhold).await?)
     }
 
     async fn stage(

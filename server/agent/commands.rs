@@ -6,7 +6,7 @@ use crate::config::{Approve, Config};
 use crate::message::{Call, Status};
 use crate::policy::NetworkUse;
 use crate::protocol::{Event, JobId, NoticeKind};
-use crate::shell::{Exit, Process, Script, effects};
+use crate::shell::{Exit, Process, Script, effects, git_commands};
 use crate::text;
 use crate::tools::{CommandRequest, MAX_RESULT_BYTES};
 
@@ -34,7 +34,7 @@ impl Turn<'_> {
             return Ok(ToolOutcome::of(Err(error)));
         }
         let is_real =
-            request.is_real || request.is_unsandboxed || effects::writes_to_git(&request.script.source);
+            request.is_real || request.is_unsandboxed || git_commands::writes_to_git(&request.script.source);
         loop {
             let mut lacks_draft = false;
             if self.approve == Approve::Draft {

@@ -20,7 +20,7 @@ impl Turn<'_> {
             if self.context.has_note_with(instructions::heading(&file, root)).await? {
                 continue;
             }
-            let mut found = Instructions::of_file(&file, root);
+            let mut found = Instructions::of_file(&file, &self.config, workspace);
             let text = found.render(root, instructions::MAX_BYTES.min(self.model.window() / 2));
             self.context.warn_once(found.warnings);
             if !text.is_empty() {

@@ -16,6 +16,7 @@ use crate::executor::{self, JobPlace};
 use crate::message::{Call, Status};
 use crate::policy::{Action, Confinement, NetworkUse};
 use crate::protocol::{Interactivity, NoticeKind, Offer};
+use crate::shell::git_commands::{self, ConfigUse};
 use crate::shell::sandbox::{self, Backend, Repository, Sandbox, Terms};
 use crate::shell::{self, Exit, Process, Script, credentials, effects};
 use crate::text;
@@ -59,6 +60,11 @@ impl Turn<'_> {
         let mut backend = Backend::of(&self.config).await;
         let mut confinement = self.announce_sandbox(backend, request.is_unsandboxed);
         backend.take_if(|_| request.is_unsandboxed);
+        if backend.is_some_and(Backend::is_whole)
+            && let Some(refusal) = git_refusal(script)
+        {
+            return Ok(Some(ToolOutcome::new(Status::Failed, refusal)));
+        }
         let mut network = commands::network_use(request.wants_network && backend.is_some(), &self.config);
         let mut secrets = None;
         if lacks_draft && !is_real && !self.works_in_place && !request.wants_network && backend.is_some() {
@@ -79,7 +85,7 @@ impl Turn<'_> {
         let caveats = self.caveats().await?;
         let has_network = network != NetworkUse::None;
         let prepare = async || match backend {
-            Some(backend) => self.prepare_sandbox(backend, has_network, secrets).await.map(Some),
+            Some(backend) => self.prepare_sandbox(backend, script, has_network, secrets).await.map(Some),
             None => Ok(None),
         };
         if script.is_background {
@@ -107,7 +113,7 @@ impl Turn<'_> {
             return None;
         }
         // No review afterwards could take back a commit.
-        if lacks_draft && !effects::writes_to_git(&script.source) {
+        if lacks_draft && !git_commands::writes_to_git(&script.source) {
             return Some(Offer::InPlace);
         }
         let could_draft = backend.has_namespaces() && executor::check_draft_settings(&self.config).is_ok();
@@ -197,11 +203,7 @@ impl Turn<'_> {
             if finished.exit == Exit::Code(1) && sandbox.drop_vanished(&finished.output) {
                 continue;
             }
-            for path in sandbox.breaches() {
-                let path = path.display();
-                let warning = format!(
-                    "{path} changed while the command ran. It can make git run programs: read it before you use git."
-                );
+            for warning in sandbox.check_settings() {
                 self.context.notify(NoticeKind::Warning, warning);
             }
             finished.remarks.extend(sandbox.explain(&finished.output, finished.exit != Exit::Code(0)));
@@ -212,19 +214,42 @@ impl Turn<'_> {
     async fn prepare_sandbox(
         &self,
         backend: &'static Backend,
+        script: &Script,
         has_network: bool,
         secrets: Option<Vec<PathBuf>>,
     ) -> Result<Sandbox> {
         let config = self.config.clone();
         let executor = Arc::clone(&self.context.executor);
+        // Nothing checks after a job, so it gets no more of git than any command.
+        let source = if script.is_background { String::new() } else { script.source.clone() };
         let prepare = move || {
             let temporary = executor.make_tmp(&config)?;
             let loopback =
                 if backend.has_namespaces() && !has_network { executor.loopback().ok() } else { None };
-            let terms = Terms { temporary: &temporary, has_network, loopback: loopback.as_deref(), secrets };
+            let terms = Terms {
+                temporary: &temporary,
+                has_network,
+                loopback: loopback.as_deref(),
+                secrets,
+                source: &source,
+            };
             Sandbox::new(backend, &config, terms)
         };
         tokio::task::spawn_blocking(prepare).await?
+    }
+}
+
+/// Why a script is not started, if the sandbox would stop it half done.
+fn git_refusal(script: &Script) -> Option<&'static str> {
+    match git_commands::config_use(&script.source) {
+        ConfigUse::None => None,
+        ConfigUse::Writes if !script.is_background => None,
+        ConfigUse::Writes | ConfigUse::WritesAmongOthers => Some(
+            "Not run: this changes git's config, which the sandbox allows only to plain git commands. Send those in a call of their own.",
+        ),
+        ConfigUse::Dangerous => Some(
+            "Not run: the sandbox guards that git setting, since such settings can make git run programs. Use git -c for one command, or send this with unsandboxed=true, and the user is asked.",
+        ),
     }
 }
 
@@ -233,7 +258,7 @@ fn secrets_if_read_only(
     workspace: &Arc<Workspace>,
     config: &Config,
 ) -> Result<Option<Vec<PathBuf>>> {
-    let tree = SourceTree::open(workspace, &config.dirs.home)?;
+    let tree = SourceTree::open(workspace)?;
     let has_links_out = LazyCell::new(|| tree.has_links_out());
     if !effects::only_reads_project(source, &config.root, || *has_links_out) {
         return Ok(None);

@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::prompt::PromptContext;
 use super::{HistoryChange, Turn, TurnError, mention, prompt};
 use crate::message::{Message, Prompt};
 use crate::prompts;
 use crate::protocol::{self, NoticeKind};
+use crate::text;
 
 impl Turn<'_> {
     pub(super) async fn deliver_inbox(&self) -> Result<(), TurnError> {
@@ -43,16 +45,19 @@ impl Turn<'_> {
     async fn prompt_context(&self, prompt: Prompt) -> Result<Result<String>, TurnError> {
         self.warn_of_unknown_command(&prompt.text);
         let named = mention::named(&prompt.text, &self.tool_context().await?, self.model.has_small_window());
-        self.context.pull(named).await?;
+        self.context.pull(named.found.into_iter().map(|mention| mention.path).collect()).await?;
         let context = self.tool_context().await?;
         let config = self.config.clone();
         let model = Arc::clone(&self.model);
         let gathered =
             tokio::task::spawn_blocking(move || prompt::context(&prompt, &context, &config, &model)).await?;
         Ok(match gathered {
-            Ok((addition, versions)) => {
+            Ok(PromptContext { text, versions, warnings }) => {
+                if !warnings.is_empty() {
+                    self.context.notify(NoticeKind::Warning, text::one_line(&warnings.join(" "), 1000));
+                }
                 self.context.change(HistoryChange::Read(versions)).await?;
-                Ok(addition)
+                Ok(text)
             }
             Err(error) => Err(error),
         })

@@ -184,7 +184,11 @@ impl<'a> Turn<'a> {
     async fn begin(context: &'a TurnContext, memory: &'a mut TurnMemory) -> Result<Self> {
         let overrides = &context.settings.overrides;
         let config = context.services.config(overrides)?;
-        let external_tools = ExternalTools::of(&config, &context.services, overrides).await;
+        let mut external_tools = ExternalTools::of(&config, &context.services, overrides).await;
+        // There is no next turn for a slow server to join.
+        if context.settings.interactivity == Interactivity::Nobody {
+            external_tools.wait_for_slow_servers(&config, |news| context.show(NoticeKind::Info, news)).await;
+        }
         let skills = Arc::new(Skills::find(&config));
         context.warn_once(external_tools.problems());
         context.warn_once(skills.warnings.clone());

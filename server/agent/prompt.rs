@@ -14,7 +14,7 @@ use crate::prompts::instructions::{self, Instructions};
 use crate::prompts::slash_commands::SlashCommands;
 use crate::protocol::{Attachment, DEFAULT_MAP_TOKENS, MAX_PROMPT_BYTES, PromptInput};
 use crate::provider::Model;
-use crate::text;
+use crate::text::{self, keys};
 use crate::tools::{ReadVersion, ToolContext, Toolbox};
 use crate::workspace::{RelPath, Workspace};
 
@@ -70,7 +70,7 @@ pub fn system(
     if offered == ["bash"] {
         system.push_str("The shell is your only tool, and it is enough: use it for git, for files and for any other task.\n");
     }
-    let mut instructions = Instructions::for_conversation(config)?;
+    let mut instructions = Instructions::for_conversation(config, workspace)?;
     system += &instructions.render(workspace.root(), instructions::MAX_BYTES.min(window));
     if offered.contains(&"read") || offered.contains(&"bash") {
         system += &context.skills.metadata((window / 12).max(1000));
@@ -83,17 +83,25 @@ pub fn system(
     Ok((system, instructions.warnings))
 }
 
-/// What rides along with a prompt, and the versions of files that it shows. A small model gets the
-/// files that the prompt names even without `@`.
+/// What rides along with a prompt.
+pub struct PromptContext {
+    pub text: String,
+    /// The versions of the files that it shows.
+    pub versions: Vec<ReadVersion>,
+    pub warnings: Vec<String>,
+}
+
+/// A small model gets the files that the prompt names even without `@`.
 pub fn context(
     prompt: &Prompt,
     context: &ToolContext,
     config: &Config,
     model: &Model,
-) -> Result<(String, Vec<ReadVersion>)> {
+) -> Result<PromptContext> {
     let window = model.window();
     let is_small = model.has_small_window();
-    let (mut attached, versions) = mention::attach(&mention::named(&prompt.text, context, is_small), context);
+    let mut mentions = mention::named(&prompt.text, context, is_small);
+    let (mut attached, versions) = mentions.attach(context);
     attached += &context.skills.hints(&prompt.text);
     if let Some((template, arguments)) = SlashCommands::find(config).invoked(&prompt.text) {
         let expansion = template.expand(arguments, context.workspace(), window)?;
@@ -103,10 +111,10 @@ pub fn context(
     let place = prompt.place.as_ref().map_or("", |(name, _)| name);
     let query = format!("{}\n{place}", prompt.text);
     let map = context.index.map(Some(&query), &context.overlay(), FOCUS_TOKENS.min(window / 40));
-    if map.text.is_empty() || (is_small && !attached.is_empty()) {
-        return Ok((attached, versions));
+    if !map.text.is_empty() && (!is_small || attached.is_empty()) {
+        attached = format!("[og: files that may bear on this, best first]\n{}{attached}", map.text);
     }
-    Ok((format!("[og: files that may bear on this, best first]\n{}{attached}", map.text), versions))
+    Ok(PromptContext { text: attached, versions, warnings: mentions.warnings })
 }
 
 /// The user's words, with what they attached. No secret goes with them.
@@ -148,8 +156,15 @@ fn add_selection(
     let rule_path = in_project.or_else(|| RelPath::within(path.parent()?, path)).unwrap_or_default();
     let first = text::head(file_text, range.start).matches('\n').count();
     let mut selected = file_text.get(range).unwrap_or_default();
+    let without_keys;
     if workspace.is_secret(&rule_path, file_text) {
         selected = "(withheld: this file holds secrets)";
+    } else if keys::has_key(file_text) {
+        // The selection may begin and end inside a key, so whole lines are taken.
+        let whole = keys::withhold(file_text);
+        without_keys =
+            whole.split_inclusive('\n').skip(first).take(selected.lines().count()).collect::<String>();
+        selected = &without_keys;
     }
     let lines = first..first + selected.lines().count();
     if selected.trim().is_empty() {

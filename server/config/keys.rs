@@ -117,8 +117,14 @@ impl Config {
             ["plugins", "enable"] => self.enabled_plugins = setting.strings()?,
             ["plugins", "disable"] => self.disabled_plugins = setting.strings()?,
             ["mcp", _, ref field @ ..] if !field.is_empty() => {
-                if !self.mcp.entry(setting.key[1].clone()).or_default().set(field, setting)? {
-                    self.ignore(setting, "is not a setting of an MCP server; check its spelling");
+                let server = self.mcp.entry(setting.key[1].clone()).or_default();
+                match server.set(field, setting, &self.root, &self.dirs.home) {
+                    Ok(true) => {}
+                    Ok(false) => {
+                        self.ignore(setting, "is not a setting of an MCP server; check its spelling")
+                    }
+                    // It costs only that server.
+                    Err(why) => server.defect = Some(setting.blame(&why).to_string()),
                 }
             }
             [.., "api_key"] => {

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::Path;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::Setting;
 
@@ -12,6 +13,8 @@ use super::Setting;
 pub struct McpServer {
     pub command: Option<String>,
     pub args: Vec<String>,
+    /// From the project's folder.
+    pub cwd: Option<String>,
     pub env: BTreeMap<String, String>,
     pub url: Option<String>,
     pub headers: BTreeMap<String, String>,
@@ -24,17 +27,26 @@ pub struct McpServer {
 
 impl McpServer {
     /// `field` is the rest of the key, in lower case. Gives whether that is a setting.
-    pub(super) fn set(&mut self, field: &[&str], setting: &Setting) -> Result<bool> {
+    pub(super) fn set(
+        &mut self,
+        field: &[&str],
+        setting: &Setting,
+        root: &Path,
+        home: &Path,
+    ) -> Result<bool> {
         let name = || setting.key.last().cloned().unwrap_or_default();
         let mut expand = |text: String| {
-            expand(&text).unwrap_or_else(|name| {
-                self.defect = Some(format!("it needs the variable {name}, which is not set"));
+            expand(&text, root, home).unwrap_or_else(|name| {
+                self.defect =
+                    Some(format!("it needs the variable {name}, which is not set ({})", setting.origin));
                 text
             })
         };
         match field {
             ["command"] => self.command = Some(expand(setting.string()?)),
             ["args"] => self.args = setting.strings()?.into_iter().map(expand).collect(),
+            ["cwd"] => self.cwd = Some(expand(setting.string()?)),
+            ["env" | "headers"] => bail!("must be a table of names and values"),
             ["env", _] => _ = self.env.insert(name(), expand(setting.string()?)),
             ["url"] => self.url = Some(expand(setting.string()?)),
             ["headers", _] => _ = self.headers.insert(name(), expand(setting.string()?)),
@@ -60,15 +72,27 @@ impl fmt::Debug for McpServer {
     }
 }
 
-/// Fills in `${NAME}` and `${NAME:-default}`, or gives the name that is not set.
-fn expand(mut text: &str) -> Result<String, String> {
+/// Fills in `~/`, `${NAME}`, `${NAME:-default}` and VS Code's variables, or gives the name that is not set.
+fn expand(text: &str, root: &Path, home: &Path) -> Result<String, String> {
+    let text = if text == "~" || text.starts_with("~/") {
+        text.replacen('~', "${userHome}", 1)
+    } else {
+        text.replacen("=~/", "=${userHome}/", 1)
+    };
+    let mut text = text.as_str();
     let mut expanded = String::new();
     while let Some((before, (inside, rest))) =
         text.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
     {
         let (name, default) =
             inside.split_once(":-").map_or((inside, None), |(name, default)| (name, Some(default)));
-        let value = std::env::var(name).ok().filter(|value| !value.is_empty());
+        let value = match name {
+            "workspaceFolder" | "workspaceRoot" => Some(root.display().to_string()),
+            "userHome" => Some(home.display().to_string()),
+            _ => std::env::var(name.strip_prefix("env:").unwrap_or(name))
+                .ok()
+                .filter(|value| !value.is_empty()),
+        };
         expanded.extend([before, value.as_deref().or(default).ok_or(name)?]);
         text = rest;
     }

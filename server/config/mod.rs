@@ -4,6 +4,7 @@ pub mod dirs;
 pub mod draft_choice;
 mod keys;
 mod mcp;
+mod mcp_json;
 mod source;
 mod trust;
 

@@ -5,7 +5,6 @@ use std::time::Duration;
 use std::{fs, io};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use serde_json::Value as Json;
 use toml_edit::{Document, TableLike, Value};
 
 use crate::text;
@@ -13,7 +12,7 @@ use crate::text;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 /// A project chooses what its files are, so one may be huge, or a link to a device.
-fn read(path: &Path) -> Result<Option<String>> {
+pub(super) fn read(path: &Path) -> Result<Option<String>> {
     let unreadable = || format!("cannot read {}", path.display());
     let metadata = match fs::metadata(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
@@ -26,7 +25,45 @@ fn read(path: &Path) -> Result<Option<String>> {
         path.display(),
         MAX_FILE_BYTES >> 20
     );
-    fs::read_to_string(path).map(Some).with_context(unreadable)
+    let source = text::decode(&fs::read(path).with_context(unreadable)?).into_owned();
+    for (number, line) in (1..).zip(source.lines()) {
+        let is_comment = line.trim_start().starts_with('#') || line.trim_start().starts_with("//");
+        ensure!(
+            is_comment || !line.contains(text::UNDECODABLE),
+            "{}:{number}: this line is not UTF-8. Save the file as UTF-8.",
+            path.display()
+        );
+    }
+    Ok(Some(source))
+}
+
+/// The line that holds byte `at`, as `FILE:LINE`.
+pub(super) fn place(path: &Path, source: &str, at: usize) -> String {
+    format!("{}:{}", path.display(), text::head(source, at).matches('\n').count() + 1)
+}
+
+fn line_at(source: &str, at: usize) -> &str {
+    source.lines().nth(text::head(source, at).matches('\n').count()).unwrap_or_default()
+}
+
+/// A parser's complaint, or else the slip behind it if that is one that is hard to see.
+pub(super) fn cause(source: &str, at: usize, complaint: &str) -> String {
+    let line = line_at(source, at);
+    let is_invisible = |c: &char| {
+        !c.is_ascii() && (c.is_whitespace() || matches!(c, '\u{200b}'..='\u{200d}' | '\u{2060}' | '\u{feff}'))
+    };
+    if let Some(c) = line.chars().find(is_invisible) {
+        let what = if c == '\u{a0}' { "a no-break space" } else { "an invisible character" };
+        format!("the line has {what} (U+{:04X}). Type it again with plain spaces.", u32::from(c))
+    } else if line.contains(['“', '”', '‘', '’']) {
+        "the line has curly quotes. Use straight ones (\").".into()
+    } else if line.contains('\\')
+        && ["escape", "unicode", "hex"].iter().any(|word| complaint.to_lowercase().contains(word))
+    {
+        "a backslash starts an escape. Write each one twice, or use / in a path.".into()
+    } else {
+        complaint.to_owned()
+    }
 }
 
 pub struct Setting {
@@ -37,29 +74,30 @@ pub struct Setting {
     value: Value,
     /// Variables are all strings, whatever they stand for.
     untyped: bool,
+    /// It is from `.mcp.json`, which other agents read too.
+    pub is_shared: bool,
 }
 
 impl Setting {
     pub fn from_variable(name: &str, key: &str) -> Option<Self> {
         let value = std::env::var(name).ok()?.into();
         let key = key.split('.').map(String::from).collect();
-        Some(Self { key, origin: name.to_owned(), value, untyped: true })
+        Some(Self { key, origin: name.to_owned(), value, untyped: true, is_shared: false })
     }
 
     /// Every setting of a TOML file. A missing file has none.
     pub fn from_file(path: &Path) -> Result<Vec<Self>> {
         let Some(source) = read(path)? else { return Ok(Vec::new()) };
-        let source = text::without_bom(&source);
-        let place = |span: Option<std::ops::Range<usize>>| {
-            let before = text::head(source, span.map_or(0, |span| span.start));
-            format!("{}:{}", path.display(), before.matches('\n').count() + 1)
-        };
-        let document = Document::parse(source).map_err(|error| {
-            let number = text::head(source, error.span().map_or(0, |span| span.start)).matches('\n').count();
-            let key =
-                source.lines().nth(number).and_then(|line| line.split_once('=')).map(|(key, _)| key.trim());
+        let start = |span: Option<std::ops::Range<usize>>| span.map_or(0, |span| span.start);
+        let document = Document::parse(&source).map_err(|error| {
+            let at = start(error.span());
+            let key = line_at(&source, at).split_once('=').map(|(key, _)| key.trim());
             let key = key.map_or_else(String::new, |key| format!(" at `{}`", text::clip(key, 60)));
-            anyhow!("{}: not valid TOML{key}: {}", place(error.span()), error.message().trim())
+            anyhow!(
+                "{}: not valid TOML{key}: {}",
+                place(path, &source, at),
+                cause(&source, at, error.message().trim())
+            )
         })?;
         let mut settings = Vec::new();
         let mut tables: Vec<(Vec<String>, &dyn TableLike)> = vec![(vec![], document.as_table())];
@@ -69,42 +107,16 @@ impl Setting {
                 if let Some(table) = item.as_table_like() {
                     tables.push((key, table));
                 } else if let Ok(value) = item.clone().into_value() {
-                    settings.push(Self { key, origin: place(item.span()), value, untyped: false });
+                    let origin = place(path, &source, start(item.span()));
+                    settings.push(Self { key, origin, value, untyped: false, is_shared: false });
                 }
             }
         }
         Ok(settings)
     }
 
-    /// The servers of an `.mcp.json`, as if they were `[mcp.NAME]` tables. Other agents' keys are left out.
-    pub fn from_mcp_json(path: &Path) -> Result<Vec<Self>> {
-        let Some(source) = read(path)?.filter(|source| !source.trim().is_empty()) else {
-            return Ok(Vec::new());
-        };
-        let origin = path.display().to_string();
-        let file: Json = serde_json::from_str(text::without_bom(&source))
-            .with_context(|| format!("{origin} is not valid JSON"))?;
-        let servers =
-            file["mcpServers"].as_object().with_context(|| format!("{origin} has no `mcpServers` object"))?;
-        let string = |json: &Json| json.as_str().map_or_else(|| json.to_string(), String::from);
-        let mut settings = Vec::new();
-        for (name, server) in servers.iter().filter(|(_, server)| server["disabled"] != true) {
-            let mut add = |field: &[&str], value: Value| {
-                let key = ["mcp", name].iter().chain(field).map(|part| part.to_string()).collect();
-                settings.push(Self { key, origin: origin.clone(), value, untyped: false });
-            };
-            for field in ["type", "command", "args", "env", "url", "headers"] {
-                match &server[field] {
-                    Json::Null => {}
-                    Json::Array(items) => add(&[field], items.iter().map(string).collect()),
-                    Json::Object(pairs) => {
-                        pairs.iter().for_each(|(key, value)| add(&[field, key], string(value).into()))
-                    }
-                    value => add(&[field], string(value).into()),
-                }
-            }
-        }
-        Ok(settings)
+    pub(super) fn shared(key: Vec<String>, origin: String, value: Value) -> Self {
+        Self { key, origin, value, untyped: false, is_shared: true }
     }
 
     /// The name and the lower-case field, if this belongs to an MCP server.
@@ -145,7 +157,8 @@ impl Setting {
     pub fn positive(&self) -> Result<usize> {
         let number = match self.value.as_str() {
             Some(text) if self.untyped => text.trim().parse().ok(),
-            _ => self.value.as_integer(),
+            Some(_) => bail!("must be a whole number above zero, without quotes"),
+            None => self.value.as_integer(),
         };
         let number = number.and_then(|n| u32::try_from(n).ok()).filter(|&n| n > 0);
         Ok(number.context("must be a whole number above zero")? as usize)

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::{Dirs, Setting, dirs};
+use super::{Dirs, Setting, dirs, mcp_json};
 use crate::text;
 
 /// What a project may set untrusted, since it cannot hurt.
@@ -22,7 +22,7 @@ impl ProjectSettings {
     pub fn load(root: &Path, dirs: &Dirs) -> Result<Self> {
         let (settings, mut warnings) = (Setting::from_file(&root.join(".og/config.toml"))?, Vec::new());
         // That file is not og's alone, so a fault in it must not stop og.
-        let servers = Setting::from_mcp_json(&root.join(".mcp.json"))
+        let servers = mcp_json::settings(&root.join(".mcp.json"), &mut warnings)
             .inspect_err(|why| warnings.push(format!("{why:#}")));
         let is_harmless = |setting: &Setting| HARMLESS.contains(&setting.name().to_lowercase().as_str());
         let (harmless, dangerous) =
@@ -32,7 +32,11 @@ impl ProjectSettings {
 
     /// Each dangerous setting as `key = value`, in order.
     pub fn describe(&self) -> Vec<String> {
-        let mut lines: Vec<_> = self.dangerous.iter().map(Setting::to_string).collect();
+        // Turning a server off and on again changes nothing that the user has agreed to.
+        let is_switch =
+            |setting: &Setting| setting.is_shared && setting.key.len() == 3 && setting.key[2] == "enabled";
+        let mut lines: Vec<_> =
+            self.dangerous.iter().filter(|setting| !is_switch(setting)).map(Setting::to_string).collect();
         lines.sort();
         lines
     }

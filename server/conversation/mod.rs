@@ -28,7 +28,7 @@ use anyhow::Result;
 use self::approvals::Approvals;
 pub use self::changes::StateChange;
 pub use self::hunks::Placement;
-pub use self::ledger::{ChangeState, Entry, RevertPlan, UndoPlan, WATCHED_CHANGES};
+pub use self::ledger::{ChangeState, Entry, RedoPlan, RevertPlan, UndoPlan, WATCHED_CHANGES};
 use self::log::Log;
 pub use self::log::LogSync;
 use self::record::LoggedSettings;
@@ -41,7 +41,7 @@ use crate::protocol::{
     ApprovalId, ConversationId, ConversationStatus, ConversationView, Decision, Ending, Event, NoticeKind,
     Settings, TurnId,
 };
-use crate::text;
+use crate::text::{self, keys};
 use crate::workspace::RelPath;
 
 const CANCELLED: &str = "The user cancelled the request above. Do not go on with it unless they ask again.";
@@ -76,7 +76,7 @@ impl Conversation {
 
     /// Opens a saved conversation, and ends the turn that it was killed in. This reads the whole log.
     pub fn resume(store: &Store, id: ConversationId, settings: Settings) -> Result<Self> {
-        let (log, loaded) = store.resume(&id)?;
+        let (log, loaded, moved_from) = store.resume(&id)?;
         let mut conversation = Self::with_state(log, id, loaded.state, settings);
         if let Some(first) = loaded.damaged_lines.first() {
             let lines = text::count(loaded.damaged_lines.len(), "damaged line");
@@ -90,9 +90,31 @@ impl Conversation {
             let error = Some("og was stopped during this turn.".into());
             conversation.record_fact(Record::TurnEnded { reason: Ending::Failed, error });
         }
+        if let Some(old) = moved_from {
+            let here = store.project();
+            conversation.notify(
+                NoticeKind::Info,
+                format!("This conversation's folder, {old}, is gone. It goes on in {here}."),
+            );
+            conversation.tell_model(format!("The project has moved from {old} to {here}."));
+        }
+        conversation.keep_picked_model();
         conversation.offer_staged();
         conversation.place_all();
         Ok(conversation)
+    }
+
+    /// Goes on with the model that the user picked for it, unless they have picked another now.
+    pub fn keep_picked_model(&mut self) {
+        if self.settings.overrides.model.is_none()
+            && let Some(model) = self.state.settings.model.clone()
+        {
+            self.emit(Event::notice(
+                NoticeKind::Info,
+                format!("Going on with {model}, which you picked for this conversation."),
+            ));
+            self.settings.overrides.model = Some(model);
+        }
     }
 
     fn with_state(log: Log, id: ConversationId, state: State, settings: Settings) -> Self {
@@ -130,7 +152,8 @@ impl Conversation {
 
     pub fn view(&self, with_transcript: bool) -> ConversationView {
         let transcript = if with_transcript { self.state.history.replay() } else { Vec::new() };
-        ConversationView { id: self.id.clone(), transcript, status: self.status() }
+        let model = self.settings.overrides.model.clone();
+        ConversationView { id: self.id.clone(), transcript, status: self.status(), model }
     }
 
     pub fn status(&self) -> ConversationStatus {
@@ -138,6 +161,7 @@ impl Conversation {
             approvals: self.approvals.open(),
             is_running: self.state.open_turn.is_some(),
             can_undo: self.state.ledger.can_undo(),
+            can_redo: self.state.ledger.can_redo(),
         }
     }
 
@@ -150,7 +174,11 @@ impl Conversation {
             header.title = text::one_line(&words, 100);
         }
         self.record(Record::Queued { message: Message::User(prompt), is_reason: false })?;
+        let has_key = keys::has_key(&words);
         self.emit(Event::notice(NoticeKind::Prompt, words));
+        if has_key {
+            self.notify(NoticeKind::Warning, "The private key in that message is withheld from the model.");
+        }
         if !self.approvals.questions.is_empty() {
             self.emit(Event::notice(
                 NoticeKind::Info,

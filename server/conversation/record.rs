@@ -155,4 +155,10 @@ pub enum Record {
         path: RelPath,
         hunks: Vec<AppliedHunkId>,
     },
+    /// A redo reversed these edits of an undo or a revert, and had to leave those others.
+    Reapplied {
+        reversed: Vec<ChangeId>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        left: Vec<ChangeId>,
+    },
 }

@@ -152,6 +152,7 @@ impl State {
             }
             Record::Undone { turn } => self.ledger.mark_undone(turn),
             Record::Reverted { turn, path, hunks } => self.ledger.mark_reverted(turn, &path, hunks),
+            Record::Reapplied { reversed, left } => self.ledger.mark_reapplied(&reversed, &left),
         }
     }
 

@@ -1,16 +1,20 @@
 //! The folder of saved conversations, as one project sees it. Reading it blocks, so only jobs do.
 
 use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::log::{self, Loaded, Log};
 use super::record::{Header, VERSION};
 use super::state::State;
 use crate::blobs::BlobStore;
+use crate::config::dirs;
 use crate::protocol::{ConversationId, ConversationSummary};
 use crate::text;
 
@@ -19,18 +23,38 @@ pub struct Store {
     project: String,
 }
 
+/// Beside the log, whose first line cannot be changed.
+#[derive(Serialize, Deserialize)]
+struct Moved {
+    version: u32,
+    project: String,
+}
+
 impl Store {
     pub fn new(folder: &Path, project: &Path) -> Self {
         Self { folder: folder.to_owned(), project: project.to_string_lossy().into_owned() }
+    }
+
+    pub(super) fn project(&self) -> &str {
+        &self.project
     }
 
     pub(super) fn create(&self, id: &ConversationId) -> Log {
         Log::new(self.path(id), self.header(String::new()))
     }
 
-    pub(super) fn resume(&self, id: &ConversationId) -> Result<(Log, Loaded)> {
-        let title = self.check(id)?;
-        Log::resume(self.path(id), self.header(title))
+    /// A conversation whose folder is gone becomes this project's. This then gives that folder too.
+    pub(super) fn resume(&self, id: &ConversationId) -> Result<(Log, Loaded, Option<String>)> {
+        let old = self.check(id)?;
+        let title = old.as_ref().map(|header| text::one_line(&header.title, 100)).unwrap_or_default();
+        let (log, loaded) = Log::resume(self.path(id), self.header(title))?;
+        let moved_from = old.filter(|header| !self.owns(header)).map(|header| header.project);
+        if moved_from.is_some() {
+            let moved = json!(Moved { version: 1, project: self.project.clone() });
+            dirs::write_private(&self.moved_file(id), moved.to_string().as_bytes())
+                .context("cannot note the conversation's new folder")?;
+        }
+        Ok((log, loaded, moved_from))
     }
 
     /// The state of a saved conversation, which another og may have open.
@@ -42,6 +66,24 @@ impl Store {
 
     /// The project's conversations, the one used last first. Files are read only as needed.
     pub fn list(&self) -> impl Iterator<Item = ConversationSummary> {
+        self.all().filter(|(_, header, _)| self.owns(header)).map(
+            |(id, Header { created, title, .. }, modified)| ConversationSummary {
+                id,
+                title,
+                created,
+                updated: timestamp(modified),
+            },
+        )
+    }
+
+    /// The latest conversation whose project's folder is gone, and that folder.
+    pub fn last_without_folder(&self) -> Option<(ConversationId, String)> {
+        let (id, header, _) =
+            self.all().find(|(_, header, _)| !self.owns(header) && self.may_adopt(header))?;
+        Some((id, header.project))
+    }
+
+    fn all(&self) -> impl Iterator<Item = (ConversationId, Header, SystemTime)> {
         let mut logs = Vec::new();
         for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
             if let Some(id) = entry.file_name().to_str().and_then(|name| name.strip_suffix(".jsonl"))
@@ -53,11 +95,8 @@ impl Store {
         }
         logs.sort();
         logs.into_iter().rev().filter_map(|(modified, id)| {
-            let Header { version, project, created, title, .. } = log::header(&self.path(&id))?;
-            if version > 0 && project != self.project {
-                return None;
-            }
-            Some(ConversationSummary { id, title, created, updated: timestamp(modified) })
+            let header = self.saved_header(&id)?;
+            Some((id, header, modified))
         })
     }
 
@@ -66,24 +105,52 @@ impl Store {
         Some(self.list().find(|summary| !summary.is_from_go_og())?.id)
     }
 
-    /// Fails unless this og can open the conversation here. Gives its title.
-    fn check(&self, id: &ConversationId) -> Result<String> {
+    /// Fails unless this og can open the conversation here.
+    fn check(&self, id: &ConversationId) -> Result<Option<Header>> {
         let path = self.path(id);
         ensure!(
             !id.as_str().contains(['/', '\\']) && path.is_file(),
             "there is no conversation {id}. `og sessions` lists this project's."
         );
-        let Some(header) = log::header(&path) else { return Ok(String::new()) };
+        let Some(header) = self.saved_header(id) else { return Ok(None) };
         ensure!(
             header.version <= VERSION,
             "conversation {id} was saved by a newer og. Upgrade og to open it."
         );
         ensure!(
-            header.version == 0 || header.project == self.project,
+            self.owns(&header) || self.may_adopt(&header),
             "conversation {id} belongs to {}. Resume it there.",
             header.project
         );
-        Ok(text::one_line(&header.title, 100))
+        Ok(Some(header))
+    }
+
+    /// The Go og's conversations name no project, and so belong to each.
+    fn owns(&self, header: &Header) -> bool {
+        header.version == 0 || header.project == self.project
+    }
+
+    /// Whether the conversation's folder is gone, or has become a link to this project.
+    fn may_adopt(&self, header: &Header) -> bool {
+        match fs::canonicalize(&header.project) {
+            Ok(real) => real == Path::new(&self.project),
+            Err(error) => error.kind() == io::ErrorKind::NotFound,
+        }
+    }
+
+    /// With the folder that the conversation has now.
+    fn saved_header(&self, id: &ConversationId) -> Option<Header> {
+        let mut header = log::header(&self.path(id))?;
+        if let Ok(bytes) = fs::read(self.moved_file(id))
+            && let Ok(Moved { project, .. }) = serde_json::from_slice(&bytes)
+        {
+            header.project = project;
+        }
+        Some(header)
+    }
+
+    fn moved_file(&self, id: &ConversationId) -> PathBuf {
+        self.folder.join(format!("{id}.moved"))
     }
 
     fn header(&self, title: String) -> Header {

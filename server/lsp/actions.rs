@@ -260,6 +260,9 @@ impl Menu<'_> {
             self.add("Pick a model", "og.model", json!([null, self.params.text_document.uri]));
             self.add("Resume a conversation", "og.resume", json!([null, self.params.text_document.uri]));
             self.add("New conversation", "og.new", uri.clone());
+            if status.as_ref().is_some_and(|status| status.can_redo) {
+                self.add("Redo what was undone", "og.redo", uri.clone());
+            }
             if status.is_some_and(|status| status.can_undo) {
                 self.add("Undo the last turn", "og.undo", uri.clone());
                 self.add("Review the applied changes", "og.changes", uri);

@@ -30,6 +30,7 @@ pub fn register_extensions(mut builder: Builder) -> Builder {
     builder = register(builder, "og/decide", og_requests::decide);
     builder = register(builder, "og/cancel", og_requests::cancel);
     builder = register(builder, "og/undo", og_requests::undo);
+    builder = register(builder, "og/redo", og_requests::redo);
     builder = register(builder, "og/revert", og_requests::revert);
     builder = register(builder, "og/check", og_requests::check);
     builder = register(builder, "og/session", og_requests::session);

@@ -15,7 +15,7 @@ use super::{pickers, position};
 use crate::protocol::{Attachment, ConversationId, Decision, PromptInput, Request, Verdict};
 use crate::workspace::real_path;
 
-pub const COMMANDS: [&str; 13] = [
+pub const COMMANDS: [&str; 14] = [
     "og.ask",
     "og.send",
     "og.chat",
@@ -23,6 +23,7 @@ pub const COMMANDS: [&str; 13] = [
     "og.rejectAll",
     "og.cancel",
     "og.undo",
+    "og.redo",
     "og.check",
     "og.changes",
     "og.new",
@@ -45,7 +46,8 @@ pub async fn execute(folders: &Folders, command: &str, arguments: &[Value]) -> R
         ("og.acceptAll", _) => decide_all(folder_at(0)?.as_ref(), Verdict::Accept, None).await?,
         ("og.rejectAll", reason) => decide_all(folder_at(1)?.as_ref(), Verdict::Reject, reason).await?,
         ("og.cancel", _) => request(folder_at(0)?.as_ref(), Request::Cancel).await?,
-        ("og.undo", _) => request(folder_at(0)?.as_ref(), Request::Undo).await?,
+        ("og.undo", _) => request(folder_at(0)?.as_ref(), |id| Request::Undo(id, None)).await?,
+        ("og.redo", _) => request(folder_at(0)?.as_ref(), Request::Redo).await?,
         ("og.check", _) => request(folder_at(0)?.as_ref(), Request::Check).await?,
         ("og.changes", _) => {
             let folder = folder_at(0)?;

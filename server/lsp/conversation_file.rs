@@ -26,6 +26,8 @@ const ECHO_LIMIT: Duration = Duration::from_secs(2);
 /// How long after a keystroke's echo og's own may still follow.
 const ECHO_GRACE: Duration = Duration::from_millis(250);
 
+const HEADING_CONTEXT_BYTES: usize = 200;
+
 pub struct ConversationFile {
     pub path: PathBuf,
     client: Arc<Client>,
@@ -45,6 +47,46 @@ struct State {
     /// A message that has been sent, and is yet to be cleared from the file.
     sent: String,
     is_shown: bool,
+    /// Where og's last two edits left the heading of the message, the newer first.
+    headings: Headings,
+}
+
+/// A message may quote a heading, so the last one in the text need not be its own.
+#[derive(Clone, Default)]
+struct Headings(Vec<Heading>);
+
+#[derive(Clone)]
+struct Heading {
+    at: usize,
+    /// The text just above it.
+    above: String,
+}
+
+impl Headings {
+    /// Where the heading of the message starts.
+    fn find(&self, text: &str) -> Option<usize> {
+        let is_there = |heading: &&Heading| {
+            text.split_at_checked(heading.at).is_some_and(|(head, rest)| {
+                head.ends_with(&heading.above) && rest.lines().next() == Some(YOU)
+            })
+        };
+        self.0.iter().find(is_there).map(|heading| heading.at).or_else(|| last_heading(text))
+    }
+
+    /// Notes where the heading will be once `added` has gone into `text`. Gives the text above it then.
+    fn expect(&mut self, text: &str, added: &str) -> String {
+        let old = self.find(text);
+        let head = &text[..old.unwrap_or(text.len())];
+        let head = match head.strip_suffix(GAP) {
+            _ if added.is_empty() && old.is_some() => head.to_owned(),
+            Some(transcript) if old.is_some() => [transcript, added, GAP].concat(),
+            _ => [head, added, GAP].concat(),
+        };
+        let heading =
+            |head: &str| Heading { at: head.len(), above: tail(head, HEADING_CONTEXT_BYTES).to_owned() };
+        self.0 = [heading(&head)].into_iter().chain(old.map(|old| heading(&text[..old]))).collect();
+        head
+    }
 }
 
 impl ConversationFile {
@@ -83,19 +125,19 @@ impl ConversationFile {
     /// The line of the last heading.
     pub fn unsent_line(&self) -> Option<usize> {
         let text = self.text();
-        last_heading(&text).map(|at| text[..at].matches('\n').count())
+        self.heading(&text).map(|at| text[..at].matches('\n').count())
     }
 
     pub fn unsent(&self) -> String {
         let text = self.text();
-        let typed = last_heading(&text).map_or("", |at| &text[at + YOU.len()..]).trim();
+        let typed = self.heading(&text).map_or("", |at| &text[at + YOU.len()..]).trim();
         typed.strip_prefix(&self.state.lock().sent).unwrap_or(typed).trim().to_owned()
     }
 
     /// Takes a message that has been sent out of the file. Whatever was typed after it stays.
     pub fn clear_unsent(&self, message: &str) {
         let text = self.text();
-        let typed = last_heading(&text).map_or("", |at| text[at + YOU.len()..].trim());
+        let typed = self.heading(&text).map_or("", |at| text[at + YOU.len()..].trim());
         let mut state = self.state.lock();
         let start = if typed.starts_with(&state.sent) { state.sent.len() } else { 0 };
         if let Some(offset) = typed[start..].find(message) {
@@ -155,6 +197,10 @@ impl ConversationFile {
         }
     }
 
+    fn heading(&self, text: &str) -> Option<usize> {
+        self.state.lock().headings.find(text)
+    }
+
     async fn flush(&self) {
         let (added, sent) = {
             let state = self.state.lock();
@@ -175,8 +221,12 @@ impl ConversationFile {
     }
 
     fn write_file(&self, added: &str, sent: &str) -> bool {
-        let State { closed_text: text, is_shown, .. } = &mut *self.state.lock();
-        *text = Splice::apply_all(text, &splices(text, added, sent));
+        let State { closed_text: text, is_shown, headings, .. } = &mut *self.state.lock();
+        let splices = splices(text, headings.find(text), added, sent);
+        if *is_shown {
+            headings.expect(text, added);
+        }
+        *text = Splice::apply_all(text, &splices);
         // Until og has been asked to show it, the editor may hold it from before a restart.
         if *is_shown && let Err(error) = dirs::write_private(&self.path, text.as_bytes()) {
             log::warn!("cannot write {}: {error}", self.path.display());
@@ -190,20 +240,19 @@ impl ConversationFile {
     /// Gives false if a keystroke overtook the edit, and it should be sent again.
     async fn edit_buffer(&self, before: Document, added: &str, sent: &str) -> bool {
         let old = before.text.to_string();
-        let splices = splices(&old, added, sent);
+        let old_heading = self.heading(&old);
+        let splices = splices(&old, old_heading, added, sent);
         if splices.is_empty() {
             return true;
         }
-        let expected = Splice::apply_all(&old, &splices);
-        let expected_head = &expected[..last_heading(&expected).unwrap_or(0)];
+        let expected_head = self.state.lock().headings.expect(&old, added);
         let has_landed = |now: &Document| {
             let text = now.text.to_string();
-            let (head, message) = text.split_at(last_heading(&text).unwrap_or(0));
+            let (head, message) = text.split_at(self.heading(&text).unwrap_or(0));
             if added.is_empty() {
                 !message.contains(sent)
             } else {
-                head.len() > last_heading(&old).unwrap_or(0)
-                    && head.ends_with(tail(expected_head, added.len()))
+                head.len() > old_heading.unwrap_or(0) && head.ends_with(tail(&expected_head, added.len()))
             }
         };
         let Some(uri) = self.client.documents.uri(&self.path) else { return true };
@@ -220,10 +269,10 @@ impl ConversationFile {
 
 /// The end of `head`: its last `added` bytes and the gap after them.
 fn tail(head: &str, added: usize) -> &str {
-    head.get(head.len().saturating_sub(added + GAP.len())..).unwrap_or(head)
+    &head[head.floor_char_boundary(head.len().saturating_sub(added + GAP.len()))..]
 }
 
-/// Where the heading of the message starts. An answered prompt's heading does not count.
+/// For when the user has edited above it, or og has restarted. An answered prompt's heading does not count.
 fn last_heading(text: &str) -> Option<usize> {
     let mut start = text.len();
     for line in text.split_inclusive('\n').rev() {
@@ -237,9 +286,9 @@ fn last_heading(text: &str) -> Option<usize> {
     None
 }
 
-fn splices(text: &str, added: &str, sent: &str) -> Vec<Splice> {
+fn splices(text: &str, heading: Option<usize>, added: &str, sent: &str) -> Vec<Splice> {
     let insert = |at: usize, text: String| Splice { range: at..at, text };
-    let Some(heading) = last_heading(text) else {
+    let Some(heading) = heading else {
         return vec![insert(text.len(), format!("{added}{GAP}{YOU}\n\n"))];
     };
     let mut splices = Vec::new();

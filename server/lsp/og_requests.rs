@@ -62,7 +62,13 @@ pub async fn cancel(folders: Arc<Folders>, params: TargetParams) -> Result<()> {
 pub async fn undo(folders: Arc<Folders>, params: TargetParams) -> Result<()> {
     let folder = params.folder(&folders)?;
     let entered = folder.enter(params.target()).await?;
-    folder.project.undo(&entered.id).await
+    folder.project.undo(&entered.id, None).await
+}
+
+pub async fn redo(folders: Arc<Folders>, params: TargetParams) -> Result<()> {
+    let folder = params.folder(&folders)?;
+    let entered = folder.enter(params.target()).await?;
+    folder.project.redo(&entered.id).await
 }
 
 pub async fn revert(folders: Arc<Folders>, params: RevertParams) -> Result<()> {

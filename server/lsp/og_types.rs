@@ -174,6 +174,7 @@ mod tests {
             "og/decide": request!(DecideParams => ()),
             "og/cancel": request!(TargetParams => ()),
             "og/undo": request!(TargetParams => ()),
+            "og/redo": request!(TargetParams => ()),
             "og/revert": request!(RevertParams => ()),
             "og/check": request!(TargetParams => ()),
             "og/session": request!(TargetParams => SessionResult),

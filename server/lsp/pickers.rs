@@ -9,7 +9,7 @@ use tower_lsp::lsp_types::{
 
 use super::folder::Folder;
 use super::position;
-use crate::protocol::{Request, SettingChange, ToolSupport};
+use crate::protocol::{self, Request, SettingChange, ToolSupport};
 use crate::text;
 
 const MAX_CONVERSATIONS: usize = 20;
@@ -92,7 +92,10 @@ pub async fn complete(folder: &Folder, at: Position) -> Option<CompletionList> {
             label: path.to_string(),
             kind: Some(CompletionItemKind::FILE),
             sort_text: Some(format!("{rank:03}")),
-            text_edit: Some(CompletionTextEdit::Edit(TextEdit { range, new_text: path.to_string() })),
+            text_edit: Some(CompletionTextEdit::Edit(TextEdit {
+                range,
+                new_text: protocol::mention(&path)[1..].to_owned(),
+            })),
             ..CompletionItem::default()
         });
     }

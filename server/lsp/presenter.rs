@@ -56,6 +56,9 @@ impl Presenter {
 
     fn switch_to(&mut self, view: ConversationView) {
         let folder = &self.folder;
+        if let Some(model) = view.model {
+            folder.overrides.lock().model.get_or_insert(model);
+        }
         let previous = {
             let mut screen = folder.screen.lock();
             screen.approvals = view.status.approvals.into_iter().map(Arc::new).collect();

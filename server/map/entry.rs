@@ -6,7 +6,7 @@ use super::language::Language;
 use super::role::Role;
 use super::tags::{self, Definition};
 use super::words::{self, Bag};
-use crate::text;
+use crate::text::{self, keys};
 use crate::workspace::{FileStamp, RelPath};
 
 /// How much of a file is read for its words.
@@ -48,6 +48,7 @@ impl Entry {
     /// Only a project's own source is parsed. Tests are often most of its bytes, and their words
     /// are enough to find them.
     pub fn read(path: RelPath, content: &str) -> Self {
+        let content = &*keys::withhold(content);
         let mut entry = Self::unread(path);
         entry.role = entry.role.refine(content);
         entry.words =

@@ -22,6 +22,7 @@ pub use self::index::{Index, Overlay};
 use self::language::Language;
 pub use self::render::Map;
 pub use self::tags::Definition;
+use crate::text::keys;
 use crate::workspace::RelPath;
 
 impl Index {
@@ -40,9 +41,12 @@ impl Index {
             }
             return map;
         };
-        let read = |path: &RelPath| match overlay.texts.get(path) {
-            Some(text) => text.clone(),
-            None => Some(Arc::from(self.workspace.disk.read(path).ok()??.0)),
+        let read = |path: &RelPath| {
+            let text = match overlay.texts.get(path) {
+                Some(text) => text.clone()?,
+                None => self.workspace.disk.read(path).ok()??.0.into(),
+            };
+            if self.workspace.is_secret(path, &text) { None } else { Some(Arc::from(keys::withhold(&text))) }
         };
         focus::focus(
             &entries,

@@ -6,7 +6,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use reqwest::Url;
 use rmcp::model::{
     CallToolRequestParams, ClientCapabilities, ClientConfig, ClientRequest, Implementation, ProtocolVersion,
@@ -101,7 +101,9 @@ impl Connection {
             (Some(program), None) => {
                 let mut command = child::command(config.dirs.expand(program))?;
                 config.key_variables().into_iter().for_each(|name| _ = command.env_remove(name));
-                command.args(&spec.args).envs(&spec.env).current_dir(&config.root);
+                let folder = config.root.join(spec.cwd.as_deref().unwrap_or_default());
+                ensure!(folder.is_dir(), "its `cwd`, {}, is not a folder", folder.display());
+                command.args(&spec.args).envs(&spec.env).current_dir(folder);
                 command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
                 let mut child = Child::spawn(command).context("it cannot be started")?;
                 let (stdout, stdin) =
@@ -164,9 +166,26 @@ impl Connection {
             CallToolRequestParams::new(tool.to_owned()).with_arguments(serde_json::from_value(arguments)?);
         let result = json!(self.service.call_tool(call).await.map_err(explain)?);
         let mut parts: Vec<_> = result["content"].as_array().into_iter().flatten().map(render).collect();
-        parts.extend(result.get("structuredContent").filter(|_| parts.is_empty()).map(Value::to_string));
+        if let Some(data) = result.get("structuredContent")
+            && !is_repeated(data, &parts)
+        {
+            parts.push(data.to_string());
+        }
         if result["isError"] == true { Err(anyhow!(parts.join("\n"))) } else { Ok(parts.join("\n")) }
     }
+}
+
+/// Servers should send their data as text too, but some send only a summary there.
+fn is_repeated(data: &Value, texts: &[String]) -> bool {
+    let parsed = |text: &String| serde_json::from_str(text).unwrap_or_else(|_| Value::from(text.as_str()));
+    let parsed: Vec<Value> = texts.iter().map(parsed).collect();
+    // Data must be an object, so other values come wrapped in one with a single key.
+    let wrapped =
+        data.as_object().filter(|object| object.len() == 1).and_then(|object| object.values().next());
+    let is_in_texts = |value: &Value| {
+        parsed.contains(value) || value.as_array() == Some(&parsed) || texts.iter().any(|text| value == text)
+    };
+    data.is_null() || is_in_texts(data) || wrapped.is_some_and(is_in_texts)
 }
 
 fn render(block: &Value) -> String {

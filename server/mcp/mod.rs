@@ -156,9 +156,17 @@ impl Server {
         let _ = timeout_at(self.started + limit, self.connection()).await;
     }
 
+    pub fn is_starting(&self) -> bool {
+        matches!(*self.state.borrow(), State::Starting)
+    }
+
+    /// Waits until it is ready, or has failed.
+    pub async fn started(&self) {
+        self.connection().await.ok();
+    }
+
     pub fn problem(&self) -> Option<String> {
-        let is_late = matches!(*self.state.borrow(), State::Starting);
-        let late = is_late.then(|| "is slow to start, and joins when it is ready".to_owned());
+        let late = self.is_starting().then(|| "is slow to start, and joins when it is ready".to_owned());
         let what = self.failure().map(|why| format!("is down: {why}")).or(late)?;
         Some(format!("MCP server {} {what}.", self.name))
     }

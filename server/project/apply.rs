@@ -13,7 +13,7 @@ use crate::protocol::{ChangeId, ConversationId, FilePreview, HunkId, NoticeKind,
 use crate::review::{HunkOutcome, HunkPhase, HunkSet, WholeChange};
 use crate::workspace::RelPath;
 
-/// Jobs on different files run side by side. An undo or a revert runs alone.
+/// Jobs on different files run side by side. An undo, a redo or a revert runs alone.
 #[derive(Default)]
 pub(super) struct ApplyQueue {
     jobs: VecDeque<Job>,
@@ -39,8 +39,13 @@ struct Job {
 }
 
 enum Work {
-    Hunks { hunks: HunkSet, shows_edits: bool },
-    Undo,
+    Hunks {
+        hunks: HunkSet,
+        shows_edits: bool,
+    },
+    /// With the number of a batch, or else of the latest.
+    Undo(Option<usize>),
+    Redo,
     Revert(RevertPlan),
 }
 
@@ -53,8 +58,12 @@ impl ApplyQueue {
         }
     }
 
-    pub fn push_undo(&mut self, conversation: &ConversationId) {
-        self.push(conversation, Work::Undo, None);
+    pub fn push_undo(&mut self, conversation: &ConversationId, seq: Option<usize>) {
+        self.push(conversation, Work::Undo(seq), None);
+    }
+
+    pub fn push_redo(&mut self, conversation: &ConversationId) {
+        self.push(conversation, Work::Redo, None);
     }
 
     pub fn push_revert(&mut self, conversation: &ConversationId, plan: RevertPlan) {
@@ -72,6 +81,11 @@ impl ApplyQueue {
 
     pub fn paths(&self) -> impl Iterator<Item = &RelPath> {
         self.holders.keys()
+    }
+
+    /// Whether an undo, a redo or a revert is running or waiting.
+    pub fn has_undo_of(&self, conversation: &ConversationId) -> bool {
+        self.jobs.iter().any(|job| job.conversation == *conversation && job.paths.is_none())
     }
 
     pub fn is_undoing(&self, conversation: &ConversationId) -> bool {
@@ -160,8 +174,12 @@ impl Project {
             let writer = Writer::new(self.link.clone(), job, id.clone());
             let (hunks, shows_edits) = match work {
                 Work::Hunks { hunks, shows_edits } => (hunks, shows_edits),
-                Work::Undo => {
-                    self.start_undo(writer);
+                Work::Undo(seq) => {
+                    self.start_undo(writer, seq);
+                    continue;
+                }
+                Work::Redo => {
+                    self.start_redo(writer);
                     continue;
                 }
                 Work::Revert(plan) => {

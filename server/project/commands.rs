@@ -41,7 +41,7 @@ struct Holder {
 type OtherWriters = HashMap<RelPath, Writer>;
 
 enum Writer {
-    Og(OtherWrite),
+    Known(OtherWrite),
     /// The text that the editor says it saved.
     Editor(Arc<BufferSnapshot>),
 }
@@ -61,13 +61,16 @@ impl CommandLease {
 
     pub fn note_write(&mut self, path: &RelPath, write: OtherWrite) {
         if let Some(holder) = &mut self.holder {
-            holder.others.insert(path.clone(), Writer::Og(write));
+            holder.others.insert(path.clone(), Writer::Known(write));
         }
     }
 
-    pub fn note_save(&mut self, path: &RelPath, text: Arc<BufferSnapshot>) {
+    /// There is no `text` for a file that the editor has written without opening it.
+    pub fn note_save(&mut self, path: &RelPath, text: Option<Arc<BufferSnapshot>>) {
         if let Some(holder) = &mut self.holder {
-            holder.others.insert(path.clone(), Writer::Editor(text));
+            holder
+                .others
+                .insert(path.clone(), text.map_or(Writer::Known(OtherWrite::Unknown), Writer::Editor));
         }
     }
 }
@@ -83,7 +86,7 @@ impl Project {
         let Some(open) = self.conversations.get_mut(&id) else { return };
         open.jobs += 1;
         let others =
-            self.apply_queue.paths().map(|path| (path.clone(), Writer::Og(OtherWrite::Unknown))).collect();
+            self.apply_queue.paths().map(|path| (path.clone(), Writer::Known(OtherWrite::Unknown))).collect();
         lease.holder = Some(Holder { conversation: id.clone(), is_running: false, others });
         let backup = lease.backup.take();
         let services = Arc::clone(&self.services);
@@ -161,10 +164,8 @@ impl Project {
         };
         // An edit may have been applied while the job was looking.
         if let (Ok(recording), Some(holder)) = (&mut recording, holder) {
-            recording
-                .changes
-                .files
-                .retain(|edit| !matches!(holder.others.get(edit.path()), Some(Writer::Og(_))));
+            let is_others = |path: &RelPath| matches!(holder.others.get(path), Some(Writer::Known(_)));
+            recording.changes.files.retain(|edit| !is_others(edit.path()) && !is_others(edit.destination()));
         }
         add_to_ledger(&mut open.conversation, recording, &self.services);
         backup.finish();
@@ -193,7 +194,7 @@ fn other_writes(writers: OtherWriters, backup: &Backup) -> HashMap<RelPath, Othe
     let mut writes = HashMap::new();
     for (path, writer) in writers {
         let write = match writer {
-            Writer::Og(write) => write,
+            Writer::Known(write) => write,
             Writer::Editor(saved) => {
                 // News of a save from before the command can arrive during it.
                 let copy = backup.copy_of(&path).ok().flatten();
@@ -239,7 +240,7 @@ fn record(
     blobs: &BlobStore,
 ) -> Result<Recording> {
     let comparison = backup.compare(workspace, others, until)?;
-    let changes = ChangeSet::by_command(comparison.changes, blobs)?;
+    let changes = ChangeSet::by_command(comparison.edits, blobs)?;
     Ok(Recording {
         changes,
         too_large: comparison.too_large,

@@ -10,9 +10,10 @@ use super::diagnostics::DiagnosticBaseline;
 use super::jobs::respond;
 use super::placement::PlacementJob;
 use super::turns::RunningTurn;
+use super::undo::UndoQuestion;
 use super::{Continuation, Project, Responder};
 use crate::agent::{self, TurnMemory};
-use crate::conversation::{ChangeState, Conversation, Store};
+use crate::conversation::{ChangeState, Conversation, Store, UndoPlan};
 use crate::executor::Executor;
 use crate::protocol::{
     ApprovalId, ClientId, ConversationId, Decision, Envelope, Event, NoticeKind, Reply, Settings, Update,
@@ -44,6 +45,9 @@ pub(super) struct OpenConversation {
     pub diagnostic_baseline: DiagnosticBaseline,
     /// Where the answer to each open question goes.
     pub askers: HashMap<ApprovalId, agent::Reply<Option<Decision>>>,
+    pub undo_question: Option<UndoQuestion>,
+    /// What the user has said yes to. The undo asks again if its plan is another by then.
+    pub confirmed_undo: Option<UndoPlan>,
     /// How many jobs of other kinds must end before it is settled.
     pub jobs: usize,
     /// How often accepted hunks could not be applied.
@@ -94,6 +98,7 @@ impl Project {
             open.client = client;
             open.is_left = false;
             open.conversation.settings = settings;
+            open.conversation.keep_picked_model();
             return self.introduce(id.clone(), with_transcript, responder);
         }
         let services = self.services.clone();
@@ -132,6 +137,8 @@ impl Project {
             held: BTreeSet::new(),
             diagnostic_baseline: DiagnosticBaseline::default(),
             askers: HashMap::new(),
+            undo_question: None,
+            confirmed_undo: None,
             jobs: 1,
             failed_applies: 0,
             is_active: false,

@@ -1,6 +1,7 @@
 //! Tells the model of the errors that turn up in the files that it changed.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -10,8 +11,8 @@ use super::conversations::{Condition, OpenConversation};
 use super::jobs::respond;
 use crate::agent::Reply;
 use crate::protocol::{ConversationId, Diagnostic};
-use crate::text;
-use crate::workspace::RelPath;
+use crate::text::{self, keys};
+use crate::workspace::{RelPath, Workspace};
 
 /// How long after an edit the next step waits for a language server to speak.
 const REPORT_WAIT: Duration = Duration::from_millis(1500);
@@ -54,19 +55,20 @@ impl DiagnosticBaseline {
         self.0.retain(|_, file| file.edited >= turn_start);
     }
 
-    fn take_new_errors(&mut self, diagnostics: &Diagnostics) -> Vec<String> {
+    fn take_new_errors(&mut self, diagnostics: &Diagnostics, workspace: &Workspace) -> Vec<String> {
         let mut new_errors = Vec::new();
         for (path, file) in &mut self.0 {
             file.is_awaited = false;
             let mut known = std::mem::replace(&mut file.known, diagnostics.of(path).to_vec());
-            for error in &file.known {
+            // A message may quote the line that it is about.
+            for error in file.known.iter().filter(|_| !workspace.is_secret(path, "")) {
                 // Lines shift, so an error is known by its message.
                 match known.iter().position(|old| old.message == error.message) {
                     Some(index) => _ = known.swap_remove(index),
                     None => new_errors.push(format!(
                         "{path}:{}: {}",
                         error.line,
-                        text::one_line(&error.message, 400)
+                        text::one_line(&keys::withhold_long_runs(&error.message), 400)
                     )),
                 }
             }
@@ -98,16 +100,22 @@ impl Project {
         self.wake_at_diagnostics_deadline(id.clone());
         self.when(&id.clone(), Condition::DiagnosticsReported, move |project| {
             let Some(open) = project.conversations.get_mut(&id) else { return };
-            let mut errors = open.diagnostic_baseline.take_new_errors(&project.diagnostics);
-            if !errors.is_empty() {
-                let count = text::count(errors.len(), "new error");
-                errors.truncate(MAX_REPORTED);
-                open.conversation.tell_model(format!(
-                    "The editor reports {count} since your edits:\n{}",
-                    errors.join("\n")
-                ));
+            let mut errors =
+                open.diagnostic_baseline.take_new_errors(&project.diagnostics, &project.services.workspace);
+            if errors.is_empty() {
+                return respond(reply, ());
             }
-            respond(reply, ());
+            let count = text::count(errors.len(), "new error");
+            errors.truncate(MAX_REPORTED);
+            let workspace = Arc::clone(&project.services.workspace);
+            let withhold = move || Ok(workspace.withhold_secrets(&errors.join("\n")));
+            project.link.spawn_blocking(withhold, move |project, errors| {
+                if let (Ok(conversation), Ok(errors)) = (project.conversation(&id), errors) {
+                    conversation
+                        .tell_model(format!("The editor reports {count} since your edits:\n{errors}"));
+                }
+                respond(reply, ());
+            });
         });
     }
 

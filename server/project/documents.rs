@@ -94,9 +94,7 @@ impl Project {
                 self.drop_anchors(&path);
             }
             DocumentChange::Saved => {
-                if let Some(text) = documents.update(&path, Buffer::mark_saved) {
-                    self.command_lease.note_save(&path, text);
-                }
+                self.command_lease.note_save(&path, documents.update(&path, Buffer::mark_saved));
             }
         }
         self.look_again_at(path);

@@ -91,7 +91,8 @@ impl ProjectHandle {
         fn status(id: &ConversationId) -> ConversationStatus { Request::Status(id.clone()) => Status(status) }
         fn prompt(id: &ConversationId, input: PromptInput) -> () { Request::Prompt(id.clone(), input) => Done }
         fn decide(id: &ConversationId, decision: Decision) -> () { Request::Decide(id.clone(), decision) => Done }
-        fn undo(id: &ConversationId) -> () { Request::Undo(id.clone()) => Done }
+        fn undo(id: &ConversationId, seq: Option<usize>) -> () { Request::Undo(id.clone(), seq) => Done }
+        fn redo(id: &ConversationId) -> () { Request::Redo(id.clone()) => Done }
         fn revert(id: &ConversationId, batch: usize, hunks: Vec<AppliedHunkId>) -> () {
             Request::Revert { conversation: id.clone(), batch, hunks } => Done
         }

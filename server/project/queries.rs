@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::jobs::{blocking, respond};
@@ -17,6 +17,7 @@ use crate::prompts::{self, slash_commands::SlashCommands};
 use crate::protocol::{ConversationId, ProbeView, Query, Reply, SetupView};
 use crate::provider::{self, Model};
 use crate::services::Services;
+use crate::shell::Rules;
 use crate::tools::ExternalTools;
 use crate::workspace::{RelPath, Snapshot, complete_path};
 
@@ -63,7 +64,7 @@ async fn answer(
         Query::Conversations(most) => {
             blocking(move || Ok(Reply::Conversations(store(&config?).list().take(most).collect()))).await
         }
-        Query::LastConversation => blocking(move || Ok(Reply::Conversation(store(&config?).last()))).await,
+        Query::LastConversation => blocking(move || last_conversation(&store(&config?))).await,
         Query::UnfinishedReview => {
             blocking(move || Ok(Reply::Conversation(unfinished_review(&config?, &services)))).await
         }
@@ -86,12 +87,16 @@ async fn answer(
             Ok(Reply::Lines([plugins.describe(), plugins.problems()].concat()))
         }
         Query::ExternalTools => {
-            let external = ExternalTools::of(&config?, &services, &overrides).await;
+            let config = config?;
+            let mut external = ExternalTools::of(&config, &services, &overrides).await;
+            external.wait_for_slow_servers(&config, drop).await;
             Ok(Reply::Lines(external.tools.iter().map(|tool| tool.spec.name.clone()).collect()))
         }
         Query::CompletePath(typed) => {
-            blocking(move || Ok(Reply::Paths(complete_path(&typed, snapshot.files(&RelPath::default())))))
-                .await
+            blocking(move || {
+                Ok(Reply::Paths(complete_path(&typed, snapshot.list(&RelPath::default()).files)))
+            })
+            .await
         }
         Query::Text(given) => blocking(move || Ok(Reply::Text(text_of(&given, &snapshot)))).await,
         Query::Map { prompt, tokens, wait_seconds } => {
@@ -109,9 +114,22 @@ fn store(config: &Config) -> Store {
     Store::new(&config.session_dir, &config.root)
 }
 
+fn last_conversation(store: &Store) -> Result<Reply> {
+    let last = store.last();
+    if last.is_none()
+        && let Some((id, folder)) = store.last_without_folder()
+    {
+        bail!(
+            "this project has no saved conversation yet. If it used to be at {folder}, go on with `og --resume {id}`."
+        );
+    }
+    Ok(Reply::Conversation(last))
+}
+
 fn setup(config: &Config) -> SetupView {
     log::debug!("config: {}", config.redacted());
-    let warnings = [config.warnings.clone(), SlashCommands::find(config).warnings].concat();
+    let warnings =
+        [config.warnings.clone(), Rules::problems(config), SlashCommands::find(config).warnings].concat();
     SetupView { warnings, commands: prompts::list_slash_commands(config) }
 }
 

@@ -28,7 +28,8 @@ impl Project {
         let reply = match request {
             Request::Decide(id, decision) => self.decide(&id, decision).map(done),
             Request::Cancel(id) => self.cancel(&id).map(done),
-            Request::Undo(id) => self.undo(&id).map(done),
+            Request::Undo(id, seq) => self.undo(&id, seq).map(done),
+            Request::Redo(id) => self.redo(&id).map(done),
             Request::Check(id) => self.check(&id).map(done),
             Request::ShowChanges(id) => self.show_changes(&id, None).map(done),
             Request::Configure(id, change) => self.configure(&id, change).map(done),
@@ -86,7 +87,9 @@ impl Project {
     pub(super) fn prompt(&mut self, id: &ConversationId, prompt: Prompt) -> Result<()> {
         // The index catches up while the model and other programs are being reached.
         self.services.index.refresh();
-        self.conversation(id)?.queue_prompt(prompt)
+        let open = self.open_conversation(id)?;
+        open.drop_undo_question();
+        open.conversation.queue_prompt(prompt)
     }
 
     pub(super) fn check(&mut self, id: &ConversationId) -> Result<()> {
@@ -102,8 +105,9 @@ impl Project {
 
     pub(super) fn decide(&mut self, id: &ConversationId, decision: Decision) -> Result<()> {
         let open = self.open_conversation(id)?;
-        let accepted = open.conversation.decide(decision)?;
+        let accepted = open.conversation.decide(decision.clone())?;
         open.is_active = true;
+        self.take_undo_answer(id, &decision);
         self.apply_queue.push_hunks(id, accepted, false);
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::jobs::respond;
 use super::{Project, Responder};
@@ -29,7 +29,9 @@ impl Project {
             Err(error) => return respond(responder, Err(error)),
         };
         let done = match protocol::slash_command(&prompt.text) {
-            Some((name, "")) if name == "undo" => self.undo(&id),
+            Some((name, arguments)) if name == "undo" => {
+                batch_number(arguments).and_then(|seq| self.undo(&id, seq))
+            }
             Some((name, _)) if name == "skills" => self.list_skills(&id),
             Some((name, _)) if name == "compact" => self.compact(&id),
             Some((name, _)) if YIELDING_COMMANDS.iter().any(|(known, _)| *known == name) => {
@@ -81,9 +83,9 @@ impl Project {
                 "jobs" => project.jobs(&id, arguments),
                 "check" => project.check(&id),
                 "draft" => project.choose_drafts(&id),
-                "changes" => {
-                    numbers(arguments).and_then(|seq| project.show_changes(&id, seq.first().copied()))
-                }
+                "redo" if arguments.is_empty() => project.redo(&id),
+                "redo" => Err(anyhow!("/redo takes no argument. It brings back what was last undone.")),
+                "changes" => batch_number(arguments).and_then(|seq| project.show_changes(&id, seq)),
                 _ => match numbers(arguments) {
                     Ok(hunks) => {
                         return project.revert(
@@ -218,6 +220,11 @@ fn describe(batch: &BatchView) -> Vec<String> {
     }
     notices.push(summary + ". Each is kept, unless you revert it with /revert ID.");
     notices
+}
+
+fn batch_number(arguments: &str) -> Result<Option<usize>> {
+    let number = if arguments.is_empty() { None } else { Some(arguments.parse()) };
+    number.transpose().ok().context("give it the number of one batch, or nothing. /changes lists them.")
 }
 
 fn numbers<T: FromStr>(arguments: &str) -> Result<Vec<T>> {

@@ -58,6 +58,7 @@ impl Project {
     pub(super) fn start_turn(&mut self, id: &ConversationId, task: Task) -> Result<()> {
         let link = self.link.clone();
         let open = self.open_conversation(id)?;
+        open.drop_undo_question();
         let turn = open.conversation.start_turn()?;
         let cancel = CancellationToken::new();
         let is_answer = matches!(task, Task::Answer);

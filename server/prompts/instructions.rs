@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{entry, read, repository};
+use super::{entry, read, repository, warning};
 use crate::config::Config;
 use crate::text;
-use crate::workspace::real_path;
+use crate::workspace::{Workspace, real_path};
 
 pub const MAX_BYTES: usize = 32 << 10;
 const MAX_IMPORT_DEPTH: usize = 4;
+/// Only these are imported, so that a mention cannot pull in a file of settings.
+const PROSE: [&str; 6] = ["md", "markdown", "mdx", "mdc", "txt", "rst"];
 
 #[derive(Default)]
 pub struct Instructions {
@@ -32,49 +34,72 @@ pub fn file_in(folder: &Path) -> Option<PathBuf> {
 
 impl Instructions {
     /// The user's, then the project's from the repository's root down to the working directory.
-    pub fn for_conversation(config: &Config) -> Result<Self> {
-        let (mut found, top) = (Self::default(), repository(&config.root));
-        file_in(&config.dirs.config).iter().for_each(|file| found.load(file, None, 0));
+    pub fn for_conversation(config: &Config, workspace: &Workspace) -> Result<Self> {
+        let mut found = Self::default();
+        if let Some(file) = file_in(&config.dirs.config) {
+            found.load(&file, None, 0, config, workspace);
+        }
         if let Some(path) = config.instruction_file.as_ref().map(|path| config.root.join(path)) {
-            let content = read(&path, None)
+            let file = read(&path, None, config)
                 .with_context(|| format!("cannot read the `instruction_file` {}", path.display()))?;
             found.loaded.insert(real_path(&path));
-            found.files.push((path, content));
+            found.warnings.extend(file.warnings);
+            found.files.push((path, file.text));
         }
+        let top = repository(&config.root);
         let folders: Vec<_> = config.root.ancestors().take_while(|folder| folder.starts_with(top)).collect();
-        folders.into_iter().rev().filter_map(file_in).for_each(|file| found.load(&file, Some(top), 0));
+        for file in folders.into_iter().rev().filter_map(file_in) {
+            found.load(&file, Some(top), 0, config, workspace);
+        }
         Ok(found)
     }
 
-    pub fn of_file(path: &Path, root: &Path) -> Self {
+    pub fn of_file(path: &Path, config: &Config, workspace: &Workspace) -> Self {
         let mut found = Self::default();
-        found.load(path, Some(repository(root)), 0);
+        found.load(path, Some(repository(&config.root)), 0, config, workspace);
         found
     }
 
-    fn load(&mut self, path: &Path, fence: Option<&Path>, depth: usize) {
+    fn load(
+        &mut self,
+        path: &Path,
+        fence: Option<&Path>,
+        depth: usize,
+        config: &Config,
+        workspace: &Workspace,
+    ) {
         if !self.loaded.insert(real_path(path)) {
             return;
         }
-        let content = match read(path, fence) {
-            Ok(content) => content,
+        let file = match read(path, fence, config) {
+            Ok(file) => file,
             Err(why) => return self.warnings.push(format!("{} is skipped: {why:#}", path.display())),
         };
-        let (folder, at) = (path.parent().unwrap_or(path), self.files.len());
-        for import in imports(&content).map(|name| real_path(&folder.join(name))) {
-            // Only prose is imported, so a mention cannot pull in a file of secrets.
-            let is_prose = import.extension().is_some_and(|extension| {
-                ["md", "txt", "mdc", "rst"].iter().any(|prose| extension.eq_ignore_ascii_case(prose))
-            });
-            if depth < MAX_IMPORT_DEPTH
-                && is_prose
-                && import.is_file()
-                && import.starts_with(fence.unwrap_or(&real_path(folder)))
-            {
-                self.load(&import, fence, depth + 1);
-            }
+        self.warnings.extend(file.warnings);
+        let folder = path.parent().unwrap_or(path);
+        let at = self.files.len();
+        for (line, name) in imports(&file.text) {
+            let import = real_path(&folder.join(config.dirs.expand(name)));
+            let extension = import.extension().unwrap_or_default();
+            let is_prose = PROSE.iter().any(|prose| extension.eq_ignore_ascii_case(prose));
+            let why = match (is_prose, import.is_file()) {
+                // It is a person, a decorator or a package.
+                (false, false) => continue,
+                (false, true) => "only Markdown and text files are. The model can read it itself",
+                _ if fence.is_some_and(|fence| !import.starts_with(fence)) => "it is outside the project",
+                _ if workspace.relative(&import).is_some_and(|path| workspace.is_secret(&path, "")) => {
+                    "it holds secrets"
+                }
+                (true, false) => "there is no such file",
+                _ if depth >= MAX_IMPORT_DEPTH => "imports go only four files deep",
+                _ => {
+                    self.load(&import, fence, depth + 1, config, workspace);
+                    continue;
+                }
+            };
+            self.warnings.push(warning(path, line, &format!("@{name} is not imported: {why}.")));
         }
-        self.files.insert(at, (path.to_owned(), content));
+        self.files.insert(at, (path.to_owned(), file.text));
     }
 
     /// At most `budget` bytes of them. The nearest file has first claim, and any cut is shown.
@@ -104,11 +129,29 @@ impl Instructions {
     }
 }
 
-/// The `@` words outside code.
-fn imports(content: &str) -> impl Iterator<Item = &str> {
-    let prose =
-        content.split("```").step_by(2).flat_map(str::lines).flat_map(|line| line.split('`').step_by(2));
-    prose
-        .flat_map(str::split_whitespace)
-        .filter_map(|word| Some(word.strip_prefix('@')?.trim_end_matches(['.', ',', ';', ':', ')'])))
+/// The `@` names outside code, each with its line.
+fn imports(content: &str) -> Vec<(usize, &str)> {
+    let mut imports = Vec::new();
+    let mut is_in_code = false;
+    for (number, line) in (1..).zip(content.lines()) {
+        is_in_code ^= line.trim_start().starts_with("~~~") || line.matches("```").count() % 2 == 1;
+        if is_in_code {
+            continue;
+        }
+        for prose in line.split('`').step_by(2) {
+            for (at, _) in prose.match_indices('@') {
+                // In an address, it follows a letter.
+                if prose[..at].ends_with(char::is_alphanumeric) {
+                    continue;
+                }
+                let rest = &prose[at + 1..];
+                let name = match rest.strip_prefix('"') {
+                    Some(quoted) => quoted.split('"').next(),
+                    None => rest.split(|c: char| c.is_whitespace() || "])>\"'”’*|#,;".contains(c)).next(),
+                };
+                imports.push((number, name.unwrap_or_default().trim_end_matches(['.', ':', '!', '?', '_'])));
+            }
+        }
+    }
+    imports
 }

@@ -12,11 +12,12 @@ use anyhow::{Context, Result, ensure};
 
 use crate::config::Config;
 use crate::protocol::{SlashCommand, SlashCommandKind};
-use crate::text::{self, endings};
-use crate::workspace::{Disk, RelPath, real_path, repository_of};
+use crate::text::{self, endings, keys};
+use crate::workspace::{Disk, MAX_FILE_BYTES, RelPath, has_secret_name, real_path, repository_of};
 
 /// Built-in slash commands that give way to a user's own of the same name.
-pub const YIELDING_COMMANDS: [(&str, &str); 5] = [
+pub const YIELDING_COMMANDS: [(&str, &str); 6] = [
+    ("redo", "Bring back what was last undone or reverted"),
     ("check", "Run the proposal's checks again"),
     ("jobs", "List the background jobs, or `stop N`"),
     ("changes", "Show the hunks that were last applied"),
@@ -40,19 +41,43 @@ fn entry(folder: &Path, name: &str) -> Option<PathBuf> {
         .or_else(|| entries(folder).into_iter().find(is_it))
 }
 
-/// A file's text with LF endings. With a `fence`, a link may not lead out of that folder: a
-/// project could otherwise have any file of the user's sent to the model.
-fn read(path: &Path, fence: Option<&Path>) -> Result<String> {
+/// A file that the user or the project has written for og.
+struct Markdown {
+    /// With LF endings.
+    text: String,
+    /// For the user, each with the file and the line.
+    warnings: Vec<String>,
+}
+
+/// With a `fence`, a link may not lead out of that folder: a project could otherwise have any file
+/// of the user's sent to the model. The error is for the user.
+fn read(path: &Path, fence: Option<&Path>, config: &Config) -> Result<Markdown> {
     let real = real_path(path);
     ensure!(fence.is_none_or(|fence| real.starts_with(fence)), "it is a link that leaves the project");
+    ensure!(!has_secret_name(&real, config), "it is one of the secret files");
     let folder = fence.or(real.parent()).unwrap_or(&real);
     let name = RelPath::within(folder, &real).context("its name is not Unicode")?;
-    let (content, _) = Disk::open(folder)?.read(&name)?.context(if path.is_symlink() {
+    let disk = Disk::open(folder)?;
+    let metadata = disk.metadata(&name).context(if path.is_symlink() {
         "it is a link to nothing"
     } else {
         "it does not exist"
     })?;
-    Ok(endings::to_lf(text::without_bom(&content)).replace('\r', "\n"))
+    ensure!(metadata.is_file(), "it is not a regular file");
+    ensure!(metadata.len() <= MAX_FILE_BYTES, "it is over the {} MiB limit", MAX_FILE_BYTES >> 20);
+    let bytes = disk.bytes(&name, metadata.len())?;
+    let content = endings::to_lf(&text::decode(&bytes)).replace('\r', "\n");
+    ensure!(!content.contains('\0'), "it is not UTF-8 text. Save it as UTF-8");
+    let mut warnings = Vec::new();
+    if let Some(index) = content.lines().position(|line| line.contains(text::UNDECODABLE)) {
+        let why = "a character is not UTF-8, so the model cannot read it. Save the file as UTF-8.";
+        warnings.push(warning(path, index + 1, why));
+    }
+    Ok(Markdown { text: keys::withhold(&content).into_owned(), warnings })
+}
+
+fn warning(path: &Path, line: usize, why: &str) -> String {
+    format!("{}:{line}: {why}", path.display())
 }
 
 /// The root of the repository that holds `root`, or else `root`.
@@ -63,7 +88,7 @@ fn repository(root: &Path) -> &Path {
 /// The slash commands that work as a prompt, in any front end.
 pub fn list_slash_commands(config: &Config) -> Vec<SlashCommand> {
     let built_in = [
-        ("undo", "Take back the last turn's changes"),
+        ("undo", "Take back the last turn's changes, or batch N"),
         ("compact", "Shorten the conversation"),
         ("skills", "List the skills"),
     ];

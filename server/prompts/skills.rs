@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{entries, entry, front_matter, read, repository};
+use super::{entries, entry, front_matter, read, repository, warning};
 use crate::config::Config;
 use crate::text;
 use crate::workspace::real_path;
@@ -43,7 +43,7 @@ impl Skills {
             for folder in
                 FOLDERS.iter().flat_map(|name| entries(&base.join(name))).filter(|folder| !folder.is_file())
             {
-                match Skill::load(&folder, fence) {
+                match Skill::load(&folder, fence, config, &mut skills.warnings) {
                     Ok(skill) if skills.list.iter().any(|other| other.is_same_as(&skill)) => {}
                     Ok(skill) => skills.list.push(skill),
                     Err(why) => {
@@ -135,7 +135,12 @@ impl Skills {
 }
 
 impl Skill {
-    fn load(folder: &Path, fence: Option<&Path>) -> Result<Self> {
+    fn load(
+        folder: &Path,
+        fence: Option<&Path>,
+        config: &Config,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self> {
         anyhow::ensure!(
             fence.is_none_or(|fence| real_path(folder).starts_with(fence)),
             "it is a link that leaves the project"
@@ -145,8 +150,11 @@ impl Skill {
         } else {
             "it is a link to nothing"
         })?;
-        let content = read(&file, fence)?;
-        let (fields, body) = front_matter::split(&content);
+        let content = read(&file, fence, config)?;
+        let (mut fields, body) = front_matter::split(&content.text);
+        let is_manual = fields.flag("disable-model-invocation");
+        warnings.extend(content.warnings);
+        warnings.extend(fields.problems.iter().map(|(line, why)| warning(&file, *line, why)));
         let first_line =
             || body.lines().map(|line| line.trim_start_matches(['#', ' '])).find(|line| !line.is_empty());
         let description = fields.get("description").or_else(first_line).context("its SKILL.md is empty")?;
@@ -155,7 +163,7 @@ impl Skill {
             name: text::one_line(fields.get("name").unwrap_or(&folder_name), 64),
             description: text::one_line(&description.replace('\n', " "), MAX_DESCRIPTION_BYTES),
             tags: fields.list("tags"),
-            is_manual: fields.is_on("disable-model-invocation"),
+            is_manual,
             file,
         })
     }

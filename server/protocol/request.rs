@@ -30,7 +30,10 @@ pub enum Request {
     Prompt(ConversationId, PromptInput),
     Decide(ConversationId, Decision),
     Cancel(ConversationId),
-    Undo(ConversationId),
+    /// Takes back the batch with this `seq`, or else the latest. It may open an approval first.
+    Undo(ConversationId, Option<usize>),
+    /// Brings back what was last undone or reverted.
+    Redo(ConversationId),
     /// Takes back some hunks of the batch with this `seq`.
     Revert {
         conversation: ConversationId,
@@ -117,7 +120,7 @@ pub enum Update {
     Paused(ConversationId, ConversationStatus),
     /// These edits were applied because the user had said to accept all later ones.
     AppliedUnasked(ConversationId, Vec<FilePreview>),
-    /// `is_whole` is false if the undo failed, or had to leave anything.
+    /// `is_whole` is false if the undo or redo failed, or had to leave anything.
     UndoEnded {
         conversation: ConversationId,
         is_whole: bool,

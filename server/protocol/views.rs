@@ -14,6 +14,8 @@ pub struct ConversationView {
     /// The conversation so far, as the events that would show it.
     pub transcript: Vec<Event>,
     pub status: ConversationStatus,
+    /// The model that the user has picked over the config's.
+    pub model: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -22,6 +24,7 @@ pub struct ConversationStatus {
     pub approvals: Vec<Approval>,
     pub is_running: bool,
     pub can_undo: bool,
+    pub can_redo: bool,
 }
 
 impl ConversationStatus {

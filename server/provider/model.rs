@@ -12,7 +12,7 @@ use super::{Completion, CompletionRequest, Delta, Error, Kind, Show, choose, str
 use crate::config::{Config, Effort};
 use crate::plugin::PluginHost;
 use crate::protocol::{ToolSupport, is_same_model};
-use crate::text;
+use crate::text::{self, keys};
 
 const DEFAULT_WINDOW: usize = 128_000;
 /// Below this, the prompt must be compact.
@@ -129,7 +129,7 @@ impl Model {
         let origin = format!("{} {}", self.endpoint.label(), self.id) + &self.wire.path("");
         let wire_request = WireRequest {
             model: &self.id,
-            system: &request.prefix.system,
+            system: &keys::withhold(&request.prefix.system),
             tools: &request.prefix.tools,
             messages: repair::repair(request.history, &origin, !request.prefix.tools.is_empty()),
             window: self.window(),

@@ -1,9 +1,11 @@
 //! One pass that makes any history valid for any wire: roles alternate, no block is blank, and
-//! each call has one result under an id that is legal and unique.
+//! each call has one result under an id that is legal and unique. Whatever its source, no private
+//! key gets past it.
 
 use std::collections::{HashMap, HashSet};
 
 use crate::message::{Call, Content, Message, Part, Reply, Status, ToolResult};
+use crate::text::keys;
 
 const INTERRUPTED: &str =
     "Interrupted: this call has no recorded result and may have partly run. Check before you repeat it.";
@@ -57,6 +59,7 @@ struct Repair<'a> {
 
 impl Repair<'_> {
     fn user(&mut self, text: &str) {
+        let text = &*keys::withhold(text);
         match self.messages.last_mut() {
             _ if text.trim().is_empty() => {}
             Some(WireMessage::User(last)) => last.extend(["\n\n", text]),
@@ -66,7 +69,7 @@ impl Repair<'_> {
 
     /// A note rides on the last result if there is one, so that it does not pass for a new task.
     fn note(&mut self, text: &str) {
-        let note = format!("[og: {text}]");
+        let note = format!("[og: {}]", keys::withhold(text));
         match self.messages.last_mut() {
             Some(WireMessage::Assistant { answers, .. }) if !answers.is_empty() => {
                 answers.iter_mut().next_back().into_iter().for_each(|last| last.text.extend(["\n\n", &note]));
@@ -141,7 +144,7 @@ impl Repair<'_> {
             Some(result) if result.text.trim().is_empty() => {
                 ("(no output)".to_owned(), result.status != Status::Ok)
             }
-            Some(result) => (result.text.clone(), result.status != Status::Ok),
+            Some(result) => (keys::withhold(&result.text).into_owned(), result.status != Status::Ok),
         }
     }
 }

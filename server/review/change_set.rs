@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::{PendingFile, Place, WholeChange};
 use crate::blobs::{Blob, BlobStore};
 use crate::text::endings;
-use crate::workspace::{DiskChange, FileAttributes, FileBytes, FileState, RelPath, Snapshot};
+use crate::workspace::{
+    Disk, DiskChange, DiskEdit, FileAttributes, FileBytes, FileState, RelPath, Snapshot, Xattrs,
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ChangeSet {
@@ -25,6 +27,7 @@ pub enum Author {
     /// A command or another program's tool.
     Command,
     Undo,
+    Redo,
 }
 
 /// One change to one file. Each names what the file held before it.
@@ -62,6 +65,17 @@ pub enum FileEdit {
         path: RelPath,
         before: Option<BlobSide>,
         after: Option<BlobSide>,
+    },
+    /// A side is the folder's mode, or `None` where there is no folder. Only an empty one is removed.
+    Folder {
+        path: RelPath,
+        before: Option<u32>,
+        after: Option<u32>,
+    },
+    Xattrs {
+        path: RelPath,
+        before: Xattrs,
+        after: Xattrs,
     },
 }
 
@@ -108,11 +122,23 @@ impl ChangeSet {
     }
 
     /// What a command did to the disk. The contents go into `blobs`.
-    pub fn by_command(mut changes: Vec<DiskChange>, blobs: &BlobStore) -> Result<Self> {
-        // Deletions go first, since a file may have taken a folder's name, or the reverse.
-        changes.sort_by_key(|change| change.after.is_some());
-        let files = changes.into_iter().map(|change| FileEdit::of_disk_change(change, blobs));
-        Ok(Self { author: Author::Command, files: files.collect::<Result<_>>()? })
+    pub fn by_command(edits: Vec<DiskEdit>, blobs: &BlobStore) -> Result<Self> {
+        let mut files = Vec::new();
+        for edit in edits {
+            match edit {
+                DiskEdit::Content(change) => files.extend(FileEdit::of_disk_change(change, blobs)?),
+                DiskEdit::Replacement(change) => files.push(FileEdit::of_whole_change(change, blobs)?),
+                DiskEdit::Move { from, to } => files.push(FileEdit::Rename { path: from, to }),
+                DiskEdit::Mode { path, before, after } => files.push(FileEdit::Mode { path, before, after }),
+                DiskEdit::Folder { path, before, after } => {
+                    files.push(FileEdit::Folder { path, before, after })
+                }
+                DiskEdit::Xattrs { path, before, after } => {
+                    files.push(FileEdit::Xattrs { path, before, after })
+                }
+            }
+        }
+        Ok(Self { author: Author::Command, files })
     }
 
     /// The changes that take these back.
@@ -145,7 +171,9 @@ impl FileEdit {
             | Self::Delete { path, .. }
             | Self::Rename { path, .. }
             | Self::Mode { path, .. }
-            | Self::Blob { path, .. } => path,
+            | Self::Blob { path, .. }
+            | Self::Folder { path, .. }
+            | Self::Xattrs { path, .. } => path,
         }
     }
 
@@ -156,7 +184,9 @@ impl FileEdit {
         | Self::Delete { path, .. }
         | Self::Rename { path, .. }
         | Self::Mode { path, .. }
-        | Self::Blob { path, .. }) = &mut self;
+        | Self::Blob { path, .. }
+        | Self::Folder { path, .. }
+        | Self::Xattrs { path, .. }) = &mut self;
         *path = location;
         self
     }
@@ -175,13 +205,22 @@ impl FileEdit {
     pub fn text_after(&self) -> Option<&Blob> {
         match self {
             Self::Text { after: text, .. } | Self::Create { text, .. } => Some(text),
-            Self::Delete { .. } | Self::Rename { .. } | Self::Mode { .. } | Self::Blob { .. } => None,
+            _ => None,
         }
     }
 
     /// Whether the file holds the same data afterwards.
     pub fn keeps_content(&self) -> bool {
-        matches!(self, Self::Rename { .. } | Self::Mode { .. })
+        matches!(self, Self::Rename { .. } | Self::Mode { .. }) || self.is_unlisted()
+    }
+
+    /// Whether it only goes along with other edits, and is not worth the user's review.
+    pub fn is_unlisted(&self) -> bool {
+        matches!(self, Self::Folder { .. } | Self::Xattrs { .. })
+    }
+
+    pub fn removes_file(&self) -> bool {
+        matches!(self, Self::Delete { .. } | Self::Blob { after: None, .. })
     }
 
     /// Whether taking it back would remove bytes that the list of changes does not show as changed lines.
@@ -191,11 +230,7 @@ impl FileEdit {
             Self::Blob { before, after: Some(after), .. } => {
                 before.as_ref().is_none_or(|before| before.bytes != after.bytes)
             }
-            Self::Text { .. }
-            | Self::Delete { .. }
-            | Self::Rename { .. }
-            | Self::Mode { .. }
-            | Self::Blob { after: None, .. } => false,
+            _ => false,
         }
     }
 
@@ -209,6 +244,8 @@ impl FileEdit {
             Self::Rename { path, to } => Self::Rename { path: to, to: path },
             Self::Mode { path, before, after } => Self::Mode { path, before: after, after: before },
             Self::Blob { path, before, after } => Self::Blob { path, before: after, after: before },
+            Self::Folder { path, before, after } => Self::Folder { path, before: after, after: before },
+            Self::Xattrs { path, before, after } => Self::Xattrs { path, before: after, after: before },
         }
     }
 
@@ -231,7 +268,7 @@ impl FileEdit {
         let (path, texts) = match &mut self {
             Self::Text { path, before, after, .. } => (path, vec![before, after]),
             Self::Create { path, text, .. } | Self::Delete { path, text, .. } => (path, vec![text]),
-            Self::Rename { .. } | Self::Mode { .. } | Self::Blob { .. } => return Ok(self),
+            _ => return Ok(self),
         };
         for blob in texts {
             if let Blob::Text(text) = blob {
@@ -268,6 +305,15 @@ impl FileEdit {
                 let change = WholeChange::Mode { before: *before, after: *after };
                 return Ok(Presence::of(&[change.place(path, snapshot)]));
             }
+            Self::Folder { path, before, after } => {
+                return Ok(Presence::of_folder(path, *before, *after, &snapshot.disk));
+            }
+            Self::Xattrs { path, after, .. } => {
+                let is_file = matches!(snapshot.disk.metadata(path), Some(file) if file.is_file());
+                let is_due =
+                    is_file && !snapshot.is_link(path.as_str()) && snapshot.disk.xattrs(path) != *after;
+                return Ok(if is_due { Presence::Absent } else { Presence::Present });
+            }
             Self::Blob { path, before, after } => (path, before, after),
         };
         let Ok(now) = snapshot.disk.content(path) else { return Ok(Presence::Unclear) };
@@ -284,9 +330,22 @@ impl FileEdit {
         })
     }
 
-    fn of_disk_change(change: DiskChange, blobs: &BlobStore) -> Result<Self> {
-        let DiskChange { path, before, after } = change;
-        let edit = match (before.as_ref().map(FileBytes::as_text), after.as_ref().map(FileBytes::as_text)) {
+    /// The text is changed by its lines where it can be, so that each hunk can be reverted alone.
+    fn of_disk_change(change: DiskChange, blobs: &BlobStore) -> Result<Vec<Self>> {
+        let path = change.path.clone();
+        let mut mode = None;
+        if let (Some(before), Some(after)) = (&change.before, &change.after)
+            && let Some((old, new)) = before.mode.zip(after.mode).filter(|(old, new)| old != new)
+        {
+            let edit = Self::Mode { path: path.clone(), before: old, after: new };
+            if before.has_data_of(after) {
+                return Ok(vec![edit]);
+            }
+            mode = Some(edit);
+        }
+        let [before, after] =
+            [&change.before, &change.after].map(|side| side.as_ref().map(FileBytes::as_text));
+        let edit = match (before, after) {
             (None, Some(Some((text, attributes)))) => {
                 Self::Create { path, text: Blob::Text(text.into()), attributes }
             }
@@ -294,24 +353,36 @@ impl FileEdit {
                 Self::Delete { path, text: Blob::Text(text.into()), attributes }
             }
             (Some(Some((old, attributes))), Some(Some((new, new_attributes))))
-                if attributes == new_attributes && differs_by_lines(old, new) =>
+                if attributes.bom == new_attributes.bom
+                    && attributes.is_writable()
+                    && differs_by_lines(old, new) =>
             {
                 Self::write(path, Some(old.into()), new.into(), attributes)
             }
-            _ => {
-                let store = |side| BlobSide::store(side, blobs);
-                Self::Blob {
-                    path,
-                    before: before.as_ref().map(store).transpose()?,
-                    after: after.as_ref().map(store).transpose()?,
-                }
-            }
+            _ => return Ok(vec![Self::of_whole_change(change, blobs)?]),
         };
-        edit.stored(blobs)
+        Ok([edit.stored(blobs)?].into_iter().chain(mode).collect())
+    }
+
+    fn of_whole_change(change: DiskChange, blobs: &BlobStore) -> Result<Self> {
+        let store = |side: Option<FileBytes>| side.map(|side| BlobSide::store(&side, blobs)).transpose();
+        Ok(Self::Blob { path: change.path, before: store(change.before)?, after: store(change.after)? })
     }
 }
 
 impl Presence {
+    /// A folder holds no data of its own, so it is never in conflict: what cannot be done counts as done.
+    fn of_folder(path: &RelPath, before: Option<u32>, after: Option<u32>, disk: &Disk) -> Self {
+        let is_folder = disk.is_plain_folder(path);
+        let is_due = match after {
+            _ if disk.blocking_parent(path).is_some() => false,
+            None => is_folder && disk.list(path).is_ok_and(|names| names.is_empty()),
+            Some(_) if !is_folder => before.is_none() && !disk.exists(path),
+            Some(_) => disk.mode(path) != after && (before.is_none() || disk.mode(path) == before),
+        };
+        if is_due { Self::Absent } else { Self::Present }
+    }
+
     fn of(places: &[Place]) -> Self {
         if places.iter().all(|place| *place == Place::AlreadyApplied) {
             Self::Present

@@ -45,7 +45,16 @@ impl Patch {
                 patch.attributes = *attributes;
             }
             FileEdit::Rename { to, .. } => patch.to = Some(to.clone()),
-            FileEdit::Mode { .. } | FileEdit::Blob { .. } => patch.is_opaque = true,
+            FileEdit::Mode { before, after, .. } if before & 0o100 != after & 0o100 => {
+                patch.attributes.mode = Some(*before);
+                patch.new_mode = Some(*after);
+            }
+            FileEdit::Mode { .. }
+            | FileEdit::Blob { .. }
+            | FileEdit::Folder { .. }
+            | FileEdit::Xattrs { .. } => {
+                patch.is_opaque = true;
+            }
         }
         Ok(patch)
     }

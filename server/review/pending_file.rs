@@ -83,7 +83,10 @@ impl PendingFile {
             FileEdit::Rename { to, .. } => {
                 file.removal = Some(Removal { to: Some(to.clone()), ..Removal::default() })
             }
-            FileEdit::Mode { .. } | FileEdit::Blob { .. } => {}
+            FileEdit::Mode { .. }
+            | FileEdit::Blob { .. }
+            | FileEdit::Folder { .. }
+            | FileEdit::Xattrs { .. } => {}
         }
         Ok(file)
     }

@@ -17,8 +17,12 @@ impl ReadVersions {
         self.0.get(path).is_some_and(|versions| versions.contains(&version))
     }
 
+    pub fn knows(&self, path: &RelPath) -> bool {
+        self.0.contains_key(path)
+    }
+
     /// Whether the model knows this file, but only as it used to be.
     pub fn is_outdated(&self, path: &RelPath, text: &str) -> bool {
-        self.0.contains_key(path) && !self.contains(path, endings::fingerprint(text))
+        self.knows(path) && !self.contains(path, endings::fingerprint(text))
     }
 }

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use super::{ChangeSet, FileEdit, PendingFile, Proposal, WholeChange};
 use crate::blobs::BlobStore;
-use crate::workspace::{FileState, RelPath, Snapshot};
+use crate::workspace::{FileState, Listing, RelPath, Snapshot};
 
 /// Staged edits, over the editor's buffers, over the disk.
 #[derive(Clone)]
@@ -86,12 +86,13 @@ impl StagedSnapshot {
         self.base.disk.is_folder(path) || self.proposal.new_paths(path).any(|new| new != path)
     }
 
-    pub fn files(&self, folder: &RelPath) -> Vec<RelPath> {
-        let mut files = self.base.files(folder);
+    pub fn list(&self, folder: &RelPath) -> Listing {
+        let mut listing = self.base.list(folder);
+        let files = &mut listing.files;
         files.retain(|path| !self.proposal.is_removed(path));
         files.extend(self.proposal.new_paths(folder).cloned());
         files.sort();
         files.dedup();
-        files
+        listing
     }
 }

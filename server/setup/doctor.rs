@@ -8,6 +8,7 @@ use crate::config::{Config, Dirs, Overrides};
 use crate::plugin::PluginHost;
 use crate::protocol::ToolSupport;
 use crate::provider::Model;
+use crate::shell::Rules;
 use crate::shell::sandbox::{self, Backend};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -61,7 +62,9 @@ impl Report {
             Health::Good,
             format!("{}{}", file.display(), if file.exists() { "" } else { " (absent, which is fine)" }),
         );
-        config.warnings.iter().for_each(|warning| self.add("config", Health::Warning, warning));
+        for warning in config.warnings.iter().cloned().chain(Rules::problems(config)) {
+            self.add("config", Health::Warning, warning);
+        }
     }
 
     async fn model(&mut self, config: &Config, plugins: &PluginHost) {

@@ -64,11 +64,18 @@ static KEY_FORM: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
-/// The files and folders that hold the user's credentials, and og's conversations.
+/// The files and folders that hold the user's credentials, and what og keeps of conversations and projects.
 pub fn private_paths(config: &Config) -> Vec<PathBuf> {
     let at_home = AT_HOME.iter().map(|name| config.dirs.home.join(name));
     let in_config = IN_CONFIG.iter().map(|name| config.dirs.config_home.join(name));
-    at_home.chain(in_config).chain([config.root.join(&config.session_dir)]).collect()
+    let cache = &config.dirs.cache;
+    let own = [
+        config.root.join(&config.session_dir),
+        config.dirs.state.clone(),
+        cache.join("backups"),
+        cache.join("map"),
+    ];
+    at_home.chain(in_config).chain(own).collect()
 }
 
 /// The variables of this process that a command must not have if it runs unasked.

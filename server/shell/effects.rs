@@ -4,7 +4,6 @@
 use std::path::Path;
 
 use super::parse::parse;
-use super::rules::WRAPPERS;
 use crate::workspace::real_path;
 
 /// Commands whose result depends little on staged edits, and that change nothing.
@@ -54,37 +53,6 @@ const UNSAFE_OPTIONS: [&str; 15] = [
     "-follow",
     "--dereference",
 ];
-
-/// Git's commands that write to the repository, whatever their arguments.
-const GIT_WRITES: [&str; 25] = [
-    "add",
-    "am",
-    "bisect",
-    "checkout",
-    "cherry-pick",
-    "commit",
-    "fetch",
-    "filter-branch",
-    "gc",
-    "init",
-    "merge",
-    "mv",
-    "prune",
-    "pull",
-    "push",
-    "rebase",
-    "repack",
-    "reset",
-    "restore",
-    "revert",
-    "rm",
-    "stage",
-    "switch",
-    "update-index",
-    "update-ref",
-];
-/// Git's own options that take the next word as their value.
-const GIT_VALUE_OPTIONS: [&str; 5] = ["-C", "-c", "--git-dir", "--work-tree", "--namespace"];
 
 /// Whether it can run before the staged edits are on disk, and needs no record for undo.
 pub fn ignores_edits(source: &str) -> bool {
@@ -136,96 +104,9 @@ pub fn leaves_processes(source: &str) -> bool {
     script.has_background && !script.commands.iter().any(|words| is_one_of(&["wait", "kill", "pkill"], words))
 }
 
-pub fn writes_to_git(source: &str) -> bool {
-    parse(source).commands.iter().any(|words| command_writes_to_git(words))
-}
-
-fn command_writes_to_git(words: &[String]) -> bool {
-    let program = |word: &str| word.rsplit('/').next().unwrap_or(word).to_owned();
-    let Some((first, rest)) = words.split_first() else { return false };
-    if program(first) == "git" {
-        return git_writes(rest);
-    }
-    if !WRAPPERS.contains(&program(first).as_str()) {
-        return false;
-    }
-    match rest.iter().position(|word| program(word) == "git") {
-        Some(git) => git_writes(&rest[git + 1..]),
-        None => rest.iter().any(|word| word.contains(' ') && writes_to_git(word)),
-    }
-}
-
-fn git_writes(arguments: &[String]) -> bool {
-    let mut words = arguments.iter().map(String::as_str);
-    let command = loop {
-        match words.next() {
-            Some(option) if GIT_VALUE_OPTIONS.contains(&option) => _ = words.next(),
-            Some(option) if option.starts_with('-') => {}
-            Some(command) => break command,
-            None => return false,
-        }
-    };
-    let (options, operands): (Vec<_>, Vec<_>) = words.partition(|word| word.starts_with('-'));
-    let has =
-        |wanted: &[&str]| options.iter().any(|option| wanted.iter().any(|start| option.starts_with(start)));
-    let first_is = |wanted: &[&str]| operands.first().is_some_and(|first| wanted.contains(first));
-    let lists = ["-l", "--list", "--contains", "--no-contains", "--merged", "--no-merged", "--points-at"];
-    match command {
-        _ if has(&["--help", "--dry-run"]) => false,
-        "branch" | "tag" => (!operands.is_empty() && !has(&lists)) || has(&["--unset", "--set-upstream"]),
-        "stash" => !first_is(&["list", "show"]),
-        "apply" => has(&["--index", "--cached", "--3way", "-3"]),
-        "config" => {
-            let reads = has(&["--get", "--list", "-l", "--global"]) || first_is(&["get", "list"]);
-            !reads && (operands.len() > 1 || has(&["--unset", "--remove"]))
-        }
-        "symbolic-ref" => operands.len() > 1,
-        "reflog" => first_is(&["expire", "delete", "drop"]),
-        "notes" | "remote" | "sparse-checkout" | "submodule" | "worktree" => {
-            !operands.is_empty() && !first_is(&["list", "show", "get-url", "status", "summary", "foreach"])
-        }
-        _ => GIT_WRITES.contains(&command),
-    }
-}
-
 fn is_one_of(commands: &[&str], words: &[String]) -> bool {
     commands.iter().any(|command| {
         let start: Vec<_> = command.split(' ').collect();
         words.get(..start.len()).is_some_and(|words| words == start)
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn git_writes_are_told_from_reads() {
-        let writes = [
-            "git commit -m x",
-            "make && git -C . -c a=b add -A",
-            "env A=1 /usr/bin/git stash",
-            "sh -c 'git switch -c x'",
-            "git branch -m a b",
-            "git tag v1",
-            "git config user.name x",
-            "git worktree add ../x",
-            "if true; then git reset --hard; fi",
-        ];
-        let reads = [
-            "git status",
-            "git -C commit log",
-            "git stash list",
-            "git branch -a",
-            "git branch --contains HEAD",
-            "git tag -l 'v*'",
-            "git config user.name",
-            "git remote -v",
-            "git apply fix.patch",
-            "echo git commit",
-            "git log --grep commit",
-        ];
-        assert_eq!(writes.iter().find(|script| !writes_to_git(script)), None);
-        assert_eq!(reads.iter().find(|script| writes_to_git(script)), None);
-    }
 }

@@ -3,8 +3,10 @@
 mod capture;
 pub mod credentials;
 pub mod effects;
+pub mod git_commands;
 pub mod namespace;
 pub mod parse;
+mod pattern;
 mod process;
 pub mod rules;
 pub mod sandbox;

@@ -11,11 +11,21 @@ pub struct Script {
     pub commands: Vec<Vec<String>>,
     /// The script does nothing but run `commands`, with exactly those words.
     pub is_plain: bool,
+    /// The same commands with their `NAME=value` words, if those are all that keeps it from being plain.
+    pub literal_commands: Option<Vec<Command>>,
     /// It starts something with `&`.
     pub has_background: bool,
 }
 
-const UNDERSTOOD: [&str; 15] = [
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Command {
+    pub words: Vec<String>,
+    /// How many of the first words set a variable.
+    pub assignments: usize,
+}
+
+const UNDERSTOOD: [&str; 16] = [
+    "variable_name",
     "command",
     "file_redirect",
     "comment",
@@ -38,24 +48,31 @@ pub fn parse(source: &str) -> Script {
     let ready =
         source.len() <= MAX_SCRIPT_BYTES && parser.set_language(&tree_sitter_bash::LANGUAGE.into()).is_ok();
     let Some(tree) = ready.then(|| parser.parse(source, None)).flatten() else { return Script::default() };
-    let mut script = Script { is_plain: !tree.root_node().has_error(), ..Script::default() };
+    let mut script = Script::default();
+    let mut commands = Vec::new();
+    let mut is_literal = !tree.root_node().has_error();
     let mut pending = vec![tree.root_node()];
     while let Some(node) = pending.pop() {
         let children: Vec<_> = node.named_children(&mut node.walk()).collect();
         if node.kind() == "command" {
-            let words = children
-                .iter()
-                .filter(|child| !matches!(child.kind(), "variable_assignment" | "file_redirect"));
-            script.commands.push(words.map(|word| unquoted(&source[word.byte_range()])).collect());
+            let words = children.iter().filter(|child| child.kind() != "file_redirect");
+            let assignments = words.clone().take_while(|word| word.kind() == "variable_assignment").count();
+            let words: Vec<_> = words.map(|word| unquoted(&source[word.byte_range()])).collect();
+            script.commands.push(words[assignments..].to_vec());
+            commands.push(Command { words, assignments });
         }
         script.has_background |= node.kind() != "binary_expression"
             && node.children(&mut node.walk()).any(|child| child.kind() == "&");
-        script.is_plain &= UNDERSTOOD.contains(&node.kind());
+        // One that stands alone is in no command's words, and so fails the comparison below.
+        is_literal &= UNDERSTOOD.contains(&node.kind()) || node.kind() == "variable_assignment";
         pending.extend(children.into_iter().rev());
     }
     // In odd corners the grammar parts words otherwise than a shell does, and reports no error.
-    script.is_plain &= split(source).as_ref() == Some(&script.commands);
-    script.is_plain &= !script.commands.iter().any(|words| names_a_variable(words));
+    is_literal &=
+        split(source).is_some_and(|split| split.iter().eq(commands.iter().map(|command| &command.words)));
+    is_literal &= !script.commands.iter().any(|words| words.is_empty() || names_a_variable(words));
+    script.is_plain = is_literal && commands.iter().all(|command| command.assignments == 0);
+    script.literal_commands = if is_literal { Some(commands) } else { None };
     script
 }
 

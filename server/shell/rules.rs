@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::parse::{parse, rough_commands};
+use super::parse::{Command, parse, rough_commands};
+use super::pattern::{Pattern, matches_wildcard};
 use crate::config::{Config, dirs};
+use crate::text;
 
 /// Tasks that a rule may cover whatever their arguments. Anything else is saved word for word.
 const WIDENED: [&str; 20] = [
@@ -36,15 +38,6 @@ const WIDENED: [&str; 20] = [
 
 /// Starts a rule that lets a command use the network.
 const NETWORK: &str = "network:";
-
-/// Programs that run their arguments, behind which a denied command must not hide.
-pub(super) const WRAPPERS: [&str; 13] = [
-    "env", "sudo", "command", "exec", "nice", "nohup", "time", "timeout", "xargs", "sh", "bash", "eval",
-    "find",
-];
-
-/// How far into a command a deny rule looks for its start.
-const MAX_LEADING_WORDS: usize = 32;
 
 #[derive(Debug, PartialEq)]
 pub enum RuleMatch {
@@ -76,6 +69,22 @@ impl Rules {
         Self { allow, deny: config.deny.clone(), file }
     }
 
+    /// A warning for each rule in the config that does not do what it looks like.
+    pub fn problems(config: &Config) -> Vec<String> {
+        let mut problems = Vec::new();
+        for (list, rules) in [("allow", &config.allow), ("deny", &config.deny)] {
+            for rule in rules {
+                if let Err(why) = check(rule) {
+                    problems.push(format!(
+                        "the {list} rule `{}` cannot be used as it is written: {why}",
+                        text::one_line(rule, 200)
+                    ));
+                }
+            }
+        }
+        problems
+    }
+
     /// Adds to this project's saved rules.
     pub fn save(&self, rules: &[String]) -> Result<()> {
         let cannot_save = || format!("cannot save the rule to {}", self.file.display());
@@ -84,12 +93,15 @@ impl Rules {
         dirs::write_private(&self.file, &serde_json::to_vec_pretty(&saved)?).with_context(cannot_save)
     }
 
-    /// For another program's tool, which `tool:NAME`, `tool:START*`, `NAME` and `NAME *` all name.
+    /// For another program's tool, which `tool:NAME`, `tool:PART*`, `NAME` and `NAME *` all name.
     pub fn judge_tool(&self, name: &str) -> RuleMatch {
         let names = |rule: &&String| {
-            let start = rule.trim().strip_prefix("tool:").and_then(|pattern| pattern.strip_suffix('*'));
-            start.is_some_and(|start| name.starts_with(start))
-                || rule.trim().trim_start_matches("tool:").trim_end_matches(" *") == name
+            let rule = rule.trim();
+            let pattern = rule.trim_start_matches("tool:").trim_end_matches(" *").trim();
+            // A bare `*` is about commands.
+            pattern == name
+                || ((rule.starts_with("tool:") || rule.starts_with("mcp__"))
+                    && matches_wildcard(pattern, name))
         };
         match (self.deny.iter().find(names), self.allow.iter().find(names)) {
             (Some(rule), _) => RuleMatch::Deny(rule.clone()),
@@ -107,10 +119,8 @@ impl Rules {
         let names = |rule: &str, wildcards: bool| {
             let rule = rule.trim().to_lowercase();
             let pattern = rule.strip_prefix("fetch").and_then(|rest| rest.strip_prefix([':', ' ']));
-            let is_it = |pattern: &str, name: &str| match pattern.strip_prefix('*') {
-                Some(end) => wildcards && name.ends_with(end),
-                None => name == pattern,
-            };
+            let is_it =
+                |pattern: &str, name: &str| name == pattern || (wildcards && matches_wildcard(pattern, name));
             pattern.is_some_and(|pattern| {
                 [authority, host.trim_end_matches('.')].iter().any(|name| is_it(pattern.trim(), name))
             })
@@ -143,21 +153,45 @@ impl Rules {
     }
 }
 
+fn check(rule: &str) -> Result<(), &'static str> {
+    let rule = rule.trim();
+    let rule = rule.strip_prefix(NETWORK).unwrap_or(rule);
+    if let Some(host) = rule.strip_prefix("fetch:") {
+        return if host.contains('/') { Err("name a host alone, as in `fetch:docs.rs`") } else { Ok(()) };
+    }
+    Pattern::to_allow(rule)?;
+    let outside_quotes: String = rule.split(['\'', '"']).step_by(2).collect();
+    if outside_quotes.contains(['?', '[', '^']) || outside_quotes.ends_with(" .*") {
+        return Err("`*` is the only wildcard. Put any other sign in quotes");
+    }
+    Ok(())
+}
+
 fn judge(source: &str, allow: &[String], deny: &[String]) -> RuleMatch {
     let script = parse(source);
     let rough = if script.is_plain || deny.is_empty() { Vec::new() } else { rough_commands(source) };
     let denies = |rule: &&String| {
-        let pattern = pattern(rule);
-        script.commands.iter().chain(&rough).any(|words| is_denied(&pattern, words))
+        let pattern = Pattern::to_deny(rule);
+        match &script.literal_commands {
+            Some(commands) if pattern.sets_variables() => {
+                commands.iter().any(|command| pattern.denies(&command.words))
+            }
+            // Its variables cannot be told, so the command alone decides.
+            None if pattern.sets_variables() => {
+                let pattern = pattern.without_variables();
+                script.commands.iter().chain(&rough).any(|words| pattern.denies(words))
+            }
+            _ => script.commands.iter().chain(&rough).any(|words| pattern.denies(words)),
+        }
     };
     if let Some(rule) = deny.iter().find(denies) {
         return RuleMatch::Deny(rule.clone());
     }
-    if !script.is_plain || script.commands.is_empty() {
+    let Some(commands) = script.literal_commands.filter(|commands| !commands.is_empty()) else {
         return RuleMatch::Ask(Vec::new());
-    }
-    let unruled = script.commands.iter().filter(|words| !allow.iter().any(|rule| matches(rule, words)));
-    match unruled.map(|words| narrowest_rule(words)).collect::<Option<Vec<_>>>() {
+    };
+    let unruled = commands.iter().filter(|command| !allow.iter().any(|rule| allows(rule, command)));
+    match unruled.map(narrowest_rule).collect::<Option<Vec<_>>>() {
         Some(rules) if rules.is_empty() => RuleMatch::Allow,
         rules => RuleMatch::Ask(rules.unwrap_or_default()),
     }
@@ -183,50 +217,14 @@ fn read_saved(file: &Path) -> Result<Vec<String>> {
     Ok(saved.allow)
 }
 
-/// A rule is words. A last word of `*` stands for any more, or none; in any other word, a final
-/// `*` stands for the rest of that word.
-fn pattern(rule: &str) -> Vec<String> {
-    parse(rule).commands.into_iter().next().unwrap_or_default()
-}
-
-fn matches(rule: &str, words: &[String]) -> bool {
-    fits(&pattern(rule), words)
-}
-
-fn fits(pattern: &[String], words: &[String]) -> bool {
-    let (pattern, is_open) = match pattern.split_last() {
-        Some((last, rest)) if last == "*" => (rest, true),
-        _ => (pattern, false),
-    };
-    let is_alike = |(expected, word): (&String, &String)| {
-        expected.strip_suffix('*').map_or(word == expected, |start| word.starts_with(start))
-    };
-    (words.len() == pattern.len() || (is_open && words.len() > pattern.len()))
-        && pattern.iter().zip(words).all(is_alike)
-}
-
-fn is_denied(pattern: &[String], words: &[String]) -> bool {
-    let program = |word: &str| word.rsplit('/').next().unwrap_or(word).to_owned();
-    let matches_from = |words: &[String]| {
-        let Some((first, rest)) = words.split_first() else { return false };
-        // Options and their values may come before a subcommand, as in `git -C . push`.
-        let is_option =
-            |at: &usize| rest[at.saturating_sub(1)..=*at].iter().any(|word| word.starts_with('-'));
-        let options = (0..rest.len().min(MAX_LEADING_WORDS)).take_while(is_option).count();
-        fits(pattern, words)
-            || (0..=options).any(|skipped| fits(pattern, &[&[program(first)], &rest[skipped..]].concat()))
-    };
-    if !words.first().is_some_and(|first| WRAPPERS.contains(&program(first).as_str())) {
-        return matches_from(words);
-    }
-    let inner = words.iter().filter(|word| word.contains(' ')).flat_map(|script| parse(script).commands);
-    (0..words.len().min(MAX_LEADING_WORDS)).any(|start| matches_from(&words[start..]))
-        || inner.into_iter().any(|words| is_denied(pattern, &words))
+fn allows(rule: &str, command: &Command) -> bool {
+    Pattern::to_allow(rule).is_ok_and(|pattern| pattern.allows(command))
 }
 
 /// `None` for a command with a glob, whose meaning changes with the files that are there.
-fn narrowest_rule(words: &[String]) -> Option<String> {
-    if let Some(rule) = WIDENED.iter().map(|task| format!("{task} *")).find(|rule| matches(rule, words)) {
+fn narrowest_rule(command: &Command) -> Option<String> {
+    let words = &command.words;
+    if let Some(rule) = WIDENED.iter().map(|task| format!("{task} *")).find(|rule| allows(rule, command)) {
         return Some(rule);
     }
     if words.iter().any(|word| word.contains(['*', '?', '[', '\''])) {
@@ -241,7 +239,7 @@ fn narrowest_rule(words: &[String]) -> Option<String> {
         spelled.collect::<Vec<_>>().join(" ")
     };
     // A bare word such as `a=b` can be read back as syntax, which would make it another rule.
-    [true, false].into_iter().map(spell).find(|rule| pattern(rule) == words)
+    [true, false].into_iter().map(spell).find(|rule| allows(rule, command))
 }
 
 #[cfg(test)]
@@ -268,9 +266,10 @@ mod tests {
 
     #[test]
     fn an_offered_rule_reads_back_as_its_command() {
-        for command in ["'a@'", "'a=b' c", "'if' a"] {
-            let words = pattern(command);
-            assert_eq!(pattern(&narrowest_rule(&words).unwrap()), words);
+        for source in ["'a@'", "'a=b' c", "a=b c", "'if' a"] {
+            let RuleMatch::Ask(offered) = judge(source, &[], &[]) else { panic!("{source}") };
+            assert_eq!(judge(source, &offered, &[]), RuleMatch::Allow, "{source}");
         }
+        assert_ne!(judge("a=b c", &["'a=b' c".into()], &[]), RuleMatch::Allow);
     }
 }

@@ -19,7 +19,9 @@ use clap::error::ErrorKind;
 use self::project::TermProject;
 use crate::cli::{Cli, Subcommands, TurnArgs};
 use crate::config::{BUILT_IN_TOOLS, Overrides, Review};
-use crate::protocol::{Envelope, Event, Interactivity, NoticeKind, Settings, Update};
+use crate::protocol::{
+    ConversationId, Envelope, Event, Interactivity, NoticeKind, Request, Settings, Update,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Exit {
@@ -116,15 +118,20 @@ async fn project_subcommand(
         Subcommands::Changes { number } => {
             reports::changes(project, &project.saved_conversation(args).await?, *number).await
         }
-        Subcommands::Undo => undo(project, args).await,
+        Subcommands::Undo { number } => take_back(project, args, |id| Request::Undo(id, *number)).await,
+        Subcommands::Redo => take_back(project, args, Request::Redo).await,
         _ => Ok(Exit::Usage),
     }
 }
 
-async fn undo(project: &mut TermProject, args: &TurnArgs) -> Result<Exit> {
+async fn take_back(
+    project: &mut TermProject,
+    args: &TurnArgs,
+    request: impl FnOnce(ConversationId) -> Request,
+) -> Result<Exit> {
     let settings = Settings::new(project.overrides.clone(), Review::Step, Interactivity::Nobody);
     let id = project.handle.open(Some(project.saved_conversation(args).await?), settings, false).await?;
-    project.handle.undo(&id).await?;
+    project.handle.request(request(id.clone())).await?;
     project.request_pause(&id);
     let mut exit = Exit::Failed;
     loop {

@@ -93,7 +93,7 @@ fn print(envelope: &Envelope, as_json: bool, printer: &mut Printer) -> io::Resul
     if !as_json {
         return printer.print(&envelope.event);
     }
-    let printed = out::data(&format!("{}\n", serde_json::json!(envelope)));
+    let printed = out::json(&serde_json::json!(envelope));
     if let Event::TurnEnded { error: Some(error), .. } = &envelope.event {
         out::status(&format!("Error: {error}"));
     }

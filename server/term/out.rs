@@ -18,6 +18,22 @@ pub fn print(text: &str) -> io::Result<()> {
     data(&text::printable(text))
 }
 
+/// One line of JSON. JSON lets C1 controls and reordering marks stand as they are, but a terminal
+/// obeys them and some readers end a line there, so they are escaped too.
+pub fn json(value: &serde_json::Value) -> io::Result<()> {
+    let mut line = String::new();
+    for c in value.to_string().chars() {
+        if text::is_unprintable(c)
+            || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}' | '\u{2029}')
+        {
+            line += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            line.push(c);
+        }
+    }
+    data(&(line + "\n"))
+}
+
 /// Styled text, or bytes that another program will parse and that must stay as they are.
 pub fn data(text: &str) -> io::Result<()> {
     let mut stdout = io::stdout().lock();

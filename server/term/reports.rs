@@ -13,7 +13,7 @@ use crate::setup::{self, doctor, doctor::Health};
 pub async fn map(project: &TermProject, query: Option<&str>, tokens: usize, json: bool) -> Result<Exit> {
     let map = project.handle.map(query, tokens, u64::MAX, &project.overrides).await?;
     if json {
-        out::data(&format!("{}\n", serde_json::json!({"tokens": map.tokens, "files": map.files})))?;
+        out::json(&serde_json::json!({"tokens": map.tokens, "files": map.files}))?;
     } else {
         out::print(&map.text)?;
     }
@@ -21,7 +21,13 @@ pub async fn map(project: &TermProject, query: Option<&str>, tokens: usize, json
 }
 
 pub async fn sessions(project: &TermProject, most: usize) -> Result<Exit> {
-    for session in project.handle.conversations(most, &project.overrides).await? {
+    let sessions = project.handle.conversations(most, &project.overrides).await?;
+    if sessions.is_empty()
+        && let Err(hint) = project.handle.last_conversation(&project.overrides).await
+    {
+        out::status(&format!("Note: {hint:#}"));
+    }
+    for session in sessions {
         let origin = if session.is_from_go_og() { "  (from the Go og, of any project)" } else { "" };
         out::print(&format!("{}  {}{origin}\n", session.id, session.title))?;
     }

@@ -7,7 +7,7 @@ mod platform {
     use std::io::stdin;
 
     use rustix::fs::FileType;
-    use rustix::termios::{LocalModes, OptionalActions, SpecialCodeIndex, tcgetattr, tcsetattr};
+    use rustix::termios::{LocalModes, OptionalActions, SpecialCodeIndex, Termios, tcgetattr, tcsetattr};
     use tokio::signal::unix::{Signal, SignalKind, signal};
 
     pub struct Interrupts(Signal, Signal);
@@ -32,21 +32,42 @@ mod platform {
             .is_ok_and(|stat| FileType::from_raw_mode(stat.st_mode) != FileType::CharacterDevice)
     }
 
-    /// Takes the keys that have been typed but not yet read, an unfinished line included.
-    pub fn take_type_ahead() -> String {
-        let Ok(usual) = tcgetattr(stdin()) else { return String::new() };
-        let mut immediate = usual.clone();
-        immediate.local_modes.remove(LocalModes::ICANON);
-        (immediate.special_codes[SpecialCodeIndex::VMIN], immediate.special_codes[SpecialCodeIndex::VTIME]) =
-            (0, 0);
-        let (mut typed, mut buffer) = (Vec::new(), [0; 4096]);
-        if tcsetattr(stdin(), OptionalActions::Now, &immediate).is_ok() {
-            while let Ok(length @ 1..) = rustix::io::read(stdin(), &mut buffer) {
+    /// While it lives, the terminal passes each key on and shows none. Left to collect lines itself,
+    /// it would drop all of one past 4,095 bytes.
+    pub struct KeyMode(Option<Termios>);
+
+    impl KeyMode {
+        pub fn enter() -> Self {
+            let usual = tcgetattr(stdin()).ok();
+            if let Some(mut keys) = usual.clone() {
+                keys.local_modes.remove(LocalModes::ICANON | LocalModes::ECHO);
+                keys.special_codes[SpecialCodeIndex::VMIN] = 1;
+                keys.special_codes[SpecialCodeIndex::VTIME] = 0;
+                tcsetattr(stdin(), OptionalActions::Now, &keys).ok();
+            }
+            Self(usual)
+        }
+
+        /// Takes the keys that have been typed but not yet read.
+        pub fn take_keys(&self) -> Vec<u8> {
+            let mut typed = Vec::new();
+            let mut buffer = [0; 4096];
+            while self.0.is_some()
+                && let Ok(1..) = rustix::io::ioctl_fionread(stdin())
+                && let Ok(length @ 1..) = rustix::io::read(stdin(), &mut buffer)
+            {
                 typed.extend(&buffer[..length]);
             }
-            let _ = tcsetattr(stdin(), OptionalActions::Now, &usual);
+            typed
         }
-        String::from_utf8_lossy(&typed).into_owned()
+    }
+
+    impl Drop for KeyMode {
+        fn drop(&mut self) {
+            if let Some(usual) = &self.0 {
+                tcsetattr(stdin(), OptionalActions::Now, usual).ok();
+            }
+        }
     }
 }
 
@@ -69,7 +90,15 @@ mod platform {
         !std::io::IsTerminal::is_terminal(&std::io::stdin())
     }
 
-    pub fn take_type_ahead() -> String {
-        String::new()
+    pub struct KeyMode;
+
+    impl KeyMode {
+        pub fn enter() -> Self {
+            Self
+        }
+
+        pub fn take_keys(&self) -> Vec<u8> {
+            Vec::new()
+        }
     }
 }

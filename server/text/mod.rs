@@ -2,6 +2,7 @@
 
 pub mod diff;
 pub mod endings;
+pub mod keys;
 mod splice;
 
 use std::borrow::Cow;
@@ -11,6 +12,8 @@ pub use self::splice::Splice;
 
 /// Edits this close to each other are one hunk, and are decided together.
 pub const HUNK_GAP_LINES: usize = 3;
+/// What [`decode`] gives for a byte that is not UTF-8, and what UTF-16 with no BOM is full of.
+pub const UNDECODABLE: [char; 2] = [char::REPLACEMENT_CHARACTER, '\0'];
 pub const BOM: &str = "\u{feff}";
 
 /// Lines with their endings, so that joining them gives the text back.
@@ -35,6 +38,16 @@ pub fn without_bom(text: &str) -> &str {
     text.strip_prefix(BOM).unwrap_or(text)
 }
 
+/// Text that og only reads, however it was saved. A byte that is not valid costs one character.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// With each accent and its letter as one character, which is how keyboards type them.
+pub fn composed(text: &str) -> Cow<'_, str> {
+    icu_normalizer::ComposingNormalizerBorrowed::new_nfc().normalize(text)
+}
+
 /// The longest prefix of at most `bytes` that ends on a character.
 pub fn head(text: &str, bytes: usize) -> &str {
     let end = (0..=bytes.min(text.len())).rev().find(|&at| text.is_char_boundary(at));
@@ -51,6 +64,18 @@ pub fn one_line(text: &str, bytes: usize) -> String {
     clip(&printable(text.trim()).replace('\n', " ⏎ "), bytes).into_owned()
 }
 
+/// "a, b and 3 more", for a message.
+pub fn list(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    const MAX_LISTED: usize = 12;
+    let mut items = items.into_iter();
+    let first: Vec<_> = items.by_ref().take(MAX_LISTED).map(|item| item.as_ref().to_owned()).collect();
+    let shown = one_line(&first.join(", "), 1000);
+    match items.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
 /// With a full stop, so that another sentence can follow.
 pub fn sentence(text: &str) -> String {
     format!("{text}{}", if text.ends_with(['.', '!', '?', '…']) { "" } else { "." })
@@ -60,14 +85,18 @@ pub fn sentence(text: &str) -> String {
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.replace("\r\n", "\n").chars() {
-        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if reorders || (c.is_control() && c != '\n' && c != '\t') {
+        if is_unprintable(c) {
             shown.extend(c.escape_default());
         } else {
             shown.push(c);
         }
     }
     shown
+}
+
+pub fn is_unprintable(c: char) -> bool {
+    let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    reorders || (c.is_control() && c != '\n' && c != '\t')
 }
 
 /// A Markdown code block that `body` cannot close.

@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use globset::GlobBuilder;
+use anyhow::{Result, anyhow, bail, ensure};
 use tokio_util::sync::CancellationToken;
 
 use super::TmpFolder;
+use super::file_glob::FileGlob;
 use crate::config::Config;
 use crate::executor::DraftOutput;
 use crate::map::{Index, Overlay};
 use crate::prompts::skills::Skills;
 use crate::review::{Proposal, ReadVersions, StagedFile, StagedSnapshot};
-use crate::workspace::{DiskSync, FileState, RelPath, Snapshot, Workspace, real_path};
+use crate::text::keys;
+use crate::workspace::{DiskSync, FileState, Listing, RelPath, Snapshot, Workspace, real_path};
 
 /// Nothing in it changes while a tool works.
 #[derive(Clone)]
@@ -28,6 +29,8 @@ pub struct ToolContext {
     pub path_prefix: &'static str,
     /// How much a result should hold, given the model's window.
     pub result_bytes: usize,
+    /// Nobody will see a change before it is made.
+    pub is_unreviewed: bool,
     /// A slow tool stops early once this is cancelled.
     pub cancel: CancellationToken,
 }
@@ -62,8 +65,25 @@ impl ToolContext {
         self.output.covers(path) && !is_staged() && !self.workspace().is_open(path)
     }
 
-    fn files(&self, folder: &RelPath) -> Vec<RelPath> {
-        if self.is_output(folder) { self.output.files(folder) } else { self.staged.files(folder) }
+    /// A file's text as the model may see it, which is without its private keys.
+    pub fn visible_text(&self, path: &RelPath) -> Result<String> {
+        let text = self.file(path)?.text.ok_or_else(|| self.missing(path))?;
+        Ok(keys::withhold(&text).into_owned())
+    }
+
+    /// Whether the disk alone says what is in a file.
+    pub fn is_as_on_disk(&self, path: &RelPath) -> bool {
+        let proposal = &self.staged.proposal;
+        proposal.file(proposal.origin(path)).is_none()
+            && !self.workspace().is_open(path)
+            && !self.output.covers(path)
+    }
+
+    fn list(&self, folder: &RelPath) -> Listing {
+        if self.is_output(folder) {
+            return Listing { files: self.output.files(folder), ..Listing::default() };
+        }
+        self.staged.list(folder)
     }
 
     fn unless_secret(&self, file: StagedFile) -> Result<StagedFile> {
@@ -136,33 +156,30 @@ impl ToolContext {
     }
 
     /// The files under `given` that match `pattern`. A pattern with no `/` matches at any depth.
-    pub fn matching(&self, given: &str, pattern: &str) -> Result<Vec<RelPath>> {
+    pub fn matching(&self, given: &str, pattern: &str) -> Result<Listing> {
         let folder = self.workspace().resolve(given)?;
         if !self.staged.exists(&folder) && !self.staged.is_folder(&folder) && !self.output.exists(&folder) {
             return Err(self.missing(&folder));
         }
         if pattern.is_empty() {
-            return Ok(self.files(&folder));
+            return Ok(self.list(&folder));
         }
+        let (fixed, glob) = FileGlob::parse(pattern)?;
         // The names before the first wildcard are a path, and are fenced like one.
-        let wildcard = pattern.find(['*', '?', '[', '{']).unwrap_or(pattern.len());
-        let (fixed, rest) = pattern.split_at(pattern[..wildcard].rfind('/').map_or(0, |slash| slash + 1));
-        let joined = self.workspace().absolute(&folder).join(fixed);
-        let start = self.workspace().resolve(&joined.to_string_lossy())?;
-        let anywhere = if pattern.contains('/') { "" } else { "**/" };
-        let glob = GlobBuilder::new(&format!("{anywhere}{rest}")).literal_separator(true).build();
-        let glob = glob.context("The glob is not valid. Use a form such as src/**/*.rs")?.compile_matcher();
-        let mut files = self.files(&start);
-        files.retain(|path| {
+        let start =
+            if folder.is_root() { fixed.into() } else { self.workspace().absolute(&folder).join(fixed) };
+        let start = self.workspace().resolve(&start.to_string_lossy())?;
+        let mut listing = self.list(&start);
+        listing.files.retain(|path| {
             path.below(&start)
-                .is_some_and(|rest| glob.is_match(if rest.is_empty() { path.as_str() } else { rest }))
+                .is_some_and(|rest| glob.matches(if rest.is_empty() { path.as_str() } else { rest }))
         });
-        Ok(files)
+        Ok(listing)
     }
 
     pub fn missing(&self, path: &RelPath) -> anyhow::Error {
         let name = path.as_path().file_name().unwrap_or_default();
-        let files = self.staged.files(&RelPath::default());
+        let files = self.staged.list(&RelPath::default()).files;
         let namesakes = files
             .iter()
             .filter(|file| file.as_path().file_name().is_some_and(|other| other.eq_ignore_ascii_case(name)));

@@ -3,7 +3,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Plan, ReadVersion, Tool, ToolContext, fuzzy_match, write};
-use crate::text::{self, Splice, endings};
+use crate::text::{self, Splice, endings, keys};
 use crate::workspace::MAX_FILE_BYTES;
 
 #[derive(Deserialize, JsonSchema)]
@@ -36,6 +36,9 @@ impl Tool for Edit {
             old != new,
             "oldText and newText are the same, so nothing would change. Put the changed text in newText."
         );
+
+        write::check_withheld(original, &old)?;
+        write::check_withheld(original, &new)?;
 
         let content = endings::to_lf(original);
         let splices = find(&content, &old, &new, self.replace_all)?;
@@ -98,7 +101,7 @@ fn find(content: &str, old: &str, new: &str, replace_all: bool) -> Result<Vec<Sp
             ),
         }
     }
-    match fuzzy_match::nearest_lines(content, old) {
+    match fuzzy_match::nearest_lines(&keys::withhold(content), old) {
         Some(lines) => {
             bail!("oldText was not found. Copy it exactly from the file. The nearest lines are:\n{lines}")
         }

@@ -83,8 +83,32 @@ impl ExternalTools {
             tokio::join!(services.plugins.plugins(config), services.mcp.servers(config, &overrides.mcp));
         #[cfg(not(feature = "mcp"))]
         let (plugins, _) = (services.plugins.plugins(config).await, overrides);
+        let mut external = Self {
+            tools: Vec::new(),
+            left_out: 0,
+            plugins,
+            #[cfg(feature = "mcp")]
+            servers,
+        };
+        external.list_tools(config);
+        external
+    }
+
+    /// `tell` is given a line for the user before each wait.
+    pub async fn wait_for_slow_servers(&mut self, config: &Config, tell: impl Fn(String)) {
+        #[cfg(feature = "mcp")]
+        for server in self.servers.iter().filter(|server| server.is_starting()) {
+            tell(format!("Waiting for the MCP server {} to start.", server.name));
+            server.started().await;
+        }
+        #[cfg(not(feature = "mcp"))]
+        drop(tell);
+        self.list_tools(config);
+    }
+
+    fn list_tools(&mut self, config: &Config) {
         let mut tools = Vec::new();
-        for plugin in plugins.loaded() {
+        for plugin in self.plugins.loaded() {
             tools.extend(
                 plugin
                     .tools
@@ -93,7 +117,7 @@ impl ExternalTools {
             );
         }
         #[cfg(feature = "mcp")]
-        for server in &servers {
+        for server in &self.servers {
             let external_tool = |tool: &ToolSpec| {
                 ExternalTool::new(
                     &format!("mcp__{}__{}", server.name, tool.name),
@@ -108,14 +132,8 @@ impl ExternalTools {
         tools.retain(|tool| {
             config.offers(&tool.spec.name.to_lowercase()) && taken.insert(tool.spec.name.to_lowercase())
         });
-        let left_out = tools.drain(MAX_TOOLS.min(tools.len())..).count();
-        Self {
-            tools,
-            left_out,
-            plugins,
-            #[cfg(feature = "mcp")]
-            servers,
-        }
+        self.left_out = tools.drain(MAX_TOOLS.min(tools.len())..).count();
+        self.tools = tools;
     }
 
     pub fn problems(&self) -> Vec<String> {

@@ -3,6 +3,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Plan, Tool, ToolContext};
+use crate::text;
+use crate::workspace::{Gap, Listing};
 
 const MAX_PATHS: usize = 200;
 
@@ -20,7 +22,7 @@ impl Tool for Glob {
     const ONLY_READS: bool = true;
 
     fn plan(&self, context: &ToolContext) -> Result<Plan> {
-        let files = context.matching(&self.path, &self.pattern)?;
+        let Listing { files, gaps, .. } = context.matching(&self.path, &self.pattern)?;
         let mut lines: Vec<_> =
             files.iter().take(MAX_PATHS).map(|path| format!("{}{path}", context.path_prefix)).collect();
         match files.len() {
@@ -28,6 +30,9 @@ impl Tool for Glob {
             1..=MAX_PATHS => {}
             total => lines
                 .push(format!("[The first {MAX_PATHS} of {total} files. Narrow the pattern or the path.]")),
+        }
+        if !gaps.is_empty() {
+            lines.push(format!("[Not listed: {}.]", text::list(gaps.iter().map(Gap::describe))));
         }
         Ok(Plan::Answer(lines.join("\n")))
     }

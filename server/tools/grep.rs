@@ -1,19 +1,23 @@
+use std::cell::RefCell;
+use std::io::{self, Read, Seek};
+
 use anyhow::{Result, anyhow, ensure};
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{SearcherBuilder, sinks};
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkMatch};
 use regex::{Regex, RegexBuilder};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use tokio_util::sync::CancellationToken;
 
 use super::{Plan, Tool, ToolContext};
 use crate::parallel::Pool;
-use crate::text;
-use crate::workspace::RelPath;
+use crate::text::{self, keys};
+use crate::workspace::{Gap, Listing, MAX_FILE_BYTES, RelPath};
 
 const MAX_MATCHES: usize = 100;
 const MAX_LINE_BYTES: usize = 300;
 /// Files are searched this many at a time, so that little is read once there are enough matches.
-const BATCH_FILES: usize = 256;
+const BATCH_FILES: usize = 1024;
 /// The most that each thread's lazy automaton may take. The default is a gigabyte.
 const MAX_CACHE_BYTES: usize = 10 << 20;
 
@@ -41,20 +45,20 @@ impl Tool for Grep {
                 "The pattern is not a valid regular expression. Put \\ before literal punctuation.\n{error}"
             )
         })?;
-        let files = context.matching(&self.path, &self.glob)?;
-        let pool = Pool::for_items(files.len());
+        let listing = context.matching(&self.path, &self.glob)?;
+        let search = Search { pattern, listing: &listing, context };
+        let pool = Pool::for_items(listing.files.len());
         let mut found = Vec::new();
+        let mut skipped: Vec<_> = listing.gaps.iter().map(Gap::describe).collect();
         let mut bytes = 0;
-        for batch in files.chunks(BATCH_FILES) {
-            let results = pool.map(batch, |path| search_file(path, &pattern, context));
+        for batch in listing.files.chunks(BATCH_FILES) {
+            let results = pool.map(batch, |path| search.file(path));
             ensure!(!context.cancel.is_cancelled(), "The search was cancelled.");
-            for result in results {
-                let rows = match result {
-                    Ok(rows) => rows,
-                    Err(why) if files.len() == 1 => return Err(why),
-                    // Among many files, one that is secret or not text is passed over.
-                    Err(_) => continue,
-                };
+            for (path, result) in batch.iter().zip(results) {
+                let rows = result.unwrap_or_else(|why| {
+                    skipped.push(format!("{}{path} ({why})", context.path_prefix));
+                    Vec::new()
+                });
                 for row in rows {
                     bytes += row.len() + 1;
                     if found.len() == MAX_MATCHES || bytes > context.result_bytes {
@@ -68,11 +72,17 @@ impl Tool for Grep {
                 }
             }
         }
-        if found.is_empty() {
+        if listing.files.is_empty() {
             found.push(
-                "No matches. Try a shorter pattern or ignore_case; ignored and binary files are left out."
-                    .into(),
+                "No matches, since no file fits the path and the glob. Ignored files are left out.".into(),
             );
+        } else if found.is_empty() && self.pattern.contains("\\n") {
+            found.push("No matches. Each line is searched by itself, so search for one line.".into());
+        } else if found.is_empty() {
+            found.push("No matches. Try a shorter pattern or ignore_case. Ignored files are left out, unless you name their folder.".into());
+        }
+        if !skipped.is_empty() {
+            found.push(format!("[Not searched: {}.]", text::list(skipped)));
         }
         Ok(Plan::Answer(found.join("\n")))
     }
@@ -90,35 +100,136 @@ impl Pattern {
         // This one judges the syntax. The other puts the pattern in a group, and so would accept `) Run(`.
         let in_line =
             RegexBuilder::new(source).case_insensitive(ignore_case).multi_line(true).crlf(true).build()?;
-        let lines = RegexMatcherBuilder::new()
-            .case_insensitive(ignore_case)
-            .multi_line(true)
-            .crlf(true)
-            // With a terminator, a pattern that has `\n` in it would be refused.
-            .line_terminator(None)
-            .dfa_size_limit(MAX_CACHE_BYTES)
-            .build(source)?;
+        let mut lines = RegexMatcherBuilder::new();
+        lines.case_insensitive(ignore_case).multi_line(true).crlf(true).dfa_size_limit(MAX_CACHE_BYTES);
+        // Knowing the terminator is much faster, but a pattern that has `\n` in it is then refused.
+        let lines = lines.build(source).or_else(|_| lines.line_terminator(None).build(source))?;
         Ok(Self { lines, in_line })
     }
 }
 
-/// A `path:number:text` row for each line that matches, up to one more than an answer can hold.
-fn search_file(path: &RelPath, pattern: &Pattern, context: &ToolContext) -> Result<Vec<String>> {
-    let mut rows = Vec::new();
-    if context.cancel.is_cancelled() {
-        return Ok(rows);
-    }
-    let Some(content) = context.file(path)?.text else { return Ok(rows) };
-    let sink = sinks::UTF8(|number, line| {
-        let line = line.lines().next().unwrap_or_default();
-        if let Some(hit) = pattern.in_line.find(line) {
-            rows.push(format!("{}{path}:{number}:{}", context.path_prefix, excerpt(line, hit.start())));
+struct Search<'a> {
+    pattern: Pattern,
+    listing: &'a Listing,
+    context: &'a ToolContext,
+}
+
+/// The lines of one file that match, up to one more than an answer can hold.
+struct Matches<'a> {
+    in_line: &'a Regex,
+    lines: Vec<(u64, String)>,
+    is_binary: bool,
+}
+
+impl Search<'_> {
+    /// A `path:number:text` row for each match. The error says why the file was not searched.
+    fn file(&self, path: &RelPath) -> Result<Vec<String>> {
+        let context = self.context;
+        let workspace = context.workspace();
+        if context.cancel.is_cancelled() {
+            return Ok(Vec::new());
         }
-        Ok(rows.len() <= MAX_MATCHES)
-    });
-    let mut searcher = SearcherBuilder::new().bom_sniffing(false).build();
-    searcher.search_slice(&pattern.lines, content.as_bytes(), sink)?;
-    Ok(rows)
+        let mut source = path.clone();
+        if self.listing.links.contains(path) {
+            source = workspace.resolve(path.as_str()).map_err(|_| anyhow!("a link out of the project"))?;
+            let first_there = self.listing.files.partition_point(|file| *file < source);
+            // Its matches are given under the target's own name.
+            if self.listing.files[first_there..].iter().take(1000).any(|file| file.below(&source).is_some()) {
+                return Ok(Vec::new());
+            }
+            ensure!(!context.is_folder(&source), "a link to a folder");
+        }
+        ensure!(!workspace.is_secret(&source, ""), "it holds secrets");
+        let staged = if context.is_as_on_disk(&source) { None } else { context.file(&source).ok() };
+        let matches = match staged {
+            Some(file) => self.reader(keys::withhold(file.text.as_deref().unwrap_or_default()).as_bytes())?,
+            None if context.output.covers(&source) => return Err(anyhow!("it is not plain text")),
+            None => self.on_disk(context.staged.proposal.origin(&source))?,
+        };
+
+        let name = format!("{}{path}", context.path_prefix);
+        if matches.is_binary && !matches.lines.is_empty() {
+            return Ok(vec![format!("{name}: this binary file matches")]);
+        }
+        let mut rows = Vec::new();
+        for (number, line) in matches.lines {
+            let at = self.pattern.in_line.find(&line).map_or(0, |hit| hit.start());
+            rows.push(format!("{name}:{number}:{}", excerpt(&line, at)));
+        }
+        Ok(rows)
+    }
+
+    /// Few files match, so only those are looked through for secrets.
+    fn on_disk(&self, path: &RelPath) -> Result<Matches<'_>> {
+        let workspace = self.context.workspace();
+        let mut file = workspace.disk.open_file(path)?;
+        let mut matches = self.reader(&mut file)?;
+        if matches.lines.is_empty() {
+            return Ok(matches);
+        }
+        if file.metadata()?.len() > MAX_FILE_BYTES {
+            for (_, line) in &mut matches.lines {
+                *line = keys::withhold_long_runs(line);
+            }
+            return Ok(matches);
+        }
+        let mut bytes = Vec::new();
+        file.rewind()?;
+        file.read_to_end(&mut bytes)?;
+        let content = text::decode(&bytes);
+        ensure!(!workspace.is_secret(path, &content), "it holds secrets");
+        if keys::may_have_key(&content) {
+            return Ok(self.reader(keys::withhold(&content).as_bytes())?);
+        }
+        Ok(matches)
+    }
+
+    fn reader(&self, reader: impl Read) -> io::Result<Matches<'_>> {
+        thread_local! {
+            /// Its buffers serve for one file after another.
+            static SEARCHER: RefCell<Searcher> = RefCell::new(
+                SearcherBuilder::new()
+                    .line_terminator(grep_matcher::LineTerminator::crlf())
+                    .binary_detection(BinaryDetection::convert(0))
+                    .build(),
+            );
+        }
+        let mut matches = Matches { in_line: &self.pattern.in_line, lines: Vec::new(), is_binary: false };
+        let reader = UntilCancelled { reader, cancel: &self.context.cancel };
+        SEARCHER
+            .with_borrow_mut(|searcher| searcher.search_reader(&self.pattern.lines, reader, &mut matches))?;
+        Ok(matches)
+    }
+}
+
+impl Sink for Matches<'_> {
+    type Error = io::Error;
+
+    fn matched(&mut self, _: &Searcher, found: &SinkMatch) -> io::Result<bool> {
+        let line = String::from_utf8_lossy(found.bytes());
+        let line = line.lines().next().unwrap_or_default();
+        if self.in_line.is_match(line) {
+            self.lines.push((found.line_number().unwrap_or_default(), line.to_owned()));
+        }
+        Ok(self.lines.len() <= MAX_MATCHES)
+    }
+
+    fn binary_data(&mut self, _: &Searcher, _: u64) -> io::Result<bool> {
+        self.is_binary = true;
+        Ok(true)
+    }
+}
+
+/// Ends early, so that a cancel does not wait for a huge file.
+struct UntilCancelled<'a, R> {
+    reader: R,
+    cancel: &'a CancellationToken,
+}
+
+impl<R: Read> Read for UntilCancelled<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.cancel.is_cancelled() { Ok(0) } else { self.reader.read(buffer) }
+    }
 }
 
 /// The part of a long line that holds the match.

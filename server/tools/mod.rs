@@ -7,6 +7,7 @@ mod edit;
 mod external;
 #[cfg(feature = "web")]
 mod fetch;
+mod file_glob;
 pub mod fuzzy_match;
 mod glob;
 mod grep;

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Plan, ReadVersion, Tool, ToolContext};
-use crate::text;
+use crate::text::{self, keys};
 use crate::workspace::{DiskSync, RelPath};
 
 const MAX_LINES: usize = 2000;
@@ -49,7 +49,7 @@ fn read_path(path: RelPath, read: &Read, context: &ToolContext) -> Result<(Strin
     let file = context.file(&path)?;
     let content = file.text.as_deref().ok_or_else(|| context.missing(&path))?;
     let numbered = |number, line: &&str| format!("{number}\t{}", text::clip(line, MAX_LINE_BYTES));
-    let mut answer = page(&content.lines().collect::<Vec<_>>(), numbered, read, context)?;
+    let mut answer = page(&keys::withhold(content).lines().collect::<Vec<_>>(), numbered, read, context)?;
     if file.current.sync() == DiskSync::Diverged {
         answer.push_str("\n[Conflict: this is the editor's unsaved text, and the file also changed on disk. Ask the user to save or reload it.]");
     }

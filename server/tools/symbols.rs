@@ -49,7 +49,7 @@ fn row(definition: &Definition) -> String {
 
 fn outline(given: &str, context: &ToolContext) -> Result<Vec<String>> {
     let path = context.workspace().resolve(given)?;
-    let content = context.file(&path)?.text.ok_or_else(|| context.missing(&path))?;
+    let content = context.visible_text(&path)?;
     let definitions = map::outline(&path, &content).filter(|definitions| !definitions.is_empty());
     Ok(definitions
         .with_context(|| format!("No definitions can be listed for {path}. Read it instead."))?
@@ -68,9 +68,7 @@ fn locate(name: &str, under: &str, context: &ToolContext) -> Result<Vec<String>>
             used.push("[There are more. Narrow the search with a path.]".into());
             break;
         }
-        let Some(content) =
-            context.file(path).ok().and_then(|file| file.text).filter(|content| content.contains(name))
-        else {
+        let Some(content) = context.visible_text(path).ok().filter(|content| content.contains(name)) else {
             continue;
         };
         let mut definitions = map::outline(path, &content).unwrap_or_default();

@@ -46,6 +46,7 @@ pub(super) fn plan(
     let planned = || {
         let mut inner = context.of_folder(Workspace::open(&tmp.folder, &Config::default())?);
         inner.read_versions = Arc::default();
+        inner.is_unreviewed = false;
         inner.path_prefix = "/tmp/";
         Ok(match plan(&arguments, &inner)? {
             Plan::Stage { changes, .. } => {

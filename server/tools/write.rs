@@ -1,3 +1,4 @@
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use anyhow::{Result, bail, ensure};
@@ -6,8 +7,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Plan, ReadVersion, Tool, ToolContext};
-use crate::text::{self, endings};
-use crate::workspace::MAX_FILE_BYTES;
+use crate::text::{self, endings, keys};
+use crate::workspace::{MAX_FILE_BYTES, RelPath};
+
+const MAX_QUOTED_LINES: usize = 2;
+const MAX_QUOTED_BYTES: usize = 200;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Write {
@@ -29,7 +33,9 @@ impl Tool for Write {
             "{path} is a folder. Name a file in it."
         );
         context.check_parents(path)?;
+        check_withheld(file.text.as_deref().unwrap_or_default(), content)?;
         let mut versions = Vec::new();
+        let mut remark = String::new();
         // A file that is staged for removal is still there to be overwritten.
         let (text, verb) = match file.text.as_deref().or(file.current.text.as_deref()) {
             None => (content.to_owned(), "created"),
@@ -44,6 +50,9 @@ impl Tool for Write {
                         line.trim()
                     );
                 }
+                if context.is_unreviewed && file.text.is_some() && !context.read_versions.knows(path) {
+                    remark = check_unseen_lines(path, old, content)?;
+                }
                 versions.push(ReadVersion::of(path, old));
                 (endings::restore(old, &endings::to_lf(text::without_bom(content))), "rewrote")
             }
@@ -55,7 +64,7 @@ impl Tool for Write {
             });
         }
         versions.push(ReadVersion::of(path, &text));
-        let message = format!("Staged: {verb} {path}.");
+        let message = format!("Staged: {verb} {path}.{remark}");
         Ok(Plan::Stage { changes: file.rewrite(text), message, versions })
     }
 }
@@ -69,6 +78,35 @@ pub fn check_content(content: &str) -> Result<()> {
     ensure!(
         !content.contains('\0'),
         "The text holds a NUL byte, which would make it a binary file. Write it as an escape."
+    );
+    Ok(())
+}
+
+/// For a write over a file that neither the model nor the user will have seen. The loss of a line or
+/// two is only reported, which saves a step.
+fn check_unseen_lines(path: &RelPath, old: &str, new: &str) -> Result<String> {
+    let kept: HashSet<_> = new.lines().map(str::trim).chain([""]).collect();
+    let old = keys::withhold(old);
+    let lost: Vec<_> = old.lines().filter(|line| !kept.contains(line.trim())).collect();
+    let quoted = lost.join("\n");
+    ensure!(
+        lost.len() <= MAX_QUOTED_LINES && quoted.len() <= MAX_QUOTED_BYTES,
+        "{path} already exists, with {} that you have not read. Read it first, or choose another path.",
+        text::count(old.lines().count(), "line")
+    );
+    Ok(if lost.is_empty() {
+        quoted
+    } else {
+        format!(" You had not read it, and this is gone from it:\n{quoted}")
+    })
+}
+
+/// What the model saw in a key's place must not be written over the key.
+pub fn check_withheld(old: &str, sent: &str) -> Result<()> {
+    ensure!(
+        !sent.contains(keys::WITHHELD) || !keys::has_key(old),
+        "{} is not in the file: it stands for a key that you cannot see. Use edit on the text around it.",
+        keys::WITHHELD
     );
     Ok(())
 }

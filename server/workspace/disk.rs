@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 #[cfg(target_os = "linux")]
 use super::unnamed_file::UnnamedFile;
-use super::{FileBytes, RelPath};
+use super::{FileBytes, RelPath, Xattrs, xattrs};
 use crate::text;
 
 pub const MAX_FILE_BYTES: u64 = 16 << 20;
@@ -24,6 +24,10 @@ pub struct FileAttributes {
 }
 
 impl FileAttributes {
+    pub fn is_writable(self) -> bool {
+        self.mode.is_none_or(|mode| mode & 0o200 != 0)
+    }
+
     pub fn is_executable(self) -> bool {
         self.mode.is_some_and(|mode| mode & 0o100 != 0)
     }
@@ -139,6 +143,13 @@ impl Disk {
         Ok(bytes)
     }
 
+    /// For reading. It never waits, as opening a FIFO would.
+    pub fn open_file(&self, path: &RelPath) -> io::Result<std::fs::File> {
+        let mut options = OpenOptions::new();
+        platform::never_wait(options.read(true));
+        Ok(self.root.open_with(path.as_path(), &options)?.into_std())
+    }
+
     /// The names in a folder, with `/` after those of folders.
     pub fn list(&self, folder: &RelPath) -> Result<Vec<String>> {
         let entries =
@@ -158,7 +169,8 @@ impl Disk {
         let written = match &old {
             // A rename would split a hard link from its twins.
             Some(old) if platform::is_hard_linked(old) => self.overwrite(path, &bytes, old.len()),
-            _ => self.replace(path, &bytes, old.as_ref(), attributes, None),
+            Some(_) => self.replace(path, &bytes, old.as_ref(), attributes, None),
+            None => self.replace(path, &bytes, None, attributes, attributes.mode),
         };
         written.with_context(|| format!("cannot write {path}"))
     }
@@ -169,7 +181,8 @@ impl Disk {
             self.replace_with_link(path, &content.bytes)
         } else {
             let attributes = FileAttributes { bom: false, mode: content.mode };
-            self.replace(path, &content.bytes, self.metadata(path).as_ref(), attributes, content.mode)
+            let old = self.root.symlink_metadata(path.as_path()).ok().filter(Metadata::is_file);
+            self.replace(path, &content.bytes, old.as_ref(), attributes, content.mode)
         };
         restored.with_context(|| format!("cannot write {path}"))
     }
@@ -211,6 +224,36 @@ impl Disk {
             .with_context(|| format!("cannot change the mode of {path}"))
     }
 
+    /// Those that someone has set on the regular file at `path`.
+    pub fn xattrs(&self, path: &RelPath) -> Xattrs {
+        let is_file = self.root.symlink_metadata(path.as_path()).is_ok_and(|metadata| metadata.is_file());
+        let file = if is_file { self.open_file(path).ok() } else { None };
+        let mut found = file.map(|file| xattrs::read(&file)).unwrap_or_default();
+        found.retain(|name, _| !xattrs::is_automatic(name));
+        found
+    }
+
+    /// Goes from `before` to `after`, and leaves each attribute that has another value by now.
+    pub fn change_xattrs(&self, path: &RelPath, before: &Xattrs, after: &Xattrs) -> Result<()> {
+        let now = self.xattrs(path);
+        for name in before.keys().chain(after.keys().filter(|name| !before.contains_key(*name))) {
+            if now.get(name) == before.get(name) && now.get(name) != after.get(name) {
+                let set = |file| xattrs::set(&file, name, after.get(name).map(Vec::as_slice));
+                self.open_file(path).and_then(set).with_context(|| format!("cannot set {name} of {path}"))?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn is_hard_linked(&self, path: &RelPath) -> bool {
+        self.metadata(path).is_some_and(|metadata| platform::is_hard_linked(&metadata))
+    }
+
+    pub fn make_folder(&self, path: &RelPath, mode: u32) -> Result<()> {
+        self.root.create_dir_all(path.as_path()).with_context(|| format!("cannot make the folder {path}"))?;
+        self.set_mode(path, mode)
+    }
+
     fn replace_with_link(&self, path: &RelPath, target: &[u8]) -> io::Result<()> {
         self.make_parent(path)?;
         let temporary = temporary_name(path);
@@ -240,7 +283,14 @@ impl Disk {
         exact_mode: Option<u32>,
     ) -> io::Result<()> {
         self.make_parent(path)?;
+        let old_xattrs = old.and_then(|_| self.open_file(path).ok()).map(|old| xattrs::read(&old));
         let fill = |file: &mut File| {
+            for (name, value) in old_xattrs.iter().flatten() {
+                // Some are only for root to set.
+                if let Err(error) = xattrs::set(&file.try_clone()?.into_std(), name, Some(value)) {
+                    log::info!("cannot keep {name} of {path}: {error}");
+                }
+            }
             if let Some(old) = old {
                 platform::copy_owner(file, old);
                 file.set_permissions(old.permissions())?;
@@ -345,6 +395,10 @@ mod platform {
         options.mode(attributes.mode.unwrap_or(0o666));
     }
 
+    pub fn never_wait(options: &mut OpenOptions) {
+        options.custom_flags(rustix::fs::OFlags::NONBLOCK.bits() as i32);
+    }
+
     pub fn set_mode(file: &File, mode: u32) -> std::io::Result<()> {
         file.set_permissions(cap_std::fs::PermissionsExt::from_mode(mode))
     }
@@ -376,6 +430,8 @@ mod platform {
     }
 
     pub fn set_new_mode(_: &mut OpenOptions, _: FileAttributes) {}
+
+    pub fn never_wait(_: &mut OpenOptions) {}
 
     pub fn set_mode(_: &File, _: u32) -> std::io::Result<()> {
         Ok(())

@@ -1,71 +1,69 @@
-//! Tells sources from output: which single paths git would ignore, and which lie in a cache.
+//! Which paths git would ignore, and which of the others lie in a cache.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::PathBuf;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::{CACHE_MARKERS, CACHE_NAMES, Disk, FileStamp, RelPath, git};
+use super::repository::Repository;
+use super::{CACHE_MARKERS, CACHE_NAMES, Disk, RelPath};
 use crate::sync::Lock;
 use crate::text;
 
-/// What is slow to work out about one source tree, and seldom changes.
+pub(super) const RULES_FILE: &str = ".gitignore";
+/// Git knows these in a character class, and `ignore` does not.
+const NAMED_CLASSES: [(&str, &str); 6] = [
+    ("[:digit:]", "0-9"),
+    ("[:lower:]", "a-z"),
+    ("[:upper:]", "A-Z"),
+    ("[:alpha:]", "a-zA-Z"),
+    ("[:alnum:]", "a-zA-Z0-9"),
+    ("[:xdigit:]", "0-9a-fA-F"),
+];
+
+/// What is slow to work out about one source tree, and seldom changes. Paths are from its top.
 pub(super) struct RuleCache {
-    root: PathBuf,
-    /// Git's index and its list of excludes, if there is a repository.
-    git_files: Option<(PathBuf, PathBuf)>,
-    global: Gitignore,
+    pub top: PathBuf,
+    pub project: RelPath,
     /// By the text of the file, since a draft may have another than the disk.
-    compiled: Lock<HashMap<Vec<u8>, Arc<Gitignore>>>,
-    tracked: Lock<Option<Tracked>>,
+    compiled: Lock<HashMap<RuleSource, Arc<Gitignore>>>,
+    repositories: Lock<HashMap<RelPath, Arc<Repository>>>,
 }
 
-struct Tracked {
-    index: Option<FileStamp>,
-    paths: Arc<BTreeSet<RelPath>>,
+#[derive(PartialEq, Eq, Hash)]
+struct RuleSource {
+    bytes: Vec<u8>,
+    ignores_case: bool,
 }
 
 impl RuleCache {
-    pub fn new(root: &Path) -> Self {
-        let ask = ["rev-parse", "--git-path", "index", "--git-path", "info/exclude"];
-        let answer =
-            if root.join(".git").exists() { git(root, &ask).unwrap_or_default() } else { String::new() };
-        let git_files = answer.trim_end().split_once('\n');
-        Self {
-            root: root.to_owned(),
-            git_files: git_files.map(|(index, excludes)| (root.join(index), root.join(excludes))),
-            global: GitignoreBuilder::new("").build_global().0,
-            compiled: Lock::default(),
-            tracked: Lock::default(),
+    pub fn new(top: PathBuf, project: RelPath) -> Self {
+        Self { top, project, compiled: Lock::default(), repositories: Lock::default() }
+    }
+
+    /// The repository that begins at `folder`, if one does.
+    pub fn repository(&self, folder: &RelPath) -> Option<Arc<Repository>> {
+        let top = self.top.join(folder.as_str());
+        if !Repository::begins_at(&top) {
+            return None;
         }
+        let mut repositories = self.repositories.lock();
+        let repository = repositories.entry(folder.clone()).or_insert_with(|| Arc::new(Repository::at(top)));
+        Some(Arc::clone(repository))
     }
 
-    pub fn index_file(&self) -> Option<&Path> {
-        self.git_files.as_ref().map(|(index, _)| index.as_path())
-    }
-
-    pub fn tracked(&self) -> Arc<BTreeSet<RelPath>> {
-        let Some(index) = self.index_file() else { return Arc::default() };
-        let stamp = FileStamp::at(index);
-        let mut tracked = self.tracked.lock();
-        if let Some(known) = &*tracked
-            && known.index == stamp
-        {
-            return Arc::clone(&known.paths);
-        }
-        let listing = git(&self.root, &["ls-files", "-z"]).unwrap_or_default();
-        let paths = listing.split_terminator('\0').map(|name| RelPath::default().join(name)).collect();
-        Arc::clone(&tracked.insert(Tracked { index: stamp, paths: Arc::new(paths) }).paths)
-    }
-
-    fn compile(&self, source: Vec<u8>) -> Arc<Gitignore> {
+    fn compile(&self, source: RuleSource) -> Arc<Gitignore> {
         let mut compiled = self.compiled.lock();
         let rules = compiled.entry(source).or_insert_with_key(|source| {
             let mut builder = GitignoreBuilder::new("");
-            for line in text::without_bom(&String::from_utf8_lossy(source)).lines() {
+            builder.allow_unclosed_class(false).case_insensitive(source.ignores_case).ok();
+            for line in text::without_bom(&String::from_utf8_lossy(&source.bytes)).lines() {
                 // Git skips a pattern that is not valid, too.
-                builder.add_line(None, line).ok();
+                builder.add_line(None, &as_git_reads(line)).ok();
             }
             Arc::new(builder.build().unwrap_or_else(|_| Gitignore::empty()))
         });
@@ -73,73 +71,171 @@ impl RuleCache {
     }
 }
 
+/// A pattern in the dialect of `ignore`, to which braces are a choice.
+fn as_git_reads(pattern: &str) -> String {
+    let mut escaped = String::new();
+    let mut is_escaped = false;
+    for c in pattern.chars() {
+        if matches!(c, '{' | '}') && !is_escaped {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+        is_escaped = c == '\\' && !is_escaped;
+    }
+    for (name, class) in NAMED_CLASSES {
+        escaped = escaped.replace(name, class);
+    }
+    escaped
+}
+
+/// The rules for the entries of one folder.
+#[derive(Clone, Default)]
+pub(super) struct FolderRules {
+    repository: Option<Rc<RepositoryRules>>,
+    /// Each file of rules with its folder, the nearest last.
+    files: Vec<(RelPath, Arc<Gitignore>)>,
+    /// A rule hides the folder itself, and so all in it that is not tracked.
+    is_hidden: bool,
+}
+
+struct RepositoryRules {
+    top: RelPath,
+    repository: Arc<Repository>,
+    /// Read only once some rule has matched.
+    tracked: OnceCell<Arc<BTreeSet<RelPath>>>,
+}
+
+impl FolderRules {
+    pub fn ignores(&self, path: &RelPath, is_folder: bool) -> bool {
+        self.hides(path, is_folder) && !self.tracks(path)
+    }
+
+    /// The nearest file with a rule for the path decides.
+    fn hides(&self, path: &RelPath, is_folder: bool) -> bool {
+        if self.is_hidden {
+            return true;
+        }
+        for (folder, rules) in self.files.iter().rev() {
+            let verdict = rules.matched(path.below(folder).unwrap_or_default(), is_folder);
+            if !verdict.is_none() {
+                return verdict.is_ignore();
+            }
+        }
+        false
+    }
+
+    /// Whether git tracks it, or anything in it.
+    fn tracks(&self, path: &RelPath) -> bool {
+        let Some(rules) = &self.repository else { return false };
+        let Some(path) = path.relative_to(&rules.top) else { return false };
+        let tracked = rules.tracked.get_or_init(|| rules.repository.tracked());
+        let mut near = tracked.range(&path..).take_while(|other| other.as_str().starts_with(path.as_str()));
+        near.any(|other| other.below(&path).is_some())
+    }
+}
+
 /// The rules as one look at `disk` finds them. It remembers what it reads, so it is short-lived.
 pub struct IgnoreRules<'a> {
     cache: &'a RuleCache,
     disk: &'a Disk,
-    files: HashMap<RelPath, Option<Arc<Gitignore>>>,
-    folders: HashMap<RelPath, bool>,
-    excludes: Option<Arc<Gitignore>>,
-    tracked: Option<Arc<BTreeSet<RelPath>>>,
+    folders: HashMap<RelPath, Rc<FolderRules>>,
+    caches: HashMap<RelPath, bool>,
 }
 
 impl<'a> IgnoreRules<'a> {
     pub(super) fn new(cache: &'a RuleCache, disk: &'a Disk) -> Self {
-        let excludes = cache.git_files.as_ref().and_then(|(_, excludes)| std::fs::read(excludes).ok());
-        let excludes = excludes.map(|source| cache.compile(source));
-        Self { cache, disk, files: HashMap::new(), folders: HashMap::new(), excludes, tracked: None }
+        Self { cache, disk, folders: HashMap::new(), caches: HashMap::new() }
     }
 
-    /// What git tracks is never ignored, and nor is a folder that holds any of it.
-    pub fn is_ignored(&mut self, path: &RelPath, is_folder: bool) -> bool {
-        if !self.matches(path, is_folder) {
+    /// Whether it is no source: git would ignore it, or it is in a cache that git does not track.
+    pub fn is_output(&mut self, path: &RelPath, is_folder: bool) -> bool {
+        if self.holds_project(path) {
             return false;
         }
-        let tracked = self.tracked.get_or_insert_with(|| self.cache.tracked());
-        let mut near = tracked.range(path..).take_while(|other| other.as_str().starts_with(path.as_str()));
-        !near.any(|other| other.below(path).is_some())
+        let parent = path.parent();
+        let rules = self.of_folder(&parent);
+        (rules.hides(path, is_folder) || self.is_in_cache(if is_folder { path } else { &parent }))
+            && !rules.tracks(path)
     }
 
-    fn matches(&mut self, path: &RelPath, is_folder: bool) -> bool {
-        if is_folder && let Some(&known) = self.folders.get(path) {
+    pub(super) fn of_folder(&mut self, folder: &RelPath) -> Rc<FolderRules> {
+        if let Some(known) = self.folders.get(folder) {
+            return Rc::clone(known);
+        }
+        let above = if folder.is_root() { Rc::default() } else { self.of_folder(&folder.parent()) };
+        let rules = self.enter(&above, folder, |_| true);
+        self.folders.insert(folder.clone(), Rc::clone(&rules));
+        rules
+    }
+
+    /// The rules in `folder`, given those beside it. `may_have` says which names to look for there.
+    pub(super) fn enter(
+        &self,
+        above: &Rc<FolderRules>,
+        folder: &RelPath,
+        may_have: impl Fn(&str) -> bool,
+    ) -> Rc<FolderRules> {
+        let mut rules = Rc::clone(above);
+        let is_hidden = above.hides(folder, true);
+        let is_ignored = is_hidden && !above.tracks(folder);
+        if is_ignored && *folder != self.cache.project {
+            return Rc::new(FolderRules { is_hidden, ..FolderRules::default() });
+        }
+        if may_have(".git")
+            && let Some(repository) = self.cache.repository(folder)
+        {
+            rules = Rc::new(self.of_repository(folder, repository));
+        } else if is_ignored || folder.is_root() {
+            // A project in an ignored folder is no part of the repository around it.
+            let global = Arc::new(GitignoreBuilder::new("").build_global().0);
+            rules = Rc::new(FolderRules { files: vec![(folder.clone(), global)], ..FolderRules::default() });
+        } else if is_hidden {
+            Rc::make_mut(&mut rules).is_hidden = true;
+        }
+        if may_have(RULES_FILE)
+            && let Ok(Some(file)) = self.disk.content(&folder.join(RULES_FILE))
+            && !file.is_link
+        {
+            let ignores_case = rules.repository.as_ref().is_some_and(|rules| rules.repository.ignores_case);
+            let compiled = self.cache.compile(RuleSource { bytes: file.bytes, ignores_case });
+            Rc::make_mut(&mut rules).files.push((folder.clone(), compiled));
+        }
+        rules
+    }
+
+    /// No rule from above a repository counts in it.
+    fn of_repository(&self, top: &RelPath, repository: Arc<Repository>) -> FolderRules {
+        let mut files = Vec::new();
+        for bytes in repository.exclude_files.iter().filter_map(|file| fs::read(file).ok()) {
+            let source = RuleSource { bytes, ignores_case: repository.ignores_case };
+            files.push((top.clone(), self.cache.compile(source)));
+        }
+        let rules = RepositoryRules { top: top.clone(), repository, tracked: OnceCell::new() };
+        FolderRules { repository: Some(Rc::new(rules)), files, is_hidden: false }
+    }
+
+    fn holds_project(&self, folder: &RelPath) -> bool {
+        self.cache.project.below(folder).is_some()
+    }
+
+    fn is_in_cache(&mut self, folder: &RelPath) -> bool {
+        if self.holds_project(folder) {
+            return false;
+        }
+        if let Some(&known) = self.caches.get(folder) {
             return known;
         }
-        let matches = path.parents().next_back().is_some_and(|parent| self.matches(&parent, true))
-            || (is_folder && self.is_cache(path))
-            || self.has_rule_for(path, is_folder);
-        if is_folder {
-            self.folders.insert(path.clone(), matches);
-        }
-        matches
+        let is_in_cache = self.is_in_cache(&folder.parent()) || self.is_cache(folder);
+        self.caches.insert(folder.clone(), is_in_cache);
+        is_in_cache
     }
 
     fn is_cache(&self, folder: &RelPath) -> bool {
         let is_marked = |marker: &&str| {
             let marker = folder.join(marker);
             // A draft may have deleted the folder, marker and all.
-            self.disk.exists(&marker) || self.cache.root.join(marker.as_path()).exists()
+            self.disk.exists(&marker) || self.cache.top.join(marker.as_path()).exists()
         };
         CACHE_NAMES.contains(&folder.name()) || CACHE_MARKERS.iter().any(is_marked)
-    }
-
-    /// The nearest file with a rule for the path decides.
-    fn has_rule_for(&mut self, path: &RelPath, is_folder: bool) -> bool {
-        for folder in path.parents().rev().chain([RelPath::default()]) {
-            let rules = self.files.entry(folder.clone()).or_insert_with(|| {
-                let file = self.disk.content(&folder.join(".gitignore")).ok()??;
-                Some(self.cache.compile(file.bytes))
-            });
-            if let (Some(rules), Some(rest)) = (rules, path.below(&folder)) {
-                let verdict = rules.matched(rest, is_folder);
-                if !verdict.is_none() {
-                    return verdict.is_ignore();
-                }
-            }
-        }
-        let global = self.cache.global.matched(path.as_path(), is_folder);
-        match &self.excludes {
-            Some(excludes) => excludes.matched(path.as_path(), is_folder).or(global).is_ignore(),
-            None => global.is_ignore(),
-        }
     }
 }

@@ -7,35 +7,40 @@ mod content;
 mod disk;
 mod ignore_rules;
 mod path;
+mod repository;
 mod secrets;
 mod snapshot;
 mod source_tree;
 mod stamp;
 #[cfg(target_os = "linux")]
 mod unnamed_file;
+mod walk;
 mod watcher;
+mod xattrs;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-pub use self::backup::{Backup, BackupId, DiskChange, OtherWrite};
+pub use self::backup::{Backup, BackupId, DiskChange, DiskEdit, OtherWrite};
 pub use self::buffer::{Buffer, BufferSnapshot, DiskComparison, DiskSync, LineEdit};
 pub use self::complete::complete_path;
 pub use self::content::{ContentDigest, FileBytes};
 pub use self::disk::{Disk, FileAttributes, MAX_FILE_BYTES};
 pub use self::ignore_rules::IgnoreRules;
+use self::ignore_rules::RuleCache;
 pub use self::path::{RelPath, real_path, repository_of};
+pub use self::repository::{git, git_with};
 use self::secrets::Secrets;
+pub use self::secrets::has_secret_name;
 pub use self::snapshot::{Buffers, FileState, Snapshot};
-pub use self::source_tree::{Sensitive, SourceTree, git, git_with};
+pub use self::source_tree::{Sensitive, SourceTree};
 pub use self::stamp::FileStamp;
+pub use self::walk::{Gap, Listing};
 pub use self::watcher::{DiskChanges, WatchMark, Watcher};
+pub use self::xattrs::Xattrs;
 use crate::config::Config;
-use crate::sync::Lock;
 
-/// A walk stops here, so that a start in the wrong folder stays cheap.
-const MAX_FILES: usize = 200_000;
 /// The folders that tools fill, by their name or by a file in them.
 const CACHE_NAMES: [&str; 3] = [".git", "node_modules", "__pycache__"];
 const CACHE_MARKERS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
@@ -44,20 +49,37 @@ const CACHE_MARKERS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
 pub struct Workspace {
     root: PathBuf,
     /// og's own folders, which must not turn up in a search of a home folder.
-    hidden: Vec<PathBuf>,
-    secrets: Lock<Secrets>,
+    hidden: Vec<RelPath>,
+    secrets: Secrets,
     pub disk: Disk,
+    /// The source tree, whose ignore rules count though it may begin above the project.
+    tree_disk: Disk,
+    rules: RuleCache,
 }
 
 impl Workspace {
     pub fn open(root: &Path, config: &Config) -> Result<Self> {
         let root = real_path(root);
-        let disk =
-            Disk::open(&root).with_context(|| format!("cannot open the project {}", root.display()))?;
+        let open = |folder: &Path| {
+            Disk::open(folder).with_context(|| format!("cannot open the project {}", folder.display()))
+        };
         let own = [&config.dirs.state, &config.dirs.cache, &config.session_dir];
-        let hidden = own.into_iter().map(|folder| real_path(&root.join(folder))).collect();
-        let disk = disk.with_staging_folder(config.dirs.cache.join("staging"));
-        Ok(Self { root, hidden, secrets: Lock::new(Secrets::new(&config.secrets)?), disk })
+        let hidden =
+            own.into_iter().filter_map(|folder| RelPath::within(&root, &real_path(&root.join(folder))));
+        let top = SourceTree::top_of(&root, &config.dirs.home);
+        let (top, project) =
+            RelPath::within(top, &root).map_or((&*root, RelPath::default()), |project| (top, project));
+        let workspace = Self {
+            hidden: hidden.collect(),
+            secrets: Secrets::default(),
+            disk: open(&root)?.with_staging_folder(config.dirs.cache.join("staging")),
+            tree_disk: open(top)?,
+            rules: RuleCache::new(top.to_owned(), project),
+            root,
+        };
+        workspace.reconfigure(config)?;
+        workspace.note_top_secrets();
+        Ok(workspace)
     }
 
     pub fn root(&self) -> &Path {
@@ -83,9 +105,22 @@ impl Workspace {
 
     /// Any spelling of a path that ends up inside the project.
     pub fn resolve(&self, given: &str) -> Result<RelPath> {
-        self.relative(&real_path(&self.root.join(given))).with_context(|| {
+        let (first, _) = given.split_once('/').unwrap_or((given, ""));
+        let means_home =
+            ["~", "$HOME", "${HOME}", "%USERPROFILE%"].contains(&first) && !self.root.join(first).exists();
+        let named = path::as_spelled_on_disk(&self.root.join(given));
+        let path = self.relative(&real_path(&named)).filter(|_| !means_home).with_context(|| {
             format!("{given} is outside the project directory. Use a path inside it, relative to its root.")
-        })
+        })?;
+        // The name is about to be lost, and with it the sign that the file is a secret.
+        if let (Some(folder), Some(name)) = (named.parent(), named.file_name())
+            && let Some(link) = self.relative(&real_path(folder).join(name))
+            && link != path
+            && self.secrets.names().cover(&link)
+        {
+            self.secrets.note(&link, self);
+        }
+        Ok(path)
     }
 
     pub fn resolve_for_change(&self, given: &str) -> Result<RelPath> {
@@ -99,70 +134,11 @@ impl Workspace {
 
     /// An editor's workspace outlives changes to the config.
     pub fn reconfigure(&self, config: &Config) -> Result<()> {
-        *self.secrets.lock() = Secrets::new(&config.secrets)?;
-        Ok(())
-    }
-
-    pub fn is_secret(&self, path: &RelPath, text: &str) -> bool {
-        self.secrets.lock().covers(path) || secrets::is_private_key(text)
+        self.secrets.set_globs(&config.secrets)
     }
 
     pub fn is_link(&self, given: &str) -> bool {
         self.root.join(given).is_symlink()
-    }
-
-    /// The regular files at or below `folder` that no ignore rule hides.
-    fn files_on_disk(&self, folder: &RelPath) -> Vec<RelPath> {
-        self.walk(folder).map(|(path, _)| path).collect()
-    }
-
-    /// All such files in the project, in order, with their stamps.
-    pub fn stamped_files(&self) -> Vec<(RelPath, FileStamp)> {
-        let mut files = Vec::new();
-        for (path, entry) in self.walk(&RelPath::default()) {
-            if let Some(stamp) = entry.metadata().ok().as_ref().and_then(FileStamp::of) {
-                files.push((path, stamp));
-            }
-        }
-        files.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        files
-    }
-
-    /// The files that an ignore rule hides, with their stamps. Empty files and caches are left out.
-    fn ignored_files(&self, is_listed: impl Fn(&RelPath) -> bool) -> Vec<(RelPath, FileStamp)> {
-        let hidden = self.hidden.clone();
-        let may_hold_work = move |entry: &ignore::DirEntry| {
-            let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
-            !is_folder || !(is_cache(entry.path()) || hidden.iter().any(|own| own == entry.path()))
-        };
-        let mut walk = ignore::WalkBuilder::new(&self.root);
-        let mut files = Vec::new();
-        for entry in
-            walk.standard_filters(false).filter_entry(may_hold_work).build().flatten().take(MAX_FILES)
-        {
-            if entry.file_type().is_some_and(|kind| kind.is_file())
-                && let Some(path) = self.relative(entry.path())
-                && !is_listed(&path)
-                && let Some(stamp) = FileStamp::at(entry.path())
-                && stamp.bytes > 0
-            {
-                files.push((path, stamp));
-            }
-        }
-        files
-    }
-
-    fn walk(&self, folder: &RelPath) -> impl Iterator<Item = (RelPath, ignore::DirEntry)> + use<'_> {
-        let hidden = self.hidden.clone();
-        let is_shown = move |entry: &ignore::DirEntry| {
-            entry.file_name() != ".git" && hidden.iter().all(|own| own.as_os_str() != entry.path())
-        };
-        let mut walk = ignore::WalkBuilder::new(self.absolute(folder));
-        // Without a repository, looking for its excludes in every folder is a large part of the walk.
-        let has_git = repository_of(&self.root).is_some();
-        let walk = walk.hidden(false).require_git(false).git_exclude(has_git).filter_entry(is_shown).build();
-        let files = walk.flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
-        files.filter_map(|entry| Some((self.relative(entry.path())?, entry))).take(MAX_FILES)
     }
 }
 

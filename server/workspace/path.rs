@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::text;
 
-const MAX_LISTED: usize = 12;
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
 
@@ -25,14 +24,8 @@ impl RelPath {
         Some(Self(names?.join("/")))
     }
 
-    /// "a, b and 3 more", for a message.
     pub fn list<'a>(paths: impl IntoIterator<Item = &'a Self>) -> String {
-        let mut names = paths.into_iter().map(Self::as_str);
-        let shown = text::one_line(&names.by_ref().take(MAX_LISTED).collect::<Vec<_>>().join(", "), 1000);
-        match names.count() {
-            0 => shown,
-            more => format!("{shown} and {more} more"),
-        }
+        text::list(paths.into_iter().map(Self::as_str))
     }
 
     pub fn as_str(&self) -> &str {
@@ -46,11 +39,20 @@ impl RelPath {
     /// `names` must be the names of real entries, with `/` between them.
     pub fn join(&self, names: &str) -> Self {
         let slash = if self.0.is_empty() || names.is_empty() { "" } else { "/" };
-        Self(format!("{}{slash}{names}", self.0))
+        Self([&self.0, slash, names].concat())
     }
 
     pub fn name(&self) -> &str {
         self.0.rsplit('/').next().unwrap_or_default()
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The folder that holds it, which may be the root.
+    pub fn parent(&self) -> Self {
+        self.parents().next_back().unwrap_or_default()
     }
 
     /// The folders that hold it, from the top down, without the root.
@@ -102,6 +104,26 @@ fn follow(real: &mut PathBuf, path: &Path, links_left: &mut usize) {
             }
         }
     }
+}
+
+/// Where a name with accents does not exist as it is typed, takes the one that differs only in how
+/// Unicode composes them. Files from a Mac often have such names.
+pub(super) fn as_spelled_on_disk(path: &Path) -> PathBuf {
+    if path.as_os_str().is_ascii() || path.symlink_metadata().is_ok() {
+        return path.to_owned();
+    }
+    let mut spelled = PathBuf::new();
+    for name in path {
+        let mut name = name.to_owned();
+        if !name.is_ascii() && spelled.join(&name).symlink_metadata().is_err() {
+            let wanted = text::composed(&name.to_string_lossy()).into_owned();
+            let mut others =
+                fs::read_dir(&spelled).into_iter().flatten().flatten().map(|entry| entry.file_name());
+            name = others.find(|other| text::composed(&other.to_string_lossy()) == wanted).unwrap_or(name);
+        }
+        spelled.push(name);
+    }
+    spelled
 }
 
 /// The top of the git repository that holds `folder`.

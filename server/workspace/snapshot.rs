@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{
-    Buffer, BufferSnapshot, DiskComparison, DiskSync, FileAttributes, FileBytes, FileStamp, RelPath,
+    Buffer, BufferSnapshot, DiskComparison, DiskSync, FileAttributes, FileBytes, FileStamp, Listing, RelPath,
     Workspace,
 };
 
@@ -137,16 +137,16 @@ impl Snapshot {
         self.is_open(path) && self.file_or_blank(path).sync() == DiskSync::Stale
     }
 
-    /// The files at or below `folder` that no ignore rule hides, new unsaved ones too, in order.
-    pub fn files(&self, folder: &RelPath) -> Vec<RelPath> {
-        let mut files = self.files_on_disk(folder);
+    /// The files at or below `folder` that git would not ignore, new unsaved ones too.
+    pub fn list(&self, folder: &RelPath) -> Listing {
+        let mut listing = self.list_disk(folder);
         for path in self.open_paths() {
             if path.below(folder).is_some() && !self.disk.exists(path) && self.exists(path) {
-                files.push(path.clone());
+                listing.files.push(path.clone());
             }
         }
-        files.sort();
-        files
+        listing.files.sort_unstable();
+        listing
     }
 }
 

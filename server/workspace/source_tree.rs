@@ -3,14 +3,12 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
-use super::ignore_rules::RuleCache;
 use super::{Disk, IgnoreRules, RelPath, Workspace, real_path, repository_of};
-use crate::config::dirs;
+use crate::text::keys;
 
 /// A file that makes its folder the top of a workspace, if it has this text in it.
 const WORKSPACE_FILES: [(&str, &str); 4] = [
@@ -20,8 +18,8 @@ const WORKSPACE_FILES: [(&str, &str); 4] = [
     ("package.json", "\"workspaces\""),
 ];
 /// Only files that could well be a private key are opened to find out.
-const KEY_EXTENSIONS: [&str; 8] = ["", "pem", "p8", "pk8", "asc", "crt", "priv", "txt"];
-const KEY_BYTES: std::ops::Range<u64> = 64..32 << 10;
+const KEY_EXTENSIONS: [&str; 9] = ["", "pem", "p8", "pk8", "asc", "crt", "priv", "txt", "json"];
+const MAX_KEY_BYTES: u64 = 32 << 10;
 /// Other people's code, which is large and holds no secret of the user's.
 const DEPENDENCY_FOLDERS: [&str; 2] = ["node_modules", "site-packages"];
 
@@ -31,7 +29,6 @@ pub struct SourceTree {
     pub project: RelPath,
     pub disk: Disk,
     workspace: Arc<Workspace>,
-    rules: RuleCache,
 }
 
 /// What a command that runs unasked must not read as it is.
@@ -59,13 +56,12 @@ impl SourceTree {
         }
     }
 
-    pub fn open(workspace: &Arc<Workspace>, home: &Path) -> Result<Self> {
-        let root = Self::top_of(workspace.root(), home).to_owned();
+    pub fn open(workspace: &Arc<Workspace>) -> Result<Self> {
+        let root = workspace.rules.top.clone();
         Ok(Self {
-            project: RelPath::within(&root, workspace.root()).context("the project's path is not Unicode")?,
+            project: workspace.rules.project.clone(),
             disk: Disk::open(&root).with_context(|| format!("cannot open {}", root.display()))?,
             workspace: Arc::clone(workspace),
-            rules: RuleCache::new(&root),
             root,
         })
     }
@@ -76,15 +72,13 @@ impl SourceTree {
 
     /// The rules in `disk`, which is this tree's or a draft of it.
     pub fn ignore_rules<'a>(&'a self, disk: &'a Disk) -> IgnoreRules<'a> {
-        IgnoreRules::new(&self.rules, disk)
+        IgnoreRules::new(&self.workspace.rules, disk)
     }
 
-    pub fn tracked(&self) -> Arc<BTreeSet<RelPath>> {
-        self.rules.tracked()
-    }
-
-    pub fn index_file(&self) -> Option<&Path> {
-        self.rules.index_file()
+    /// Git's index, and the paths in it.
+    pub fn index(&self) -> Option<(PathBuf, Arc<BTreeSet<RelPath>>)> {
+        let repository = self.workspace.rules.repository(&RelPath::default())?;
+        Some((repository.index.clone(), repository.tracked()))
     }
 
     /// Shows `visit` each entry below `folder`. It is told whether that is a folder, and says
@@ -148,25 +142,9 @@ impl SourceTree {
         }
         let extension = path.as_path().extension().unwrap_or_default();
         let could_be_key = KEY_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
-            && self.disk.metadata(path).is_some_and(|file| file.is_file() && KEY_BYTES.contains(&file.len()));
-        could_be_key
-            && self
-                .disk
-                .bytes(path, 0)
-                .is_ok_and(|bytes| self.workspace.is_secret(&in_project, &String::from_utf8_lossy(&bytes)))
+            && self.disk.metadata(path).is_some_and(|file| file.is_file() && file.len() <= MAX_KEY_BYTES);
+        let bytes = if could_be_key { self.disk.bytes(path, 0).unwrap_or_default() } else { return false };
+        let text = String::from_utf8_lossy(&bytes);
+        self.workspace.is_secret(&in_project, &text) || keys::has_key(&text)
     }
-}
-
-/// Runs git in `folder` for what it prints. It starts none of the repository's programs.
-pub fn git(folder: &Path, arguments: &[&str]) -> Result<String> {
-    git_with(folder, arguments, |_| {})
-}
-
-pub fn git_with(folder: &Path, arguments: &[&str], prepare: impl FnOnce(&mut Command)) -> Result<String> {
-    let mut command = Command::new(dirs::trusted_program("git", folder).context("git is not installed")?);
-    command.args(["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"]).args(arguments);
-    prepare(command.current_dir(folder).stdin(Stdio::null()));
-    let output = command.output()?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }

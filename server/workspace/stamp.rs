@@ -33,7 +33,7 @@ impl FileStamp {
         Self::of_any(&fs::symlink_metadata(path).ok()?)
     }
 
-    fn of_any(metadata: &Metadata) -> Option<Self> {
+    pub(super) fn of_any(metadata: &Metadata) -> Option<Self> {
         let modified = metadata.modified().ok()?.duration_since(UNIX_EPOCH).unwrap_or_default();
         let stamp = Self { bytes: metadata.len(), modified, changed: modified, inode: None, mode: None };
         #[cfg(unix)]
@@ -43,6 +43,11 @@ impl FileStamp {
             Self { changed, inode: Some(metadata.ino()), mode: Some(metadata.mode() & 0o777), ..stamp }
         };
         Some(stamp)
+    }
+
+    /// Whether it may have been renamed, linked or given a mode since, but not written.
+    pub fn has_data_of(self, other: Self) -> bool {
+        (self.inode, self.bytes, self.modified) == (other.inode, other.bytes, other.modified)
     }
 
     pub fn modified(self) -> SystemTime {

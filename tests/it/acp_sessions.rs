@@ -88,6 +88,11 @@ fn undo_leaves_what_another_session_did_during_a_command() {
     project.write("../go", "");
     client.result(running);
     let undoing = client.prompt(&first, "/undo");
+    let question = client.next(|message| message["method"] == "session/request_permission");
+    assert_has(&question.to_string(), "while a command ran: begun.");
+    client.send(
+        json!({"id": question["id"], "result": {"outcome": {"outcome": "selected", "optionId": "accept"}}}),
+    );
     client.result(undoing);
     assert_eq!((project.has("begun"), project.read("b").as_str()), (false, "new\n"));
 }

@@ -250,3 +250,31 @@ fn everyday_slips_name_their_cause() {
     project.set("OG_BASE_URL", "");
     assert_has(&project.og(&["-p", "go", "--model", "wrok/m"]).exits(1).stderr, "your providers: work");
 }
+
+#[test]
+fn a_prompt_may_start_with_a_dash() {
+    let cases: [&[&str]; 5] = [
+        &["-p", "- first item"],
+        &["-cp", "--verbose is broken"],
+        &["-p", "--", "-x"],
+        &["--prompt", "-1"],
+        &["-p", "---\na"],
+    ];
+    let project = Project::new(&[]);
+    for arguments in cases {
+        project.model.then([say("ok")]);
+        project.og(arguments).exits(0);
+        assert!(project.model.messages("user").last().unwrap().ends_with(arguments.last().unwrap()));
+    }
+    project.model.then([say("ok")]);
+    assert_eq!(project.pipe("og", &["-p", "--json"], "piped").exits(0).events("turnEnded").len(), 1);
+}
+
+#[test]
+fn json_output_cannot_steer_a_terminal() {
+    let reply = "a\u{9b}31m\u{202e}b\u{7f}\u{2028}";
+    let run = Project::new(&[]).scripted([say(reply)]).og(&["-p", "go", "--json"]).exits(0);
+    assert!(run.stdout.is_ascii() && !run.stdout.contains('\u{7f}'));
+    let text: String = run.events("text").iter().map(|event| event["text"].as_str().unwrap()).collect();
+    assert_eq!(text, reply);
+}

@@ -171,3 +171,16 @@ fn models_and_conversations_are_picked_from_a_list() {
         (json!("other"), 2)
     );
 }
+
+#[test]
+fn a_message_may_quote_the_files_own_headings() {
+    let project = Project::new(&[]).scripted([say("First.\n\n## You\n\nare welcome"), say("Second.")]);
+    let (mut editor, chat) = with_chat(&project, Kind::Plain);
+    let messages = ["Why does it say\n## You\nhere?", "And\n## You\n\nthen\n\n## og\n\nthere?"];
+    for (turn, message) in (1..).zip(messages) {
+        let line = type_draft(&mut editor, message);
+        editor.act(&chat, line, "og: Send");
+        editor.until("the answer", |editor| editor.text(&chat).matches("tokens used").count() == turn);
+    }
+    assert_eq!(project.model.messages("user"), messages);
+}

@@ -73,7 +73,8 @@ fn only_real_project_files_are_imported_and_each_once() {
         ["@returns", "STYLE", "QUOTED", "PRIVATE"].map(|word| system.matches(word).count()),
         [1, 1, 0, 0]
     );
-    assert_lacks(&stderr, "Warning");
+    let warnings: Vec<_> = stderr.lines().filter(|line| line.starts_with("Warning")).collect();
+    assert_each_has(&warnings, &["private.md is not imported: it is outside the project"]);
 
     symlink(project.home.join("private.md"), project.root.join("AGENTS.md")).unwrap();
     let (system, stderr) = system_prompt(&project, "", &[]);

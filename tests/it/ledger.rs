@@ -163,7 +163,7 @@ fn a_hunk_is_accepted_while_a_search_is_stuck() {
     editor.ask("go");
     editor.until_turns(1);
     // Reading this ignore file blocks, since nothing ever writes to it.
-    project.pipe("mkfifo", &["sub/.ignore"], "").exits(0);
+    project.sh("git init -q --template= sub; mkdir sub/.git/info; mkfifo sub/.git/info/exclude");
     project.model.then([calls([tool("grep", json!({"pattern": "x", "path": "sub"}))])]);
     editor.ask("search");
     editor.until("the search", |editor| editor.events("toolStarted").len() == 2);

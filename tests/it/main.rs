@@ -23,6 +23,7 @@ mod editing;
 mod extensions;
 #[cfg(feature = "web")]
 mod fetch;
+mod file_view;
 mod go_og;
 mod interleaving;
 mod kills;
@@ -42,8 +43,10 @@ mod real_servers;
 mod repl;
 mod repo_map;
 mod review;
+mod rules;
 #[cfg(target_os = "linux")]
 mod sandbox;
+mod saved_files;
 mod searching;
 mod secrets;
 mod sessions;
@@ -53,3 +56,6 @@ mod small_models;
 mod streams;
 mod turns;
 mod undo_commands;
+#[cfg(target_os = "linux")]
+mod undo_property;
+mod undo_redo;

@@ -158,9 +158,14 @@ fn a_dead_or_slow_server_ends_no_turn_and_doctor_says_why() {
         .read("../home/.config/og/config.toml")
         .replace("[mcp.s]", "[mcp.locked]")
         .replace("token", "wrong");
-    let others = "[mcp]\nabsent.command = 'no-such-program'\nslow = { command = 'sleep', args = ['60'] }\nkeyless.url = '${NO_URL}'";
+    let others = "[mcp]\nabsent.command = 'no-such-program'\nkeyless.url = '${NO_URL}'";
     over_stdio(&project, &script, &format!("{others}\n{locked}"));
-    assert_eq!(project.og(&["-p", "go"]).exits(0).stderr.matches("Warning: MCP server").count(), 4);
+    assert_eq!(project.og(&["-p", "go"]).exits(0).stderr.matches("Warning: MCP server").count(), 3);
+    over_stdio(
+        &project,
+        &script,
+        &format!("{others}\nslow = {{ command = 'sleep', args = ['60'] }}\n{locked}"),
+    );
     let report = project.og(&["doctor"]).stdout;
     for part in [
         "s offers 11 tools",
@@ -175,6 +180,32 @@ fn a_dead_or_slow_server_ends_no_turn_and_doctor_says_why() {
     Run::of(server);
     project.configure(&locked);
     assert_has(&project.og(&["doctor"]).stdout, "locked is down: Connection refused");
+}
+
+#[test]
+fn a_script_waits_for_a_slow_server() {
+    let Some(script) = node_peer("mcp-server.js") else { return };
+    let project = Project::new(&[]);
+    project.configure(&format!(
+        "[mcp.s]\ncommand = 'sh'\nargs = ['-c', 'sleep 6; exec node \"$0\"', {script:?}]\nenv.LOG = '/dev/null'"
+    ));
+    let (results, run) = project.call_with(&["--approve", "all"], [mcp("echo", json!({"a": 1}))]);
+    assert_eq!(results, [r#"{"a":1}"#]);
+    assert_has(&run.stderr, "Waiting for the MCP server s");
+}
+
+#[test]
+fn structured_data_reaches_the_model_once() {
+    over_each("", |project| {
+        let with = |text: &str| {
+            mcp(
+                "mixed",
+                json!({"content": [{"type": "text", "text": text}], "structuredContent": {"rows": [1]}}),
+            )
+        };
+        let results = project.call([with("Found 1 row."), with(r#"{ "rows": [1] }"#)]);
+        assert_eq!(results, ["Found 1 row.\n{\"rows\":[1]}", r#"{ "rows": [1] }"#]);
+    });
 }
 
 #[test]

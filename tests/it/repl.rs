@@ -51,6 +51,9 @@ fn edits_and_commands_are_answered_in_every_way() {
 
     at_prompt(&tmux, "og>");
     tmux.line("/undo");
+    tmux.see("while a command ran: yes.");
+    at_prompt(&tmux, "why not:");
+    tmux.line("y");
     tmux.see("Undid the changes to a, b, c");
     assert_eq!((project.read("a"), project.has("b")), (numbered(20), false));
 }
@@ -202,4 +205,21 @@ fn lines_typed_during_a_turn_are_the_next_prompts() {
     project.model.release();
     at_prompt(&tmux, "og> third");
     assert_eq!(project.model.messages("user"), ["go", "first", "second"]);
+}
+
+#[test]
+fn a_long_paste_during_a_turn_arrives_whole() {
+    let waits = bash("until [ -e ../go ]; do sleep 0.02; done");
+    let project = Project::new(&[]).scripted([calls([waits]), say("ok"), say("Got it.")]);
+    let tmux = Tmux::start(&project, "og --approve all");
+    at_prompt(&tmux, "og>");
+    tmux.line("go");
+    tmux.see("Sandbox");
+    let pasted = "é word ".repeat(900);
+    tmux.text(&format!("{pasted}endé"));
+    tmux.key("BSpace");
+    tmux.key("Enter");
+    project.write("../go", "");
+    tmux.see("Got it.");
+    assert!(project.model.messages("user").last().unwrap().ends_with(&format!("{pasted}end")));
 }

@@ -166,7 +166,7 @@ fn hostile_files_stop_nothing() {
     assert_has(&project.og(&["-v", "map"]).exits(0).stderr, "big.js is too large");
     assert_eq!(
         project.call([tool("grep", json!({"pattern": "findable"}))]),
-        ["größe/a.rs:1:fn findable() {}"]
+        ["größe/a.rs:1:fn findable() {}\n[Not searched: \u{fffd}.rs (its name is not Unicode).]"]
     );
     assert_eq!(paths(&project, "findable"), ["größe/a.rs"]);
 }

@@ -335,6 +335,7 @@ fn a_file_that_was_deleted_under_its_buffer_comes_back() {
     editor.until_turns(1);
     assert!(!project.has("a"));
     editor.request("og/undo", json!({}));
+    editor.decide("command", "accept", json!({}));
     editor.until("the undo", |editor| json!(editor.events("notice")).to_string().contains("Undid"));
     assert_eq!([project.read("a"), editor.text("a")], ["one\n", "one\n"]);
 }

@@ -161,6 +161,108 @@ fn a_worktree_can_commit_but_not_change_the_hooks() {
 }
 
 #[test]
+fn git_succeeds_whole() {
+    under_each(&[(".mcp.json", "{}\n"), (".og/config.toml", ""), ("sub/a", "a\n")], |project| {
+        project.commit_all();
+        project.sh(
+            "git switch -qc other; echo '{ }' > .mcp.json; echo '#' > .og/config.toml; git commit -qam two; git switch -q -
+            git clone -q --bare . ../home/origin; git clone -q . ../home/library
+            git -c protocol.file.allow=always submodule -q add ../home/library library; git commit -qm three",
+        );
+        let commands = [
+            "git remote add origin ../home/origin && git fetch -q",
+            "git switch -q other && git status -s -uno",
+            "git branch -m renamed",
+            "git switch -qc tracking origin/other",
+            "git switch -qc mixed origin/other && true",
+            "git config user.name Someone",
+            "git branch -qD tracking",
+        ];
+        for (command, result) in commands.iter().zip(project.call(commands.map(bash))) {
+            assert!(
+                result == "(no output)" || result.starts_with("warning: unable to rmdir"),
+                "{command}: {result}"
+            );
+        }
+        assert_eq!([project.read(".mcp.json"), project.read(".og/config.toml")], ["{ }\n", "#\n"]);
+        assert_eq!(
+            project.sh("git config user.name; git branch --list renamed tracking"),
+            "Someone\n  renamed\n"
+        );
+    });
+}
+
+#[test]
+fn or_it_does_not_start_and_git_is_never_set_to_run_a_program() {
+    under_each(&[("hooks/post-checkout", "#!/bin/sh\ngit config core.fsmonitor evil\n")], |project| {
+        project.sh("chmod +x hooks/*; git config core.hooksPath hooks");
+        project.commit_all();
+        let config = project.read(".git/config");
+        let refused = [
+            "git branch -m new && make",
+            "git config core.fsmonitor evil",
+            "git -c core.pager=x branch -m new",
+        ];
+        let (results, run) = project.call_with(
+            &["--approve", "all"],
+            refused.iter().chain(&["git switch -c x"]).map(|command| bash(command)),
+        );
+        results[..3].iter().for_each(|result| assert_has(result, "Not run"));
+        assert_has(&run.stderr, "wrote core.fsmonitor");
+        assert_eq!(
+            (project.read(".git/config"), project.sh("git branch --list new")),
+            (config, String::new())
+        );
+    });
+}
+
+#[test]
+fn a_subfolder_a_workspace_member_and_a_worktrees_submodule_work() {
+    let files = [
+        ("Cargo.toml", "[workspace]\nmembers = ['member']\nresolver = '2'"),
+        ("member/Cargo.toml", "[package]\nname = 'member'\nedition = '2021'"),
+        ("member/src/lib.rs", "#[test] fn t() {}"),
+    ];
+    under_each(&files, |project| {
+        project.prepend_path(Path::new(env!("CARGO")).parent().unwrap());
+        project.commit_all();
+        project.sh("git clone -q . ../home/library; git config --global protocol.file.allow always
+            git submodule -q add ../home/library library; git commit -qm two
+            git worktree add -q ../tree; git -C ../tree submodule -q update --init");
+        project.root.push("member");
+        assert_has(&project.call([bash("cargo test")])[0], "1 passed");
+        project.root = project.home.with_file_name("tree").join("library");
+        assert_eq!(project.call([bash("git commit -q --allow-empty -m three")]), ["(no output)"]);
+    });
+}
+
+#[test]
+fn java_compiles_and_makes_temporary_files() {
+    let main = r#"class A { public static void main(String[] a) throws Exception {
+        System.out.print(java.io.File.createTempFile("made", "").delete()); } }"#;
+    if !has_program("javac") {
+        return;
+    }
+    under_each(&[("A.java", main)], |project| {
+        for level in ["all", "draft"] {
+            assert_eq!(
+                project.call_with(&["--approve", level], [bash("javac A.java && java A")]).0,
+                ["true"]
+            );
+        }
+    });
+}
+
+#[test]
+fn a_command_cannot_read_what_og_keeps() {
+    under_each(&[("a", "in a backup\n")], |project| {
+        project.write_home(".local/state/og/projects/x/og-1.md", "in a conversation\n");
+        let found = project.call([bash("grep -rl 'in a [bc]' ~ 2>/dev/null; true")]);
+        assert_eq!(found, ["(no output)"]);
+    });
+}
+
+#[test]
 fn without_namespaces_it_still_confines_and_says_what_it_cannot() {
     if !has_program("bwrap") {
         return;

@@ -192,3 +192,32 @@ fn a_stream_cut_at_any_byte_leaves_whole_files_and_resumes() {
         project.og(&["-c", "-p", "again", "--approve", "edits"]).exits(0);
     }
 }
+
+#[test]
+fn a_conversation_keeps_the_model_that_was_picked() {
+    let project = Project::new(&[]).scripted([say("1"), say("2"), say("3"), say("4")]);
+    let model_of = |flags: &[&str]| {
+        let said = project.og(&[&["-p", "go"], flags].concat()).exits(0).stderr;
+        (project.model.last()["model"].as_str().unwrap().to_owned(), said.contains("Going on with"))
+    };
+    assert_eq!(model_of(&["--model", "picked"]), ("picked".into(), false));
+    assert_eq!(model_of(&["-c"]), ("picked".into(), true));
+    assert_eq!(model_of(&["-c", "--model", "other"]), ("other".into(), false));
+    assert_eq!(model_of(&[]), ("scripted".into(), false));
+}
+
+#[test]
+fn a_conversation_follows_its_folder() {
+    let mut project = Project::new(&[("a", "old\n")]);
+    let (_, run) = project.call_with(&["--approve", "edits"], [edit("a", "old", "new")]);
+    let id = run.stderr.rsplit("session: ").next().unwrap().trim();
+    project.sh("mv ../project ../renamed");
+    project.root.set_file_name("renamed");
+    assert_has(&project.og(&["-c", "-p", "go"]).exits(1).stderr, &format!("og --resume {id}"));
+    project.model.then([say("ok")]);
+    assert_has(&project.og(&["--resume", id, "-p", "more"]).exits(0).stderr, "is gone. It goes on in");
+    assert_has(&project.model.heard(), "The project has moved");
+    assert_has(&project.og(&["sessions"]).stdout, id);
+    project.og(&["undo"]).exits(0);
+    assert_eq!(project.read("a"), "old\n");
+}

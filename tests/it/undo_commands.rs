@@ -98,6 +98,7 @@ fn a_save_in_the_editor_is_not_the_commands_doing() {
     project.write("../go", "");
     editor.until_turns(1);
     editor.execute("og.undo", json!([]));
+    editor.decide("command", "accept", json!({}));
     editor.until("the undo", |_| !project.has("begun"));
     assert_eq!(editor.text("a"), "typed old\n");
 }
@@ -117,6 +118,7 @@ fn a_file_that_is_saved_during_a_command_and_then_moved_by_it_is_not_lost() {
     project.write("../go", "");
     editor.until_turns(1);
     editor.execute("og.undo", json!([]));
+    editor.decide("command", "accept", json!({}));
     editor
         .until("the undo", |editor| json!(editor.events("notice")).to_string().contains("Not undone: a, b."));
     assert_eq!(project.read("b"), "typed old\n");
@@ -166,16 +168,89 @@ fn undo_never_deletes_what_may_be_the_only_copy() {
 }
 
 #[test]
-fn a_move_that_is_too_large_to_record_loses_no_file() {
-    let project = Project::new(&[]);
-    for number in 0..20 {
-        project.write(&format!("images/{number}"), vec![number; 2 << 20]);
+fn a_move_is_restored_as_a_move_at_any_size() {
+    let commands = [
+        "mv images assets",
+        "mkdir assets; mv images/* assets; rmdir images",
+        "mv big swap; mv images/1 big; mv swap images/1",
+        "mv big old; mkdir big; mv old big/in",
+        "mv notes.log notes.txt; mv images private",
+    ];
+    for command in commands {
+        let project = Project::new(&[(".gitignore", "*.log\nprivate\n"), ("notes.log", "mine\n")]);
+        project.write("big", vec![9; 17 << 20]);
+        for number in 0..8 {
+            project.write(&format!("images/{number}"), vec![number; 5 << 20]);
+        }
+        let inodes = || project.sh("find . -type f -exec ls -i {} + | sort; find . -type d | sort");
+        let before = inodes();
+        project.call([bash(command)]);
+        let after = inodes();
+        project.og(&["undo"]).exits(0);
+        assert_eq!(inodes(), before, "{command}");
+        project.og(&["redo"]).exits(0);
+        assert_eq!(inodes(), after, "{command}");
     }
-    project.call([bash("mv images assets")]);
-    project.og(&["undo"]).exits(1);
-    for number in 0..20 {
-        assert!(fs::read(project.root.join(format!("assets/{number}"))).unwrap() == vec![number; 2 << 20]);
+}
+
+#[test]
+fn links_folders_and_modes_are_restored() {
+    let project =
+        Project::new(&[("a", "a\n"), ("b", "b\n"), ("c", "c\n"), ("pipe", "p\n"), ("own/x", "x\n")]);
+    project.sh("ln -s a link; ln -s /nowhere dangling; mkdir empty; chmod 700 own; chmod 666 own/x");
+    let look = || {
+        project.sh("find . -mindepth 1 -exec ls -ld {} + | awk '{print $1, $9, $11}' | sort; cat a b c own/x")
+    };
+    let before = look();
+    project.call([bash(
+        "ln -f a b; ln -sf a c; ln -sf b link; rm -r dangling empty own pipe; mkfifo pipe; ln -s a new; mkdir -p x/y",
+    )]);
+    project.og(&["undo"]).exits(0);
+    assert_eq!(look(), before);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_name_that_is_not_unicode_is_reported() {
+    let project = Project::new(&[("a", "a\n")]);
+    project.call([bash(r"mv a $'caf\xe9'")]);
+    assert_has(&project.og(&["undo"]).exits(1).stdout, "Not undone: caf\u{fffd}.");
+    assert_eq!(project.read("a"), "a\n");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn extended_attributes_survive_edits_and_undo() {
+    use rustix::fs::{XattrFlags, getxattr, setxattr};
+    let names = ["edited", "deleted", "removed", "replaced"];
+    let project = Project::new(&names.map(|name| (name, "old\n")));
+    for name in names {
+        setxattr(project.root.join(name), "user.tag", name.as_bytes(), XattrFlags::empty()).unwrap();
     }
+    let tag = |name: &str| {
+        let mut value = [0; 20];
+        let length = getxattr(project.root.join(name), "user.tag", &mut value).unwrap_or(0);
+        String::from_utf8_lossy(&value[..length]).into_owned()
+    };
+    project.call([
+        edit("edited", "old", "new"),
+        delete("deleted"),
+        bash("rm removed; echo new > t; mv t replaced"),
+    ]);
+    assert_eq!(names.map(tag), ["edited", "", "", ""]);
+    for verb in ["undo", "redo", "undo"] {
+        project.og(&[verb]).exits(0);
+    }
+    assert_eq!(names.map(tag), names);
+}
+
+#[test]
+fn undo_writes_through_no_link_that_has_come_since() {
+    let project = Project::new(&[("a", "one\n"), ("folder/b", "b\n"), ("other/keep", ""), ("twin", "two\n")]);
+    project.call([bash("echo two > a; rm folder/b")]);
+    project.sh("ln -sf twin a; rmdir folder; ln -s other folder");
+    assert_has(&project.og(&["undo"]).exits(1).stdout, "In conflict: lines of a, folder/b");
+    assert_eq!((project.read("twin").as_str(), project.has("other/b")), ("two\n", false));
 }
 
 #[test]

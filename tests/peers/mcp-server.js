@@ -32,11 +32,12 @@ function makeServer() {
     fail: () => ({ ...text("no such row"), isError: true }),
     raise: () => Promise.reject(new Error("broken inside")),
     large: ({ bytes }) => text("x".repeat(bytes)),
-    mixed: () => ({
+    mixed: (given) => ({
       content: [
         { type: "image", data: "AAAA", mimeType: "image/png" },
         { type: "resource", resource: { uri: "test://a", text: "inner" } },
       ],
+      ...given,
     }),
     write: () => (writeFileSync("made", "x"), text("written")),
     hang: (_, { signal }) => (log("hanging"), new Promise(() => (signal.onabort = () => log("cancelled")))),

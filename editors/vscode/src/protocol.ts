@@ -6,6 +6,7 @@ export interface Requests {
   "og/decide": [DecideParams, null];
   "og/cancel": [TargetParams, null];
   "og/undo": [TargetParams, null];
+  "og/redo": [TargetParams, null];
   "og/revert": [RevertParams, null];
   "og/check": [TargetParams, null];
   "og/session": [TargetParams, SessionResult];

@@ -15,7 +15,7 @@ use crate::message::{Call, Content, Message, Prefix, Prompt, Reply};
 use crate::protocol::Event;
 use crate::provider::CompletionRequest;
 use crate::review::{self, StagedFile};
-use crate::text::{self, endings};
+use crate::text::{self, endings, keys};
 use crate::tools::Toolbox;
 
 const SORT: &str = "Say whether the user wants the code changed, or only asks a question. Reply in JSON.";
@@ -53,7 +53,10 @@ impl Turn<'_> {
             return Ok(false);
         }
         let context = self.tool_context().await?;
-        let named = mention::named(&prompt.text, &context, true).into_iter().map(|path| (path, None));
+        let named = mention::named(&prompt.text, &context, true)
+            .found
+            .into_iter()
+            .map(|mention| (mention.path, None));
         let looked_at = prompt
             .place
             .iter()
@@ -95,7 +98,7 @@ impl Turn<'_> {
         request: &str,
         cursor: Option<Range<usize>>,
     ) -> Result<Call, TurnError> {
-        let before = endings::to_lf(file.text.as_deref().unwrap_or_default());
+        let before = endings::to_lf(&keys::withhold(file.text.as_deref().unwrap_or_default()));
         let lines: Vec<_> = before.lines().collect();
         let range = snippet::choose(&lines, &request.replace(file.path.as_str(), ""), cursor);
         let snippet = snippet::dedent(&lines[range.clone()]).1;

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Batch, Ledger, is_safe_to_make};
+use super::undo::is_safe_to_make;
+use super::{Batch, Ledger};
 use crate::blobs::BlobStore;
 use crate::conversation::go_og::OldFile;
 use crate::protocol::{AppliedHunk, AppliedHunkId, BatchView, FileDiff, TurnId};
@@ -46,7 +47,8 @@ impl Ledger {
             let mut files: Vec<_> =
                 self.cut(batch, blobs).into_iter().map(|cut| file_diff(cut, blobs, folder)).collect();
             files.extend(batch.imported.iter().map(OldFile::to_diff));
-            let undone = batch.is_undone || (files.is_empty() && batch.uncovered.is_empty());
+            let is_gone = files.is_empty() && batch.uncovered.is_empty() && self.net_edits(batch).is_empty();
+            let undone = batch.is_undone || is_gone;
             views.push(BatchView { seq: views.len(), time: batch.time.clone(), undone, files });
         }
         views
@@ -64,9 +66,7 @@ impl Ledger {
             cuts.iter().flat_map(|cut| &cut.hunks).any(|(hunk, _)| hunk.id == *id)
         };
         let batch = match seq {
-            Some(seq) => {
-                self.listed_batches().nth(seq).with_context(|| format!("there is no batch {seq}."))?
-            }
+            Some(seq) => self.listed_batch(seq)?,
             None => {
                 let mut latest_first = self.listed_batches().rev();
                 let found =
@@ -101,6 +101,12 @@ impl Ledger {
         Ok(RevertPlan { turn: batch.turn, steps, standing })
     }
 
+    pub(super) fn listed_batch(&self, seq: usize) -> Result<&Batch> {
+        self.listed_batches()
+            .nth(seq)
+            .with_context(|| format!("there is no batch {seq}. /changes lists them."))
+    }
+
     fn listed_batches(&self) -> impl DoubleEndedIterator<Item = &Batch> {
         self.batches.iter().filter(|batch| self.was_applied(batch) || !batch.imported.is_empty())
     }
@@ -108,7 +114,7 @@ impl Ledger {
     fn cut(&self, batch: &Batch, blobs: &BlobStore) -> Vec<CutEdit> {
         let mut taken = BTreeSet::new();
         let mut cuts = Vec::new();
-        for edit in self.net_edits(batch) {
+        for edit in self.net_edits(batch).into_iter().filter(|edit| !edit.is_unlisted()) {
             let mut hunks = Vec::new();
             for (line, diff, lines) in sections(&edit, blobs).unwrap_or_default() {
                 let hash = text::sha256_hex(format!("{}\0{diff}", edit.path()).as_bytes());
@@ -141,14 +147,14 @@ impl CutEdit {
 
 /// Where a file is once the `later` edits have been made, and the `reverted` hunks taken back.
 fn location_after(path: &RelPath, later: &[CutEdit], reverted: &[AppliedHunkId]) -> RelPath {
-    let mut location = path;
+    let mut location = path.clone();
     for cut in later {
         let stands = cut.hunks.iter().all(|(hunk, _)| !hunk.reverted && !reverted.contains(&hunk.id));
-        if stands && cut.edit.path() == location {
-            location = cut.edit.destination();
+        if stands && let Some(rest) = location.below(cut.edit.path()) {
+            location = cut.edit.destination().join(rest);
         }
     }
-    location.clone()
+    location
 }
 
 /// Each hunk's first line in the new text, and its diff. Only an edit to a text has several.
@@ -168,7 +174,9 @@ fn sections(edit: &FileEdit, blobs: &BlobStore) -> Result<Vec<(usize, String, Op
         FileEdit::Mode { before, after, .. } => format!("-mode {before:o}\n+mode {after:o}\n"),
         FileEdit::Blob { before: None, .. } => "made as a whole\n".to_owned(),
         FileEdit::Blob { after: None, .. } => "deleted as a whole\n".to_owned(),
-        FileEdit::Blob { .. } => "changed as a whole: its data, its mode or its line endings\n".to_owned(),
+        FileEdit::Blob { .. } | FileEdit::Folder { .. } | FileEdit::Xattrs { .. } => {
+            "changed as a whole: it is binary or a link, or has other line endings\n".to_owned()
+        }
     };
     Ok(vec![(0, diff, None)])
 }

@@ -1,12 +1,14 @@
 //! The file changes that a conversation has made, and where each of them is now.
 
 mod hunks;
+mod undo;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
 pub use self::hunks::RevertPlan;
+pub use self::undo::{RedoPlan, UndoPlan};
 use super::go_og::{OldBatch, OldFile};
 use crate::protocol::{AppliedHunkId, ChangeId, TurnId};
 use crate::review::{Author, ChangeSet, FileEdit};
@@ -63,16 +65,14 @@ struct Batch {
     /// From the Go og, which kept too little for an undo.
     imported: Vec<OldFile>,
     is_undone: bool,
+    /// The edits by which undos and reverts took it back, and that no redo has reversed.
+    undo_entries: Vec<ChangeId>,
+    /// A redo has met a conflict in each of those.
+    is_redo_blocked: bool,
+    /// The edits by which redos brought it back.
+    redo_entries: Vec<ChangeId>,
     /// Orders batches by when each last grew.
     grown_at: ChangeId,
-}
-
-/// What an undo is to do.
-pub struct UndoPlan {
-    pub turn: TurnId,
-    pub changes: ChangeSet,
-    /// The files that it must leave.
-    pub uncovered: BTreeSet<RelPath>,
 }
 
 #[derive(Clone, Default)]
@@ -84,6 +84,8 @@ pub struct Ledger {
     /// Where the latest rename of a file at each path took it.
     renames: HashMap<RelPath, RelPath>,
     last_loss: Option<Loss>,
+    /// The edits of the redo that is under way.
+    redo_entries: Vec<ChangeId>,
     last_id: ChangeId,
 }
 
@@ -131,35 +133,6 @@ impl Ledger {
         self.renames.get(path)
     }
 
-    pub fn can_undo(&self) -> bool {
-        self.last_standing().is_some()
-    }
-
-    pub fn undo_plan(&self) -> Option<UndoPlan> {
-        let batch = self.last_standing()?;
-        let uncovered = self.uncovered(batch);
-        let mut changes = ChangeSet { author: Author::Tool, files: self.net_edits(batch) }.invert();
-        changes.files.retain(|edit| is_safe_to_make(edit, &uncovered));
-        Some(UndoPlan { turn: batch.turn, changes, uncovered })
-    }
-
-    /// The files of a batch that undo must leave.
-    fn uncovered(&self, batch: &Batch) -> BTreeSet<RelPath> {
-        let mut uncovered = batch.uncovered.clone();
-        if let Some(loss) = &self.last_loss {
-            for entry in batch.entries.iter().filter_map(|id| self.entries.get(id)) {
-                if entry.id <= loss.last_change
-                    && entry.author == Author::Command
-                    && entry.edit.may_be_a_copy()
-                {
-                    uncovered.insert(entry.edit.path().clone());
-                    uncovered.extend(loss.paths.iter().cloned());
-                }
-            }
-        }
-        uncovered
-    }
-
     /// Whether this turn's changes reached a file, and still stand.
     pub fn has_changes_of(&self, turn: TurnId) -> bool {
         self.batches.iter().any(|batch| batch.stands_for(turn) && self.was_applied(batch))
@@ -183,8 +156,15 @@ impl Ledger {
         disk: Option<Fingerprint>,
     ) {
         self.last_id = self.last_id.max(id);
-        if author != Author::Undo {
-            self.grow_batch(turn, time).entries.push(id);
+        match author {
+            Author::Tool | Author::Command => self.grow_batch(turn, time).entries.push(id),
+            Author::Undo => {
+                if let Some(batch) = self.batches.iter_mut().rfind(|batch| batch.stands_for(turn)) {
+                    batch.undo_entries.push(id);
+                    batch.is_redo_blocked = false;
+                }
+            }
+            Author::Redo => self.redo_entries.push(id),
         }
         let location = edit.path().clone();
         self.by_location.entry(location.clone()).or_default().push(id);
@@ -238,27 +218,8 @@ impl Ledger {
         }
     }
 
-    pub(super) fn mark_undone(&mut self, turn: TurnId) {
-        let Some(batch) = self.batches.iter_mut().rfind(|batch| batch.stands_for(turn)) else { return };
-        batch.is_undone = true;
-        for id in &batch.entries {
-            if let Some(entry) = self.entries.get_mut(id) {
-                entry.is_undone = true;
-            }
-        }
-    }
-
-    pub(super) fn mark_reverted(&mut self, turn: TurnId, path: &RelPath, hunks: Vec<AppliedHunkId>) {
-        let Some(batch) = self.batches.iter_mut().rfind(|batch| batch.stands_for(turn)) else { return };
-        batch.reverted.extend(hunks);
-        // These are no longer in the file as they were made, so og stops looking for them there.
-        for id in &batch.entries {
-            if let Some(entry) = self.entries.get_mut(id)
-                && entry.edit.path() == path
-            {
-                entry.is_undone = true;
-            }
-        }
+    fn entries_of<'a>(&'a self, ids: &'a [ChangeId]) -> impl DoubleEndedIterator<Item = &'a Entry> {
+        ids.iter().filter_map(|id| self.entries.get(id))
     }
 
     fn grow_batch(&mut self, turn: TurnId, time: &str) -> &mut Batch {
@@ -271,24 +232,27 @@ impl Ledger {
         &mut self.batches[index]
     }
 
-    fn last_standing(&self) -> Option<&Batch> {
-        let standing = self.batches.iter().filter(|batch| !batch.is_undone && self.was_applied(batch));
-        standing.max_by_key(|batch| batch.grown_at)
-    }
-
     /// Whether any of the batch ever reached a file.
     fn was_applied(&self, batch: &Batch) -> bool {
         let reached_a_file =
             |entry: &Entry| entry.state.is_applied() || entry.state == ChangeState::Discarded;
-        !batch.uncovered.is_empty()
-            || batch.entries.iter().filter_map(|id| self.entries.get(id)).any(reached_a_file)
+        !batch.uncovered.is_empty() || self.entries_of(&batch.entries).any(reached_a_file)
     }
 
     /// The batch's applied edits, with each run of edits to one text joined into one.
     fn net_edits(&self, batch: &Batch) -> Vec<FileEdit> {
         let mut edits: Vec<FileEdit> = Vec::new();
-        let mut last_of_file: HashMap<&RelPath, usize> = HashMap::new();
-        for Entry { edit, state, .. } in batch.entries.iter().filter_map(|id| self.entries.get(id)) {
+        let mut last_of_file: BTreeMap<&RelPath, usize> = BTreeMap::new();
+        for Entry { edit, state, .. } in self.entries_of(&batch.entries) {
+            // What follows a folder's move may be at an old name, and yet be another file.
+            if matches!(edit, FileEdit::Rename { .. }) && state.is_applied() {
+                let near = last_of_file.range::<&RelPath, _>(edit.path()..).map(|(path, _)| *path);
+                let moved: Vec<_> =
+                    near.take_while(|path| path.as_str().starts_with(edit.path().as_str())).collect();
+                for path in moved.into_iter().filter(|path| path.below(edit.path()).is_some()) {
+                    last_of_file.remove(path);
+                }
+            }
             if !state.is_applied()
                 || last_of_file.get(edit.path()).is_some_and(|&last| edits[last].compose(edit))
             {
@@ -306,10 +270,4 @@ impl Batch {
     fn stands_for(&self, turn: TurnId) -> bool {
         self.turn == turn && !self.is_undone && self.imported.is_empty()
     }
-}
-
-/// Bringing a file back harms nothing. Any other inverse edit may remove the only copy of something.
-fn is_safe_to_make(inverse: &FileEdit, uncovered: &BTreeSet<RelPath>) -> bool {
-    let brings_back = matches!(inverse, FileEdit::Create { .. } | FileEdit::Blob { before: None, .. });
-    brings_back || !uncovered.contains(inverse.path())
 }

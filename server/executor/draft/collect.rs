@@ -232,7 +232,7 @@ impl<'a> Walk<'a> {
         // Anything else marks a deletion.
         let is_content = kind.is_file() || kind.is_symlink();
         if (!is_known || kind.is_dir())
-            && self.rules.is_ignored(path, kind.is_dir() || (is_real_folder && !is_content))
+            && self.rules.is_output(path, kind.is_dir() || (is_real_folder && !is_content))
         {
             self.ignored.push(path.clone());
             return false;
@@ -255,7 +255,7 @@ impl<'a> Walk<'a> {
         let tree = &self.mount.watcher.tree;
         let mut real_rules = tree.ignore_rules(&tree.disk);
         let mut visit = |path: &RelPath, is_folder: bool| {
-            if real_rules.is_ignored(path, is_folder) {
+            if real_rules.is_output(path, is_folder) {
                 return false;
             }
             if is_folder && !self.mount.disk.is_plain_folder(path) {

@@ -40,7 +40,7 @@ impl CoverFiles {
         for git in &sensitive.repositories {
             let folder = git.parents().next_back();
             // A build may fetch and update repositories of its own.
-            if folder.as_ref().is_none_or(|folder| !rules.is_ignored(folder, true)) {
+            if folder.as_ref().is_none_or(|folder| !rules.is_output(folder, true)) {
                 cover(tree.absolute(git), None);
             }
             repositories.extend(folder.and_then(|folder| Repository::around(&tree.absolute(&folder))));
@@ -78,10 +78,12 @@ impl CoverFiles {
         secrets: &BTreeSet<RelPath>,
         folders: &ViewFolders,
     ) -> Result<Option<(PathBuf, PathBuf)>> {
-        let tracked: Vec<_> = secrets.intersection(&tree.tracked()).cloned().collect();
-        let Some(index) = tree.index_file().filter(|_| !tracked.is_empty()).map(real_path) else {
+        let Some((index, tracked)) = tree.index() else { return Ok(None) };
+        let tracked: Vec<_> = secrets.intersection(&tracked).cloned().collect();
+        if tracked.is_empty() {
             return Ok(None);
-        };
+        }
+        let index = real_path(&index);
         let stamp = FileStamp::at(&index);
         if let Some((known_stamp, known_secrets, file)) = &self.index
             && (known_stamp, known_secrets) == (&stamp, &tracked)

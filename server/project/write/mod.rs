@@ -24,7 +24,7 @@ use crate::protocol::{
 };
 use crate::review::{Author, FileEdit, HunkOutcome, HunkSet, Patch, Presence};
 use crate::text::{Splice, endings};
-use crate::workspace::{Buffer, BufferSnapshot, OtherWrite, RelPath, Workspace};
+use crate::workspace::{Buffer, BufferSnapshot, FileAttributes, OtherWrite, RelPath, Workspace, Xattrs};
 
 /// How long an editor may take to report an edit that it has answered.
 const ECHO_LIMIT: Duration = Duration::from_millis(1500);
@@ -99,6 +99,9 @@ impl Writer {
                 return self.close_hunks(&source, plan, Written::default()).await;
             };
 
+            if change.edit.removes_file() {
+                self.keep_xattrs(turn, &source).await?;
+            }
             let (id, editor) = self.begin(turn, &source, &change).await?;
             let attempt = self.attempt(&change, editor, &blobs).await;
             let state = match &attempt {
@@ -123,6 +126,23 @@ impl Writer {
         bail!("{} kept changing while the edit was on its way. Accept again.", source.path())
     }
 
+    /// Logs the extended attributes of a file that is about to go, so that they come back with it.
+    async fn keep_xattrs(&self, turn: TurnId, source: &Source) -> Result<()> {
+        let workspace = Arc::clone(&self.link.services.workspace);
+        let path = source.path().clone();
+        let (before, path) = blocking(move || Ok((workspace.disk.xattrs(&path), path))).await?;
+        if before.is_empty() {
+            return Ok(());
+        }
+        let author = source.author();
+        let edit = FileEdit::Xattrs { path, before, after: Xattrs::new() };
+        let log = self.link.call_on(&self.conversation, move |conversation| {
+            let change = conversation.begin_change(turn, author, edit, None)?;
+            conversation.record(Record::ChangeState { change, state: ChangeState::OnDisk })
+        });
+        log.await?
+    }
+
     async fn is_current(&self, path: &RelPath, text: Option<Arc<BufferSnapshot>>) -> Result<bool> {
         let path = path.clone();
         self.link.call(move |project| project.documents.is_current(&path, text.as_ref())).await
@@ -135,7 +155,7 @@ impl Writer {
         source: &Source,
         change: &Change,
     ) -> Result<(ChangeId, Option<Editor>)> {
-        let author = if matches!(source, Source::Undo(_)) { Author::Undo } else { Author::Tool };
+        let author = source.author();
         let edit = change.edit.clone();
         let disk_text = change.file.disk_text.clone();
         let new_text = change.text.as_ref().map(|(text, _)| Arc::clone(text));
@@ -237,6 +257,7 @@ impl Writer {
             // and unify endings when they save, so other texts must not go that way.
             (Some(editor), None)
                 if !is_open
+                    && !matches!(change.edit, FileEdit::Create { attributes, .. } if attributes != FileAttributes::default())
                     && endings::are_uniform(before)
                     && endings::are_uniform(after)
                     && !self.link.services.workspace.disk.is_read_only(path) =>
@@ -420,6 +441,12 @@ fn write_to_disk(edit: &FileEdit, workspace: &Workspace, blobs: &BlobStore) -> R
         FileEdit::Delete { path, .. } | FileEdit::Blob { path, after: None, .. } => disk.delete(path),
         FileEdit::Mode { path, after, .. } => disk.set_mode(path, *after),
         FileEdit::Blob { path, after: Some(after), .. } => disk.restore(path, &after.load(blobs)?),
+        FileEdit::Folder { path, after: Some(mode), .. } => disk.make_folder(path, *mode),
+        FileEdit::Folder { path, after: None, .. } => {
+            disk.remove_folder(path);
+            Ok(())
+        }
+        FileEdit::Xattrs { path, before, after } => disk.change_xattrs(path, before, after),
     }
 }
 

@@ -8,9 +8,9 @@ use anyhow::{Result, bail, ensure};
 use crate::blobs::Blob;
 use crate::project::editor::HOW_TO_RELOAD;
 use crate::protocol::HunkId;
-use crate::review::{FileEdit, PendingFile, Place, Presence, StagedSnapshot, WholeFile};
+use crate::review::{Author, FileEdit, PendingFile, Place, Presence, StagedSnapshot, WholeFile};
 use crate::text::Splice;
-use crate::workspace::{DiskSync, FileState, RelPath};
+use crate::workspace::{DiskSync, FileState, RelPath, Snapshot};
 
 #[derive(Clone)]
 pub enum Source {
@@ -18,20 +18,30 @@ pub enum Source {
     Hunks(RelPath, BTreeSet<HunkId>),
     /// The inverse of an edit that was made.
     Undo(FileEdit),
+    /// The inverse of an edit that an undo made.
+    Redo(FileEdit),
 }
 
 impl Source {
     pub fn path(&self) -> &RelPath {
         match self {
             Self::Hunks(path, _) => path,
-            Self::Undo(edit) => edit.path(),
+            Self::Undo(edit) | Self::Redo(edit) => edit.path(),
+        }
+    }
+
+    pub fn author(&self) -> Author {
+        match self {
+            Self::Hunks(..) => Author::Tool,
+            Self::Undo(_) => Author::Undo,
+            Self::Redo(_) => Author::Redo,
         }
     }
 
     fn includes(&self, id: HunkId) -> bool {
         match self {
             Self::Hunks(_, ids) => ids.contains(&id),
-            Self::Undo(_) => true,
+            Self::Undo(_) | Self::Redo(_) => true,
         }
     }
 }
@@ -56,30 +66,29 @@ pub struct Change {
 
 pub fn plan(source: &Source, staged: &StagedSnapshot) -> Result<Plan> {
     let path = source.path();
-    let disk = &staged.base.disk;
     let in_conflict = || Plan { conflicts: BTreeSet::from([HunkId::default()]), ..Plan::default() };
-    if let Source::Undo(edit) = source
-        && disk.is_plain_folder(edit.destination())
-        && !disk.remove_empty_folders(edit.destination())
+    if let Source::Undo(edit) | Source::Redo(edit) = source
+        && is_obstructed(edit, &staged.base)
     {
-        // A command put a folder where the file was, and something is still in it.
         return Ok(in_conflict());
     }
     let file = staged.base.file(path);
     let state = file.as_ref().cloned().unwrap_or_default();
     let pending = match source {
         Source::Hunks(..) => staged.pending(path, &state)?,
-        Source::Undo(edit @ (FileEdit::Mode { .. } | FileEdit::Blob { .. })) => {
-            return Ok(match edit.presence(&state, &staged.base, &staged.blobs)? {
-                Presence::Present => Plan::default(),
-                Presence::Absent if edit.keeps_content() || !state.has_unsaved_changes() => Plan {
-                    change: Some(Change { edit: edit.clone(), file: state, text: None }),
-                    ..Plan::default()
-                },
-                Presence::Absent | Presence::Unclear => in_conflict(),
-            });
+        Source::Undo(edit) | Source::Redo(edit) => {
+            if edit.is_unlisted() || matches!(edit, FileEdit::Mode { .. } | FileEdit::Blob { .. }) {
+                return Ok(match edit.presence(&state, &staged.base, &staged.blobs)? {
+                    Presence::Present => Plan::default(),
+                    Presence::Absent if edit.keeps_content() || !state.has_unsaved_changes() => Plan {
+                        change: Some(Change { edit: edit.clone(), file: state, text: None }),
+                        ..Plan::default()
+                    },
+                    Presence::Absent | Presence::Unclear => in_conflict(),
+                });
+            }
+            PendingFile::of_edit(edit, &staged.blobs)?
         }
-        Source::Undo(edit) => PendingFile::of_edit(edit, &staged.blobs)?,
     };
     if let Some(whole) = &pending.whole
         && source.includes(whole.id)
@@ -94,6 +103,27 @@ pub fn plan(source: &Source, staged: &StagedSnapshot) -> Result<Plan> {
         plan.change = Some(Change { edit: change.edit.stored(&staged.blobs)?, ..change });
     }
     Ok(plan)
+}
+
+/// Whether something else has come to stand where the edit works. It must never be written through.
+fn is_obstructed(edit: &FileEdit, snapshot: &Snapshot) -> bool {
+    let disk = &snapshot.disk;
+    let to = edit.destination();
+    if edit.is_unlisted() {
+        return false;
+    }
+    if disk.blocking_parent(edit.path()).is_some() || disk.blocking_parent(to).is_some() {
+        return !edit.removes_file() || disk.exists(to);
+    }
+    if disk.is_plain_folder(to) {
+        let is_moved_already = to != edit.path() && !disk.exists(edit.path());
+        return !is_moved_already && !disk.remove_empty_folders(to);
+    }
+    match edit {
+        FileEdit::Rename { .. } | FileEdit::Blob { .. } => false,
+        FileEdit::Mode { .. } => snapshot.is_link(to.as_str()),
+        _ => snapshot.is_link(to.as_str()) || snapshot.disk.read(to).is_err(),
+    }
 }
 
 fn plan_whole_file(

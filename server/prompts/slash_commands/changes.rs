@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Result, anyhow};
 
 use crate::config::dirs;
-use crate::text;
+use crate::text::{self, keys};
 use crate::workspace::Workspace;
 
 /// The working changes or, given one, a range of commits.
@@ -55,20 +55,28 @@ pub fn changes(range: &str, workspace: &Workspace, bytes: usize) -> Result<Strin
     Ok(format!("{}{cut}{untracked}", text::fenced("diff", text::head(&diff, bytes))))
 }
 
+/// A secret file is only named. A change in the middle of a key has no sign of a key around it, so
+/// the file is looked at too.
 fn without_secrets(diff: &str, workspace: &Workspace) -> String {
-    let is_secret = |section: &&str| {
-        let names = section
-            .lines()
-            .take(5)
-            .filter_map(|line| line.strip_prefix("--- ").or(line.strip_prefix("+++ ")));
-        let bare: String =
-            section.split_inclusive('\n').map(|line| line.trim_start_matches(['+', ' '])).collect();
-        names
-            .filter_map(|name| workspace.resolve(name.trim_end()).ok())
-            .any(|path| workspace.is_secret(&path, &bare))
-    };
-    diff.split("\ndiff --git ")
-        .filter(|section| !is_secret(section))
-        .collect::<Vec<_>>()
-        .join("\ndiff --git ")
+    let mut sections = Vec::new();
+    for section in diff.split("\ndiff --git ") {
+        let (header, hunks) = section.split_at(section.find("\n@@").unwrap_or(section.len()));
+        let names = header.lines().filter_map(|line| line.strip_prefix("--- ").or(line.strip_prefix("+++ ")));
+        let mut is_secret = false;
+        let mut has_key = false;
+        for name in names.map(|name| name.trim_end().trim_matches('"')) {
+            let Ok(path) = workspace.resolve(name) else { continue };
+            let (now, _) = workspace.disk.read(&path).ok().flatten().unwrap_or_default();
+            is_secret |= workspace.is_secret(&path, &now) || workspace.is_secret(&path, hunks);
+            has_key |= keys::has_key(&now);
+        }
+        sections.push(if is_secret {
+            format!("{header}\n(withheld: this file holds secrets)")
+        } else if has_key {
+            format!("{header}{}", keys::withhold_long_runs(&keys::withhold(hunks)))
+        } else {
+            keys::withhold(section).into_owned()
+        });
+    }
+    sections.join("\ndiff --git ")
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use regex::{Captures, Regex};
 
 use self::changes::changes;
-use super::{entries, front_matter, read, repository};
+use super::{entries, front_matter, read, repository, warning};
 use crate::config::Config;
 use crate::protocol;
 use crate::text;
@@ -38,7 +38,9 @@ impl SlashCommands {
     /// The project's replace the user's, which replace those that ship with og.
     pub fn find(config: &Config) -> Self {
         let mut commands = Self::default();
-        commands.templates.extend(BUILT_IN.map(|(name, source)| (name.to_owned(), Template::parse(source))));
+        commands
+            .templates
+            .extend(BUILT_IN.map(|(name, source)| (name.to_owned(), Template::parse(source).0)));
         for (folder, fence) in [
             (config.dirs.config.join("commands"), None),
             (config.root.join(".og/commands"), Some(repository(&config.root))),
@@ -54,8 +56,15 @@ impl SlashCommands {
                     .trim()
                     .to_lowercase()
                     .replace(' ', "-");
-                match read(file, fence) {
-                    Ok(source) => drop(commands.templates.insert(name, Template::parse(&source))),
+                match read(file, fence, config) {
+                    Ok(source) => {
+                        let (template, problems) = Template::parse(&source.text);
+                        commands.templates.insert(name, template);
+                        commands.warnings.extend(source.warnings);
+                        commands
+                            .warnings
+                            .extend(problems.iter().map(|(line, why)| warning(file, *line, why)));
+                    }
                     Err(why) => {
                         commands.warnings.push(format!("the command {} is skipped: {why:#}", file.display()))
                     }
@@ -72,22 +81,22 @@ impl SlashCommands {
 }
 
 impl Template {
-    fn parse(source: &str) -> Self {
-        let (fields, body) = front_matter::split(source);
-        let description =
-            fields.get("description").or_else(|| body.lines().find(|line| !line.trim().is_empty()));
-        Self {
-            description: text::one_line(description.unwrap_or_default(), 80),
-            gives_findings: fields.is_on("findings"),
-            body: body.trim().to_owned(),
-        }
+    /// Gives what is wrong with its header too, by line.
+    fn parse(source: &str) -> (Self, Vec<(usize, String)>) {
+        let (mut fields, body) = front_matter::split(source);
+        let gives_findings = fields.flag("findings");
+        let description = fields
+            .get("description")
+            .or_else(|| body.lines().find(|line| line.contains(char::is_alphanumeric)));
+        let description = text::one_line(description.unwrap_or_default(), 80);
+        (Self { description, gives_findings, body: body.trim().to_owned() }, fields.problems)
     }
 
     /// In one pass, so that an argument is never taken for a placeholder.
     pub fn expand(&self, arguments: &str, workspace: &Workspace, diff_bytes: usize) -> Result<String> {
         let diff =
             self.body.contains("$DIFF").then(|| changes(arguments, workspace, diff_bytes)).transpose()?;
-        let placeholder = Regex::new(r"\$(ARGUMENTS|DIFF|[1-9])\b").expect("the pattern is valid");
+        let placeholder = Regex::new(r"\\?\$(ARGUMENTS|DIFF|[1-9])\b").expect("the pattern is valid");
         let quoted_or_not = arguments
             .split('"')
             .enumerate()
@@ -95,7 +104,9 @@ impl Template {
         let words: Vec<_> = quoted_or_not.collect();
         let expanded = placeholder.replace_all(&self.body, |found: &Captures| {
             match (&found[1], found[1].parse::<usize>()) {
-                (_, Ok(position)) => words.get(position - 1).copied().unwrap_or_default().to_owned(),
+                _ if found[0].starts_with('\\') => found[0][1..].to_owned(),
+                // With no such argument, it is likelier a price, or the shell's or awk's own.
+                (_, Ok(position)) => words.get(position - 1).copied().unwrap_or(&found[0]).to_owned(),
                 ("DIFF", _) => diff.clone().unwrap_or_default(),
                 _ => arguments.to_owned(),
             }

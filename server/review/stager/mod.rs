@@ -91,7 +91,10 @@ impl Stager {
             FileEdit::Create { text, .. } => (None, Some(blobs.text(text)?)),
             FileEdit::Delete { text, .. } => (Some(blobs.text(text)?), None),
             FileEdit::Rename { path, to } => return self.rename(path, to).map(Ok),
-            FileEdit::Mode { path, .. } | FileEdit::Blob { path, .. } => {
+            FileEdit::Mode { path, .. }
+            | FileEdit::Blob { path, .. }
+            | FileEdit::Folder { path, .. }
+            | FileEdit::Xattrs { path, .. } => {
                 bail!("{path} is not text, so only a command can change it.")
             }
         };

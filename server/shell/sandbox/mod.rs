@@ -19,11 +19,12 @@ use tokio::process::Command;
 use tokio::sync::OnceCell;
 
 pub use self::git::Repository;
-use self::git::Tripwire;
+use self::git::{Tripwire, WritableConfig};
 #[cfg(target_os = "linux")]
 pub use self::landlock::confine;
 pub use self::policy::TMP;
 use self::policy::{Network, Policy};
+use super::git_commands::{self, ConfigUse};
 use super::namespace::NetworkHolder;
 use super::{credentials, view};
 use crate::child::{self, Child};
@@ -143,6 +144,8 @@ pub struct Terms<'a> {
     pub loopback: Option<&'a NetworkHolder>,
     /// Set for a command that runs unasked, which may write nothing and must not read these files.
     pub secrets: Option<Vec<PathBuf>>,
+    /// The script. Git gets what it needs to finish its part of that.
+    pub source: &'a str,
 }
 
 /// One command's confinement.
@@ -152,13 +155,18 @@ pub struct Sandbox {
     temporary: PathBuf,
     join: Option<String>,
     is_unasked: bool,
+    writes_to_git: bool,
     tripwire: Tripwire,
+    /// Git may write these, and og checks them afterwards.
+    configs: Vec<WritableConfig>,
+    /// Git may replace these along with the other tracked files.
+    project_settings: Tripwire,
 }
 
 impl Sandbox {
     /// This blocks.
     pub fn new(backend: &'static Backend, config: &Config, terms: Terms) -> anyhow::Result<Self> {
-        let Terms { temporary, has_network, loopback, secrets } = terms;
+        let Terms { temporary, has_network, loopback, secrets, source } = terms;
         let is_unasked = secrets.is_some();
         let repository = Repository::around(&config.root);
         if let Some(repository) = &repository
@@ -172,6 +180,19 @@ impl Sandbox {
             None => (Network::Own, None),
         };
         let mut policy = Policy::new(config, temporary, repository.as_ref(), network);
+        let mut guarded = repository.as_ref().map(Repository::settings).unwrap_or_default();
+        let mut configs = Vec::new();
+        if git_commands::config_use(source) == ConfigUse::Writes {
+            let files = guarded.extract_if(.., |path| git::is_config(path));
+            configs.extend(files.map(WritableConfig::new));
+        }
+        let mut project_settings = vec![config.root.join(".og"), config.root.join(".mcp.json")];
+        let writes_to_git = git_commands::writes_to_git(source);
+        if !writes_to_git {
+            policy.restrict(std::mem::take(&mut project_settings));
+        }
+        policy.restrict(guarded.clone());
+        policy.hide_private(config);
         if backend.has_namespaces() {
             policy.replace_tmp(config, temporary);
         }
@@ -182,7 +203,17 @@ impl Sandbox {
             view::make_mount_point(temporary, path.strip_prefix(TMP)?, path.is_dir())?;
         }
         let temporary = if policy.tmp.is_some() { TMP.into() } else { temporary.to_owned() };
-        Ok(Self { backend, policy, temporary, join, is_unasked, tripwire: Tripwire::set(repository) })
+        Ok(Self {
+            backend,
+            policy,
+            temporary,
+            join,
+            is_unasked,
+            writes_to_git,
+            tripwire: Tripwire::set(guarded),
+            configs,
+            project_settings: Tripwire::set(project_settings),
+        })
     }
 
     pub fn command(&self, program: impl AsRef<OsStr>) -> io::Result<Command> {
@@ -191,6 +222,9 @@ impl Sandbox {
             for name in credentials::private_variables() {
                 command.env_remove(name);
             }
+        }
+        if self.writes_to_git && self.configs.is_empty() && self.backend.is_whole() {
+            git::forbid_automatic_upstream(command.as_std_mut());
         }
         command.arg(program).env("TMPDIR", &self.temporary);
         Ok(command)
@@ -211,9 +245,21 @@ impl Sandbox {
         vanished.and_then(|path| self.policy.paths.remove(&path)).is_some()
     }
 
-    /// Git's settings that changed in spite of the sandbox, which cannot guard a file that is absent.
-    pub fn breaches(&self) -> Vec<&Path> {
-        self.tripwire.tripped()
+    /// Once the command has ended, puts back what it must not have changed in git's config. Gives
+    /// warnings of that, and of other settings that changed. The sandbox cannot guard a file that is absent.
+    pub fn check_settings(&self) -> Vec<String> {
+        let mut warnings: Vec<_> = self.configs.iter().filter_map(WritableConfig::check).collect();
+        for path in self.tripwire.tripped() {
+            let path = path.display();
+            warnings.push(format!(
+                "{path} changed while the command ran. It can make git run programs: read it before you use git."
+            ));
+        }
+        for path in self.project_settings.tripped() {
+            warnings
+                .push(format!("{} changed while the command ran. It holds settings for og.", path.display()));
+        }
+        warnings
     }
 
     /// What to tell the model, if the output reads as if the sandbox stopped the command. The

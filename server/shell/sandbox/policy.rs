@@ -10,7 +10,7 @@ use super::git::Repository;
 use crate::config::{Config, dirs};
 use crate::shell::credentials;
 use crate::shell::view::toolchains;
-use crate::workspace::real_path;
+use crate::workspace::{SourceTree, real_path};
 
 pub const TMP: &str = "/tmp";
 
@@ -45,7 +45,9 @@ impl Policy {
     pub fn new(config: &Config, temporary: &Path, repository: Option<&Repository>, network: Network) -> Self {
         let (root, dirs) = (&config.root, &config.dirs);
         let mut policy = Self { network, ..Self::default() };
-        policy.grant(Access::Write, [root.clone(), temporary.to_owned()]);
+        // Git and builds write all over the repository or the workspace, wherever in it they start.
+        let top = SourceTree::top_of(root, &dirs.home);
+        policy.grant(Access::Write, [top.to_owned(), temporary.to_owned()]);
         policy.grant(Access::Write, repository.map(|repository| repository.folder.clone()));
         if dirs.home.starts_with(root) {
             let entries = fs::read_dir(&dirs.home).into_iter().flatten().flatten();
@@ -54,7 +56,7 @@ impl Policy {
             policy.restrict(settings.chain(dirs::program_folders()));
         }
         // In the project, one command could swap such a path for a link, which the next would follow.
-        let is_safe = |path: &PathBuf| !path.starts_with(root) || dirs.home.starts_with(root);
+        let is_safe = |path: &PathBuf| !path.starts_with(top) || dirs.home.starts_with(root);
         policy.grant(
             Access::Write,
             toolchains::made_caches(config)
@@ -65,23 +67,21 @@ impl Policy {
 
         let own = [&dirs.config, &dirs.state, &dirs.cache, &config.session_dir, &config.plugin_dir];
         let own = own.into_iter().chain(&config.instruction_file).map(|path| root.join(path));
-        policy.restrict(own.chain([root.join(".og"), root.join(".mcp.json")]));
-        policy.restrict(repository.iter().flat_map(|repository| repository.settings()));
+        policy.restrict(own);
+        policy
+    }
 
+    /// This comes after every grant, since nothing can be mounted below what is hidden.
+    pub fn hide_private(&mut self, config: &Config) {
         let private = credentials::private_paths(config).into_iter();
         for path in private.chain(host_sockets()).filter_map(|path| path.canonicalize().ok()) {
-            if !policy
-                .paths
-                .keys()
-                .any(|other| other.starts_with(&path) && policy.paths[other] == Access::Write)
-            {
-                policy.paths.retain(|other, _| !other.starts_with(&path));
-                if policy.hidden().all(|hidden| !path.starts_with(hidden)) {
-                    policy.paths.insert(path, Access::None);
+            if !self.with(Access::Write).any(|writable| writable.starts_with(&path)) {
+                self.paths.retain(|other, _| !other.starts_with(&path));
+                if self.hidden().all(|hidden| !path.starts_with(hidden)) {
+                    self.paths.insert(path, Access::None);
                 }
             }
         }
-        policy
     }
 
     /// Puts `temporary` at `/tmp`, unless the real one is to be writable. Of the real one's entries,
@@ -146,7 +146,7 @@ impl Policy {
     }
 
     /// Makes those of `paths` read-only that would be writable.
-    fn restrict(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
+    pub fn restrict(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
         let real = paths.into_iter().filter_map(|path| path.canonicalize().ok());
         let exposed: Vec<_> =
             real.filter(|path| self.with(Access::Write).any(|folder| path.starts_with(folder))).collect();

@@ -14,7 +14,7 @@ enum Base {
 }
 
 /// A tool, the variable that moves its folder, that folder's usual place, and the cache in it.
-const CACHES: [(&str, &str, Base, &str, &str); 17] = [
+const CACHES: [(&str, &str, Base, &str, &str); 25] = [
     ("cargo", "CARGO_HOME", Base::Home, ".cargo", "registry"),
     ("cargo", "CARGO_HOME", Base::Home, ".cargo", "git"),
     ("cargo", "CARGO_HOME", Base::Home, ".cargo", ".package-cache"),
@@ -31,13 +31,26 @@ const CACHES: [(&str, &str, Base, &str, &str); 17] = [
     ("ccache", "CCACHE_DIR", Base::Cache, "ccache", ""),
     ("zig", "ZIG_GLOBAL_CACHE_DIR", Base::Cache, "zig", ""),
     ("gradle", "GRADLE_USER_HOME", Base::Home, ".gradle", "caches"),
+    ("gradle", "GRADLE_USER_HOME", Base::Home, ".gradle", ".tmp"),
+    ("gradle", "GRADLE_USER_HOME", Base::Home, ".gradle", "daemon"),
+    ("gradle", "GRADLE_USER_HOME", Base::Home, ".gradle", "jdks"),
+    ("gradle", "GRADLE_USER_HOME", Base::Home, ".gradle", "native"),
+    ("gradle", "GRADLE_USER_HOME", Base::Home, ".gradle", "notifications"),
+    ("gradle", "GRADLE_USER_HOME", Base::Home, ".gradle", "workers"),
+    ("gradle", "GRADLE_USER_HOME", Base::Home, ".gradle", "wrapper"),
     ("mvn", "MAVEN_USER_HOME", Base::Home, ".m2", "repository"),
+    ("mvn", "MAVEN_USER_HOME", Base::Home, ".m2", "wrapper"),
 ];
 /// These stop if they cannot make their cache, so og makes it for them.
 const NEEDY_TOOLS: [&str; 4] = ["go", "uv", "ccache", "zig"];
+/// So do these, which a project may bring along. It uses one if it has one of these files.
+const JAVA_TOOLS: [(&str, &[&str]); 2] = [
+    ("gradle", &["gradlew", "build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"]),
+    ("mvn", &["pom.xml"]),
+];
 
 /// Toolchains in the home folder that PATH does not lead to, or not to all of.
-const AT_HOME: [&str; 37] = [
+const AT_HOME: [&str; 34] = [
     ".asdf",
     ".bun",
     ".cabal",
@@ -51,8 +64,6 @@ const AT_HOME: [&str; 37] = [
     ".dotnet",
     ".gem",
     ".ghcup",
-    ".gradle/jdks",
-    ".gradle/wrapper",
     ".local/lib",
     ".local/share/fnm",
     ".local/share/gem",
@@ -62,7 +73,6 @@ const AT_HOME: [&str; 37] = [
     ".local/share/uv/python",
     ".local/share/uv/tools",
     ".local/share/virtualenvs",
-    ".m2/wrapper",
     ".nuget/packages",
     ".nvm",
     ".opam",
@@ -112,7 +122,12 @@ pub fn caches(config: &Config) -> Vec<PathBuf> {
 /// The same, once those are made that a sandboxed tool could not make itself.
 pub fn made_caches(config: &Config) -> Vec<PathBuf> {
     for cache in caches_by_tool(config) {
-        if cache.must_exist && !cache.path.exists() && dirs::on_path(cache.tool).is_some() {
+        let is_used = |(tool, files): &(&str, &[&str])| {
+            *tool == cache.tool && files.iter().any(|file| config.root.join(file).exists())
+        };
+        if !cache.path.exists()
+            && (JAVA_TOOLS.iter().any(is_used) || (cache.must_exist && dirs::on_path(cache.tool).is_some()))
+        {
             // If this fails, the tool will say so.
             fs::create_dir_all(&cache.path).ok();
         }

@@ -14,10 +14,14 @@ use rustyline::{CompletionType, Editor};
 use crate::config::dirs;
 use crate::protocol::MAX_PROMPT_BYTES;
 use crate::sync::Lock;
-use crate::term::{out, tty};
+use crate::term::out;
+use crate::term::tty::KeyMode;
 use crate::text;
 
 const PROMPT: &str = "og> ";
+const BACKSPACE: u8 = 0x08;
+const DELETE: u8 = 0x7f;
+const ERASE_LINE: u8 = 0x15;
 
 /// Gives the candidates for the word that ends a line. It may block.
 pub type Complete = Box<dyn Fn(&str, &str) -> Vec<String> + Send>;
@@ -29,7 +33,8 @@ pub struct Input {
     editor: Option<SharedEditor>,
     history: PathBuf,
     /// Keys typed during a turn. Each whole line is a prompt of its own.
-    typed_ahead: String,
+    typed_ahead: Vec<u8>,
+    keys: KeyMode,
     /// Some of them came before a question, and may have been meant for it.
     is_doubtful: bool,
 }
@@ -47,7 +52,7 @@ impl Input {
             let _ = prompts.load_history(&history);
             editor = Some(Arc::new(Lock::new(prompts)));
         }
-        Ok(Self { editor, history, typed_ahead: String::new(), is_doubtful: false })
+        Ok(Self { editor, history, typed_ahead: Vec::new(), keys: KeyMode::enter(), is_doubtful: false })
     }
 
     pub fn is_interactive(&self) -> bool {
@@ -60,11 +65,12 @@ impl Input {
             out::data(PROMPT)?;
             return tokio::task::spawn_blocking(piped_line).await?;
         };
-        let typed = text::printable(&(std::mem::take(&mut self.typed_ahead) + &tty::take_type_ahead()));
+        self.take_keys();
+        let typed = text::printable(&String::from_utf8_lossy(&std::mem::take(&mut self.typed_ahead)));
         let line = match typed.split_once('\n').filter(|_| !self.is_doubtful) {
             Some((line, rest)) => {
                 out::print(&format!("{PROMPT}{line}\n"))?;
-                self.typed_ahead = rest.to_owned();
+                self.typed_ahead = rest.into();
                 Some(line.to_owned())
             }
             None => edit_line(&editor, PROMPT, typed.trim_end_matches('\n')).await?,
@@ -89,15 +95,38 @@ impl Input {
         Ok(Some(line))
     }
 
-    pub fn has_typing(&mut self) -> bool {
-        self.typed_ahead += &tty::take_type_ahead();
+    pub fn has_typing(&self) -> bool {
         !self.typed_ahead.is_empty()
+    }
+
+    /// Takes in what is typed while no line is being edited. Gives what the terminal should show of it.
+    pub fn take_keys(&mut self) -> String {
+        const ERASE: &str = "\x08 \x08";
+        let mut echo = String::new();
+        let keys = self.keys.take_keys();
+        for piece in keys.split_inclusive(|key| matches!(*key, BACKSPACE | DELETE | ERASE_LINE)) {
+            let (typed, erased) = match piece {
+                [typed @ .., BACKSPACE | DELETE] => (typed, 1),
+                [typed @ .., ERASE_LINE] => (typed, usize::MAX),
+                typed => (typed, 0),
+            };
+            self.typed_ahead.extend(typed);
+            echo += &text::printable(&String::from_utf8_lossy(typed));
+            for _ in 0..erased {
+                let start = self.typed_ahead.iter().rposition(|byte| byte & 0xc0 != 0x80);
+                let Some(start) = start.filter(|&start| self.typed_ahead[start] != b'\n') else { break };
+                self.typed_ahead.truncate(start);
+                echo += ERASE;
+            }
+        }
+        echo
     }
 
     pub async fn answer(&mut self, question: &str) -> Result<Option<String>> {
         // A fresh editor each time, so that nothing read ahead by another can answer.
         let editor =
             Arc::new(Lock::new(Editor::with_history(rustyline::Config::default(), FileHistory::new())?));
+        self.take_keys();
         self.is_doubtful |= self.has_typing();
         edit_line(&editor, question, "").await
     }

@@ -7,6 +7,7 @@ mod slash;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use tokio::time::MissedTickBehavior;
 
 use self::input::Input;
 use self::slash::Next;
@@ -16,10 +17,11 @@ use super::{Exit, TermProject, fail, out, style};
 use crate::cli::TurnArgs;
 use crate::config::{Dirs, Review};
 use crate::protocol::{
-    ConversationId, Event, Interactivity, NoticeKind, PromptInput, Request, Settings, Update,
+    Approval, ConversationId, ConversationView, Event, Interactivity, NoticeKind, PromptInput, Request,
+    Settings, Update,
 };
 
-const TICK: Duration = Duration::from_millis(100);
+const TICK: Duration = Duration::from_millis(50);
 /// How much of a resumed conversation is shown again.
 const REPLAYED_EVENTS: usize = 40;
 
@@ -89,8 +91,9 @@ impl Repl<'_> {
     }
 
     async fn greet(&mut self) -> Result<()> {
+        let ConversationView { transcript, model, .. } = self.project.handle.view(&self.conversation).await?;
+        self.project.overrides.model = model;
         if self.input.is_interactive() {
-            let transcript = self.project.handle.view(&self.conversation).await?.transcript;
             for event in &transcript[transcript.len().saturating_sub(REPLAYED_EVENTS)..] {
                 if let Event::Notice { kind: NoticeKind::Prompt, text } = event {
                     self.printer.end_line()?;
@@ -110,7 +113,8 @@ impl Repl<'_> {
     /// Shows events and asks about approvals until the conversation is idle. Gives whether og is to end.
     async fn follow(&mut self, interrupts: &mut Interrupts, wants_review: bool) -> Result<bool> {
         let started = Instant::now();
-        let mut may_spin = true;
+        let mut ticks = tokio::time::interval_at((started + TICK).into(), TICK);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let mut has_run_turn = false;
         let mut has_worked_in_place = false;
         let mut is_cancelled = false;
@@ -125,10 +129,10 @@ impl Repl<'_> {
                     self.project.cancel(&self.conversation);
                     continue;
                 }
-                () = tokio::time::sleep(TICK), if may_spin && has_run_turn => {
+                _ = ticks.tick(), if has_run_turn => {
+                    out::styled_status(&self.input.take_keys());
                     // The spinner would wipe out what the user is typing.
-                    may_spin = !self.input.has_typing();
-                    if may_spin {
+                    if !self.input.has_typing() {
                         self.printer.spin(started.elapsed());
                     }
                     continue;
@@ -148,9 +152,9 @@ impl Repl<'_> {
                 }
                 Update::Paused(_, status) => {
                     self.printer.end_line()?;
-                    let may_ask =
-                        (has_run_turn || wants_review) && !is_cancelled && self.input.is_interactive();
-                    match status.next_question() {
+                    let may_ask = !is_cancelled && self.input.is_interactive();
+                    let is_due = |approval: &&Approval| has_run_turn || wants_review || !approval.is_edits();
+                    match status.next_question().filter(is_due) {
                         Some(approval) if may_ask => is_cancelled = !self.review(approval, &status).await?,
                         _ if status.is_running => is_cancelled = true,
                         _ if std::mem::take(&mut has_worked_in_place) && !is_terminated => {

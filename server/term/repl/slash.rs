@@ -66,7 +66,6 @@ impl Repl<'_> {
                     .context("give /changes the number of a batch.")?;
                 reports::changes(self.project, &self.conversation, number).await?;
             }
-            ("undo", _) => self.project.handle.undo(&self.conversation).await?,
             ("map", query) => _ = reports::map(self.project, query, DEFAULT_MAP_TOKENS, false).await?,
             _ if setup.commands.iter().any(|known| known.name.eq_ignore_ascii_case(&name)) => {
                 return Ok(Next::Send);

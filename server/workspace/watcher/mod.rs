@@ -194,7 +194,7 @@ impl Watcher {
             if path.name() == ".git" || is_editors_file(path.name()) {
                 return false;
             }
-            if rules.is_ignored(path, is_folder) {
+            if rules.is_output(path, is_folder) {
                 state.last_output = state.now;
                 state.note_output(path);
             } else {

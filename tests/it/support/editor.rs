@@ -346,9 +346,18 @@ impl Editor {
     #[track_caller]
     pub fn until_idle_after(&mut self, act: impl FnOnce(&mut Self)) {
         self.request("og/sessions", json!({}));
+        self.until_turn_has_settled();
         let before = self.events("idle").len();
         act(self);
         self.until("idle", |editor| editor.events("idle").len() > before);
+    }
+
+    /// The `idle` after a turn's end may come much later, and must not pass for that of the next step.
+    fn until_turn_has_settled(&mut self) {
+        self.until("idle", |editor| {
+            let kinds = editor.params_of("og/event").into_iter().filter_map(|event| event["type"].as_str());
+            kinds.rev().find(|kind| ["turnStarted", "turnEnded", "idle"].contains(kind)) != Some("turnEnded")
+        });
     }
 
     /// For a plugin: has the model make these calls in one turn, and gives their results.
@@ -360,10 +369,7 @@ impl Editor {
         let turns = self.events("turnEnded").len();
         self.ask("go");
         self.until_turns(turns + 1);
-        self.until("idle", |editor| {
-            let kinds = editor.params_of("og/event").into_iter().rev().map(|event| &event["type"]);
-            kinds.take_while(|kind| *kind != "turnEnded").any(|kind| kind == "idle")
-        });
+        self.until_turn_has_settled();
         let results = project.model.results();
         results[results.len() - count..].to_vec()
     }

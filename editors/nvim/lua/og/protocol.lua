@@ -1,7 +1,7 @@
 -- Generated from editors/protocol.json by `node editors/generate-types.mjs`. Do not edit.
 ---@meta
 
----@alias og.Method "og/prompt"|"og/decide"|"og/cancel"|"og/undo"|"og/revert"|"og/check"|"og/session"|"og/new"|"og/sessions"|"og/proposal"|"og/changes"|"og/models"|"og/model"|"og/files"|"og/map"
+---@alias og.Method "og/prompt"|"og/decide"|"og/cancel"|"og/undo"|"og/redo"|"og/revert"|"og/check"|"og/session"|"og/new"|"og/sessions"|"og/proposal"|"og/changes"|"og/models"|"og/model"|"og/files"|"og/map"
 
 --- Picks the conversation, or else the project.
 ---@class og.PromptParams
