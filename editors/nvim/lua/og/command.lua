@@ -106,6 +106,10 @@ function subcommands.undo()
   client.request("og/undo")
 end
 
+function subcommands.redo()
+  client.request("og/redo")
+end
+
 function subcommands.status()
   local summary = status.summary()
   notify.info(summary == "" and "idle" or summary .. " " .. status.model():gsub(".+", "(%0)"))

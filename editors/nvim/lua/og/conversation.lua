@@ -38,6 +38,13 @@ local function announce(event)
   end
 end
 
+--- Outside a turn, only the user's own undo asks anything, and they are waiting for its result.
+---@param event og.Event
+---@return boolean
+local function is_undo_question(event)
+  return event.type == "approvalOpened" and event.approval.kind == "command" and not session.state.activity
+end
+
 ---@param event og.Event
 function M.receive(event)
   if not session.state.id then
@@ -50,7 +57,9 @@ function M.receive(event)
   -- A conversation that was left still reports the end of its turn.
   if event.sessionId == session.state.id then
     session.apply(event)
-    if not chat.is_visible() then
+    if is_undo_question(event) then
+      chat.show()
+    elseif not chat.is_visible() then
       announce(event)
     end
   end

@@ -238,7 +238,10 @@ function M.setup(group)
   vim.api.nvim_create_autocmd({ "BufReadPost", "BufNewFile", "BufWritePost" }, {
     group = group,
     callback = function(event)
-      note_mtime(event.buf)
+      -- `:write other` says nothing of the buffer's own file.
+      if event.event ~= "BufWritePost" or event.match == vim.api.nvim_buf_get_name(event.buf) then
+        note_mtime(event.buf)
+      end
     end,
   })
   vim.api.nvim_create_autocmd("BufWinEnter", {

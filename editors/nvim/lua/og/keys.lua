@@ -24,6 +24,7 @@ local COMMANDS = {
   "deny",
   "cancel",
   "undo",
+  "redo",
   "check",
   "changes",
   "jobs",

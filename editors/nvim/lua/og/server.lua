@@ -22,6 +22,15 @@ local function attach(buffer)
   end
 end
 
+--- The server takes a write that it does not hear of for the work of a running command.
+---@param path string
+local function report_save(path)
+  local connected = client.get()
+  if connected and vim.uv.fs_stat(path) then
+    connected:notify("textDocument/didSave", { textDocument = { uri = vim.uri_from_fname(path) } })
+  end
+end
+
 ---@param dispatchers vim.lsp.rpc.Dispatchers
 ---@return vim.lsp.rpc.PublicClient
 local function spawn(dispatchers)
@@ -41,6 +50,8 @@ end
 local function on_init(started)
   -- Hunks are drawn inline, and a hover provider would take K from every file.
   started.server_capabilities.hoverProvider = false
+  -- Neovim would name the buffer's own file, whichever it wrote. `report_save` stands in.
+  started.server_capabilities.textDocumentSync.save = false
   running = started
   -- Neovim opens the attached buffers after this returns, and requests must follow them.
   vim.schedule(function()
@@ -152,6 +163,13 @@ function M.setup(group)
     group = group,
     callback = function(event)
       attach(event.buf)
+    end,
+  })
+  vim.api.nvim_create_autocmd({ "BufWritePost", "FileWritePost", "FileAppendPost" }, {
+    group = group,
+    desc = "Tell the server which file was written",
+    callback = function(event)
+      report_save(event.match)
     end,
   })
   vim.api.nvim_create_autocmd("BufFilePre", {

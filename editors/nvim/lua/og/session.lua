@@ -16,7 +16,7 @@ local M = {}
 ---@field steering string[] Sent during the turn, and not yet taken up.
 ---@field usage? og.UsageEvent
 ---@field edits? og.EditsApproval
----@field question? og.CommandApproval|og.SaveApproval What the turn waits on.
+---@field question? og.CommandApproval|og.SaveApproval What the turn, or an undo, waits on.
 ---@field worked_in_place? boolean The last turn changed files with no review beforehand.
 
 ---@type og.State
