@@ -35,7 +35,7 @@ export class Conversation {
     return editsAmong(this.approvals);
   }
 
-  /** The approval that the turn is waiting on. */
+  /** The approval that the turn, or an undo, is waiting on. */
   get question(): Approval | undefined {
     return this.approvals.find((approval) => approval.kind !== "edits");
   }

@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 import { notifyWhileHidden } from "./chat/notifications";
 import { ChatView } from "./chat/view";
 import { Conversations } from "./conversations";
+import { oncePerDoubleClick } from "./debounce";
 import { forwardDiagnostics } from "./diagnostics";
 import { setApiKey } from "./keys";
 import { pickConversation, pickFolder, pickModel } from "./pickers";
@@ -34,6 +35,8 @@ export function activate(context: vscode.ExtensionContext): void {
     registerReview(server, conversations),
     showStatus(server, conversations),
     forwardDiagnostics(server),
+    // The language client reports the saves of text documents only.
+    vscode.workspace.onDidSaveNotebookDocument(({ uri }) => server.sendSave(uri)),
     restartOnNewSetup(server, context.secrets),
     registerCommands({
       focusChat: () => chat.focus(),
@@ -47,7 +50,8 @@ export function activate(context: vscode.ExtensionContext): void {
       resume: async () => (await pickConversation(server, conversations)) && chat.focus(),
       switchFolder: async () => (await pickFolder(conversations)) && chat.focus(),
       cancel: () => server.request("og/cancel", conversations.target),
-      undo: () => server.request("og/undo", conversations.target),
+      undo: oncePerDoubleClick(() => server.request("og/undo", conversations.target)),
+      redo: oncePerDoubleClick(() => server.request("og/redo", conversations.target)),
       check: () => chat.reveal().then(() => server.request("og/check", conversations.target)),
       jobs: () => chat.reveal().then(() => conversations.prompt({ text: "/jobs" })),
       pickModel: () => pickModel(server, conversations),

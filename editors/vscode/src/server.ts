@@ -73,6 +73,12 @@ export class Server {
     return this.client.sendRequest(method, params);
   }
 
+  /** The server takes a save that it does not hear of for the work of a running command. */
+  async sendSave(uri: vscode.Uri): Promise<void> {
+    if (uri.scheme !== "file" || !this.client?.isRunning()) return;
+    await this.client.sendNotification("textDocument/didSave", { textDocument: { uri: uri.toString() } });
+  }
+
   /** Sends what other language servers now report for these files. */
   async sendDiagnostics(uris: readonly vscode.Uri[]): Promise<void> {
     for (const uri of uris.filter(({ scheme }) => scheme === "file")) {

@@ -9,6 +9,7 @@ import { firstRun, plantHostileSettings } from "./scenarios/first-run.mts";
 import { folders } from "./scenarios/folders.mts";
 import { restarts } from "./scenarios/restarts.mts";
 import { review } from "./scenarios/review.mts";
+import { undo } from "./scenarios/undo.mts";
 import { Sandbox } from "./support/sandbox.mts";
 import { becomes } from "./support/wait.mts";
 import { withWorld, type World } from "./support/world.mts";
@@ -36,6 +37,7 @@ await test("og in VS Code", async (suite) => {
       ...conversation,
       ...review,
       ...commands,
+      ...undo,
       ...drafts,
       ...context,
       ...restarts,

@@ -77,7 +77,7 @@ class Card {
       button(label, () => this.answer(answer), index === 0 ? "primary" : "secondary"),
     );
     this.content.replaceChildren(
-      element("h2", {}, icon(wording.icon), wording.title),
+      element("h2", {}, icon(wording.icon), visible(wording.title)),
       ...(wording.command === undefined ? [] : [element("pre", {}, visible(wording.command))]),
       ...(wording.checks?.length ? [checkList(wording.checks)] : []),
       ...wording.notes.map((note) => element("p", {}, visible(note))),

@@ -15,7 +15,17 @@ const questions = {
 
 export function notifyWhileHidden(chat: ChatView, conversations: Conversations): vscode.Disposable {
   return conversations.onEvent(async (event) => {
-    if (chat.isVisible || !(await notify(event))) return;
+    if (chat.isVisible) return;
+    // Outside a turn, only the user's own undo asks anything, and they are waiting for its result.
+    if (
+      event.type === "approvalOpened" &&
+      event.approval.kind === "command" &&
+      !conversations.current?.busy
+    ) {
+      await chat.reveal();
+      return;
+    }
+    if (!(await notify(event))) return;
     if (event.type === "workedInPlace") await vscode.commands.executeCommand("og.ui.reviewApplied");
     else await chat.focus();
   });

@@ -71,6 +71,20 @@ export class Workbench {
     await this.page.locator(`${SOURCE}.focused[data-uri$="/${name}"]`).waitFor();
   }
 
+  /** Opens a notebook, and adds a cell to it. */
+  async addCellTo(name: string): Promise<void> {
+    await this.pickInPalette(basename(name), `${this.project}/${name}`);
+    await this.page.locator(".notebookOverlay").getByText("Code", { exact: true }).first().click();
+  }
+
+  async saveAs(name: string): Promise<void> {
+    await this.command("File: Save As...");
+    // The dialog's own suggestion comes late, and would replace the name.
+    await becomes(async () => (await this.quickInput.inputValue()).startsWith(`${this.project}/`), true);
+    await this.entry("..").waitFor();
+    await this.enter("Save As", `${this.project}/${name}`);
+  }
+
   async type(text: string): Promise<void> {
     await this.page.keyboard.type(text);
   }

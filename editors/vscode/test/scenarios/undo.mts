@@ -1,0 +1,107 @@
+import assert from "node:assert/strict";
+import { bash } from "../support/model.mts";
+import { becomes, eventually } from "../support/wait.mts";
+import type { Scenarios, World } from "../support/world.mts";
+
+/** Approves a command that changes `name` in place, and gives the function that lets it end. */
+async function startCommand({ disk, model, chat }: World, name: string): Promise<() => Promise<void>> {
+  disk.setConfig('approve = "none"\n');
+  disk.write(name, "before\n");
+  const command = `echo during > ${name}; echo began $((6 * 7)); until grep -q after ${name}; do sleep 0.05; done`;
+  await model.script({ calls: [bash(command)] }, { text: "Ran it." });
+  await chat.send("Run it");
+  await chat.click("Run once");
+  await chat.shows("began 42");
+  return async () => {
+    disk.write(name, "after\n");
+    await chat.finishes("Ran it.");
+  };
+}
+
+async function expectIdle({ editor, chat }: World): Promise<void> {
+  await becomes(async () => (await editor.status.textContent())?.trim(), "og");
+  await chat.frame.getByText("Working…").waitFor({ state: "hidden" });
+}
+
+export const undo: Scenarios = {
+  async "a double-click on undo takes back one turn, and redo brings it back"(world) {
+    const { disk, model, editor, chat } = world;
+    const names = ["earlier.txt", "later.txt"];
+    const texts = () => names.map((name) => disk.read(name));
+    for (const path of names) {
+      await model.script({ calls: [["write", { path, content: "made\n" }]] }, { text: `Wrote ${path}.` });
+      await chat.send("Write it");
+      await chat.finishes(`Wrote ${path}.`);
+      await chat.click("Accept all");
+      await becomes(() => disk.read(path), "made\n");
+    }
+    await editor.changes.filter({ hasText: "later.txt" }).hover();
+    // Slow enough for the first undo to be over before the second click.
+    await editor.page.getByRole("button", { name: "Undo Last Turn" }).dblclick({ delay: 120 });
+    await chat.shows(/Undid/);
+    await editor.command("og: Redo Last Undo");
+    await chat.shows(/Redid/);
+    await becomes(texts, ["made\n", "made\n"]);
+    assert.equal(await chat.log.getByText(/Undid/).count(), 1);
+    assert.equal(await editor.notification("og:").count(), 0);
+
+    await chat.send("/undo");
+    await becomes(() => chat.log.getByText(/Undid/).count(), 2);
+    assert.deepEqual(texts(), ["made\n", null]);
+    await editor.changes.first().hover();
+    await editor.page.getByRole("button", { name: "Redo Last Undo" }).click();
+    await becomes(texts, ["made\n", "made\n"]);
+    await expectIdle(world);
+  },
+
+  async "the undo of a command's work asks first, and opens the chat to do so"(world) {
+    const { disk, editor, chat } = world;
+    const finish = await startCommand(world, "asked.txt");
+    await finish();
+    const question = chat.card("These changed while a command ran: asked.txt. Undo");
+    await editor.page.getByRole("tab", { name: /^Explorer/ }).click();
+    await chat.input.waitFor({ state: "hidden" });
+    await editor.command("og: Undo Last Turn");
+    await question.waitFor();
+    await editor.page.screenshot({ path: "test-results/undo-question.png" });
+    await chat.click("Reject");
+    await chat.shows("Nothing was undone.");
+    await expectIdle(world);
+    assert.equal(disk.read("asked.txt"), "after\n");
+
+    await chat.send("/undo");
+    await question.getByRole("button", { name: "Run once" }).click();
+    await becomes(() => disk.read("asked.txt"), "before\n");
+    await expectIdle(world);
+  },
+
+  async "undo leaves every file that the user saved during a command"(world) {
+    const { disk, editor, chat } = world;
+    const texts = ["mine.py", "mine.md", "mine.unknown"];
+    for (const name of texts) disk.write(name, "\n");
+    disk.write("mine.ipynb", JSON.stringify({ cells: [], metadata: {}, nbformat: 4, nbformat_minor: 2 }));
+    const finish = await startCommand(world, "theirs.txt");
+    for (const name of texts) {
+      await editor.open(name);
+      await editor.type("1");
+      await editor.press("Control+s");
+      await becomes(() => disk.read(name), "1\n");
+    }
+    await editor.saveAs("saved-as.txt");
+    await becomes(() => disk.read("saved-as.txt"), "1\n");
+    await editor.addCellTo("mine.ipynb");
+    await editor.page.locator(".tab.active.dirty").waitFor();
+    await editor.press("Control+s");
+    await eventually(() => assert.match(disk.read("mine.ipynb") ?? "", /cell_type/));
+    await editor.page.locator(".tab.active.dirty").waitFor({ state: "hidden" });
+    await editor.command("View: Close All Editors");
+    await finish();
+
+    await editor.command("og: Undo Last Turn");
+    await chat.card("These changed while a command ran: theirs.txt. Undo").waitFor();
+    await chat.click("Run once");
+    await becomes(() => disk.read("theirs.txt"), "before\n");
+    for (const name of [...texts, "saved-as.txt"]) assert.equal(disk.read(name), "1\n");
+    assert.match(disk.read("mine.ipynb") ?? "", /cell_type/);
+  },
+};
