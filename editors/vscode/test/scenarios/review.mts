@@ -93,6 +93,8 @@ export const review: Scenarios = {
       { text: "Proposed." },
     );
     await chat.send("Tidy up");
+    // The end of the turn draws the rows again, which can lose a click.
+    await chat.finishes("Proposed.");
     const row = editor.changes.filter({ hasText: "rename to young.txt" });
     await row.hover();
     await row.getByRole("button", { name: "Accept File" }).click();
