@@ -149,6 +149,10 @@ tests["a review outlives a restart, a crash and the editor"] = function(editor)
   editor:type("\\a")
   editor:expect_buffer("a.txt", { "ONE" })
   editor:expect_status("1 hunk to review")
+  -- The next server then tells of the picked model before it tells of the review.
+  editor.model:script({ text = "I ignore tools." })
+  editor:command("Og model other")
+  editor:expect_screen("The model is now other")
   editor:quit("wq")
 
   editor:open("b.txt")

@@ -72,7 +72,6 @@ export class Conversations {
   }
 
   private receive(event: Event): void {
-    const isNews = !this.known.has(event.sessionId);
     const conversation = this.find(event.sessionId);
     conversation.apply(event);
     if (conversation === this.current) {
@@ -81,8 +80,8 @@ export class Conversations {
       this.changed.fire();
     } else if (event.type === "notice" && event.kind === "prompt") {
       this.show(conversation);
-    } else if (isNews && !this.current && conversation.edits) {
-      // The last server left this review pending.
+    } else if (event.type === "approvalOpened" && !this.current && conversation.edits) {
+      // The last server left this review pending. Notices about its conversation may come first.
       void reporting(() => this.open({ uri: conversation.edits?.files[0]?.uri }))();
     }
   }

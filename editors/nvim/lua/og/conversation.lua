@@ -18,6 +18,10 @@ local VERDICTS = {
 --- The server answers these at once, so they never wait for a running turn.
 local ANSWERED_AT_ONCE = { "/jobs", "/check", "/changes", "/revert" }
 
+--- A conversation that only its events have told of, and whose start they have not shown.
+---@type string?
+local lacks_history
+
 local function load_current()
   client.request("og/session", nil, session.load)
 end
@@ -48,11 +52,14 @@ end
 ---@param event og.Event
 function M.receive(event)
   if not session.state.id then
-    session.state.id = event.sessionId
-    if event.type == "approvalOpened" then
-      -- The server took up a review that an earlier editor left.
-      load_current()
-    end
+    session.state.id, lacks_history = event.sessionId, event.sessionId
+  end
+  if event.type == "turnStarted" or event.kind == "prompt" then
+    lacks_history = nil
+  elseif event.type == "approvalOpened" and event.sessionId == lacks_history then
+    -- The server took up a review that an earlier editor left. Notices may have come first.
+    lacks_history = nil
+    load_current()
   end
   -- A conversation that was left still reports the end of its turn.
   if event.sessionId == session.state.id then

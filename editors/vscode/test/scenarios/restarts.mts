@@ -41,6 +41,13 @@ export const restarts: Scenarios = {
   "a review survives a crash of the server": (world) =>
     survives("crash.txt", world, () => process.kill(world.disk.serverPid, "SIGKILL")),
 
-  "a review survives a reload of the window": (world) =>
-    survives("reload.txt", world, () => world.editor.command("Developer: Reload Window")),
+  async "a review survives a reload of the window"(world) {
+    const { model, editor } = world;
+    // The next server then tells of the picked model before it tells of the review.
+    await model.script({ text: "I ignore tools." });
+    await editor.command("og: Pick Model…");
+    await editor.pick("other");
+    await editor.notification("og now uses other").waitFor();
+    await survives("reload.txt", world, () => editor.command("Developer: Reload Window"));
+  },
 };
