@@ -234,6 +234,31 @@ tests["a conversation is left, and resumed from a list"] = function(editor)
   editor.model:expect_told("old question")
 end
 
+tests["a plan replaces the last one, stays text, and is resumed"] = function(editor)
+  local function plan(...)
+    local texts, steps = { "``` **Read**", "Mend it", "Test it" }, {}
+    for index, state in ipairs({ ... }) do
+      steps[index] = { text = texts[index], state = state }
+    end
+    return { calls = { { "plan", { steps = steps } } } }
+  end
+  local function expect_plan()
+    editor:expect_chat("\n\n    [x] ``` **Read**\n    [>] Mend it\n    [ ] Test it\n\n")
+    assert(select(2, editor:chat():gsub("%*%*Read", "")) == 1, editor:chat())
+  end
+  editor:open("a.txt", FILES)
+  editor.model:script(plan("doing", "todo"), plan("done", "doing", "todo"), { text = "Under way." })
+  editor:command("Og ask make a list")
+  editor:expect_chat("Under way.")
+  expect_plan()
+  editor:command("Og new")
+  editor:expect_chat("Ask about this project")
+  editor:command("Og resume")
+  editor:expect_screen("Resume a conversation")
+  editor:type("1\r")
+  expect_plan()
+end
+
 tests["a resumed conversation shows what became of its hunks and its turns"] = function(editor)
   editor:open("a.txt", FILES)
   editor:propose(calls.edit("a.txt", "one", "ONE"))

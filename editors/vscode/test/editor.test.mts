@@ -14,8 +14,8 @@ import { Sandbox } from "./support/sandbox.mts";
 import { becomes } from "./support/wait.mts";
 import { withWorld, type World } from "./support/world.mts";
 
-/** Part of a name. The scenarios of the first run are played in any case. */
-const wanted = process.argv[2] ?? "";
+/** Parts of names. The scenarios of the first run are played in any case. */
+const wanted = process.argv.length > 2 ? process.argv.slice(2) : [""];
 
 async function startAfresh({ disk, editor, chat }: World): Promise<void> {
   disk.setConfig("");
@@ -44,7 +44,7 @@ await test("og in VS Code", async (suite) => {
       ...folders,
     };
     for (const [name, play] of Object.entries(scenarios)) {
-      if (!(name in firstRun) && !name.includes(wanted)) continue;
+      if (!(name in firstRun) && !wanted.some((part) => name.includes(part))) continue;
       let hasPassed = false as boolean;
       await suite.test(name, async () => {
         if (!(name in firstRun)) await startAfresh(world);

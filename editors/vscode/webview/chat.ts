@@ -9,7 +9,7 @@ import { welcome } from "./welcome";
 
 const transcript = new Transcript();
 const approvals = new Approvals();
-const composer = new Composer();
+const composer = new Composer((problem) => transcript.notice("error", problem));
 const greeting = element("div", { className: "welcome" });
 const working = element(
   "div",
@@ -57,7 +57,7 @@ function receive(message: ToPage): void {
       composer.mentions.offer(message.query, message.paths);
       break;
     case "refused":
-      composer.restore(message.text);
+      composer.restore(message.message);
       transcript.notice("error", message.error);
       break;
     case "focus":

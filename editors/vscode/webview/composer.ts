@@ -1,8 +1,9 @@
 // The message box, with the model and its token use below it.
 
-import type { ChatState } from "../src/chat/messages";
+import type { ChatState, Message } from "../src/chat/messages";
 import { tokenUse } from "../src/text";
 import { button, element, icon, iconButton, post, run } from "./dom";
+import { Images } from "./images";
 import { Mentions } from "./mentions";
 
 export class Composer {
@@ -10,8 +11,13 @@ export class Composer {
     rows: 1,
     ariaLabel: "Message",
     onkeydown: (event) => this.press(event),
+    onpaste: (event) => this.paste(event),
   });
   readonly mentions = new Mentions(this.input);
+  private readonly images = new Images(
+    (problem) => this.report(problem),
+    () => this.input.focus(),
+  );
   private readonly selectionLabel = element("span");
   private readonly selection = element(
     "div",
@@ -26,12 +32,13 @@ export class Composer {
   private readonly usage = element("div", { className: "usage" });
   readonly node = element(
     "footer",
-    {},
+    { ondragover: (event) => claimFiles(event), ondrop: (event) => this.drop(event) },
     this.mentions.node,
     element(
       "div",
       { className: "box" },
       this.selection,
+      this.images.node,
       this.input,
       element(
         "div",
@@ -46,6 +53,8 @@ export class Composer {
   );
   private lastSent = "";
 
+  constructor(private readonly report: (problem: string) => void) {}
+
   show({ busy, model, folder, selection, usage }: ChatState): void {
     this.input.placeholder = busy ? "Steer the turn, or press Escape" : "Ask og. Type @ to mention a file";
     this.stop.hidden = !busy;
@@ -58,8 +67,19 @@ export class Composer {
   }
 
   /** Gives back a message that the server refused. */
-  restore(text: string): void {
+  restore({ text, images }: Message): void {
+    this.images.restore(images);
     this.input.value = [text, this.input.value].filter(Boolean).join("\n");
+  }
+
+  /** Any text on the clipboard is pasted as usual. */
+  private paste({ clipboardData }: ClipboardEvent): void {
+    void this.images.attach(Array.from(clipboardData?.files ?? []));
+  }
+
+  private drop(event: DragEvent): void {
+    claimFiles(event);
+    void this.images.attach(Array.from(event.dataTransfer?.files ?? []));
   }
 
   private press(event: KeyboardEvent): void {
@@ -83,9 +103,17 @@ export class Composer {
 
   private send(): void {
     const text = this.input.value.trim();
-    if (!text) return;
-    post({ type: "prompt", text });
-    this.lastSent = text;
+    const images = this.images.take();
+    if (!text && images.length === 0) return;
+    post({ type: "prompt", message: { text, images } });
+    if (text) this.lastSent = text;
     this.input.value = "";
   }
+}
+
+/** VS Code would otherwise open a dragged file in an editor. */
+function claimFiles(event: DragEvent): void {
+  if (!event.dataTransfer?.types.includes("Files")) return;
+  event.preventDefault();
+  event.stopPropagation();
 }

@@ -1,6 +1,6 @@
 // The conversation so far: prompts, answers, tool calls and notices.
 
-import type { Ending, Event, Status } from "../src/protocol";
+import type { Ending, Event, PlanStep, Status, StepState } from "../src/protocol";
 import { visible } from "../src/text";
 import { button, element, icon, run } from "./dom";
 import { renderMarkdown } from "./markdown";
@@ -10,6 +10,12 @@ const toolIcons: Record<Status, string> = {
   failed: "error",
   declined: "circle-slash",
   cancelled: "debug-stop",
+};
+
+const stepMarks: Record<StepState, { name: string; label: string }> = {
+  todo: { name: "circle-large", label: "To do" },
+  doing: { name: "arrow-right", label: "Doing" },
+  done: { name: "check", label: "Done" },
 };
 
 const noticeIcons: Partial<Record<string, string>> = { review: "diff", warning: "warning", error: "error" };
@@ -67,6 +73,9 @@ export class Transcript {
       case "notice":
         this.notice(event.kind, event.text);
         break;
+      case "plan":
+        this.showPlan(event.steps);
+        break;
       case "workedInPlace":
         this.offerReview();
         break;
@@ -93,6 +102,12 @@ export class Transcript {
             element("span", {}, text),
           ),
     );
+  }
+
+  private showPlan(steps: PlanStep[]): void {
+    this.node.querySelector(":scope > .plan")?.remove();
+    if (steps.length === 0) return;
+    this.node.append(element("ul", { className: "plan", ariaLabel: "Plan" }, ...steps.map(stepRow)));
   }
 
   /** The button opens the latest changes, so only the latest offer stays. */
@@ -165,6 +180,12 @@ export class Transcript {
     }
     row.append(element("pre", { tabIndex: 0 }, output || "No output."));
   }
+}
+
+function stepRow({ text, state }: PlanStep): HTMLElement {
+  const { name, label } = stepMarks[state];
+  const mark = Object.assign(icon(name), { role: "img", ariaLabel: label, ariaHidden: null });
+  return element("li", { className: state }, mark, element("span", {}, visible(text)));
 }
 
 function foldedRow(iconName: string, title: string, ...body: HTMLElement[]): HTMLDetailsElement {

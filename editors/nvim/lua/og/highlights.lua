@@ -8,6 +8,7 @@ local LINKS = {
   OgPrompt = "Title",
   OgQuestion = "DiagnosticWarn",
   OgCommand = "Normal",
+  OgStep = "Normal",
   OgKey = "Special",
   OgOk = "DiagnosticOk",
   OgWarning = "DiagnosticWarn",

@@ -2,12 +2,13 @@
 local M = {}
 
 ---@class og.Block A piece of the transcript.
----@field kind string `text`, `reasoning`, `tool`, or a notice's kind.
+---@field kind string `text`, `reasoning`, `tool`, `plan`, or a notice's kind.
 ---@field text string
 ---@field call? string A tool call's id.
 ---@field status? og.Status
 ---@field output? string
 ---@field exit? integer
+---@field steps? og.PlanStep[]
 
 ---@class og.State
 ---@field id? string
@@ -121,6 +122,16 @@ function handlers.toolFinished(event)
     return { status = event.status, output = event.output, exit = event.exit }
   end)
   M.state.activity = "thinking"
+end
+
+---@param event og.PlanEvent
+function handlers.plan(event)
+  M.state.blocks = vim.tbl_filter(function(block)
+    return block.kind ~= "plan"
+  end, M.state.blocks)
+  if #event.steps > 0 then
+    table.insert(M.state.blocks, { kind = "plan", text = "", steps = event.steps })
+  end
 end
 
 ---@param event og.UsageEvent

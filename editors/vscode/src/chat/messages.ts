@@ -1,6 +1,6 @@
 // What the extension and the chat page say to each other.
 
-import type { Approval, DecideParams, EditsApproval, Event, UsageView } from "../protocol";
+import type { Approval, DecideParams, EditsApproval, Event, ImageParams, UsageView } from "../protocol";
 
 export interface Problem {
   text: string;
@@ -17,6 +17,16 @@ export interface EditsSummary extends Omit<EditsApproval, "files"> {
 }
 
 export type ShownApproval = EditsSummary | Exclude<Approval, EditsApproval>;
+
+export interface AttachedImage extends ImageParams {
+  name: string;
+}
+
+/** What the user sends from the message box. */
+export interface Message {
+  text: string;
+  images: AttachedImage[];
+}
 
 export interface ChatState {
   sessionId?: string;
@@ -36,12 +46,12 @@ export type ToPage =
   | { type: "event"; event: Event }
   | { type: "state"; state: ChatState }
   | { type: "paths"; query: string; paths: string[] }
-  | { type: "refused"; text: string; error: string }
+  | { type: "refused"; message: Message; error: string }
   | { type: "focus" };
 
 export type FromPage =
   | { type: "ready" }
-  | { type: "prompt"; text: string }
+  | { type: "prompt"; message: Message }
   | { type: "decide"; decision: DecideParams }
   | { type: "save"; uris: string[] }
   | { type: "findPaths"; query: string }

@@ -9,7 +9,7 @@ import { reporting } from "../reporting";
 import { activeSelection, type Selection } from "../selection";
 import type { Server } from "../server";
 import { messageOf } from "../text";
-import type { ChatState, FromPage, ShownApproval, ToPage } from "./messages";
+import type { ChatState, FromPage, Message, ShownApproval, ToPage } from "./messages";
 import { loadPage } from "./page";
 
 const VIEW = "og.conversation";
@@ -67,7 +67,7 @@ export class ChatView implements vscode.WebviewViewProvider {
         this.postState();
         break;
       case "prompt":
-        await this.prompt(message.text);
+        await this.prompt(message.message);
         break;
       case "decide":
         await this.server.request("og/decide", message.decision);
@@ -93,12 +93,17 @@ export class ChatView implements vscode.WebviewViewProvider {
     }
   }
 
-  private async prompt(text: string): Promise<void> {
+  private async prompt(message: Message): Promise<void> {
+    const images = message.images.map(({ mimeType, data }) => ({ mimeType, data }));
     try {
-      await this.conversations.prompt({ ...(this.selection?.place ?? this.cursor()), text });
+      await this.conversations.prompt({
+        ...(this.selection?.place ?? this.cursor()),
+        text: message.text,
+        images,
+      });
       this.select(undefined);
     } catch (error) {
-      this.post({ type: "refused", text, error: messageOf(error) });
+      this.post({ type: "refused", message, error: messageOf(error) });
     }
   }
 

@@ -5,7 +5,29 @@ import { edit } from "../support/model.mts";
 import { becomes } from "../support/wait.mts";
 import type { Scenarios } from "../support/world.mts";
 
+const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC";
+
 export const context: Scenarios = {
+  async "images are pasted and dropped, and a refused message is given back"({ model, chat }) {
+    await chat.attach("drop", "notes.pdf", "application/pdf", PNG);
+    await chat.shows("Cannot attach notes.pdf");
+    await chat.attach("paste", "dot.png", "image/png", PNG);
+    await becomes(() => chat.attachedImages(), ["dot.png"]);
+    await chat.attach("drop", "cut.png", "image/png", PNG.slice(0, 60));
+    await becomes(() => chat.attachedImages(), ["dot.png", "cut.png"]);
+    await chat.send("What are these?");
+    await chat.shows("damaged");
+    assert.equal(await chat.input.inputValue(), "What are these?");
+    assert.deepEqual(await chat.attachedImages(), ["dot.png", "cut.png"]);
+
+    await chat.click("Remove cut.png");
+    await model.script({ text: "A red dot." });
+    await chat.send("");
+    await chat.finishes("A red dot.");
+    assert.equal((await model.heard()).match(/data:image\/png;base64,iVBOR/g)?.length, 1);
+    assert.deepEqual(await chat.attachedImages(), []);
+  },
+
   async "a mention is completed, and its file joins the prompt"({ disk, model, editor, chat }) {
     disk.write("deep/recipe.txt", "two eggs\n");
     await model.script({ text: "An omelette." });

@@ -115,6 +115,33 @@ export const conversation: Scenarios = {
     assert.match(await model.heard(), /remember the milk/);
   },
 
+  async "a plan replaces the last one, stays text, and is resumed"({ model, editor, chat }) {
+    const plan = (...states: string[]): [string, object] => {
+      const texts = ["**Read** <b>it</b>", "Mend it", "Test it"];
+      return ["plan", { steps: states.map((state, index) => ({ text: texts[index], state })) }];
+    };
+    const expectPlan = async () => {
+      const steps = chat.frame.getByRole("list", { name: "Plan" }).getByRole("listitem");
+      await becomes(() => steps.allTextContents(), ["**Read** <b>it</b>", "Mend it", "Test it"]);
+      const states = await steps.getByRole("img").evaluateAll((all) => all.map((mark) => mark.ariaLabel));
+      assert.deepEqual(states, ["Done", "Doing", "To do"]);
+    };
+    await model.script(
+      { calls: [plan("doing", "todo")] },
+      { calls: [plan("done", "doing", "todo")] },
+      { text: "Under way." },
+    );
+    await chat.send("Make a list");
+    await chat.finishes("Under way.");
+    await expectPlan();
+    await editor.command("og: New Conversation");
+    await becomes(() => chat.entries(), []);
+    await chat.hasKeyboard();
+    await editor.command("og: Resume Conversation…");
+    await editor.pick("Make a list");
+    await expectPlan();
+  },
+
   async "a resumed conversation shows what became of its hunks and its turns"({ disk, model, editor, chat }) {
     disk.write("fate.txt", "one\ntwo\n");
     await model.script(

@@ -17,6 +17,25 @@ export class Chat {
     return this.frame.getByRole("log");
   }
 
+  /** The names on the chips. */
+  attachedImages(): Promise<string[]> {
+    return this.frame.getByRole("list", { name: "Attached images" }).getByRole("listitem").allTextContents();
+  }
+
+  /** A headless browser has no desktop to copy or drag a file from, so this makes the event. */
+  async attach(how: "paste" | "drop", name: string, type: string, base64: string): Promise<void> {
+    await this.input.evaluate(
+      (input, file) => {
+        const bytes = Uint8Array.from(atob(file.base64), (character) => character.charCodeAt(0));
+        const data = new DataTransfer();
+        data.items.add(new File([bytes], file.name, { type: file.type }));
+        const options = { bubbles: true, cancelable: true, clipboardData: data, dataTransfer: data };
+        input.dispatchEvent(new (file.how === "paste" ? ClipboardEvent : DragEvent)(file.how, options));
+      },
+      { how, name, type, base64 },
+    );
+  }
+
   card(title: string): Locator {
     return this.frame.getByRole("region", { name: title });
   }

@@ -19,6 +19,11 @@ local TOOL_SIGNS = {
   declined = { "–", "OgWarning" },
   cancelled = { "–", "OgMuted" },
 }
+local STEPS = {
+  todo = { box = "[ ]", highlight = "OgStep" },
+  doing = { box = "[>]", highlight = "OgPrompt" },
+  done = { box = "[x]", highlight = "OgMuted" },
+}
 local STYLES = {
   prompt = { highlight = "OgPrompt", sign = { "❯", "OgPrompt" } },
   warning = { highlight = "OgWarning", sign = { "!", "OgWarning" } },
@@ -66,6 +71,16 @@ local function tool(block)
   return lines
 end
 
+--- The indent makes it a code block, in which Markdown means nothing.
+---@param block og.Block
+---@return og.Line[]
+local function plan(block)
+  return vim.tbl_map(function(step)
+    local style = STEPS[step.state] or STEPS.todo
+    return line(("    %s %s"):format(style.box, text.one_line(step.text)), style.highlight)
+  end, block.steps)
+end
+
 ---@param block og.Block
 ---@return og.Line[]
 local function prose(block)
@@ -88,7 +103,7 @@ end
 ---@param previous? og.Block
 ---@return og.Line[]
 function M.block(block, previous)
-  local lines = block.kind == "tool" and tool(block) or prose(block)
+  local lines = block.kind == "tool" and tool(block) or block.kind == "plan" and plan(block) or prose(block)
   if previous and (previous.kind ~= block.kind or block.kind == "prompt") then
     table.insert(lines, 1, line(""))
   end
