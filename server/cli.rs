@@ -1,6 +1,7 @@
 //! The command line.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
@@ -48,6 +49,10 @@ pub struct TurnArgs {
     /// After -p TEXT: add stdin to the prompt
     #[arg(value_name = "-", value_parser = dash, requires = "prompt")]
     pub stdin: Vec<Dash>,
+
+    /// Attach an image to the first prompt. It may be repeated
+    #[arg(long = "image", value_name = "PATH")]
+    pub images: Vec<PathBuf>,
 
     /// Continue this project's last conversation
     #[arg(short, long = "continue", conflicts_with = "resume")]

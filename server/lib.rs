@@ -22,6 +22,7 @@ mod mcp;
 mod message;
 mod net;
 mod parallel;
+mod picture;
 mod plugin;
 mod policy;
 mod project;

@@ -1,13 +1,23 @@
 //! The neutral history. A wire renders it only when it is sent.
 
+use std::fs::File;
+use std::io::Read;
 use std::ops::Range;
+use std::path::Path;
 
+use anyhow::{Context, Result};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::blobs::Blob;
+use crate::picture::{self, Picture};
 use crate::text::{self, estimate_tokens};
+
+/// The one tool whose input some wires send as plain text.
+pub const PATCH_TOOL: &str = "apply_patch";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "role", rename_all = "camelCase")]
@@ -29,16 +39,25 @@ impl Message {
     /// An estimate.
     pub fn tokens(&self) -> usize {
         const FRAMING: usize = 4;
+        const IMAGE_TOKENS: usize = 1600;
         let part = |part: &Part| match &part.content {
             Content::Text(text) | Content::Reasoning(text) => estimate_tokens(text),
             Content::Call(call) => estimate_tokens(&call.arguments.to_string()) + FRAMING,
         };
         FRAMING
+            + self.images().len() * IMAGE_TOKENS
             + match self {
                 Self::User(prompt) => estimate_tokens(&prompt.text) + estimate_tokens(&prompt.context),
                 Self::Note { text } | Self::Tool(ToolResult { text, .. }) => estimate_tokens(text),
                 Self::Assistant(reply) => reply.parts.iter().map(part).sum(),
             }
+    }
+
+    pub fn images(&self) -> &[Image] {
+        match self {
+            Self::User(Prompt { images, .. }) | Self::Tool(ToolResult { images, .. }) => images,
+            Self::Note { .. } | Self::Assistant(_) => &[],
+        }
     }
 
     pub fn is_signed(&self) -> bool {
@@ -66,12 +85,43 @@ pub struct Prompt {
     pub images: Vec<Image>,
 }
 
-/// A picture in a prompt or a tool's result. Its bytes are in the conversation's blob store.
+/// A picture in a prompt or a tool's result.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Image {
     pub mime_type: String,
     pub bytes: Blob,
+}
+
+impl Image {
+    /// Gives its size in words too. The error says what is wrong with "it". This blocks.
+    pub fn of_bytes(bytes: &[u8]) -> Result<(Self, String)> {
+        let Picture { mime_type, bytes, description } = picture::prepare(bytes)?;
+        Ok((
+            Self { mime_type: mime_type.into(), bytes: Blob::Base64(BASE64.encode(bytes).into()) },
+            description,
+        ))
+    }
+
+    pub fn of_base64(data: &str) -> Result<Self> {
+        let data = data.rsplit(',').next().unwrap_or(data).replace(['\n', '\r'], "");
+        Ok(Self::of_bytes(&BASE64.decode(data).context("its data is not Base64")?)?.0)
+    }
+
+    pub fn of_file(path: &Path) -> Result<Self> {
+        let mut bytes = Vec::new();
+        File::open(path)?.take(picture::MAX_INPUT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        Ok(Self::of_bytes(&bytes)?.0)
+    }
+
+    /// Each request needs it, so it is kept in the log and not in the blob store.
+    pub fn base64(&self) -> &str {
+        if let Blob::Base64(data) = &self.bytes { data } else { "" }
+    }
+
+    pub fn data_url(&self) -> String {
+        format!("data:{};base64,{}", self.mime_type, self.base64())
+    }
 }
 
 impl Prompt {
@@ -159,9 +209,13 @@ impl Call {
     /// The call in one line, such as `read src/main.rs`.
     pub fn summary(&self) -> String {
         let mut words = vec![self.name.as_str()];
-        for key in ["command", "pattern", "name", "path", "to", "url"] {
+        for key in ["command", "pattern", "name", "path", "to", "url", "prompt", "cmd", "file_path"] {
             words.extend(self.arguments.get(key).and_then(Value::as_str));
         }
+        let patch = self.arguments["input"].as_str().filter(|_| self.name == PATCH_TOOL).unwrap_or_default();
+        words.extend(
+            patch.lines().filter_map(|line| Some(line.strip_prefix("*** ")?.split_once(" File: ")?.1)),
+        );
         text::one_line(&words.join(" "), 160)
     }
 }

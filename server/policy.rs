@@ -1,10 +1,13 @@
 //! What may go ahead, what the user is asked, and what is refused. These are pure functions.
 
+use std::path::Path;
+
 use crate::config::Approve;
 use crate::protocol::{self, Interactivity, Mode, Settings};
 use crate::shell::{RuleMatch, Rules, effects};
 
 const OUTSIDE_SANDBOX: &str = "This runs outside the sandbox, with all your rights.";
+const OUTSIDE_PROJECT: &str = "This is outside the project directory.";
 const WITH_NETWORK: &str = "This can use the network.";
 const DRAFT_WITH_NETWORK: &str = "This runs in the draft, and can use the network.";
 const INSTALLS_STAY: &str = "What it installs stays in the draft.";
@@ -23,6 +26,11 @@ pub enum Action<'a> {
         name: &'a str,
         arguments: &'a serde_json::Value,
     },
+    /// A look at this real path outside the project, and at all that is below it.
+    Read {
+        place: &'a Path,
+        leave: ReadLeave,
+    },
     #[cfg(feature = "web")]
     Fetch {
         url: &'a crate::web::Url,
@@ -30,6 +38,15 @@ pub enum Action<'a> {
         /// The user has already let this conversation reach the host.
         is_approved: bool,
     },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum ReadLeave {
+    /// The user named it, or it is a dependency's source.
+    Unneeded,
+    /// A command could read it too.
+    AsForCommands,
+    Own,
 }
 
 #[derive(Clone)]
@@ -62,6 +79,7 @@ impl Action<'_> {
         match self {
             Self::Command { script, .. } => (*script).to_owned(),
             Self::ExternalTool { name, arguments } => format!("{name} {arguments}"),
+            Self::Read { place, .. } => format!("read {}", place.display()),
             #[cfg(feature = "web")]
             Self::Fetch { url, .. } => format!("fetch {url}"),
         }
@@ -83,14 +101,16 @@ impl Action<'_> {
                 (_, NetworkUse::Requested) => Some(WITH_NETWORK.into()),
                 (_, NetworkUse::Configured) => None,
             },
+            Self::Read { .. } => Some(OUTSIDE_PROJECT.into()),
             #[cfg(feature = "web")]
             Self::Fetch { is_private: true, .. } => Some(PRIVATE_HOST.into()),
             _ => None,
         }
     }
 
-    fn is_in_draft(&self) -> bool {
-        matches!(self, Self::Command { confinement: Confinement::Draft { .. }, .. })
+    /// Whether a run that only proposes edits may do it.
+    fn changes_nothing(&self) -> bool {
+        matches!(self, Self::Command { confinement: Confinement::Draft { .. }, .. } | Self::Read { .. })
     }
 
     /// Whether it may read or change the real files, so that staged edits must be settled first.
@@ -99,6 +119,7 @@ impl Action<'_> {
             Self::Command { confinement: Confinement::Draft { .. } | Confinement::ReadOnly, .. } => false,
             Self::Command { script, .. } => !effects::ignores_edits(script),
             Self::ExternalTool { .. } => true,
+            Self::Read { .. } => false,
             #[cfg(feature = "web")]
             Self::Fetch { .. } => false,
         }
@@ -119,6 +140,12 @@ impl Action<'_> {
                 }
             }
             Self::ExternalTool { name, .. } => rules.judge_tool(name),
+            Self::Read { place, leave } => match (rules.judge_read(place), leave) {
+                (denied @ RuleMatch::Deny(_), _) => denied,
+                (_, ReadLeave::Unneeded) => RuleMatch::Allow,
+                (RuleMatch::Ask(rules), ReadLeave::Own) => RuleMatch::AlwaysAsk(rules),
+                (other, _) => other,
+            },
             #[cfg(feature = "web")]
             Self::Fetch { url, is_private, is_approved } => {
                 match rules.judge_host(url.authority(), *is_private) {
@@ -170,14 +197,14 @@ pub fn decide(action: &Action, approve: Approve, settings: &Settings, rules: &Ru
                 ),
             };
         }
-        (_, Mode::Patch) if !action.is_in_draft() && approve == Approve::Draft => {
+        (_, Mode::Patch) if !action.changes_nothing() && approve == Approve::Draft => {
             return Ruling::Deny {
                 for_user: "Not run, because --diff runs commands only in the draft.".into(),
-                for_model: "Declined: this run only proposes edits, and runs commands only in the draft, where git cannot write. Use mv, rm or `git show HEAD:FILE > FILE`."
+                for_model: "Declined: this run only proposes edits, and runs commands only in the draft, where git cannot write. Use mv and rm. To try the old code, copy FILE to /tmp, run `git show HEAD:FILE > FILE`, and copy it back afterwards."
                     .into(),
             };
         }
-        (_, Mode::Patch) if !action.is_in_draft() => {
+        (_, Mode::Patch) if !action.changes_nothing() => {
             return Ruling::Deny {
                 for_user: "Not run, because --diff runs no command.".into(),
                 for_model: "Declined: this run only proposes edits, and runs no command.".into(),
@@ -185,6 +212,9 @@ pub fn decide(action: &Action, approve: Approve, settings: &Settings, rules: &Ru
         }
         (RuleMatch::Allow, _) => return Ruling::Allow { rules: Vec::new() },
         (RuleMatch::Ask(rules), _) if approve == Approve::All => return Ruling::Allow { rules },
+        (RuleMatch::Ask(rules), _) if matches!(action, Action::Read { .. }) => {
+            (rules, "To allow it, name that path in the prompt.".to_owned())
+        }
         (RuleMatch::Ask(rules), _) => (rules, "To allow commands, pass --approve all.".to_owned()),
         (RuleMatch::AlwaysAsk(rules), _) => {
             let remedy = match rules.first() {

@@ -109,7 +109,7 @@ fn wires(input: &[u8]) {
         assert!(reply.calls().all(|call| call.arguments.is_object()));
         let calls = reply.calls().count();
         let messages =
-            repair::repair(&[Message::User(Prompt::new("go")), Message::Assistant(reply)], "", true);
+            repair::repair(&[Message::User(Prompt::new("go")), Message::Assistant(reply)], "", true, repair::ImageSupport::None);
         let answers = match messages.last() {
             Some(repair::WireMessage::Assistant { answers, .. }) => &answers[..],
             _ => &[],

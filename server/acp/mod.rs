@@ -134,7 +134,7 @@ impl Server {
         let capabilities = acp::AgentCapabilities::new()
             .load_session(true)
             .session_capabilities(sessions)
-            .prompt_capabilities(acp::PromptCapabilities::new().embedded_context(true))
+            .prompt_capabilities(acp::PromptCapabilities::new().embedded_context(true).image(true))
             .mcp_capabilities(acp::McpCapabilities::new().http(cfg!(feature = "mcp")));
         acp::InitializeResponse::new(ProtocolVersion::V1)
             .agent_capabilities(capabilities)

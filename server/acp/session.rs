@@ -12,6 +12,7 @@ use super::Client;
 use super::project::AcpProject;
 use super::updates::SessionUpdates;
 use crate::config::{Overrides, Review};
+use crate::message::Image;
 use crate::project::{ProjectHandle, Updates};
 use crate::protocol::{
     self, Approval, Attachment, ConversationId, ConversationStatus, Ending, Envelope, Event, Interactivity,
@@ -269,7 +270,19 @@ impl AcpSession {
                     });
                     name
                 }
-                _ => bail!("og takes only text. Take the image, sound or binary file out of the prompt."),
+                acp::ContentBlock::Image(acp::ImageContent { data, .. })
+                | acp::ContentBlock::Resource(acp::EmbeddedResource {
+                    resource:
+                        acp::EmbeddedResourceResource::BlobResourceContents(acp::BlobResourceContents {
+                            blob: data,
+                            ..
+                        }),
+                    ..
+                }) => {
+                    input.images.push(Image::of_base64(data).context("an attachment cannot be sent")?);
+                    continue;
+                }
+                _ => bail!("og takes only text and images. Take anything else out of the prompt."),
             };
             if input.text.ends_with(|c: char| !c.is_whitespace()) && !words.starts_with(char::is_whitespace) {
                 input.text.push(' ');

@@ -1,12 +1,13 @@
 //! Events as session updates.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use agent_client_protocol::v1::schema::{self as acp, SessionUpdate, ToolCallStatus, ToolKind};
 
 use super::Client;
 use crate::message::Status;
-use crate::protocol::{AppliedHunk, Event, NoticeKind, UsageView};
+use crate::protocol::{AppliedHunk, Event, NoticeKind, PlanStep, StepState, UsageView};
 use crate::sync::Lock;
 use crate::text;
 
@@ -19,8 +20,8 @@ pub struct SessionUpdates {
     pub root: PathBuf,
     /// The call that started last, which is the one that a question is about.
     pub last_call: Lock<String>,
-    /// The end of the running command's output. An update replaces a call's content, so it has all of this.
-    live_output: Lock<String>,
+    /// The end of each running call's output. An update replaces a call's content, so it has all of this.
+    live_output: Lock<HashMap<String, String>>,
 }
 
 impl SessionUpdates {
@@ -54,7 +55,6 @@ impl SessionUpdates {
             Event::Reasoning { text } => SessionUpdate::AgentThoughtChunk(chunk(text)),
             Event::ToolStarted { id, name, summary, arguments } => {
                 self.last_call.lock().clone_from(&id);
-                self.live_output.lock().clear();
                 let location =
                     arguments["path"].as_str().map(|path| acp::ToolCallLocation::new(self.root.join(path)));
                 let call =
@@ -62,14 +62,16 @@ impl SessionUpdates {
                 SessionUpdate::ToolCall(call.locations(Vec::from_iter(location)).raw_input(arguments))
             }
             Event::ToolOutput { id, text } => {
-                let mut output = self.live_output.lock();
+                let mut outputs = self.live_output.lock();
+                let output = outputs.entry(id.clone()).or_default();
                 output.push_str(&text);
                 let start = output.ceil_char_boundary(output.len().saturating_sub(LIVE_OUTPUT_BYTES));
                 output.drain(..start);
-                let fields = acp::ToolCallUpdateFields::new().content(vec![text::fenced("", &output).into()]);
+                let fields = acp::ToolCallUpdateFields::new().content(vec![text::fenced("", output).into()]);
                 SessionUpdate::ToolCallUpdate(acp::ToolCallUpdate::new(id, fields))
             }
             Event::ToolFinished { id, name, status, output, .. } => {
+                self.live_output.lock().remove(&id);
                 let fields = acp::ToolCallUpdateFields::new().content(vec![text::fenced("", &output).into()]);
                 // Zed shows a command's output only if it ran in Zed's own terminal.
                 return self.finish(
@@ -77,6 +79,9 @@ impl SessionUpdates {
                     status == Status::Ok,
                     fields.kind((name == "bash").then_some(ToolKind::Other)),
                 );
+            }
+            Event::Plan { steps } => {
+                SessionUpdate::Plan(acp::Plan::new(steps.into_iter().map(plan_entry).collect()))
             }
             Event::Usage(UsageView { input, output, window, .. }) => {
                 SessionUpdate::UsageUpdate(acp::UsageUpdate::new((input + output) as u64, window as u64))
@@ -96,13 +101,23 @@ impl SessionUpdates {
     }
 }
 
+fn plan_entry(step: PlanStep) -> acp::PlanEntry {
+    let status = match step.state {
+        StepState::Todo => acp::PlanEntryStatus::Pending,
+        StepState::Doing => acp::PlanEntryStatus::InProgress,
+        StepState::Done => acp::PlanEntryStatus::Completed,
+    };
+    acp::PlanEntry::new(step.text, acp::PlanEntryPriority::Medium, status)
+}
+
 fn kind(tool: &str) -> ToolKind {
     match tool {
         "read" => ToolKind::Read,
         "glob" | "grep" | "symbols" => ToolKind::Search,
-        "edit" | "write" => ToolKind::Edit,
+        "edit" | "write" | "apply_patch" => ToolKind::Edit,
         "move" => ToolKind::Move,
         "bash" => ToolKind::Execute,
+        "plan" | "task" => ToolKind::Think,
         "fetch" => ToolKind::Fetch,
         _ => ToolKind::Other,
     }

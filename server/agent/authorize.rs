@@ -47,7 +47,11 @@ impl Turn<'_> {
         offer: Option<Offer>,
     ) -> Result<Permission, TurnError> {
         let is_covered = self.works_in_place && offer == Some(Offer::InPlace);
-        let approve = if is_covered { Approve::All } else { self.approve };
+        let approve = match action {
+            _ if is_covered => Approve::All,
+            Action::Read { .. } => self.approve_reads,
+            _ => self.approve,
+        };
         let offer = if self.works_in_place { None } else { offer };
         let ruling = policy::decide(action, approve, &self.context.settings, &Rules::load(&self.config));
         let uses_files = action.uses_files();
@@ -120,10 +124,16 @@ impl Turn<'_> {
     ) -> Result<Permission, TurnError> {
         self.context.ask(self.question(action, rules, false, None)).await?;
         let command = text::one_line(&action.describe(), 100);
-        self.context.notify(NoticeKind::Review, format!("Declined the command {command}. {remedy}"));
+        let what = if matches!(action, Action::Read { .. }) { "to" } else { "the command" };
+        self.context.notify(NoticeKind::Review, format!("Declined {what} {command}. {remedy}"));
         let why = action.warning().map(|warning| format!(" {warning}")).unwrap_or_default();
+        let remedy = if matches!(action, Action::Read { .. }) {
+            format!(" The user was told: {remedy}")
+        } else {
+            String::new()
+        };
         Ok(Permission::declined(format!(
-            "Declined: this run does not allow it.{why} Do not retry; go on without it."
+            "Declined: this run does not allow it.{why} Do not retry; go on without it.{remedy}"
         )))
     }
 

@@ -1,30 +1,35 @@
 //! Runs one reply's calls: reads side by side, changes in order. Each gets exactly one result.
 
+use std::sync::Arc;
+
 use anyhow::{Result, anyhow};
 use futures_util::StreamExt;
 
+use super::authorize::Permission;
+use super::guard::Repetition;
 use super::outcome::ToolOutcome;
-use super::{HistoryChange, Turn, TurnError, commands, draft};
+use super::{HistoryChange, Turn, TurnError, draft};
 use crate::blobs::Blob;
 use crate::config::Approve;
 use crate::map::syntax;
-use crate::message::{Call, Message, Status, ToolResult};
+use crate::message::{Call, Status};
 use crate::policy::{self, EditRuling};
 use crate::protocol::Event;
 use crate::review::{ChangeSet, Outdated, StagedSnapshot};
-use crate::text;
-use crate::tools::{self, MAX_RESULT_BYTES, Plan, TmpFolder, ToolContext};
+use crate::tools::{self, Plan, TmpFolder, ToolContext};
 
 const PARALLEL_READS: usize = 8;
+const PARALLEL_SUBAGENTS: usize = 4;
 /// A change is planned again when a decision on its file overtakes it.
 const STAGING_ATTEMPTS: usize = 20;
 const CHANGE_APPROACH: &str =
-    "\n[This exact call has now failed twice. Change your approach: a third failure ends the turn.]";
+    "This exact call has failed before. Change your approach: one more such failure ends the turn.";
 
 impl Turn<'_> {
     pub(super) async fn run_calls(&mut self, calls: &[Call]) -> Result<(), TurnError> {
         self.broke_syntax = false;
         self.reply_lost_edits = false;
+        self.calls_in_reply = calls.len();
         let tools = self.tools.clone();
         let mut repeated = None;
         for group in calls.chunk_by(|a, b| tools.only_reads(a) && tools.only_reads(b)) {
@@ -41,16 +46,18 @@ impl Turn<'_> {
             for (call, mut outcome) in group.iter().zip(outcomes) {
                 if outcome.status == Status::Failed {
                     match self.guard.failed(call) {
-                        2 => outcome.text.push_str(CHANGE_APPROACH),
-                        3.. => repeated = Some(call.summary()),
-                        _ => {}
+                        Repetition::Harmless => {}
+                        Repetition::LastChance => outcome.remarks.push(CHANGE_APPROACH.into()),
+                        Repetition::Stuck => repeated = Some(call.summary()),
                     }
                 } else if outcome.changed_project {
                     self.guard.reset();
                 }
                 self.finish(call, outcome).await?;
             }
+            self.spare_bytes = 0;
         }
+        self.calls_in_reply = 0;
         if self.context.cancel.is_cancelled() {
             return Err(TurnError::Cancelled);
         }
@@ -59,25 +66,59 @@ impl Turn<'_> {
 
     /// A group is one call, or several that only read.
     async fn run_group(&mut self, group: &[Call]) -> Result<Vec<ToolOutcome>, TurnError> {
-        let paths = group.iter().filter_map(|call| tools::path(call, &self.context.services.workspace));
-        self.context.pull(paths.collect()).await?;
         let workspace = &self.context.services.workspace;
-        let is_about_tmp = |call: &Call| tools::path_in_tmp(&call.arguments, workspace).is_some();
-        if self.approve == Approve::Draft && group.iter().any(is_about_tmp) {
+        let named: Vec<_> = group.iter().flat_map(|call| self.tools.paths(call)).collect();
+        self.context.pull(named.iter().filter_map(|given| workspace.resolve(given).ok()).collect()).await?;
+        if self.approve == Approve::Draft && named.iter().any(|given| tools::is_in_tmp(given, workspace)) {
             // With no draft there is no such folder, and the tool says that the path is outside.
             draft::open(self.context, &self.config).await?.ok();
         }
         if let [call] = group {
             return Ok(vec![self.run_call(call).await?]);
         }
-        let context = self.tool_context().await?;
-        let plans: Vec<_> = group.iter().map(|call| self.plan(call, context.clone())).collect();
-        let plans: Vec<_> = futures_util::stream::iter(plans).buffered(PARALLEL_READS).collect().await;
+        let plans = self.plan_reads(group).await?;
         let mut outcomes = Vec::new();
-        for (call, plan) in group.iter().zip(plans) {
-            outcomes.push(self.carry_out(call, plan?).await?);
+        let mut tasks = Vec::new();
+        for (index, (call, plan)) in group.iter().zip(plans).enumerate() {
+            match plan {
+                Ok(Plan::Task(question)) => tasks.push((index, call, question)),
+                plan => outcomes.push(self.carry_out(call, plan).await?),
+            }
+        }
+        let runs: Vec<_> =
+            tasks.iter().map(|(_, call, question)| self.run_subagent(call, question)).collect();
+        let answers: Vec<_> = futures_util::stream::iter(runs).buffered(PARALLEL_SUBAGENTS).collect().await;
+        for ((index, ..), answer) in tasks.iter().zip(answers) {
+            outcomes.insert(*index, answer?);
         }
         Ok(outcomes)
+    }
+
+    /// Those that fill their share of the room are planned again, with what the others leave.
+    async fn plan_reads(&mut self, group: &[Call]) -> Result<Vec<Result<Plan>>, TurnError> {
+        let context = self.tool_context().await?;
+        let share = context.result_bytes;
+        let plans: Vec<_> = group.iter().map(|call| self.plan(call, context.clone())).collect();
+        let plans: Vec<_> = futures_util::stream::iter(plans).buffered(PARALLEL_READS).collect().await;
+        let mut plans = plans.into_iter().collect::<Result<Vec<_>, _>>()?;
+        let mut long = Vec::new();
+        let mut spare = 0;
+        for (index, plan) in plans.iter().enumerate() {
+            match plan {
+                Ok(Plan::Answer(answer) | Plan::Read { answer, .. }) if answer.len() > share * 3 / 4 => {
+                    long.push(index)
+                }
+                Ok(Plan::Answer(answer) | Plan::Read { answer, .. }) => spare += share - answer.len(),
+                Ok(Plan::Checklist(_)) | Err(_) => spare += share,
+                Ok(_) => {}
+            }
+        }
+        self.spare_bytes = spare.checked_div(long.len()).unwrap_or(0);
+        let context = ToolContext { result_bytes: self.result_bytes(), ..context };
+        for index in long.into_iter().filter(|_| context.result_bytes > share) {
+            plans[index] = self.plan(&group[index], context.clone()).await?;
+        }
+        Ok(plans)
     }
 
     async fn run_call(&mut self, call: &Call) -> Result<ToolOutcome, TurnError> {
@@ -90,8 +131,9 @@ impl Turn<'_> {
                     return self.carry_out(call, plan).await;
                 }
             };
-            let ToolContext { staged, read_versions, .. } = context;
+            let ToolContext { staged, read_versions, is_unreviewed, .. } = context;
             drop(read_versions);
+            let message = format!("{}: {message}", if is_unreviewed { "Applied" } else { "Staged" });
             if let Ok(outcome) = self.stage(changes, message, staged).await? {
                 if outcome.status == Status::Ok {
                     self.context.change(HistoryChange::Read(versions)).await?;
@@ -115,7 +157,9 @@ impl Turn<'_> {
             skills: self.skills.clone(),
             tmp: executor.tmp().map(|folder| TmpFolder { folder, is_writable: output.is_some() }),
             output: output.unwrap_or_default(),
-            path_prefix: "",
+            path_prefix: String::new(),
+            config: Arc::new(self.config.clone()),
+            readable: self.memory.readable.clone(),
             result_bytes: self.result_bytes(),
             is_unreviewed: self.works_in_place
                 || matches!(
@@ -126,11 +170,6 @@ impl Turn<'_> {
         })
     }
 
-    /// How much a result should hold, given the model's window.
-    pub(super) fn result_bytes(&self) -> usize {
-        (MAX_RESULT_BYTES - 1024).min(self.model.window() * 2 / 3)
-    }
-
     /// The inner error is for the model.
     async fn plan(&self, call: &Call, context: ToolContext) -> Result<Result<Plan>, TurnError> {
         let tools = self.tools.clone();
@@ -139,7 +178,13 @@ impl Turn<'_> {
         Ok(self.context.unless_cancelled(planning).await?.unwrap_or_else(|panic| Err(panic.into())))
     }
 
-    async fn carry_out(&mut self, call: &Call, plan: Result<Plan>) -> Result<ToolOutcome, TurnError> {
+    async fn carry_out(&mut self, call: &Call, mut plan: Result<Plan>) -> Result<ToolOutcome, TurnError> {
+        if let Ok(Plan::LookOutside(real)) = &plan {
+            if let Permission::Refused(outcome) = self.authorize_look(real).await? {
+                return Ok(outcome);
+            }
+            plan = self.plan(call, self.tool_context().await?).await?;
+        }
         match plan {
             Err(error) => Ok(ToolOutcome::of(Err(error))),
             Ok(Plan::Answer(answer)) => Ok(ToolOutcome::of(Ok(answer))),
@@ -147,6 +192,17 @@ impl Turn<'_> {
                 self.context.change(HistoryChange::Read(versions)).await?;
                 Ok(ToolOutcome::of(Ok(answer)))
             }
+            Ok(Plan::Show { answer, image }) => {
+                Ok(ToolOutcome { images: vec![image], ..ToolOutcome::of(Ok(answer)) })
+            }
+            Ok(Plan::LookOutside(_)) => {
+                Ok(ToolOutcome::of(Err(anyhow!("The path now leads somewhere else. Send the call again."))))
+            }
+            Ok(Plan::Checklist(steps)) => {
+                self.context.change(HistoryChange::Plan(steps)).await?;
+                Ok(ToolOutcome::new(Status::Ok, "The plan is shown."))
+            }
+            Ok(Plan::Task(question)) => self.run_subagent(call, &question).await,
             Ok(Plan::Stage { .. }) => Err(anyhow!("a tool that only reads planned a change").into()),
             Ok(Plan::WriteTmp(changes)) => Ok(ToolOutcome::of(self.write_tmp(changes).await)),
             Ok(Plan::Run(request)) => {
@@ -192,34 +248,19 @@ impl Turn<'_> {
         if let Err(outdated) = self.context.stage(staging).await? {
             return Ok(Err(outdated));
         }
-        message = commands::with_remarks(&message, self.update_draft_for_jobs().await?);
+        let remarks = self.update_draft_for_jobs().await?;
         if !syntax_errors.is_empty() {
             self.broke_syntax = true;
             message += "\nThis introduced a syntax error. Mend it before the user sees it:\n";
             message += &syntax_errors.join("\n");
         }
-        Ok(Ok(ToolOutcome { changed_project: true, ..ToolOutcome::new(Status::Ok, message) }))
+        Ok(Ok(ToolOutcome { changed_project: true, remarks, ..ToolOutcome::new(Status::Ok, message) }))
     }
 
     async fn write_tmp(&self, changes: ChangeSet) -> Result<String> {
         let executor = self.context.executor.clone();
         tokio::task::spawn_blocking(move || executor.write_tmp(&changes)).await??;
         Ok("Written. Commands see it, and it is no part of the proposal.".into())
-    }
-
-    async fn finish(&self, call: &Call, outcome: ToolOutcome) -> Result<()> {
-        let text = text::clip(&outcome.text, MAX_RESULT_BYTES - '…'.len_utf8()).into_owned();
-        let result = ToolResult {
-            call: call.id.clone(),
-            status: outcome.status,
-            text,
-            exit: outcome.exit,
-            images: Vec::new(),
-        };
-        let finished = Event::tool_finished(&call.name, &result);
-        self.context.append(Message::Tool(result)).await?;
-        self.context.emit(finished);
-        self.queue_folder_instructions(call).await
     }
 }
 

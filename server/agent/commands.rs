@@ -7,11 +7,8 @@ use crate::message::{Call, Status};
 use crate::policy::NetworkUse;
 use crate::protocol::{Event, JobId, NoticeKind};
 use crate::shell::{Exit, Process, Script, effects, git_commands};
-use crate::text;
-use crate::tools::{CommandRequest, MAX_RESULT_BYTES};
+use crate::tools::CommandRequest;
 
-/// Room in a result for og's remarks after a command's output.
-const REMARK_BYTES: usize = 8192;
 const LEFT_PROCESSES: &str =
     "What this started with & has ended with it. To keep a server running, send it with background=true.";
 
@@ -81,7 +78,7 @@ pub(super) async fn finish(process: Process, id: &str, context: &TurnContext) ->
 }
 
 pub(super) fn started_job(id: JobId, remarks: Vec<String>) -> ToolOutcome {
-    ToolOutcome::new(Status::Ok, with_remarks(&format!("Started job {id}."), remarks))
+    ToolOutcome { remarks, ..ToolOutcome::new(Status::Ok, format!("Started job {id}.")) }
 }
 
 pub(super) fn not_started(error: &anyhow::Error) -> ToolOutcome {
@@ -109,15 +106,6 @@ impl Finished {
             remarks.push(LEFT_PROCESSES.into());
         }
         remarks.extend(self.remarks);
-        let text = with_remarks(&self.output, remarks);
-        ToolOutcome { exit: self.exit.code(), ..ToolOutcome::new(status, text) }
+        ToolOutcome { exit: self.exit.code(), remarks, ..ToolOutcome::new(status, self.output) }
     }
-}
-
-pub(super) fn with_remarks(output: &str, remarks: Vec<String>) -> String {
-    let mut text = text::clip(output, MAX_RESULT_BYTES - REMARK_BYTES).into_owned();
-    for remark in remarks {
-        text += &format!("\n[{remark}]");
-    }
-    text.trim_start_matches('\n').to_owned()
 }

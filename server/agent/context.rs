@@ -1,17 +1,20 @@
 //! A turn's only link to its conversation: requests that the project answers one at a time.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use tokio::sync::oneshot;
+use tokio::sync::{Mutex, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use super::outcome::TurnError;
 use crate::child::EndMarker;
 use crate::config::Approve;
 use crate::executor::Executor;
-use crate::message::{Message, Prefix, Usage};
-use crate::protocol::{ApprovalKind, ConversationId, Decision, Event, NoticeKind, Settings, TurnId};
+use crate::message::{Image, Message, Prefix, Usage};
+use crate::protocol::{
+    ApprovalKind, ConversationId, Decision, Event, NoticeKind, PlanStep, Settings, TurnId,
+};
 use crate::review::{Check, CheckedText, HunkSet, Outdated, ReadVersions, StagedSnapshot, Staging};
 use crate::services::Services;
 use crate::tools::ReadVersion;
@@ -26,6 +29,7 @@ pub enum TurnRequest {
     History(Reply<TurnHistory>),
     Change(HistoryChange, Reply<Result<()>>),
     Inbox(Reply<Vec<Message>>),
+    Recap(Reply<Recap>),
     NeedsAnswer(Reply<bool>),
     HasNoteWith(String, Reply<bool>),
     ReportNewDiagnostics(Reply<()>),
@@ -49,11 +53,15 @@ pub enum TurnRequest {
 pub enum HistoryChange {
     Append(Message),
     /// Moves one queued message for each addition into the history.
-    Deliver(Vec<String>),
+    Deliver {
+        additions: Vec<String>,
+        images: Vec<Vec<Image>>,
+    },
     /// Queues a note for the next step.
     Note(String),
     Prefix(Prefix),
     Compact(Vec<Message>),
+    Plan(Vec<PlanStep>),
     DropSignatures,
     Read(Vec<ReadVersion>),
     Usage {
@@ -65,6 +73,16 @@ pub enum HistoryChange {
 pub struct TurnHistory {
     pub prefix: Option<Arc<Prefix>>,
     pub messages: Arc<Vec<Message>>,
+}
+
+/// What og itself knows of a conversation, however much of its history has been summarised.
+#[derive(Default)]
+pub struct Recap {
+    /// The user's own words, oldest first.
+    pub prompts: Vec<String>,
+    pub plan: Vec<PlanStep>,
+    pub read: BTreeSet<RelPath>,
+    pub changed: BTreeSet<RelPath>,
 }
 
 pub struct OfferedEdits {
@@ -89,6 +107,8 @@ pub struct TurnContext {
     pub services: Arc<Services>,
     pub executor: Arc<Executor>,
     pub cancel: CancellationToken,
+    /// Held while a question is open, since clients show one at a time and subagents share them.
+    pub asking: Arc<Mutex<()>>,
     pub send: Box<dyn Fn(TurnRequest) + Send + Sync>,
 }
 
@@ -117,6 +137,10 @@ impl TurnContext {
 
     pub(super) async fn inbox(&self) -> Result<Vec<Message>> {
         self.call(TurnRequest::Inbox).await
+    }
+
+    pub(super) async fn recap(&self) -> Result<Recap> {
+        self.call(TurnRequest::Recap).await
     }
 
     /// Whether the user has said something that the model has not yet heard.
@@ -154,6 +178,8 @@ impl TurnContext {
 
     /// Gives `None` if the question closed with no decision.
     pub(super) async fn ask(&self, question: Question) -> Result<Option<Decision>, TurnError> {
+        let _asking =
+            if question.is_allowed { None } else { Some(self.unless_cancelled(self.asking.lock()).await?) };
         self.wait(|reply| TurnRequest::Ask(question, reply)).await
     }
 

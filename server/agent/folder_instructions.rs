@@ -1,20 +1,24 @@
 //! A folder's own instructions, which reach the model when a call first works under that folder.
 
+use std::collections::BTreeSet;
+use std::path::Path;
+
 use anyhow::Result;
 
 use super::{HistoryChange, Turn};
 use crate::message::Call;
 use crate::prompts::instructions::{self, Instructions};
-use crate::tools;
 
 impl Turn<'_> {
     pub(super) async fn queue_folder_instructions(&self, call: &Call) -> Result<()> {
         let workspace = &self.context.services.workspace;
-        let Some(path) = tools::path(call, workspace) else { return Ok(()) };
         let root = workspace.root();
-        let path = workspace.absolute(&path);
-        let folders: Vec<_> = path.ancestors().take_while(|folder| *folder != root).collect();
-        for folder in folders.into_iter().rev() {
+        let mut folders = BTreeSet::new();
+        for path in self.tools.paths(call).iter().filter_map(|given| workspace.resolve(given).ok()) {
+            let path = workspace.absolute(&path);
+            folders.extend(path.ancestors().take_while(|folder| *folder != root).map(Path::to_owned));
+        }
+        for folder in &folders {
             let Some(file) = instructions::file_in(folder) else { continue };
             // The history is the record, so a restart does not send them twice, and a compaction does.
             if self.context.has_note_with(instructions::heading(&file, root)).await? {

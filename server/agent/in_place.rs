@@ -19,11 +19,12 @@ use crate::protocol::{Interactivity, NoticeKind, Offer};
 use crate::shell::git_commands::{self, ConfigUse};
 use crate::shell::sandbox::{self, Backend, Repository, Sandbox, Terms};
 use crate::shell::{self, Exit, Process, Script, credentials, effects};
-use crate::text;
-use crate::tools::{CommandRequest, ExternalTool};
+use crate::tools::{CommandRequest, ExternalAnswer, ExternalTool};
 use crate::workspace::{RelPath, SourceTree, Workspace};
 
 const OWN_NETWORK: &str = "This system gives each command a network of its own, so no other command can reach a server in this job.";
+const SUBAGENT_LIMIT: &str =
+    "Not run: a subagent runs commands only in its draft, or else those that only read the project.";
 
 impl Turn<'_> {
     pub(super) async fn call_external(
@@ -38,12 +39,13 @@ impl Turn<'_> {
         let calling = self.context.unless_cancelled(tool.call(&call.arguments, &self.config));
         let answer = self.context.record_changes(async |_| calling.await).await?;
         self.context.warn_once(self.external_tools.problems());
-        let mut outcome = answer.map_or_else(|_| ToolOutcome::interrupted(), ToolOutcome::of);
-        let length = outcome.text.len();
-        if length > self.result_bytes() {
-            let head = text::head(&outcome.text, self.result_bytes());
-            outcome.text = format!("{head}\n[Cut here, of {length} bytes. Ask for less.]");
-        }
+        let mut outcome = match answer {
+            Ok(Ok(ExternalAnswer { text, images })) => {
+                ToolOutcome { images, ..ToolOutcome::new(Status::Ok, text) }
+            }
+            Ok(Err(error)) => ToolOutcome::of(Err(error)),
+            Err(_) => ToolOutcome::interrupted(),
+        };
         outcome.changed_project = outcome.status == Status::Ok;
         Ok(outcome)
     }
@@ -73,6 +75,8 @@ impl Turn<'_> {
         if secrets.is_some() {
             confinement = Confinement::ReadOnly;
             network = NetworkUse::None;
+        } else if self.is_subagent {
+            return Ok(Some(ToolOutcome::new(Status::Declined, SUBAGENT_LIMIT)));
         }
         let offer = backend.and_then(|backend| self.offer(backend, script, is_real, lacks_draft));
         let action = Action::Command { script: &script.source, confinement, network };

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::prompt::PromptContext;
 use super::{HistoryChange, Turn, TurnError, mention, prompt};
-use crate::message::{Message, Prompt};
+use crate::message::{Image, Message, Prompt};
 use crate::prompts;
 use crate::protocol::{self, NoticeKind};
 use crate::text;
@@ -21,19 +21,27 @@ impl Turn<'_> {
                 return failure.map_or(Ok(()), |error| Err(TurnError::Failed(error)));
             }
             let mut additions = Vec::new();
+            let mut images = Vec::new();
             for message in inbox {
-                let Message::User(prompt) = message else {
-                    additions.push(String::new());
-                    continue;
-                };
-                additions.push(match self.context.unless_cancelled(self.prompt_context(prompt)).await?? {
-                    Ok(addition) => addition,
-                    Err(error) => {
-                        format!("[og: the request below failed, so ignore it: {}]\n", failure.insert(error))
+                let gathered = match message {
+                    Message::User(prompt) => {
+                        self.context.unless_cancelled(self.prompt_context(prompt)).await??
                     }
+                    _ => Ok(Default::default()),
+                };
+                let (addition, mentioned) = gathered.unwrap_or_else(|error| {
+                    (
+                        format!("[og: the request below failed, so ignore it: {}]\n", failure.insert(error)),
+                        Vec::new(),
+                    )
                 });
+                additions.push(addition);
+                images.push(mentioned);
             }
-            let delivered = self.context.change(HistoryChange::Deliver(additions)).await;
+            if images.iter().all(Vec::is_empty) {
+                images.clear();
+            }
+            let delivered = self.context.change(HistoryChange::Deliver { additions, images }).await;
             if self.context.cancel.is_cancelled() {
                 return Err(TurnError::Cancelled);
             }
@@ -42,7 +50,7 @@ impl Turn<'_> {
     }
 
     /// The inner error is the prompt's own, such as a slash command that cannot be expanded.
-    async fn prompt_context(&self, prompt: Prompt) -> Result<Result<String>, TurnError> {
+    async fn prompt_context(&self, prompt: Prompt) -> Result<Result<(String, Vec<Image>)>, TurnError> {
         self.warn_of_unknown_command(&prompt.text);
         let named = mention::named(&prompt.text, &self.tool_context().await?, self.model.has_small_window());
         self.context.pull(named.found.into_iter().map(|mention| mention.path).collect()).await?;
@@ -52,12 +60,12 @@ impl Turn<'_> {
         let gathered =
             tokio::task::spawn_blocking(move || prompt::context(&prompt, &context, &config, &model)).await?;
         Ok(match gathered {
-            Ok(PromptContext { text, versions, warnings }) => {
+            Ok(PromptContext { text, versions, images, warnings }) => {
                 if !warnings.is_empty() {
                     self.context.notify(NoticeKind::Warning, text::one_line(&warnings.join(" "), 1000));
                 }
                 self.context.change(HistoryChange::Read(versions)).await?;
-                Ok(text)
+                Ok((text, images))
             }
             Err(error) => Err(error),
         })

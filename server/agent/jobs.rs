@@ -58,8 +58,8 @@ impl Turn<'_> {
             remarks.extend(runner.remarks);
         }
         remarks.insert(0, state);
-        let text = commands::with_remarks(&job.process.take_output(), remarks);
-        Ok(ToolOutcome { exit: exit.and_then(|exit| exit.code()), ..ToolOutcome::new(Status::Ok, text) })
+        let outcome = ToolOutcome::new(Status::Ok, job.process.take_output());
+        Ok(ToolOutcome { exit: exit.and_then(|exit| exit.code()), remarks, ..outcome })
     }
 
     /// Lets a server that runs in the draft see the latest edits. Gives remarks for the model.

@@ -18,21 +18,27 @@ mod inbox;
 mod jobs;
 mod mention;
 mod outcome;
+mod outside;
 pub mod prompt;
 mod request;
+mod results;
 pub mod small_model;
+mod subagent;
+mod system_prompt;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 
 pub use self::context::{
-    HistoryChange, OfferedEdits, Question, Reply, TurnContext, TurnHistory, TurnRequest,
+    HistoryChange, OfferedEdits, Question, Recap, Reply, TurnContext, TurnHistory, TurnRequest,
 };
 use self::guard::RepeatGuard;
 use self::outcome::TurnError;
 pub use self::outcome::TurnOutcome;
+use self::request::Step;
 use crate::config::{Approve, Config, Review, draft_choice};
 use crate::policy;
 use crate::prompts::skills::Skills;
@@ -43,6 +49,9 @@ use crate::tools::{ExternalTools, Toolbox};
 
 /// How long a cancelled turn still waits for its finished edits to be offered.
 const CANCEL_GRACE: Duration = Duration::from_millis(300);
+const MAX_CONTINUATIONS: usize = 3;
+const CONTINUE: &str =
+    "Your reply was cut at the output limit. Go on from exactly where it stopped, and repeat nothing.";
 
 pub enum Task {
     /// Answer what is in the inbox.
@@ -59,6 +68,10 @@ pub struct TurnMemory {
     model: Option<(Config, Arc<Model>)>,
     last_token_count: Option<request::TokenCount>,
     has_offered_drafts: bool,
+    /// The real paths outside the project that the model has leave to look at.
+    readable: Vec<PathBuf>,
+    /// For a subagent: what the user has said in the conversation that it works for.
+    prompts_of_parent: Vec<String>,
     #[cfg(feature = "web")]
     browsing: fetch::Browsing,
 }
@@ -75,13 +88,20 @@ struct Turn<'a> {
     memory: &'a mut TurnMemory,
     config: Config,
     approve: Approve,
+    /// The same for looking outside the project. A subagent has its parent's.
+    approve_reads: Approve,
     /// There is no draft, and the user has let this turn go ahead without one.
     works_in_place: bool,
+    is_subagent: bool,
     model: Arc<Model>,
     tools: Toolbox,
-    external_tools: ExternalTools,
+    external_tools: Arc<ExternalTools>,
     skills: Arc<Skills>,
     guard: RepeatGuard,
+    /// How many calls share the room for results.
+    calls_in_reply: usize,
+    /// What each long result of the current group gains from the short ones.
+    spare_bytes: usize,
     /// The last reply broke the syntax of a file, and the model gets a step to mend it.
     broke_syntax: bool,
     /// An edit of the last reply could not be written, so its commands must not run.
@@ -124,9 +144,26 @@ impl<'a> Turn<'a> {
         if self.is_guided() && self.guide().await? {
             return Ok(());
         }
+        self.take_steps().await
+    }
+
+    async fn take_steps(&mut self) -> Result<(), TurnError> {
+        let mut continuations = 0;
         for step in 1..=self.config.max_steps {
             log::info!("turn: step {step}");
-            let calls = self.ask_model().await?;
+            let calls = match self.ask_model().await? {
+                Step::Calls(calls) => calls,
+                Step::Cut if continuations < MAX_CONTINUATIONS => {
+                    continuations += 1;
+                    self.context.change(HistoryChange::Note(CONTINUE.into())).await?;
+                    continue;
+                }
+                Step::Cut => {
+                    let error = "The reply was cut at the output limit. Say \"continue\", or raise `max_output_tokens`.";
+                    return Err(anyhow!(error).into());
+                }
+            };
+            continuations = 0;
             if calls.is_empty() && !self.context.needs_answer().await? {
                 return Ok(());
             }
@@ -200,20 +237,30 @@ impl<'a> Turn<'a> {
         log::info!("turn: started in {} with {}", context.conversation, model.id);
         let mut tools = Toolbox::default();
         if model.takes_tools() {
-            tools = Toolbox::new(&config, &external_tools.tools, model.has_small_window());
+            tools = Toolbox::new(
+                &config,
+                &external_tools.tools,
+                model.has_small_window(),
+                model.is_trained_on_patches(),
+            );
         }
         let has_chosen_drafts = config.approve.is_none() && draft_choice::is_made(&config.dirs);
+        let approve = policy::approval_level(config.approve, &context.settings, has_chosen_drafts);
         Ok(Self {
             context,
             memory,
-            approve: policy::approval_level(config.approve, &context.settings, has_chosen_drafts),
+            approve,
+            approve_reads: approve,
             works_in_place: false,
+            is_subagent: false,
             config,
             model,
             tools,
-            external_tools,
+            external_tools: Arc::new(external_tools),
             skills,
             guard: RepeatGuard::default(),
+            calls_in_reply: 0,
+            spare_bytes: 0,
             broke_syntax: false,
             reply_lost_edits: false,
             turn_lost_edits: false,

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::message::Status;
+use crate::message::{Image, Status};
 use crate::protocol::Ending;
 use crate::text;
 
@@ -10,7 +10,7 @@ use crate::text;
 pub enum TurnError {
     Cancelled,
     StepLimit(usize),
-    /// The model made this failing call three times.
+    /// The model made this failing call too often.
     Repeated(String),
     Failed(anyhow::Error),
 }
@@ -48,7 +48,7 @@ impl TurnOutcome {
             }
             Err(TurnError::Repeated(call)) => {
                 let error = format!(
-                    "Stopped: the model repeated a failing call three times ({call}). Give it a hint, or try another model."
+                    "Stopped: the model kept repeating a failing call ({call}). Give it a hint, or try another model."
                 );
                 Self { reason: Ending::Repeated, error: Some(error) }
             }
@@ -59,7 +59,11 @@ impl TurnOutcome {
 
 pub struct ToolOutcome {
     pub status: Status,
+    /// It is cut to fit the window.
     pub text: String,
+    /// What og has to add, such as how a command ended. These are always kept.
+    pub remarks: Vec<String>,
+    pub images: Vec<Image>,
     /// The exit code, for a command that ran to its end.
     pub exit: Option<i32>,
     /// It may have changed what a later call finds.
@@ -68,7 +72,14 @@ pub struct ToolOutcome {
 
 impl ToolOutcome {
     pub fn new(status: Status, text: impl Into<String>) -> Self {
-        Self { status, text: text.into(), exit: None, changed_project: false }
+        Self {
+            status,
+            text: text.into(),
+            remarks: Vec::new(),
+            images: Vec::new(),
+            exit: None,
+            changed_project: false,
+        }
     }
 
     pub fn of(result: Result<String>) -> Self {

@@ -5,9 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 
-use super::{HistoryChange, Turn, TurnError, compact, prompt};
-use crate::config::Approve;
-use crate::executor;
+use super::{HistoryChange, Turn, TurnError, compact, system_prompt};
 use crate::message::{Call, Content, Message, Prefix, Reply, Usage};
 use crate::protocol::{Event, NoticeKind, UsageView};
 use crate::provider::{self, Completion, CompletionRequest, Delta, Kind, Stop};
@@ -21,10 +19,18 @@ pub struct TokenCount {
     tokens: usize,
 }
 
+pub(super) enum Step {
+    /// With none, the model has finished.
+    Calls(Vec<Call>),
+    /// The reply is text that ends at the output limit.
+    Cut,
+}
+
 impl Turn<'_> {
-    /// Streams one reply into the history, and gives its calls.
-    pub(super) async fn ask_model(&mut self) -> Result<Vec<Call>, TurnError> {
+    /// Streams one reply into the history.
+    pub(super) async fn ask_model(&mut self) -> Result<Step, TurnError> {
         self.context.report_new_diagnostics().await?;
+        self.note_new_terms().await?;
         self.deliver_inbox().await?;
         let used = self.tokens_in_use().await?;
         if compact::is_near_limit(used, self.model.window()) {
@@ -67,12 +73,12 @@ impl Turn<'_> {
         }
         drop(history.messages);
         let context = self.tool_context().await?;
-        let config = self.config.clone();
         let tools = self.tools.clone();
+        let terms = self.terms();
+        let has_changed_files = !self.context.recap().await?.changed.is_empty();
         let window = self.model.window();
-        let uses_draft = self.approve == Approve::Draft && executor::check_draft_settings(&config).is_ok();
         let (system, warnings) = tokio::task::spawn_blocking(move || {
-            prompt::system(&context, &config, &tools, uses_draft, window)
+            system_prompt::build(&context, &tools, terms, has_changed_files, window)
         })
         .await??;
         self.context.warn_once(warnings);
@@ -166,7 +172,11 @@ impl Turn<'_> {
         // The budget is in estimated tokens, which may be far from what the provider counts.
         let room = (self.model.window() * (fixed + before) / used.max(1)).saturating_sub(fixed);
         let mut usage = Usage::default();
-        let compacting = compact::compact(&self.model, &history, room.min(before) / 2, &mut usage);
+        let recap = self.context.recap().await?;
+        let jobs = self.context.executor.jobs.all();
+        let running = jobs.iter().filter(|job| job.process.exit().is_none()).map(|job| job.line()).collect();
+        let carried = compact::Carried { recap, jobs: running };
+        let compacting = compact::compact(&self.model, &history, &carried, room.min(before) / 2, &mut usage);
         let compacted = self.context.unless_cancelled(compacting).await;
         if usage != Usage::default() {
             self.context.change(HistoryChange::Usage { model: self.model.id.clone(), usage }).await?;
@@ -196,7 +206,7 @@ impl Turn<'_> {
         Ok(())
     }
 
-    async fn take_reply(&mut self, completion: Completion) -> Result<Vec<Call>, TurnError> {
+    async fn take_reply(&mut self, completion: Completion) -> Result<Step, TurnError> {
         let Completion { reply, stop, usage, .. } = completion;
         let calls: Vec<_> = reply.calls().cloned().collect();
         let is_silent = reply.text().trim().is_empty();
@@ -209,7 +219,7 @@ impl Turn<'_> {
         }
         self.report_usage(usage).await?;
         if !calls.is_empty() {
-            return Ok(calls);
+            return Ok(Step::Calls(calls));
         }
         let error = match stop {
             Stop::Finished => {
@@ -219,11 +229,9 @@ impl Turn<'_> {
                         "The model stopped with no answer. Ask again, or try another model.",
                     );
                 }
-                return Ok(calls);
+                return Ok(Step::Calls(calls));
             }
-            Stop::Length => anyhow!(
-                "The reply was cut at the output limit. Say \"continue\", or raise `max_output_tokens`."
-            ),
+            Stop::Length => return Ok(Step::Cut),
             Stop::Incomplete => {
                 anyhow!(
                     "The connection closed and the reply is incomplete. Say \"continue\", or see the server's log."

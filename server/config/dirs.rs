@@ -48,7 +48,7 @@ impl Dirs {
     }
 
     pub fn expand(&self, path: &str) -> PathBuf {
-        path.strip_prefix("~/").map_or_else(|| path.into(), |rest| self.home.join(rest))
+        Path::new(path).strip_prefix("~").map_or_else(|_| path.into(), |rest| self.home.join(rest))
     }
 }
 

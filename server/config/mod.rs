@@ -20,10 +20,23 @@ pub use self::mcp::McpServer;
 pub use self::source::Setting;
 pub use self::trust::ProjectSettings;
 
-pub const BUILT_IN_TOOLS: [&str; 10] =
-    ["read", "glob", "grep", "symbols", "edit", "write", "move", "bash", "job", "fetch"];
+pub const BUILT_IN_TOOLS: [&str; 13] = [
+    "read",
+    "glob",
+    "grep",
+    "symbols",
+    "edit",
+    "write",
+    "move",
+    "apply_patch",
+    "bash",
+    "job",
+    "fetch",
+    "task",
+    "plan",
+];
 /// A user's own tool may have had one of these names before og did, and so it wins.
-pub const YIELDING_TOOLS: [&str; 1] = ["job"];
+pub const YIELDING_TOOLS: [&str; 4] = ["job", "apply_patch", "task", "plan"];
 
 const USUAL_KEYS: [&str; 7] = [
     "OPENCODE_API_KEY",
@@ -269,6 +282,8 @@ impl Config {
 
     pub fn offers(&self, tool: &str) -> bool {
         let chosen = self.only_tools.as_ref().is_none_or(|only| only.iter().any(|t| t == tool));
-        chosen && !self.disabled_tools.contains(tool)
+        let is_denied = BUILT_IN_TOOLS.contains(&tool)
+            && self.deny.iter().any(|rule| rule.trim().strip_prefix("tool:") == Some(tool));
+        chosen && !is_denied && !self.disabled_tools.contains(tool)
     }
 }

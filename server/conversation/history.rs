@@ -91,6 +91,14 @@ impl History {
         }
     }
 
+    /// What the user has been shown apart from the model's messages, oldest first.
+    pub fn shown_events(&self) -> impl DoubleEndedIterator<Item = &Event> {
+        self.transcript.iter().filter_map(|entry| match entry {
+            TranscriptEntry::Event(event) => Some(event.as_ref()),
+            TranscriptEntry::Message(_) => None,
+        })
+    }
+
     /// The transcript, as the events that show it.
     pub fn replay(&self) -> Vec<Event> {
         let mut events = Vec::new();

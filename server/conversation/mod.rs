@@ -254,7 +254,10 @@ impl Conversation {
     }
 
     fn deliver_as_queued(&mut self) {
-        self.record_fact(Record::Delivered { additions: vec![String::new(); self.state.inbox.len()] });
+        self.record_fact(Record::Delivered {
+            additions: vec![String::new(); self.state.inbox.len()],
+            images: Vec::new(),
+        });
     }
 
     /// Logs a record and then applies it. On an error, nothing has changed.

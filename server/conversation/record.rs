@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::ledger::ChangeState;
-use crate::message::{Message, Prefix, Usage};
-use crate::protocol::{AppliedHunkId, ChangeId, ConversationId, Ending, Mode, NoticeKind, TurnId};
+use crate::message::{Image, Message, Prefix, Usage};
+use crate::protocol::{AppliedHunkId, ChangeId, ConversationId, Ending, Mode, NoticeKind, PlanStep, TurnId};
 use crate::review::{Author, ChangeSet, Check, FileEdit, FileUpdate, HunkOutcome, HunkSet};
 use crate::text::endings::Fingerprint;
 use crate::workspace::{BackupId, RelPath};
@@ -75,6 +75,9 @@ pub enum Record {
     /// One queued message for each addition joins the history. A prompt gains its addition as context.
     Delivered {
         additions: Vec<String>,
+        /// The images that each of those prompts mentions.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        images: Vec<Vec<Image>>,
     },
     /// The user cancelled, so the queued prompts are never sent.
     Withdrawn,
@@ -98,6 +101,10 @@ pub enum Record {
         model: String,
         #[serde(flatten)]
         usage: Usage,
+    },
+    /// The model's checklist, in place of its last one.
+    Plan {
+        steps: Vec<PlanStep>,
     },
     /// What the user was told.
     Notice {

@@ -7,7 +7,7 @@ use super::checks::Checks;
 use super::history::{History, Position};
 use super::ledger::Ledger;
 use super::record::{LoggedSettings, Record};
-use crate::message::{Message, Prefix, Usage};
+use crate::message::{Image, Message, Prefix, Usage};
 use crate::protocol::{Ending, Event, TurnId};
 use crate::review::{HunkOutcome, HunkPhase, Proposal, ReadVersions};
 use crate::workspace::BackupId;
@@ -102,7 +102,7 @@ impl State {
                 }
                 self.inbox.push_back(Queued { message, needs_answer });
             }
-            Record::Delivered { additions } => self.deliver(additions),
+            Record::Delivered { additions, images } => self.deliver(additions, images),
             Record::Withdrawn => {
                 self.inbox.retain(|queued| !matches!(queued.message, Message::User(_)));
                 for queued in &mut self.inbox {
@@ -122,6 +122,7 @@ impl State {
             Record::SignaturesDropped => self.history.drop_signatures(),
             Record::Read { path, version } => Arc::make_mut(&mut self.read_versions).insert(path, version),
             Record::Usage { usage, .. } => self.total_usage.add(usage),
+            Record::Plan { steps } => self.history.show(Event::Plan { steps }),
             Record::Notice { kind, text } => self.history.show(Event::Notice { kind, text }),
 
             Record::Proposed(update) => self.proposal.update(update),
@@ -156,11 +157,14 @@ impl State {
         }
     }
 
-    fn deliver(&mut self, additions: Vec<String>) {
+    fn deliver(&mut self, additions: Vec<String>, images: Vec<Vec<Image>>) {
+        let mut images = images.into_iter();
         for addition in additions {
             let Some(Queued { mut message, .. }) = self.inbox.pop_front() else { break };
+            let images = images.next().unwrap_or_default();
             if let Message::User(prompt) = &mut message {
                 prompt.context.push_str(&addition);
+                prompt.images.extend(images);
             }
             self.history.push_unseen(message);
         }

@@ -94,7 +94,7 @@ impl OldRecord {
             Self::Queued { message } => Record::Queued { message, is_reason: false },
             Self::Delivered { mut additions } => {
                 additions.resize(state.inbox.len(), String::new());
-                Record::Delivered { additions }
+                Record::Delivered { additions, images: Vec::new() }
             }
             Self::Message { message } => Record::Message { message },
             Self::Proposed { path, file, same_base } => match file.upgrade(path, same_base, state) {

@@ -21,7 +21,7 @@ use crate::services::Services;
 use crate::shell::namespace::{DraftHolder, NetworkHolder};
 use crate::shell::view::View;
 use crate::sync::Lock;
-use crate::workspace::{Disk, FileAttributes};
+use crate::workspace::{Disk, FileAttributes, RelPath};
 
 #[derive(Default)]
 pub struct Executor {
@@ -57,6 +57,13 @@ impl Executor {
             }
         }
         Ok(())
+    }
+
+    /// Puts a file into that folder, and gives the folder. This blocks.
+    pub fn save_in_tmp(&self, name: &str, text: &str, config: &Config) -> Result<PathBuf> {
+        let tmp = self.make_tmp(config)?;
+        Disk::open(&tmp)?.write(&RelPath::default().join(name), text, FileAttributes::default())?;
+        Ok(tmp)
     }
 
     /// This blocks.

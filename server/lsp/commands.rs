@@ -38,7 +38,8 @@ pub async fn execute(folders: &Folders, command: &str, arguments: &[Value]) -> R
     match (command, argument(0).as_str()) {
         ("og.ask", Some(text)) => {
             let folder = folder_at(1)?;
-            ask(&folder, Target::Current, text, document(folders, argument(1)), range(argument(2))).await?;
+            let input = PromptInput::new(text);
+            ask(&folder, Target::Current, input, document(folders, argument(1)), range(argument(2))).await?;
             show_conversation(&folder, false);
         }
         ("og.ask" | "og.send", _) => send_message(folder_at(0)?.as_ref()).await?,
@@ -86,7 +87,7 @@ pub async fn execute(folders: &Folders, command: &str, arguments: &[Value]) -> R
 pub async fn ask(
     folder: &Folder,
     target: Target,
-    text: &str,
+    mut input: PromptInput,
     document: Option<PathBuf>,
     range: Option<Range>,
 ) -> Result<ConversationId> {
@@ -95,7 +96,6 @@ pub async fn ask(
     // The range is in the text as it is now, before any wait.
     let open_text = document.as_ref().and_then(|path| folder.client.documents.text(path));
     let entered = folder.enter(target).await?;
-    let mut input = PromptInput::new(text);
     if let Some(path) = document {
         let file_text = match open_text {
             Some(text) => text,

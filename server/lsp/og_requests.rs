@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use ropey::Rope;
 use serde::Deserialize;
 use tower_lsp::lsp_types::{CreateFile, DocumentChangeOperation, ResourceOp};
@@ -12,7 +12,11 @@ use super::folder::{Entered, Folder, Target};
 use super::folders::Folders;
 use super::og_types::*;
 use super::{commands, pickers};
-use crate::protocol::{Approval, DEFAULT_MAP_TOKENS, Envelope, FilePreview, Intent, MapView, Request};
+use crate::message::Image;
+use crate::protocol::{
+    Approval, DEFAULT_MAP_TOKENS, Envelope, FilePreview, Intent, MapView, PromptInput, Request,
+};
+use crate::text;
 use crate::text::{HUNK_GAP_LINES, Splice};
 
 const MAP_WAIT_SECONDS: u64 = 10;
@@ -42,9 +46,21 @@ pub async fn prompt(folders: Arc<Folders>, params: PromptParams) -> Result<Promp
     let intent = params.intent.and_then(|name| Intent::deserialize(serde_json::Value::from(name)).ok());
     let text = format!("{} {}", intent.map_or("", Intent::request), params.text);
     let document = params.target.uri.as_ref().map(|uri| folders.client.documents.path(uri));
-    let session_id =
-        commands::ask(&folder, params.target.target(), text.trim(), document, params.range).await?;
+    let mut input = PromptInput::new(text.trim());
+    if !params.images.is_empty() {
+        input.images = tokio::task::spawn_blocking(move || decode_images(&params.images)).await??;
+    }
+    let session_id = commands::ask(&folder, params.target.target(), input, document, params.range).await?;
     Ok(PromptResult { session_id })
+}
+
+fn decode_images(images: &[ImageParams]) -> Result<Vec<Image>> {
+    let mut decoded = Vec::new();
+    for ImageParams { mime_type, data } in images {
+        let cannot_send = || format!("cannot send the attached {}", text::one_line(mime_type, 40));
+        decoded.push(Image::of_base64(data).with_context(cannot_send)?);
+    }
+    Ok(decoded)
 }
 
 pub async fn decide(folders: Arc<Folders>, params: DecideParams) -> Result<()> {

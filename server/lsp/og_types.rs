@@ -31,6 +31,17 @@ pub struct PromptParams {
     pub intent: Option<String>,
     #[schemars(with = "Option<Value>")]
     pub range: Option<Range>,
+    #[serde(default)]
+    pub images: Vec<ImageParams>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ImageParams {
+    /// Only for messages, since the data itself says what it is.
+    pub mime_type: String,
+    /// In Base64.
+    pub data: String,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

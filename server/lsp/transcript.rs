@@ -52,6 +52,10 @@ impl Transcript {
             Event::ApprovalOpened { approval } | Event::ApprovalChanged { approval } => {
                 self.new_hunks(approval)
             }
+            Event::Plan { steps } if !steps.is_empty() => {
+                let lines: Vec<_> = steps.iter().map(|step| format!("- {}", step.line())).collect();
+                self.block(&format!("Plan:\n\n{}", lines.join("\n")))
+            }
             Event::Idle => self.new_checks(),
             Event::ApprovalClosed { .. } => {
                 self.checks.clear();

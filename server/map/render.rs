@@ -26,6 +26,16 @@ impl Map {
         Self { tokens: 0, files: Vec::new(), text: String::new(), budget }
     }
 
+    /// The text of a focus map, up to its file number `count`.
+    pub fn first_files(&self, count: usize) -> String {
+        let mut files = 0;
+        let is_early = |line: &&str| {
+            files += usize::from(!line.starts_with(' '));
+            files <= count
+        };
+        self.text.split_inclusive('\n').take_while(is_early).collect()
+    }
+
     /// Gives whether it fitted.
     pub(super) fn heading(&mut self, lines: &str) -> bool {
         let before = self.text.len();

@@ -24,10 +24,11 @@ use tokio::process::ChildStderr;
 
 use crate::child::{self, Child};
 use crate::config::{Config, McpServer};
-use crate::message::ToolSpec;
+use crate::message::{Image, ToolSpec};
 use crate::sync::Lock;
 use crate::{net, text};
 
+const MAX_IMAGES: usize = 8;
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
 const PING_LIMIT: Duration = Duration::from_secs(3);
 const RELIST_LIMIT: Duration = Duration::from_secs(30);
@@ -161,18 +162,41 @@ impl Connection {
         let _ = self.service.cancel().await;
     }
 
-    pub async fn call(&self, tool: &str, arguments: Value) -> Result<String> {
+    pub async fn call(&self, tool: &str, arguments: Value) -> Result<(String, Vec<Image>)> {
         let call =
             CallToolRequestParams::new(tool.to_owned()).with_arguments(serde_json::from_value(arguments)?);
         let result = json!(self.service.call_tool(call).await.map_err(explain)?);
-        let mut parts: Vec<_> = result["content"].as_array().into_iter().flatten().map(render).collect();
-        if let Some(data) = result.get("structuredContent")
-            && !is_repeated(data, &parts)
-        {
-            parts.push(data.to_string());
-        }
-        if result["isError"] == true { Err(anyhow!(parts.join("\n"))) } else { Ok(parts.join("\n")) }
+        tokio::task::spawn_blocking(move || read_result(&result)).await?
     }
+}
+
+fn read_result(result: &Value) -> Result<(String, Vec<Image>)> {
+    let mut parts = Vec::new();
+    let mut images = Vec::new();
+    for block in result["content"].as_array().into_iter().flatten() {
+        match image_data(block).filter(|_| images.len() < MAX_IMAGES).map(Image::of_base64) {
+            Some(Ok(image)) => {
+                images.push(image);
+                parts.push("[An image]".into());
+            }
+            Some(Err(why)) => parts.push(format!("[Left out: an image, since {why:#}.]")),
+            None => parts.push(render(block)),
+        }
+    }
+    if let Some(data) = result.get("structuredContent")
+        && !is_repeated(data, &parts)
+    {
+        parts.push(data.to_string());
+    }
+    if result["isError"] == true { Err(anyhow!(parts.join("\n"))) } else { Ok((parts.join("\n"), images)) }
+}
+
+fn image_data(block: &Value) -> Option<&str> {
+    let (holder, field) =
+        if block["type"] == "resource" { (&block["resource"], "blob") } else { (block, "data") };
+    holder[field]
+        .as_str()
+        .filter(|_| holder["mimeType"].as_str().is_some_and(|kind| kind.starts_with("image/")))
 }
 
 /// Servers should send their data as text too, but some send only a summary there.
@@ -194,7 +218,7 @@ fn render(block: &Value) -> String {
         (Some(text), _) => text.to_owned(),
         (None, Some(uri)) => format!("[A link to {uri}]"),
         (None, None) => format!(
-            "[Left out: {}, since only text can be passed on.]",
+            "[Left out: {}, since only text and {MAX_IMAGES} images can be passed on.]",
             block["type"].as_str().unwrap_or("data")
         ),
     }

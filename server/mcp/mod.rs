@@ -14,7 +14,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use self::connection::{Connection, Stderr, Tools};
 use crate::config::{Config, McpServer};
-use crate::message::ToolSpec;
+use crate::message::{Image, ToolSpec};
 use crate::sync::Lock;
 
 /// How long the first request waits for a server. One that is later joins with the next turn.
@@ -177,7 +177,7 @@ impl Server {
     }
 
     /// Dropping the call cancels it at the server.
-    pub async fn call(self: &Arc<Self>, tool: &str, arguments: Value) -> Result<String> {
+    pub async fn call(self: &Arc<Self>, tool: &str, arguments: Value) -> Result<(String, Vec<Image>)> {
         let limit = self.spec.timeout.unwrap_or(CALL_LIMIT);
         let calling = async {
             if self.spec.url.is_some()

@@ -41,7 +41,7 @@ struct Job {
 enum Work {
     Hunks {
         hunks: HunkSet,
-        shows_edits: bool,
+        accepted_by: AcceptedBy,
     },
     /// With the number of a batch, or else of the latest.
     Undo(Option<usize>),
@@ -49,12 +49,20 @@ enum Work {
     Revert(RevertPlan),
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum AcceptedBy {
+    User,
+    /// `approve` covers them, as the model was told when it made them.
+    Policy,
+    /// The user said to accept all later edits, so the client is sent each one that was made.
+    Always,
+}
+
 impl ApplyQueue {
-    /// With `shows_edits`, the client is sent each edit that was made.
-    pub fn push_hunks(&mut self, conversation: &ConversationId, hunks: HunkSet, shows_edits: bool) {
+    pub fn push_hunks(&mut self, conversation: &ConversationId, hunks: HunkSet, accepted_by: AcceptedBy) {
         if !hunks.is_empty() {
             let paths = hunks.keys().cloned().collect();
-            self.push(conversation, Work::Hunks { hunks, shows_edits }, Some(paths));
+            self.push(conversation, Work::Hunks { hunks, accepted_by }, Some(paths));
         }
     }
 
@@ -172,8 +180,8 @@ impl Project {
     pub(super) fn start_apply_jobs(&mut self) {
         for (job, id, work) in self.apply_queue.take_startable() {
             let writer = Writer::new(self.link.clone(), job, id.clone());
-            let (hunks, shows_edits) = match work {
-                Work::Hunks { hunks, shows_edits } => (hunks, shows_edits),
+            let (hunks, accepted_by) = match work {
+                Work::Hunks { hunks, accepted_by } => (hunks, accepted_by),
                 Work::Undo(seq) => {
                     self.start_undo(writer, seq);
                     continue;
@@ -189,20 +197,27 @@ impl Project {
             };
             let steps =
                 self.conversation(&id).map(|conversation| steps(conversation, &hunks)).unwrap_or_default();
-            let applying = apply_hunks(self.link.clone(), writer, steps, shows_edits);
+            let applying = apply_hunks(self.link.clone(), writer, steps, accepted_by == AcceptedBy::Always);
             self.link.spawn(applying, move |project, applied| {
                 project.end_apply_job(job);
                 let applied = applied.inspect_err(|error| project.report(&id, error));
                 project.end_hunks_job(
                     &id,
                     &hunks,
+                    accepted_by,
                     applied.unwrap_or(Applied { has_failures: true, ..Applied::default() }),
                 );
             });
         }
     }
 
-    fn end_hunks_job(&mut self, id: &ConversationId, hunks: &HunkSet, applied: Applied) {
+    fn end_hunks_job(
+        &mut self,
+        id: &ConversationId,
+        hunks: &HunkSet,
+        accepted_by: AcceptedBy,
+        applied: Applied,
+    ) {
         for path in hunks.keys() {
             self.look_again_at(path.clone());
         }
@@ -213,7 +228,12 @@ impl Project {
         if !applied.previews.is_empty() {
             self.clients.send(open.client, Update::AppliedUnasked(id.clone(), applied.previews));
         }
-        open.conversation.announce(&HunkOutcome::Applied, &applied.descriptions);
+        if accepted_by != AcceptedBy::Policy || applied.has_failures {
+            open.conversation.announce(&HunkOutcome::Applied, &applied.descriptions);
+        } else if !applied.descriptions.is_empty() {
+            open.conversation
+                .notify(NoticeKind::Review, HunkOutcome::Applied.for_user(&applied.descriptions));
+        }
         if applied.has_failures {
             open.failed_applies += 1;
             open.conversation.withhold_actions();

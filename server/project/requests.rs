@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use futures_util::future::join_all;
 
+use super::apply::AcceptedBy;
 use super::conversations::Condition;
 use super::jobs::respond;
 use super::{Project, Responder};
@@ -108,7 +109,7 @@ impl Project {
         let accepted = open.conversation.decide(decision.clone())?;
         open.is_active = true;
         self.take_undo_answer(id, &decision);
-        self.apply_queue.push_hunks(id, accepted, false);
+        self.apply_queue.push_hunks(id, accepted, AcceptedBy::User);
         Ok(())
     }
 

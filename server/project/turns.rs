@@ -6,18 +6,19 @@ use anyhow::{Result, ensure};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use super::apply::AcceptedBy;
 use super::conversations::Condition;
 use super::jobs::{respond, sync_log};
 use super::{Input, Project, queries};
 use crate::agent::{
-    self, HistoryChange, OfferedEdits, Question, Reply, Task, TurnContext, TurnHistory, TurnMemory,
+    self, HistoryChange, OfferedEdits, Question, Recap, Reply, Task, TurnContext, TurnHistory, TurnMemory,
     TurnOutcome, TurnRequest,
 };
 use crate::config::Approve;
 use crate::conversation::{Conversation, Record};
 use crate::message::Message;
 use crate::policy::{self, EditRuling};
-use crate::protocol::{ApprovalKind, ConversationId, Decision, Event, Interactivity, TurnId};
+use crate::protocol::{ApprovalKind, ConversationId, Decision, Event, Interactivity, NoticeKind, TurnId};
 use crate::review::{HunkOutcome, HunkPhase, Outdated, Staging};
 
 pub(super) struct RunningTurn {
@@ -77,6 +78,7 @@ impl Project {
             services: Arc::clone(&link.services),
             executor: Arc::clone(&open.executor),
             cancel,
+            asking: Arc::default(),
             send: Box::new(move |request| link.send(Input::Turn(conversation.clone(), turn, request))),
         };
         let running = async move {
@@ -141,6 +143,7 @@ impl Project {
                     conversation.state().inbox.iter().map(|queued| queued.message.clone()).collect(),
                 );
             }
+            TurnRequest::Recap(reply) => respond(reply, recap(conversation)),
             TurnRequest::NeedsAnswer(reply) => respond(reply, conversation.state().needs_answer()),
             TurnRequest::HasNoteWith(text, reply) => respond(reply, conversation.has_note_with(&text)),
             TurnRequest::Snapshot(reply) => {
@@ -210,7 +213,9 @@ impl Project {
                 hunks = conversation.offered();
             }
             conversation.start_applying(&hunks);
-            self.apply_queue.push_hunks(&id, hunks.clone(), ruling == EditRuling::ApplyAndShow);
+            let accepted_by =
+                if ruling == EditRuling::Apply { AcceptedBy::Policy } else { AcceptedBy::Always };
+            self.apply_queue.push_hunks(&id, hunks.clone(), accepted_by);
         }
         let failed_before = open.failed_applies;
         self.when(&id.clone(), Condition::Settled, move |project| {
@@ -239,17 +244,38 @@ impl Project {
     }
 }
 
+fn recap(conversation: &Conversation) -> Recap {
+    let state = conversation.state();
+    let mut recap = Recap {
+        read: state.read_versions.paths().cloned().collect(),
+        changed: state.ledger.changed_files().chain(state.proposal.paths()).cloned().collect(),
+        ..Recap::default()
+    };
+    for event in state.history.shown_events() {
+        match event {
+            Event::Notice { kind: NoticeKind::Prompt, text } => recap.prompts.push(text.clone()),
+            Event::Plan { steps } => recap.plan.clone_from(steps),
+            _ => {}
+        }
+    }
+    recap
+}
+
 fn change_history(conversation: &mut Conversation, change: HistoryChange, is_cancelled: bool) -> Result<()> {
     let record = match change {
         HistoryChange::Append(message) => Record::Message { message },
-        HistoryChange::Deliver(additions) => {
+        HistoryChange::Deliver { additions, images } => {
             // A cancel takes prompts out of the inbox, so the additions may be for others.
             ensure!(!is_cancelled, "the turn was cancelled");
-            Record::Delivered { additions }
+            Record::Delivered { additions, images }
         }
         HistoryChange::Note(text) => Record::Queued { message: Message::Note { text }, is_reason: false },
         HistoryChange::Prefix(prefix) => Record::Prefix(prefix),
         HistoryChange::Compact(history) => Record::Compacted { history },
+        HistoryChange::Plan(steps) => {
+            conversation.emit(Event::Plan { steps: steps.clone() });
+            Record::Plan { steps }
+        }
         HistoryChange::DropSignatures => Record::SignaturesDropped,
         HistoryChange::Usage { model, usage } => Record::Usage { model, usage },
         HistoryChange::Read(versions) => {

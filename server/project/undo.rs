@@ -16,8 +16,9 @@ use crate::protocol::{
     AppliedHunkId, ApprovalId, ApprovalKind, ConversationId, Decision, Event, Interactivity, NoticeKind,
     Reply, TurnId, Update, Verdict,
 };
+use crate::review::FileEdit;
 use crate::text;
-use crate::workspace::RelPath;
+use crate::workspace::{PASSING_NAME, RelPath};
 
 const MAX_SHOWN_ERRORS: usize = 10;
 
@@ -36,6 +37,8 @@ struct Outcome {
     changed_unlisted: BTreeSet<RelPath>,
     conflicts: BTreeSet<RelPath>,
     errors: BTreeMap<RelPath, anyhow::Error>,
+    /// The moves to a passing name that no second move has yet finished, by that name.
+    half_moves: BTreeMap<RelPath, FileEdit>,
 }
 
 impl OpenConversation {
@@ -200,6 +203,7 @@ async fn undo(link: Link, writer: Writer, plan: Result<UndoPlan>) -> Result<bool
     for edit in edits {
         outcome.write(&link, &writer, turn, Source::Undo(edit)).await?;
     }
+    outcome.reverse_half_moves(&link, &writer, turn, Source::Undo).await?;
     link.pull(id, Vec::new()).await?;
     let is_whole = outcome.is_whole() && uncovered.is_empty();
     let touched = outcome.touched();
@@ -220,12 +224,21 @@ async fn redo(link: Link, writer: Writer, plan: Result<RedoPlan>) -> Result<bool
     let RedoPlan { turn, edits } = plan?;
     let id = writer.conversation();
     let mut outcome = Outcome::default();
+    let mut tried = Vec::new();
+    for (change, edit) in edits {
+        let destination = edit.destination().clone();
+        tried.push((change, destination, outcome.write(&link, &writer, turn, Source::Redo(edit)).await?));
+    }
     let mut reversed = Vec::new();
     let mut left = Vec::new();
-    for (change, edit) in edits {
-        let is_made = outcome.write(&link, &writer, turn, Source::Redo(edit)).await?;
-        if is_made { reversed.push(change) } else { left.push(change) }
+    for (change, destination, is_made) in tried {
+        if is_made && !outcome.half_moves.contains_key(&destination) {
+            reversed.push(change)
+        } else {
+            left.push(change)
+        }
     }
+    outcome.reverse_half_moves(&link, &writer, turn, Source::Redo).await?;
     link.pull(id, Vec::new()).await?;
     let is_whole = outcome.is_whole();
     let touched = outcome.touched();
@@ -317,6 +330,8 @@ impl Outcome {
         }
         let is_listed = !edit.is_unlisted();
         let left = if *edit.path() == path { None } else { Some(edit.path().clone()) };
+        let half_move =
+            Some(edit.clone()).filter(|_| left.is_some() && path.as_str().starts_with(PASSING_NAME));
         link.pull(writer.conversation(), vec![edit.path().clone()]).await?;
         match writer.write(turn, source, false).await {
             Ok(written) if written.has_conflicts => self.conflicts.extend(left.into_iter().chain([path])),
@@ -325,7 +340,9 @@ impl Outcome {
                     // A name that a move has only passed through is not worth a word.
                     if let Some(left) = &left {
                         self.changed.remove(left);
+                        self.half_moves.remove(left);
                     }
+                    self.half_moves.extend(half_move.map(|edit| (path.clone(), edit)));
                     if is_listed { &mut self.changed } else { &mut self.changed_unlisted }.insert(path);
                 }
                 return Ok(true);
@@ -333,6 +350,25 @@ impl Outcome {
             Err(error) => _ = self.errors.insert(path, error),
         }
         Ok(false)
+    }
+
+    /// Gives each file that could not reach its name the one that it had.
+    async fn reverse_half_moves(
+        &mut self,
+        link: &Link,
+        writer: &Writer,
+        turn: TurnId,
+        source: fn(FileEdit) -> Source,
+    ) -> Result<()> {
+        for (passing, edit) in std::mem::take(&mut self.half_moves) {
+            if self.write(link, writer, turn, source(edit.invert())).await? {
+                self.changed.remove(edit.path());
+                if self.conflicts.remove(&passing) {
+                    self.conflicts.insert(edit.path().clone());
+                }
+            }
+        }
+        Ok(())
     }
 
     fn named(&self) -> &BTreeSet<RelPath> {

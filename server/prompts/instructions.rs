@@ -138,7 +138,10 @@ fn imports(content: &str) -> Vec<(usize, &str)> {
         if is_in_code {
             continue;
         }
-        for prose in line.split('`').step_by(2) {
+        let pieces: Vec<_> = line.split('`').collect();
+        // A last backtick that has no partner opens no code.
+        let unpaired = pieces.last().filter(|_| pieces.len() % 2 == 0);
+        for &prose in pieces.iter().step_by(2).chain(unpaired) {
             for (at, _) in prose.match_indices('@') {
                 // In an address, it follows a letter.
                 if prose[..at].ends_with(char::is_alphanumeric) {

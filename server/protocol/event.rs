@@ -50,6 +50,10 @@ pub enum Event {
     ApprovalClosed {
         approval_id: ApprovalId,
     },
+    /// The model's checklist, in place of its last one.
+    Plan {
+        steps: Vec<PlanStep>,
+    },
     Usage(UsageView),
     Notice {
         kind: NoticeKind,
@@ -107,6 +111,37 @@ pub struct Envelope {
     pub event: Event,
     #[serde(rename = "sessionId")]
     pub conversation: ConversationId,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PlanStep {
+    // The aliases are other agents' names.
+    #[serde(alias = "step", alias = "content", alias = "title")]
+    pub text: String,
+    #[serde(alias = "status")]
+    pub state: StepState,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum StepState {
+    #[serde(alias = "pending")]
+    Todo,
+    #[serde(alias = "in_progress")]
+    Doing,
+    #[serde(alias = "completed")]
+    Done,
+}
+
+impl PlanStep {
+    pub fn line(&self) -> String {
+        let mark = match self.state {
+            StepState::Todo => ' ',
+            StepState::Doing => '>',
+            StepState::Done => 'x',
+        };
+        format!("[{mark}] {}", text::one_line(&self.text, 300))
+    }
 }
 
 /// The tokens of one reply.

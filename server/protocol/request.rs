@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::*;
 use crate::config::{Overrides, Review};
+use crate::message::Image;
 use crate::workspace::RelPath;
 
 pub const MAX_PROMPT_BYTES: usize = 4 << 20;
@@ -191,11 +192,12 @@ pub struct PromptInput {
     /// The user's own words.
     pub text: String,
     pub attachments: Vec<Attachment>,
+    pub images: Vec<Image>,
 }
 
 impl PromptInput {
     pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), attachments: Vec::new() }
+        Self { text: text.into(), ..Self::default() }
     }
 }
 

@@ -38,6 +38,9 @@ pub struct ModelInfo {
     pub max_output: Option<usize>,
     /// The server says that it takes no tools.
     pub lacks_tools: bool,
+    /// The server says that it takes no images.
+    #[serde(default)]
+    pub lacks_vision: bool,
     pub parameters: Option<u64>,
     pub wire: Option<WireKind>,
 }
@@ -112,6 +115,7 @@ impl Endpoint {
         model_info.window =
             positive(&self.props["default_generation_settings"]["n_ctx"]).or(model_info.window);
         model_info.lacks_tools |= self.props["chat_template_caps"]["supports_tools"] == false;
+        model_info.lacks_vision |= self.props["modalities"]["vision"] == false;
         model_info
     }
 
@@ -135,6 +139,7 @@ impl Endpoint {
         ModelInfo {
             window: set.filter(|&set| set > 0).map(|set| set as usize).or(unset).or(Some(4096)),
             lacks_tools: shown["capabilities"].as_array().is_some_and(|can| !can.contains(&json!("tools"))),
+            lacks_vision: shown["capabilities"].as_array().is_some_and(|can| !can.contains(&json!("vision"))),
             parameters: info["general.parameter_count"].as_u64(),
             ..ModelInfo::default()
         }
@@ -204,6 +209,10 @@ fn model_info(row: &Value) -> Option<ModelInfo> {
         window: first(&WINDOWS),
         max_output: first(&["/max_tokens", "/outputTokenLimit", "/capabilities/limits/max_output_tokens"]),
         lacks_tools: row["capabilities"]["supports"]["tool_calls"] == false,
+        lacks_vision: row["capabilities"]["supports"]["vision"] == false
+            || row["architecture"]["input_modalities"]
+                .as_array()
+                .is_some_and(|kinds| !kinds.contains(&json!("image"))),
         parameters: row["meta"]["n_params"].as_u64(),
         wire: wires
             .iter()

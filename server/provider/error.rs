@@ -19,6 +19,7 @@ pub enum Kind {
     /// Worth another try, after this long if the server said.
     Transient(Option<Duration>),
     NoTools,
+    NoImages,
     /// Replayed reasoning was refused.
     Signature,
     Other,
@@ -54,7 +55,7 @@ const OVERLOAD: [&str; 9] = [
     "internalserver",
     "modelstreamerror",
 ];
-const NO_TOOLS: [&str; 7] = [
+const UNSUPPORTED: [&str; 7] = [
     "not support",
     "n't support",
     "unsupported",
@@ -84,6 +85,8 @@ impl Error {
         let code = json.pointer("/error/code").and_then(Value::as_u64).and_then(|code| code.try_into().ok());
         let lower = body.to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
+        let lower_message = words.unwrap_or(body).to_lowercase();
+        let says_in_message = |phrases: &[&str]| phrases.iter().any(|phrase| lower_message.contains(phrase));
         let kind = match status.or(code) {
             _ if says(&PERMANENT) => Kind::Other,
             _ if says(&["freetiererror"]) => Kind::FreeTier,
@@ -91,7 +94,12 @@ impl Error {
             Some(429) => Kind::Transient(retry_delay(json)),
             Some(413) => Kind::Overflow(None),
             _ if says(&OVERFLOW) => Kind::Overflow(stated_window(&lower)),
-            _ if says(&["tool", "function call"]) && says(&NO_TOOLS) && !says(&["schema"]) => Kind::NoTools,
+            _ if says_in_message(&["image", "vision", "multimodal"]) && says_in_message(&UNSUPPORTED) => {
+                Kind::NoImages
+            }
+            _ if says(&["tool", "function call"]) && says(&UNSUPPORTED) && !says(&["schema"]) => {
+                Kind::NoTools
+            }
             _ if says(&["signature", "encrypted_content", "encrypted content", "reasoning item"]) => {
                 Kind::Signature
             }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::auth::Auth;
 use super::catalog::ModelInfo;
 use super::endpoint::{Endpoint, Family};
-use super::repair::{self, WireMessage};
+use super::repair::{self, ImageSupport, WireMessage};
 use super::wire::{self, Wire, WireRequest};
 use super::{Completion, CompletionRequest, Delta, Error, Kind, Show, choose, stream};
 use crate::config::{Config, Effort};
@@ -36,6 +36,8 @@ pub struct Model {
     effort: Option<Effort>,
     window: AtomicUsize,
     takes_tools: AtomicBool,
+    takes_images: AtomicBool,
+    has_warned_of_images: AtomicBool,
     /// It has written reasoning with no opening tag, so its text is held until that is ruled out.
     leaks_reasoning: AtomicBool,
 }
@@ -80,6 +82,8 @@ impl Model {
             effort: config.reasoning,
             window: window.into(),
             takes_tools: takes_tools.into(),
+            takes_images: (!model_info.lacks_vision && endpoint.family != Family::Plugin).into(),
+            has_warned_of_images: AtomicBool::default(),
             leaks_reasoning: AtomicBool::default(),
             id,
             endpoint,
@@ -101,6 +105,15 @@ impl Model {
 
     pub fn takes_tools(&self) -> bool {
         self.takes_tools.load(Relaxed)
+    }
+
+    /// OpenAI's models from GPT-5 on.
+    pub fn is_trained_on_patches(&self) -> bool {
+        let name = self.id.rsplit('/').next().unwrap_or_default().to_lowercase();
+        let version = name
+            .strip_prefix("gpt-")
+            .and_then(|rest| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok());
+        name.contains("codex") || version.is_some_and(|version: u32| (5..35).contains(&version))
     }
 
     pub async fn check_health(&self) -> HealthCheck {
@@ -126,12 +139,42 @@ impl Model {
         request: CompletionRequest<'_>,
         show: Show<'_>,
     ) -> Result<Completion, Error> {
+        if request.history.iter().all(|message| message.images().is_empty()) {
+            return self.complete_with(request, ImageSupport::None, show).await;
+        }
+        let mut refusal = String::new();
+        if self.takes_images.load(Relaxed) {
+            match self.complete_with(request, self.wire.image_support(&self.id), show).await {
+                // Servers word this in many ways, so only a second request can tell.
+                Err(error) if matches!(error.kind, Kind::Other | Kind::NoImages) => {
+                    refusal = format!(" ({error})")
+                }
+                result => return result,
+            }
+        }
+        let completion = self.complete_with(request, ImageSupport::None, show).await?;
+        self.takes_images.store(false, Relaxed);
+        if !self.has_warned_of_images.swap(true, Relaxed) {
+            show(Delta::Warning(format!(
+                "{} cannot see images, so they were left out{refusal}. Describe them, or pick another model.",
+                self.id
+            )));
+        }
+        Ok(completion)
+    }
+
+    async fn complete_with(
+        &self,
+        request: CompletionRequest<'_>,
+        images: ImageSupport,
+        show: Show<'_>,
+    ) -> Result<Completion, Error> {
         let origin = format!("{} {}", self.endpoint.label(), self.id) + &self.wire.path("");
         let wire_request = WireRequest {
             model: &self.id,
             system: &keys::withhold(&request.prefix.system),
             tools: &request.prefix.tools,
-            messages: repair::repair(request.history, &origin, !request.prefix.tools.is_empty()),
+            messages: repair::repair(request.history, &origin, !request.prefix.tools.is_empty(), images),
             window: self.window(),
             max_output: request.max_output.or(self.max_output),
             output_ceiling: self.model_info.max_output,
@@ -185,16 +228,14 @@ impl Model {
             .await?;
         match self.endpoint.family {
             Family::Zen => request.headers.push(("x-opencode-session", self.conversation.clone())),
-            // Copilot bills a request that the user started, not the steps that follow it.
-            Family::Copilot => request.headers.push((
-                "x-initiator",
-                if matches!(wire_request.messages.last(), Some(WireMessage::User(_))) {
-                    "user"
-                } else {
-                    "agent"
+            Family::Copilot => {
+                // Copilot bills a request that the user started, not the steps that follow it.
+                let is_users = matches!(wire_request.messages.last(), Some(WireMessage::User(user)) if !user.is_for_results);
+                request.headers.push(("x-initiator", if is_users { "user" } else { "agent" }.into()));
+                if wire_request.messages.iter().any(WireMessage::has_images) {
+                    request.headers.push(("copilot-vision-request", "true".into()));
                 }
-                .into(),
-            )),
+            }
             _ => {}
         }
         let body = self.endpoint.http.send(&request).await?;

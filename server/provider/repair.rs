@@ -4,20 +4,51 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::message::{Call, Content, Message, Part, Reply, Status, ToolResult};
+use crate::message::{Call, Content, Image, Message, Part, Reply, Status, ToolResult};
 use crate::text::keys;
 
 const INTERRUPTED: &str =
     "Interrupted: this call has no recorded result and may have partly run. Check before you repeat it.";
 
+const UNSEEN_IMAGE: &str = "[og: an image is left out here, because this model cannot see images.]";
+const OLD_IMAGE: &str = "[og: an old image is left out here.]";
+/// As many as Bedrock takes.
+const MAX_IMAGES: usize = 20;
+
 #[derive(Debug)]
 pub enum WireMessage {
-    User(String),
+    User(UserMessage),
     /// In its calls, `id` is the one to send. `provider_id` is kept only where it is that id.
     Assistant {
         parts: Vec<Part>,
         answers: Vec<Answer>,
     },
+}
+
+impl WireMessage {
+    pub fn has_images(&self) -> bool {
+        match self {
+            Self::User(user) => !user.images.is_empty(),
+            Self::Assistant { answers, .. } => answers.iter().any(|answer| !answer.images.is_empty()),
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct UserMessage {
+    /// Never blank.
+    pub text: String,
+    pub images: Vec<Image>,
+    /// It only carries the images of the results before it.
+    pub is_for_results: bool,
+}
+
+/// Where a request may have images.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ImageSupport {
+    None,
+    InUserMessages,
+    InResultsToo,
 }
 
 #[derive(Debug)]
@@ -26,21 +57,34 @@ pub struct Answer {
     pub id_is_providers: bool,
     pub name: String,
     pub text: String,
+    pub images: Vec<Image>,
     pub failed: bool,
 }
 
 /// Reasoning and provider ids survive only in replies that came from `origin`.
-pub fn repair(history: &[Message], origin: &str, with_tools: bool) -> Vec<WireMessage> {
+pub fn repair(
+    history: &[Message],
+    origin: &str,
+    with_tools: bool,
+    image_support: ImageSupport,
+) -> Vec<WireMessage> {
     let results = history.iter().filter_map(|message| match message {
         Message::Tool(result) => Some((result.call.as_str(), result)),
         _ => None,
     });
-    let mut repair = Repair { messages: Vec::new(), results: results.collect(), ids: HashSet::new() };
+    let later_images = history.iter().map(|message| message.images().len()).sum();
+    let mut repair = Repair {
+        messages: Vec::new(),
+        results: results.collect(),
+        ids: HashSet::new(),
+        image_support,
+        later_images,
+    };
     for message in history {
         match message {
             Message::User(prompt) => {
                 repair.user(&prompt.context);
-                repair.user(&prompt.text);
+                repair.user_with_images(prompt.text.clone(), &prompt.images);
             }
             Message::Note { text } => repair.note(text),
             Message::Assistant(reply) if with_tools => repair.assistant(reply, reply.origin == origin),
@@ -55,16 +99,48 @@ struct Repair<'a> {
     messages: Vec<WireMessage>,
     results: HashMap<&'a str, &'a ToolResult>,
     ids: HashSet<String>,
+    image_support: ImageSupport,
+    /// How many of the history's images have yet to be come to.
+    later_images: usize,
 }
 
-impl Repair<'_> {
+impl<'a> Repair<'a> {
     fn user(&mut self, text: &str) {
         let text = &*keys::withhold(text);
         match self.messages.last_mut() {
             _ if text.trim().is_empty() => {}
-            Some(WireMessage::User(last)) => last.extend(["\n\n", text]),
-            _ => self.messages.push(WireMessage::User(text.to_owned())),
+            Some(WireMessage::User(last)) => last.text.extend(["\n\n", text]),
+            _ => self
+                .messages
+                .push(WireMessage::User(UserMessage { text: text.to_owned(), ..UserMessage::default() })),
         }
+    }
+
+    fn user_with_images(&mut self, mut text: String, images: &[Image]) {
+        let images = self.images_to_send(images, &mut text);
+        self.user(&text);
+        if let Some(WireMessage::User(last)) = self.messages.last_mut() {
+            last.images.extend(images);
+            last.is_for_results = false;
+        }
+    }
+
+    /// Each of the others gets a note in `text`.
+    fn images_to_send(&mut self, images: &[Image], text: &mut String) -> Vec<Image> {
+        let mut sent = Vec::new();
+        for image in images {
+            match self.image_support {
+                ImageSupport::None => text.extend(["\n", UNSEEN_IMAGE]),
+                _ if self.later_images > MAX_IMAGES => text.extend(["\n", OLD_IMAGE]),
+                _ => sent.push(image.clone()),
+            }
+            self.later_images = self.later_images.saturating_sub(1);
+        }
+        sent
+    }
+
+    fn images_of(&self, call: &Call) -> &'a [Image] {
+        self.results.get(call.id.as_str()).map_or(&[], |result| &result.images)
     }
 
     /// A note rides on the last result if there is one, so that it does not pass for a new task.
@@ -92,13 +168,15 @@ impl Repair<'_> {
                         provider_id,
                         ..call.clone()
                     };
-                    let (text, failed) = self.result(call);
+                    let (mut text, failed) = self.result(call);
+                    let images = self.images_to_send(self.images_of(call), &mut text);
                     let id_is_providers = sent.provider_id.is_some();
                     answers.push(Answer {
                         id: sent.id.clone(),
                         id_is_providers,
                         name: sent.name.clone(),
                         text,
+                        images,
                         failed,
                     });
                     Content::Call(sent)
@@ -107,7 +185,15 @@ impl Repair<'_> {
             };
             parts.push(Part { content, opaque: part.opaque.clone().filter(|_| is_native) });
         }
+        let mut images = Vec::new();
+        if self.image_support == ImageSupport::InUserMessages {
+            images.extend(answers.iter_mut().flat_map(|answer| std::mem::take(&mut answer.images)));
+        }
         self.push_assistant(parts, answers);
+        if !images.is_empty() {
+            let text = "[og: the images of the results above, in their order.]".into();
+            self.messages.push(WireMessage::User(UserMessage { text, images, is_for_results: true }));
+        }
     }
 
     /// For a request without tools, where providers refuse calls in the history.
@@ -118,7 +204,10 @@ impl Repair<'_> {
             self.push_assistant(vec![Content::Text(text).into()], Vec::new());
         }
         for call in reply.calls() {
-            self.user(&format!("Result of {}:\n{}", call.name, self.result(call).0));
+            self.user_with_images(
+                format!("Result of {}:\n{}", call.name, self.result(call).0),
+                self.images_of(call),
+            );
         }
     }
 
@@ -131,9 +220,10 @@ impl Repair<'_> {
                 earlier.append(&mut parts);
                 *none = answers;
             }
-            None => self
-                .messages
-                .extend([WireMessage::User("(continue)".into()), WireMessage::Assistant { parts, answers }]),
+            None => {
+                self.user("(continue)");
+                self.messages.push(WireMessage::Assistant { parts, answers });
+            }
             _ => self.messages.push(WireMessage::Assistant { parts, answers }),
         }
     }

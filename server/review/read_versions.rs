@@ -17,6 +17,10 @@ impl ReadVersions {
         self.0.get(path).is_some_and(|versions| versions.contains(&version))
     }
 
+    pub fn paths(&self) -> impl Iterator<Item = &RelPath> {
+        self.0.keys()
+    }
+
     pub fn knows(&self, path: &RelPath) -> bool {
         self.0.contains_key(path)
     }

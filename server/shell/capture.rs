@@ -3,9 +3,12 @@
 use std::collections::VecDeque;
 
 use super::screen::Screen;
+use crate::text;
 
-const HEAD_BYTES: usize = 12 << 10;
-const TAIL_BYTES: usize = 20 << 10;
+const HEAD_BYTES: usize = 1 << 20;
+const TAIL_BYTES: usize = 3 << 20;
+/// The most that the user is sent of one line.
+const LIVE_LINE_BYTES: usize = 2000;
 /// The most that the user is sent at a time. Output that comes faster loses its older lines.
 const LIVE_BYTES: usize = 8 << 10;
 /// The most that the user is sent of one command, since front ends keep what they are sent.
@@ -44,7 +47,7 @@ impl Capture {
             } else {
                 self.tail.push(line, TAIL_BYTES);
             }
-            self.live.finish_line(line);
+            self.live.finish_line(&text::clip(line, LIVE_LINE_BYTES));
         });
     }
 
@@ -61,7 +64,7 @@ impl Capture {
         }
         news += &unsent.text();
         // A line that only grows, such as a row of dots, is shown as it does. A progress bar is not.
-        let line = self.screen.last_line();
+        let line = text::clip(&self.screen.last_line(), LIVE_LINE_BYTES).into_owned();
         let was_seen = std::mem::replace(&mut live.seen_of_line, line.clone());
         if !was_seen.is_empty()
             && line.starts_with(&was_seen)

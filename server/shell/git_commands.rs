@@ -196,6 +196,7 @@ impl<'a> GitCommand<'a> {
             && match self.name {
                 "branch" => self.has(&[
                     "-m", "-M", "-c", "-C", "-u", "-t", "--move", "--copy", "--track", "--set-up", "--unset",
+                    "-d", "-D", "--delete",
                 ]),
                 "checkout" | "switch" => self.has(&["-t", "--track"]),
                 "push" | "pull" | "fetch" => {

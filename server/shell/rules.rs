@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::parse::{Command, parse, rough_commands};
 use super::pattern::{Pattern, matches_wildcard};
-use crate::config::{Config, dirs};
+use crate::config::{Config, Dirs, dirs};
 use crate::text;
+use crate::workspace::real_path;
 
 /// Tasks that a rule may cover whatever their arguments. Anything else is saved word for word.
 const WIDENED: [&str; 20] = [
@@ -38,6 +39,8 @@ const WIDENED: [&str; 20] = [
 
 /// Starts a rule that lets a command use the network.
 const NETWORK: &str = "network:";
+/// Starts a rule about a folder outside the project.
+const READ: &str = "read:";
 
 #[derive(Debug, PartialEq)]
 pub enum RuleMatch {
@@ -60,13 +63,14 @@ pub struct Rules {
     deny: Vec<String>,
     /// This project's answers of "always".
     file: PathBuf,
+    dirs: Dirs,
 }
 
 impl Rules {
     pub fn load(config: &Config) -> Self {
         let file = config.dirs.project_state(&config.root).join("allowed.json");
         let allow = [config.allow.clone(), read_saved(&file).unwrap_or_default()].concat();
-        Self { allow, deny: config.deny.clone(), file }
+        Self { allow, deny: config.deny.clone(), file, dirs: config.dirs.clone() }
     }
 
     /// A warning for each rule in the config that does not do what it looks like.
@@ -134,6 +138,19 @@ impl Rules {
         }
     }
 
+    /// For a real path outside the project, which `read:FOLDER` names for all below that folder.
+    pub fn judge_read(&self, place: &Path) -> RuleMatch {
+        let folder = |rule: &str| Some(real_path(&self.dirs.expand(rule.trim().strip_prefix(READ)?.trim())));
+        let covers = |rule: &&String| folder(rule).is_some_and(|folder| place.starts_with(folder));
+        // A leave for `place` would cover a denied folder below it too.
+        let is_inside = |rule: &&String| folder(rule).is_some_and(|folder| folder.starts_with(place));
+        match self.deny.iter().find(|rule| covers(rule) || is_inside(rule)) {
+            Some(rule) => RuleMatch::Deny(rule.clone()),
+            None if self.allow.iter().any(|rule| covers(&rule)) => RuleMatch::Allow,
+            None => RuleMatch::Ask(vec![format!("{READ}{}", place.display())]),
+        }
+    }
+
     pub fn judge(&self, source: &str) -> RuleMatch {
         judge(source, &self.allow, &self.deny)
     }
@@ -158,6 +175,10 @@ fn check(rule: &str) -> Result<(), &'static str> {
     let rule = rule.strip_prefix(NETWORK).unwrap_or(rule);
     if let Some(host) = rule.strip_prefix("fetch:") {
         return if host.contains('/') { Err("name a host alone, as in `fetch:docs.rs`") } else { Ok(()) };
+    }
+    if let Some(folder) = rule.strip_prefix(READ).map(str::trim) {
+        let is_plain = (Path::new(folder).is_absolute() || folder.starts_with('~')) && !folder.contains('*');
+        return if is_plain { Ok(()) } else { Err("name a folder in full, as in `read:~/notes`") };
     }
     Pattern::to_allow(rule)?;
     let outside_quotes: String = rule.split(['\'', '"']).step_by(2).collect();
@@ -251,7 +272,7 @@ mod tests {
     fn rules_saved_at_the_same_time_are_all_kept() {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("allowed.json");
-        let rules = &Rules { allow: Vec::new(), deny: Vec::new(), file };
+        let rules = &Rules { allow: Vec::new(), deny: Vec::new(), file, dirs: Config::default().dirs };
         std::thread::scope(|scope| {
             for writer in 0..8 {
                 scope.spawn(move || {

@@ -5,7 +5,9 @@ use vte::{Params, Parser, Perform};
 use crate::text;
 
 /// The rest of a longer line is dropped.
-const LINE_CHARS: usize = 2000;
+const LINE_CHARS: usize = 200_000;
+/// How far a sequence can move the cursor.
+const COLUMNS: usize = 2000;
 
 /// Only the last line can change, as on a terminal that cannot move its cursor up.
 #[derive(Default)]
@@ -71,7 +73,7 @@ impl Perform for Line {
     }
 
     fn csi_dispatch(&mut self, params: &Params, _: &[u8], _: bool, action: char) {
-        let number = params.iter().flatten().next().map_or(0, |&number| usize::from(number));
+        let number = params.iter().flatten().next().map_or(0, |&number| usize::from(number).min(COLUMNS));
         match (action, number) {
             // Erase to the end of the line, or all of it.
             ('K', 0 | 2) => {

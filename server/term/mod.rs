@@ -12,13 +12,14 @@ mod tty;
 
 use std::io;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::CommandFactory;
 use clap::error::ErrorKind;
 
 use self::project::TermProject;
 use crate::cli::{Cli, Subcommands, TurnArgs};
 use crate::config::{BUILT_IN_TOOLS, Overrides, Review};
+use crate::message::Image;
 use crate::protocol::{
     ConversationId, Envelope, Event, Interactivity, NoticeKind, Request, Settings, Update,
 };
@@ -64,9 +65,13 @@ pub async fn converse(args: &TurnArgs, overrides: Overrides) -> Result<Exit> {
                 BUILT_IN_TOOLS.join(",")
             )));
         }
+        let mut images = Vec::new();
+        for path in &args.images {
+            images.push(Image::of_file(path).with_context(|| format!("cannot attach {}", path.display()))?);
+        }
         match &args.prompt {
-            Some(prompt) => oneshot::run(prompt, args, &mut project).await,
-            None => repl::run(args, &mut project).await,
+            Some(prompt) => oneshot::run(prompt, images, args, &mut project).await,
+            None => repl::run(images, args, &mut project).await,
         }
     };
     let exit = exit.await;

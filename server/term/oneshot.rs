@@ -9,12 +9,18 @@ use super::printer::Printer;
 use super::{Exit, TermProject, misuse, out, tty};
 use crate::cli::TurnArgs;
 use crate::config::Review;
+use crate::message::Image;
 use crate::protocol::{
     Ending, Envelope, Event, Interactivity, MAX_PROMPT_BYTES, Mode, NoticeKind, PromptInput, Settings, Update,
 };
 use crate::text;
 
-pub async fn run(argument: &str, args: &TurnArgs, project: &mut TermProject) -> Result<Exit> {
+pub async fn run(
+    argument: &str,
+    images: Vec<Image>,
+    args: &TurnArgs,
+    project: &mut TermProject,
+) -> Result<Exit> {
     let mut interrupts = tty::Interrupts::listen()?;
     let prompt = tokio::select! {
         prompt = read_prompt(argument, !args.stdin.is_empty()) => prompt?,
@@ -31,7 +37,7 @@ pub async fn run(argument: &str, args: &TurnArgs, project: &mut TermProject) -> 
         settings.mode = Mode::Patch;
     }
     let id = project.handle.open(project.to_resume(args).await?, settings, false).await?;
-    project.handle.prompt(&id, PromptInput::new(prompt)).await?;
+    project.handle.prompt(&id, PromptInput { images, ..PromptInput::new(prompt) }).await?;
     project.request_pause(&id);
 
     let mut printer = Printer::default();

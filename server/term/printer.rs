@@ -51,12 +51,16 @@ impl Printer {
             }
             Event::ToolStarted { summary, .. } => (DIM, Some(format!("── {summary}"))),
             Event::ToolFinished { name, status: Status::Ok | Status::Failed, output, .. }
-                if name == "bash" || name == "job" =>
+                if name == "bash" || name == "job" || self.has_shown_output =>
             {
                 let lines =
                     if std::mem::take(&mut self.has_shown_output) { Lines::Remarks } else { Lines::Last };
                 (DIM, tail(output, lines))
             }
+            Event::Plan { steps } => (
+                "",
+                Some(steps.iter().map(|step| format!("   {}", step.line())).collect::<Vec<_>>().join("\n")),
+            ),
             Event::ToolFinished { .. } => (DIM, event.failure_line().map(|cause| format!("   {cause}"))),
             Event::Notice { kind: NoticeKind::Review | NoticeKind::Info, text } => ("", Some(text.clone())),
             Event::Notice { kind: NoticeKind::Warning, text } => (YELLOW, Some(format!("Warning: {text}"))),
@@ -68,8 +72,9 @@ impl Printer {
             }
             Event::TurnEnded { .. } => (DIM, self.usage.take()),
             Event::Usage(usage) => {
+                // The line stays open, since a reply that was cut goes on in the next.
                 self.usage = Some(usage.line());
-                ("", None)
+                return Ok(());
             }
             _ => return Ok(()),
         };

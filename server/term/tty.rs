@@ -4,7 +4,7 @@ pub use platform::*;
 
 #[cfg(unix)]
 mod platform {
-    use std::io::stdin;
+    use std::io::{IsTerminal, stdin, stdout};
 
     use rustix::fs::FileType;
     use rustix::termios::{LocalModes, OptionalActions, SpecialCodeIndex, Termios, tcgetattr, tcsetattr};
@@ -48,6 +48,20 @@ mod platform {
             Self(usual)
         }
 
+        /// Has the terminal mark where a paste begins and ends. The line editor turns that off each time.
+        pub fn mark_pastes(&self) {
+            self.send("\x1b[?2004h");
+        }
+
+        fn send(&self, sequence: &str) {
+            if self.0.is_some()
+                && stdout().is_terminal()
+                && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+            {
+                crate::term::out::data(sequence).ok();
+            }
+        }
+
         /// Takes the keys that have been typed but not yet read.
         pub fn take_keys(&self) -> Vec<u8> {
             let mut typed = Vec::new();
@@ -64,6 +78,7 @@ mod platform {
 
     impl Drop for KeyMode {
         fn drop(&mut self) {
+            self.send("\x1b[?2004l");
             if let Some(usual) = &self.0 {
                 tcsetattr(stdin(), OptionalActions::Now, usual).ok();
             }
@@ -96,6 +111,8 @@ mod platform {
         pub fn enter() -> Self {
             Self
         }
+
+        pub fn mark_pastes(&self) {}
 
         pub fn take_keys(&self) -> Vec<u8> {
             Vec::new()

@@ -19,15 +19,23 @@ const MAX_KEY_BYTES: usize = 32 << 10;
 
 /// A key's first or last line, or else the start of its body in one of the usual encodings.
 static SIGN: LazyLock<Regex> = LazyLock::new(|| {
-    let marker = "(?:BEGIN|END) [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)? ?-{4,5}|Private-Lines: [0-9]+";
-    let der =
-        "IBADANBgkqhkiG9w0B|IBAAK[BC]|MC4CAQAwBQYDK2V|MHcCAQEE|MIGkAgEBBD|MIG[HT]AgEAMBMG|b3BlbnNzaC1rZXktdj";
-    let encoded_pem = "LS0tLS1CRUdJTiB(?:QUklWQVRF|SU0EgUFJJ|FQyBQUklW|PUEVOU1NI|FTkNSWVBU)";
-    Regex::new(&format!("(?-u){marker}|{der}|{encoded_pem}|AGE-SECRET-KEY-1")).expect("the pattern is valid")
+    let space = "(?: |%20|[+])";
+    let marker = format!("(?:BEGIN|END){space}[A-Z0-9 +%]{{0,20}}PRIVATE{space}KEY(?: BLOCK)? ?-{{4,5}}");
+    let der = "IBADANBgkqhkiG9w0B|IBAAK[BC]|MC4CAQAwBQYDK2V|MH[cQ]CAQEE|MIGkAgEBBD|MIHcAgEBBE|MI[GH][EHTu2]AgEAMB[AM]G|b3BlbnNzaC1rZXktdj";
+    let others = "Private-Lines: [0-9]+|AGE-SECRET-KEY-1";
+    Regex::new(&format!("(?-u){marker}|{der}|{others}|{}", ENCODED_MARKERS.join("|")))
+        .expect("the pattern is valid")
 });
-/// A run of base64. An escaped line break is matched too, so that its letter joins no run.
-static RUN: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?-u)\\+[nrt]|(?:[\w+/=]|\\+/|\b-\b)+").expect("the pattern is valid"));
+/// `PRIVATE K` and `TE KEY---` in base64, at each of the three offsets.
+const ENCODED_MARKERS: [&str; 6] =
+    ["UFJJVkFURSBL", "BSSVZBVEUgS", "QUklWQVRFIE", "VEUgS0VZLS0t", "RFIEtFWS0tL", "URSBLRVktLS"];
+/// A run of base64, with the escapes of JSON and URLs. An escaped gap is matched too, as the first
+/// group, so that its letters join no run.
+static RUN: LazyLock<Regex> = LazyLock::new(|| {
+    let gap = r"\\+[nrt]|\\+u000[aAdD]|%0[aAdD]|%20";
+    let sign = r"[\w+/=]|\\+/|\b-\b|(?:\\+u00|%)(?:2[bBfF]|3[dD])";
+    Regex::new(&format!("(?-u)({gap})|(?:{sign})+")).expect("the pattern is valid")
+});
 
 pub fn has_key(text: &str) -> bool {
     !find(text).is_empty()
@@ -77,11 +85,15 @@ fn find(text: &str) -> Vec<Range<usize>> {
         let start = if sign.as_str().starts_with("END") {
             // The first lines have been cut off.
             start_of_body(text, done..sign.start())
-        } else if sign.as_str().contains(' ') {
+        } else if sign.as_str().starts_with("BEGIN") || sign.as_str().contains(' ') {
             sign.end()
+        } else if ENCODED_MARKERS.contains(&sign.as_str()) {
+            // It may be the last line's, in a text that is wrapped.
+            let rest = &text[sign.end()..];
+            let run_end = sign.end() + rest.find(|c| !is_base64(c)).unwrap_or(rest.len());
+            start_of_body(text, done..run_end).min(sign.start())
         } else {
-            let before = text[done..sign.start()]
-                .trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '+' || c == '/');
+            let before = text[done..sign.start()].trim_end_matches(is_base64);
             done + before.len() + usize::from(before.ends_with('\\'))
         };
         found.extend(body(text, start));
@@ -102,10 +114,14 @@ fn body(text: &str, start: usize) -> Vec<Range<usize>> {
         if range.start - found.last().map_or(start, |last| last.end) > MAX_GAP_BYTES {
             break;
         }
+        // As in `echo LINE >> FILE`.
+        if text[..range.start].ends_with(">> ") || text[..range.start].ends_with(" > ") {
+            continue;
+        }
         let run = &text[range.clone()];
         let after = &text[range.end..];
         let ends_line = after.is_empty()
-            || after.starts_with(['\n', '\r', '\\', '"', '\'', '`', '&', '-'])
+            || after.starts_with(['\n', '\r', '\\', '"', '\'', '`', '&', '-', '%', '<'])
             || after.starts_with(" --");
         let is_word = run.len() < 4 || run.bytes().all(|byte| byte.is_ascii_lowercase());
         // `echo $KEY` puts a space for each line break.
@@ -137,10 +153,13 @@ fn start_of_body(text: &str, range: Range<usize>) -> usize {
 }
 
 fn runs(text: &str, range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-    let runs = RUN
-        .find_iter(&text[range.clone()])
-        .filter(|run| !run.as_str().starts_with('\\') || run.as_str().contains('/'));
+    let runs = RUN.captures_iter(&text[range.clone()]).filter(|found| found.get(1).is_none());
+    let runs = runs.filter_map(|found| found.get(0));
     runs.map(move |run| range.start + run.start()..range.start + run.end())
+}
+
+fn is_base64(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '+' || c == '/'
 }
 
 fn is_long(run: &str) -> bool {
@@ -183,6 +202,9 @@ mod tests {
             "\",\n  \"",
             "\nsrc/é.py:12:",
             "&#10;",
+            "%0A",
+            "<br>",
+            "\" >> /home/deploy/key\necho \"",
         ];
         for (between, (first, last)) in breaks
             .iter()
@@ -193,7 +215,8 @@ mod tests {
                 "name = é\nkey = \"{first}{between}{}{between}{last}\"\nport = 80\n",
                 body.join(between)
             );
-            for text in [text.clone(), text.replace("Qk/", "Qk\\/")] {
+            for start in ["Qk/", "Qk\\/", "Qk\\u002B", "Qk%2F"] {
+                let text = text.replace("Qk/", start);
                 let shown = withhold(&text);
                 assert!(body.iter().all(|line| !shown.contains(&line[3..])), "{shown}");
                 assert!(
@@ -202,6 +225,25 @@ mod tests {
                 );
                 assert_eq!(shown.lines().count(), text.lines().count());
             }
+        }
+    }
+
+    #[test]
+    fn a_key_is_found_wherever_it_is_in_a_base64_text() {
+        use base64::Engine;
+        let body = lines(&mut fastrand::Rng::with_seed(3)).join("\n");
+        for (before, width) in (0..60).flat_map(|before| [64, 76, 9999].map(|width| (before, width))) {
+            let bundle =
+                format!("{}\n{BEGIN}\n{body}\n{END}\n", "Certificate ".repeat(9) + &"x".repeat(before));
+            let encoded = base64::engine::general_purpose::STANDARD.encode(bundle);
+            let wrapped: Vec<_> = encoded.as_bytes().chunks(width).map(String::from_utf8_lossy).collect();
+            let shown = withhold(&format!("tls.pem: {}\nport: 80\n", wrapped.join("\n"))).into_owned();
+            let of_key = &encoded.as_bytes()[(140 + before) * 4 / 3..encoded.len() - 40];
+            assert!(
+                !of_key.windows(12).any(|part| shown.contains(&*String::from_utf8_lossy(part))),
+                "{shown}"
+            );
+            assert!(shown.ends_with("\nport: 80\n"), "{shown}");
         }
     }
 

@@ -6,8 +6,7 @@ use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-/// Names that models trained on other agents send, as [`fold`] spells them.
-const ALIASES: [(&str, &str); 3] = [("oldstring", "oldtext"), ("newstring", "newtext"), ("filepath", "path")];
+use super::other_names::{self, fold};
 
 /// The schema that the model is given. A field's doc comment becomes its description.
 pub fn schema<T: JsonSchema>() -> Value {
@@ -41,24 +40,58 @@ fn simplify(schema: &Value) -> Value {
     simple
 }
 
-/// Reads a call's arguments, and forgives the slips that models often make. A null counts as absent.
-/// An unknown argument keeps its name, for a struct that collects those with `#[serde(flatten)]`.
-pub fn parse<T: DeserializeOwned + JsonSchema>(given: &Value) -> Result<T> {
+/// A call's arguments under og's own names.
+pub struct Sorted {
+    pub known: Map<String, Value>,
+    /// The names that mean nothing to the tool.
+    pub unknown: Vec<String>,
+}
+
+/// A null counts as absent, and so does a remark such as `description`.
+pub fn sort(given: &Value, schema: &Value) -> Sorted {
+    let parameter = |name: &str| schema["properties"].as_object()?.keys().find(|own| fold(own) == fold(name));
+    let mut arguments = Sorted { known: Map::new(), unknown: Vec::new() };
+    for (key, value) in given.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+        let own = parameter(key).map(|name| (name, value.clone()));
+        let translated = || {
+            let mut readings = other_names::readings(key, value, given).into_iter();
+            readings.find_map(|(name, value)| Some((parameter(name)?, value)))
+        };
+        match own.or_else(translated) {
+            Some((name, value)) => match arguments.known.get(name) {
+                None => _ = arguments.known.insert(name.clone(), value),
+                Some(earlier) if *earlier == value => {}
+                // Lines before and after a match are both its context.
+                Some(earlier) if name == "context" => {
+                    if value.as_u64() > earlier.as_u64() {
+                        arguments.known.insert(name.clone(), value);
+                    }
+                }
+                Some(_) => arguments.unknown.push(key.clone()),
+            },
+            None if other_names::is_remark(key) => {}
+            None => arguments.unknown.push(key.clone()),
+        }
+    }
+    if let Some(Value::Array(words)) = arguments.known.get("command")
+        && let Some(script) = other_names::script_of(words)
+    {
+        arguments.known.insert("command".into(), script.into());
+    }
+    arguments
+}
+
+/// Reads arguments that have og's names, and forgives the slips that models often make with types.
+pub fn parse<T: DeserializeOwned + JsonSchema>(given: &Map<String, Value>) -> Result<T> {
     let schema = schema::<T>();
     let mut arguments = Map::new();
-    for (key, value) in given.as_object().into_iter().flatten() {
-        if value.is_null() {
-            continue;
-        }
-        let Some(name) = parameter_name(key, &schema) else {
-            arguments.insert(key.clone(), value.clone());
-            continue;
-        };
+    for (name, value) in given {
         let kind = schema["properties"][name]["type"].as_str().unwrap_or_default();
         let Some(converted) = convert(value, kind) else {
-            bail!("\"{key}\" must be of type {kind}. Send the call again.");
+            let limit = if kind == "integer" { ", and not negative" } else { "" };
+            bail!("\"{name}\" must be of type {kind}{limit}. Send the call again.");
         };
-        arguments.insert(name.to_owned(), converted);
+        arguments.insert(name.clone(), converted);
     }
     let arguments = Value::Object(arguments);
     check_required(&arguments, &schema)?;
@@ -76,25 +109,11 @@ pub fn check_required(given: &Value, schema: &Value) -> Result<()> {
     Ok(())
 }
 
-/// The parameter that the model meant by `key`.
-fn parameter_name<'a>(key: &str, schema: &'a Value) -> Option<&'a str> {
-    let mut wanted = fold(key);
-    if let Some((_, name)) = ALIASES.iter().find(|(alias, _)| *alias == wanted) {
-        wanted = (*name).to_owned();
-    }
-    let mut names = schema["properties"].as_object()?.keys().map(String::as_str);
-    names.find(|name| fold(name) == wanted)
-}
-
-/// Names match whatever their case and underscores.
-fn fold(name: &str) -> String {
-    name.replace('_', "").to_lowercase()
-}
-
 /// `value` as the JSON type `kind`. Numbers and flags often arrive as strings. Text is never converted.
 fn convert(value: &Value, kind: &str) -> Option<Value> {
     match kind {
         "string" => value.as_str().map(Value::from),
+        "array" => value.as_str().map_or(Some(value.clone()), |text| text.parse().ok()),
         "boolean" => unquote(value)?.as_bool().map(Value::from),
         "integer" => {
             let number = unquote(value)?.as_f64()?;
@@ -139,9 +158,10 @@ mod tests {
             json!({"type": "object", "properties": {"title": {"type": "string"}}, "required": ["title"]});
         assert_eq!(schema::<Checklist>()["properties"]["steps"], json!({"type": "array", "items": step}));
 
-        let checklist: Checklist = parse(&json!({"Steps": [{"title": "a"}]})).unwrap();
+        let read = |given| parse::<Checklist>(&sort(&given, &schema::<Checklist>()).known);
+        let checklist = read(json!({"Steps": [{"title": "a"}]})).unwrap();
         assert_eq!(checklist.steps, [Step { title: "a".into() }]);
-        let error = parse::<Checklist>(&json!({"steps": [{}]})).unwrap_err();
+        let error = read(json!({"steps": [{}]})).unwrap_err();
         assert!(error.to_string().contains("missing field `title`"), "{error}");
     }
 }

@@ -54,7 +54,11 @@ impl Tool for Bash {
             "The command is over the limit of {} KiB. Write it to a file, and run that.",
             MAX_COMMAND_BYTES >> 10
         );
-        let seconds = self.timeout.unwrap_or(0) as u64;
+        let mut seconds = self.timeout.unwrap_or(0) as u64;
+        // Other agents count in milliseconds.
+        if seconds >= 5000 && seconds.is_multiple_of(1000) {
+            seconds /= 1000;
+        }
         ensure!(
             seconds <= MAX_TIMEOUT_SECONDS,
             "timeout is in seconds, and at most {MAX_TIMEOUT_SECONDS}. Send the call again."

@@ -1,5 +1,8 @@
 //! The project as tools see it: staged edits, over the editor's buffers, over the disk.
 
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail, ensure};
@@ -26,7 +29,10 @@ pub struct ToolContext {
     pub output: Arc<DraftOutput>,
     pub tmp: Option<TmpFolder>,
     /// Goes before each path in an answer.
-    pub path_prefix: &'static str,
+    pub path_prefix: String,
+    pub config: Arc<Config>,
+    /// The real paths outside the project at or below which this call may look.
+    pub readable: Vec<PathBuf>,
     /// How much a result should hold, given the model's window.
     pub result_bytes: usize,
     /// Nobody will see a change before it is made.
@@ -87,14 +93,27 @@ impl ToolContext {
     }
 
     fn unless_secret(&self, file: StagedFile) -> Result<StagedFile> {
-        let path = &file.path;
         // The model may create such a file. It may not see one, even by renaming it first.
-        if let Some(text) = &file.current.text
-            && self.workspace().is_secret(&file.origin, text)
-        {
-            bail!("{path} holds secrets, so it cannot be read or changed. Ask the user for what you need.");
+        if let Some(text) = &file.current.text {
+            self.check_not_secret(&file.origin, text)?;
         }
         Ok(file)
+    }
+
+    pub fn check_not_secret(&self, path: &RelPath, text: &str) -> Result<()> {
+        let origin = self.staged.proposal.origin(path);
+        let is_users = self.workspace().exists(origin) || self.output.exists(origin);
+        ensure!(
+            !is_users || !self.workspace().is_secret(origin, text),
+            "{path} holds secrets, so it cannot be read or changed. Ask the user for what you need."
+        );
+        Ok(())
+    }
+
+    /// For a file that is no text that og can edit, and so has no staged or unsaved changes of lines.
+    pub fn open(&self, path: &RelPath) -> io::Result<File> {
+        let origin = self.staged.proposal.origin(path);
+        self.output.open(origin).unwrap_or_else(|| self.workspace().disk.open_file(origin))
     }
 
     pub fn file_to_change(&self, given: &str) -> Result<StagedFile> {
@@ -112,12 +131,24 @@ impl ToolContext {
         Ok(file)
     }
 
-    /// A context for the skill folder that holds a path outside the project. It is only for reading.
-    pub fn of_skill(&self, given: &str) -> Option<(Self, RelPath)> {
-        let real = real_path(&self.workspace().root().join(given));
-        let workspace = Workspace::open(&self.skills.folder_of(&real)?, &Config::default()).ok()?;
-        let path = workspace.relative(&real)?;
-        Some((self.of_folder(workspace), path))
+    /// Where a path leads, in the project or outside it.
+    pub fn real_path(&self, given: &str) -> PathBuf {
+        let home = ["~", "$HOME", "${HOME}"].iter().find_map(|name| Path::new(given).strip_prefix(name).ok());
+        real_path(
+            &home
+                .map_or_else(|| self.workspace().root().join(given), |rest| self.config.dirs.home.join(rest)),
+        )
+    }
+
+    pub fn tmp_folder(&self) -> Option<&Path> {
+        self.tmp.as_ref().map(|tmp| tmp.folder.as_path())
+    }
+
+    /// What is at `path` for the model, as bytes.
+    pub fn bytes(&self, path: &RelPath) -> Result<Vec<u8>> {
+        let content =
+            if self.is_output(path) { self.output.content(path)? } else { self.staged.content(path)? };
+        Ok(content.ok_or_else(|| self.missing(path))?.bytes)
     }
 
     /// A context for another folder than the project.
@@ -169,6 +200,11 @@ impl ToolContext {
         let start =
             if folder.is_root() { fixed.into() } else { self.workspace().absolute(&folder).join(fixed) };
         let start = self.workspace().resolve(&start.to_string_lossy())?;
+        // The leave to look outside the project may be for one file.
+        ensure!(
+            self.path_prefix.is_empty() || start.below(&folder).is_some(),
+            "The glob leads out of {given}. Give that place as the path."
+        );
         let mut listing = self.list(&start);
         listing.files.retain(|path| {
             path.below(&start)

@@ -54,7 +54,7 @@ impl Tool for Edit {
             versions = vec![ReadVersion::of(path, original), ReadVersion::of(path, &text)];
         }
         let message = format!(
-            "Staged: edited {path} at {}.",
+            "edited {path} at {}.",
             line_numbers(&content, splices.iter().map(|splice| splice.range.start))
         );
         Ok(Plan::Stage { changes: file.rewrite(text), message, versions })

@@ -9,7 +9,7 @@ use super::sanitize_schema;
 use crate::config::{BUILT_IN_TOOLS, Config, Overrides, YIELDING_TOOLS};
 #[cfg(feature = "mcp")]
 use crate::mcp;
-use crate::message::ToolSpec;
+use crate::message::{Image, ToolSpec};
 use crate::plugin::{Plugin, Plugins};
 use crate::services::Services;
 use crate::text;
@@ -33,6 +33,11 @@ pub struct ExternalTool {
     renamed: Vec<(String, String)>,
 }
 
+pub struct ExternalAnswer {
+    pub text: String,
+    pub images: Vec<Image>,
+}
+
 impl ExternalTool {
     fn new(name: &str, own: &ToolSpec, owner: Owner) -> Arc<Self> {
         let (parameters, renamed) = sanitize_schema::schema(&own.parameters);
@@ -46,7 +51,7 @@ impl ExternalTool {
         })
     }
 
-    pub async fn call(&self, arguments: &Value, config: &Config) -> Result<String> {
+    pub async fn call(&self, arguments: &Value, config: &Config) -> Result<ExternalAnswer> {
         let own = |name: &String| {
             self.renamed.iter().find(|(legal, _)| legal == name).map_or(name, |(_, own)| own).clone()
         };
@@ -58,10 +63,14 @@ impl ExternalTool {
             .collect();
         match &self.owner {
             Owner::Plugin(plugin) => {
-                plugin.call(&self.own_name, &arguments.into(), config.plugin_timeout).await
+                let text = plugin.call(&self.own_name, &arguments.into(), config.plugin_timeout).await?;
+                Ok(ExternalAnswer { text, images: Vec::new() })
             }
             #[cfg(feature = "mcp")]
-            Owner::Mcp(server) => server.call(&self.own_name, arguments.into()).await,
+            Owner::Mcp(server) => {
+                let (text, images) = server.call(&self.own_name, arguments.into()).await?;
+                Ok(ExternalAnswer { text, images })
+            }
         }
     }
 }

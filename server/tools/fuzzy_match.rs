@@ -43,11 +43,12 @@ fn straighten(c: char) -> char {
     }
 }
 
-fn core(line: &str) -> String {
+/// A line without its outer spaces, and with straight quotes.
+pub fn core(line: &str) -> String {
     line.trim().chars().map(straighten).collect()
 }
 
-fn indent(line: &str) -> &str {
+pub fn indent(line: &str) -> &str {
     &line[..line.len() - line.trim_start().len()]
 }
 
@@ -96,7 +97,7 @@ fn respell(old: &str, real: &str, new: &str) -> Option<String> {
                 Some(real) => {
                     indents.convert(indent(line)) + &keep_quotes(real.trim_start(), line.trim_start())
                 }
-                None => indents.convert(indent(line)) + line.trim_start(),
+                None => indents.respell(line),
             });
         }
     }
@@ -112,11 +113,11 @@ fn keep_quotes(real: &str, new: &str) -> String {
 }
 
 /// The file's indentation for each that the model wrote.
-struct Indents<'a>(BTreeMap<&'a str, &'a str>);
+pub struct Indents<'a>(BTreeMap<&'a str, &'a str>);
 
 impl<'a> Indents<'a> {
     /// `None` if the two nest differently, which in some languages is different code.
-    fn learn(old: &[&'a str], real: &[&'a str]) -> Option<Self> {
+    pub fn learn(old: &[&'a str], real: &[&'a str]) -> Option<Self> {
         let mut known = BTreeMap::new();
         for (old, real) in old.iter().zip(real).filter(|(old, _)| !old.trim().is_empty()) {
             if *known.entry(indent(old)).or_insert(indent(real)) != indent(real) {
@@ -124,6 +125,11 @@ impl<'a> Indents<'a> {
             }
         }
         known.values().is_sorted_by(|outer, inner| outer.len() < inner.len()).then_some(Self(known))
+    }
+
+    /// A new line, indented as the file would have it.
+    pub fn respell(&self, line: &str) -> String {
+        if line.trim().is_empty() { String::new() } else { self.convert(indent(line)) + line.trim_start() }
     }
 
     fn convert(&self, written: &str) -> String {

@@ -1,19 +1,16 @@
 use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Map, Value};
 
 use super::{Plan, Tool, ToolContext};
 use crate::blobs::Blob;
 use crate::review::{ChangeSet, FileEdit};
+use crate::workspace::RelPath;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Move {
     path: String,
     to: Option<String>,
-    #[serde(flatten)]
-    #[schemars(skip)]
-    unknown: Map<String, Value>,
 }
 
 impl Tool for Move {
@@ -23,13 +20,6 @@ impl Tool for Move {
     fn plan(&self, context: &ToolContext) -> Result<Plan> {
         let given = &self.path;
         let path = context.workspace().resolve_for_change(given)?;
-        let unknown: Vec<_> = self.unknown.keys().map(String::as_str).collect();
-        // A misspelt `to` must not turn a rename into a deletion.
-        ensure!(
-            unknown.is_empty(),
-            "Unknown argument \"{}\". Use only \"path\" and \"to\".",
-            unknown.join(", ")
-        );
         ensure!(
             !context.workspace().is_link(given),
             "{given} is a symbolic link. Move or remove it with a command."
@@ -43,29 +33,31 @@ impl Tool for Move {
         }
         let Some(destination) = &self.to else {
             let file = context.file_to_change(given)?;
-            let message = format!("Staged: deleted {path}.");
+            let message = format!("deleted {path}.");
             let text = Blob::Text(file.text.unwrap_or_default());
             return Ok(stage(FileEdit::Delete { path, text, attributes: file.current.attributes }, message));
         };
-        ensure!(!destination.is_empty(), "\"to\" is empty. Give a path, or leave it out to delete the file.");
-        let to = context.workspace().resolve_for_change(destination)?;
-        ensure!(
-            !context.staged.exists(&to) && !context.staged.is_folder(&to),
-            "{to} already exists. Give the full path of a new file."
-        );
-        ensure!(
-            !destination.ends_with('/'),
-            "{destination} names a folder. Give the full path of the new file."
-        );
-        context.check_parents(&to)?;
+        let to = free_destination(destination, context)?;
         let text = context.workspace().file_or_blank(&path).text.unwrap_or_default();
         ensure!(
             !context.workspace().is_secret(&path, &text),
             "{path} holds secrets, so it cannot be moved. Ask the user to do that."
         );
-        let message = format!("Staged: renamed {path} to {to}.");
+        let message = format!("renamed {path} to {to}.");
         Ok(stage(FileEdit::Rename { path, to }, message))
     }
+}
+
+pub fn free_destination(given: &str, context: &ToolContext) -> Result<RelPath> {
+    ensure!(!given.is_empty(), "\"to\" is empty. Give a path, or leave it out to delete the file.");
+    let to = context.workspace().resolve_for_change(given)?;
+    ensure!(
+        !context.staged.exists(&to) && !context.staged.is_folder(&to),
+        "{to} already exists. Give the full path of a new file."
+    );
+    ensure!(!given.ends_with('/'), "{given} names a folder. Give the full path of the new file.");
+    context.check_parents(&to)?;
+    Ok(to)
 }
 
 fn stage(edit: FileEdit, message: String) -> Plan {

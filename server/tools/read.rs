@@ -1,15 +1,21 @@
 use std::collections::BTreeSet;
+use std::io::{self, BufRead, BufReader, Read as _};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Plan, ReadVersion, Tool, ToolContext};
+use crate::message::Image;
+use crate::picture;
 use crate::text::{self, keys};
-use crate::workspace::{DiskSync, RelPath};
+use crate::workspace::{DiskSync, MAX_FILE_BYTES, RelPath};
 
 const MAX_LINES: usize = 2000;
+/// For a line among others. One that is read alone gets the whole answer.
 const MAX_LINE_BYTES: usize = 2000;
+/// A file's lines are counted only this far past the page.
+const MAX_COUNTED_BYTES: usize = 256 << 20;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Read {
@@ -18,42 +24,156 @@ pub struct Read {
     offset: Option<usize>,
     /// Number of lines
     limit: Option<usize>,
+    /// To read on in a long line
+    column: Option<usize>,
 }
 
 impl Tool for Read {
     const NAME: &str = "read";
-    const DESCRIPTION: &str = "Read a text file, with line numbers, or list a folder.";
+    const DESCRIPTION: &str = "Read a text file, with line numbers, or an image, or list a folder.";
     const ONLY_READS: bool = true;
 
     fn plan(&self, context: &ToolContext) -> Result<Plan> {
-        let (answer, versions) = answer(self, context)?;
-        Ok(Plan::Read { answer, versions })
+        let path = context.workspace().resolve(&self.path)?;
+        if context.is_folder(&path) {
+            return Ok(Plan::Answer(self.page(
+                list(&path, context)?.join("\n").as_bytes(),
+                false,
+                context,
+            )?));
+        }
+        context.check_not_secret(&path, "")?;
+        if picture::has_image_name(path.name()) {
+            let shown = Image::of_bytes(&context.bytes(&path)?);
+            let (image, size) = shown.with_context(|| format!("{path} cannot be shown"))?;
+            return Ok(Plan::Show {
+                answer: format!("The image {}{path}, of {size}.", context.path_prefix),
+                image,
+            });
+        }
+        let file = match context.file(&path) {
+            Ok(file) => file,
+            Err(why) => return self.read_uneditable(&path, context)?.map(Plan::Answer).ok_or(why),
+        };
+        let content = file.text.as_deref().ok_or_else(|| context.missing(&path))?;
+        let mut answer = self.page(keys::withhold(content).as_bytes(), true, context)?;
+        if file.current.sync() == DiskSync::Diverged {
+            answer.push_str("\n[Conflict: this is the editor's unsaved text, and the file also changed on disk. Ask the user to save or reload it.]");
+        }
+        Ok(Plan::Read { answer, versions: vec![ReadVersion::of(&path, content)] })
     }
 }
 
-/// Gives the answer, and the version of the file that it shows.
-pub fn answer(read: &Read, context: &ToolContext) -> Result<(String, Vec<ReadVersion>)> {
-    match context.workspace().resolve(&read.path) {
-        Ok(path) => read_path(path, read, context),
-        Err(outside) => {
-            let (context, path) = context.of_skill(&read.path).ok_or(outside)?;
-            Ok((read_path(path, read, &context)?.0, Vec::new()))
+impl Read {
+    /// For a file that is too large to edit, or is not UTF-8. `None` if it is no text at all.
+    fn read_uneditable(&self, path: &RelPath, context: &ToolContext) -> Result<Option<String>> {
+        let Ok(file) = context.open(path) else { return Ok(None) };
+        let metadata = file.metadata()?;
+        let mut reader = BufReader::with_capacity(64 << 10, file);
+        if !metadata.is_file() || text::decode(reader.fill_buf()?).contains('\0') {
+            return Ok(None);
+        }
+        if metadata.len() > MAX_FILE_BYTES {
+            return self.page(reader, true, context).map(Some);
+        }
+        let mut bytes = Vec::new();
+        reader.read_to_end(&mut bytes)?;
+        let content = text::decode(&bytes);
+        context.check_not_secret(path, &content)?;
+        let page = self.page(keys::withhold(&content).as_bytes(), true, context)?;
+        Ok(Some(page + "\n[This file is not valid UTF-8, so only a command can change it.]"))
+    }
+
+    fn page(&self, mut reader: impl BufRead, is_numbered: bool, context: &ToolContext) -> Result<String> {
+        let first = self.offset.unwrap_or(1).max(1);
+        let column = self.column.unwrap_or(1).max(1);
+        let limit = self.limit.filter(|&limit| limit > 0).map_or(MAX_LINES, |limit| limit.min(MAX_LINES));
+        let limit = if column > 1 { 1 } else { limit };
+        let mut passed = 0;
+        while passed + 1 < first && reader.skip_until(b'\n')? > 0 {
+            ensure!(!context.cancel.is_cancelled(), "The read was cancelled.");
+            passed += 1;
+        }
+        let width = if limit == 1 { context.result_bytes.max(MAX_LINE_BYTES) } else { MAX_LINE_BYTES };
+        let mut rows = Vec::new();
+        let mut bytes = 0;
+        let mut unshown = 0;
+        while rows.len() < limit
+            && let Some(part) = next_line(&mut reader, column - 1, width)?
+        {
+            let number = first + rows.len();
+            let mut row = if is_numbered { format!("{number}\t{}", part.text) } else { part.text };
+            if part.rest > 0 {
+                let next = column + part.bytes;
+                row += &format!("… [{} more bytes. Read on with offset={number}, column={next}.]", part.rest);
+            }
+            bytes += row.len() + 1;
+            if bytes > context.result_bytes && !rows.is_empty() {
+                unshown = 1;
+                break;
+            }
+            rows.push(row);
+        }
+        match (rows.len(), passed) {
+            (0, 0) => return Ok("(empty)".into()),
+            (0, total) => {
+                bail!("Offset {first} is past the end: there are {total} lines. Use a smaller offset.")
+            }
+            _ => {}
+        }
+        let mut counted_bytes = 0;
+        while counted_bytes < MAX_COUNTED_BYTES
+            && let length @ 1.. = reader.skip_until(b'\n')?
+        {
+            counted_bytes += length;
+            unshown += 1;
+        }
+        if unshown > 0 {
+            let last = passed + rows.len();
+            let total =
+                format!("{}{}", if counted_bytes < MAX_COUNTED_BYTES { "" } else { "over " }, last + unshown);
+            rows.push(format!("[Lines {first}-{last} of {total}. Read on with offset={}.]", last + 1));
+        }
+        Ok(rows.join("\n"))
+    }
+}
+
+struct LinePart {
+    text: String,
+    /// How many of the line's bytes that is, and how many follow.
+    bytes: usize,
+    rest: usize,
+}
+
+/// At most `width` bytes of the next line, after its first `skipped`. However long it is, no more is kept.
+fn next_line(reader: &mut impl BufRead, skipped: usize, width: usize) -> io::Result<Option<LinePart>> {
+    if reader.fill_buf()?.is_empty() {
+        return Ok(None);
+    }
+    let mut part = Vec::new();
+    let mut length = 0;
+    loop {
+        let buffer = reader.fill_buf()?;
+        let end = buffer.iter().position(|&byte| byte == b'\n');
+        let piece = &buffer[..end.unwrap_or(buffer.len())];
+        let wanted = piece.get(skipped.saturating_sub(length)..).unwrap_or_default();
+        part.extend(&wanted[..wanted.len().min(width + 1 - part.len())]);
+        length += piece.len();
+        let (consumed, is_last) =
+            (piece.len() + usize::from(end.is_some()), end.is_some() || buffer.is_empty());
+        reader.consume(consumed);
+        if is_last {
+            break;
         }
     }
-}
-
-fn read_path(path: RelPath, read: &Read, context: &ToolContext) -> Result<(String, Vec<ReadVersion>)> {
-    if context.is_folder(&path) {
-        return Ok((page(&list(&path, context)?, |_, name| name.clone(), read, context)?, Vec::new()));
+    let mut rest = length.saturating_sub(skipped + part.len());
+    if rest == 0 {
+        part.pop_if(|last| *last == b'\r');
+    } else if let Some(start) = part.iter().rposition(|byte| byte & 0xc0 != 0x80).filter(|start| *start > 0) {
+        // The last character may be cut in two.
+        rest += part.drain(start..).count();
     }
-    let file = context.file(&path)?;
-    let content = file.text.as_deref().ok_or_else(|| context.missing(&path))?;
-    let numbered = |number, line: &&str| format!("{number}\t{}", text::clip(line, MAX_LINE_BYTES));
-    let mut answer = page(&keys::withhold(content).lines().collect::<Vec<_>>(), numbered, read, context)?;
-    if file.current.sync() == DiskSync::Diverged {
-        answer.push_str("\n[Conflict: this is the editor's unsaved text, and the file also changed on disk. Ask the user to save or reload it.]");
-    }
-    Ok((answer, vec![ReadVersion::of(&path, content)]))
+    Ok(Some(LinePart { text: String::from_utf8_lossy(&part).into_owned(), bytes: part.len(), rest }))
 }
 
 fn list(folder: &RelPath, context: &ToolContext) -> Result<Vec<String>> {
@@ -84,32 +204,4 @@ fn list(folder: &RelPath, context: &ToolContext) -> Result<Vec<String>> {
     let mut names = Vec::from_iter(names);
     names.sort_by_key(|name| name.to_lowercase());
     Ok(names)
-}
-
-fn page<T>(
-    rows: &[T],
-    render: impl Fn(usize, &T) -> String,
-    read: &Read,
-    context: &ToolContext,
-) -> Result<String> {
-    if rows.is_empty() {
-        return Ok("(empty)".into());
-    }
-    let (first, total) = (read.offset.unwrap_or(1).max(1), rows.len());
-    ensure!(first <= total, "Offset {first} is past the end: there are {total} lines. Use a smaller offset.");
-    let limit = read.limit.filter(|&limit| limit > 0).map_or(MAX_LINES, |limit| limit.min(MAX_LINES));
-    let (mut shown, mut bytes) = (Vec::new(), 0);
-    for (number, row) in (first..).zip(&rows[first - 1..]).take(limit) {
-        let line = render(number, row);
-        bytes += line.len() + 1;
-        if bytes > context.result_bytes && !shown.is_empty() {
-            break;
-        }
-        shown.push(line);
-    }
-    let next = first + shown.len();
-    if next <= total {
-        shown.push(format!("[Lines {first}-{} of {total}. Read on with offset={next}.]", next - 1));
-    }
-    Ok(shown.join("\n"))
 }

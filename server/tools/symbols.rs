@@ -71,9 +71,15 @@ fn locate(name: &str, under: &str, context: &ToolContext) -> Result<Vec<String>>
         let Some(content) = context.visible_text(path).ok().filter(|content| content.contains(name)) else {
             continue;
         };
-        let mut definitions = map::outline(path, &content).unwrap_or_default();
-        definitions.retain(|definition| definition.name == name);
-        defined.extend(definitions.iter().map(|definition| format!("{path}:{}", row(definition))));
+        let outline = map::outline(path, &content).unwrap_or_default();
+        let definitions: Vec<_> = outline.iter().filter(|definition| definition.name == name).collect();
+        for definition in &definitions {
+            let encloses =
+                |outer: &&Definition| outer.line < definition.line && definition.last_line <= outer.last_line;
+            let owner = outline.iter().filter(encloses).max_by_key(|outer| outer.line);
+            let owner = owner.map(|owner| format!(" (in {})", owner.name)).unwrap_or_default();
+            defined.push(format!("{path}:{}{owner}", row(definition)));
+        }
         let is_use = |(number, line): &(u32, &str)| {
             line.split(|c| !is_in_name(c)).any(|word| word == name)
                 && definitions.iter().all(|definition| definition.line != *number)

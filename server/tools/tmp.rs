@@ -4,9 +4,8 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use serde_json::Value;
 
-use super::{PATH_KEYS, Plan, ToolContext};
+use super::{Arguments, Plan, Planner, ToolContext};
 use crate::config::Config;
 use crate::shell::sandbox::TMP;
 use crate::workspace::Workspace;
@@ -20,34 +19,34 @@ pub struct TmpFolder {
     pub is_writable: bool,
 }
 
-/// The path below `/tmp` that a call names, unless that is in the project.
-pub fn path_in_tmp<'a>(arguments: &'a Value, workspace: &Workspace) -> Option<(&'static str, &'a Path)> {
-    let (key, given) = PATH_KEYS.iter().find_map(|key| Some((*key, arguments[key].as_str()?)))?;
+/// The rest of a path in `/tmp`, unless that is in the project.
+pub(super) fn below_tmp<'a>(given: &'a str, workspace: &Workspace) -> Option<&'a Path> {
     let rest = Path::new(given).strip_prefix(TMP).ok()?;
     let is_plain = rest.components().all(|part| matches!(part, Component::Normal(_)));
-    if is_plain && workspace.resolve(given).is_err() { Some((key, rest)) } else { None }
+    if is_plain && workspace.resolve(given).is_err() { Some(rest) } else { None }
 }
 
 /// Gives `None` for a call that is not about `/tmp`.
 pub(super) fn plan(
     name: &str,
-    arguments: &Value,
+    plan: Planner,
+    arguments: &Arguments,
     context: &ToolContext,
-    plan: fn(&Value, &ToolContext) -> Result<Plan>,
 ) -> Option<Result<Plan>> {
     let tmp = context.tmp.as_ref().filter(|_| TOOLS.contains(&name))?;
-    let (key, rest) = path_in_tmp(arguments, context.workspace())?;
+    let rest = below_tmp(arguments.get("path")?.as_str()?, context.workspace())?;
     let means_real_folder = rest.iter().next().is_some_and(|first| Path::new(TMP).join(first).is_dir());
-    if means_real_folder && !tmp.folder.join(rest).is_file() {
+    let means_real_file = Path::new(TMP).join(rest).is_file() && !matches!(name, "edit" | "write");
+    if (means_real_folder || means_real_file) && !tmp.folder.join(rest).is_file() {
         return None;
     }
     let mut arguments = arguments.clone();
-    arguments[key] = rest.to_string_lossy().into();
+    arguments["path"] = rest.to_string_lossy().into();
     let planned = || {
         let mut inner = context.of_folder(Workspace::open(&tmp.folder, &Config::default())?);
         inner.read_versions = Arc::default();
         inner.is_unreviewed = false;
-        inner.path_prefix = "/tmp/";
+        inner.path_prefix = "/tmp/".into();
         Ok(match plan(&arguments, &inner)? {
             Plan::Stage { changes, .. } => {
                 ensure!(

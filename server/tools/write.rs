@@ -64,7 +64,7 @@ impl Tool for Write {
             });
         }
         versions.push(ReadVersion::of(path, &text));
-        let message = format!("Staged: {verb} {path}.{remark}");
+        let message = format!("{verb} {path}.{remark}");
         Ok(Plan::Stage { changes: file.rewrite(text), message, versions })
     }
 }

@@ -127,7 +127,7 @@ impl Disk {
             "{path} is a binary file, or UTF-16. Only UTF-8 text can be read or edited."
         );
         let mut text = String::from_utf8(bytes).map_err(|_| {
-            anyhow!("{path} is not valid UTF-8, so reading or editing it as text would damage it. Ask the user to convert it.")
+            anyhow!("{path} is not valid UTF-8, so editing it as text would damage it. Change it with a command, or ask the user to convert it.")
         })?;
         let bom = text.starts_with(text::BOM);
         if bom {

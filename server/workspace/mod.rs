@@ -22,7 +22,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-pub use self::backup::{Backup, BackupId, DiskChange, DiskEdit, OtherWrite};
+pub use self::backup::{Backup, BackupId, DiskChange, DiskEdit, OtherWrite, PASSING_NAME};
 pub use self::buffer::{Buffer, BufferSnapshot, DiskComparison, DiskSync, LineEdit};
 pub use self::complete::complete_path;
 pub use self::content::{ContentDigest, FileBytes};
@@ -30,7 +30,7 @@ pub use self::disk::{Disk, FileAttributes, MAX_FILE_BYTES};
 pub use self::ignore_rules::IgnoreRules;
 use self::ignore_rules::RuleCache;
 pub use self::path::{RelPath, real_path, repository_of};
-pub use self::repository::{git, git_with};
+pub use self::repository::{ReadingGit, git, git_with};
 use self::secrets::Secrets;
 pub use self::secrets::has_secret_name;
 pub use self::snapshot::{Buffers, FileState, Snapshot};
@@ -80,6 +80,17 @@ impl Workspace {
         workspace.reconfigure(config)?;
         workspace.note_top_secrets();
         Ok(workspace)
+    }
+
+    /// For looking at a folder that is no project. What is at or below `hidden` counts as secret.
+    pub fn open_outside(folder: &Path, config: &Config, hidden: &[PathBuf]) -> Result<Self> {
+        let mut workspace = Self::open(folder, config)?;
+        workspace.hidden = hidden.iter().filter_map(|path| workspace.relative(path)).collect();
+        Ok(workspace)
+    }
+
+    fn is_hidden(&self, path: &RelPath) -> bool {
+        self.hidden.iter().any(|hidden| !hidden.is_root() && path.below(hidden).is_some())
     }
 
     pub fn root(&self) -> &Path {
@@ -134,7 +145,7 @@ impl Workspace {
 
     /// An editor's workspace outlives changes to the config.
     pub fn reconfigure(&self, config: &Config) -> Result<()> {
-        self.secrets.set_globs(&config.secrets)
+        self.secrets.set_globs(config, &self.root)
     }
 
     pub fn is_link(&self, given: &str) -> bool {

@@ -85,3 +85,28 @@ pub fn git_with(folder: &Path, arguments: &[&str], prepare: impl FnOnce(&mut Com
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
+
+/// Git for commands that read the working files, and so would run the filters that its config names.
+pub struct ReadingGit<'a> {
+    folder: &'a Path,
+    /// The settings that are blanked.
+    filters: Vec<String>,
+}
+
+impl<'a> ReadingGit<'a> {
+    pub fn new(folder: &'a Path) -> Self {
+        let filters =
+            git(folder, &["config", "--name-only", "--get-regexp", r"^filter\."]).unwrap_or_default();
+        Self { folder, filters: filters.lines().map(String::from).collect() }
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Result<String> {
+        let arguments = [&["--no-optional-locks", "-c", "core.quotePath=false"], arguments].concat();
+        git_with(self.folder, &arguments, |git| {
+            for (index, key) in self.filters.iter().enumerate() {
+                git.env(format!("GIT_CONFIG_KEY_{index}"), key).env(format!("GIT_CONFIG_VALUE_{index}"), "");
+            }
+            git.env("GIT_CONFIG_COUNT", self.filters.len().to_string()).env("GIT_NO_LAZY_FETCH", "1");
+        })
+    }
+}

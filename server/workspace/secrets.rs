@@ -2,18 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context, Result};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use regex::Regex;
 
 use super::{RelPath, Workspace, real_path};
 use crate::config::Config;
 use crate::sync::Lock;
 use crate::text::{self, keys};
 
-const USUAL_NAMES: [&str; 10] = [
+const USUAL_NAMES: [&str; 12] = [
     ".env",
+    ".flaskenv",
+    ".dev.vars",
     ".envrc",
     ".netrc",
     ".pypirc",
@@ -25,6 +28,10 @@ const USUAL_NAMES: [&str; 10] = [
     "id_ed25519",
 ];
 const USUAL_EXTENSIONS: [&str; 5] = ["env", "key", "p12", "pfx", "ppk"];
+/// What an editor or a user adds to the name of a copy.
+const BACKUP_ENDINGS: [&str; 4] = ["~", ".bak", ".old", ".orig"];
+/// A setting with one of these in its name is a credential.
+const SECRET_WORDS: [&str; 9] = ["key", "token", "secret", "pass", "pwd", "auth", "cred", "salt", "webhook"];
 const NPM_SETTINGS: &str = ".npmrc";
 const SAMPLES: [&str; 4] = ["example", "sample", "template", "dist"];
 /// `.env.d.ts` and `.env.go` are code about the variables.
@@ -51,8 +58,8 @@ pub(super) struct Secrets {
 pub(super) struct SecretNames(Arc<GlobSet>);
 
 impl Secrets {
-    pub fn set_globs(&self, globs: &[String]) -> Result<()> {
-        *self.names.lock() = SecretNames(Arc::new(compile(globs)?));
+    pub fn set_globs(&self, config: &Config, root: &Path) -> Result<()> {
+        *self.names.lock() = SecretNames(Arc::new(compile(config, root)?));
         Ok(())
     }
 
@@ -87,6 +94,7 @@ impl Workspace {
     /// [`keys::withhold`] takes out.
     pub fn is_secret(&self, path: &RelPath, text: &str) -> bool {
         self.secrets.names().cover(path)
+            || self.is_hidden(path)
             || self.is_linked_secret(path)
             || keys::is_key_file(text)
             || has_registry_token(path, text)
@@ -117,10 +125,12 @@ impl Workspace {
     /// Another program's output, without the lines and values of the project's secret files.
     pub fn withhold_secrets(&self, output: &str) -> String {
         let mut replacements = Vec::new();
-        for file in self.known_secret_files() {
+        let in_project = self.known_secret_files().into_iter().map(|file| (&self.disk, file));
+        let above = self.secret_files_above().into_iter().map(|file| (&self.tree_disk, file));
+        for (disk, file) in in_project.chain(above) {
             let is_small =
-                self.disk.metadata(&file).is_some_and(|file| file.is_file() && file.len() <= MAX_KNOWN_BYTES);
-            let bytes = if is_small { self.disk.bytes(&file, 0).unwrap_or_default() } else { continue };
+                disk.metadata(&file).is_some_and(|file| file.is_file() && file.len() <= MAX_KNOWN_BYTES);
+            let bytes = if is_small { disk.bytes(&file, 0).unwrap_or_default() } else { continue };
             let content = text::decode(&bytes);
             if self.is_secret(&file, &content) {
                 replacements.extend(content.lines().flat_map(|line| replacements_for(line.trim())));
@@ -134,6 +144,23 @@ impl Workspace {
             }
         }
         output
+    }
+
+    /// Those in the folders between the top of the source tree and the project, from that top.
+    fn secret_files_above(&self) -> Vec<RelPath> {
+        let mut files = Vec::new();
+        let mut folder = self.rules.project.clone();
+        while !folder.is_root() {
+            folder = folder.parent();
+            let names = self.tree_disk.list(&folder).unwrap_or_default();
+            files.extend(
+                names
+                    .iter()
+                    .filter(|name| is_usual(name) || *name == NPM_SETTINGS)
+                    .map(|name| folder.join(name)),
+            );
+        }
+        files
     }
 
     fn known_secret_files(&self) -> BTreeSet<RelPath> {
@@ -155,9 +182,9 @@ impl Workspace {
 
 /// For a real path that may lie outside the project, where only its last name counts.
 pub fn has_secret_name(real: &Path, config: &Config) -> bool {
-    let path = RelPath::within(&config.root, real).or_else(|| RelPath::within(real.parent()?, real));
-    let names = SecretNames(Arc::new(compile(&config.secrets).unwrap_or_default()));
-    path.is_some_and(|path| names.cover(&path))
+    let root = if real.starts_with(&config.root) { &config.root } else { real.parent().unwrap_or(real) };
+    let names = SecretNames(Arc::new(compile(config, root).unwrap_or_default()));
+    RelPath::within(root, real).is_some_and(|path| names.cover(&path))
 }
 
 /// What to look for of one line of a secret file, each with what takes its place.
@@ -167,12 +194,8 @@ fn replacements_for(line: &str) -> Vec<(String, String)> {
         _ if line.starts_with("-----") => {}
         Some((name, value)) if !value.trim().is_empty() && line.len() >= MIN_SETTING_BYTES => {
             replacements.push((line.to_owned(), format!("{name}={WITHHELD}")));
-            // A plain word or a number, such as `localhost` or a port, is too likely to mean something else.
-            let value = value.trim().trim_end_matches(',').trim_matches(['"', '\'']);
-            let is_mixed =
-                value.contains(|c: char| c.is_ascii_digit()) && value.contains(char::is_alphabetic);
-            if value.len() >= MIN_LINE_BYTES || (value.len() >= MIN_VALUE_BYTES && is_mixed) {
-                replacements.push((value.to_owned(), WITHHELD.to_owned()));
+            for part in secret_parts(name, without_syntax(value.trim())) {
+                replacements.push((part.to_owned(), WITHHELD.to_owned()));
             }
         }
         _ if line.len() >= MIN_LINE_BYTES => replacements.push((line.to_owned(), WITHHELD.to_owned())),
@@ -181,14 +204,53 @@ fn replacements_for(line: &str) -> Vec<(String, String)> {
     replacements
 }
 
+/// A setting's value without its quotes and its comment.
+fn without_syntax(value: &str) -> &str {
+    for quote in ['"', '\'', '`'] {
+        if let Some((quoted, _)) = value.strip_prefix(quote).and_then(|rest| rest.split_once(quote)) {
+            return quoted;
+        }
+    }
+    let value = value.split(" #").next().and_then(|value| value.split("\t#").next()).unwrap_or(value);
+    value.trim().trim_end_matches([',', ';']).trim_matches(['"', '\''])
+}
+
+/// What of a value is withheld even without its name. A plain word, a port or an address is too
+/// likely to mean something else.
+fn secret_parts<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
+    let is_mixed = |word: &str| {
+        word.len() >= MIN_VALUE_BYTES
+            && word.contains(|c: char| c.is_ascii_digit())
+            && word.contains(char::is_alphabetic)
+    };
+    let is_random = |word: &str| is_mixed(word) || word.len() >= MIN_LINE_BYTES;
+    let login = value.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@'));
+    let password = login.and_then(|(login, _)| login.split_once(':')).map(|(_, password)| password);
+    let name = name.to_lowercase();
+    let is_secret = password.is_some()
+        || value.split(|c: char| !c.is_alphanumeric()).any(is_random)
+        || (SECRET_WORDS.iter().any(|word| name.contains(word)) && is_random(value));
+    Some(value)
+        .filter(|_| is_secret)
+        .into_iter()
+        .chain(password.filter(|password| is_random(password)))
+        .collect()
+}
+
 fn is_usual(name: &str) -> bool {
     let is_one_of = |names: &[&str], name: &str| names.iter().any(|known| known.eq_ignore_ascii_case(name));
+    let name = BACKUP_ENDINGS.iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name);
+    let has_part = |names: &[&str]| name.split(['.', '-', '_']).any(|part| is_one_of(names, part));
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
-    let is_variant = name.get(..5).is_some_and(|start| start.eq_ignore_ascii_case(".env."));
+    let is_variant = name.get(..5).is_some_and(|start| is_one_of(&[".env.", ".env-", ".env_"], start));
     let is_usual = is_one_of(&USUAL_NAMES, name)
         || is_one_of(&USUAL_EXTENSIONS, extension)
         || (is_variant && !is_one_of(&CODE_EXTENSIONS, extension));
-    is_usual && !name.split('.').any(|part| is_one_of(&SAMPLES, part))
+    // If such a file holds a private key after all, its text gives it away.
+    let is_public_key = is_one_of(&["key"], extension) && has_part(&["public", "pub"]);
+    let is_sample =
+        name.split('.').any(|part| is_one_of(&SAMPLES, part)) || (is_variant && has_part(&SAMPLES));
+    is_usual && !is_sample && !is_public_key
 }
 
 /// Most `.npmrc` files are plain settings, or take their token from a variable.
@@ -198,8 +260,24 @@ fn has_registry_token(path: &RelPath, text: &str) -> bool {
     path.name() == NPM_SETTINGS && text.lines().any(is_token)
 }
 
-/// As in `.gitignore`, a glob with no `/` matches at any depth, and a folder covers its files.
-fn compile(globs: &[String]) -> Result<GlobSet> {
+/// As in `.gitignore`, a glob with no `/` matches at any depth, and a folder covers its files. One
+/// that is a full path counts as that too.
+fn compile(config: &Config, root: &Path) -> Result<GlobSet> {
+    static WINDOWS_SEPARATOR: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\\([\w.])").expect("the pattern is valid"));
+    let mut globs = Vec::new();
+    for glob in &config.secrets {
+        globs.push(WINDOWS_SEPARATOR.replace_all(glob, "/$1").into_owned());
+        let full = config.dirs.expand(glob);
+        if full.is_absolute() {
+            let full = real_path(&full);
+            if root.starts_with(&full) && root != real_path(&config.root) {
+                globs.push("*".into());
+            } else if let Some(path) = RelPath::within(root, &full).filter(|path| !path.is_root()) {
+                globs.push(format!("./{path}"));
+            }
+        }
+    }
     let mut set = GlobSetBuilder::new();
     for glob in globs.iter().map(|glob| glob.trim_end_matches('/')) {
         let anchored = if glob.contains('/') {

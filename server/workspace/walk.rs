@@ -55,6 +55,9 @@ impl Workspace {
     /// A file or a folder that is asked for by name is listed whole, even if it is ignored.
     pub(super) fn list_disk(&self, start: &RelPath) -> Listing {
         let mut listing = Listing::default();
+        if self.is_hidden(start) {
+            return listing;
+        }
         if self.disk.metadata(start).is_some_and(|metadata| metadata.is_file()) {
             listing.files.push(start.clone());
             return listing;

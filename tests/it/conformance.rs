@@ -42,6 +42,34 @@ fn work_on(wire: &str) -> (Project, Run) {
     (project, run)
 }
 
+fn use_images_and_patches(wire: &str) -> Project {
+    let mut project = Project::new(&[("a", "old\n")]);
+    use_wire(&mut project, wire);
+    if wire == "responses" {
+        project.set("OG_MODEL", "gpt-5.2-codex");
+    }
+    project.write("shot.png", png(4, 4));
+    let patch = json!({"input": "*** Begin Patch\n*** Update File: a\n@@\n-old\n+new\n*** End Patch\n"});
+    project.model.then([
+        calls([read("shot.png"), read("a")]),
+        thoughtful(calls([tool("apply_patch", patch)])),
+        say("Done."),
+    ]);
+    project.og(&["-p", "go", "--image", "shot.png", "--approve", "all"]).exits(0);
+    project
+}
+
+#[test]
+fn every_wire_takes_images_and_patches() {
+    for wire in WIRES {
+        let project = use_images_and_patches(wire);
+        let last = project.model.last().to_string();
+        // That is how every PNG begins in Base64.
+        assert_eq!((last.matches("iVBORw0KGgo").count(), project.read("a").as_str()), (2, "new\n"), "{wire}");
+        assert_eq!(last.contains("custom_tool_call_output"), wire == "responses");
+    }
+}
+
 #[test]
 fn every_wire_does_the_whole_job() {
     for wire in WIRES {
@@ -65,7 +93,7 @@ fn every_wire_does_the_whole_job() {
             "{wire}"
         );
         let last = project.model.last().to_string();
-        ["ñ語🦀", "does not exist", "(no output)", "Applied", "Done.", "more", "5000"]
+        ["ñ語🦀", "does not exist", "(no output)", "Applied: ", "Done.", "more", "5000"]
             .iter()
             .for_each(|part| assert_has(&last, part));
         assert_eq!(
@@ -140,7 +168,8 @@ fn the_official_sdks_accept_the_requests() {
         return;
     }
     let projects = WIRES.map(|wire| work_on(wire).0);
-    let requests = WIRES.iter().zip(&projects).flat_map(|(wire, project)| {
+    let others = WIRES.map(use_images_and_patches);
+    let requests = WIRES.iter().zip(&projects).chain(WIRES.iter().zip(&others)).flat_map(|(wire, project)| {
         let requests = project.model.state().requests.clone();
         requests.into_iter().map(move |request| json!({"wire": wire, "path": request.path, "headers": request.headers, "body": String::from_utf8(request.bytes).unwrap()}))
     });
@@ -149,5 +178,5 @@ fn the_official_sdks_accept_the_requests() {
     let run = bedrock
         .pipe(&python, &[concat!(env!("CARGO_MANIFEST_DIR"), "/tests/oracles/sdks.py")], &requests)
         .exits(0);
-    assert_has(&run.stdout, "24 requests");
+    assert_has(&run.stdout, "42 requests");
 }

@@ -23,18 +23,46 @@ fn continue_with(project: &Project, first: Vec<Reply>) -> (Run, Vec<Value>) {
 }
 
 #[test]
-fn old_tool_output_shrinks_first() {
-    let mut project = Project::new(&[("big", &numbered(2000))]);
-    project.set("OG_CONTEXT_WINDOW", "16000");
+fn a_summary_is_made_from_real_results_and_the_work_is_carried_over() {
+    let mut project = Project::new(&[("big", &numbered(2000)), ("a", "old\n"), ("notes", "n\n")]);
+    project.set("OG_CONTEXT_WINDOW", "20000");
+    project.model.then([say("Noted.")]);
+    project.og(&["-p", "Never touch the vendor folder."]).exits(0);
+    let plan = tool("plan", json!({"steps": [{"text": "Mend the parser", "state": "doing"}]}));
+    let job = tool("bash", json!({"command": "sleep 600", "background": true}));
     let page = |offset| calls([tool("read", json!({"path": "big", "offset": offset}))]);
-    project.model.then((1..=6).map(page).chain([say("ok")]));
-    assert_has(&project.og(&["-p", "go"]).exits(0).stderr, "Compacted");
-    let results = project.model.results();
-    assert_eq!(
-        (results.len(), results[0].contains("Cut to save room"), results[5].contains("Cut to save room")),
-        (6, true, false)
-    );
-    assert!((0..7).all(|index| project.model.body(index).to_string().len() < 16_000 * 4));
+    project.model.then(vec![when("You keep notes", say("THE SUMMARY")); 9]);
+    project.model.then([calls([
+        plan,
+        read("notes"),
+        edit("a", "old", "new"),
+        job,
+        bash("seq 3000; echo FAILED; exit 3"),
+    ])]);
+    project.model.then((1..=9).map(page).chain([say("ok")]));
+    let run = project.og(&["-c", "-p", "go on", "--approve", "all"]).exits(0);
+    assert!(run.stderr.matches("Compacted").count() >= 2, "{}", run.stderr);
+
+    let requests: Vec<_> =
+        (0..project.model.count()).map(|index| project.model.body(index).to_string()).collect();
+    assert!(requests.iter().all(|request| request.len() < 20_000 * 4));
+    let summarised = requests.iter().find(|request| request.contains("You keep notes")).unwrap();
+    for part in ["FAILED", "Exit code 3", "line 30"] {
+        assert_has(summarised, part);
+    }
+    let heard = project.model.heard();
+    for part in [
+        "THE SUMMARY",
+        "Never touch the vendor folder.",
+        "go on",
+        "[>] Mend the parser",
+        "Files changed: a",
+        "Files read: big, notes",
+        "Job 1 is running",
+    ] {
+        assert_eq!(heard.matches(part).count(), 1, "{part} in {heard}");
+    }
+    assert_lacks(project.model.results().last().unwrap(), "Cut here");
 }
 
 #[test]

@@ -248,15 +248,31 @@ fn a_mention_is_attached_or_the_user_hears_why_not() {
         outside.display()
     );
     let said = project.og(&["-p", &prompt]).exits(0).stderr;
-    for part in ["1\tspaced", "2500\tline 2500", "1\taccented", "1\tdeclared"] {
+    for part in ["1\tspaced", "2500\tline 2500", "1\taccented", "1\tdeclared", "1\tfar"] {
         assert_has(&project.model.heard(), part);
     }
-    for part in [
-        "@src/tpyo.rs is not attached",
-        "outside.log is not attached: it is outside",
-        "@.env is not attached",
-    ] {
+    for part in ["@src/tpyo.rs is not attached", "@.env is not attached"] {
         assert_has(&said, part);
     }
-    assert_eq!(said.matches("not attached").count(), 3);
+    assert_eq!(said.matches("not attached").count(), 2);
+}
+
+#[test]
+fn a_mention_is_found_however_people_write_it() {
+    let project =
+        Project::new(&[("my n.md", "FOUND\n"), ("src/a.rs", "FOUND\n"), ("src/FOUND", ""), ("b", "")]);
+    for prompt in [
+        r"@my\ n.md",
+        "@'my n.md'",
+        "“@src/a.rs”",
+        "看@src/a.rs的代码",
+        "@src/a.rs,@b",
+        "@src/a.rs，好",
+        "@src/",
+        "@src/a.rs:99",
+    ] {
+        project.model.then([say("ok")]);
+        assert_lacks(&project.og(&["-p", prompt]).exits(0).stderr, "not attached");
+        assert_has(project.model.heard().split_once("The user mentioned").unwrap().1, "FOUND");
+    }
 }

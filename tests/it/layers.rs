@@ -7,7 +7,7 @@ use regex::Regex;
 
 /// A module may import only from the rows above its own.
 const LAYERS: [&[&str]; 19] = [
-    &["sync", "text", "child", "parallel"],
+    &["sync", "text", "child", "parallel", "picture"],
     &["config"],
     &["blobs", "workspace", "net"],
     &["message"],

@@ -6,9 +6,10 @@ use crate::support::*;
 #[test]
 fn a_file_a_line_and_deep_arguments() {
     let project = Project::new(&[("big", &"x\n".repeat(9 << 20)), ("wide", &"x".repeat(1 << 20))]);
-    let results = project.call([read("big"), read("wide"), bash(&format!("echo {}", "x".repeat(200_000)))]);
+    let results =
+        project.call([edit("big", "x", "y"), read("wide"), bash(&format!("echo {}", "x".repeat(200_000)))]);
     assert_has(&results[0], "16 MiB limit");
-    assert!(results[1].len() < 2100 && results[1].ends_with('…'));
+    assert!(results[1].len() < 2100 && results[1].contains("column="));
     assert_has(&results[2], "over the limit");
 
     let call = json!({"tool_calls": [{"function": {"name": "read", "arguments": format!("{{\"path\":{}", "[".repeat(100_000))}}]});

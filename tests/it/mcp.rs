@@ -60,8 +60,8 @@ fn results_errors_and_large_answers_reach_the_model() {
             (mcp("echo", json!({"a": [1]})), r#"{"a":[1]}"#),
             (bare("fail"), "Error: no such row"),
             (bare("raise"), "Error: broken inside"),
-            (bare("mixed"), "[Left out: image, since only text can be passed on.]\ninner"),
-            (mcp("large", json!({"bytes": 1_000_000})), "x\n[Cut here, of 1000000 bytes"),
+            (bare("mixed"), "[Left out: an image, since it is not a PNG, JPEG, GIF or WebP image.]\ninner"),
+            (mcp("large", json!({"bytes": 1_000_000})), "x\n[Cut here: "),
             (mcp("large", json!({"bytes": 17 << 20})), "Error: "),
             (bare("write"), "written"),
         ];
@@ -70,6 +70,13 @@ fn results_errors_and_large_answers_reach_the_model() {
         assert_eq!(offered(project).len(), 11);
         project.og(&["undo"]).exits(0);
         assert!(!project.has("made"));
+
+        let data = base64::Engine::encode(&base64::engine::general_purpose::STANDARD, png(2, 2));
+        project.call([mcp(
+            "mixed",
+            json!({"content": [{"type": "image", "data": data, "mimeType": "image/png"}]}),
+        )]);
+        assert_has(&project.model.last().to_string(), &format!("data:image/png;base64,{data}"));
     });
 }
 

@@ -208,6 +208,26 @@ fn lines_typed_during_a_turn_are_the_next_prompts() {
 }
 
 #[test]
+fn pasted_lines_stay_one_prompt_during_a_turn_and_editing_keys_are_not_sent() {
+    let project = Project::new(&[]).scripted([held(say("ok")), held(say("ok"))]);
+    let tmux = start(&project);
+    tmux.line("go");
+    tmux.see("thinking");
+    tmux.paste("one\ntwo");
+    tmux.text(" wrod\u{17}word\r");
+    tmux.see("word");
+    project.model.release();
+    project.model.wait_for(2);
+    assert_eq!(project.model.messages("user"), ["go", "one\ntwo word"]);
+
+    tmux.text("ac\u{1b}[Db\r");
+    tmux.see("acb");
+    project.model.release();
+    at_prompt(&tmux, "og> acb");
+    assert_eq!(project.model.count(), 2);
+}
+
+#[test]
 fn a_long_paste_during_a_turn_arrives_whole() {
     let waits = bash("until [ -e ../go ]; do sleep 0.02; done");
     let project = Project::new(&[]).scripted([calls([waits]), say("ok"), say("Got it.")]);

@@ -197,7 +197,9 @@ fn the_model_can_ask_for_an_outline_and_for_a_symbol() {
         symbols(json!({"name": "absent"})),
     ]);
     assert_eq!(results[1], "1-3: class ShoppingBasket\n2-3: def total_price(self)");
-    assert!(results[2].starts_with("Defined:\nshop/basket.py:2-3: def total_price(self)\n"));
+    assert!(
+        results[2].starts_with("Defined:\nshop/basket.py:2-3: def total_price(self) (in ShoppingBasket)\n")
+    );
     assert_has(&results[2], "shop/till.py:1: x = basket.total_price()\ntests/test_basket.py:2: assert");
     assert_has(&results[3], "Nothing is named absent");
 }

@@ -62,3 +62,11 @@ fn a_rule_that_cannot_be_used_is_named_and_allows_nothing() {
         assert_has(&run.stderr, &format!("rule `{rule}` cannot be used"));
     }
 }
+
+#[test]
+fn a_deny_rule_can_name_a_built_in_tool() {
+    let project = Project::new(&[]);
+    project.configure("[permissions]\ndeny = ['tool:bash']");
+    assert_has(&project.call([bash("touch made")])[0], "not available");
+    assert!(!project.has("made"));
+}

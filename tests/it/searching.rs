@@ -92,3 +92,34 @@ fn a_pattern_is_matched_against_each_line_without_its_ending() {
     assert_eq!(results[4], "a:4:func (s S) Run() {");
     assert_has(&results[5], "not a valid regular expression");
 }
+
+#[test]
+fn grep_gives_context_files_totals_and_matches_across_lines() {
+    let project =
+        Project::new(&[("a.ts", "one\r\ntwo\r\nthree\r\n"), ("a.test.ts", "two\n"), ("b.js", "two\n")]);
+    (0..30).for_each(|file| project.write(&format!("many/{file}.txt"), "hit\n".repeat(20)));
+    let grep = |arguments| tool("grep", arguments);
+    let results = project.call([
+        grep(json!({"pattern": "two", "path": "a.ts", "context": 1})),
+        grep(json!({"pattern": "one\\ntwo"})),
+        grep(json!({"pattern": "two", "glob": "*.ts,*.js,!*.test.ts", "filesOnly": true})),
+        grep(json!({"pattern": "hit"})),
+    ]);
+    assert_each_has(&results, &["three", "a.ts:1:one", "b.js", "600"]);
+    assert!(results[2].contains("a.ts") && !results[2].contains("a.test.ts"), "{}", results[2]);
+    assert_has(&results[3], "30 files");
+}
+
+#[test]
+fn read_pages_through_a_huge_file_and_a_long_line() {
+    let project =
+        Project::new(&[("log", &numbered(1_700_000)), ("wide", &format!("{}END\nnext\n", "é".repeat(1500)))]);
+    let results =
+        project.call([tool("read", json!({"path": "log", "offset": 1_600_000, "limit": 1})), read("wide")]);
+    assert_each_has(
+        &results,
+        &["1600000\tline 1600000\n[Lines 1600000-1600000 of 1700000", "offset=1, column=2001"],
+    );
+    let rest = project.call([tool("read", json!({"path": "wide", "offset": 1, "column": 2001}))]);
+    assert!(rest[0].starts_with(&format!("1\t{}END\n", "é".repeat(500))), "{}", rest[0]);
+}

@@ -207,10 +207,48 @@ fn the_text_around_a_key_can_be_edited_but_the_key_is_not_written_over() {
         write(secret.path, "usable = 3\n[private key withheld]\n"),
         edit(secret.path, "usable = 1", "usable = 2"),
     ]);
-    assert_each_has(&results, &["\t[private key withheld]\n", "stands for a key", "Staged"]);
+    assert_each_has(&results, &["\t[private key withheld]\n", "stands for a key", "Applied"]);
     assert_eq!(project.read(secret.path), secret.text.replace("= 1", "= 2"));
 
     project.model.then([say("ok")]);
     assert_has(&project.og(&["-p", &secret.text]).exits(0).stderr, "private key in that message is withheld");
     assert_lacks(&project.model.heard(), BODY[0]);
+}
+
+#[test]
+fn values_are_withheld_however_they_are_written_and_ordinary_ones_are_not() {
+    let settings = "export A=\"ghp_aaaa1234EFGH\" # ci\nB=ghp_bbbb1234EFGH # ci\nDB=postgres://me:Zq81kkPw@db/x\nURL=http://localhost:3000\nAPP=my-shop-frontend\n";
+    let mut project = Project::new(&[(".env", settings), ("package/a", "")]);
+    project.commit_all();
+    // The secrets of a monorepo are above the package.
+    project.root.push("package");
+    let results = project.call([bash(". ../.env; echo $A $B Zq81kkPw"), bash(". ../.env; echo $URL $APP")]);
+    assert_eq!(
+        results,
+        [["[secret withheld]"; 3].join(" "), "http://localhost:3000 my-shop-frontend".into()]
+    );
+}
+
+#[test]
+fn variants_backups_and_full_paths_are_secret_and_a_public_key_is_not() {
+    let names = [
+        ".env~",
+        ".env-prod",
+        ".env_local",
+        ".dev.vars",
+        "id_rsa.bak",
+        "config/full.yml",
+        "config/windows.yml",
+    ];
+    let project = Project::new(&[("public.key", "TOKEN public\n"), (".env-example", "TOKEN sample\n")]);
+    names.iter().for_each(|name| project.write(name, format!("TOKEN={SECRET}\n")));
+    project.configure(&format!(
+        "[permissions]\nsecrets = ['{}/config/full.yml', 'config\\windows.yml']",
+        project.root.display()
+    ));
+    let found = project.call([tool("grep", json!({"pattern": "TOKEN"}))]).remove(0);
+    assert!(
+        found.contains("TOKEN public") && found.contains("TOKEN sample") && !found.contains(SECRET),
+        "{found}"
+    );
 }

@@ -164,6 +164,22 @@ fn a_log_with_checks_reverted_hunks_and_changes_to_whole_files_opens() {
 }
 
 #[test]
+fn a_log_with_images_a_plan_folders_and_a_redo_opens() {
+    let project = Project::new(&[("made/a", "old\n")]).scripted([say("ok")]);
+    project.sh("mkdir made/empty; chmod 755 made made/empty");
+    let log = include_str!("../fixtures/session-v2-images-and-redo.jsonl")
+        .replace("\"/project\"", &json!(project.root).to_string());
+    project.write_home(".config/og/sessions/saved.jsonl", log);
+    let mut editor = Editor::start(&project, Kind::Plugin);
+    assert_has(&editor.request("og/session", json!({"sessionId": "saved"})).to_string(), r#""type":"plan""#);
+    drop(editor);
+    project.og(&["-c", "-p", "Go on."]).exits(0);
+    assert_eq!(project.model.last().to_string().matches("iVBORw0KGgo").count(), 3);
+    project.og(&["undo"]).exits(0);
+    assert_eq!(project.sh("ls; cat a"), "a\nold\n");
+}
+
+#[test]
 fn a_version_1_pack_of_blobs_opens() {
     let edited = numbered(200).replace("line 100\n", "changed\n");
     let project = Project::new(&[("a.txt", &edited)]);

@@ -65,10 +65,10 @@ fn output_is_bounded_and_stays_text() {
     let results = Project::new(&[]).call([
         bash("echo first; yes 語語 | head -n 3000000; echo last"),
         bash(r"printf 'a\0\377'"),
-        bash("seq 3000 | tr -d '\\n'"),
+        bash("seq 60000 | tr -d '\\n'"),
     ]);
     assert!(results[0].starts_with("first") && results[0].ends_with("last") && results[0].len() < 50 << 10);
-    assert_has(&results[0], "bytes dropped");
+    assert_has(&results[0], "[Cut here: ");
     assert_lacks(&results[0], "\u{fffd}");
     assert_eq!(results[1], "a\\u{0}\u{fffd}");
     assert_has(&results[2], "bytes of this line dropped");
@@ -182,7 +182,7 @@ fn a_call_sets_its_own_timeout_and_folder() {
     let run = |arguments| tool("bash", arguments);
     let results = project.call([
         run(json!({"command": "sleep 1.5; echo done", "timeout": 30})),
-        run(json!({"command": "true", "timeout": 120_000})),
+        run(json!({"command": "true", "timeout": 1801})),
         run(json!({"command": "false || true; ls", "workdir": "it's here/-x"})),
         run(json!({"command": "ls", "workdir": "absent"})),
         run(json!({"command": "ls", "workdir": ".."})),

@@ -116,7 +116,6 @@ fn a_failure_inside_a_200_fails_the_turn() {
         ("data: [DONE]\n\n".into(), "without a reply"),
         ("<html>Welcome</html>".into(), "It began: <html>Welcome"),
         (sse(&[json!({"content": "Some"})], "content_filter"), "content_filter"),
-        (sse(&[json!({"content": "Some"})], "length"), "output limit"),
         (sse(&[json!({"content": "Some"})], ""), "incomplete"),
     ];
     for (body, words) in cases {

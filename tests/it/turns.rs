@@ -9,7 +9,7 @@ fn the_second_identical_failure_warns_and_the_third_ends_the_turn() {
         calls([read("no")]),
         calls([read("no"), write("late", "x")]),
     ]);
-    assert_has(&project.og(&["-p", "go", "--approve", "all"]).exits(1).stderr, "three times");
+    assert_has(&project.og(&["-p", "go", "--approve", "all"]).exits(1).stderr, "kept repeating");
     let warned: Vec<_> =
         project.model.results().iter().map(|result| result.contains("Change your approach")).collect();
     assert_eq!(warned, [false, true]);
@@ -103,7 +103,7 @@ fn bad_arguments_are_mended_or_named() {
         tool("read", json!({"path": "a", "offset": "seven"})),
         tool("read", json!({})),
         tool("teleport", json!({})),
-        tool("move", json!({"path": "a", "destination": "c"})),
+        tool("move", json!({"path": "a", "where": "c"})),
         tool("edit", json!({"path": "b", "old_string": "x", "new_string": "7", "replace_all": "true"})),
     ]);
     assert_each_has(
@@ -139,14 +139,14 @@ fn argument_names_and_values_are_read_loosely() {
     assert_eq!(
         results[..9],
         [
-            "2\ty",
+            "2\ty\n[Ignored. Unknown argument \"why\": read takes only path, offset, limit, column.]",
             "1\tx\n2\ty",
             "a:2:y",
             "Error: The required argument \"path\" is missing. Send the call again with it.",
-            "Error: \"filePath\" must be of type string. Send the call again.",
-            "Error: \"offset\" must be of type integer. Send the call again.",
+            "Error: \"path\" must be of type string. Send the call again.",
+            "Error: \"offset\" must be of type integer, and not negative. Send the call again.",
             "Error: \"ignore_case\" must be of type boolean. Send the call again.",
-            "Error: Unknown argument \"new_path, force\". Use only \"path\" and \"to\".",
+            "Error: Not run. Unknown argument \"force\": move takes only path, to.",
             "Error: \"to\" is empty. Give a path, or leave it out to delete the file.",
         ]
     );

@@ -261,3 +261,16 @@ fn emptying_a_cache_does_not_hold_back_undo() {
     project.og(&["undo"]).exits(0);
     assert!(!project.has("Cargo.lock"));
 }
+
+#[test]
+fn a_move_whose_old_name_is_taken_again_is_undone_whole_or_not_at_all() {
+    let project = Project::new(&[(".gitignore", "local\n"), ("local", "mine\n")]);
+    project.call([bash("mv local local.bak && echo sample > local")]);
+    project.og(&["undo"]).exits(0);
+    assert_eq!(project.sh("ls; cat local"), "local\nmine\n");
+
+    project.og(&["redo"]).exits(0);
+    project.write("local", "edited since\n");
+    assert_lacks(&project.og(&["undo"]).exits(1).stderr, "og-moving");
+    assert_eq!(project.sh("ls; cat local local.bak"), "local\nlocal.bak\nedited since\nmine\n");
+}

@@ -44,9 +44,14 @@ def check_google(body, _request):
 
 
 def check_ollama(body, _request):
-    ollama._types.ChatRequest.model_validate(body)
+    messages = []
     for message in body["messages"]:
-        ollama.Message.model_validate(message)
+        # The SDK takes an image as an object, and sends it as Base64.
+        images = message.get("images", [])
+        typed = ollama.Message.model_validate({**message, "images": [{"value": data} for data in images]})
+        assert typed.model_dump()["images"] == images
+        messages.append(typed)
+    ollama._types.ChatRequest.model_validate({**body, "messages": messages})
 
 
 def check_bedrock(body, request):

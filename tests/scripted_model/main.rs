@@ -3,7 +3,6 @@
 //! `POST /script` appends a JSON array of replies, `POST /release` lets a held reply go on, and
 //! `GET /requests` gives the bodies received so far. These paths are beside `/v1`, not under it.
 
-#[expect(dead_code, reason = "the Rust tests use the rest")]
 mod server;
 mod wires;
 

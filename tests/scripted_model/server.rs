@@ -23,6 +23,8 @@ pub struct Reply {
     pub hold: bool,
     /// The pause before each chunk.
     pub pace_ms: u64,
+    /// It waits for a request that has this text, so that requests may come in any order.
+    pub when: String,
     pub input_tokens: Option<usize>,
     /// Sent in place of all the above, a chunk at a time.
     pub raw: Option<Vec<Vec<u8>>>,
@@ -137,10 +139,10 @@ impl Model {
             };
         };
         state.requests.push(request.clone());
-        match wire
-            .check(&request)
-            .and_then(|()| state.script.pop_front().ok_or("the script has run out".into()))
-        {
+        let body = String::from_utf8_lossy(&request.bytes);
+        let next = state.script.iter().position(|reply| body.contains(&reply.when));
+        let next = wire.check(&request).and_then(|()| next.ok_or("the script has run out".into()));
+        match next.map(|next| state.script.remove(next).unwrap()) {
             Ok(reply) => {
                 let chunks =
                     reply.raw.clone().unwrap_or_else(|| wire.stream(&reply, state.requests.len(), &request));

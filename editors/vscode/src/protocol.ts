@@ -28,6 +28,7 @@ export interface PromptParams {
   /** An unknown one is ignored. */
   intent?: Intent;
   range?: unknown;
+  images?: ImageParams[];
 }
 
 /** Also the name of the conversation's log file. */
@@ -35,6 +36,13 @@ export type ConversationId = string;
 
 /** A stock request about a selection. */
 export type Intent = "explain" | "fix" | "refactor" | "test" | "document";
+
+export interface ImageParams {
+  /** Only for messages, since the data itself says what it is. */
+  mimeType: string;
+  /** In Base64. */
+  data: string;
+}
 
 export interface DecideParams {
   sessionId: ConversationId;
@@ -109,7 +117,7 @@ export interface SessionResult {
 }
 
 /** The object that `og/event` and each line of `--json` carry. */
-export type Event = TurnStartedEvent | TextEvent | ReasoningEvent | ToolStartedEvent | ToolOutputEvent | ToolFinishedEvent | ApprovalOpenedEvent | ApprovalChangedEvent | ApprovalClosedEvent | UsageEvent | NoticeEvent | WorkedInPlaceEvent | TurnEndedEvent | IdleEvent;
+export type Event = TurnStartedEvent | TextEvent | ReasoningEvent | ToolStartedEvent | ToolOutputEvent | ToolFinishedEvent | ApprovalOpenedEvent | ApprovalChangedEvent | ApprovalClosedEvent | PlanEvent | UsageEvent | NoticeEvent | WorkedInPlaceEvent | TurnEndedEvent | IdleEvent;
 
 export interface TurnStartedEvent {
   type: "turnStarted";
@@ -173,6 +181,13 @@ export interface ApprovalChangedEvent {
 export interface ApprovalClosedEvent {
   type: "approvalClosed";
   approvalId: number;
+  sessionId: ConversationId;
+}
+
+/** The model's checklist, in place of its last one. */
+export interface PlanEvent {
+  type: "plan";
+  steps: PlanStep[];
   sessionId: ConversationId;
 }
 
@@ -298,6 +313,13 @@ export interface CheckView {
 }
 
 export type Offer = "draft" | "inPlace";
+
+export interface PlanStep {
+  text: string;
+  state: StepState;
+}
+
+export type StepState = "todo" | "doing" | "done";
 
 /** The tokens of one reply. */
 export interface UsageView {

@@ -71,7 +71,7 @@ impl Turn<'_> {
         let call = self.draft_edit(&file, &prompt.text, cursor).await?;
         let reply = Reply { parts: vec![Content::Call(call.clone()).into()], ..Reply::default() };
         self.context.append(Message::Assistant(reply)).await?;
-        self.tools = Toolbox::new(&self.config, &[], true);
+        self.tools = Toolbox::new(&self.config, &[], true, false);
         self.run_calls(&[call]).await?;
         if self.context.snapshot().await?.0.proposal.file(&file.origin).is_none() {
             return Err(self.gave_up());

@@ -129,6 +129,15 @@ impl Ledger {
         watched
     }
 
+    /// Where the files are whose changes stand.
+    pub fn changed_files(&self) -> impl Iterator<Item = &RelPath> {
+        let batches = self.batches.iter().filter(|batch| !batch.is_undone);
+        let entries = batches.flat_map(|batch| self.entries_of(&batch.entries));
+        entries
+            .filter(|entry| entry.state.is_applied() && !entry.edit.is_unlisted())
+            .map(|entry| &entry.location)
+    }
+
     pub fn renamed_to(&self, path: &RelPath) -> Option<&RelPath> {
         self.renames.get(path)
     }

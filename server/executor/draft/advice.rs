@@ -64,7 +64,7 @@ impl Draft {
         {
             advice.push("A draft has no network. If the command needs it, send it again with network=true, and the user is asked.".into());
         } else if !has_network && *has_failed && NO_SERVER.is_match(output) {
-            advice.push("A draft reaches only servers that this conversation started with background=true. For any other, send the command again with network=true.".into());
+            advice.push("A draft reaches only servers that this conversation started with background=true, and one that has just started may not listen yet. For any other, send the command again with network=true.".into());
         }
         if CROSS_DEVICE.is_match(output) {
             advice.push("A draft cannot rename one of the project's folders in one step. Use mv, or send the command again with real=true.".into());

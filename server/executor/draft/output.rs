@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::workspace::{Disk, RelPath, SourceTree};
+use crate::workspace::{Disk, FileBytes, RelPath, SourceTree};
 
 const MAX_NAMED: usize = 12;
 const MAX_LISTED_FILES: usize = 20_000;
@@ -59,6 +59,15 @@ impl DraftOutput {
     pub fn read(&self, path: &RelPath) -> Result<Option<String>> {
         let Some((draft, path)) = self.locate(path) else { return Ok(None) };
         Ok(draft.read(&path)?.map(|(text, _)| text))
+    }
+
+    pub fn content(&self, path: &RelPath) -> Result<Option<FileBytes>> {
+        self.locate(path).map_or(Ok(None), |(draft, path)| draft.content(&path))
+    }
+
+    /// Opens a covered file.
+    pub fn open(&self, path: &RelPath) -> Option<std::io::Result<std::fs::File>> {
+        self.locate(path).map(|(draft, path)| draft.open_file(&path))
     }
 
     /// The names in a covered folder, with `/` after those of folders.

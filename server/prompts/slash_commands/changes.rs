@@ -1,35 +1,14 @@
 //! What `$DIFF` stands for.
 
-use std::process::{Command, Stdio};
-
 use anyhow::{Result, anyhow};
 
-use crate::config::dirs;
 use crate::text::{self, keys};
-use crate::workspace::Workspace;
+use crate::workspace::{ReadingGit, Workspace};
 
 /// The working changes or, given one, a range of commits.
 pub fn changes(range: &str, workspace: &Workspace, bytes: usize) -> Result<String> {
-    let git_with = |settings: &[String], arguments: &[&str]| {
-        let mut git =
-            Command::new(dirs::trusted_program("git", workspace.root()).ok_or("git is not on PATH")?);
-        for (index, key) in settings.iter().enumerate() {
-            git.env(format!("GIT_CONFIG_KEY_{index}"), key).env(format!("GIT_CONFIG_VALUE_{index}"), "");
-        }
-        git.env("GIT_CONFIG_COUNT", settings.len().to_string()).env("GIT_NO_LAZY_FETCH", "1").args([
-            "--no-optional-locks",
-            "-c",
-            "core.quotePath=false",
-        ]);
-        let output = git.args(arguments).current_dir(workspace.root()).stdin(Stdio::null()).output();
-        let output = output.map_err(|error| error.to_string())?;
-        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
-    };
-    // Nothing that git's config names may run here unapproved, so those settings are blanked.
-    let filters = git_with(&[], &["config", "--name-only", "--get-regexp", r"^filter\."]).unwrap_or_default();
-    let blanked: Vec<_> = filters.lines().chain(["core.fsmonitor"]).map(String::from).collect();
-    let git = |arguments: &[&str]| git_with(&blanked, arguments);
+    let reading = ReadingGit::new(workspace.root());
+    let git = |arguments: &[&str]| reading.run(arguments).map_err(|why| why.to_string());
     let plain = ["diff", "--no-ext-diff", "--no-textconv", "--ignore-submodules", "--no-color"];
     let diff = |of: &[&str]| {
         git(&[&plain[..], &["--no-prefix", "--no-renames", "--relative"], of, &["--"]].concat())

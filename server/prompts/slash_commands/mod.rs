@@ -96,7 +96,8 @@ impl Template {
     pub fn expand(&self, arguments: &str, workspace: &Workspace, diff_bytes: usize) -> Result<String> {
         let diff =
             self.body.contains("$DIFF").then(|| changes(arguments, workspace, diff_bytes)).transpose()?;
-        let placeholder = Regex::new(r"\\?\$(ARGUMENTS|DIFF|[1-9])\b").expect("the pattern is valid");
+        let placeholder =
+            Regex::new(r"\\?\$(ARGUMENTS|DIFF|[1-9](?:\.[0-9]+)?)\b").expect("the pattern is valid");
         let quoted_or_not = arguments
             .split('"')
             .enumerate()
@@ -108,7 +109,8 @@ impl Template {
                 // With no such argument, it is likelier a price, or the shell's or awk's own.
                 (_, Ok(position)) => words.get(position - 1).copied().unwrap_or(&found[0]).to_owned(),
                 ("DIFF", _) => diff.clone().unwrap_or_default(),
-                _ => arguments.to_owned(),
+                ("ARGUMENTS", _) => arguments.to_owned(),
+                _ => found[0].to_owned(),
             }
         });
         Ok(expanded.into_owned())

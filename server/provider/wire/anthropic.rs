@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{Alternating, Wire, WireRequest, number, stop, string};
-use crate::message::{Content, Part};
-use crate::provider::repair::{Answer, WireMessage};
+use crate::message::{Content, Image, Part};
+use crate::provider::repair::{Answer, ImageSupport, WireMessage};
 use crate::provider::reply_builder::ReplyBuilder;
 use crate::provider::{Error, Stop};
 
@@ -23,11 +23,15 @@ impl Wire for Anthropic {
         key.into_iter().chain([("anthropic-version", "2023-06-01".to_owned())]).collect()
     }
 
+    fn image_support(&self, _: &str) -> ImageSupport {
+        ImageSupport::InResultsToo
+    }
+
     fn body(&self, request: &WireRequest) -> Value {
         let mut messages = Alternating::default();
         for message in &request.messages {
             match message {
-                WireMessage::User(text) => messages.push("user", [json!({"type": "text", "text": text})]),
+                WireMessage::User(user) => messages.push("user", blocks(&user.text, &user.images)),
                 WireMessage::Assistant { parts, answers } => {
                     messages.push("assistant", parts.iter().filter_map(block));
                     messages.push("user", answers.iter().map(result));
@@ -132,7 +136,17 @@ fn block(part: &Part) -> Option<Value> {
 }
 
 fn result(answer: &Answer) -> Value {
-    json!({"type": "tool_result", "tool_use_id": answer.id, "content": answer.text, "is_error": answer.failed})
+    // An error may have only text.
+    let has_images = !answer.images.is_empty() && !answer.failed;
+    let content = if has_images { json!(blocks(&answer.text, &answer.images)) } else { json!(answer.text) };
+    json!({"type": "tool_result", "tool_use_id": answer.id, "content": content, "is_error": answer.failed})
+}
+
+fn blocks(text: &str, images: &[Image]) -> Vec<Value> {
+    let source =
+        |image: &Image| json!({"type": "base64", "media_type": image.mime_type, "data": image.base64()});
+    let images = images.iter().map(|image| json!({"type": "image", "source": source(image)}));
+    images.chain([json!({"type": "text", "text": text})]).collect()
 }
 
 /// Counts are running totals, and a later event may leave some out.

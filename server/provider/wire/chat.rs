@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Wire, WireRequest, google, items, number, stop, string};
 use crate::message::{Content, Part, ToolSpec, Usage};
 use crate::provider::Error;
-use crate::provider::repair::WireMessage;
+use crate::provider::repair::{UserMessage, WireMessage};
 use crate::provider::reply_builder::ReplyBuilder;
 
 /// How a model family departs from the common form.
@@ -47,13 +47,13 @@ impl Wire for Chat {
         let mut messages = vec![json!({"role": "system", "content": request.system})];
         for message in &request.messages {
             match message {
-                WireMessage::User(text) => {
+                WireMessage::User(user) => {
                     if quirks.needs_reply_after_tool
                         && messages.last().is_some_and(|last| last["role"] == "tool")
                     {
                         messages.push(json!({"role": "assistant", "content": "(paused)"}));
                     }
-                    messages.push(json!({"role": "user", "content": text}));
+                    messages.push(json!({"role": "user", "content": content(user)}));
                 }
                 WireMessage::Assistant { parts, answers } => {
                     messages.push(assistant(parts, &quirks));
@@ -64,8 +64,12 @@ impl Wire for Chat {
             }
         }
         if let Some(last) = messages.last_mut().filter(|_| quirks.needs_cache_mark) {
-            last["content"] =
-                json!([{"type": "text", "text": last["content"], "cache_control": {"type": "ephemeral"}}]);
+            if last["content"].is_string() {
+                last["content"] = json!([{"type": "text", "text": last["content"]}]);
+            }
+            if let Some(text) = last["content"].as_array_mut().and_then(|parts| parts.last_mut()) {
+                text["cache_control"] = json!({"type": "ephemeral"});
+            }
         }
         let mut body =
             json!({"model": request.model, "stream": true, "stream_options": {"include_usage": true}});
@@ -115,6 +119,15 @@ impl Wire for Chat {
 
 pub fn tools(tools: &[ToolSpec]) -> Value {
     tools.iter().map(|tool| json!({"type": "function", "function": tool})).collect()
+}
+
+fn content(user: &UserMessage) -> Value {
+    if user.images.is_empty() {
+        return json!(user.text);
+    }
+    let images =
+        user.images.iter().map(|image| json!({"type": "image_url", "image_url": {"url": image.data_url()}}));
+    images.chain([json!({"type": "text", "text": user.text})]).collect()
 }
 
 fn assistant(parts: &[Part], quirks: &Quirks) -> Value {

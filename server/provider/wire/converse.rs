@@ -4,10 +4,10 @@ use aws_smithy_eventstream::frame::read_message_from;
 use serde_json::{Value, json};
 
 use super::{Alternating, Wire, WireRequest, anthropic, number, stop, string};
-use crate::message::{Content, Part, Usage};
+use crate::message::{Content, Image, Part, Usage};
 use crate::provider::Error;
 use crate::provider::frames::{Frame, Framer, MAX_EVENT_BYTES};
-use crate::provider::repair::WireMessage;
+use crate::provider::repair::{ImageSupport, WireMessage};
 use crate::provider::reply_builder::ReplyBuilder;
 
 pub struct Converse;
@@ -23,11 +23,12 @@ impl Wire for Converse {
         let mut messages = Alternating::default();
         for message in &request.messages {
             match message {
-                WireMessage::User(text) => messages.push("user", [json!({"text": text})]),
+                WireMessage::User(user) => messages.push("user", blocks(&user.text, &user.images)),
                 WireMessage::Assistant { parts, answers } => {
                     messages.push("assistant", parts.iter().filter_map(block));
                     let results = answers.iter().map(|answer| {
-                        let mut result = json!({"toolUseId": answer.id, "content": [{"text": answer.text}]});
+                        let mut result =
+                            json!({"toolUseId": answer.id, "content": blocks(&answer.text, &answer.images)});
                         if has_status && answer.failed {
                             result["status"] = "error".into();
                         }
@@ -55,6 +56,11 @@ impl Wire for Converse {
         }
         body["messages"] = messages.into_json("content");
         body
+    }
+
+    fn image_support(&self, model: &str) -> ImageSupport {
+        let takes_results = model.contains("claude") || model.contains("nova");
+        if takes_results { ImageSupport::InResultsToo } else { ImageSupport::InUserMessages }
     }
 
     fn framer(&self) -> Box<dyn Framer> {
@@ -86,6 +92,11 @@ impl Wire for Converse {
         }
         Ok(())
     }
+}
+
+fn blocks(text: &str, images: &[Image]) -> Vec<Value> {
+    let block = |image: &Image| json!({"image": {"format": image.mime_type.trim_start_matches("image/"), "source": {"bytes": image.base64()}}});
+    images.iter().map(block).chain([json!({"text": text})]).collect()
 }
 
 fn block(part: &Part) -> Option<Value> {

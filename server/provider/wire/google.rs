@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{Alternating, Wire, WireRequest, items, number, stop, string};
-use crate::message::{Content, Part, Usage};
+use crate::message::{Content, Image, Part, Usage};
 use crate::provider::Error;
-use crate::provider::repair::{Answer, WireMessage};
+use crate::provider::repair::{Answer, ImageSupport, WireMessage};
 use crate::provider::reply_builder::ReplyBuilder;
 
 const SIGNATURE: &str = "thoughtSignature";
@@ -24,11 +24,18 @@ impl Wire for Google {
         key.map(|key| ("x-goog-api-key", key.to_owned())).into_iter().collect()
     }
 
+    fn image_support(&self, model: &str) -> ImageSupport {
+        let version = model.split_once("gemini-").and_then(|(_, rest)| rest.chars().next()?.to_digit(10));
+        if version >= Some(3) { ImageSupport::InResultsToo } else { ImageSupport::InUserMessages }
+    }
+
     fn body(&self, request: &WireRequest) -> Value {
         let mut contents = Alternating::default();
         for message in &request.messages {
             match message {
-                WireMessage::User(text) => contents.push("user", [json!({"text": text})]),
+                WireMessage::User(user) => {
+                    contents.push("user", user.images.iter().map(inline).chain([json!({"text": user.text})]))
+                }
                 WireMessage::Assistant { parts, answers } => {
                     let mut parts: Vec<_> = parts.iter().filter_map(part).collect();
                     let first_call = parts.iter_mut().find(|part| part.get("functionCall").is_some());
@@ -105,9 +112,16 @@ fn part(part: &Part) -> Option<Value> {
     Some(json)
 }
 
+fn inline(image: &Image) -> Value {
+    json!({"inlineData": {"mimeType": image.mime_type, "data": image.base64()}})
+}
+
 fn response(answer: &Answer) -> Value {
     let outcome = if answer.failed { "error" } else { "output" };
-    let response = json!({"name": answer.name, "response": {outcome: answer.text}});
+    let mut response = json!({"name": answer.name, "response": {outcome: answer.text}});
+    if !answer.images.is_empty() {
+        response["parts"] = answer.images.iter().map(inline).collect();
+    }
     json!({"functionResponse": with_id(response, answer.id_is_providers.then_some(&answer.id))})
 }
 

@@ -14,7 +14,7 @@ use serde_json::Value;
 #[cfg(feature = "bedrock")]
 pub use self::converse::Converse;
 use super::frames::{Framer, Lines};
-use super::repair::WireMessage;
+use super::repair::{ImageSupport, WireMessage};
 use super::reply_builder::ReplyBuilder;
 use super::{Error, Stop};
 use crate::config::{Effort, WireKind};
@@ -54,6 +54,11 @@ pub trait Wire: Send + Sync {
     }
 
     fn body(&self, request: &WireRequest) -> Value;
+
+    /// For a model that can see.
+    fn image_support(&self, _model: &str) -> ImageSupport {
+        ImageSupport::InUserMessages
+    }
 
     fn framer(&self) -> Box<dyn Framer> {
         Box::<Lines>::default()

@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 
 use super::{Wire, WireRequest, chat, items, number, stop, string};
-use crate::message::{Content, Part, Usage};
+use crate::message::{Content, Image, Part, Usage};
 use crate::provider::repair::WireMessage;
 use crate::provider::reply_builder::ReplyBuilder;
 use crate::provider::{Error, Stop};
@@ -20,7 +20,13 @@ impl Wire for Ollama {
         let mut messages = vec![json!({"role": "system", "content": request.system})];
         for message in &request.messages {
             match message {
-                WireMessage::User(text) => messages.push(json!({"role": "user", "content": text})),
+                WireMessage::User(user) => {
+                    let mut message = json!({"role": "user", "content": user.text});
+                    if !user.images.is_empty() {
+                        message["images"] = user.images.iter().map(Image::base64).collect();
+                    }
+                    messages.push(message);
+                }
                 WireMessage::Assistant { parts, answers } => {
                     messages.push(assistant(parts));
                     let answers = answers.iter();

@@ -63,7 +63,7 @@ fn request_json(request: &WireRequest) -> Value {
     let mut messages = vec![to_json("system", request.system, Vec::new(), "")];
     for message in &request.messages {
         match message {
-            WireMessage::User(text) => messages.push(to_json("user", text, Vec::new(), "")),
+            WireMessage::User(user) => messages.push(to_json("user", &user.text, Vec::new(), "")),
             WireMessage::Assistant { parts, answers } => {
                 let (mut text, mut calls) = (String::new(), Vec::new());
                 for part in parts {

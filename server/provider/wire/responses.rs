@@ -3,10 +3,22 @@
 use serde_json::{Value, json};
 
 use super::{Wire, WireRequest, number, stop, string};
-use crate::message::{Content, Part, Usage};
-use crate::provider::repair::WireMessage;
+use crate::message::{Content, Image, PATCH_TOOL, Part, ToolSpec, Usage};
+use crate::provider::repair::{Answer, ImageSupport, WireMessage};
 use crate::provider::reply_builder::ReplyBuilder;
 use crate::provider::{Error, Stop};
+
+/// The server holds the model's patches to this.
+const PATCH_GRAMMAR: &str = r#"start: "*** Begin Patch\n" section+ "*** End Patch" "\n"?
+section: "*** Add File: " NAME "\n" ADDED*
+    | "*** Delete File: " NAME "\n"
+    | "*** Update File: " NAME "\n" ("*** Move to: " NAME "\n")? (HEADING | KEPT | REMOVED | ADDED)* "*** End of File\n"?
+NAME: /[^\n]+/
+HEADING: /@@[^\n]*\n/
+KEPT: / [^\n]*\n/
+REMOVED: /-[^\n]*\n/
+ADDED: /\+[^\n]*\n/
+"#;
 
 pub struct Responses;
 
@@ -15,18 +27,25 @@ impl Wire for Responses {
         "/responses".into()
     }
 
+    fn image_support(&self, _: &str) -> ImageSupport {
+        ImageSupport::InResultsToo
+    }
+
     fn body(&self, request: &WireRequest) -> Value {
+        let takes_patches = request.tools.iter().any(is_patch_tool);
         let mut input = Vec::new();
         for message in &request.messages {
             match message {
-                WireMessage::User(text) => {
-                    input.push(json!({"type": "message", "role": "user", "content": text}))
-                }
+                WireMessage::User(user) => input.push(
+                    json!({"type": "message", "role": "user", "content": content(&user.text, &user.images)}),
+                ),
                 WireMessage::Assistant { parts, answers } => {
                     // Reasoning is refused without the item that it led to.
                     let last = parts.iter().rposition(|part| !matches!(part.content, Content::Reasoning(_)));
-                    input.extend(parts[..last.map_or(0, |last| last + 1)].iter().filter_map(item));
-                    input.extend(answers.iter().map(|answer| json!({"type": "function_call_output", "call_id": answer.id, "output": answer.text})));
+                    let parts = &parts[..last.map_or(0, |last| last + 1)];
+                    let items: Vec<_> = parts.iter().filter_map(|part| item(part, takes_patches)).collect();
+                    let outputs: Vec<_> = answers.iter().map(|answer| output(answer, &items)).collect();
+                    input.extend(items.into_iter().chain(outputs));
                 }
             }
         }
@@ -41,11 +60,7 @@ impl Wire for Responses {
             body["max_output_tokens"] = limit.into();
         }
         if !request.tools.is_empty() {
-            // Left out, `strict` can make optional parameters required.
-            let tools = request.tools.iter();
-            body["tools"] = tools
-                .map(|tool| json!({"type": "function", "name": tool.name, "description": tool.description, "parameters": tool.parameters, "strict": false}))
-                .collect();
+            body["tools"] = request.tools.iter().map(tool).collect();
         }
         body["instructions"] = request.system.into();
         body["input"] = input.into();
@@ -65,12 +80,15 @@ impl Wire for Responses {
             ("function_call_arguments.delta", _) => {
                 builder.call(index).iter_mut().for_each(|call| call.extend(&event["delta"]))
             }
-            ("output_item.added", "function_call") => {
+            ("output_item.added", "function_call" | "custom_tool_call") => {
                 builder.open_call(index, item["call_id"].as_str(), string(&item["name"]))
             }
             ("output_item.added", "reasoning") => builder.open(Content::Reasoning(String::new()), index),
             ("output_item.added", "message") => builder.open(Content::Text(String::new()), index),
-            ("output_item.done", "function_call") => finish_call(item, index, builder),
+            ("output_item.done", "function_call") => finish_call(item, &item["arguments"], index, builder),
+            ("output_item.done", "custom_tool_call") => {
+                finish_call(item, &json!({"input": item["input"]}), index, builder)
+            }
             ("output_item.done", "message") => builder.sign(index, "phase", string(&item["phase"])),
             ("output_item.done", "reasoning") if !string(&item["encrypted_content"]).is_empty() => {
                 let summary = if item["summary"].is_array() { item["summary"].clone() } else { json!([]) };
@@ -97,9 +115,44 @@ impl Wire for Responses {
     }
 }
 
-fn item(part: &Part) -> Option<Value> {
+/// A user's own tool may have the same name.
+fn is_patch_tool(tool: &ToolSpec) -> bool {
+    tool.name == PATCH_TOOL && tool.description.contains("*** Begin Patch")
+}
+
+fn tool(tool: &ToolSpec) -> Value {
+    if is_patch_tool(tool) {
+        let format = json!({"type": "grammar", "syntax": "lark", "definition": PATCH_GRAMMAR});
+        return json!({"type": "custom", "name": tool.name, "description": tool.description, "format": format});
+    }
+    // Left out, `strict` can make optional parameters required.
+    json!({"type": "function", "name": tool.name, "description": tool.description, "parameters": tool.parameters, "strict": false})
+}
+
+fn content(text: &str, images: &[Image]) -> Value {
+    if images.is_empty() {
+        return json!(text);
+    }
+    let images = images
+        .iter()
+        .map(|image| json!({"type": "input_image", "image_url": image.data_url(), "detail": "auto"}));
+    images.chain([json!({"type": "input_text", "text": text})]).collect()
+}
+
+/// It must be of the kind that its call, among `items`, is.
+fn output(answer: &Answer, items: &[Value]) -> Value {
+    let is_custom =
+        items.iter().any(|item| item["call_id"] == answer.id && item["type"] == "custom_tool_call");
+    let kind = if is_custom { "custom_tool_call_output" } else { "function_call_output" };
+    json!({"type": kind, "call_id": answer.id, "output": content(&answer.text, &answer.images)})
+}
+
+fn item(part: &Part, takes_patches: bool) -> Option<Value> {
     Some(match &part.content {
         Content::Reasoning(_) => part.opaque.clone()?,
+        Content::Call(call) if takes_patches && call.name == PATCH_TOOL => {
+            json!({"type": "custom_tool_call", "call_id": call.id, "name": call.name, "input": string(&call.arguments["input"])})
+        }
         Content::Call(call) => {
             json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments.to_string()})
         }
@@ -114,15 +167,15 @@ fn item(part: &Part) -> Option<Value> {
 }
 
 /// The finished item has the whole arguments. llama-server names it by id alone.
-fn finish_call(item: &Value, index: Option<u64>, builder: &mut ReplyBuilder) {
+fn finish_call(item: &Value, arguments: &Value, index: Option<u64>, builder: &mut ReplyBuilder) {
     let id = item["call_id"].as_str();
     if builder.call_with_id(index, id).is_none() {
         builder.open_call(index, id, string(&item["name"]));
     }
     if let Some(mut call) =
-        builder.call_with_id(index, id).filter(|_| item["arguments"] != "" && !item["arguments"].is_null())
+        builder.call_with_id(index, id).filter(|_| arguments != "" && !arguments.is_null())
     {
         call.arguments.clear();
-        call.extend(&item["arguments"]);
+        call.extend(arguments);
     }
 }

@@ -3,6 +3,7 @@
 use std::io::{BufRead, IsTerminal, Read};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use rustyline::completion::Completer;
@@ -11,6 +12,7 @@ use rustyline::history::FileHistory;
 use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{CompletionType, Editor};
 
+use super::typed_ahead::{Typed, TypedAhead};
 use crate::config::dirs;
 use crate::protocol::MAX_PROMPT_BYTES;
 use crate::sync::Lock;
@@ -19,9 +21,8 @@ use crate::term::tty::KeyMode;
 use crate::text;
 
 const PROMPT: &str = "og> ";
-const BACKSPACE: u8 = 0x08;
-const DELETE: u8 = 0x7f;
-const ERASE_LINE: u8 = 0x15;
+/// The longest wait for the rest of a paste.
+const PASTE_WAIT: Duration = Duration::from_secs(2);
 
 /// Gives the candidates for the word that ends a line. It may block.
 pub type Complete = Box<dyn Fn(&str, &str) -> Vec<String> + Send>;
@@ -32,11 +33,8 @@ pub struct Input {
     /// `None` when stdin is not a terminal.
     editor: Option<SharedEditor>,
     history: PathBuf,
-    /// Keys typed during a turn. Each whole line is a prompt of its own.
-    typed_ahead: Vec<u8>,
+    typed_ahead: TypedAhead,
     keys: KeyMode,
-    /// Some of them came before a question, and may have been meant for it.
-    is_doubtful: bool,
 }
 
 impl Input {
@@ -52,7 +50,7 @@ impl Input {
             let _ = prompts.load_history(&history);
             editor = Some(Arc::new(Lock::new(prompts)));
         }
-        Ok(Self { editor, history, typed_ahead: Vec::new(), keys: KeyMode::enter(), is_doubtful: false })
+        Ok(Self { editor, history, typed_ahead: TypedAhead::default(), keys: KeyMode::enter() })
     }
 
     pub fn is_interactive(&self) -> bool {
@@ -65,17 +63,15 @@ impl Input {
             out::data(PROMPT)?;
             return tokio::task::spawn_blocking(piped_line).await?;
         };
-        self.take_keys();
-        let typed = text::printable(&String::from_utf8_lossy(&std::mem::take(&mut self.typed_ahead)));
-        let line = match typed.split_once('\n').filter(|_| !self.is_doubtful) {
-            Some((line, rest)) => {
+        self.take_whole_paste().await;
+        let line = match self.typed_ahead.take() {
+            Typed::Prompt(line) => {
                 out::print(&format!("{PROMPT}{line}\n"))?;
-                self.typed_ahead = rest.into();
-                Some(line.to_owned())
+                Some(line)
             }
-            None => edit_line(&editor, PROMPT, typed.trim_end_matches('\n')).await?,
+            Typed::Draft(start) => edit_line(&editor, PROMPT, &start).await?,
         };
-        self.is_doubtful = false;
+        self.keys.mark_pastes();
         let (Some(mut line), mut editor) = (line, editor.lock()) else { return Ok(None) };
         // Only a backslash that was followed by Enter goes. One that was pasted is text.
         for at in editor
@@ -101,34 +97,28 @@ impl Input {
 
     /// Takes in what is typed while no line is being edited. Gives what the terminal should show of it.
     pub fn take_keys(&mut self) -> String {
-        const ERASE: &str = "\x08 \x08";
-        let mut echo = String::new();
-        let keys = self.keys.take_keys();
-        for piece in keys.split_inclusive(|key| matches!(*key, BACKSPACE | DELETE | ERASE_LINE)) {
-            let (typed, erased) = match piece {
-                [typed @ .., BACKSPACE | DELETE] => (typed, 1),
-                [typed @ .., ERASE_LINE] => (typed, usize::MAX),
-                typed => (typed, 0),
-            };
-            self.typed_ahead.extend(typed);
-            echo += &text::printable(&String::from_utf8_lossy(typed));
-            for _ in 0..erased {
-                let start = self.typed_ahead.iter().rposition(|byte| byte & 0xc0 != 0x80);
-                let Some(start) = start.filter(|&start| self.typed_ahead[start] != b'\n') else { break };
-                self.typed_ahead.truncate(start);
-                echo += ERASE;
-            }
+        self.typed_ahead.push(&self.keys.take_keys())
+    }
+
+    /// The line editor would take the rest of a paste for keys.
+    async fn take_whole_paste(&mut self) {
+        let started = Instant::now();
+        self.take_keys();
+        while self.typed_ahead.is_pasting() && started.elapsed() < PASTE_WAIT {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+            self.take_keys();
         }
-        echo
     }
 
     pub async fn answer(&mut self, question: &str) -> Result<Option<String>> {
         // A fresh editor each time, so that nothing read ahead by another can answer.
         let editor =
             Arc::new(Lock::new(Editor::with_history(rustyline::Config::default(), FileHistory::new())?));
-        self.take_keys();
-        self.is_doubtful |= self.has_typing();
-        edit_line(&editor, question, "").await
+        self.take_whole_paste().await;
+        self.typed_ahead.doubt();
+        let answer = edit_line(&editor, question, "").await;
+        self.keys.mark_pastes();
+        answer
     }
 }
 

@@ -3,6 +3,7 @@
 mod input;
 mod review;
 mod slash;
+mod typed_ahead;
 
 use std::time::{Duration, Instant};
 
@@ -16,6 +17,7 @@ use super::tty::Interrupts;
 use super::{Exit, TermProject, fail, out, style};
 use crate::cli::TurnArgs;
 use crate::config::{Dirs, Review};
+use crate::message::Image;
 use crate::protocol::{
     Approval, ConversationId, ConversationView, Event, Interactivity, NoticeKind, PromptInput, Request,
     Settings, Update,
@@ -34,7 +36,7 @@ struct Repl<'a> {
     accepts_later_edits: bool,
 }
 
-pub async fn run(args: &TurnArgs, project: &mut TermProject) -> Result<Exit> {
+pub async fn run(mut images: Vec<Image>, args: &TurnArgs, project: &mut TermProject) -> Result<Exit> {
     project.check_config().await?;
     let history = Dirs::find()?.project_state(project.handle.root()).join("history");
     let input = Input::new(history, slash::completer(project))?;
@@ -58,7 +60,8 @@ pub async fn run(args: &TurnArgs, project: &mut TermProject) -> Result<Exit> {
         let sent = match next {
             Ok(Next::Quit) => return Ok(Exit::Done),
             Ok(Next::Send) if !line.is_empty() => {
-                repl.project.handle.prompt(&repl.conversation, PromptInput::new(line)).await
+                let input = PromptInput { images: std::mem::take(&mut images), ..PromptInput::new(line) };
+                repl.project.handle.prompt(&repl.conversation, input).await
             }
             other => other.map(drop),
         };

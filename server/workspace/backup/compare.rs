@@ -16,6 +16,8 @@ const MAX_CHANGED_BYTES: usize = 32 << 20;
 const MAX_CHANGED_FILES: usize = 5000;
 /// How far the times on files may trail the clock.
 const FINE_TICK: Duration = Duration::from_millis(20);
+/// Starts the name that a move goes by way of, when it cannot be made in one step.
+pub const PASSING_NAME: &str = "og-moving-";
 /// For a system that has no modes.
 const FOLDER_MODE: u32 = 0o755;
 
@@ -153,7 +155,8 @@ impl Backup {
             }
         }
         for (path, entry) in now.entries.iter().filter(|(path, _)| !locations.taken.contains(path)) {
-            if !comparer.is_new(path, entry) {
+            // An ignored file that has taken the name of a moved one would keep that from moving back.
+            if (entry.is_ignored && !locations.moves.contains_key(path)) || !comparer.is_new(path, entry) {
                 continue;
             } else if entry.kind == Kind::Folder {
                 comparer.add_folder(None, Some((path, entry)), false);
@@ -175,7 +178,7 @@ impl Comparer<'_> {
             if locations.is_direct(&from, to, now) {
                 emptied.extend(from.parents());
             } else {
-                let temporary = RelPath::default().join(&format!("og-moving-{:08x}", fastrand::u32(..)));
+                let temporary = RelPath::default().join(&format!("{PASSING_NAME}{:08x}", fastrand::u32(..)));
                 let edit = DiskEdit::Move { from: from.clone(), to: temporary.clone() };
                 self.edits.push((Phase::Leaving(Reverse(from)), edit));
                 from = temporary;
@@ -207,9 +210,6 @@ impl Comparer<'_> {
     /// in from elsewhere.
     fn is_new(&mut self, path: &RelPath, entry: &Entry) -> bool {
         let started = self.backup.manifest.taken - FINE_TICK;
-        if entry.is_ignored {
-            return false;
-        }
         let is_new = entry.born.unwrap_or(entry.stamp.modified()) >= started
             || self.old_files.get(&entry.stamp.inode).is_some_and(|old| old.is(entry));
         if !is_new

@@ -15,7 +15,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-pub use self::compare::{DiskChange, DiskEdit, OtherWrite};
+pub use self::compare::{DiskChange, DiskEdit, OtherWrite, PASSING_NAME};
 use self::scan::{Entry, Kind, Scan};
 use super::{FileBytes, RelPath, Workspace};
 use crate::child::EndMarker;

@@ -81,7 +81,7 @@ fn a_turn_can_work_in_place_and_be_reviewed_afterwards() {
     editor.ask("go");
     assert_eq!(editor.approval("command")["offer"], "inPlace");
     editor.until_idle_after(|editor| editor.decide("command", "inPlace", json!({})));
-    assert_eq!(project.model.results()[3], "1\n\n[og: Applied: the edit to a:19.]");
+    assert_eq!(project.model.results()[3], "1");
     assert_eq!((editor.events("approvalOpened").len(), editor.events("workedInPlace").len()), (2, 1));
 
     let hunks = applied_hunks(&mut editor);
@@ -135,7 +135,8 @@ fn a_released_client_is_offered_drafts_and_the_choice_is_remembered() {
     editor.until_message("Run this command?");
     editor.act("a", 0, "og: Use drafts from now on");
     editor.until_turns(1);
-    assert_eq!((project.model.results()[1].as_str(), editor.text("a").as_str()), ("b", "a\n"));
+    assert!(project.model.results()[1].starts_with("b\n\n[og: The terms of this run have changed"));
+    assert_eq!(editor.text("a"), "a\n");
     editor.execute("og.rejectAll", json!([]));
     drop(editor);
     assert_eq!(

@@ -72,3 +72,10 @@ pub fn node_peer(name: &str) -> Option<String> {
 pub fn numbered(lines: usize) -> String {
     (1..=lines).map(|number| format!("line {number}\n")).collect()
 }
+
+/// A PNG of one colour.
+pub fn png(width: u32, height: u32) -> Vec<u8> {
+    let mut bytes = std::io::Cursor::new(Vec::new());
+    image::GrayImage::new(width, height).write_to(&mut bytes, image::ImageFormat::Png).unwrap();
+    bytes.into_inner()
+}

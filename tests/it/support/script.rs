@@ -16,6 +16,10 @@ pub fn held(reply: Reply) -> Reply {
     Reply { hold: true, ..reply }
 }
 
+pub fn when(text: &str, reply: Reply) -> Reply {
+    Reply { when: text.into(), ..reply }
+}
+
 pub fn raw(status: u16, body: &str) -> Reply {
     Reply { status: Some(status), raw: Some(vec![body.into()]), ..Reply::default() }
 }
@@ -94,6 +98,11 @@ impl Model {
 
     pub fn results(&self) -> Vec<String> {
         self.messages("tool")
+    }
+
+    /// The first request's system prompt.
+    pub fn system(&self) -> String {
+        self.body(0)["messages"][0]["content"].as_str().unwrap().to_owned()
     }
 
     /// All that the user, the tools and og have told the model.

@@ -23,6 +23,12 @@ impl<'a> Tmux<'a> {
         self.run(&["send-keys", "-l", "--", text]);
     }
 
+    /// The terminal marks it as a paste only if the program has asked for that.
+    pub fn paste(&self, text: &str) {
+        self.run(&["set-buffer", "--", text]);
+        self.run(&["paste-buffer", "-p"]);
+    }
+
     pub fn key(&self, name: &str) {
         self.run(&["send-keys", name]);
         if name == "Escape" {

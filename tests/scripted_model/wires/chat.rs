@@ -3,8 +3,8 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::{
-    Reply, Request, Verdict, Wire, call_id, check_tool, data, followed_thought, input_tokens, is_filled,
-    items, pieces, require,
+    Reply, Request, Verdict, Wire, call_id, check_tool, data, followed_thought, input_tokens, is_content,
+    is_filled, items, pieces, require,
 };
 
 pub struct Chat;
@@ -23,7 +23,9 @@ impl Wire for Chat {
             require((role == "system") == (index == 0), "one system message must lead")?;
             require(role == "tool" || role != previous, "roles must alternate")?;
             require(
-                is_filled(&message["content"]) || (message["content"].is_null() && !calls.is_empty()),
+                is_filled(&message["content"])
+                    || (role == "user" && is_content(&message["content"], "image_url"))
+                    || (message["content"].is_null() && !calls.is_empty()),
                 "content is blank",
             )?;
             if role == "tool" {

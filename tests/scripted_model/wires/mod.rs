@@ -103,6 +103,13 @@ fn is_filled(value: &Value) -> bool {
     value.as_str().is_some_and(|text| !text.trim().is_empty())
 }
 
+/// Text, or else parts of which each is text or an image of this `kind`.
+fn is_content(value: &Value, kind: &str) -> bool {
+    let parts = items(value);
+    is_filled(value)
+        || (!parts.is_empty() && parts.iter().all(|part| is_filled(&part["text"]) || part["type"] == kind))
+}
+
 /// Text in the small pieces that a model streams.
 fn pieces(text: &str) -> Vec<String> {
     let chars: Vec<_> = text.chars().collect();

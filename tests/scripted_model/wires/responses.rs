@@ -8,20 +8,22 @@ pub struct Responses;
 
 impl Wire for Responses {
     fn check(&self, request: &Request) -> Verdict {
-        items(&request.body["tools"])
-            .iter()
-            .try_for_each(|tool| check_tool(&tool["name"], &tool["parameters"]))?;
         let (body, input) = (&request.body, items(&request.body["input"]));
-        require(
-            body["store"] == false && items(&body["tools"]).iter().all(|tool| tool["strict"] == false),
-            "store and strict must be false",
-        )?;
+        require(body["store"] == false, "store must be false")?;
+        for tool in items(&body["tools"]).iter().filter(|tool| tool["type"] != "custom") {
+            check_tool(&tool["name"], &tool["parameters"])?;
+            require(tool["strict"] == false, "strict must be false")?;
+        }
         let ids = |kind: &'static str| {
             input.iter().filter(move |item| item["type"] == kind).map(|item| &item["call_id"])
         };
         require(
             ids("function_call").eq(ids("function_call_output")),
             "No tool output found for function call",
+        )?;
+        require(
+            ids("custom_tool_call").eq(ids("custom_tool_call_output")),
+            "No tool output found for custom tool call",
         )?;
         require(ids("function_call").all(|id| is_legal_id("fc", id)), "a bad call_id")?;
         let mut has_reasoned = false;
@@ -34,13 +36,16 @@ impl Wire for Responses {
                 require(
                     input
                         .get(index + 1)
-                        .is_some_and(|next| next["role"] == "assistant" || next["type"] == "function_call"),
+                        .is_some_and(|next| next["role"] == "assistant" || next.get("name").is_some()),
                     "reasoning item without its following item",
                 )?;
             } else {
                 require(item.get("id").is_none(), "items are not stored")?;
             }
-            require(item["type"] != "message" || is_filled(&item["content"]), "content is blank")?;
+            require(
+                item["type"] != "message" || is_content(&item["content"], "input_image"),
+                "content is blank",
+            )?;
             require(
                 item["type"] != "function_call" || !followed_thought(&item["call_id"]) || has_reasoned,
                 "function_call without its reasoning item",
@@ -63,6 +68,15 @@ impl Wire for Responses {
             reply.text.clone(),
         ));
         for (index, (name, arguments)) in reply.calls.iter().enumerate() {
+            if items(&request.body["tools"])
+                .iter()
+                .any(|tool| tool["type"] == "custom" && tool["name"] == *name)
+            {
+                let input = arguments["input"].as_str().unwrap();
+                let call = json!({"type": "custom_tool_call", "id": "item", "call_id": call_id("fc", reply, serial, index), "name": name, "input": input});
+                output.push((call, "custom_tool_call_input", input.to_owned()));
+                continue;
+            }
             let call = json!({"type": "function_call", "id": "item", "call_id": call_id("fc", reply, serial, index), "name": name, "arguments": arguments.to_string()});
             output.push((call, "function_call_arguments", arguments.to_string()));
         }

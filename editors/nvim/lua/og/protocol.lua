@@ -11,12 +11,19 @@
 --- An unknown one is ignored.
 ---@field intent? og.Intent
 ---@field range? any
+---@field images? og.ImageParams[]
 
 --- Also the name of the conversation's log file.
 ---@alias og.ConversationId string
 
 --- A stock request about a selection.
 ---@alias og.Intent "explain"|"fix"|"refactor"|"test"|"document"
+
+---@class og.ImageParams
+--- Only for messages, since the data itself says what it is.
+---@field mimeType string
+--- In Base64.
+---@field data string
 
 ---@class og.DecideParams
 ---@field sessionId og.ConversationId
@@ -83,7 +90,7 @@
 ---@field approvals og.Approval[]
 
 --- The object that `og/event` and each line of `--json` carry.
----@alias og.Event og.TurnStartedEvent|og.TextEvent|og.ReasoningEvent|og.ToolStartedEvent|og.ToolOutputEvent|og.ToolFinishedEvent|og.ApprovalOpenedEvent|og.ApprovalChangedEvent|og.ApprovalClosedEvent|og.UsageEvent|og.NoticeEvent|og.WorkedInPlaceEvent|og.TurnEndedEvent|og.IdleEvent
+---@alias og.Event og.TurnStartedEvent|og.TextEvent|og.ReasoningEvent|og.ToolStartedEvent|og.ToolOutputEvent|og.ToolFinishedEvent|og.ApprovalOpenedEvent|og.ApprovalChangedEvent|og.ApprovalClosedEvent|og.PlanEvent|og.UsageEvent|og.NoticeEvent|og.WorkedInPlaceEvent|og.TurnEndedEvent|og.IdleEvent
 
 ---@class og.TurnStartedEvent
 ---@field type "turnStarted"
@@ -139,6 +146,12 @@
 ---@class og.ApprovalClosedEvent
 ---@field type "approvalClosed"
 ---@field approvalId integer
+---@field sessionId og.ConversationId
+
+--- The model's checklist, in place of its last one.
+---@class og.PlanEvent
+---@field type "plan"
+---@field steps og.PlanStep[]
 ---@field sessionId og.ConversationId
 
 ---@class og.UsageEvent
@@ -252,6 +265,12 @@
 ---@field current boolean
 
 ---@alias og.Offer "draft"|"inPlace"
+
+---@class og.PlanStep
+---@field text string
+---@field state og.StepState
+
+---@alias og.StepState "todo"|"doing"|"done"
 
 --- The tokens of one reply.
 ---@class og.UsageView

@@ -1,0 +1,233 @@
+//! The `task` tool: a turn with a history and a draft of its own, of which only the last reply comes back.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use tokio::sync::mpsc;
+
+use super::guard::RepeatGuard;
+use super::outcome::ToolOutcome;
+use super::{
+    HistoryChange, OfferedEdits, Recap, Reply, Turn, TurnContext, TurnError, TurnHistory, TurnMemory,
+    TurnOutcome, TurnRequest,
+};
+use crate::config::Approve;
+use crate::message::{Call, Message, Prefix, Prompt, Status};
+use crate::protocol::{Event, NoticeKind};
+use crate::review::{FileUpdate, HunkSet, ReadVersions, StagedSnapshot, Staging};
+
+/// Stands to a subagent as the project does to a turn. Nothing of it is logged but its cost.
+struct Host<'a> {
+    parent: &'a TurnContext,
+    /// The call under which its progress is shown.
+    call: &'a Call,
+    /// The project as it was at the start, with what the subagent's commands have changed.
+    staged: StagedSnapshot,
+    read_versions: Arc<ReadVersions>,
+    prefix: Option<Arc<Prefix>>,
+    history: Arc<Vec<Message>>,
+    notes: Vec<Message>,
+    question: &'a str,
+}
+
+impl Turn<'_> {
+    /// The future is boxed because a turn's future holds it, and it holds a turn's.
+    pub(super) fn run_subagent<'a>(
+        &'a self,
+        call: &'a Call,
+        question: &'a str,
+    ) -> BoxFuture<'a, Result<ToolOutcome, TurnError>> {
+        self.ask_subagent(call, question).boxed()
+    }
+
+    async fn ask_subagent(&self, call: &Call, question: &str) -> Result<ToolOutcome, TurnError> {
+        let parent = self.context;
+        let (sender, mut requests) = mpsc::unbounded_channel();
+        let context = TurnContext {
+            conversation: parent.conversation.clone(),
+            turn: parent.turn,
+            settings: parent.settings.clone(),
+            services: Arc::clone(&parent.services),
+            executor: Arc::default(),
+            cancel: parent.cancel.clone(),
+            asking: Arc::clone(&parent.asking),
+            send: Box::new(move |request| drop(sender.send(request))),
+        };
+        let mut host = Host {
+            parent,
+            call,
+            staged: parent.snapshot().await?.0,
+            read_versions: Arc::default(),
+            prefix: None,
+            history: Arc::new(vec![Message::User(Prompt::new(question))]),
+            notes: Vec::new(),
+            question,
+        };
+        let mut memory = TurnMemory {
+            readable: self.memory.readable.clone(),
+            prompts_of_parent: parent.recap().await?.prompts,
+            ..TurnMemory::default()
+        };
+        let mut turn = Turn {
+            context: &context,
+            memory: &mut memory,
+            config: self.config.clone(),
+            approve: Approve::Draft,
+            approve_reads: self.approve,
+            works_in_place: false,
+            is_subagent: true,
+            model: Arc::clone(&self.model),
+            tools: self.tools.for_subagent(),
+            external_tools: Arc::clone(&self.external_tools),
+            skills: Arc::clone(&self.skills),
+            guard: RepeatGuard::default(),
+            calls_in_reply: 0,
+            spare_bytes: 0,
+            broke_syntax: false,
+            reply_lost_edits: false,
+            turn_lost_edits: false,
+        };
+        let mut steps = std::pin::pin!(turn.take_steps());
+        let result = loop {
+            tokio::select! {
+                biased;
+                Some(request) = requests.recv() => host.answer(request),
+                result = &mut steps => break result,
+            }
+        };
+        Arc::clone(&context.executor).close().await;
+        Ok(host.outcome(result))
+    }
+}
+
+impl Host<'_> {
+    fn answer(&mut self, request: TurnRequest) {
+        match request {
+            TurnRequest::Snapshot(reply) => {
+                respond(reply, (self.staged.clone(), Arc::clone(&self.read_versions)))
+            }
+            TurnRequest::History(reply) => {
+                respond(
+                    reply,
+                    TurnHistory { prefix: self.prefix.clone(), messages: Arc::clone(&self.history) },
+                );
+            }
+            TurnRequest::Change(change, reply) => self.change(change, reply),
+            TurnRequest::Inbox(reply) => respond(reply, self.notes.clone()),
+            TurnRequest::Recap(reply) => {
+                let read = self.read_versions.paths().cloned().collect();
+                respond(reply, Recap { prompts: vec![self.question.to_owned()], read, ..Recap::default() });
+            }
+            TurnRequest::NeedsAnswer(reply) => respond(reply, false),
+            TurnRequest::HasNoteWith(wanted, reply) => {
+                let has_it =
+                    |message: &Message| matches!(message, Message::Note { text } if text.contains(&wanted));
+                respond(reply, self.history.iter().chain(&self.notes).any(has_it));
+            }
+            TurnRequest::Stage(staging, reply) => {
+                self.stage(&staging);
+                respond(reply, Ok(Ok(())));
+            }
+            TurnRequest::OfferEdits(_, reply) => {
+                respond(reply, OfferedEdits { hunks: HunkSet::new(), were_lost: false })
+            }
+            TurnRequest::Pull(_, reply)
+            | TurnRequest::ReportNewDiagnostics(reply)
+            | TurnRequest::SettleOldHunks(reply)
+            | TurnRequest::WaitForReview(_, reply)
+            | TurnRequest::SyncLog(reply) => respond(reply, ()),
+            TurnRequest::Emit(Event::ToolStarted { summary, .. }) => {
+                self.parent
+                    .emit(Event::ToolOutput { id: self.call.id.clone(), text: format!("{summary}\n") });
+            }
+            TurnRequest::Ask(..)
+            | TurnRequest::EmitOnce(NoticeKind::Warning, _)
+            | TurnRequest::Notify(NoticeKind::Review | NoticeKind::Error, _)
+            | TurnRequest::Emit(Event::Usage(_) | Event::Notice { kind: NoticeKind::Warning, .. }) => {
+                (self.parent.send)(request);
+            }
+            // It never works on the real files, and the rest is about changes that are dropped.
+            TurnRequest::SaveEdits(_)
+            | TurnRequest::BeginCommand(_)
+            | TurnRequest::EndCommand(_)
+            | TurnRequest::WorkedInPlace
+            | TurnRequest::Checked(..)
+            | TurnRequest::Emit(_)
+            | TurnRequest::EmitOnce(..)
+            | TurnRequest::Notify(..) => {}
+        }
+    }
+
+    fn change(&mut self, change: HistoryChange, reply: Reply<Result<()>>) {
+        match change {
+            HistoryChange::Usage { .. } => return (self.parent.send)(TurnRequest::Change(change, reply)),
+            HistoryChange::Append(message) => Arc::make_mut(&mut self.history).push(message),
+            HistoryChange::Deliver { .. } => Arc::make_mut(&mut self.history).append(&mut self.notes),
+            HistoryChange::Note(text) => self.notes.push(Message::Note { text }),
+            HistoryChange::Prefix(prefix) => {
+                self.prefix = Some(Arc::new(prefix));
+                self.drop_signatures();
+            }
+            HistoryChange::Compact(history) => {
+                self.history = Arc::new(history);
+                self.drop_signatures();
+            }
+            HistoryChange::DropSignatures => self.drop_signatures(),
+            HistoryChange::Read(versions) => {
+                for read in versions {
+                    Arc::make_mut(&mut self.read_versions).insert(read.path, read.version);
+                }
+            }
+            HistoryChange::Plan(_) => {}
+        }
+        respond(reply, Ok(()));
+    }
+
+    fn drop_signatures(&mut self) {
+        Arc::make_mut(&mut self.history).iter_mut().for_each(Message::unsign);
+    }
+
+    fn stage(&mut self, staging: &Staging) {
+        let proposal = &mut self.staged.proposal;
+        for (path, ids) in &staging.conflicts {
+            proposal.discard(path, ids);
+        }
+        for (path, ids) in &staging.already_applied {
+            proposal.mark_applied(path, ids);
+        }
+        for (path, file) in &staging.files {
+            proposal.update(FileUpdate::between(path.clone(), proposal.file(path), file));
+        }
+    }
+
+    fn outcome(&self, result: Result<(), TurnError>) -> ToolOutcome {
+        // A reply that was cut at the output limit goes on in the next one.
+        let after_calls = self.history.rsplit(|message| matches!(message, Message::Tool(_))).next();
+        let mut answer = String::new();
+        for message in after_calls.unwrap_or_default() {
+            if let Message::Assistant(reply) = message {
+                answer += &reply.text();
+            }
+        }
+        if matches!(result, Err(TurnError::Cancelled)) {
+            return ToolOutcome::new(Status::Cancelled, "Cancelled by the user.");
+        }
+        match TurnOutcome::of(result).error {
+            Some(why) => ToolOutcome::new(
+                Status::Failed,
+                format!("{answer}\nError: the subagent did not finish. {why}"),
+            ),
+            None if answer.trim().is_empty() => {
+                ToolOutcome::new(Status::Failed, "Error: the subagent gave no answer.")
+            }
+            None => ToolOutcome::new(Status::Ok, answer),
+        }
+    }
+}
+
+/// The subagent may have been cancelled meanwhile.
+fn respond<T>(reply: Reply<T>, answer: T) {
+    reply.send(answer).ok();
+}
