@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use og::internals::effects;
 use og::internals::frames::{Frame, Framer, Lines};
 use og::internals::merge::{self, Place};
 use og::internals::parse::parse;
 use og::internals::reply_builder::ReplyBuilder;
-use og::internals::effects;
 use og::internals::rules::{RuleMatch, Rules};
 use og::internals::wire::{self, Converse, Wire, WireRequest};
 use og::internals::{
@@ -108,8 +108,12 @@ fn wires(input: &[u8]) {
         let reply = builder.finish(&tools()).reply;
         assert!(reply.calls().all(|call| call.arguments.is_object()));
         let calls = reply.calls().count();
-        let messages =
-            repair::repair(&[Message::User(Prompt::new("go")), Message::Assistant(reply)], "", true, repair::ImageSupport::None);
+        let messages = repair::repair(
+            &[Message::User(Prompt::new("go")), Message::Assistant(reply)],
+            "",
+            true,
+            repair::ImageSupport::None,
+        );
         let answers = match messages.last() {
             Some(repair::WireMessage::Assistant { answers, .. }) => &answers[..],
             _ => &[],

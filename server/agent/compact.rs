@@ -14,7 +14,7 @@ use crate::text;
 use crate::workspace::RelPath;
 
 const MIN_SHRUNK_BYTES: usize = 300;
-/// How much of each result the summariser sees.
+/// The least that the summariser sees of each result. It sees more if that takes no further request.
 const SUMMARISED_BYTES: usize = 2400;
 const MAX_RECENT_TOKENS: usize = 24_000;
 const SUMMARISE: &str = "You keep notes for a coding agent whose memory is about to be cleared, and who must go on from them alone. From the record below, write: \
@@ -66,7 +66,9 @@ pub async fn compact(
         return Ok(kept);
     }
     old.retain(|message| !matches!(message, Message::Note { text } if text.starts_with(RECORD_HEADING)));
-    old.iter_mut().for_each(|message| shrink(message, SUMMARISED_BYTES));
+    let lengths = old.iter().map(|message| as_text(std::slice::from_ref(message)).len()).collect();
+    let share = fair_share(lengths, piece_bytes(model) * 9 / 10).max(SUMMARISED_BYTES);
+    old.iter_mut().for_each(|message| shrink(message, share));
     let summary = summarise(model, &old, usage).await?;
 
     // The task at hand stays a message of the user's.
@@ -166,9 +168,15 @@ fn shrink(message: &mut Message, bytes: usize) {
     }
 }
 
+/// How much of the record one request for a summary holds.
+fn piece_bytes(model: &Model) -> usize {
+    (model.window() * 3 / 2).max(1000)
+}
+
 /// In pieces that each fit the window, with the summary so far carried into the next.
 async fn summarise(model: &Model, history: &[Message], usage: &mut Usage) -> Result<String> {
-    let (record, piece_bytes) = (as_text(history), (model.window() * 3 / 2).max(1000));
+    let record = as_text(history);
+    let piece_bytes = piece_bytes(model);
     let prefix = Prefix { system: SUMMARISE.into(), ..Prefix::default() };
     let (mut rest, mut summary) = (record.as_str(), String::new());
     while !rest.is_empty() {

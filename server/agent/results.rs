@@ -73,5 +73,8 @@ pub(super) fn without_middle(text: &str, bytes: usize, advice: &str) -> String {
     let cut = &text[head.len()..text.len() - tail.len()];
     let first = head.matches('\n').count() + 1 + usize::from(cut.starts_with('\n'));
     let last = first + cut.trim_matches('\n').matches('\n').count();
-    format!("{head}\n[Cut here: {} bytes, in lines {first}-{last}. {advice}]\n{tail}", cut.len())
+    format!(
+        "{head}\n[Cut here: {} bytes, in lines {first}-{last} of this output. {advice}]\n{tail}",
+        cut.len()
+    )
 }
