@@ -48,6 +48,8 @@ export const undo: Scenarios = {
     await chat.send("/undo");
     await becomes(() => chat.log.getByText(/Undid/).count(), 2);
     assert.deepEqual(texts(), ["made\n", null]);
+    // So soon after the last redo, this one would count as its second click.
+    await editor.page.waitForTimeout(500);
     await editor.changes.first().hover();
     await editor.page.getByRole("button", { name: "Redo Last Undo" }).click();
     await becomes(texts, ["made\n", "made\n"]);
