@@ -6,6 +6,7 @@ use crate::config::{Approve, Config};
 use crate::message::{Call, Status};
 use crate::policy::NetworkUse;
 use crate::protocol::{Event, JobId, NoticeKind};
+use crate::shell::sandbox::Backend;
 use crate::shell::{Exit, Process, Script, effects, git_commands};
 use crate::tools::CommandRequest;
 
@@ -20,6 +21,11 @@ pub(super) struct Finished {
 }
 
 impl Turn<'_> {
+    /// Whether the conversation's folder stands in for the system's `/tmp`.
+    pub(super) async fn commands_have_own_tmp(&self) -> bool {
+        Backend::of(&self.config).await.is_some_and(Backend::has_namespaces)
+    }
+
     pub(super) async fn run_command(
         &mut self,
         call: &Call,

@@ -23,6 +23,11 @@ use crate::workspace::RelPath;
 /// Where the project puts its answer to a request.
 pub type Reply<T> = oneshot::Sender<T>;
 
+/// Whoever asked may have been cancelled meanwhile.
+pub fn respond<T>(reply: Reply<T>, answer: T) {
+    reply.send(answer).ok();
+}
+
 pub enum TurnRequest {
     Snapshot(Reply<(StagedSnapshot, Arc<ReadVersions>)>),
     Pull(Vec<RelPath>, Reply<()>),

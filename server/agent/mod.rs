@@ -33,7 +33,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 
 pub use self::context::{
-    HistoryChange, OfferedEdits, Question, Recap, Reply, TurnContext, TurnHistory, TurnRequest,
+    HistoryChange, OfferedEdits, Question, Recap, Reply, TurnContext, TurnHistory, TurnRequest, respond,
 };
 use self::guard::RepeatGuard;
 use self::outcome::TurnError;

@@ -6,7 +6,7 @@ use super::authorize::Permission;
 use super::{Turn, TurnError};
 use crate::config::{Config, dirs};
 use crate::policy::{Action, ReadLeave};
-use crate::shell::sandbox::{Backend, TMP};
+use crate::shell::sandbox::TMP;
 use crate::shell::view::toolchains;
 use crate::tools::ToolContext;
 use crate::workspace::real_path;
@@ -61,8 +61,7 @@ impl Turn<'_> {
     }
 
     async fn command_could_read(&self, real: &Path) -> bool {
-        let has_own_tmp = Backend::of(&self.config).await.is_some_and(Backend::has_namespaces);
-        self.config.offers("bash") && !(has_own_tmp && real.starts_with(TMP))
+        self.config.offers("bash") && !(real.starts_with(TMP) && self.commands_have_own_tmp().await)
     }
 }
 

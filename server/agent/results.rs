@@ -8,7 +8,7 @@ use super::Turn;
 use super::outcome::ToolOutcome;
 use crate::message::{Call, Message, ToolResult};
 use crate::protocol::Event;
-use crate::shell::sandbox::{Backend, TMP};
+use crate::shell::sandbox::TMP;
 use crate::text;
 use crate::tools::MAX_RESULT_BYTES;
 
@@ -54,8 +54,7 @@ impl Turn<'_> {
         let file = name.clone();
         let folder =
             tokio::task::spawn_blocking(move || executor.save_in_tmp(&file, &output, &config)).await??;
-        let has_own_tmp = Backend::of(&self.config).await.is_some_and(Backend::has_namespaces);
-        Ok(if has_own_tmp { PathBuf::from(TMP) } else { folder }.join(name))
+        Ok(if self.commands_have_own_tmp().await { PathBuf::from(TMP) } else { folder }.join(name))
     }
 }
 

@@ -7,6 +7,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::sync::mpsc;
 
+use super::context::respond;
 use super::guard::RepeatGuard;
 use super::outcome::ToolOutcome;
 use super::{
@@ -225,9 +226,4 @@ impl Host<'_> {
             None => ToolOutcome::new(Status::Ok, answer),
         }
     }
-}
-
-/// The subagent may have been cancelled meanwhile.
-fn respond<T>(reply: Reply<T>, answer: T) {
-    reply.send(answer).ok();
 }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::{Input, Project};
+pub(super) use crate::agent::respond;
 use crate::conversation::{Conversation, LogSync};
 use crate::protocol::ConversationId;
 use crate::services::Services;
@@ -105,9 +106,4 @@ pub(super) async fn blocking<T: Send + 'static>(
 
 pub(super) async fn sync_log(sync: LogSync) -> Result<()> {
     Ok(tokio::task::spawn_blocking(move || sync.run()).await?)
-}
-
-/// Whoever asked may have been cancelled since, and then needs no answer.
-pub(super) fn respond<T>(sender: oneshot::Sender<T>, answer: T) {
-    sender.send(answer).ok();
 }

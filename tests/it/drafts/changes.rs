@@ -181,7 +181,7 @@ fn a_branch_switch_shows_in_the_draft() {
 
 #[test]
 fn a_subfolder_and_a_worktree_have_drafts() {
-    let mut project = Project::new(&[("shared", "shared\n"), ("app/a", "a\n"), (".gitignore", "out\n")]);
+    let mut project = Project::new(&[("common", "common\n"), ("app/a", "a\n"), (".gitignore", "out\n")]);
     project.commit_all();
     project.sh("git worktree add -q --detach '../work, tree:1'");
     let top = project.root.clone();
@@ -191,15 +191,15 @@ fn a_subfolder_and_a_worktree_have_drafts() {
             &["--approve", "draft", "--diff"],
             [
                 edit("a", "a", "b"),
-                bash("git status -s; echo changed > ../shared; mkdir ../out; echo built > ../out/x"),
-                bash("cat ../shared ../out/x; G=git; $G commit -qam x"),
+                bash("git status -s; echo changed > ../common; mkdir ../out; echo built > ../out/x"),
+                bash("cat ../common ../out/x; G=git; $G commit -qam x"),
             ],
         );
         assert_each_has(
             &results[1..],
             &[
-                " M a\n[Dropped, because they are above the project's folder: the changes to shared",
-                "shared\nbuilt\n",
+                " M a\n[Dropped, because they are above the project's folder: the changes to common",
+                "common\nbuilt\n",
             ],
         );
         assert_has(&results[2], "real=true");
