@@ -277,7 +277,7 @@ impl Syncer<'_> {
                 _ => writes.push((path, wanted)),
             }
         }
-        let time = self.unused_time(&writes);
+        let time = self.unused_time(&writes, has_new_output);
         if has_new_output {
             self.renew_times(time);
         }
@@ -298,15 +298,19 @@ impl Syncer<'_> {
         Ok(())
     }
 
-    /// Waits for the next second if that is needed to tell a new text from an old one.
-    fn unused_time(&mut self, writes: &[(RelPath, Wanted)]) -> SystemTime {
+    /// Waits for the next second if that is needed to tell a new text from an old one. With
+    /// `renews_all`, every file of the layer is about to get the time.
+    fn unused_time(&mut self, writes: &[(RelPath, Wanted)], renews_all: bool) -> SystemTime {
+        let mut texts: Vec<_> = writes.iter().map(|(path, wanted)| (path, wanted.content.as_ref())).collect();
+        if renews_all {
+            texts.extend(self.layer.files.iter().map(|(path, file)| (path, file.content.as_deref())));
+        }
         let mut must_wait = false;
-        for (path, wanted) in writes {
+        for (path, content) in texts {
             for stamp in [self.stamp(path), FileStamp::at(&self.tree.absolute(path))].into_iter().flatten() {
                 self.layer.recent_writes.note(path, stamp);
             }
-            must_wait |=
-                wanted.content.as_ref().is_some_and(|content| self.layer.recent_writes.has(path, content));
+            must_wait |= content.is_some_and(|content| self.layer.recent_writes.has(path, content));
         }
         if must_wait {
             let past = UNIX_EPOCH.elapsed().unwrap_or_default().subsec_nanos();

@@ -77,6 +77,22 @@ fn pytest_with_an_editable_install() {
     tests_each_text(&mut project, "src/app/__init__.py", ".venv/bin/python -m pytest -qs");
 }
 
+/// Python takes a compiled module for fresh if its source has the same size and the same second.
+#[test]
+fn python_after_the_user_has_compiled_the_real_text_in_the_same_second() {
+    if !has_program("python3") {
+        return;
+    }
+    let project = Project::new(&[("app.py", "print('is real')\n"), (".gitignore", "__pycache__\n")]);
+    let import = "python3 -c 'import app'";
+    let mut editor = Editor::with_drafts(&project);
+    editor.run(&project, [edit("app.py", "real", "next"), bash("true")]);
+    let past = std::time::UNIX_EPOCH.elapsed().unwrap().subsec_millis();
+    std::thread::sleep(std::time::Duration::from_millis(1030 - u64::from(past)));
+    project.sh(&format!("touch app.py; {import}"));
+    assert_has(&editor.run(&project, [bash(import)])[0], "is next");
+}
+
 #[test]
 fn npm() {
     if !has_program("npm") {
