@@ -122,7 +122,11 @@ pub enum Subcommands {
     },
     /// Serve an editor over the Agent Client Protocol, on stdio
     #[cfg(feature = "acp")]
-    Acp,
+    Acp {
+        /// Sign in at the terminal instead, as the editor may ask for
+        #[arg(long)]
+        login: bool,
+    },
     /// Print the repo map
     Map {
         /// Rank for this prompt, in place of the overview
@@ -142,6 +146,13 @@ pub enum Subcommands {
         #[arg(long)]
         check: bool,
     },
+    /// Store a provider's key, or sign in to Copilot or an MCP server
+    Login {
+        /// A provider, such as anthropic, or an MCP server. Without it, og asks
+        name: Option<String>,
+    },
+    /// Remove what `og login` stored
+    Logout { name: String },
     /// Add og to an editor's config
     Setup {
         #[arg(ignore_case = true)]

@@ -51,7 +51,9 @@ pub mod internals {
     pub use crate::project::{ProjectHandle, Updates};
     pub use crate::prompts::front_matter;
     pub use crate::protocol::*;
-    pub use crate::provider::{Delta, Error, Stop, frames, repair, reply_builder, wire};
+    pub use crate::provider::{
+        Delta, Error, ModelInfo, Stop, complaint, frames, repair, reply_builder, wire,
+    };
     pub use crate::review::{Hunk, merge};
     pub use crate::shell::{effects, parse, rules};
     pub use crate::text::{Splice, diff, endings};
@@ -99,7 +101,7 @@ async fn serve(cli: Cli) -> Result<u8> {
             Ok(if lsp::serve(cli.overrides()).await { Exit::Done } else { Exit::Failed })
         }
         #[cfg(feature = "acp")]
-        Some(Subcommands::Acp) => acp::serve(cli.overrides()).await.map(|()| Exit::Done),
+        Some(Subcommands::Acp { login: false }) => acp::serve(cli.overrides()).await.map(|()| Exit::Done),
         Some(command) => term::subcommand(command, &cli.turn, cli.overrides()).await,
         None => term::converse(&cli.turn, cli.overrides()).await,
     };

@@ -268,6 +268,7 @@ impl Prefix {
     }
 }
 
+/// What one request used.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Usage {
@@ -275,14 +276,17 @@ pub struct Usage {
     pub input: usize,
     pub cached: usize,
     pub cache_write: usize,
+    /// The part of `cache_write` that is kept for an hour, and costs more.
+    #[serde(skip)]
+    pub long_cache_write: usize,
     pub output: usize,
+    /// In dollars, if that is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
 }
 
 impl Usage {
-    pub fn add(&mut self, other: Self) {
-        self.input = self.input.saturating_add(other.input);
-        self.cached = self.cached.saturating_add(other.cached);
-        self.cache_write = self.cache_write.saturating_add(other.cache_write);
-        self.output = self.output.saturating_add(other.output);
+    pub fn tokens(&self) -> usize {
+        self.input.saturating_add(self.output)
     }
 }

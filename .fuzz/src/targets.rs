@@ -11,7 +11,7 @@ use og::internals::reply_builder::ReplyBuilder;
 use og::internals::rules::{RuleMatch, Rules};
 use og::internals::wire::{self, Converse, Wire, WireRequest};
 use og::internals::{
-    Approval, ApprovalId, ApprovalKind, Config, Delta, Error, Event, Hunk, Message, NoticeKind, Prompt,
+    Approval, ApprovalId, ApprovalKind, Config, Delta, Error, Event, Hunk, Message, ModelInfo, complaint, NoticeKind, Prompt,
     Revision, Splice, Stop, ToolSpec, WireKind, diff, endings, front_matter, fuzzy_match, position, repair,
     snippet, transcript,
 };
@@ -64,7 +64,7 @@ fn frames(input: &[u8]) {
     assert_eq!(read(&chunks(input)), read(&[&chunks(input).concat()]));
     framed(Converse.framer(), &chunks(input));
     for status in [None, Some(400), Some(429)] {
-        let message = Error::from_body(status, &String::from_utf8_lossy(input)).message;
+        let message = complaint::read(status, &String::from_utf8_lossy(input), "").message;
         assert!(message.len() < 700 && !message.contains(|c: char| c.is_control() && c != '\t'));
     }
 }
@@ -121,12 +121,14 @@ fn wires(input: &[u8]) {
         assert_eq!(answers.iter().map(|answer| &answer.id).collect::<HashSet<_>>().len(), calls);
         wire.body(&WireRequest {
             model: "claude",
+            info: &ModelInfo::default(),
+            takes_extras: true,
+            is_for_copilot: false,
             system: "",
             tools: &tools(),
             messages,
             window: 8192,
             max_output: None,
-            output_ceiling: None,
             effort: None,
             conversation: "",
             schema: None,

@@ -1,6 +1,7 @@
 //! `og acp`: the Agent Client Protocol, as a translation of a project's requests and updates.
 
 mod buffers;
+mod options;
 mod permission;
 mod project;
 mod session;
@@ -20,7 +21,7 @@ use futures_util::{SinkExt, TryStreamExt};
 use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec};
 
 use self::project::AcpProject;
-use self::session::AcpSession;
+use self::session::{AcpSession, NeedsLogin};
 use crate::config::{McpServer, Overrides};
 use crate::protocol::{ConversationId, Request};
 use crate::sync::Lock;
@@ -75,6 +76,34 @@ pub async fn serve(overrides: Overrides) -> Result<()> {
             on_receive_request!(),
         )
         .on_receive_request(
+            async |request: acp::ResumeSessionRequest, responder, client| {
+                tokio::spawn(Arc::clone(server).resume_session(request, responder, client));
+                Ok(())
+            },
+            on_receive_request!(),
+        )
+        // The login is read anew for each turn, so there is nothing to do.
+        .on_receive_request(
+            async |_: acp::AuthenticateRequest, responder, _| {
+                responder.respond(acp::AuthenticateResponse::new())
+            },
+            on_receive_request!(),
+        )
+        .on_receive_request(
+            async |request: acp::SetSessionModeRequest, responder, _| {
+                let set =
+                    server.find(&request.session_id).and_then(|session| session.set_mode(&request.mode_id.0));
+                answer(responder, set.map(|()| acp::SetSessionModeResponse::new()))
+            },
+            on_receive_request!(),
+        )
+        .on_receive_request(
+            async |request: acp::SetSessionConfigOptionRequest, responder, _| {
+                answer(responder, server.set_option(request))
+            },
+            on_receive_request!(),
+        )
+        .on_receive_request(
             async |request: acp::ListSessionsRequest, responder, client| {
                 let server = Arc::clone(server);
                 tokio::spawn(async move { answer(responder, server.list(request, client).await) });
@@ -120,16 +149,33 @@ pub async fn serve(overrides: Overrides) -> Result<()> {
 }
 
 fn answer<T: JsonRpcResponse>(responder: Responder<T>, result: Result<T>) -> Result<(), Error> {
-    responder.respond_with_result(
-        result.map_err(|error| Error::new(i32::from(acp::ErrorCode::InternalError), format!("{error:#}"))),
-    )
+    responder.respond_with_result(result.map_err(|error| {
+        let code = if error.is::<NeedsLogin>() {
+            acp::ErrorCode::AuthRequired
+        } else {
+            acp::ErrorCode::InternalError
+        };
+        Error::new(i32::from(code), format!("{error:#}"))
+    }))
+}
+
+fn auth_methods(client: &acp::ClientCapabilities) -> Vec<acp::AuthMethod> {
+    let mut methods = Vec::new();
+    if client.auth.terminal {
+        let login = acp::AuthMethodTerminal::new("login", "Sign in").args(vec!["--login".into()]);
+        methods.push(acp::AuthMethod::Terminal(login.description("Pick a provider, and store its key.")));
+    }
+    let stored = acp::AuthMethodAgent::new("stored", "Use a stored key");
+    methods.push(acp::AuthMethod::Agent(stored.description("Run `og login` in a terminal first.")));
+    methods
 }
 
 impl Server {
     fn initialize(&self, request: acp::InitializeRequest) -> acp::InitializeResponse {
-        *self.files.lock() = request.client_capabilities.fs;
+        *self.files.lock() = request.client_capabilities.fs.clone();
         let sessions = acp::SessionCapabilities::new()
             .list(acp::SessionListCapabilities::new())
+            .resume(acp::SessionResumeCapabilities::new())
             .close(acp::SessionCloseCapabilities::new());
         let capabilities = acp::AgentCapabilities::new()
             .load_session(true)
@@ -138,6 +184,7 @@ impl Server {
             .mcp_capabilities(acp::McpCapabilities::new().http(cfg!(feature = "mcp")));
         acp::InitializeResponse::new(ProtocolVersion::V1)
             .agent_capabilities(capabilities)
+            .auth_methods(auth_methods(&request.client_capabilities))
             .agent_info(acp::Implementation::new("og", env!("CARGO_PKG_VERSION")))
     }
 
@@ -179,7 +226,12 @@ impl Server {
         client: Client,
     ) -> Result<(), Error> {
         let opened = self.open(&request.cwd, request.mcp_servers, None, client).await;
-        greet(opened, responder, |session| acp::NewSessionResponse::new(session.client.session.clone()))
+        greet(opened, responder, |session| {
+            let options = session.options.lock();
+            acp::NewSessionResponse::new(session.client.session.clone())
+                .modes(options.modes())
+                .config_options(options.config_options())
+        })
     }
 
     async fn load_session(
@@ -189,15 +241,51 @@ impl Server {
         client: Client,
     ) -> Result<(), Error> {
         let loaded = async {
-            let saved = ConversationId::from(&*request.session_id.0);
-            let session = match self.find(&request.session_id) {
-                Ok(session) => session,
-                Err(_) => self.open(&request.cwd, request.mcp_servers, Some(saved), client).await?,
-            };
+            let session =
+                self.find_or_open(&request.session_id, &request.cwd, request.mcp_servers, client).await?;
             session.replay().await?;
             Ok(session)
         };
-        greet(loaded.await, responder, |_| acp::LoadSessionResponse::new())
+        greet(loaded.await, responder, |session| {
+            let options = session.options.lock();
+            acp::LoadSessionResponse::new().modes(options.modes()).config_options(options.config_options())
+        })
+    }
+
+    /// Like loading, for a client that has the conversation's text already.
+    async fn resume_session(
+        self: Arc<Self>,
+        request: acp::ResumeSessionRequest,
+        responder: Responder<acp::ResumeSessionResponse>,
+        client: Client,
+    ) -> Result<(), Error> {
+        let resumed = self.find_or_open(&request.session_id, &request.cwd, request.mcp_servers, client).await;
+        greet(resumed, responder, |session| {
+            let options = session.options.lock();
+            acp::ResumeSessionResponse::new().modes(options.modes()).config_options(options.config_options())
+        })
+    }
+
+    async fn find_or_open(
+        &self,
+        id: &acp::SessionId,
+        root: &Path,
+        servers: Vec<acp::McpServer>,
+        client: Client,
+    ) -> Result<Arc<AcpSession>> {
+        match self.find(id) {
+            Ok(session) => Ok(session),
+            Err(_) => self.open(root, servers, Some(ConversationId::from(&*id.0)), client).await,
+        }
+    }
+
+    fn set_option(
+        &self,
+        request: acp::SetSessionConfigOptionRequest,
+    ) -> Result<acp::SetSessionConfigOptionResponse> {
+        let session = self.find(&request.session_id)?;
+        session.set_option(&request.config_id.0, &request.value)?;
+        Ok(acp::SetSessionConfigOptionResponse::new(session.options.lock().config_options()))
     }
 
     async fn list(

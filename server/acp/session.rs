@@ -1,5 +1,6 @@
 //! One ACP session. A prompt request lasts until the turn is over and nothing is left to decide.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,14 +10,15 @@ use anyhow::{Context, Result, bail};
 use tokio_util::sync::CancellationToken;
 
 use super::Client;
+use super::options::Options;
 use super::project::AcpProject;
 use super::updates::SessionUpdates;
-use crate::config::{Overrides, Review};
-use crate::message::Image;
+use crate::config::{Approve, Overrides, Review};
+use crate::message::{Image, Status};
 use crate::project::{ProjectHandle, Updates};
 use crate::protocol::{
     self, Approval, Attachment, ConversationId, ConversationStatus, Ending, Envelope, Event, Interactivity,
-    NoticeKind, PromptInput, Request, Settings, SetupView, Update,
+    NoticeKind, PromptInput, Remedy, Request, Settings, SetupView, SlashCommand, Update,
 };
 use crate::sync::Lock;
 use crate::workspace::{RelPath, real_path};
@@ -32,10 +34,22 @@ pub struct AcpSession {
     pub client: SessionUpdates,
     /// The user answered "always" to an edit.
     pub accepts_later_edits: Lock<bool>,
+    pub options: Lock<Options>,
     setup: SetupView,
+    commands: Lock<Vec<SlashCommand>>,
     /// Held by the prompt request that is being answered.
     updates: tokio::sync::Mutex<Stream>,
     cancel: Lock<CancellationToken>,
+}
+
+/// An error that signing in mends.
+#[derive(Debug)]
+pub struct NeedsLogin(String);
+
+impl std::fmt::Display for NeedsLogin {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
 }
 
 struct Stream {
@@ -49,6 +63,7 @@ struct Stream {
 struct Heard {
     ending: Option<Ending>,
     error: Option<String>,
+    remedy: Option<Remedy>,
     has_worked_in_place: bool,
     /// The question that was last asked, once for each time in a row.
     asked: Vec<Approval>,
@@ -66,9 +81,19 @@ impl AcpSession {
         let setup = project.handle.setup(&overrides).await?;
         let id = project
             .handle
-            .open(saved, Settings::new(overrides, Review::Step, Interactivity::Dialog), false)
+            .open(saved, Settings::new(overrides.clone(), Review::Step, Interactivity::Dialog), false)
             .await?;
-        Ok(Arc::new(Self {
+        let view = project.handle.view(&id).await?;
+        let approve = setup.approve.unwrap_or(Approve::None);
+        let session = Arc::new(Self {
+            options: Lock::new(Options {
+                overrides,
+                approve,
+                mode: view.mode,
+                model: view.model,
+                models: Vec::new(),
+            }),
+            commands: Lock::new(setup.commands.clone()),
             project: project.handle.clone(),
             client: SessionUpdates::new(client, id.as_str(), root),
             updates: Stream { updates: project.take_updates(&id), awaited_pauses: 0 }.into(),
@@ -76,12 +101,26 @@ impl AcpSession {
             setup,
             accepts_later_edits: Lock::default(),
             cancel: Lock::default(),
-        }))
+        });
+        session.list_models().await;
+        Ok(session)
     }
 
     pub async fn replay(&self) -> Result<()> {
-        for event in self.project.view(&self.id).await?.transcript {
+        let view = self.project.view(&self.id).await?;
+        let mut edits = HashMap::new();
+        for event in view.transcript.into_iter().chain(view.usage.map(|usage| Event::Usage(Box::new(usage))))
+        {
+            if let Event::ToolStarted { id, name, arguments, .. } = &event {
+                edits.insert(id.clone(), self.client.diffs_of_call(name, arguments));
+            }
             match event {
+                Event::ToolFinished { id, status: Status::Ok, .. }
+                    if edits.get(&id).is_some_and(|diffs| !diffs.is_empty()) =>
+                {
+                    let fields = acp::ToolCallUpdateFields::new().content(edits.remove(&id));
+                    self.client.finish(id, true, fields);
+                }
                 Event::Notice { kind: NoticeKind::Prompt, text } => {
                     self.client
                         .send(acp::SessionUpdate::UserMessageChunk(acp::ContentChunk::new(text.into())));
@@ -106,16 +145,22 @@ impl AcpSession {
             tokio::time::sleep(CLIENT_SETTLES).await;
             if let Some(session) = session.upgrade() {
                 session.offer_commands();
+                // This starts the MCP servers, whose prompts are commands too.
+                let listing = session.project.slash_commands(&session.options.lock().overrides);
+                if let Ok(commands) = listing.await
+                    && commands.len() != session.commands.lock().len()
+                {
+                    *session.commands.lock() = commands;
+                    session.offer_commands();
+                }
             }
         });
     }
 
     fn offer_commands(&self) {
-        let commands = self
-            .setup
-            .commands
-            .iter()
-            .map(|command| acp::AvailableCommand::new(&command.name, &command.description));
+        let commands = self.commands.lock();
+        let commands =
+            commands.iter().map(|command| acp::AvailableCommand::new(&command.name, &command.description));
         self.client.send(acp::SessionUpdate::AvailableCommandsUpdate(acp::AvailableCommandsUpdate::new(
             commands.collect(),
         )));
@@ -156,6 +201,7 @@ impl AcpSession {
         self.offer_commands();
         match (heard.ending, heard.error) {
             _ if cancel.is_cancelled() => return Ok(acp::StopReason::Cancelled),
+            (_, Some(error)) if heard.remedy == Some(Remedy::Login) => bail!(NeedsLogin(error)),
             (Some(Ending::Failed), Some(error)) => bail!(error),
             (_, Some(error)) => self.client.show(Event::notice(NoticeKind::Error, error)),
             (_, None) => {}
@@ -232,7 +278,8 @@ impl AcpSession {
     fn show(&self, update: Update, heard: &mut Heard) {
         match update {
             Update::Event(envelope) => match envelope.event {
-                Event::TurnEnded { reason, error } => {
+                Event::TurnEnded { reason, error, remedy } => {
+                    heard.remedy = remedy;
                     heard.ending = Some(reason);
                     heard.error = error;
                 }

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use agent_client_protocol::v1::schema::{self as acp, SessionUpdate, ToolCallStatus, ToolKind};
+use serde_json::Value;
 
 use super::Client;
 use crate::message::Status;
-use crate::protocol::{AppliedHunk, Event, NoticeKind, PlanStep, StepState, UsageView};
+use crate::protocol::{AppliedHunk, Event, NoticeKind, PlanStep, StepState};
 use crate::sync::Lock;
 use crate::text;
 
@@ -48,6 +49,28 @@ impl SessionUpdates {
         self.send(SessionUpdate::ToolCallUpdate(acp::ToolCallUpdate::new(call, fields.status(status))));
     }
 
+    /// What a saved call to an editing tool proposed, as far as its arguments tell.
+    pub fn diffs_of_call(&self, name: &str, arguments: &Value) -> Vec<acp::ToolCallContent> {
+        let path = self.root.join(arguments["path"].as_str().unwrap_or_default());
+        let replacement = |edit: &Value| {
+            let diff = acp::Diff::new(&path, edit["newText"].as_str()?)
+                .old_text(edit["oldText"].as_str()?.to_owned());
+            Some(diff.into())
+        };
+        match (name, arguments["content"].as_str(), arguments["input"].as_str()) {
+            ("edit", ..) => arguments["edits"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .chain([arguments])
+                .filter_map(replacement)
+                .collect(),
+            ("write", Some(content), _) => vec![acp::Diff::new(&path, content).into()],
+            ("apply_patch", _, Some(patch)) => vec![text::fenced("diff", &text::printable(patch)).into()],
+            _ => Vec::new(),
+        }
+    }
+
     pub fn show(&self, event: Event) {
         let chunk = |text: String| acp::ContentChunk::new(text.into());
         self.send(match event {
@@ -83,8 +106,10 @@ impl SessionUpdates {
             Event::Plan { steps } => {
                 SessionUpdate::Plan(acp::Plan::new(steps.into_iter().map(plan_entry).collect()))
             }
-            Event::Usage(UsageView { input, output, window, .. }) => {
-                SessionUpdate::UsageUpdate(acp::UsageUpdate::new((input + output) as u64, window as u64))
+            Event::Usage(usage) => {
+                let used = usage.window.saturating_sub(usage.left);
+                let cost = usage.total.cost.map(|dollars| acp::Cost::new(dollars, "USD"));
+                SessionUpdate::UsageUpdate(acp::UsageUpdate::new(used as u64, usage.window as u64).cost(cost))
             }
             Event::Notice { ref text, .. }
                 if let Some((id, place, diff)) = AppliedHunk::parse_notice(text) =>

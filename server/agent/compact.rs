@@ -3,12 +3,14 @@
 
 use std::fmt::Write;
 
-use anyhow::{Result, ensure};
+use anyhow::anyhow;
 use serde_json::Value;
 
-use super::Recap;
+use super::reply::Reader;
 use super::results::without_middle;
-use crate::message::{Content, Message, Prefix, Prompt, Usage};
+use super::{Recap, Turn, TurnError};
+use crate::message::{Content, Message, Prefix, Prompt};
+use crate::protocol::Purpose;
 use crate::provider::{CompletionRequest, Model, Stop};
 use crate::text;
 use crate::workspace::RelPath;
@@ -39,15 +41,13 @@ pub fn is_near_limit(tokens: usize, window: usize) -> bool {
     tokens + (window / 5).min(32_000) > window
 }
 
-/// A history of about `budget` tokens or fewer, as far as the latest prompt allows. The tokens of a
-/// summary are added to `usage`.
-pub async fn compact(
-    model: &Model,
+/// A history of about `budget` tokens or fewer, as far as the latest prompt allows.
+pub(super) async fn compact(
+    turn: &Turn<'_>,
     history: &[Message],
     carried: &Carried,
     budget: usize,
-    usage: &mut Usage,
-) -> Result<Vec<Message>> {
+) -> Result<Vec<Message>, TurnError> {
     let starts = exchange_starts(history);
     let tail_fits = |start: &&usize| tokens(&history[**start..]) <= (budget / 2).min(MAX_RECENT_TOKENS);
     let recent = starts.iter().find(tail_fits).or(starts.last()).copied().unwrap_or(0);
@@ -67,9 +67,9 @@ pub async fn compact(
     }
     old.retain(|message| !matches!(message, Message::Note { text } if text.starts_with(RECORD_HEADING)));
     let lengths = old.iter().map(|message| as_text(std::slice::from_ref(message)).len()).collect();
-    let share = fair_share(lengths, piece_bytes(model) * 9 / 10).max(SUMMARISED_BYTES);
+    let share = fair_share(lengths, piece_bytes(&turn.model) * 9 / 10).max(SUMMARISED_BYTES);
     old.iter_mut().for_each(|message| shrink(message, share));
-    let summary = summarise(model, &old, usage).await?;
+    let summary = summarise(turn, &old).await?;
 
     // The task at hand stays a message of the user's.
     let is_prompt = |message: &&Message| matches!(message, Message::User(_));
@@ -174,9 +174,9 @@ fn piece_bytes(model: &Model) -> usize {
 }
 
 /// In pieces that each fit the window, with the summary so far carried into the next.
-async fn summarise(model: &Model, history: &[Message], usage: &mut Usage) -> Result<String> {
+async fn summarise(turn: &Turn<'_>, history: &[Message]) -> Result<String, TurnError> {
     let record = as_text(history);
-    let piece_bytes = piece_bytes(model);
+    let piece_bytes = piece_bytes(&turn.model);
     let prefix = Prefix { system: SUMMARISE.into(), ..Prefix::default() };
     let (mut rest, mut summary) = (record.as_str(), String::new());
     while !rest.is_empty() {
@@ -189,13 +189,12 @@ async fn summarise(model: &Model, history: &[Message], usage: &mut Usage) -> Res
         };
         let request =
             [Message::User(Prompt::new(format!("{earlier}The record:\n{piece}\n\nWrite the summary now.")))];
-        let completion = model.complete(CompletionRequest::new(&prefix, &request), &mut drop).await?;
-        usage.add(completion.usage);
+        let request = CompletionRequest::new(&prefix, &request);
+        let completion = turn.request(request, Reader::Og(Purpose::Compaction)).await.result??;
         summary = text::clip(completion.reply.text().trim(), piece_bytes / 3).into_owned();
-        ensure!(
-            !summary.is_empty() && matches!(completion.stop, Stop::Finished | Stop::Length),
-            "the model gave no summary"
-        );
+        if summary.is_empty() || !matches!(completion.stop, Stop::Finished | Stop::Length) {
+            return Err(anyhow!("the model gave no summary").into());
+        }
     }
     Ok(summary)
 }

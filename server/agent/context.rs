@@ -11,9 +11,9 @@ use super::outcome::TurnError;
 use crate::child::EndMarker;
 use crate::config::Approve;
 use crate::executor::Executor;
-use crate::message::{Image, Message, Prefix, Usage};
+use crate::message::{Image, Message, Prefix};
 use crate::protocol::{
-    ApprovalKind, ConversationId, Decision, Event, NoticeKind, PlanStep, Settings, TurnId,
+    ApprovalKind, Charge, ConversationId, Decision, Event, NoticeKind, PlanStep, Settings, Totals, TurnId,
 };
 use crate::review::{Check, CheckedText, HunkSet, Outdated, ReadVersions, StagedSnapshot, Staging};
 use crate::services::Services;
@@ -49,6 +49,8 @@ pub enum TurnRequest {
     /// With the text that it ran on, if that is still the draft's, and the ignored paths that differ.
     Checked(Check, Option<Arc<CheckedText>>, Vec<String>),
     WorkedInPlace,
+    Charge(Charge),
+    Spent(Reply<Totals>),
     SyncLog(Reply<()>),
     Emit(Event),
     EmitOnce(NoticeKind, String),
@@ -69,10 +71,6 @@ pub enum HistoryChange {
     Plan(Vec<PlanStep>),
     DropSignatures,
     Read(Vec<ReadVersion>),
-    Usage {
-        model: String,
-        usage: Usage,
-    },
 }
 
 pub struct TurnHistory {
@@ -207,6 +205,15 @@ impl TurnContext {
     /// Makes the log survive a power cut. Due before each effect.
     pub(super) async fn sync_log(&self) -> Result<(), TurnError> {
         self.wait(TurnRequest::SyncLog).await
+    }
+
+    pub(super) fn charge(&self, charge: Charge) {
+        (self.send)(TurnRequest::Charge(charge));
+    }
+
+    /// What the turn has used so far, with its subagents.
+    pub(super) async fn spent(&self) -> Result<Totals> {
+        self.call(TurnRequest::Spent).await
     }
 
     pub(super) fn add_check(&self, check: Check, text: Option<CheckedText>) {

@@ -51,6 +51,9 @@ impl Turn<'_> {
 
     /// The inner error is the prompt's own, such as a slash command that cannot be expanded.
     async fn prompt_context(&self, prompt: Prompt) -> Result<Result<(String, Vec<Image>)>, TurnError> {
+        if let Some(expansion) = self.external_tools.expand(&prompt.text).await {
+            return Ok(expansion.map(|text| (prompt::stands_for(&text), Vec::new())));
+        }
         self.warn_of_unknown_command(&prompt.text);
         let named = mention::named(&prompt.text, &self.tool_context().await?, self.model.has_small_window());
         self.context.pull(named.found.into_iter().map(|mention| mention.path).collect()).await?;

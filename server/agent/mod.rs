@@ -20,6 +20,7 @@ mod mention;
 mod outcome;
 mod outside;
 pub mod prompt;
+mod reply;
 mod request;
 mod results;
 pub mod small_model;
@@ -45,6 +46,7 @@ use crate::prompts::skills::Skills;
 use crate::protocol::{Interactivity, Mode, NoticeKind};
 use crate::provider::Model;
 use crate::review::Check;
+use crate::sync::Lock;
 use crate::tools::{ExternalTools, Toolbox};
 
 /// How long a cancelled turn still waits for its finished edits to be offered.
@@ -269,7 +271,9 @@ impl<'a> Turn<'a> {
 }
 
 async fn connect(config: &Config, context: &TurnContext) -> Result<Model> {
-    let model = Model::connect(config, &context.services.plugins, context.conversation.as_str()).await?;
+    let connecting = Model::connect(config, &context.services.plugins, context.conversation.as_str());
+    let began = Lock::new(tokio::time::Instant::now());
+    let model = reply::report_silence(connecting, "The model's server", &began, context).await?;
     if let Some(announcement) = &model.announcement {
         context.show(NoticeKind::Info, announcement);
     }

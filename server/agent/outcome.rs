@@ -3,13 +3,18 @@
 use anyhow::Result;
 
 use crate::message::{Image, Status};
-use crate::protocol::Ending;
+use crate::protocol::{self, Ending, Remedy};
+use crate::provider;
 use crate::text;
 
 /// Why a turn ends before the model is done.
 pub enum TurnError {
     Cancelled,
     StepLimit(usize),
+    CostLimit {
+        spent: f64,
+        limit: f64,
+    },
     /// The model made this failing call too often.
     Repeated(String),
     Failed(anyhow::Error),
@@ -25,35 +30,46 @@ pub struct TurnOutcome {
     pub reason: Ending,
     /// The cause, and what to do next.
     pub error: Option<String>,
+    pub remedy: Option<Remedy>,
 }
 
 impl TurnOutcome {
     pub fn failed(error: anyhow::Error) -> Self {
-        Self { reason: Ending::Failed, error: Some(format!("{error:#}")) }
+        let remedy = error.downcast_ref().and_then(provider::Error::remedy);
+        Self { reason: Ending::Failed, error: Some(format!("{error:#}")), remedy }
     }
 
     pub fn cancelled() -> Self {
-        Self { reason: Ending::Cancelled, error: None }
+        Self { reason: Ending::Cancelled, error: None, remedy: None }
     }
 
     pub(super) fn of(result: Result<(), TurnError>) -> Self {
-        match result {
-            Ok(()) => Self { reason: Ending::Done, error: None },
-            Err(TurnError::Cancelled) => Self::cancelled(),
+        let (reason, error, remedy) = match result {
+            Ok(()) => return Self { reason: Ending::Done, error: None, remedy: None },
+            Err(TurnError::Cancelled) => return Self::cancelled(),
+            Err(TurnError::Failed(error)) => return Self::failed(error),
             Err(TurnError::StepLimit(steps)) => {
                 let steps = text::count(steps, "step");
                 let error =
                     format!("Stopped at the limit of {steps}. Say \"continue\", or raise `max_steps`.");
-                Self { reason: Ending::StepLimit, error: Some(error) }
+                (Ending::StepLimit, error, Remedy::Continue)
+            }
+            Err(TurnError::CostLimit { spent, limit }) => {
+                let error = format!(
+                    "Stopped: this turn has cost {}, and `max_cost` is {}. Its work is kept. Say \"continue\", or raise the limit.",
+                    protocol::dollars(spent),
+                    protocol::dollars(limit)
+                );
+                (Ending::CostLimit, error, Remedy::Continue)
             }
             Err(TurnError::Repeated(call)) => {
                 let error = format!(
                     "Stopped: the model kept repeating a failing call ({call}). Give it a hint, or try another model."
                 );
-                Self { reason: Ending::Repeated, error: Some(error) }
+                (Ending::Repeated, error, Remedy::PickModel)
             }
-            Err(TurnError::Failed(error)) => Self::failed(error),
-        }
+        };
+        Self { reason, error: Some(error), remedy: Some(remedy) }
     }
 }
 

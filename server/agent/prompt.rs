@@ -47,7 +47,7 @@ pub fn context(
     attached += &context.skills.hints(&prompt.text);
     if let Some((template, arguments)) = SlashCommands::find(config).invoked(&prompt.text) {
         let expansion = template.expand(arguments, context.workspace(), window)?;
-        attached += &format!("[og: the user's command below stands for this]\n{}\n", expansion.trim());
+        attached += &stands_for(&expansion);
     }
     context.index.wait(if context.index.is_complete() { WARM_MAP_WAIT } else { COLD_MAP_WAIT });
     let place = prompt.place.as_ref().map_or("", |(name, _)| name);
@@ -60,6 +60,11 @@ pub fn context(
         );
     }
     Ok(PromptContext { text: attached, versions, images, warnings: mentions.warnings })
+}
+
+/// What goes before a slash command that stands for this text.
+pub(super) fn stands_for(expansion: &str) -> String {
+    format!("[og: the user's command below stands for this]\n{}\n", expansion.trim())
 }
 
 /// The user's words, with what they attached. No secret goes with them.

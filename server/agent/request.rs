@@ -3,12 +3,14 @@
 use std::mem::discriminant;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 
+use super::reply::{Answer, Reader};
 use super::{HistoryChange, Turn, TurnError, compact, system_prompt};
-use crate::message::{Call, Content, Message, Prefix, Reply, Usage};
-use crate::protocol::{Event, NoticeKind, UsageView};
-use crate::provider::{self, Completion, CompletionRequest, Delta, Kind, Stop};
+use crate::message::{Call, Content, Message, Prefix, Reply};
+use crate::protocol::NoticeKind;
+use crate::provider::{self, Completion, CompletionRequest, Kind, Stop};
+use crate::text;
 use crate::tools::Toolbox;
 
 /// The provider's count of the tokens in a history.
@@ -77,11 +79,12 @@ impl Turn<'_> {
         let terms = self.terms();
         let has_changed_files = !self.context.recap().await?.changed.is_empty();
         let window = self.model.window();
-        let (system, warnings) = tokio::task::spawn_blocking(move || {
+        let (mut system, warnings) = tokio::task::spawn_blocking(move || {
             system_prompt::build(&context, &tools, terms, has_changed_files, window)
         })
         .await??;
         self.context.warn_once(warnings);
+        system += &self.external_tools.instructions(&self.tools.names());
         let prefix = Prefix { system, tools: self.tools.specs(), cache_key, has_partial_map: !has_whole_map };
         self.context.change(HistoryChange::Prefix(prefix.clone())).await?;
         Ok(Arc::new(prefix))
@@ -89,22 +92,9 @@ impl Turn<'_> {
 
     /// Shows a reply as it comes. If it breaks off, what was shown is kept, and the turn ends.
     async fn stream(&self, prefix: &Prefix) -> Result<Result<Completion, provider::Error>, TurnError> {
-        let mut shown = String::new();
-        let mut show = |delta| match delta {
-            Delta::Text(text) => {
-                shown.push_str(&text);
-                self.context.emit(Event::Text { text });
-            }
-            Delta::Reasoning(text) => self.context.emit(Event::Reasoning { text }),
-            Delta::Retry(why) => {
-                shown.clear();
-                self.context.show(NoticeKind::Warning, why);
-            }
-            Delta::Warning(text) => self.context.show(NoticeKind::Warning, text),
-        };
         let history = self.context.history().await?.messages;
-        let completing = self.model.complete(CompletionRequest::new(prefix, &history), &mut show);
-        let completed = self.context.unless_cancelled(completing).await;
+        let Answer { result: completed, shown } =
+            self.request(CompletionRequest::new(prefix, &history), Reader::User).await;
         drop(history);
         if matches!(completed, Ok(Ok(_))) || shown.trim().is_empty() {
             return completed;
@@ -171,17 +161,16 @@ impl Turn<'_> {
         let before = compact::tokens(&history);
         // The budget is in estimated tokens, which may be far from what the provider counts.
         let room = (self.model.window() * (fixed + before) / used.max(1)).saturating_sub(fixed);
-        let mut usage = Usage::default();
         let recap = self.context.recap().await?;
         let jobs = self.context.executor.jobs.all();
         let running = jobs.iter().filter(|job| job.process.exit().is_none()).map(|job| job.line()).collect();
         let carried = compact::Carried { recap, jobs: running };
-        let compacting = compact::compact(&self.model, &history, &carried, room.min(before) / 2, &mut usage);
-        let compacted = self.context.unless_cancelled(compacting).await;
-        if usage != Usage::default() {
-            self.context.change(HistoryChange::Usage { model: self.model.id.clone(), usage }).await?;
-        }
-        let compacted = compacted?.context("cannot shorten the conversation, so it stays as it is")?;
+        let compacted = match compact::compact(self, &history, &carried, room.min(before) / 2).await {
+            Err(TurnError::Failed(cause)) => {
+                return Err(cause.context("cannot shorten the conversation, so it stays as it is").into());
+            }
+            other => other?,
+        };
         let after = compact::tokens(&compacted);
         if after >= before {
             return Ok(false);
@@ -195,29 +184,20 @@ impl Turn<'_> {
         Ok(true)
     }
 
-    pub(super) async fn report_usage(&self, usage: Usage) -> Result<()> {
-        let Usage { input, cached, output, .. } = usage;
-        log::info!("tokens: {input} in, {cached} cached, {output} out");
-        let model = self.model.id.clone();
-        self.context.change(HistoryChange::Usage { model: model.clone(), usage }).await?;
-        let window = self.model.window();
-        let left = window.saturating_sub(input.saturating_add(output));
-        self.context.emit(Event::Usage(UsageView { model, input, cached, output, window, left }));
-        Ok(())
-    }
-
     async fn take_reply(&mut self, completion: Completion) -> Result<Step, TurnError> {
-        let Completion { reply, stop, usage, .. } = completion;
+        let Completion { mut reply, stop, usage, .. } = completion;
+        // The provider may have stopped it in the middle of a call, or because of one.
+        if matches!(stop, Stop::Refused(_)) {
+            reply.parts.retain(|part| matches!(part.content, Content::Text(_)));
+        }
         let calls: Vec<_> = reply.calls().cloned().collect();
         let is_silent = reply.text().trim().is_empty();
         self.context.append(Message::Assistant(reply)).await?;
         self.memory.last_token_count = None;
         if usage.input > 0 {
             let messages = self.context.history().await?.messages.len();
-            self.memory.last_token_count =
-                Some(TokenCount { messages, tokens: usage.input.saturating_add(usage.output) });
+            self.memory.last_token_count = Some(TokenCount { messages, tokens: usage.tokens() });
         }
-        self.report_usage(usage).await?;
         if !calls.is_empty() {
             return Ok(Step::Calls(calls));
         }
@@ -232,11 +212,10 @@ impl Turn<'_> {
                 return Ok(Step::Calls(calls));
             }
             Stop::Length => return Ok(Step::Cut),
-            Stop::Incomplete => {
-                anyhow!(
-                    "The connection closed and the reply is incomplete. Say \"continue\", or see the server's log."
-                )
-            }
+            Stop::Refused(why) => anyhow!(
+                "The provider refused to go on: {} Rephrase, or try another model.",
+                text::sentence(&why)
+            ),
             Stop::Other(reason) => {
                 anyhow!("The provider ended the reply with \"{reason}\". Rephrase, or try another model.")
             }

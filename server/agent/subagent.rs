@@ -98,6 +98,10 @@ impl Turn<'_> {
                 result = &mut steps => break result,
             }
         };
+        // Its last request may have been charged just now.
+        while let Ok(request) = requests.try_recv() {
+            host.answer(request);
+        }
         Arc::clone(&context.executor).close().await;
         Ok(host.outcome(result))
     }
@@ -144,9 +148,11 @@ impl Host<'_> {
                     .emit(Event::ToolOutput { id: self.call.id.clone(), text: format!("{summary}\n") });
             }
             TurnRequest::Ask(..)
+            | TurnRequest::Charge(_)
+            | TurnRequest::Spent(_)
             | TurnRequest::EmitOnce(NoticeKind::Warning, _)
             | TurnRequest::Notify(NoticeKind::Review | NoticeKind::Error, _)
-            | TurnRequest::Emit(Event::Usage(_) | Event::Notice { kind: NoticeKind::Warning, .. }) => {
+            | TurnRequest::Emit(Event::Activity { .. } | Event::Notice { kind: NoticeKind::Warning, .. }) => {
                 (self.parent.send)(request);
             }
             // It never works on the real files, and the rest is about changes that are dropped.
@@ -163,7 +169,6 @@ impl Host<'_> {
 
     fn change(&mut self, change: HistoryChange, reply: Reply<Result<()>>) {
         match change {
-            HistoryChange::Usage { .. } => return (self.parent.send)(TurnRequest::Change(change, reply)),
             HistoryChange::Append(message) => Arc::make_mut(&mut self.history).push(message),
             HistoryChange::Deliver { .. } => Arc::make_mut(&mut self.history).append(&mut self.notes),
             HistoryChange::Note(text) => self.notes.push(Message::Note { text }),

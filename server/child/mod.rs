@@ -32,7 +32,9 @@ pub fn command(program: impl AsRef<OsStr>) -> io::Result<Command> {
 /// The same, where the supervisor first joins the namespaces that `join` names.
 pub fn command_in(join: Option<&str>, program: impl AsRef<OsStr>) -> io::Result<Command> {
     if cfg!(not(unix)) {
-        let mut command = Command::new(program);
+        // Rust ignores PATHEXT, and so would not find npx.cmd.
+        let mut command =
+            Command::new(which::which_global(&program).unwrap_or_else(|_| program.as_ref().into()));
         command.kill_on_drop(true);
         return Ok(command);
     }

@@ -80,17 +80,20 @@ pub fn project_key(root: &Path) -> String {
     format!("{name}-{}", &text::sha256_hex(root.as_os_str().as_encoded_bytes())[..8])
 }
 
+/// Makes a folder, and any above it, for its owner alone.
+pub fn make_private_folder(path: &Path) -> io::Result<()> {
+    let mut folder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+    folder.recursive(true).create(path)
+}
+
 /// Options that create `path` for its owner alone, once its folder has been made likewise.
 pub fn private_file(path: &Path) -> io::Result<fs::OpenOptions> {
-    let mut folder = fs::DirBuilder::new();
+    make_private_folder(path.parent().unwrap_or(path))?;
     let mut file = fs::OpenOptions::new();
     #[cfg(unix)]
-    {
-        use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-        folder.mode(0o700);
-        file.mode(0o600);
-    }
-    folder.recursive(true).create(path.parent().unwrap_or(path))?;
+    std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
     file.create(true);
     Ok(file)
 }

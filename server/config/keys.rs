@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Approve, BUILT_IN_TOOLS, Config, Effort, Host, Review, Setting, WireKind};
+use super::{Approve, BUILT_IN_TOOLS, Config, Effort, Review, Setting};
 
-pub const VARIABLES: [(&str, &str); 18] = [
+pub const VARIABLES: [(&str, &str); 19] = [
     ("OG_MODEL", "model"),
     ("OG_BASE_URL", "base_url"),
     ("OG_GATEWAY", "gateway"),
@@ -20,19 +20,12 @@ pub const VARIABLES: [(&str, &str); 18] = [
     ("OG_APPROVE", "approve"),
     ("OG_REVIEW", "review"),
     ("OG_MAX_STEPS", "max_steps"),
+    ("OG_MAX_COST", "max_cost"),
     ("OG_CONTEXT_WINDOW", "context_window"),
     ("OG_MAX_OUTPUT_TOKENS", "max_output_tokens"),
     ("OG_REASONING", "reasoning"),
     ("OG_LOCAL_SERVERS", "local_servers"),
     ("OG_CA_FILE", "ca_file"),
-];
-
-const WIRES: [(&str, WireKind); 5] = [
-    ("openai", WireKind::Chat),
-    ("anthropic", WireKind::Anthropic),
-    ("responses", WireKind::Responses),
-    ("google", WireKind::Google),
-    ("ollama", WireKind::Ollama),
 ];
 
 impl Config {
@@ -47,15 +40,20 @@ impl Config {
     fn set(&mut self, setting: &Setting) -> Result<()> {
         let lowered: Vec<_> = setting.key.iter().map(|part| part.to_lowercase()).collect();
         let key: Vec<_> = lowered.iter().map(String::as_str).collect();
-        let path = || setting.string().map(|path| self.dirs.expand(&path));
+        let dirs = self.dirs.clone();
+        let path = || setting.string().map(|path| dirs.expand(&path));
         match key[..] {
             ["model"] => self.model = Some(setting.string()?),
             ["gateway"] => self.gateway = Some(setting.string()?),
             ["provider"] => self.provider = Some(setting.string()?),
-            [field @ ("base_url" | "api_key_env" | "wire")] => self.host.set(field, setting)?,
-            ["providers", name, field @ ("base_url" | "api_key_env" | "wire")] => {
-                self.providers.entry(name.to_owned()).or_default().set(field, setting)?;
-            }
+            ref field if self.host.set(field, setting)? => {}
+            ["providers", name, ref field @ ..] if self.set_provider(name, field, setting)? => {}
+            // An id such as gpt-6.2 has dots, which TOML takes for tables unless it is in quotes.
+            ["prices", ref model @ .., field]
+                if !model.is_empty()
+                    && self.prices.entry(model.join(".")).or_default().set(field, setting)? => {}
+            ["max_cost"] => self.max_cost = Some(setting.dollars()?),
+            ["retry_timeout"] => self.network.retry_timeout = setting.seconds()?,
             ["connect_timeout"] => self.network.connect_timeout = setting.seconds()?,
             ["first_byte_timeout"] => self.network.first_byte_timeout = setting.seconds()?,
             ["idle_timeout"] => self.network.idle_timeout = setting.seconds()?,
@@ -63,8 +61,7 @@ impl Config {
             ["context_window"] => self.context_window = Some(setting.positive()?),
             ["max_output_tokens"] => self.max_output_tokens = Some(setting.positive()?),
             ["reasoning"] => {
-                let efforts = [Effort::Low, Effort::Medium, Effort::High];
-                self.reasoning = Some(setting.choice(&efforts.map(|effort| (effort.name(), effort)))?);
+                self.reasoning = Some(setting.choice(&Effort::ALL.map(|effort| (effort.name(), effort)))?);
             }
             ["guided"] => self.guided = Some(setting.flag()?),
             ["local_servers"] => self.local_servers = Some(setting.strings()?),
@@ -118,7 +115,7 @@ impl Config {
             ["plugins", "disable"] => self.disabled_plugins = setting.strings()?,
             ["mcp", _, ref field @ ..] if !field.is_empty() => {
                 let server = self.mcp.entry(setting.key[1].clone()).or_default();
-                match server.set(field, setting, &self.root, &self.dirs.home) {
+                match server.set(field, setting, &self.root, &self.dirs.home, &self.environment) {
                     Ok(true) => {}
                     Ok(false) => {
                         self.ignore(setting, "is not a setting of an MCP server; check its spelling")
@@ -130,7 +127,7 @@ impl Config {
             [.., "api_key"] => {
                 self.ignore(
                     setting,
-                    "is not a setting; put the key in a variable, and name that in `api_key_env`",
+                    "is not a setting; run `og login`, or put the key in a variable and name that in `api_key_env`",
                 );
             }
             [_, .., last] if VARIABLES.iter().any(|(_, key)| *key == last) => {
@@ -139,6 +136,16 @@ impl Config {
             _ => self.ignore(setting, "is not a setting; check its spelling and its [table]"),
         }
         Ok(())
+    }
+
+    /// Gives whether `field` is a setting. A misspelt one makes no provider.
+    fn set_provider(&mut self, name: &str, field: &[&str], setting: &Setting) -> Result<bool> {
+        let mut host = self.providers.get(name).cloned().unwrap_or_default();
+        let is_setting = host.set(field, setting)?;
+        if is_setting {
+            self.providers.insert(name.to_owned(), host);
+        }
+        Ok(is_setting)
     }
 
     /// Warns of each that does not exist.
@@ -167,24 +174,5 @@ impl Config {
 
     fn ignore(&mut self, setting: &Setting, why: &str) {
         self.warnings.push(format!("{}: `{}` {why}", setting.origin, setting.name()));
-    }
-}
-
-impl Host {
-    fn set(&mut self, field: &str, setting: &Setting) -> Result<()> {
-        match field {
-            "base_url" => self.base_url = Some(setting.string()?),
-            "wire" => self.wire = Some(setting.choice(&WIRES)?),
-            _ => {
-                let name = setting.string()?;
-                // A key pasted here by mistake must not be echoed in later messages.
-                anyhow::ensure!(
-                    name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'),
-                    "must be the name of a variable that holds the key, not the key itself"
-                );
-                self.api_key_env = Some(name);
-            }
-        }
-        Ok(())
     }
 }

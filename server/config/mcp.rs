@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::Setting;
+use super::{Environment, Setting};
 
 #[derive(Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct McpServer {
@@ -18,6 +18,8 @@ pub struct McpServer {
     pub env: BTreeMap<String, String>,
     pub url: Option<String>,
     pub headers: BTreeMap<String, String>,
+    /// For an OAuth server that does not let clients register themselves.
+    pub client_id: Option<String>,
     /// For one call.
     pub timeout: Option<Duration>,
     pub is_disabled: bool,
@@ -33,10 +35,11 @@ impl McpServer {
         setting: &Setting,
         root: &Path,
         home: &Path,
+        environment: &Environment,
     ) -> Result<bool> {
         let name = || setting.key.last().cloned().unwrap_or_default();
         let mut expand = |text: String| {
-            expand(&text, root, home).unwrap_or_else(|name| {
+            expand(&text, root, home, environment).unwrap_or_else(|name| {
                 self.defect =
                     Some(format!("it needs the variable {name}, which is not set ({})", setting.origin));
                 text
@@ -50,6 +53,7 @@ impl McpServer {
             ["env", _] => _ = self.env.insert(name(), expand(setting.string()?)),
             ["url"] => self.url = Some(expand(setting.string()?)),
             ["headers", _] => _ = self.headers.insert(name(), expand(setting.string()?)),
+            ["client_id"] => self.client_id = Some(expand(setting.string()?)),
             ["timeout"] => self.timeout = Some(setting.seconds()?),
             ["enabled"] => self.is_disabled = !setting.flag()?,
             ["type"] if setting.string()?.eq_ignore_ascii_case("sse") => self.refuse_sse(),
@@ -73,28 +77,15 @@ impl fmt::Debug for McpServer {
 }
 
 /// Fills in `~/`, `${NAME}`, `${NAME:-default}` and VS Code's variables, or gives the name that is not set.
-fn expand(text: &str, root: &Path, home: &Path) -> Result<String, String> {
+fn expand(text: &str, root: &Path, home: &Path, environment: &Environment) -> Result<String, String> {
     let text = if text == "~" || text.starts_with("~/") {
         text.replacen('~', "${userHome}", 1)
     } else {
         text.replacen("=~/", "=${userHome}/", 1)
     };
-    let mut text = text.as_str();
-    let mut expanded = String::new();
-    while let Some((before, (inside, rest))) =
-        text.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
-    {
-        let (name, default) =
-            inside.split_once(":-").map_or((inside, None), |(name, default)| (name, Some(default)));
-        let value = match name {
-            "workspaceFolder" | "workspaceRoot" => Some(root.display().to_string()),
-            "userHome" => Some(home.display().to_string()),
-            _ => std::env::var(name.strip_prefix("env:").unwrap_or(name))
-                .ok()
-                .filter(|value| !value.is_empty()),
-        };
-        expanded.extend([before, value.as_deref().or(default).ok_or(name)?]);
-        text = rest;
-    }
-    Ok(expanded + text)
+    environment.expand(&text, |name| match name {
+        "workspaceFolder" | "workspaceRoot" => Some(root.display().to_string()),
+        "userHome" => Some(home.display().to_string()),
+        _ => None,
+    })
 }

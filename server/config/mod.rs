@@ -2,7 +2,10 @@
 
 pub mod dirs;
 pub mod draft_choice;
+mod environment;
+mod host;
 mod keys;
+mod logins;
 mod mcp;
 mod mcp_json;
 mod source;
@@ -16,6 +19,9 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 pub use self::dirs::Dirs;
+pub use self::environment::Environment;
+pub use self::host::{Host, PriceSettings, WireKind};
+pub use self::logins::{Login, Logins};
 pub use self::mcp::McpServer;
 pub use self::source::Setting;
 pub use self::trust::ProjectSettings;
@@ -38,15 +44,23 @@ pub const BUILT_IN_TOOLS: [&str; 13] = [
 /// A user's own tool may have had one of these names before og did, and so it wins.
 pub const YIELDING_TOOLS: [&str; 4] = ["job", "apply_patch", "task", "plan"];
 
-const USUAL_KEYS: [&str; 7] = [
+const USUAL_KEYS: [&str; 13] = [
     "OPENCODE_API_KEY",
     "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "ANTHROPIC_CUSTOM_HEADERS",
     "OPENAI_API_KEY",
     "GEMINI_API_KEY",
     "GOOGLE_API_KEY",
     "OPENROUTER_API_KEY",
+    "DEEPSEEK_API_KEY",
+    "MISTRAL_API_KEY",
+    "XAI_API_KEY",
+    "COPILOT_GITHUB_TOKEN",
     "AWS_BEARER_TOKEN_BEDROCK",
 ];
+/// A shorter text would turn up by chance, and is no real key.
+const MIN_KEY_BYTES: usize = 12;
 
 /// What goes ahead unasked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
@@ -65,7 +79,7 @@ pub enum Review {
 }
 
 /// How hard a model is asked to think.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Effort {
     Low,
     Medium,
@@ -73,6 +87,8 @@ pub enum Effort {
 }
 
 impl Effort {
+    pub const ALL: [Self; 3] = [Self::Low, Self::Medium, Self::High];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Low => "low",
@@ -91,28 +107,13 @@ impl Effort {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum WireKind {
-    Chat,
-    Anthropic,
-    Responses,
-    Google,
-    Ollama,
-}
-
-/// Where a model is served: the top-level keys, or one `[providers.NAME]` table.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Host {
-    pub base_url: Option<String>,
-    pub api_key_env: Option<String>,
-    pub wire: Option<WireKind>,
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct Network {
     pub connect_timeout: Duration,
     pub first_byte_timeout: Duration,
     pub idle_timeout: Duration,
+    /// How long the waits between the tries of one request may be in all.
+    pub retry_timeout: Duration,
     pub ca_file: Option<PathBuf>,
 }
 
@@ -120,9 +121,10 @@ impl Default for Network {
     fn default() -> Self {
         Self {
             connect_timeout: Duration::from_secs(15),
-            // A local model may spend minutes on a long prompt.
-            first_byte_timeout: Duration::from_secs(600),
-            idle_timeout: Duration::from_secs(300),
+            // A local model may spend minutes on a long prompt, and a hosted one may think in silence.
+            first_byte_timeout: Duration::from_secs(1200),
+            idle_timeout: Duration::from_secs(1200),
+            retry_timeout: Duration::from_secs(120),
             ca_file: None,
         }
     }
@@ -171,12 +173,18 @@ pub struct Config {
     pub dirs: Dirs,
     /// The project, as a real path.
     pub root: PathBuf,
+    pub environment: Environment,
+    pub logins: Logins,
     pub model: Option<String>,
     pub host: Host,
     pub gateway: Option<String>,
     pub provider: Option<String>,
     pub providers: BTreeMap<String, Host>,
     pub network: Network,
+    /// By the model's lower-case id.
+    pub prices: BTreeMap<String, PriceSettings>,
+    /// In dollars, for one turn.
+    pub max_cost: Option<f64>,
     pub context_window: Option<usize>,
     pub max_output_tokens: Option<usize>,
     pub reasoning: Option<Effort>,
@@ -222,12 +230,19 @@ impl Config {
     pub fn load(root: &Path, overrides: &Overrides) -> Result<Self> {
         let mut config = Self::with_dirs(Dirs::find()?);
         config.root = std::fs::canonicalize(root).unwrap_or_else(|_| root.to_owned());
+        config.environment = Environment::of_process();
+        match Logins::load(&config.dirs) {
+            Ok(logins) => config.logins = logins,
+            Err(error) => config.warnings.push(format!("{error:#}")),
+        }
         for setting in Setting::from_file(&config.dirs.config_file())? {
             config.apply(&setting)?;
         }
         config.apply_project(&ProjectSettings::load(&config.root, &config.dirs)?)?;
-        for setting in keys::VARIABLES.iter().filter_map(|(name, key)| Setting::from_variable(name, key)) {
-            config.apply(&setting)?;
+        for (name, key) in keys::VARIABLES {
+            if let Some(value) = config.environment.get(name) {
+                config.apply(&Setting::from_variable(name, key, value))?;
+            }
         }
         config.model = overrides.model.clone().or(config.model);
         config.approve = overrides.approve.or(config.approve);
@@ -275,9 +290,17 @@ impl Config {
 
     /// The variables that may hold a key to a model, which commands have no need of.
     pub fn key_variables(&self) -> Vec<&str> {
-        let named =
-            self.providers.values().chain([&self.host]).filter_map(|host| host.api_key_env.as_deref());
-        named.chain(USUAL_KEYS).collect()
+        let hosts = self.providers.values().chain([&self.host]);
+        hosts.flat_map(Host::key_variables).chain(USUAL_KEYS).collect()
+    }
+
+    /// The keys to models themselves, so that they can be taken out of any text that holds one.
+    pub fn keys(&self) -> Vec<String> {
+        let mut keys: Vec<_> =
+            self.key_variables().into_iter().filter_map(|name| self.environment.get(name)).collect();
+        keys.extend(self.logins.providers.values().filter_map(|login| login.key.clone()));
+        keys.retain(|key| key.len() >= MIN_KEY_BYTES);
+        keys
     }
 
     pub fn offers(&self, tool: &str) -> bool {

@@ -79,10 +79,9 @@ pub struct Setting {
 }
 
 impl Setting {
-    pub fn from_variable(name: &str, key: &str) -> Option<Self> {
-        let value = std::env::var(name).ok()?.into();
+    pub fn from_variable(name: &str, key: &str, value: String) -> Self {
         let key = key.split('.').map(String::from).collect();
-        Some(Self { key, origin: name.to_owned(), value, untyped: true, is_shared: false })
+        Self { key, origin: name.to_owned(), value: value.into(), untyped: true, is_shared: false }
     }
 
     /// Every setting of a TOML file. A missing file has none.
@@ -162,6 +161,15 @@ impl Setting {
         };
         let number = number.and_then(|n| u32::try_from(n).ok()).filter(|&n| n > 0);
         Ok(number.context("must be a whole number above zero")? as usize)
+    }
+
+    pub fn dollars(&self) -> Result<f64> {
+        let number = match self.value.as_str() {
+            Some(text) if self.untyped => text.trim().parse().ok(),
+            _ => self.value.as_float().or(self.value.as_integer().map(|whole| whole as f64)),
+        };
+        let dollars = number.filter(|dollars| (0.0..1e9).contains(dollars));
+        dollars.context("must be a number of dollars, such as 2.5, without quotes or a dollar sign")
     }
 
     pub fn seconds(&self) -> Result<Duration> {

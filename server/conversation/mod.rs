@@ -7,6 +7,7 @@
 mod approvals;
 mod changes;
 mod checks;
+mod costs;
 mod decisions;
 mod go_og;
 mod history;
@@ -38,8 +39,8 @@ pub use self::store::Store;
 use crate::blobs::BlobStore;
 use crate::message::{Message, Prompt};
 use crate::protocol::{
-    ApprovalId, ConversationId, ConversationStatus, ConversationView, Decision, Ending, Event, NoticeKind,
-    Settings, TurnId,
+    ApprovalId, Charge, ConversationId, ConversationStatus, ConversationView, Decision, Ending, Event,
+    NoticeKind, Remedy, Settings, TurnId,
 };
 use crate::text::{self, keys};
 use crate::workspace::RelPath;
@@ -153,7 +154,14 @@ impl Conversation {
     pub fn view(&self, with_transcript: bool) -> ConversationView {
         let transcript = if with_transcript { self.state.history.replay() } else { Vec::new() };
         let model = self.settings.overrides.model.clone();
-        ConversationView { id: self.id.clone(), transcript, status: self.status(), model }
+        ConversationView {
+            id: self.id.clone(),
+            transcript,
+            status: self.status(),
+            model,
+            mode: self.settings.mode,
+            usage: self.state.costs.view(),
+        }
     }
 
     pub fn status(&self) -> ConversationStatus {
@@ -233,7 +241,13 @@ impl Conversation {
     }
 
     /// A turn that was cut short leaves a note, so that the next prompt does not read as a part of its own.
-    pub fn end_turn(&mut self, reason: Ending, error: Option<String>, was_for_prompt: bool) {
+    pub fn end_turn(
+        &mut self,
+        reason: Ending,
+        error: Option<String>,
+        remedy: Option<Remedy>,
+        was_for_prompt: bool,
+    ) {
         self.close_questions();
         self.offer_staged();
         let has_delivered = self.state.open_turn.as_ref().is_some_and(|turn| turn.has_delivered);
@@ -250,7 +264,14 @@ impl Conversation {
             _ => {}
         }
         self.record_fact(Record::TurnEnded { reason, error: error.clone() });
-        self.emit(Event::TurnEnded { reason, error });
+        self.emit(Event::TurnEnded { reason, error, remedy });
+    }
+
+    pub fn add_charge(&mut self, charge: Charge) {
+        self.record_fact(Record::Usage(charge));
+        if let Some(usage) = self.state.costs.view() {
+            self.emit(Event::Usage(Box::new(usage)));
+        }
     }
 
     fn deliver_as_queued(&mut self) {

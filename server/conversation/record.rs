@@ -3,8 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::ledger::ChangeState;
-use crate::message::{Image, Message, Prefix, Usage};
-use crate::protocol::{AppliedHunkId, ChangeId, ConversationId, Ending, Mode, NoticeKind, PlanStep, TurnId};
+use crate::message::{Image, Message, Prefix};
+use crate::protocol::{
+    AppliedHunkId, ChangeId, Charge, ConversationId, Ending, Mode, NoticeKind, PlanStep, TurnId,
+};
 use crate::review::{Author, ChangeSet, Check, FileEdit, FileUpdate, HunkOutcome, HunkSet};
 use crate::text::endings::Fingerprint;
 use crate::workspace::{BackupId, RelPath};
@@ -96,12 +98,7 @@ pub enum Record {
         path: RelPath,
         version: Fingerprint,
     },
-    /// The tokens of one request, whether for a reply or for a summary.
-    Usage {
-        model: String,
-        #[serde(flatten)]
-        usage: Usage,
-    },
+    Usage(Charge),
     /// The model's checklist, in place of its last one.
     Plan {
         steps: Vec<PlanStep>,

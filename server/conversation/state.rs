@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use super::checks::Checks;
+use super::costs::Costs;
 use super::history::{History, Position};
 use super::ledger::Ledger;
 use super::record::{LoggedSettings, Record};
-use crate::message::{Image, Message, Prefix, Usage};
+use crate::message::{Image, Message, Prefix};
 use crate::protocol::{Ending, Event, TurnId};
 use crate::review::{HunkOutcome, HunkPhase, Proposal, ReadVersions};
 use crate::workspace::BackupId;
@@ -22,7 +23,7 @@ pub struct State {
     pub checks: Checks,
     pub ledger: Ledger,
     pub read_versions: Arc<ReadVersions>,
-    pub total_usage: Usage,
+    pub costs: Costs,
     pub last_turn: TurnId,
     /// The last turn, until it has ended.
     pub open_turn: Option<OpenTurn>,
@@ -73,13 +74,14 @@ impl State {
                     self.checks.clear();
                 }
                 self.last_turn = turn;
+                self.costs.start_turn();
                 self.open_turn = Some(OpenTurn::default());
                 self.checkpoints.insert(turn, self.checkpoint());
             }
             Record::TurnEnded { reason, error } => {
                 self.open_turn = None;
                 if reason != Ending::Done {
-                    self.history.show(Event::TurnEnded { reason, error });
+                    self.history.show(Event::TurnEnded { reason, error, remedy: None });
                 }
             }
             Record::Rewound { before } => {
@@ -116,12 +118,14 @@ impl State {
                 self.history.drop_signatures();
             }
             Record::Compacted { history } => {
-                self.prefix = None;
+                let prefix_tokens = self.prefix.take().map_or(0, |prefix| prefix.tokens());
+                self.costs
+                    .set_context_tokens(prefix_tokens + history.iter().map(Message::tokens).sum::<usize>());
                 self.history.replace(history);
             }
             Record::SignaturesDropped => self.history.drop_signatures(),
             Record::Read { path, version } => Arc::make_mut(&mut self.read_versions).insert(path, version),
-            Record::Usage { usage, .. } => self.total_usage.add(usage),
+            Record::Usage(charge) => self.costs.add(charge),
             Record::Plan { steps } => self.history.show(Event::Plan { steps }),
             Record::Notice { kind, text } => self.history.show(Event::Notice { kind, text }),
 

@@ -138,7 +138,7 @@ fn a_hunk_is_decided_once() {
 #[test]
 fn a_rewind_and_its_redo_replay_from_the_log() {
     let mut fixture = Fixture::new();
-    fixture.conversation.end_turn(Ending::Done, None, true);
+    fixture.conversation.end_turn(Ending::Done, None, None, true);
     fixture.conversation.queue_prompt(Prompt::new("second")).unwrap();
     let second = fixture.conversation.start_turn().unwrap();
     fixture.conversation.deliver_as_queued();
@@ -148,7 +148,7 @@ fn a_rewind_and_its_redo_replay_from_the_log() {
         .conversation
         .record(Record::Compacted { history: vec![Message::User(Prompt::new("second"))] })
         .unwrap();
-    fixture.conversation.end_turn(Ending::Done, None, true);
+    fixture.conversation.end_turn(Ending::Done, None, None, true);
 
     fixture.conversation.record(Record::Rewound { before: second }).unwrap();
     let mut fixture = fixture.reopen();
@@ -171,8 +171,9 @@ fn images_usage_settings_and_a_parent_survive_the_log() {
         Image { mime_type: "image/png".into(), bytes: conversation.blobs().put_bytes(&picture).unwrap() };
     conversation.queue_prompt(Prompt { images: vec![image], ..Prompt::new("look") }).unwrap();
     conversation.start_turn().unwrap();
-    let usage = Usage { input: 10, cached: 4, cache_write: 3, output: 2 };
-    conversation.record(Record::Usage { model: "m".into(), usage }).unwrap();
+    let usage =
+        Usage { input: 10, cached: 4, cache_write: 3, output: 2, cost: Some(0.5), ..Usage::default() };
+    conversation.add_charge(Charge { model: "m".into(), purpose: Default::default(), window: 100, usage });
     let id = conversation.id.clone();
     assert_eq!(log::header(conversation.log.path()).unwrap().parent, Some(parent));
     drop(conversation);
@@ -182,5 +183,6 @@ fn images_usage_settings_and_a_parent_survive_the_log() {
     let Message::User(prompt) = &state.history.messages()[0] else { panic!("the prompt is gone") };
     assert!(matches!(prompt.images[0].bytes, Blob::Sha256(_)));
     assert_eq!(conversation.blobs().bytes(&prompt.images[0].bytes).unwrap(), picture);
-    assert_eq!((state.total_usage, state.settings.mode), (usage, Mode::Patch));
+    let total = state.costs.total;
+    assert_eq!((total.cache_write, total.cost, state.settings.mode), (3, Some(0.5), Mode::Patch));
 }

@@ -40,6 +40,7 @@ pub fn register_extensions(mut builder: Builder) -> Builder {
     builder = register(builder, "og/changes", og_requests::changes);
     builder = register(builder, "og/models", og_requests::models);
     builder = register(builder, "og/model", og_requests::model);
+    builder = register(builder, "og/commands", og_requests::commands);
     builder = register(builder, "og/files", og_requests::files);
     builder = register(builder, "og/map", og_requests::map);
     builder

@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tower_lsp::jsonrpc::Request;
 use tower_lsp::lsp_types::{
-    InitializeParams, MessageType, Position, Range, ShowDocumentParams, ShowMessageParams,
+    InitializeParams, MessageType, Position, Range, ResourceOperationKind, ShowDocumentParams,
+    ShowMessageParams,
 };
 use tower_service::Service;
 
@@ -33,6 +34,9 @@ pub struct ClientCapabilities {
     leaves_closed_files: bool,
     /// The plugin shows checks, and so gets drafts by default.
     pub drafts: bool,
+    /// It takes only the plain `changes` of a workspace edit, which have no version.
+    pub lacks_document_changes: bool,
+    lacks_file_operations: bool,
     pub progress: bool,
     pub process_id: Option<u32>,
     pub is_neovim: bool,
@@ -42,7 +46,17 @@ impl ClientCapabilities {
     pub fn of(params: &InitializeParams) -> Self {
         let capabilities = &params.capabilities;
         let og = capabilities.experimental.as_ref().map_or(&Value::Null, |experimental| &experimental["og"]);
+        // A client that says nothing at all of workspace edits gets them in full, and may refuse them.
+        let edits = capabilities.workspace.as_ref().and_then(|workspace| workspace.workspace_edit.as_ref());
+        let operations = edits.map(|edits| edits.resource_operations.clone().unwrap_or_default());
         Self {
+            lacks_document_changes: edits.is_some_and(|edits| {
+                edits.document_changes != Some(true) && edits.resource_operations.is_none()
+            }),
+            lacks_file_operations: operations.is_some_and(|operations| {
+                !operations.contains(&ResourceOperationKind::Rename)
+                    || !operations.contains(&ResourceOperationKind::Delete)
+            }),
             og_extensions: !og.is_null() && *og != false,
             hides_diagnostics: og["diagnostics"] == false,
             leaves_closed_files: og["closedFiles"] == false,
@@ -60,7 +74,7 @@ impl ClientCapabilities {
         EditorCapabilities {
             can_save: self.og_extensions,
             edits_closed_files: self.og_extensions && !self.leaves_closed_files,
-            moves_files: true,
+            moves_files: !self.lacks_file_operations,
             needs_pull: false,
         }
     }

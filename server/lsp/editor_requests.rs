@@ -77,6 +77,10 @@ pub fn edit(
             leave_final_newline_to_neovim(text, last);
         }
     }
+    if client.can().lacks_document_changes {
+        let edits = splices.iter().map(|splice| position::text_edit(text, splice)).collect();
+        return apply_edit(client, WorkspaceEdit::new([(uri, edits)].into()));
+    }
     apply(client, edit_text(uri, text, version, &splices))
 }
 
@@ -107,7 +111,11 @@ pub fn workspace_edit(operations: Vec<DocumentChangeOperation>) -> WorkspaceEdit
 }
 
 fn apply(client: &Client, operation: DocumentChangeOperation) -> BoxFuture<'static, EditorAnswer> {
-    let params = ApplyWorkspaceEditParams { label: None, edit: workspace_edit(vec![operation]) };
+    apply_edit(client, workspace_edit(vec![operation]))
+}
+
+fn apply_edit(client: &Client, edit: WorkspaceEdit) -> BoxFuture<'static, EditorAnswer> {
+    let params = ApplyWorkspaceEditParams { label: None, edit };
     client.ask("workspace/applyEdit", params).map(editor_answer).boxed()
 }
 

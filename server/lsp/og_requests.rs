@@ -113,7 +113,14 @@ async fn view(folder: &Folder, target: Target) -> Result<SessionResult> {
     let events =
         view.transcript.into_iter().map(|event| Envelope { event, conversation: view.id.clone() }).collect();
     let approvals = with_uris(view.status.approvals, folder);
-    Ok(SessionResult { session_id: view.id, busy: view.status.is_running, events, approvals })
+    Ok(SessionResult {
+        session_id: view.id,
+        busy: view.status.is_running,
+        events,
+        approvals,
+        model: view.model,
+        usage: view.usage,
+    })
 }
 
 pub async fn sessions(folders: Arc<Folders>, params: TargetParams) -> Result<SessionsResult> {
@@ -159,6 +166,11 @@ pub async fn models(folders: Arc<Folders>, params: TargetParams) -> Result<Model
 pub async fn model(folders: Arc<Folders>, params: ModelParams) -> Result<ModelResult> {
     let tools = pickers::use_model(params.target.folder(&folders)?.as_ref(), &params.id).await;
     Ok(ModelResult { id: params.id, tools })
+}
+
+pub async fn commands(folders: Arc<Folders>, params: TargetParams) -> Result<CommandsResult> {
+    let folder = params.folder(&folders)?;
+    Ok(CommandsResult { commands: folder.project.slash_commands(&folder.overrides()).await? })
 }
 
 pub async fn files(folders: Arc<Folders>, params: FilesParams) -> Result<FilesResult> {

@@ -7,7 +7,7 @@ use tower_lsp::lsp_types::{Range, Url, WorkspaceEdit};
 
 use crate::protocol::{
     AppliedHunkId, Approval, BatchView, ConversationId, ConversationSummary, Decision, Envelope, ListedModel,
-    ToolSupport,
+    SlashCommand, ToolSupport, UsageView,
 };
 use crate::workspace::RelPath;
 
@@ -102,6 +102,10 @@ pub struct SessionResult {
     pub busy: bool,
     pub events: Vec<Envelope>,
     pub approvals: Vec<Approval>,
+    /// The model that the user has picked over the config's.
+    pub model: Option<String>,
+    /// That of the last request.
+    pub usage: Option<UsageView>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -143,6 +147,11 @@ pub struct ModelsResult {
 pub struct ModelResult {
     pub id: String,
     pub tools: Option<ToolSupport>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct CommandsResult {
+    pub commands: Vec<SlashCommand>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -195,6 +204,7 @@ mod tests {
             "og/changes": request!(TargetParams => ChangesResult),
             "og/models": request!(TargetParams => ModelsResult),
             "og/model": request!(ModelParams => ModelResult),
+            "og/commands": request!(TargetParams => CommandsResult),
             "og/files": request!(FilesParams => FilesResult),
             "og/map": request!(MapParams => MapView),
         });

@@ -167,6 +167,7 @@ impl Presenter {
         }
         progress.report(match event {
             Event::Text { .. } => "answering",
+            Event::Activity { text } => text,
             Event::ToolStarted { summary, .. } => summary,
             Event::ToolOutput { text, .. } => match text.lines().rfind(|line| !line.trim().is_empty()) {
                 Some(line) => text::head(line.trim(), 200),

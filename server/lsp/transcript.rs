@@ -79,11 +79,16 @@ impl Transcript {
                 Some((id, place, diff)) => self.diff_block(&format!("{APPLIED}{id}"), place, diff),
                 None => self.aside(text),
             },
-            Event::TurnEnded { error: Some(error), .. } => {
-                self.block(&format!("> **{}**", text::one_line(error, 1000)))
+            Event::TurnEnded { reason, error, .. } => {
+                let usage = self.usage.take().map(|usage| self.aside(&usage)).unwrap_or_default();
+                match (reason, error) {
+                    (_, Some(error)) => {
+                        usage + &self.block(&format!("> **{}**", text::one_line(error, 1000)))
+                    }
+                    (Ending::Cancelled, _) => usage + &self.aside("Cancelled."),
+                    _ => usage,
+                }
             }
-            Event::TurnEnded { reason: Ending::Cancelled, .. } => self.aside("Cancelled."),
-            Event::TurnEnded { .. } => self.usage.take().map(|usage| self.aside(&usage)).unwrap_or_default(),
             _ => String::new(),
         }
     }

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::convert::identity;
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,19 +10,24 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use reqwest::Url;
 use rmcp::model::{
-    CallToolRequestParams, ClientCapabilities, ClientConfig, ClientRequest, Implementation, ProtocolVersion,
+    CallToolRequestParams, ClientConfig, ClientRequest, GetPromptRequestParams, Implementation,
+    ProtocolVersion,
 };
 use rmcp::service::{
-    ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext, RunningService,
+    ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext, RequestContext,
+    RunningService,
 };
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::transport::auth::AuthClient;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::{ClientHandler, Peer, RoleClient, ServiceError};
 use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
 use tokio::process::ChildStderr;
 
+use super::oauth;
+use super::prompt::Prompt;
 use crate::child::{self, Child};
 use crate::config::{Config, McpServer};
 use crate::message::{Image, ToolSpec};
@@ -37,9 +43,13 @@ const STDERR_BYTES: usize = 2000;
 /// How long a server that failed to start gets to finish saying why.
 const LAST_WORDS: Duration = Duration::from_millis(200);
 
+/// What a server offers.
 #[derive(Default)]
-pub struct Tools {
-    pub specs: Lock<Vec<ToolSpec>>,
+pub struct Offer {
+    pub tools: Lock<Vec<ToolSpec>>,
+    pub prompts: Lock<Vec<Prompt>>,
+    /// How the model should use the server.
+    pub instructions: Lock<String>,
     /// Held while a changed list is on its way.
     pub relisting: tokio::sync::Mutex<()>,
 }
@@ -50,17 +60,19 @@ pub struct Connection {
 }
 
 impl Connection {
-    /// Fills `tools`, and keeps them up to date.
+    /// Fills `offer`, and keeps it up to date.
     pub async fn open(
+        name: &str,
         spec: &McpServer,
         config: &Config,
-        tools: &Arc<Tools>,
+        offer: &Arc<Offer>,
         stderr: &Stderr,
     ) -> Result<Self> {
         if let Some(defect) = &spec.defect {
             bail!("{defect}");
         }
-        let greet = |mode| Self::greet(spec, config, Client(Arc::clone(tools)), stderr, mode);
+        let client = || Client { offer: Arc::clone(offer), root: config.root.clone() };
+        let greet = |mode| Self::greet(spec, config, client(), stderr, mode);
         // The older greeting goes first, since an old server may crash on the newer one.
         let greeted = match greet(ClientLifecycleMode::Initialize).await? {
             Err(
@@ -75,7 +87,7 @@ impl Connection {
         };
         let connection = greeted.map_err(|error| match error {
             _ if error.is_authorization_required() => {
-                anyhow!("it wants a login. Put a token in its `headers`")
+                anyhow!("it wants a login. Run `og login {name}`, or put a token in its `headers`")
             }
             ClientInitializeError::TransportError { error, .. } if spec.url.is_some() => {
                 anyhow!("{}", brief(&*error.error))
@@ -86,7 +98,13 @@ impl Connection {
             other => anyhow!("{}", brief(&other)),
         })?;
         if connection.service.peer_info().is_none_or(|info| info.capabilities.tools.is_some()) {
-            *tools.specs.lock() = list_tools(&connection.service).await.context("it lists no tools")?;
+            *offer.tools.lock() = list_tools(&connection.service).await.context("it lists no tools")?;
+        }
+        if let Some(info) = connection.service.peer_info() {
+            *offer.instructions.lock() = info.instructions.clone().unwrap_or_default();
+            if info.capabilities.prompts.is_some() {
+                offer.relist_prompts(&connection.service).await;
+            }
         }
         Ok(connection)
     }
@@ -119,11 +137,8 @@ impl Connection {
                 }
                 Ok(greeted.map(|service| Self { service, _child: Some(child) }))
             }
-            (None, Some(url)) => {
-                let url = Url::parse(url)
-                    .ok()
-                    .filter(|url| url.scheme().starts_with("http"))
-                    .context("its `url` must begin with http:// or https://")?;
+            (None, Some(_)) => {
+                let url = address(spec)?;
                 let headers = spec.headers.iter().map(|(name, value)| {
                     name.parse()
                         .ok()
@@ -134,14 +149,25 @@ impl Connection {
                     .custom_headers(headers.collect::<Result<HashMap<_, _>>>()?)
                     .max_sse_event_size(MAX_MESSAGE_BYTES)
                     .max_json_response_size(MAX_MESSAGE_BYTES);
-                let transport = StreamableHttpClientTransport::with_client(
-                    net::client(&url, &config.network, identity)?,
-                    settings,
-                );
-                Ok(client
-                    .serve_with_lifecycle(transport, mode)
-                    .await
-                    .map(|service| Self { service, _child: None }))
+                let http = net::client(&url, &config.network, identity)?;
+                let greeted = match oauth::stored_login(&url, config).await? {
+                    Some(login) => {
+                        let transport = StreamableHttpClientTransport::with_client(
+                            AuthClient::new(http, login),
+                            settings,
+                        );
+                        client.serve_with_lifecycle(transport, mode).await
+                    }
+                    None => {
+                        client
+                            .serve_with_lifecycle(
+                                StreamableHttpClientTransport::with_client(http, settings),
+                                mode,
+                            )
+                            .await
+                    }
+                };
+                Ok(greeted.map(|service| Self { service, _child: None }))
             }
             _ => bail!("it needs either `command` or `url`"),
         }
@@ -168,6 +194,20 @@ impl Connection {
         let result = json!(self.service.call_tool(call).await.map_err(explain)?);
         tokio::task::spawn_blocking(move || read_result(&result)).await?
     }
+
+    /// The text of its messages.
+    pub async fn prompt(&self, prompt: &Prompt, typed: &str) -> Result<String> {
+        let request = GetPromptRequestParams::new(&prompt.name).with_arguments(prompt.bind(typed)?);
+        let result = json!(self.service.get_prompt(request).await.map_err(explain)?);
+        let messages = result["messages"].as_array().into_iter().flatten();
+        Ok(messages.map(|message| render(&message["content"])).collect::<Vec<_>>().join("\n\n"))
+    }
+}
+
+pub fn address(server: &McpServer) -> Result<Url> {
+    let url = server.url.as_deref().context("it has no `url`")?;
+    let url = Url::parse(url).ok().filter(|url| url.scheme().starts_with("http"));
+    url.context("its `url` must begin with http:// or https://")
 }
 
 fn read_result(result: &Value) -> Result<(String, Vec<Image>)> {
@@ -261,19 +301,46 @@ async fn list_tools(server: &Peer<RoleClient>) -> Result<Vec<ToolSpec>> {
     Ok(tools.items.into_iter().map(spec).collect())
 }
 
-struct Client(Arc<Tools>);
+impl Offer {
+    /// Its tools work without them.
+    async fn relist_prompts(&self, server: &Peer<RoleClient>) {
+        let listing = tokio::time::timeout(RELIST_LIMIT, server.list_all_prompts_with_max_pages(MAX_PAGES));
+        if let Ok(Ok(listed)) = listing.await {
+            *self.prompts.lock() = serde_json::from_value(json!(listed.items)).unwrap_or_default();
+        }
+    }
+}
 
+struct Client {
+    offer: Arc<Offer>,
+    root: PathBuf,
+}
+
+#[expect(deprecated, reason = "roots are on their way out of MCP, but servers still ask for them")]
 impl ClientHandler for Client {
     fn get_info(&self) -> ClientConfig {
-        ClientConfig::new(ClientCapabilities::default(), Implementation::new("og", env!("CARGO_PKG_VERSION")))
+        let capabilities = serde_json::from_value(json!({"roots": {}})).unwrap_or_default();
+        ClientConfig::new(capabilities, Implementation::new("og", env!("CARGO_PKG_VERSION")))
             .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
     }
 
+    async fn list_roots(
+        &self,
+        _: RequestContext<RoleClient>,
+    ) -> Result<rmcp::model::ListRootsResult, rmcp::ErrorData> {
+        let root = Url::from_file_path(&self.root).map(rmcp::model::Root::new);
+        Ok(rmcp::model::ListRootsResult::new(Vec::from_iter(root)))
+    }
+
     async fn on_tool_list_changed(&self, context: NotificationContext<RoleClient>) {
-        let _relisting = self.0.relisting.lock().await;
+        let _relisting = self.offer.relisting.lock().await;
         if let Ok(Ok(tools)) = tokio::time::timeout(RELIST_LIMIT, list_tools(&context.peer)).await {
-            *self.0.specs.lock() = tools;
+            *self.offer.tools.lock() = tools;
         }
+    }
+
+    async fn on_prompt_list_changed(&self, context: NotificationContext<RoleClient>) {
+        self.offer.relist_prompts(&context.peer).await;
     }
 }
 

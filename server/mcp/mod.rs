@@ -1,6 +1,8 @@
 //! MCP servers, whose tools og offers as its own. None can hold up or end a turn.
 
 mod connection;
+mod oauth;
+mod prompt;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -12,7 +14,10 @@ use serde_json::Value;
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use self::connection::{Connection, Stderr, Tools};
+use self::connection::{Connection, Offer, Stderr};
+pub use self::oauth::SignIn;
+use self::oauth::TokenFile;
+pub use self::prompt::Prompt;
 use crate::config::{Config, McpServer};
 use crate::message::{Image, ToolSpec};
 use crate::sync::Lock;
@@ -36,8 +41,8 @@ pub struct Server {
     spec: McpServer,
     config: Config,
     state: watch::Sender<State>,
-    /// They stay when the server goes, so that the tools on offer do not change.
-    tools: Arc<Tools>,
+    /// It stays when the server goes, so that the model's tools do not change.
+    offer: Arc<Offer>,
     stderr: Stderr,
     started: Instant,
 }
@@ -59,7 +64,7 @@ impl McpHost {
         let servers = self.start(config, from_client);
         for server in &servers {
             server.wait_for_start(START_WAIT).await;
-            if timeout(RELIST_WAIT, server.tools.relisting.lock()).await.is_err() {
+            if timeout(RELIST_WAIT, server.offer.relisting.lock()).await.is_err() {
                 log::info!("mcp: {} is slow to list its new tools", server.name);
             }
         }
@@ -99,6 +104,11 @@ impl McpHost {
     }
 }
 
+/// Forgets a server's tokens. Gives whether there were any.
+pub fn sign_out(server: &McpServer, config: &Config) -> Result<bool> {
+    Ok(TokenFile::of(&connection::address(server)?, config).remove()?)
+}
+
 impl Server {
     fn start(name: &str, spec: &McpServer, config: &Config) -> Arc<Self> {
         let server = Arc::new(Self {
@@ -106,7 +116,7 @@ impl Server {
             spec: spec.clone(),
             config: config.clone(),
             state: watch::Sender::new(State::Starting),
-            tools: Arc::default(),
+            offer: Arc::default(),
             stderr: Stderr::default(),
             started: Instant::now(),
         });
@@ -122,8 +132,11 @@ impl Server {
     }
 
     async fn connect(self: Arc<Self>) {
-        let opened =
-            timeout(START_LIMIT, Connection::open(&self.spec, &self.config, &self.tools, &self.stderr)).await;
+        let opened = timeout(
+            START_LIMIT,
+            Connection::open(&self.name, &self.spec, &self.config, &self.offer, &self.stderr),
+        )
+        .await;
         self.state.send_replace(match opened {
             Ok(Ok(connection)) => State::Ready(Arc::new(connection)),
             Ok(Err(why)) => State::Failed(format!("{why:#}")),
@@ -149,7 +162,22 @@ impl Server {
 
     /// As the server names and describes them.
     pub fn tools(&self) -> Vec<ToolSpec> {
-        self.tools.specs.lock().clone()
+        self.offer.tools.lock().clone()
+    }
+
+    pub fn prompts(&self) -> Vec<Prompt> {
+        self.offer.prompts.lock().clone()
+    }
+
+    pub fn instructions(&self) -> String {
+        self.offer.instructions.lock().clone()
+    }
+
+    /// The text that a prompt stands for, with what the user typed after its name.
+    pub async fn expand(&self, prompt: &Prompt, typed: &str) -> Result<String> {
+        let expanding = async { self.connection().await?.prompt(prompt, typed).await };
+        let late = || format!("the MCP server {} did not give its prompt in time. Try again.", self.name);
+        timeout(self.spec.timeout.unwrap_or(CALL_LIMIT), expanding).await.ok().with_context(late)?
     }
 
     pub async fn wait_for_start(&self, limit: Duration) {

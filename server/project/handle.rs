@@ -107,6 +107,9 @@ impl ProjectHandle {
         fn shut_down() -> () { Request::ShutDown => Done }
 
         fn setup(overrides: &Overrides) -> SetupView { query(Query::Setup, overrides) => Setup(setup) }
+        fn slash_commands(overrides: &Overrides) -> Vec<SlashCommand> {
+            query(Query::SlashCommands, overrides) => SlashCommands(commands)
+        }
         fn conversations(most: usize, overrides: &Overrides) -> Vec<ConversationSummary> {
             query(Query::Conversations(most), overrides) => Conversations(saved)
         }

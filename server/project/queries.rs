@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::jobs::{blocking, respond};
 use super::{Project, Responder};
-use crate::config::{Approve, Config, Overrides, dirs};
+use crate::config::{Approve, Config, Overrides, dirs, draft_choice};
 use crate::conversation::Store;
 use crate::executor;
 use crate::map::Overlay;
@@ -61,6 +61,14 @@ async fn answer(
     let config = services.config(&overrides);
     match query {
         Query::Setup => Ok(Reply::Setup(setup(&config?))),
+        Query::SlashCommands => {
+            let config = config?;
+            let mut commands = prompts::list_slash_commands(&config);
+            if !config.mcp.is_empty() {
+                commands.extend(ExternalTools::of(&config, &services, &overrides).await.slash_commands());
+            }
+            Ok(Reply::SlashCommands(commands))
+        }
         Query::Conversations(most) => {
             blocking(move || Ok(Reply::Conversations(store(&config?).list().take(most).collect()))).await
         }
@@ -130,7 +138,8 @@ fn setup(config: &Config) -> SetupView {
     log::debug!("config: {}", config.redacted());
     let warnings =
         [config.warnings.clone(), Rules::problems(config), SlashCommands::find(config).warnings].concat();
-    SetupView { warnings, commands: prompts::list_slash_commands(config) }
+    let chosen = if draft_choice::is_made(&config.dirs) { Some(Approve::Draft) } else { None };
+    SetupView { warnings, commands: prompts::list_slash_commands(config), approve: config.approve.or(chosen) }
 }
 
 fn text_of(given: &str, snapshot: &Snapshot) -> Option<(RelPath, Arc<str>)> {

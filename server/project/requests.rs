@@ -134,6 +134,11 @@ impl Project {
                 open.conversation.settings.overrides.model = Some(model);
                 open.has_new_model = true;
             }
+            SettingChange::Approve(approve) => {
+                open.conversation.settings.overrides.approve = Some(approve);
+                open.conversation.settings.accepts_later_edits = false;
+            }
+            SettingChange::Mode(mode) => open.conversation.settings.mode = mode,
             SettingChange::AcceptLaterEdits => open.conversation.settings.accepts_later_edits = true,
         }
         Ok(())

@@ -47,6 +47,11 @@ impl Project {
         self.start_turn(id, Task::Compact)
     }
 
+    fn show_costs(&mut self, id: &ConversationId) -> Result<()> {
+        let lines = self.conversation(id)?.state().costs.lines();
+        self.show_lines(id, || Ok(lines))
+    }
+
     fn list_skills(&mut self, id: &ConversationId) -> Result<()> {
         let services = Arc::clone(&self.services);
         let overrides = self.conversation(id)?.settings.overrides.clone();
@@ -81,6 +86,7 @@ impl Project {
             let done = match name.as_str() {
                 _ if is_replaced => project.prompt(&id, prompt),
                 "jobs" => project.jobs(&id, arguments),
+                "cost" => project.show_costs(&id),
                 "check" => project.check(&id),
                 "draft" => project.choose_drafts(&id),
                 "redo" if arguments.is_empty() => project.redo(&id),

@@ -50,8 +50,8 @@ impl Project {
         if let Err(error) = self.start_turn(id, Task::Answer)
             && let Ok(open) = self.open_conversation(id)
         {
-            let TurnOutcome { reason, error } = TurnOutcome::failed(error);
-            open.conversation.end_turn(reason, error, true);
+            let TurnOutcome { reason, error, remedy } = TurnOutcome::failed(error);
+            open.conversation.end_turn(reason, error, remedy, true);
             open.is_active = true;
         }
     }
@@ -105,7 +105,7 @@ impl Project {
         open.memory = memory;
         open.diagnostic_baseline.forget_before(turn.started);
         let outcome = if turn.is_cancelled() { TurnOutcome::cancelled() } else { outcome };
-        open.conversation.end_turn(outcome.reason, outcome.error, turn.is_answer);
+        open.conversation.end_turn(outcome.reason, outcome.error, outcome.remedy, turn.is_answer);
         open.jobs += 1;
         let id = id.clone();
         let sync = open.conversation.log_sync();
@@ -122,6 +122,8 @@ impl Project {
             TurnRequest::EmitOnce(kind, text) => conversation.emit_once(kind, text),
             TurnRequest::Notify(kind, text) => conversation.notify(kind, text),
             TurnRequest::Checked(check, text, ignored) => conversation.add_check(check, text, ignored),
+            TurnRequest::Charge(charge) => conversation.add_charge(charge),
+            TurnRequest::Spent(reply) => respond(reply, conversation.state().costs.turn),
             TurnRequest::WorkedInPlace => {
                 if conversation.state().ledger.has_changes_of(turn) {
                     conversation.emit(Event::WorkedInPlace);
@@ -277,7 +279,6 @@ fn change_history(conversation: &mut Conversation, change: HistoryChange, is_can
             Record::Plan { steps }
         }
         HistoryChange::DropSignatures => Record::SignaturesDropped,
-        HistoryChange::Usage { model, usage } => Record::Usage { model, usage },
         HistoryChange::Read(versions) => {
             for read in versions {
                 if !conversation.state().read_versions.contains(&read.path, read.version) {

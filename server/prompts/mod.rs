@@ -16,7 +16,8 @@ use crate::text::{self, endings, keys};
 use crate::workspace::{Disk, MAX_FILE_BYTES, RelPath, has_secret_name, real_path, repository_of};
 
 /// Built-in slash commands that give way to a user's own of the same name.
-pub const YIELDING_COMMANDS: [(&str, &str); 6] = [
+pub const YIELDING_COMMANDS: [(&str, &str); 7] = [
+    ("cost", "Show the tokens and dollars that this conversation has used"),
     ("redo", "Bring back what was last undone or reverted"),
     ("check", "Run the proposal's checks again"),
     ("jobs", "List the background jobs, or `stop N`"),

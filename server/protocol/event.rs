@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Approval, ApprovalId, ConversationId, TurnId};
+use super::{Approval, ApprovalId, ConversationId, TurnId, UsageView};
 use crate::message::{Call, Status, ToolResult};
 use crate::text;
 
@@ -54,7 +54,11 @@ pub enum Event {
     Plan {
         steps: Vec<PlanStep>,
     },
-    Usage(UsageView),
+    /// What og is waiting for, such as the time to the next try. It holds until the next event.
+    Activity {
+        text: String,
+    },
+    Usage(Box<UsageView>),
     Notice {
         kind: NoticeKind,
         text: String,
@@ -65,6 +69,8 @@ pub enum Event {
         reason: Ending,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         error: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        remedy: Option<Remedy>,
     },
     /// No turn is running, and nothing is being applied.
     Idle,
@@ -144,25 +150,6 @@ impl PlanStep {
     }
 }
 
-/// The tokens of one reply.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct UsageView {
-    pub model: String,
-    /// The whole prompt, cached tokens included.
-    pub input: usize,
-    pub cached: usize,
-    pub output: usize,
-    pub window: usize,
-    pub left: usize,
-}
-
-impl UsageView {
-    pub fn line(&self) -> String {
-        let Self { model, input, cached, output, left, .. } = self;
-        format!("{model}: {} tokens used, {cached} cached, {left} left", input.saturating_add(*output))
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum NoticeKind {
@@ -183,4 +170,18 @@ pub enum Ending {
     Failed,
     StepLimit,
     Repeated,
+    CostLimit,
+}
+
+/// What mends an error, for a client that can offer it as a button.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Remedy {
+    /// Give og a key, or another one.
+    Login,
+    PickModel,
+    /// Look at the server's address, or at other settings.
+    Settings,
+    /// Send the prompt "continue".
+    Continue,
 }

@@ -8,6 +8,7 @@ mod editor;
 mod event;
 mod ids;
 mod request;
+mod usage;
 mod views;
 
 pub use self::approval::*;
@@ -15,4 +16,5 @@ pub use self::editor::*;
 pub use self::event::*;
 pub use self::ids::*;
 pub use self::request::*;
+pub use self::usage::*;
 pub use self::views::*;

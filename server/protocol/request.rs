@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::*;
-use crate::config::{Overrides, Review};
+use crate::config::{Approve, Overrides, Review};
 use crate::message::Image;
 use crate::workspace::RelPath;
 
@@ -67,6 +67,8 @@ pub enum Request {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Query {
     Setup,
+    /// Those of the setup, and the prompts of MCP servers, which this starts.
+    SlashCommands,
     /// The latest conversations, up to this many.
     Conversations(usize),
     /// The conversation whose review an editor should take up, if there is one.
@@ -102,6 +104,7 @@ pub enum Reply {
     Preview(Vec<FilePreview>),
     Changes(Vec<BatchView>),
     Setup(SetupView),
+    SlashCommands(Vec<SlashCommand>),
     Conversations(Vec<ConversationSummary>),
     Conversation(Option<ConversationId>),
     Models(ModelList),
@@ -171,11 +174,13 @@ pub enum Interactivity {
     Nobody,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Mode {
     #[default]
     Work,
+    /// The model may only read, and run commands whose changes are dropped.
+    Plan,
     /// Edits stay staged, and no command runs outside a draft.
     Patch,
 }
@@ -184,6 +189,8 @@ pub enum Mode {
 pub enum SettingChange {
     /// Takes effect with the next turn.
     Model(String),
+    Approve(Approve),
+    Mode(Mode),
     AcceptLaterEdits,
 }
 

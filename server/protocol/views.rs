@@ -5,7 +5,8 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AppliedHunkId, Approval, ApprovalKind, ConversationId, Event, Offer};
+use super::{AppliedHunkId, Approval, ApprovalKind, ConversationId, Event, Mode, Offer, UsageView};
+use crate::config::Approve;
 use crate::workspace::RelPath;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -16,6 +17,9 @@ pub struct ConversationView {
     pub status: ConversationStatus,
     /// The model that the user has picked over the config's.
     pub model: Option<String>,
+    pub mode: Mode,
+    /// That of the last request.
+    pub usage: Option<UsageView>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -129,12 +133,15 @@ pub struct SetupView {
     pub warnings: Vec<String>,
     /// The slash commands that work as a prompt, in any front end.
     pub commands: Vec<SlashCommand>,
+    /// Unless it is left to the front end.
+    pub approve: Option<Approve>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SlashCommand {
     pub name: String,
     pub description: String,
+    #[schemars(skip)]
     pub kind: SlashCommandKind,
 }
 
@@ -146,11 +153,15 @@ pub enum SlashCommandKind {
         gives_findings: bool,
     },
     Skill,
+    /// An MCP server's prompt.
+    Mcp,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ModelList {
     pub models: Vec<ListedModel>,
+    /// The model in use, whether or not it is listed.
+    pub current: Option<String>,
     /// Why some endpoints are missing from the list.
     pub failures: Vec<String>,
 }

@@ -1,26 +1,25 @@
-//! What an endpoint serves, and what is known of each model.
+//! The models that an endpoint lists, and what it says of each.
 
 use std::time::Duration;
 
-use regex::Regex;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Error;
 use super::auth::Auth;
 use super::endpoint::{Endpoint, Family, LOOKUP_LIMIT};
-use super::wire::{self, items, number, string};
+use super::model_info::{ModelInfo, Reasoning};
+use super::prices::{Prices, Rates};
+use super::wire::{self, items, positive, string};
+use super::{Error, table};
 use crate::config::{WireKind, dirs};
-use crate::protocol::is_same_model;
 use crate::text;
 
+const TOPIC: &str = "catalog";
 const MAX_PAGES: usize = 100;
 const CACHE_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
-/// Ollama's own default of 4,096 is too small to work in. Much more than this needs much memory.
-const OLLAMA_WINDOW: usize = 16_384;
 
 /// Where servers give the window, the one in force first.
-const WINDOWS: [&str; 8] = [
+const WINDOWS: [&str; 9] = [
     "/meta/n_ctx",
     "/loaded_context_length",
     "/capabilities/limits/max_prompt_tokens",
@@ -29,21 +28,8 @@ const WINDOWS: [&str; 8] = [
     "/context_length",
     "/context_window",
     "/max_model_len",
+    "/max_context_length",
 ];
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct ModelInfo {
-    pub id: String,
-    pub window: Option<usize>,
-    pub max_output: Option<usize>,
-    /// The server says that it takes no tools.
-    pub lacks_tools: bool,
-    /// The server says that it takes no images.
-    #[serde(default)]
-    pub lacks_vision: bool,
-    pub parameters: Option<u64>,
-    pub wire: Option<WireKind>,
-}
 
 impl Endpoint {
     pub async fn models(&self) -> Result<Vec<ModelInfo>, Error> {
@@ -76,99 +62,51 @@ impl Endpoint {
                 query = next_page(&page).filter(|next| *next != current);
             }
         }
-        self.remember("models", &models);
+        if !self.is_local() {
+            self.remember(TOPIC, &models);
+        }
         Ok(models)
     }
 
     /// The list without a wait worth noticing: a remote one is kept for a day. Empty on failure.
     pub async fn known_models(&self) -> Vec<ModelInfo> {
-        let age = std::fs::metadata(self.cache_file("models"))
+        let age = std::fs::metadata(self.cache_file(TOPIC))
             .and_then(|file| file.modified())
             .ok()
             .and_then(|time| time.elapsed().ok());
         if let Some(models) =
-            self.recall("models").filter(|_| !self.is_local() && age.is_some_and(|age| age < CACHE_LIFE))
+            self.recall(TOPIC).filter(|_| !self.is_local() && age.is_some_and(|age| age < CACHE_LIFE))
         {
             return models;
         }
         tokio::time::timeout(LOOKUP_LIMIT, self.models()).await.ok().and_then(Result::ok).unwrap_or_default()
     }
 
+    /// What the server says of a model, and then what og's table does.
     pub async fn model_info(&self, id: &str) -> ModelInfo {
-        match self.family {
-            Family::Ollama => return self.ollama_model_info(id).await,
+        let listed = match self.family {
+            Family::Ollama => return self.show_ollama_model(id).await.0,
+            Family::Llama => return self.llama_model_info(id).await,
             // Their lists have names alone.
-            Family::Zen | Family::Plugin => return ModelInfo::default(),
+            Family::Zen | Family::Plugin => None,
             #[cfg(feature = "bedrock")]
-            Family::Bedrock => {
-                return ModelInfo {
-                    max_output: (!id.contains("claude") || id.contains("claude-3")).then_some(4096),
-                    ..ModelInfo::default()
-                };
+            Family::Bedrock => None,
+            Family::Unknown | Family::Copilot => {
+                self.known_models().await.into_iter().find(|model| model.id == id)
             }
-            _ => {}
-        }
+        };
+        listed.unwrap_or_default().or(table::look_up(self.provider, id))
+    }
+
+    async fn llama_model_info(&self, id: &str) -> ModelInfo {
         let models = self.known_models().await;
-        // llama-server answers with its one model, whatever it is called.
-        let is_only = self.family == Family::Llama && models.len() == 1;
-        let mut model_info = models.into_iter().find(|model| is_only || model.id == id).unwrap_or_default();
-        model_info.window =
-            positive(&self.props["default_generation_settings"]["n_ctx"]).or(model_info.window);
-        model_info.lacks_tools |= self.props["chat_template_caps"]["supports_tools"] == false;
-        model_info.lacks_vision |= self.props["modalities"]["vision"] == false;
-        model_info
-    }
-
-    async fn ollama_model_info(&self, id: &str) -> ModelInfo {
-        let (shown, running) = tokio::join!(
-            self.look_up("/api/show", Some(json!({"model": id}))),
-            self.look_up("/api/ps", None)
-        );
-        let info = &shown["model_info"];
-        let set = string(&shown["parameters"])
-            .lines()
-            .find_map(|line| line.strip_prefix("num_ctx")?.trim().parse::<u32>().ok());
-        let trained = positive(&info[format!("{}.context_length", string(&info["general.architecture"]))]);
-        let loaded = items(&running["models"]).iter().find(|model| is_same_model(string(&model["name"]), id));
-        let loaded = loaded.and_then(|model| positive(&model["context_length"]));
-        // Only the native wire can ask for a window.
-        let unset = match self.wire {
-            None | Some(WireKind::Ollama) => loaded.max(trained.map(|trained| trained.min(OLLAMA_WINDOW))),
-            Some(_) => loaded,
-        };
-        ModelInfo {
-            window: set.filter(|&set| set > 0).map(|set| set as usize).or(unset).or(Some(4096)),
-            lacks_tools: shown["capabilities"].as_array().is_some_and(|can| !can.contains(&json!("tools"))),
-            lacks_vision: shown["capabilities"].as_array().is_some_and(|can| !can.contains(&json!("vision"))),
-            parameters: info["general.parameter_count"].as_u64(),
-            ..ModelInfo::default()
-        }
-    }
-
-    /// The newest model that fits `favourite`, or else the first that takes tools.
-    pub async fn default_model(&self, favourite: &str) -> Result<String, Error> {
-        let mut models = self.known_models().await;
-        if models.is_empty() {
-            models = self.models().await?;
-        }
-        let pattern = Regex::new(favourite).ok().filter(|_| !favourite.is_empty());
-        let fitting = models
-            .iter()
-            .rev()
-            .filter(|model| pattern.as_ref().is_some_and(|pattern| pattern.is_match(&model.id)));
-        let mut chosen = fitting.max_by_key(|model| (version(&model.id), model.id.ends_with("pro")));
-        for model in models.iter().take(8) {
-            if chosen.is_none() && !self.model_info(&model.id).await.lacks_tools {
-                chosen = Some(model);
-            }
-        }
-        let none = || {
-            Error::other(format!(
-                "{} lists no model. Load one there, or name one with --model.",
-                self.label()
-            ))
-        };
-        Ok(chosen.or(models.first()).ok_or_else(none)?.id.clone())
+        // It answers with its one model, whatever it is called.
+        let is_only = models.len() == 1;
+        let mut info = models.into_iter().find(|model| is_only || model.id == id).unwrap_or_default();
+        info.window = positive(&self.props["default_generation_settings"]["n_ctx"]).or(info.window);
+        info.lacks_tools |= self.props["chat_template_caps"]["supports_tools"] == false;
+        info.has_vision = self.props["modalities"]["vision"].as_bool();
+        info
     }
 
     fn cache_file(&self, topic: &str) -> std::path::PathBuf {
@@ -187,38 +125,64 @@ impl Endpoint {
     }
 }
 
-fn positive(value: &Value) -> Option<usize> {
-    Some(number(value)).filter(|&number| number > 0)
-}
-
-/// The numbers in an id, but for dates.
-fn version(id: &str) -> Vec<u8> {
-    id.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect()
-}
-
 fn model_info(row: &Value) -> Option<ModelInfo> {
     let id = ["id", "name", "inferenceProfileId", "modelId"].iter().find_map(|key| row[key].as_str())?;
     let first = |pointers: &[&str]| pointers.iter().find_map(|pointer| positive(row.pointer(pointer)?));
+    // A model's own wire is the one that caches and gives its reasoning.
     let wires = [
-        ("/chat/completions", WireKind::Chat),
-        ("/responses", WireKind::Responses),
         ("/v1/messages", WireKind::Anthropic),
+        ("/responses", WireKind::Responses),
+        ("/chat/completions", WireKind::Chat),
     ];
+    let wire = wires.iter().find(|(path, _)| items(&row["supported_endpoints"]).contains(&json!(path)));
+    let can = &row["capabilities"];
+    let has = |list: &Value, wanted: &str| list.as_array().map(|listed| listed.contains(&json!(wanted)));
+    let vision = [&can["supports"]["vision"], &can["image_input"]["supported"], &can["vision"]];
+    let thinking = &can["thinking"]["types"];
     Some(ModelInfo {
         id: id.trim_start_matches("models/").to_owned(),
+        wire: wire.map(|(_, kind)| *kind),
         window: first(&WINDOWS),
-        max_output: first(&["/max_tokens", "/outputTokenLimit", "/capabilities/limits/max_output_tokens"]),
-        lacks_tools: row["capabilities"]["supports"]["tool_calls"] == false,
-        lacks_vision: row["capabilities"]["supports"]["vision"] == false
-            || row["architecture"]["input_modalities"]
-                .as_array()
-                .is_some_and(|kinds| !kinds.contains(&json!("image"))),
+        max_output: first(&[
+            "/max_tokens",
+            "/outputTokenLimit",
+            "/capabilities/limits/max_output_tokens",
+            "/top_provider/max_completion_tokens",
+        ]),
         parameters: row["meta"]["n_params"].as_u64(),
-        wire: wires
-            .iter()
-            .find(|(path, _)| items(&row["supported_endpoints"]).contains(&json!(path)))
-            .map(|(_, kind)| *kind),
+        lacks_tools: can["supports"]["tool_calls"] == false || can["function_calling"] == false,
+        has_vision: vision
+            .into_iter()
+            .find_map(Value::as_bool)
+            .or(has(&row["architecture"]["input_modalities"], "image")),
+        reasoning: match (
+            thinking["adaptive"]["supported"].as_bool(),
+            thinking["enabled"]["supported"].as_bool(),
+        ) {
+            (Some(true), _) => Some(Reasoning::Adaptive),
+            (_, Some(true)) => Some(Reasoning::Budget),
+            (Some(false), Some(false)) => Some(Reasoning::None),
+            _ => None,
+        },
+        prices: listed_prices(&row["pricing"]),
+        ..ModelInfo::default()
     })
+}
+
+/// OpenRouter gives dollars per token as strings, and a negative one for a price that varies.
+fn listed_prices(pricing: &Value) -> Option<Prices> {
+    let rate = |name: &str| {
+        let dollars: f64 = pricing[name].as_str()?.parse().ok()?;
+        if (0.0..1.0).contains(&dollars) { Some(dollars * 1e6) } else { None }
+    };
+    let input = rate("prompt")?;
+    let usual = Rates {
+        input,
+        output: rate("completion")?,
+        cached: rate("input_cache_read").unwrap_or(input),
+        cache_write: rate("input_cache_write").unwrap_or(input),
+    };
+    Some(Prices { usual, long_prompt: None })
 }
 
 fn can_chat(row: &Value) -> bool {
@@ -228,6 +192,8 @@ fn can_chat(row: &Value) -> bool {
         && allows("outputModalities", "TEXT")
         && allows("inferenceTypesSupported", "ON_DEMAND")
         && row["policy"]["state"] != "disabled"
+        && row["capabilities"]["completion_chat"] != false
+        && row["capabilities"]["type"].as_str().is_none_or(|kind| kind == "chat")
         && !["id", "name"].iter().any(|key| string(&row[key]).contains("embed"))
 }
 

@@ -2,210 +2,160 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use futures_util::future::join_all;
 
-use super::auth::{Auth, copilot::Copilot, variable};
+use super::auth::{Auth, Key};
 use super::endpoint::{Endpoint, Family};
-use super::http;
+use super::vendor::{VENDORS, Vendor, ZEN};
+use super::{Error, Kind, http};
 use crate::config::{Config, Host, WireKind};
 use crate::plugin::{Plugin, PluginHost};
+use crate::protocol::is_same_model;
 
-const ZEN_URL: &str = "https://opencode.ai/zen/v1";
 const ZEN_KEY: &str = "OPENCODE_API_KEY";
-const ZEN_MODEL: &str = "big-pickle";
 
 pub const NONE_FOUND: &str = "No model is set up. Any one of these will do:
-  Hosted: set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, OPENROUTER_API_KEY or OPENCODE_API_KEY.
+  Hosted: run `og login`, or set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, OPENROUTER_API_KEY or OPENCODE_API_KEY.
   Local: start Ollama, llama-server or LM Studio. Anything else: set OG_BASE_URL and OG_MODEL.";
-
-struct Vendor {
-    name: &'static str,
-    keys: &'static [&'static str],
-    /// The variable by which the vendor's own SDK is pointed elsewhere.
-    url_variable: &'static str,
-    url: &'static str,
-    wire: WireKind,
-    /// Model ids that start this way are this vendor's.
-    prefix: &'static str,
-    /// With no model set, the newest that fits is used: a fixed name would go stale.
-    favourite: &'static str,
-}
-
-const VENDORS: [Vendor; 4] = [
-    Vendor {
-        name: "anthropic",
-        keys: &["ANTHROPIC_API_KEY"],
-        url_variable: "ANTHROPIC_BASE_URL",
-        url: "https://api.anthropic.com/v1",
-        wire: WireKind::Anthropic,
-        prefix: "claude-",
-        favourite: "^claude-sonnet-",
-    },
-    Vendor {
-        name: "openai",
-        keys: &["OPENAI_API_KEY"],
-        url_variable: "OPENAI_BASE_URL",
-        url: "https://api.openai.com/v1",
-        wire: WireKind::Responses,
-        prefix: "gpt-",
-        favourite: r"^gpt-[\d.]+$",
-    },
-    Vendor {
-        name: "gemini",
-        keys: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
-        url_variable: "GOOGLE_GEMINI_BASE_URL",
-        url: "https://generativelanguage.googleapis.com/v1",
-        wire: WireKind::Google,
-        prefix: "gemini-",
-        favourite: r"^gemini-[\d.]+-(pro|flash)$",
-    },
-    Vendor {
-        name: "openrouter",
-        keys: &["OPENROUTER_API_KEY"],
-        url_variable: "OPENROUTER_BASE_URL",
-        url: "https://openrouter.ai/api/v1",
-        wire: WireKind::Chat,
-        prefix: "/",
-        favourite: r"^anthropic/claude-sonnet-[\d.]+$",
-    },
-];
 
 pub struct Choice {
     pub endpoint: Endpoint,
     /// Without its provider's name.
     pub model: Option<String>,
-    /// A pattern for the model to take if none is named.
-    pub favourite: &'static str,
     /// Why this endpoint, if the user did not name it.
     pub reason: Option<String>,
 }
 
 pub async fn choose(config: &Config, plugins: &PluginHost) -> Result<Choice> {
     let model = config.model.clone();
-    let named = |endpoint, model, favourite| Ok(Choice { endpoint, model, favourite, reason: None });
+    let named = |endpoint, model| Ok(Choice { endpoint, model, reason: None });
     if let Some((name, host, id)) = config.model.as_deref().and_then(|id| config.provider_of(id)) {
-        return named(provider(config, name, host).await?, Some(id.to_owned()), "");
+        return named(provider(config, name, host).await?, Some(id.to_owned()));
     }
     let serves = |plugin: &&Arc<Plugin>| match &config.provider {
         Some(name) => plugin.name == *name,
         None => plugin.models.iter().flatten().any(|id| Some(id) == model.as_ref()),
     };
     if let Some(plugin) = wire_plugins(config, plugins).await.iter().find(serves) {
-        return named(Endpoint::of_plugin(config, Arc::clone(plugin)), model, "");
+        return named(Endpoint::of_plugin(config, Arc::clone(plugin))?, model);
     }
     if let Some(name) = config.provider.as_deref().map(str::to_lowercase) {
-        let host = config.providers.get(&name).cloned().unwrap_or_default();
-        return named(provider(config, &name, &host).await?, model, r"claude-sonnet-[\d.-]+(-v[\d:]+)?$");
+        let usual = Host { headers: config.host.headers.clone(), ..Host::default() };
+        return named(provider(config, &name, config.providers.get(&name).unwrap_or(&usual)).await?, model);
     }
-    let key = config.host.api_key_env.as_deref();
+    let variable = config.host.api_key_env.as_deref();
     if let Some(url) = config.gateway.as_ref().or(config.host.base_url.as_ref()) {
-        let endpoint =
-            Endpoint::at(config, url, Auth::Key(Some(key.unwrap_or(ZEN_KEY).to_owned())), config.host.wire)
-                .await?;
-        // An unknown server may be a mirror of the default gateway, so it keeps that default.
-        let is_local = matches!(endpoint.family, Family::Ollama | Family::Llama);
-        return named(endpoint, model.or_else(|| (!is_local).then(|| ZEN_MODEL.into())), "");
+        // An unknown server may be a mirror of Zen, so that key is the usual one.
+        let key = match config
+            .logins
+            .providers
+            .keys()
+            .find_map(|name| Some((name, config.logins.key(name, Some(url))?)))
+        {
+            Some((name, stored)) if variable.is_none() => Key::stored(name, stored),
+            _ => Key::from_variable(config, variable.unwrap_or(ZEN_KEY)),
+        };
+        return named(Endpoint::at(config, url, Auth::Key(key), &config.host).await?, model);
     }
-    let is_vendors = |key: &str| VENDORS.iter().any(|vendor| vendor.keys.contains(&key));
-    if key.map_or(variable(ZEN_KEY).is_some(), |key| !is_vendors(key)) {
-        let auth = Auth::Key(Some(key.unwrap_or(ZEN_KEY).to_owned()));
-        return named(
-            Endpoint::at(config, ZEN_URL, auth, config.host.wire).await?,
-            model.or_else(|| Some(ZEN_MODEL.into())),
-            "",
-        );
+    if let Some(variable) = variable {
+        let owner = VENDORS.iter().find(|vendor| vendor.keys.contains(&variable));
+        return named(provider(config, owner.map_or(ZEN, |vendor| vendor.name), &config.host).await?, model);
     }
     discover(config).await
+}
+
+/// This contacts no server that the config names.
+pub async fn is_none_set_up(config: &Config, plugins: &PluginHost) -> bool {
+    let is_named = config.model.is_some() || config.provider.is_some() || config.gateway.is_some();
+    if is_named
+        || config.host != Host::default()
+        || !config.providers.is_empty()
+        || config.logins.chosen.is_some()
+    {
+        return false;
+    }
+    !VENDORS.iter().any(|vendor| vendor.key(config, None).is_set()) && choose(config, plugins).await.is_err()
 }
 
 pub async fn wire_plugins(config: &Config, plugins: &PluginHost) -> Vec<Arc<Plugin>> {
     plugins.plugins(config).await.loaded().into_iter().filter(|plugin| plugin.models.is_some()).collect()
 }
 
-/// The endpoint of a `[providers.NAME]` table, or of a provider that ships with og.
+/// The endpoint of a `[providers.NAME]` table, of a server that the user has signed in to, or of a vendor.
 pub async fn provider(config: &Config, name: &str, host: &Host) -> Result<Endpoint> {
-    let wire = host.wire;
-    let vendor = VENDORS.iter().find(|vendor| vendor.name == name);
-    match (&host.base_url, vendor, name) {
-        (Some(url), ..) => Endpoint::at(config, url, Auth::Key(host.api_key_env.clone()), wire).await,
-        (_, Some(vendor), _) => {
-            vendor
-                .endpoint(
-                    config,
-                    host.api_key_env.as_deref().or(vendor.key()).unwrap_or(vendor.keys[0]),
-                    wire,
-                )
-                .await
-        }
-        (.., "copilot") => {
-            let copilot = Copilot::load(config)?;
-            Ok(Endpoint::new(
-                config,
-                format!("copilot:{}", copilot.domain),
-                Family::Copilot,
-                Auth::Copilot(copilot),
-                wire,
-            ))
-        }
-        #[cfg(feature = "bedrock")]
-        (.., "bedrock") => {
-            let bedrock = super::auth::bedrock::Bedrock::load(config)?;
-            Ok(Endpoint::new(
-                config,
-                bedrock.runtime_url.clone(),
-                Family::Bedrock,
-                Auth::Bedrock(bedrock),
-                None,
-            ))
-        }
-        #[cfg(not(feature = "bedrock"))]
-        (.., "bedrock") => {
-            bail!("this og was built without Bedrock. Install it again with the default features.")
-        }
-        _ => bail!(
+    let signed_in_at = config.logins.providers.get(name).and_then(|login| login.url.as_ref());
+    if let Some(url) = host.base_url.as_ref().or(signed_in_at) {
+        let key = match (&host.api_key_env, config.logins.key(name, Some(url))) {
+            (Some(variable), None) => Key::from_variable(config, variable),
+            (Some(variable), _) if config.environment.get(variable).is_some() => {
+                Key::from_variable(config, variable)
+            }
+            (_, Some(stored)) => Key::stored(name, stored),
+            (None, None) => Key::default(),
+        };
+        return Endpoint::at(config, url, Auth::Key(key), host).await;
+    }
+    match Vendor::named(name) {
+        Some(vendor) => vendor.endpoint(config, host).await,
+        None => bail!(
             "the provider \"{name}\" is not a wire plugin that has loaded (see `og plugins`), and has no `base_url` in [providers.{name}]."
         ),
     }
 }
 
+/// The last login, or else a vendor whose key is at hand, or else a running local server.
 async fn discover(config: &Config) -> Result<Choice> {
-    let (model, wanted_key) = (config.model.clone(), config.host.api_key_env.as_deref());
-    let keyed = VENDORS.iter().filter_map(|vendor| match wanted_key {
-        Some(key) => vendor.keys.contains(&key).then_some((vendor, key)),
-        None => Some((vendor, vendor.key()?)),
-    });
-    let keyed: Vec<_> = keyed.collect();
-    let fits = |vendor: &Vendor| {
-        model
-            .as_ref()
-            .is_none_or(|id| id.starts_with(vendor.prefix) || (vendor.prefix == "/" && id.contains('/')))
+    let model = config.model.as_deref();
+    let at = async |name: &str, reason: String| {
+        let host = config.providers.get(name).unwrap_or(&config.host);
+        Ok(Choice {
+            endpoint: provider(config, name, host).await?,
+            model: config.model.clone(),
+            reason: Some(reason),
+        })
     };
-    // A name such as `gpt-oss:20b` is a local server's, whatever its prefix.
-    let is_tagged = model.as_ref().is_some_and(|id| id.contains(':') && !id.contains('/'));
-    let fitting = keyed.iter().find(|(vendor, _)| wanted_key.is_some() || (fits(vendor) && !is_tagged));
-    if fitting.is_none()
-        && let Some(endpoint) = running_server(config).await
+    let at_vendor = async |vendor: &Vendor| at(vendor.name, vendor.key(config, None).reason()).await;
+    let fits = |vendor: &Vendor| model.is_none_or(|id| vendor.may_serve(id));
+    let chosen = config.logins.chosen.as_deref();
+    if let Some(name) = chosen
+        && Vendor::named(name).is_none_or(fits)
     {
-        let reason = Some("it is running".to_owned());
-        return Ok(Choice { endpoint, model, favourite: "", reason });
+        return at(name, "you signed in there".into()).await;
     }
-    let Some((vendor, key)) = fitting.or(keyed.first()) else {
-        let names: Vec<_> = config.providers.keys().map(String::as_str).collect();
-        ensure!(
-            names.is_empty(),
-            "`model` must be NAME/ID, where NAME is one of your providers: {}.\n{NONE_FOUND}",
-            names.join(", ")
-        );
-        bail!(NONE_FOUND)
+    let keyed: Vec<_> = VENDORS.iter().filter(|vendor| vendor.key(config, None).is_set()).collect();
+    // Zen serves every maker's models, so it gets any that is named.
+    let zen = keyed.iter().find(|vendor| vendor.name == ZEN && model.is_some());
+    let fitting = zen.or(keyed.iter().find(|vendor| fits(vendor))).copied();
+    if let Some(vendor) = fitting
+        && !vendor.yields_to_local
+    {
+        return at_vendor(vendor).await;
+    }
+    if let Some(endpoint) = running_server(config).await {
+        let listed = endpoint.known_models().await;
+        if fitting.is_none() || model.is_none_or(|id| listed.iter().any(|own| is_same_model(&own.id, id))) {
+            return Ok(Choice {
+                endpoint,
+                model: config.model.clone(),
+                reason: Some("it is running".into()),
+            });
+        }
+    }
+    if let Some(vendor) = fitting.or(chosen.and_then(Vendor::named)).or(keyed.first().copied()) {
+        return at_vendor(vendor).await;
+    }
+    let names: Vec<_> = config.providers.keys().map(String::as_str).collect();
+    let hint = match names.join(", ") {
+        names if names.is_empty() => names,
+        names => format!("`model` must be NAME/ID, where NAME is one of your providers: {names}.\n"),
     };
-    let endpoint = vendor.endpoint(config, key, config.host.wire).await?;
-    Ok(Choice { endpoint, model, favourite: vendor.favourite, reason: Some(format!("{key} is set")) })
+    Err(Error::new(Kind::NotSetUp, hint + NONE_FOUND).into())
 }
 
 /// The first local server that lists a model. No key is sent to any.
 async fn running_server(config: &Config) -> Option<Endpoint> {
-    let ollama = variable("OLLAMA_HOST").map_or("127.0.0.1:11434".into(), |host| {
+    let ollama = config.environment.get("OLLAMA_HOST").map_or("127.0.0.1:11434".into(), |host| {
         if host.contains(':') { host } else { format!("{host}:11434") }
     });
     let usual = [ollama, "127.0.0.1:8080".into(), "127.0.0.1:1234".into()];
@@ -218,28 +168,18 @@ async fn running_server(config: &Config) -> Option<Endpoint> {
             format!("http://{address}")
         })
         .ok()?;
-        let mut endpoint =
-            Endpoint::at(config, url.join("/v1").ok()?.as_str(), Auth::Key(None), config.host.wire)
-                .await
-                .ok()?;
+        let mut endpoint = Endpoint::at(
+            config,
+            url.join("/v1").ok()?.as_str(),
+            Auth::Key(Key::default()),
+            &Host { wire: config.host.wire, ..Host::default() },
+        )
+        .await
+        .ok()?;
         if endpoint.family == Family::Unknown {
             endpoint.wire = endpoint.wire.or(Some(WireKind::Chat));
         }
         (!endpoint.known_models().await.is_empty()).then_some(endpoint)
     });
     join_all(attempts).await.into_iter().flatten().next()
-}
-
-impl Vendor {
-    fn key(&self) -> Option<&'static str> {
-        self.keys.iter().copied().find(|key| variable(key).is_some())
-    }
-
-    async fn endpoint(&self, config: &Config, key: &str, wire: Option<WireKind>) -> Result<Endpoint> {
-        let url = variable(self.url_variable).unwrap_or_else(|| self.url.to_owned());
-        let url = http::parse_url(&url)?;
-        // Some SDKs take the address without its version.
-        let url = if url.path() == "/" { url.join("v1")? } else { url };
-        Endpoint::at(config, url.as_str(), Auth::Key(Some(key.to_owned())), wire.or(Some(self.wire))).await
-    }
 }

@@ -7,10 +7,11 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::Error;
-use super::auth::{self, Auth, copilot};
+use super::auth::{Auth, copilot};
 use super::http::{self, Http, Request};
+use super::vendor::{Vendor, ZEN};
 use super::wire::{self, Wire};
-use crate::config::{Config, WireKind};
+use crate::config::{Config, Host, WireKind};
 use crate::plugin::Plugin;
 
 /// A question about a server must not hold up the request that it is for.
@@ -21,7 +22,7 @@ pub enum Family {
     Unknown,
     Ollama,
     Llama,
-    /// The default gateway, OpenCode Zen.
+    /// The gateway OpenCode Zen.
     Zen,
     Copilot,
     Plugin,
@@ -33,7 +34,11 @@ pub struct Endpoint {
     /// With no trailing slash. It also names the endpoint in caches.
     pub base: String,
     pub family: Family,
+    /// Its name in the table of models.
+    pub provider: Option<&'static str>,
     pub auth: Auth,
+    /// The user's own. They replace og's of the same name, and a later one an earlier one.
+    pub headers: Vec<(String, String)>,
     /// Set if the user or the vendor fixes it.
     pub wire: Option<WireKind>,
     /// llama-server's `/props`.
@@ -43,23 +48,54 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    pub fn new(config: &Config, base: String, family: Family, auth: Auth, wire: Option<WireKind>) -> Self {
-        let (cache, http) = (config.dirs.cache.join("models"), Http::new(config.network.clone()));
-        Self { base, family, auth, wire, props: Value::Null, cache, http }
+    pub fn new(
+        config: &Config,
+        base: String,
+        family: Family,
+        auth: Auth,
+        host: &Host,
+    ) -> anyhow::Result<Self> {
+        let mut headers = Vec::new();
+        for (name, value) in &host.headers.0 {
+            let value = config.environment.expand(value, |_| None).map_err(|variable| {
+                anyhow::anyhow!("the header {name} needs the variable {variable}. Set it, or write ${{{variable}:-}} to do without.")
+            })?;
+            headers.push((name.clone(), value));
+        }
+        Ok(Self {
+            base,
+            family,
+            provider: None,
+            auth,
+            headers,
+            wire: host.wire,
+            props: Value::Null,
+            cache: config.dirs.cache.join("models"),
+            http: Http::new(config.network.clone()),
+        })
     }
 
-    pub fn of_plugin(config: &Config, plugin: Arc<Plugin>) -> Self {
+    pub fn of_plugin(config: &Config, plugin: Arc<Plugin>) -> anyhow::Result<Self> {
         let base = format!("plugin://{}", plugin.name);
-        Self::new(config, base, Family::Plugin, Auth::Plugin(plugin, config.network.first_byte_timeout), None)
+        Self::new(
+            config,
+            base,
+            Family::Plugin,
+            Auth::Plugin(plugin, config.network.first_byte_timeout),
+            &Host::default(),
+        )
     }
 
-    pub async fn at(config: &Config, url: &str, auth: Auth, wire: Option<WireKind>) -> anyhow::Result<Self> {
+    /// Of `host`, only the wire and the headers count.
+    pub async fn at(config: &Config, url: &str, auth: Auth, host: &Host) -> anyhow::Result<Self> {
         let url = http::parse_url(url)?;
         let base = url.as_str().trim_end_matches('/').trim_end_matches("/chat/completions").to_owned();
-        let mut endpoint = Self::new(config, base, Family::Unknown, auth, wire);
-        if url.host_str() == Some("opencode.ai") || url.path().starts_with("/zen/") {
+        let mut endpoint = Self::new(config, base, Family::Unknown, auth, host)?;
+        endpoint.provider = Vendor::at(&url).map(|vendor| vendor.name);
+        if endpoint.provider == Some(ZEN) || url.path().starts_with("/zen/") {
+            endpoint.provider = Some(ZEN);
             endpoint.family = Family::Zen;
-        } else if wire == Some(WireKind::Ollama) {
+        } else if host.wire == Some(WireKind::Ollama) {
             endpoint.family = Family::Ollama;
         } else if endpoint.is_local() {
             let (version, props) =
@@ -92,22 +128,30 @@ impl Endpoint {
 
     /// One of a local server's own routes. Null if it has no such thing.
     pub async fn look_up(&self, path: &str, body: Option<Value>) -> Value {
+        self.look_up_within(LOOKUP_LIMIT, path, body).await
+    }
+
+    pub async fn look_up_within(&self, limit: Duration, path: &str, body: Option<Value>) -> Value {
         let ask = async {
             let request = self.request(wire::of(WireKind::Ollama), path, body.as_ref()).await?;
             self.http.json(&request).await
         };
-        tokio::time::timeout(LOOKUP_LIMIT, ask).await.ok().and_then(Result::ok).unwrap_or_default()
+        tokio::time::timeout(limit, ask).await.ok().and_then(Result::ok).unwrap_or_default()
     }
 
-    /// `listed` is the wire that the catalogue gives for the model.
+    /// `listed` is the wire that the server or the table gives for the model. Without one, its name decides.
     pub fn wire_for(&self, model: &str, listed: Option<WireKind>) -> &'static dyn Wire {
         let is = |families: &[&str]| families.iter().any(|family| model.starts_with(family));
+        // Only a gateway has a wire for each model. A `base_url` elsewhere may be one for chat alone.
+        let listed = listed
+            .filter(|_| matches!(self.family, Family::Zen | Family::Copilot) || self.provider.is_none());
         wire::of(match (self.wire.or(listed), self.family) {
             #[cfg(feature = "bedrock")]
             (_, Family::Bedrock) => return &wire::Converse,
             (Some(kind), _) => kind,
             (_, Family::Ollama) => WireKind::Ollama,
             (_, Family::Llama | Family::Copilot) => WireKind::Chat,
+            _ if is(&["gpt-oss"]) => WireKind::Chat,
             (_, Family::Zen) if is(&["qwen"]) => WireKind::Anthropic,
             (_, Family::Zen) if is(&["grok", "muse"]) => WireKind::Responses,
             _ if is(&["claude-"]) => WireKind::Anthropic,
@@ -119,38 +163,37 @@ impl Endpoint {
 
     /// An authorised request: a POST if it has a body.
     pub async fn request(&self, wire: &dyn Wire, path: &str, body: Option<&Value>) -> Result<Request, Error> {
-        let make = |base: &str| {
+        let make = |base: &str, own_headers: Vec<(&str, String)>| {
             let url = http::parse_url(&format!("{base}{path}"))?;
-            Ok::<_, Error>(
-                body.map_or_else(|| Request::get(url.clone()), |body| Request::post(url.clone(), body)),
-            )
+            let mut request =
+                body.map_or_else(|| Request::get(url.clone()), |body| Request::post(url.clone(), body));
+            request.set_headers(own_headers);
+            request.set_secret_headers(&self.headers);
+            Ok::<_, Error>(request)
         };
         match &self.auth {
-            Auth::Key(variable) => {
-                let mut request = make(if path.starts_with("/api/") || path == "/props" {
-                    self.root()
-                } else {
-                    &self.base
-                })?;
-                let key = variable.as_deref().map(auth::key).transpose()?.flatten();
-                request.headers.extend(wire.headers(key.as_deref()));
-                Ok(request)
+            Auth::Key(key) => {
+                let is_own_route =
+                    ["/api/", "/props", "/infill", "/beta/"].iter().any(|route| path.starts_with(route));
+                make(if is_own_route { self.root() } else { &self.base }, key.headers(wire)?)
             }
             Auth::Plugin(plugin, _) => {
                 Err(Error::other(format!("the plugin {} takes no HTTP requests", plugin.name)))
             }
             Auth::Copilot(account) => {
                 let grant = account.grant(&self.http).await?;
-                let mut request =
-                    make(&format!("{}{}", grant.api, if path == "/messages" { "/v1" } else { "" }))?;
-                request.headers.extend(wire.headers(None).into_iter().chain(copilot::identity()));
-                request.headers.push(("authorization", format!("Bearer {}", grant.token)));
-                Ok(request)
+                let authorization = vec![("authorization", format!("Bearer {}", grant.token))];
+                make(
+                    &format!("{}{}", grant.api, if path == "/messages" { "/v1" } else { "" }),
+                    [wire.headers(None), copilot::identity(), authorization].concat(),
+                )
             }
             #[cfg(feature = "bedrock")]
             Auth::Bedrock(bedrock) => {
-                let mut request =
-                    make(if body.is_some() { &bedrock.runtime_url } else { &bedrock.control_url })?;
+                let mut request = make(
+                    if body.is_some() { &bedrock.runtime_url } else { &bedrock.control_url },
+                    Vec::new(),
+                )?;
                 bedrock.authorize(&mut request).await.map_err(|error| Error::other(format!("{error:#}")))?;
                 Ok(request)
             }

@@ -62,7 +62,7 @@ impl Lines {
                 self.is_error_event = name.trim() == "error";
                 return None;
             }
-            Some(("error", body)) => return Some(Err(Error::from_body(None, body.trim()))),
+            Some(("error", body)) => return Some(Err(Error::in_stream(body.trim()))),
             Some(("data", payload)) => payload.trim_start(),
             _ if line.is_empty() && !self.value.is_empty() => return Some(Err(self.unreadable())),
             _ => line,
@@ -79,14 +79,14 @@ impl Lines {
         }
         match serde_json::from_str::<Value>(&self.value) {
             Err(error) if error.is_eof() => None,
-            _ if self.is_error_event => Some(Err(Error::from_body(None, &self.value))),
+            _ if self.is_error_event => Some(Err(Error::in_stream(&self.value))),
             Err(_) => Some(Err(self.unreadable())),
             Ok(json) => {
                 let body = std::mem::take(&mut self.value);
                 let failed = !json.get(0).unwrap_or(&json)["error"].is_null()
                     || json["type"] == "error"
                     || json["object"] == "error";
-                Some(if failed { Err(Error::from_body(None, &body)) } else { Ok(Frame::Json(json)) })
+                Some(if failed { Err(Error::in_stream(&body)) } else { Ok(Frame::Json(json)) })
             }
         }
     }

@@ -1,48 +1,83 @@
 //! Requests to a provider: time limits, and errors that say what to change.
 
+use std::collections::BTreeMap;
 use std::convert::identity;
 use std::net::Ipv4Addr;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use reqwest::header::{HeaderMap, HeaderValue};
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Method, Response, Url};
+use serde::Serialize;
 use serde_json::Value;
 use tokio::time::timeout;
 
+use super::complaint;
 use super::frames::MAX_EVENT_BYTES;
 use super::{Error, Kind};
 use crate::config::Network;
 use crate::net::{self, is_loopback};
 use crate::text;
 
+const MIN_SECRET_BYTES: usize = 6;
+
 #[derive(Clone)]
 pub struct Request {
     pub url: Url,
-    pub headers: Vec<(&'static str, String)>,
+    pub headers: BTreeMap<String, String>,
     /// A request with a body is a POST.
     pub body: Option<Vec<u8>>,
+    /// The body holds a credential, and is not logged.
+    pub is_private: bool,
+    /// What no message may show.
+    secrets: Vec<String>,
 }
 
 impl Request {
     pub fn get(url: Url) -> Self {
-        Self { url, headers: Vec::new(), body: None }
+        Self { url, headers: BTreeMap::new(), body: None, is_private: false, secrets: Vec::new() }
     }
 
-    pub fn post(url: Url, body: &Value) -> Self {
-        let headers = vec![("content-type", "application/json".to_owned())];
-        Self { url, headers, body: Some(body.to_string().into_bytes()) }
+    pub fn post(url: Url, body: &impl Serialize) -> Self {
+        let mut request = Self { body: serde_json::to_vec(body).ok(), ..Self::get(url) };
+        request.set_headers([("content-type", "application/json".to_owned())]);
+        request
+    }
+
+    /// A blank header is not sent, since servers refuse one.
+    pub fn set_headers<'a>(&mut self, headers: impl IntoIterator<Item = (&'a str, String)>) {
+        for (name, value) in headers.into_iter().filter(|(_, value)| !value.trim().is_empty()) {
+            if ["authorization", "key", "token"].iter().any(|word| name.contains(word)) {
+                self.add_secret(&value);
+            }
+            self.headers.insert(name.to_owned(), value);
+        }
+    }
+
+    /// For the user's own, any of which may be a credential.
+    pub fn set_secret_headers(&mut self, headers: &[(String, String)]) {
+        for (name, value) in headers {
+            self.add_secret(value);
+            self.set_headers([(name.as_str(), value.clone())]);
+        }
+    }
+
+    fn add_secret(&mut self, value: &str) {
+        let without_scheme = value.rsplit(' ').next().unwrap_or_default();
+        if without_scheme.len() >= MIN_SECRET_BYTES {
+            self.secrets.push(without_scheme.to_owned());
+        }
     }
 
     /// Servers quote a refused key in their complaint.
     fn redact(&self, text: &str) -> String {
-        let secret = |name: &str| ["authorization", "key", "token"].iter().any(|word| name.contains(word));
-        let keys = self
-            .headers
-            .iter()
-            .filter(|(name, _)| secret(name))
-            .filter_map(|(_, value)| value.rsplit(' ').next());
-        keys.filter(|key| key.len() >= 6).fold(text.to_owned(), |text, key| text.replace(key, "[redacted]"))
+        self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[redacted]"))
+    }
+
+    /// Sorts a server's complaint about this request.
+    fn error(&self, status: Option<u16>, complaint: &str) -> Error {
+        let sent = String::from_utf8_lossy(self.body.as_deref().unwrap_or_default());
+        complaint::read(status, &self.redact(complaint), &sent)
     }
 }
 
@@ -74,8 +109,8 @@ impl Http {
     pub async fn send<'a>(&'a self, request: &'a Request) -> Result<Body<'a>, Error> {
         let url = shown(&request.url);
         let method = if request.body.is_some() { Method::POST } else { Method::GET };
-        if log::log_enabled!(log::Level::Debug) {
-            let names: Vec<_> = request.headers.iter().map(|(name, _)| *name).collect();
+        if log::log_enabled!(log::Level::Debug) && !request.is_private {
+            let names: Vec<_> = request.headers.keys().collect();
             let body = String::from_utf8_lossy(request.body.as_deref().unwrap_or_default());
             log::debug!("http: {method} {url} headers={names:?} (values redacted) {}", request.redact(&body));
         }
@@ -87,7 +122,13 @@ impl Http {
                     format!("the {name} header would hold a line break or other control character"),
                 )
             })?;
-            builder = builder.header(*name, value);
+            let name = HeaderName::try_from(name).map_err(|_| {
+                Error::new(
+                    Kind::Settings,
+                    "a header's name has a character that HTTP does not allow. Check your custom headers.",
+                )
+            })?;
+            builder = builder.header(name, value);
         }
         if let Some(body) = &request.body {
             builder = builder.body(body.clone());
@@ -102,24 +143,20 @@ impl Http {
         if status.is_success() {
             return Ok(body);
         }
-        let text = request.redact(&body.text().await.unwrap_or_default());
-        let mut error = Error::from_body(Some(status.as_u16()), &text);
+        let mut error = request.error(Some(status.as_u16()), &body.text().await.unwrap_or_default());
         let headers = body.response.headers();
         match (&mut error.kind, header(headers, "x-should-retry")) {
             (Kind::Transient(_), Some("false")) => error.kind = Kind::Other,
             (Kind::Transient(wait), _) => *wait = retry_after(headers).or(*wait),
             _ => {}
         }
-        let hint = match (status.as_u16(), header(headers, "location")) {
-            (300..400, Some(target)) => {
-                format!(" It redirects to {target}; if you trust that, put it in `base_url`.")
-            }
-            (404, _) => {
-                " Check the model's name, and that `base_url` includes the version, as in /v1.".to_owned()
-            }
-            _ => String::new(),
-        };
-        Err(error.map_message(|words| format!("{url} answered {status}: {}{hint}", text::sentence(&words))))
+        if let Some(target) = header(headers, "location")
+            && status.is_redirection()
+        {
+            error.kind = Kind::Settings;
+            error.message = format!("It redirects to {target}; if you trust that, put it in `base_url`.");
+        }
+        Err(error.map_message(|words| format!("{url} answered {status}: {}", text::sentence(&words))))
     }
 
     pub async fn json(&self, request: &Request) -> Result<Value, Error> {
@@ -146,11 +183,13 @@ impl Http {
             format!(" through the proxy in {name} (NO_PROXY exempts a host)")
         });
         let (kind, advice) = if cause.contains("certificate") {
-            (Kind::Other, "If a company CA signs it, name its PEM file in `ca_file` or SSL_CERT_FILE.")
+            (Kind::Settings, "If a company CA signs it, name its PEM file in `ca_file` or SSL_CERT_FILE.")
         } else if error.is_timeout() {
-            (Kind::Other, "Check the network, or raise `connect_timeout`.")
+            (Kind::Settings, "Check the network, or raise `connect_timeout`.")
         } else if error.is_connect() && is_loopback(url) {
-            (Kind::Other, "Start the model server, or check `base_url`.")
+            (Kind::Settings, "Start the model server, or check `base_url`.")
+        } else if error.is_connect() {
+            (Kind::Unreachable, "Check the network and `base_url`.")
         } else {
             (Kind::Transient(None), "Check the network and `base_url`.")
         };
@@ -181,8 +220,12 @@ impl Body<'_> {
         Ok(chunk.unwrap_or_default().map(Vec::from))
     }
 
-    pub fn redact(&self, error: Error) -> Error {
-        error.map_message(|message| self.request.redact(&message))
+    /// Makes an error from inside the stream fit to show.
+    pub fn explain(&self, error: Error) -> Error {
+        match error.kind {
+            Kind::Unsorted => self.request.error(None, &error.message),
+            _ => error.map_message(|message| self.request.redact(&message)),
+        }
     }
 
     /// Not logged, as it may hold a token.

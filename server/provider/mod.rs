@@ -3,6 +3,8 @@
 mod auth;
 mod catalog;
 mod choose;
+pub mod complaint;
+mod default_model;
 mod endpoint;
 mod error;
 pub mod frames;
@@ -10,17 +12,30 @@ mod http;
 mod markup;
 mod markup_filter;
 mod model;
+mod model_info;
+mod name;
+mod ollama;
+mod prices;
 mod probe;
 pub mod repair;
 pub mod reply_builder;
+mod retry;
 mod stream;
+mod table;
+mod vendor;
 pub mod wire;
+
+use std::time::Duration;
 
 use serde_json::Value;
 
+pub use self::auth::device_flow::DeviceFlow;
+pub use self::choose::is_none_set_up;
 pub use self::error::{Error, Kind};
 pub use self::model::Model;
+pub use self::model_info::ModelInfo;
 pub use self::probe::list;
+pub use self::vendor::{VENDORS, Vendor};
 use crate::message::{Message, Prefix, Reply, Usage};
 
 #[derive(Clone, Copy)]
@@ -30,11 +45,13 @@ pub struct CompletionRequest<'a> {
     pub max_output: Option<usize>,
     /// A JSON Schema that the reply must fit, where the server can enforce one.
     pub schema: Option<&'a Value>,
+    /// In place of the config's `retry_timeout`.
+    pub patience: Option<Duration>,
 }
 
 impl<'a> CompletionRequest<'a> {
     pub fn new(prefix: &'a Prefix, history: &'a [Message]) -> Self {
-        Self { prefix, history, max_output: None, schema: None }
+        Self { prefix, history, max_output: None, schema: None, patience: None }
     }
 }
 
@@ -45,6 +62,10 @@ pub enum Delta {
     /// The reply starts over, for this reason.
     Retry(String),
     Warning(String),
+    /// What og is waiting for.
+    Activity(String),
+    /// What the server has counted of this try so far.
+    Usage(Usage),
 }
 
 pub type Show<'a> = &'a mut (dyn FnMut(Delta) + Send);
@@ -54,9 +75,9 @@ pub enum Stop {
     Finished,
     /// The output limit cut it short.
     Length,
-    /// The stream ended with no last event.
-    Incomplete,
-    /// A filter, a refusal, or a reason that og does not know.
+    /// The provider's filter stopped it, for this reason.
+    Refused(String),
+    /// A reason that og does not know.
     Other(String),
 }
 

@@ -4,12 +4,15 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use super::auth::Auth;
-use super::catalog::ModelInfo;
+use super::default_model::is_for_zens_own_client;
 use super::endpoint::{Endpoint, Family};
+use super::prices::Prices;
 use super::repair::{self, ImageSupport, WireMessage};
+use super::retry::Retries;
 use super::wire::{self, Wire, WireRequest};
-use super::{Completion, CompletionRequest, Delta, Error, Kind, Show, choose, stream};
+use super::{Completion, CompletionRequest, Delta, Error, Kind, ModelInfo, Show, choose, stream};
 use crate::config::{Config, Effort};
+use crate::message::Usage;
 use crate::plugin::PluginHost;
 use crate::protocol::{ToolSupport, is_same_model};
 use crate::text::{self, keys};
@@ -20,9 +23,8 @@ const SMALL_WINDOW: usize = 16_000;
 /// Below this, a model cannot be relied on to drive tools.
 const TINY_PARAMETERS: u64 = 3_000_000_000;
 const CHECKUP_LIMIT: Duration = Duration::from_secs(20);
-const RETRIES: u32 = 3;
-/// A server that asks for a longer wait than this has, in effect, said no.
-const LONGEST_WAIT: Duration = Duration::from_secs(120);
+/// A window that does not fit in memory is halved, but not below this.
+const MIN_HALVED_WINDOW: usize = 4000;
 
 pub struct Model {
     pub id: String,
@@ -34,7 +36,14 @@ pub struct Model {
     conversation: String,
     max_output: Option<usize>,
     effort: Option<Effort>,
+    retry_timeout: Duration,
+    /// The user's prices count for more than what the server says that it billed.
+    has_users_prices: bool,
     window: AtomicUsize,
+    /// og chose the window itself, and may choose a smaller one.
+    may_shrink_window: bool,
+    has_answered: AtomicBool,
+    takes_extras: AtomicBool,
     takes_tools: AtomicBool,
     takes_images: AtomicBool,
     has_warned_of_images: AtomicBool,
@@ -53,18 +62,32 @@ pub struct HealthCheck {
 
 impl Model {
     pub async fn connect(config: &Config, plugins: &PluginHost, conversation: &str) -> anyhow::Result<Self> {
-        let choose::Choice { endpoint, model, favourite, reason } = choose::choose(config, plugins).await?;
+        let choose::Choice { endpoint, model, reason } = choose::choose(config, plugins).await?;
         let is_picked = model.is_none();
         let id = match model {
             Some(id) => id,
-            None => endpoint.default_model(favourite).await.map_err(|error| error.advise(&endpoint.auth))?,
+            None => endpoint.default_model().await.map_err(|error| error.advise(&endpoint.auth))?,
         };
         let announcement = (is_picked || reason.is_some()).then(|| {
             let because = reason.map_or_else(String::new, |reason| format!(", because {reason}"));
             format!("Using {id} from {}{because}. `og models` lists others.", endpoint.label())
         });
-        let model_info = endpoint.model_info(&id).await;
-        let window = config.context_window.or(model_info.window).unwrap_or(DEFAULT_WINDOW);
+        let mut model_info = endpoint.model_info(&id).await;
+        let names = [config.model.as_deref().unwrap_or_default(), &id];
+        let users_prices = names.iter().find_map(|name| config.prices.get(&name.to_lowercase()));
+        if let Some(settings) = users_prices {
+            model_info.prices = Prices::with_settings(model_info.prices, settings);
+        }
+        let fixed_window = config.context_window.or(model_info.window);
+        let window = match (fixed_window, endpoint.family) {
+            (Some(window), _) => window,
+            (None, Family::Ollama) => {
+                let wanted =
+                    config.environment.get("OLLAMA_CONTEXT_LENGTH").and_then(|number| number.parse().ok());
+                endpoint.ollama_window(&id, wanted.filter(|&wanted| wanted > 0)).await
+            }
+            (None, _) => DEFAULT_WINDOW,
+        };
         let takes_tools = endpoint
             .verdicts()
             .get(&id)
@@ -79,10 +102,15 @@ impl Model {
             wire: endpoint.wire_for(&id, model_info.wire),
             conversation: conversation.to_owned(),
             max_output: config.max_output_tokens.or(endpoint.auth.max_output()),
-            effort: config.reasoning,
+            effort: config.reasoning.and_then(|wanted| model_info.effort_for(wanted)),
+            retry_timeout: config.network.retry_timeout,
+            has_users_prices: users_prices.is_some() && model_info.prices.is_some(),
+            may_shrink_window: fixed_window.is_none() && endpoint.family == Family::Ollama,
+            has_answered: AtomicBool::default(),
+            takes_extras: true.into(),
             window: window.into(),
             takes_tools: takes_tools.into(),
-            takes_images: (!model_info.lacks_vision && endpoint.family != Family::Plugin).into(),
+            takes_images: (model_info.has_vision != Some(false) && endpoint.family != Family::Plugin).into(),
             has_warned_of_images: AtomicBool::default(),
             leaks_reasoning: AtomicBool::default(),
             id,
@@ -107,13 +135,21 @@ impl Model {
         self.takes_tools.load(Relaxed)
     }
 
-    /// OpenAI's models from GPT-5 on.
     pub fn is_trained_on_patches(&self) -> bool {
-        let name = self.id.rsplit('/').next().unwrap_or_default().to_lowercase();
-        let version = name
-            .strip_prefix("gpt-")
-            .and_then(|rest| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok());
-        name.contains("codex") || version.is_some_and(|version: u32| (5..35).contains(&version))
+        self.model_info.prefers_patches
+    }
+
+    pub fn has_prices(&self) -> bool {
+        self.model_info.prices.is_some()
+    }
+
+    /// In dollars. It is unknown too if the server counted nothing.
+    pub fn cost_of(&self, usage: &Usage) -> Option<f64> {
+        match (usage.cost, &self.model_info.prices) {
+            (Some(billed), _) if !self.has_users_prices => Some(billed),
+            (_, Some(prices)) if usage.tokens() > 0 => Some(prices.cost_of(usage)),
+            _ => None,
+        }
     }
 
     pub async fn check_health(&self) -> HealthCheck {
@@ -170,23 +206,28 @@ impl Model {
         show: Show<'_>,
     ) -> Result<Completion, Error> {
         let origin = format!("{} {}", self.endpoint.label(), self.id) + &self.wire.path("");
-        let wire_request = WireRequest {
+        let mut wire_request = WireRequest {
             model: &self.id,
+            info: &self.model_info,
+            takes_extras: self.takes_extras.load(Relaxed),
+            is_for_copilot: self.endpoint.family == Family::Copilot,
             system: &keys::withhold(&request.prefix.system),
             tools: &request.prefix.tools,
             messages: repair::repair(request.history, &origin, !request.prefix.tools.is_empty(), images),
             window: self.window(),
             max_output: request.max_output.or(self.max_output),
-            output_ceiling: self.model_info.max_output,
             effort: self.effort,
             conversation: &self.conversation,
             schema: request.schema,
         };
-        let mut attempt = 0;
+        let mut retries = Retries::new(request.patience.unwrap_or(self.retry_timeout));
+        let mut has_renewed_grant = false;
         loop {
             let error = match self.attempt(&wire_request, show).await {
                 Ok(mut completion) => {
                     completion.reply.origin = origin;
+                    self.has_answered.store(true, Relaxed);
+                    self.takes_extras.store(wire_request.takes_extras, Relaxed);
                     self.leaks_reasoning.fetch_or(completion.leaked_reasoning, Relaxed);
                     self.check_for_silent_cut(&request, completion.usage.input, show);
                     return Ok(completion);
@@ -194,27 +235,31 @@ impl Model {
                 Err(error) => error,
             };
             match (&error.kind, &self.endpoint.auth) {
-                (Kind::Auth, Auth::Copilot(account)) if attempt == 0 => account.forget_grant().await,
-                (Kind::Transient(Some(wait)), _) if *wait > LONGEST_WAIT => {
-                    let seconds = wait.as_secs();
-                    return Err(error.map_message(|why| {
-                        format!("{why} It asks for a wait of {seconds} s; try again then.")
-                    }));
+                (Kind::Auth, Auth::Copilot(account)) if !has_renewed_grant => {
+                    has_renewed_grant = true;
+                    account.forget_grant().await;
                 }
-                (Kind::Transient(wait), _) if attempt < RETRIES => {
-                    let wait = wait.unwrap_or_else(|| {
-                        Duration::from_millis(500 << attempt).mul_f32(0.75 + fastrand::f32() / 4.0)
-                    });
-                    show(Delta::Retry(format!(
-                        "{error} Retry {} of {RETRIES} in {:.1} s.",
-                        attempt + 1,
-                        wait.as_secs_f32()
+                (Kind::NoExtras, _) if wire_request.takes_extras => {
+                    log::info!("model: asking again without optional fields, because {error}");
+                    wire_request.takes_extras = false;
+                }
+                (Kind::OutOfMemory, _)
+                    if self.may_shrink_window && self.window() / 2 >= MIN_HALVED_WINDOW =>
+                {
+                    wire_request.window /= 2;
+                    self.window.store(wire_request.window, Relaxed);
+                    show(Delta::Warning(format!(
+                        "{} og tries a window of {} tokens.",
+                        text::sentence(&error.message),
+                        wire_request.window
                     )));
-                    tokio::time::sleep(wait).await;
                 }
-                _ => return Err(self.learn_from(error).await),
+                _ => {
+                    if let Err(error) = retries.wait(error, self.has_answered.load(Relaxed), show).await {
+                        return Err(self.learn_from(error).await);
+                    }
+                }
             }
-            attempt += 1;
         }
     }
 
@@ -227,13 +272,13 @@ impl Model {
             .request(self.wire, &self.wire.path(&self.id), Some(&self.wire.body(wire_request)))
             .await?;
         match self.endpoint.family {
-            Family::Zen => request.headers.push(("x-opencode-session", self.conversation.clone())),
+            Family::Zen => request.set_headers([("x-opencode-session", self.conversation.clone())]),
             Family::Copilot => {
                 // Copilot bills a request that the user started, not the steps that follow it.
                 let is_users = matches!(wire_request.messages.last(), Some(WireMessage::User(user)) if !user.is_for_results);
-                request.headers.push(("x-initiator", if is_users { "user" } else { "agent" }.into()));
+                request.set_headers([("x-initiator", if is_users { "user" } else { "agent" }.into())]);
                 if wire_request.messages.iter().any(WireMessage::has_images) {
-                    request.headers.push(("copilot-vision-request", "true".into()));
+                    request.set_headers([("copilot-vision-request", "true".into())]);
                 }
             }
             _ => {}
@@ -251,7 +296,7 @@ impl Model {
                 let paid = models
                     .iter()
                     .map(|model| model.id.as_str())
-                    .filter(|id| *id != self.id && !id.ends_with("-free"));
+                    .filter(|id| *id != self.id && !is_for_zens_own_client(id));
                 let paid = text::clip(&paid.collect::<Vec<_>>().join(", "), 400).into_owned();
                 return error.map_message(|why| format!("The gateway keeps its free models, such as {}, for its own client. Pick another with --model or `model`: {paid}\n({why})", self.id));
             }

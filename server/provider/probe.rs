@@ -1,18 +1,20 @@
 //! Whether a model really calls tools, and the list of models that shows it.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::json;
 
 use super::endpoint::Endpoint;
-use super::{CompletionRequest, Kind, Model, Stop, choose};
+use super::{CompletionRequest, Kind, Model, choose};
 use crate::config::Config;
 use crate::message::{Message, Prefix, Prompt, ToolSpec};
 use crate::plugin::PluginHost;
 use crate::protocol::{ListedModel, ModelList, ToolSupport};
 
 const TOPIC: &str = "probes";
+const RETRY_PATIENCE: Duration = Duration::from_secs(3);
 
 impl Endpoint {
     pub fn verdicts(&self) -> BTreeMap<String, ToolSupport> {
@@ -30,11 +32,11 @@ impl Model {
         let prefix =
             Prefix { system: "Use the tool to answer.".into(), tools: vec![clock], ..Prefix::default() };
         let history = [Message::User(Prompt::new("Call get_time for the city \"Oslo\"."))];
-        let verdict = match self.complete(CompletionRequest::new(&prefix, &history), &mut drop).await {
+        // The user is waiting, and sees no countdown.
+        let request =
+            CompletionRequest { patience: Some(RETRY_PATIENCE), ..CompletionRequest::new(&prefix, &history) };
+        let verdict = match self.complete(request, &mut drop).await {
             Ok(completion) if completion.reply.calls().next().is_some() => ToolSupport::Supported,
-            Ok(completion) if completion.stop == Stop::Incomplete => {
-                anyhow::bail!("the connection closed during the check. Try again.")
-            }
             // llama-server leaves the tools out of the prompt and says nothing.
             Ok(_) if self.model_info.lacks_tools => ToolSupport::Unsupported,
             Ok(_) => ToolSupport::Unreliable,
@@ -64,7 +66,7 @@ pub async fn list(config: &Config, host: &PluginHost) -> Result<ModelList> {
         .await?;
         let ids = choice.endpoint.models().await?;
         let current = match config.model.clone().or(choice.model) {
-            None => choice.endpoint.default_model(choice.favourite).await.ok(),
+            None => choice.endpoint.default_model().await.ok(),
             named => named,
         };
         anyhow::Ok((String::new(), choice.endpoint, ids, current))
@@ -76,8 +78,10 @@ pub async fn list(config: &Config, host: &PluginHost) -> Result<ModelList> {
     });
     let (usual, named) = tokio::join!(usual, futures_util::future::join_all(named));
     let (mut listed, mut failures) = (Vec::new(), Vec::new());
+    let current = config.model.clone().or(usual.as_ref().ok().and_then(|(.., current)| current.clone()));
     let mut sources: Vec<_> = [usual].into_iter().chain(named).collect();
-    for endpoint in plugins.iter().map(|plugin| Endpoint::of_plugin(config, plugin.clone())) {
+    for plugin in &plugins {
+        let endpoint = Endpoint::of_plugin(config, plugin.clone())?;
         let ids = endpoint.models().await?;
         sources.push(Ok((String::new(), endpoint, ids, config.model.clone())));
     }
@@ -99,5 +103,5 @@ pub async fn list(config: &Config, host: &PluginHost) -> Result<ModelList> {
     }
     anyhow::ensure!(!listed.is_empty() || failures.is_empty(), "{}", failures.join("\n"));
     failures.retain(|failure| !failure.ends_with(choose::NONE_FOUND));
-    Ok(ModelList { models: listed, failures })
+    Ok(ModelList { models: listed, current, failures })
 }

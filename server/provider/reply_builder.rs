@@ -3,18 +3,22 @@
 use serde_json::{Value, json};
 
 use super::markup_filter::MarkupFilter;
-use super::{Completion, Delta, Stop, markup};
+use super::{Completion, Delta, Error, Kind, Stop, markup};
 use crate::message::{Call, Content, Part, Reply, ToolSpec, Usage};
+use crate::text;
 
 const CUT_SHORT: &str = "This call was cut off before its arguments were complete, so it did not run. \
     Send it again, smaller: split a large file into a short write and several edits.";
+
+const BROKEN_STOPS: [&str; 4] =
+    ["error", "network_error", "insufficient_system_resource", "unexpected_tool_call"];
 
 #[derive(Default)]
 pub struct ReplyBuilder {
     parts: Vec<Piece>,
     markup_filter: MarkupFilter,
     deltas: Vec<Delta>,
-    /// Set by the event that ends the reply. Without one, the reply is incomplete.
+    /// Set by the event that ends the reply.
     pub stop: Option<Stop>,
     pub usage: Usage,
 }
@@ -32,6 +36,48 @@ struct Piece {
 impl ReplyBuilder {
     pub fn is_empty(&self) -> bool {
         self.parts.is_empty()
+    }
+
+    /// Takes a wire's reason for the end of the reply. It may be blank, and some mean that it must be asked for again.
+    pub fn stop_for(&mut self, reason: &str) -> Result<(), Error> {
+        let shown = || text::one_line(reason, 100);
+        self.stop = Some(match reason.to_lowercase().as_str() {
+            "" => return Ok(()),
+            "stop" | "end_turn" | "stop_sequence" | "eos" | "tool_calls" | "tool_use" | "function_call" => {
+                Stop::Finished
+            }
+            "length"
+            | "max_tokens"
+            | "max_output_tokens"
+            | "model_context_window_exceeded"
+            | "model_length"
+            | "continuation" => Stop::Length,
+            "refusal"
+            | "content_filter"
+            | "content_filtered"
+            | "guardrail_intervened"
+            | "safety"
+            | "recitation"
+            | "blocklist"
+            | "prohibited_content"
+            | "spii"
+            | "sensitive" => Stop::Refused(shown()),
+            lower if lower.starts_with("malformed") || BROKEN_STOPS.contains(&lower) => {
+                return Err(Error::new(
+                    Kind::Transient(None),
+                    format!("the provider broke off the reply with \"{}\".", shown()),
+                ));
+            }
+            _ => Stop::Other(shown()),
+        });
+        Ok(())
+    }
+
+    /// The name of the call that is being written, and how many bytes its arguments have so far.
+    pub fn open_call_size(&self) -> Option<(&str, usize)> {
+        let last = self.parts.last()?;
+        let Content::Call(call) = &last.part.content else { return None };
+        Some((&call.name, last.arguments.len()))
     }
 
     pub fn text(&mut self, text: &str) {
@@ -139,12 +185,11 @@ impl ReplyBuilder {
     }
 
     pub fn finish(&mut self, tools: &[ToolSpec]) -> Completion {
-        let stop = self.stop.take().unwrap_or(Stop::Incomplete);
+        let stop = self.stop.take().unwrap_or(Stop::Finished);
         let last = self.parts.len().saturating_sub(1);
         let pieces = std::mem::take(&mut self.parts).into_iter().enumerate();
-        let mut parts: Vec<Part> = pieces
-            .map(|(at, piece)| piece.into_part(stop == Stop::Incomplete, stop == Stop::Length && at == last))
-            .collect();
+        let mut parts: Vec<Part> =
+            pieces.map(|(at, piece)| piece.into_part(stop == Stop::Length && at == last)).collect();
         let leaked_reasoning = move_reasoning_out(&mut parts);
         let recovered = stop == Stop::Finished && recover_calls(&mut parts, tools);
         self.markup_filter.finish(recovered, &mut self.deltas);
@@ -179,7 +224,7 @@ impl CallBuilder<'_> {
 }
 
 impl Piece {
-    fn into_part(mut self, connection_lost: bool, at_token_limit: bool) -> Part {
+    fn into_part(mut self, at_token_limit: bool) -> Part {
         if let Content::Call(call) = &mut self.part.content {
             let blank = self.arguments.trim().is_empty();
             let parsed = serde_json::from_str(if blank { "{}" } else { &self.arguments });
@@ -189,7 +234,7 @@ impl Piece {
                 json => Ok(json),
             });
             match parsed {
-                _ if connection_lost || (blank && at_token_limit) => call.defect = Some(CUT_SHORT.into()),
+                _ if blank && at_token_limit => call.defect = Some(CUT_SHORT.into()),
                 Ok(Value::Null) => {}
                 Ok(object @ Value::Object(_)) => call.arguments = object,
                 Ok(_) => {

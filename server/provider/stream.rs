@@ -8,11 +8,14 @@ use super::frames::Frame;
 use super::http::Body;
 use super::reply_builder::ReplyBuilder;
 use super::wire::Wire;
-use super::{Completion, Error, Kind, Show, Stop};
+use super::{Completion, Delta, Error, Kind, Show, Stop};
 use crate::message::ToolSpec;
+use crate::text;
 
 /// How long the first words of a reply are held back, in case they prove to be reasoning.
 const HOLD_BACK: Duration = Duration::from_millis(150);
+/// How often the user hears of a long call that is being written.
+const REPORT_INTERVAL: Duration = Duration::from_secs(1);
 /// No model writes this much. A server that does is stuck in a loop.
 const MAX_STREAM_BYTES: usize = 256 << 20;
 
@@ -26,6 +29,7 @@ pub async fn read(
 ) -> Result<Completion, Error> {
     let (mut framer, mut builder) = (wire.framer(), ReplyBuilder::default());
     let (mut held_since, mut received, mut is_open) = (None, 0, true);
+    let mut last_report = Instant::now();
     while is_open {
         let is_held = builder.is_holding() && !hold_all;
         let release_at =
@@ -47,8 +51,15 @@ pub async fn read(
             )));
         }
         for frame in framer.feed(chunk.as_deref()) {
-            match frame.map_err(|error| body.redact(error))? {
-                Frame::Json(event) => wire.read(&event, &mut builder).map_err(|error| body.redact(error))?,
+            match frame.map_err(|error| body.explain(error))? {
+                Frame::Json(event) => {
+                    let counted = builder.usage;
+                    let read = wire.read(&event, &mut builder);
+                    if builder.usage != counted {
+                        show(Delta::Usage(builder.usage));
+                    }
+                    read.map_err(|error| body.explain(error))?;
+                }
                 Frame::Done if builder.is_empty() && builder.stop.is_none() => {
                     return Err(Error::other("the server ended the stream without a reply. See its log."));
                 }
@@ -59,9 +70,21 @@ pub async fn read(
             }
         }
         builder.take_deltas().into_iter().for_each(&mut *show);
+        if let Some((name, bytes)) = builder.open_call_size()
+            && last_report.elapsed() >= REPORT_INTERVAL
+        {
+            last_report = Instant::now();
+            show(Delta::Activity(format!(
+                "writing a call to {}, {bytes} bytes so far",
+                text::one_line(name, 64)
+            )));
+        }
     }
-    if builder.is_empty() && builder.stop.is_none() {
-        return Err(Error::new(Kind::Transient(None), "the server closed the stream before any reply."));
+    if builder.stop.is_none() {
+        builder.release();
+        builder.take_deltas().into_iter().for_each(show);
+        let what = if builder.is_empty() { "before any reply" } else { "and the reply is incomplete" };
+        return Err(Error::new(Kind::Transient(None), format!("the server closed the stream {what}.")));
     }
     let completion = builder.finish(tools);
     builder.take_deltas().into_iter().for_each(show);

@@ -1,7 +1,8 @@
-//! `og setup` and `og doctor`.
+//! `og setup`, `og login` and `og doctor`.
 
 pub mod doctor;
 mod helix;
+pub mod login;
 mod neovim;
 
 use std::path::{Path, PathBuf};

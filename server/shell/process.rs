@@ -165,10 +165,16 @@ impl Drop for Process {
     }
 }
 
-/// Models write for bash, so it is used where it exists. On Windows, `bash` may start WSL.
+/// Models write for bash, so it is used where it exists.
 pub fn shell_program(config: &Config) -> PathBuf {
-    match dirs::trusted_program("bash", &config.root) {
-        Some(bash) if cfg!(unix) => bash,
-        _ => "sh".into(),
-    }
+    let bash = if cfg!(windows) {
+        // The `bash` on PATH may start WSL, and Git's installer puts only git.exe there.
+        let git = dirs::trusted_program("git", &config.root).unwrap_or_default();
+        git.ancestors()
+            .map(|folder| folder.join("bin/bash.exe"))
+            .find(|bash| bash.is_absolute() && bash.is_file())
+    } else {
+        dirs::trusted_program("bash", &config.root)
+    };
+    bash.unwrap_or_else(|| "sh".into())
 }

@@ -1,6 +1,8 @@
 //! The terminal front end. Nothing else prints.
 
+mod ask;
 pub mod logger;
+mod login;
 mod oneshot;
 mod out;
 mod printer;
@@ -95,6 +97,10 @@ pub async fn subcommand(command: &Subcommands, args: &TurnArgs, overrides: Overr
         Subcommands::Setup { editor, print } => reports::setup(*editor, *print),
         Subcommands::Doctor => reports::doctor(&overrides).await,
         Subcommands::Completions { shell } => reports::completions(*shell),
+        Subcommands::Login { name } => login::run(name.as_deref(), &overrides).await,
+        #[cfg(feature = "acp")]
+        Subcommands::Acp { .. } => login::run(None, &overrides).await,
+        Subcommands::Logout { name } => login::log_out(name, &overrides),
         Subcommands::Man => reports::man(),
         Subcommands::Trust => reports::trust(),
         _ => {

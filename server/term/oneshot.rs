@@ -91,7 +91,7 @@ pub async fn run(
         _ if has_lost_stdout => Exit::Failed,
         Ending::Done => Exit::Done,
         Ending::Cancelled => Exit::Interrupted,
-        Ending::Failed | Ending::StepLimit | Ending::Repeated => Exit::Failed,
+        Ending::Failed | Ending::StepLimit | Ending::Repeated | Ending::CostLimit => Exit::Failed,
     })
 }
 

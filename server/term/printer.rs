@@ -24,10 +24,12 @@ pub struct Printer {
     has_shown_output: bool,
     running_calls: usize,
     usage: Option<String>,
+    activity: Option<String>,
 }
 
 impl Printer {
     pub fn print(&mut self, event: &Event) -> io::Result<()> {
+        self.activity = if let Event::Activity { text } = event { Some(text.clone()) } else { None };
         self.running_calls = match event {
             Event::ToolStarted { .. } => self.running_calls + 1,
             Event::ToolFinished { .. } => self.running_calls.saturating_sub(1),
@@ -64,13 +66,18 @@ impl Printer {
             Event::ToolFinished { .. } => (DIM, event.failure_line().map(|cause| format!("   {cause}"))),
             Event::Notice { kind: NoticeKind::Review | NoticeKind::Info, text } => ("", Some(text.clone())),
             Event::Notice { kind: NoticeKind::Warning, text } => (YELLOW, Some(format!("Warning: {text}"))),
-            Event::Notice { kind: NoticeKind::Error, text } | Event::TurnEnded { error: Some(text), .. } => {
-                (RED, Some(format!("Error: {text}")))
+            Event::Notice { kind: NoticeKind::Error, text } => (RED, Some(format!("Error: {text}"))),
+            Event::TurnEnded { reason, error, .. } => {
+                self.end_line()?;
+                if let Some(usage) = self.usage.take() {
+                    out::styled_status(&(style::paint(DIM, &usage) + "\n"));
+                }
+                match (reason, error) {
+                    (_, Some(text)) => (RED, Some(format!("Error: {text}"))),
+                    (Ending::Cancelled, _) => (YELLOW, Some("Cancelled. Finished work is kept.".into())),
+                    _ => return Ok(()),
+                }
             }
-            Event::TurnEnded { reason: Ending::Cancelled, .. } => {
-                (YELLOW, Some("Cancelled. Finished work is kept.".into()))
-            }
-            Event::TurnEnded { .. } => (DIM, self.usage.take()),
             Event::Usage(usage) => {
                 // The line stays open, since a reply that was cut goes on in the next.
                 self.usage = Some(usage.line());
@@ -111,7 +118,8 @@ impl Printer {
     pub fn spin(&mut self, elapsed: Duration) {
         const FRAMES: [char; 8] = ['⠋', '⠙', '⠹', '⠼', '⠴', '⠦', '⠧', '⠏'];
         if !self.is_mid_line && !self.is_mid_status && style::is_screen() {
-            let activity = if self.running_calls > 0 { "running" } else { "thinking" };
+            let usual = if self.running_calls > 0 { "running" } else { "thinking" };
+            let activity = self.activity.as_deref().unwrap_or(usual);
             let frame = FRAMES[elapsed.as_millis() as usize / 100 % FRAMES.len()];
             out::styled_status(&format!(
                 "\r\x1b[K{}",

@@ -11,6 +11,9 @@ use crate::config::{BUILT_IN_TOOLS, Config, Overrides, YIELDING_TOOLS};
 use crate::mcp;
 use crate::message::{Image, ToolSpec};
 use crate::plugin::{Plugin, Plugins};
+use crate::protocol::SlashCommand;
+#[cfg(feature = "mcp")]
+use crate::protocol::{self, SlashCommandKind};
 use crate::services::Services;
 use crate::text;
 
@@ -158,5 +161,76 @@ impl ExternalTools {
             problems.push(format!("Left out {count}: the limit is {MAX_TOOLS} from plugins and MCP servers. Turn some off under `[tools]`."));
         }
         problems
+    }
+}
+
+#[cfg(feature = "mcp")]
+impl ExternalTools {
+    /// What the servers whose tools are on offer say of their use, for the system prompt.
+    pub fn instructions(&self, offered: &[&str]) -> String {
+        let mut instructions = String::new();
+        for server in &self.servers {
+            let is_offered = self.tools.iter().any(|tool| {
+                matches!(&tool.owner, Owner::Mcp(owner) if Arc::ptr_eq(owner, server))
+                    && offered.contains(&tool.spec.name.as_str())
+            });
+            let words = server.instructions();
+            if is_offered && !words.trim().is_empty() {
+                let words = text::fenced("", &text::clip(words.trim(), MAX_DESCRIPTION_BYTES));
+                instructions +=
+                    &format!("\n# What the MCP server {} says of its tools\n{words}", server.name);
+            }
+        }
+        instructions
+    }
+
+    pub fn slash_commands(&self) -> Vec<SlashCommand> {
+        let mut commands = Vec::new();
+        for (name, _, prompt) in self.prompts() {
+            let description =
+                format!("{} {}", prompt.description.as_deref().unwrap_or_default(), prompt.usage());
+            commands.push(SlashCommand {
+                name,
+                description: text::one_line(description.trim(), 120),
+                kind: SlashCommandKind::Mcp,
+            });
+        }
+        commands
+    }
+
+    /// The text that the user's words stand for, if they call a server's prompt.
+    pub async fn expand(&self, words: &str) -> Option<Result<String>> {
+        let (called, typed) = protocol::slash_command(words)?;
+        // Other agents spell it /mcp__server__prompt.
+        let called = called.strip_prefix("mcp__").map_or(called.clone(), |rest| rest.replacen("__", ":", 1));
+        let (_, server, prompt) = self.prompts().into_iter().find(|(name, ..)| *name == called)?;
+        Some(server.expand(&prompt, typed).await)
+    }
+
+    /// Each with the name of its slash command.
+    fn prompts(&self) -> Vec<(String, &mcp::Server, mcp::Prompt)> {
+        let mut prompts = Vec::new();
+        for server in &self.servers {
+            for prompt in server.prompts() {
+                let name = text::one_line(&format!("{}:{}", server.name, prompt.name), 100);
+                prompts.push((name.to_lowercase().replace([' ', '/'], "-"), server.as_ref(), prompt));
+            }
+        }
+        prompts
+    }
+}
+
+#[cfg(not(feature = "mcp"))]
+impl ExternalTools {
+    pub fn instructions(&self, _offered: &[&str]) -> String {
+        String::new()
+    }
+
+    pub fn slash_commands(&self) -> Vec<SlashCommand> {
+        Vec::new()
+    }
+
+    pub async fn expand(&self, _words: &str) -> Option<Result<String>> {
+        None
     }
 }

@@ -145,7 +145,7 @@ impl Workspace {
 
     /// An editor's workspace outlives changes to the config.
     pub fn reconfigure(&self, config: &Config) -> Result<()> {
-        self.secrets.set_globs(config, &self.root)
+        self.secrets.configure(config, &self.root)
     }
 
     pub fn is_link(&self, given: &str) -> bool {

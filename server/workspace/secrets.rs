@@ -51,6 +51,8 @@ pub(super) struct Secrets {
     names: Lock<SecretNames>,
     /// Each path with a secret's name that og has come across, and the file that it leads to.
     known: Lock<BTreeMap<RelPath, RelPath>>,
+    /// The user's keys to models.
+    keys: Lock<BTreeSet<String>>,
 }
 
 /// The usual names, and the user's own globs.
@@ -58,7 +60,8 @@ pub(super) struct Secrets {
 pub(super) struct SecretNames(Arc<GlobSet>);
 
 impl Secrets {
-    pub fn set_globs(&self, config: &Config, root: &Path) -> Result<()> {
+    pub fn configure(&self, config: &Config, root: &Path) -> Result<()> {
+        self.keys.lock().extend(config.keys());
         *self.names.lock() = SecretNames(Arc::new(compile(config, root)?));
         Ok(())
     }
@@ -122,9 +125,11 @@ impl Workspace {
         }
     }
 
-    /// Another program's output, without the lines and values of the project's secret files.
+    /// Another program's output, without the lines and values of the project's secret files, and without
+    /// the keys to models.
     pub fn withhold_secrets(&self, output: &str) -> String {
-        let mut replacements = Vec::new();
+        let mut replacements: Vec<_> =
+            self.secrets.keys.lock().iter().map(|key| (key.clone(), WITHHELD.to_owned())).collect();
         let in_project = self.known_secret_files().into_iter().map(|file| (&self.disk, file));
         let above = self.secret_files_above().into_iter().map(|file| (&self.tree_disk, file));
         for (disk, file) in in_project.chain(above) {

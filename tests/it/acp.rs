@@ -218,3 +218,40 @@ fn the_clients_mcp_servers_are_used() {
     .unwrap();
     assert_eq!(project.model.results(), ["3", "3"]);
 }
+
+#[test]
+fn the_pickers_switch_model_and_mode_and_a_conversation_resumes_or_loads_with_diffs() {
+    let project = Project::new(&[("a", "old\n")]).scripted([
+        calls([read("a"), edit("a", "old", "new")]),
+        say("Done."),
+        say("Again."),
+    ]);
+    project.configure("[prices.other]\ninput = 1\noutput = 1");
+    let pick = |id, value| json!(["session/set_config_option", {"configId": id, "value": value}]);
+    let steps = json!([["session/new", {}], pick("model", "other"), ["session/set_mode", {"modeId": "edits"}], prompt("go")]);
+    let Some(heard) = drive(&project, json!({"steps": steps})) else { return };
+    let results = &heard.0["results"];
+    assert_eq!(
+        (&results[0]["modes"]["currentModeId"], &results[0]["configOptions"][1]["currentValue"]),
+        (&json!("none"), &json!("scripted"))
+    );
+    assert_eq!(results[1]["configOptions"][1]["currentValue"], "other");
+    assert_eq!(
+        (project.model.last()["model"].as_str(), project.read("a").as_str()),
+        (Some("other"), "new\n")
+    );
+    assert_eq!(heard.updates("usage_update")[0]["cost"]["currency"], "USD");
+
+    let saved = json!({"sessionId": results[0]["sessionId"]});
+    let resumed = drive(&project, json!({"steps": [["session/resume", saved], prompt("more")]})).unwrap();
+    assert!(resumed.updates("user_message_chunk").is_empty() && resumed.stops() == ["end_turn"]);
+    let loaded = drive(&project, json!({"steps": [["session/load", saved]]})).unwrap();
+    assert_eq!(loaded.updates("tool_call_update")[1]["content"][0]["newText"], "new");
+}
+
+#[test]
+fn with_no_model_the_client_is_told_to_sign_in() {
+    let Some(heard) = drive(&Project::unconfigured(&[]), json!({})) else { return };
+    assert_eq!(heard.0["agent"]["authMethods"][0]["args"], json!(["--login"]));
+    assert_eq!(heard.0["results"][1]["code"], -32000);
+}

@@ -9,7 +9,16 @@ pub fn use_wire(project: &mut Project, wire: &str) {
     let root = project.model.url().replace("/v1", "");
     project.set("OG_WIRE", if is_bedrock { "" } else { wire });
     project.set("OG_PROVIDER", if is_bedrock { wire } else { "" });
-    project.set("OG_MODEL", if is_bedrock { "us.anthropic.claude-test-v1:0" } else { "scripted" });
+    project.set(
+        "OG_MODEL",
+        if is_bedrock {
+            "us.anthropic.claude-sonnet-5-5"
+        } else if wire == "anthropic" {
+            "claude-sonnet-5-5"
+        } else {
+            "scripted"
+        },
+    );
     for (name, value) in [
         ("OG_BEDROCK_ENDPOINT_URL", root.as_str()),
         ("AWS_ACCESS_KEY_ID", "AKIDEXAMPLE"),

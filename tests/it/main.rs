@@ -18,6 +18,7 @@ mod conformance;
 mod context;
 mod conversation_file;
 mod conversations;
+mod costs;
 #[cfg(target_os = "linux")]
 mod drafts;
 mod editing;
@@ -32,6 +33,7 @@ mod kills;
 mod layers;
 mod ledger;
 mod limits;
+mod login;
 mod lsp_protocol;
 #[cfg(feature = "mcp")]
 mod mcp;
@@ -66,3 +68,4 @@ mod undo_commands;
 #[cfg(target_os = "linux")]
 mod undo_property;
 mod undo_redo;
+mod vendors;

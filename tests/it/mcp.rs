@@ -235,3 +235,34 @@ fn a_projects_servers_wait_for_trust() {
         assert_has(&add(), "not available");
     }
 }
+
+#[test]
+fn oauth_signs_in_and_refreshes_and_the_server_gives_instructions_and_prompts() {
+    let Some(script) = node_peer("mcp-oauth.js") else { return };
+    let project = Project::new(&[]).scripted([say("No tools.")]);
+    let first_line =
+        |child: &mut Child| BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    let mut server = project.command("node").arg(&script).stdin(Stdio::piped()).spawn().unwrap();
+    project.configure(&format!("[mcp.s]\nurl = '{}'", first_line(&mut server)));
+    assert_has(&project.og(&["-p", "go"]).exits(0).stderr, "Run `og login s`");
+
+    let mut login = project.spawn(&["login", "s"]);
+    let page = first_line(&mut login).replace("Sign in at ", "");
+    assert_has(&project.pipe("node", &[&script, &page], "").exits(0).stdout, "close this page");
+    Run::of(login).exits(0);
+    // The second run finds the tokens that the first one's refresh has stored.
+    for _ in 0..2 {
+        let (results, run) = project.call_with(&["--approve", "all", "-d"], [bare("status")]);
+        assert_eq!(results, [format!("1 refreshes, in file://{}", project.root.display())]);
+        assert_lacks(&run.stderr, "access-");
+    }
+    assert_has(&project.model.messages("system")[0], "Call status first.");
+
+    project.model.then([say("Hello.")]);
+    project.og(&["-p", "/s:greet \"the team\" warmly and briefly"]).exits(0);
+    assert_has(&project.model.heard(), "Greet the team (warmly and briefly).");
+    assert_has(&project.og(&["-p", "/s:greet"]).exits(1).stderr, "takes WHO HOW");
+    project.og(&["logout", "s"]).exits(0);
+    assert_has(&project.og(&["doctor"]).stdout, "wants a login");
+    Run::of(server);
+}

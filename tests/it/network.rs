@@ -15,7 +15,7 @@ fn busy(status: u16, header: (&str, &str)) -> Reply {
 fn retries_are_bounded_and_obey_the_server() {
     let soon = || busy(529, ("retry-after-ms", "1"));
     let cases = [
-        (vec![busy(429, ("retry-after", "1")), say("ok")], 0, "Retry 1 of 3 in 1.0 s"),
+        (vec![busy(429, ("retry-after", "1")), say("ok")], 0, "Retry 1 in 1.0 s"),
         (vec![busy(503, ("retry-after", "Wed, 21 Oct 2015 07:28:00 GMT")), say("ok")], 0, "in 0.0 s"),
         (
             vec![
@@ -25,7 +25,21 @@ fn retries_are_bounded_and_obey_the_server() {
             0,
             "Retry 1",
         ),
-        (vec![soon(), soon(), soon(), soon()], 1, "Retry 3 of 3"),
+        (vec![soon(); 13], 1, "gave up after 13 tries"),
+        (
+            vec![
+                raw(200, r#"data: {"type":"error","error":{"type":"api_error","message":"Internal"}}"#),
+                say("ok"),
+            ],
+            0,
+            "Retry 1",
+        ),
+        (vec![raw(200, r#"data: {"choices":[{"delta":{"content":"Half"}}]}"#), say("ok")], 0, "incomplete"),
+        (
+            vec![raw(200, r#"data: {"choices":[{"finish_reason":"MALFORMED_FUNCTION_CALL"}]}"#), say("ok")],
+            0,
+            "MALFORMED",
+        ),
         (vec![busy(429, ("retry-after", "3600"))], 1, "wait of 3600 s"),
         (
             vec![raw(429, r#"{"error":{"message":"slow","details":[{"retryDelay":"999s"}]}}"#)],
@@ -42,6 +56,62 @@ fn retries_are_bounded_and_obey_the_server() {
         assert_has(&project.og(&["-p", "go"]).exits(code).stderr, words);
         assert_eq!(project.model.count(), script.len(), "{words}");
     }
+}
+
+#[test]
+fn an_error_is_sorted_by_its_codes_and_never_by_an_echo_of_the_prompt() {
+    let prompt = "Tools are not supported here, so check the signature and mind the context window";
+    let failed = json!({"type": "response.failed", "response": {"instructions": prompt, "error": {"code": "server_error", "message": "Oops"}}});
+    let mut project = Project::new(&[]).scripted([raw(200, &format!("data: {failed}\n\n")), say("ok")]);
+    project.set("OG_WIRE", "responses");
+    project.og(&["-p", prompt]).exits(0);
+    assert_eq!(project.model.body(0), project.model.body(1));
+
+    let cases = [
+        (400, json!({"message": format!("Invalid value: {prompt}")}), "Invalid value", Value::Null),
+        (400, json!({"message": "Bad text 'mind the context window' there"}), "Bad text", Value::Null),
+        (
+            400,
+            json!({"message": "Function tools with reasoning_effort are not supported"}),
+            "`wire = \"responses\"`",
+            json!("settings"),
+        ),
+        (
+            400,
+            json!({"message": "Provider returned error", "metadata": {"raw": r#"{"error":{"message":"the real cause"}}"#}}),
+            "the real cause",
+            Value::Null,
+        ),
+        (400, json!({"message": "Your credit balance is too low"}), "Add credit", json!("login")),
+        (404, json!({"code": "model_not_found", "message": "No"}), "`og models`", json!("pickModel")),
+        (
+            400,
+            json!({"message": "This model's maximum prompt length is 9000"}),
+            "too long for this model",
+            Value::Null,
+        ),
+    ];
+    for (status, error, words, remedy) in cases {
+        let project = Project::new(&[]).scripted([raw(status, &json!({"error": error}).to_string())]);
+        let run = project.og(&["-p", prompt, "--json"]).exits(1);
+        assert_has(&run.stderr, words);
+        assert_eq!(run.stderr.contains("too long"), words.contains("too long"));
+        assert_eq!((project.model.count(), &run.events("turnEnded")[0]["remedy"]), (1, &remedy), "{words}");
+    }
+}
+
+#[test]
+fn a_silent_server_and_a_countdown_are_shown_and_can_be_cancelled() {
+    let project = Project::new(&[]).scripted([held(raw(200, "")), busy(429, ("retry-after", "100"))]);
+    let mut editor = Editor::start(&project, Kind::Plugin);
+    for (turn, words) in ["silent for", "retry 1 in 9"].into_iter().enumerate() {
+        editor.request("og/prompt", json!({"text": "go"}));
+        let has_words = |event: &&Value| event["text"].as_str().unwrap().contains(words);
+        editor.until(words, |editor| editor.events("activity").iter().any(has_words));
+        editor.request("og/cancel", json!({}));
+        editor.until("the turn's end", |editor| editor.events("turnEnded").len() > turn);
+    }
+    assert!(editor.events("turnEnded").iter().all(|event| event["reason"] == "cancelled"));
 }
 
 #[test]

@@ -2,13 +2,6 @@
 
 use crate::support::*;
 
-fn unconfigured() -> Project {
-    let mut project = Project::new(&[]);
-    project.set("OG_BASE_URL", "");
-    project.set("OG_MODEL", "");
-    project
-}
-
 fn last_request(model: &Model) -> crate::server::Request {
     model.state().requests.last().unwrap().clone()
 }
@@ -23,6 +16,7 @@ fn the_model_id_picks_the_wire_and_its_header() {
         ("", "claude-x", "/v1/messages", "x-api-key"),
         ("", "gpt-x", "/v1/responses", "authorization"),
         ("", "gemini-x", "/v1/models/gemini-x:streamGenerateContent?alt=sse", "x-goog-api-key"),
+        ("", "gpt-oss-120b", "/v1/chat/completions", "authorization"),
         ("", "vendor/qwen", "/v1/chat/completions", "authorization"),
         (&zen, "qwen3", "/zen/v1/messages", "x-api-key"),
         (&zen, "grok-5", "/zen/v1/responses", "authorization"),
@@ -48,7 +42,7 @@ fn the_model_id_picks_the_wire_and_its_header() {
 fn a_refused_free_model_comes_with_others_to_pick() {
     let mut project = Project::new(&[])
         .scripted([raw(403, r#"{"error":{"type":"FreeTierError","message":"not for you"}}"#)]);
-    project.set("OG_MODEL", "");
+    project.set("OG_MODEL", "big-pickle");
     project
         .model
         .page("/v1/models", json!({"data": [{"id": "big-pickle"}, {"id": "x-free"}, {"id": "kimi"}]}));
@@ -60,14 +54,14 @@ fn a_refused_free_model_comes_with_others_to_pick() {
 
 #[test]
 fn with_nothing_at_hand_three_lines_say_how_to_get_a_model() {
-    let run = unconfigured().og(&["models"]).exits(1);
+    let run = Project::unconfigured(&[]).og(&["models"]).exits(1);
     assert_eq!(run.stderr.lines().count(), 3);
     assert_has(&run.stderr, "No model is set up");
 }
 
 #[test]
 fn a_vendors_key_goes_to_that_vendor_alone() {
-    let (mut project, openai) = (unconfigured().scripted([say("ok")]), Model::start([say("ok")]));
+    let (mut project, openai) = (Project::unconfigured(&[]).scripted([say("ok")]), Model::start([say("ok")]));
     let page = json!({"data": [{"id": "claude-opus-9"}, {"id": "claude-sonnet-4-5-20250929"}], "has_more": true, "last_id": "a b"});
     project.model.page("/v1/models", page);
     project.model.page(
@@ -101,7 +95,8 @@ fn a_vendors_key_goes_to_that_vendor_alone() {
 
 #[test]
 fn a_running_ollama_is_found_and_spoken_to_natively() {
-    let mut project = unconfigured().scripted([say("ok"), Reply { input_tokens: Some(2048), ..say("ok") }]);
+    let mut project =
+        Project::unconfigured(&[]).scripted([say("ok"), Reply { input_tokens: Some(2048), ..say("ok") }]);
     project.model.pose_as_ollama();
     project.set("OG_LOCAL_SERVERS", &format!("127.0.0.1:{}", project.model.port));
     project.configure("guided = false");
@@ -174,4 +169,29 @@ fn tools_refused_mid_turn_are_dropped_visibly() {
     assert_has(&project.og(&["-p", "go"]).exits(0).stderr, "without tools");
     assert!(project.model.last()["tools"].is_null() && project.model.results().is_empty());
     assert_has(&project.model.heard(), "1\ttext");
+}
+
+#[test]
+fn ollamas_window_is_the_users_or_the_servers_and_else_one_to_work_in() {
+    let out_of_memory =
+        raw(500, r#"{"error":"model requires more system memory (20 GiB) than is available"}"#);
+    let cases = [
+        ("m", "", 4096, vec![], 64_000),
+        ("m", "", 4096, vec![out_of_memory], 32_000),
+        ("m", "", 32_768, vec![], 32_768),
+        ("m", "20000", 4096, vec![], 20_000),
+        ("m:cloud", "", 4096, vec![], 262_144),
+    ];
+    for (model, wanted, loaded, refusals, window) in cases {
+        let mut project = Project::new(&[]).scripted(refusals).scripted([say("ok")]);
+        project.model.pose_as_ollama();
+        project.model.page(
+            "/api/show",
+            json!({"model_info": {"general.architecture": "a", "a.context_length": 262_144}}),
+        );
+        project.model.page("/api/ps", json!({"models": [{"name": model, "context_length": loaded}]}));
+        project.set("OLLAMA_CONTEXT_LENGTH", wanted);
+        project.og(&["-p", "go", "--model", model]).exits(0);
+        assert_eq!(project.model.last()["options"]["num_ctx"], window);
+    }
 }

@@ -116,7 +116,6 @@ fn a_failure_inside_a_200_fails_the_turn() {
         ("data: [DONE]\n\n".into(), "without a reply"),
         ("<html>Welcome</html>".into(), "It began: <html>Welcome"),
         (sse(&[json!({"content": "Some"})], "content_filter"), "content_filter"),
-        (sse(&[json!({"content": "Some"})], ""), "incomplete"),
     ];
     for (body, words) in cases {
         assert_has(&run_of(&body).exits(1).stderr, words);
@@ -126,13 +125,34 @@ fn a_failure_inside_a_200_fails_the_turn() {
 
 #[test]
 fn a_cut_call_never_runs() {
-    for finish in ["length", "tool_calls", ""] {
+    for finish in ["length", "tool_calls"] {
         let results = results_of(&sse(
             &[fragment(Some(0), None, Some("write"), r#"{"path":"x","content":"hal"#)],
             finish,
         ));
         assert_has(&results[0], "Send it again, smaller");
     }
+}
+
+#[test]
+fn a_refused_reply_runs_no_call_and_says_why() {
+    let events = [
+        json!({"type": "content_block_start", "index": 0, "content_block": {"type": "tool_use", "id": "toolu_1", "name": "write", "input": {"path": "x", "content": "y"}}}),
+        json!({"type": "message_delta", "delta": {"stop_reason": "refusal", "stop_details": {"explanation": "It is against policy."}}}),
+    ];
+    let mut project = Project::new(&[])
+        .scripted([raw(200, &events.map(|event| format!("data: {event}\n\n")).concat()), say("ok")]);
+    use_wire(&mut project, "anthropic");
+    assert_has(&project.og(&["-p", "go", "--approve", "all"]).exits(1).stderr, "It is against policy.");
+    assert!(!project.has("x"));
+    project.og(&["-c", "-p", "then this"]).exits(0);
+}
+
+#[test]
+fn content_may_be_a_list_of_thinking_and_text() {
+    let chunks = json!([{"type": "thinking", "thinking": [{"type": "text", "text": "hmm"}]}, {"type": "text", "text": "Done"}]);
+    let run = run_of(&sse(&[json!({"content": chunks})], "stop")).exits(0);
+    assert_eq!((run.stdout.as_str(), run.stderr.starts_with("hmm")), ("Done\n", true));
 }
 
 #[test]
@@ -160,11 +180,7 @@ fn wires_own_failures_are_reported() {
     let mut damaged = exception.clone();
     damaged[20] ^= 1;
     let cases = [
-        (
-            "google",
-            br#"data: {"candidates":[{"finishReason":"MALFORMED_FUNCTION_CALL"}]}"#.to_vec(),
-            "MALFORMED_FUNCTION_CALL",
-        ),
+        ("google", br#"data: {"candidates":[{"finishReason":"RECITATION"}]}"#.to_vec(), "RECITATION"),
         (
             "responses",
             br#"data: {"type":"response.failed","response":{"error":{"message":"it failed"}}}"#.to_vec(),
@@ -200,6 +216,7 @@ fn recorded_streams_are_read_rightly() {
             Project::new(&[("a.py", "A"), ("b.py", "B")]).scripted(vec![raw(200, &recording(&name)); 4]);
         use_wire(&mut project, wires.iter().find(|(part, _)| name.contains(part)).unwrap().1);
         project.set("OG_MAX_STEPS", "1");
+        project.configure("retry_timeout = 1");
         let run = project.og(&["-p", "go", "--json", "--approve", "all"]);
         let outputs: Vec<_> = run
             .events("toolFinished")

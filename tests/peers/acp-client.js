@@ -58,11 +58,12 @@ await client({ name: "test" })
   .connectWith(ndJsonStream(Writable.toWeb(og.stdin), Readable.toWeb(og.stdout)), async (context) => {
     agent = context;
     const fs = { readTextFile: !!plan.buffers, writeTextFile: !!plan.buffers };
-    await agent.request("initialize", { protocolVersion: PROTOCOL_VERSION, clientCapabilities: { fs } });
+    const clientCapabilities = { fs, auth: { terminal: true } };
+    heard.agent = await agent.request("initialize", { protocolVersion: PROTOCOL_VERSION, clientCapabilities });
     for (const [method, params] of plan.steps) {
       sessionId = params.sessionId ?? sessionId;
       const asked = agent.request(method, { sessionId, cwd, mcpServers: [], ...params });
-      const result = await asked.catch((error) => ({ error: error.message }));
+      const result = await asked.catch((error) => ({ error: error.message, code: error.code }));
       sessionId = result.sessionId ?? sessionId;
       heard.results.push(result);
     }

@@ -50,6 +50,10 @@ pub struct State {
     pub refusals: Vec<String>,
     /// Fixed answers, by path and query.
     pub pages: HashMap<String, Value>,
+    /// Answers that are given once each, in order, before the fixed one.
+    pub first_pages: HashMap<String, VecDeque<Value>>,
+    /// What one provider refuses, beyond the rules of its wire.
+    pub rules: Option<fn(&Request) -> wires::Verdict>,
     pub releases: usize,
 }
 
@@ -132,6 +136,9 @@ impl Model {
                 "/requests" => {
                     plain(200, state.requests.iter().map(|request| request.body.clone()).collect())
                 }
+                path if let Some(page) = state.first_pages.get_mut(path).and_then(VecDeque::pop_front) => {
+                    plain(200, page)
+                }
                 path => state.pages.get(path).map_or_else(
                     || plain(404, json!({"error": "not found"})),
                     |page| plain(200, page.clone()),
@@ -141,7 +148,8 @@ impl Model {
         state.requests.push(request.clone());
         let body = String::from_utf8_lossy(&request.bytes);
         let next = state.script.iter().position(|reply| body.contains(&reply.when));
-        let next = wire.check(&request).and_then(|()| next.ok_or("the script has run out".into()));
+        let checked = wire.check(&request).and_then(|()| state.rules.map_or(Ok(()), |rules| rules(&request)));
+        let next = checked.and_then(|()| next.ok_or("the script has run out".into()));
         match next.map(|next| state.script.remove(next).unwrap()) {
             Ok(reply) => {
                 let chunks =

@@ -150,8 +150,8 @@ impl Turn<'_> {
             schema,
             ..CompletionRequest::new(&prefix, history)
         };
-        let completion = self.context.unless_cancelled(self.model.complete(request, &mut drop)).await??;
-        self.report_usage(completion.usage).await?;
+        let completion =
+            self.request(request, super::reply::Reader::Og(crate::protocol::Purpose::Reply)).await.result??;
         log::info!("guide: {}", completion.reply.text());
         Ok(completion.reply.text())
     }

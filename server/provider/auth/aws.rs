@@ -1,7 +1,7 @@
 //! AWS profiles and credentials. No instance metadata address is ever asked.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use aws_credential_types::Credentials;
 use serde_json::Value;
 
-use super::variable;
+use crate::config::{Config, Environment};
 use crate::text;
 
 /// A credential helper may wait for a browser or a hardware key.
@@ -17,18 +17,22 @@ const PROCESS_LIMIT: Duration = Duration::from_secs(120);
 
 pub struct Profile {
     name: String,
+    environment: Environment,
     settings: HashMap<String, String>,
 }
 
 impl Profile {
-    pub fn load(home: &Path, name: String) -> Self {
+    pub fn load(config: &Config, name: String) -> Self {
+        let environment = config.environment.clone();
         let files = [("AWS_CONFIG_FILE", ".aws/config"), ("AWS_SHARED_CREDENTIALS_FILE", ".aws/credentials")];
-        let files = files.map(|(name, usual)| variable(name).map_or_else(|| home.join(usual), PathBuf::from));
+        let files = files.map(|(name, usual)| {
+            environment.get(name).map_or_else(|| config.dirs.home.join(usual), PathBuf::from)
+        });
         let settings = files
             .iter()
             .flat_map(|file| section(&std::fs::read_to_string(file).unwrap_or_default(), &name))
             .collect();
-        Self { name, settings }
+        Self { name, environment, settings }
     }
 
     pub fn get(&self, key: &str) -> Option<String> {
@@ -46,7 +50,7 @@ impl Profile {
             ))
         };
         if let Some(credentials) =
-            keys(&|name| variable(&name.to_uppercase())).or_else(|| keys(&|name| self.get(name)))
+            keys(&|name| self.environment.get(&name.to_uppercase())).or_else(|| keys(&|name| self.get(name)))
         {
             return Ok(credentials);
         }

@@ -8,7 +8,7 @@ use aws_sigv4::http_request::{SignableBody, SignableRequest, SigningSettings, si
 use aws_sigv4::sign::v4::SigningParams;
 
 use super::aws::Profile;
-use super::{PluginSettings, variable};
+use super::{Key, PluginSettings};
 use crate::config::{Config, Setting};
 use crate::provider::http::Request;
 
@@ -19,23 +19,26 @@ pub struct Bedrock {
     /// The host that lists models.
     pub control_url: String,
     pub max_tokens: Option<usize>,
+    key: Key,
     region: String,
     profile: Profile,
     credentials: tokio::sync::Mutex<Option<Credentials>>,
 }
 
 impl Bedrock {
-    pub fn load(config: &Config) -> Result<Self> {
+    pub fn load(config: &Config, key: Key) -> Result<Self> {
+        let variable = |name: &str| config.environment.get(name);
         let settings = PluginSettings::load(config, "bedrock")?;
         let choose = |variables: &[&str], key| {
             anyhow::Ok(variables.iter().copied().find_map(variable).or(settings.get(key, Setting::string)?))
         };
         let name = choose(&["OG_BEDROCK_PROFILE", "AWS_PROFILE"], "profile")?;
-        let profile = Profile::load(&config.dirs.home, name.unwrap_or_else(|| "default".into()));
+        let profile = Profile::load(config, name.unwrap_or_else(|| "default".into()));
         let region = choose(&["AWS_DEFAULT_REGION", "OG_BEDROCK_REGION", "AWS_REGION"], "region")?;
         let region = region.or_else(|| profile.get("region")).unwrap_or_else(|| "us-east-1".into());
-        let endpoint = choose(&["OG_BEDROCK_ENDPOINT_URL"], "endpoint_url")?
-            .map(|url| url.trim_end_matches('/').to_owned());
+        let endpoint =
+            choose(&["OG_BEDROCK_ENDPOINT_URL", "AWS_ENDPOINT_URL_BEDROCK_RUNTIME"], "endpoint_url")?
+                .map(|url| url.trim_end_matches('/').to_owned());
         let url =
             |service| endpoint.clone().unwrap_or_else(|| format!("https://{service}.{region}.amazonaws.com"));
         let max_tokens = match variable("OG_BEDROCK_MAX_TOKENS") {
@@ -46,6 +49,7 @@ impl Bedrock {
             runtime_url: url("bedrock-runtime"),
             control_url: url("bedrock"),
             max_tokens,
+            key,
             region,
             profile,
             credentials: tokio::sync::Mutex::default(),
@@ -53,14 +57,14 @@ impl Bedrock {
     }
 
     pub async fn authorize(&self, request: &mut Request) -> Result<()> {
-        if let Some(key) = variable("AWS_BEARER_TOKEN_BEDROCK") {
-            request.headers.push(("authorization", format!("Bearer {key}")));
+        if let Some(key) = self.key.value()? {
+            request.set_headers([("authorization", format!("Bearer {key}"))]);
             return Ok(());
         }
         let identity = self.credentials().await?.into();
         let params = SigningParams::builder().identity(&identity).region(&self.region).name("bedrock");
         let params = params.time(SystemTime::now()).settings(SigningSettings::default()).build()?.into();
-        let headers = request.headers.iter().map(|(name, value)| (*name, value.as_str()));
+        let headers = request.headers.iter().map(|(name, value)| (name.as_str(), value.as_str()));
         let body = SignableBody::Bytes(request.body.as_deref().unwrap_or_default());
         let signable = SignableRequest::new(
             if request.body.is_some() { "POST" } else { "GET" },
@@ -69,7 +73,7 @@ impl Bedrock {
             body,
         )?;
         let (signed, _) = sign(signable, &params)?.into_parts().0.into_parts();
-        request.headers.extend(signed.iter().map(|header| (header.name(), header.value().to_owned())));
+        request.set_headers(signed.iter().map(|header| (header.name(), header.value().to_owned())));
         Ok(())
     }
 

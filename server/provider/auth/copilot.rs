@@ -1,13 +1,13 @@
-//! GitHub Copilot: an editor's OAuth token is exchanged for a short-lived one.
+//! GitHub Copilot: the user's OAuth token is exchanged for a short-lived one.
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::Value;
 
-use super::{PluginSettings, variable};
-use crate::config::Config;
+use super::{Key, PluginSettings};
+use crate::config::{Config, Setting};
 use crate::provider::http::{self, Http, Request};
 use crate::provider::wire::string;
 use crate::provider::{Error, Kind};
@@ -31,14 +31,13 @@ pub struct Grant {
 }
 
 impl Copilot {
-    pub fn load(config: &Config) -> Result<Self> {
+    /// Without a `key`, an editor's sign-in is looked for.
+    pub fn load(config: &Config, key: Key) -> Result<Self> {
         let settings = PluginSettings::load(config, "copilot")?;
-        let domain =
-            settings.get("domain", |setting| setting.string())?.unwrap_or_else(|| "github.com".into());
-        let domain = domain.trim_start_matches("https://").trim_end_matches('/').to_lowercase();
-        let api = settings
-            .get("api_url", |setting| setting.string())?
-            .unwrap_or_else(|| format!("https://api.{domain}"));
+        let domain = domain(&settings)?;
+        let api =
+            settings.get("api_url", Setting::string)?.unwrap_or_else(|| format!("https://api.{domain}"));
+        let variable = |name| config.environment.get(name);
         let folders = [
             variable("XDG_CONFIG_HOME").map(PathBuf::from),
             Some(config.dirs.home.join(".config")),
@@ -47,8 +46,11 @@ impl Copilot {
         let files = folders.into_iter().flatten().flat_map(|folder| {
             ["hosts.json", "apps.json"].map(|name| folder.join("github-copilot").join(name))
         });
-        let oauth_token = files.into_iter().find_map(|file| token_for(&domain, &std::fs::read_to_string(file).ok()?)).with_context(|| {
-            format!("no Copilot sign-in for {domain} is in ~/.config/github-copilot/hosts.json or apps.json. Sign in with your editor's Copilot plugin.")
+        let editors =
+            || files.into_iter().find_map(|file| token_for(&domain, &std::fs::read_to_string(file).ok()?));
+        let oauth_token = key.value()?.map(String::from).or_else(editors).ok_or_else(|| {
+            let advice = "Run `og login copilot`, or set COPILOT_GITHUB_TOKEN.";
+            Error::new(Kind::NotSetUp, format!("there is no Copilot sign-in for {domain}. {advice}"))
         })?;
         let exchange_url = format!("{}/copilot_internal/v2/token", api.trim_end_matches('/'));
         Ok(Self { domain, oauth_token, exchange_url, grant: tokio::sync::Mutex::default() })
@@ -60,8 +62,8 @@ impl Copilot {
             return Ok(grant.clone());
         }
         let mut request = Request::get(http::parse_url(&self.exchange_url)?);
-        request.headers =
-            [vec![("authorization", format!("token {}", self.oauth_token))], identity()].concat();
+        request.set_headers(identity());
+        request.set_headers([("authorization", format!("token {}", self.oauth_token))]);
         let answer = http.json(&request).await?;
         let token = answer["token"]
             .as_str()
@@ -89,6 +91,11 @@ impl Copilot {
     pub async fn forget_grant(&self) {
         *self.grant.lock().await = None;
     }
+}
+
+pub(super) fn domain(settings: &PluginSettings) -> Result<String> {
+    let domain = settings.get("domain", Setting::string)?.unwrap_or_else(|| "github.com".into());
+    Ok(domain.trim_start_matches("https://").trim_end_matches('/').to_lowercase())
 }
 
 /// Copilot refuses a request without these.

@@ -5,19 +5,20 @@ pub mod aws;
 #[cfg(feature = "bedrock")]
 pub mod bedrock;
 pub mod copilot;
+pub mod device_flow;
+mod key;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use super::{Error, Kind};
+pub use self::key::Key;
 use crate::config::{Config, Setting};
 use crate::plugin::Plugin;
 
 pub enum Auth {
-    /// The key in this variable, if there is one.
-    Key(Option<String>),
+    Key(Key),
     /// No HTTP at all, with how long the plugin may be silent.
     Plugin(Arc<Plugin>, Duration),
     Copilot(copilot::Copilot),
@@ -37,8 +38,7 @@ impl Auth {
 
     pub fn describe(&self) -> String {
         match self {
-            Self::Key(Some(name)) if variable(name).is_some() => format!("from {name}"),
-            Self::Key(_) => "none is sent".into(),
+            Self::Key(key) => key.describe(),
             Self::Plugin(plugin, _) => format!("the affair of the plugin {}", plugin.name),
             Self::Copilot(account) => format!("your Copilot sign-in at {}", account.domain),
             #[cfg(feature = "bedrock")]
@@ -49,35 +49,14 @@ impl Auth {
     /// What to do about a refusal.
     pub fn advice(&self) -> String {
         match self {
-            Self::Key(Some(name)) if variable(name).is_some() => {
-                format!("Check the key in {name}, and that its account has credit.")
-            }
-            Self::Key(Some(name)) => {
-                format!("No key was sent: set {name}, or name another variable in `api_key_env`.")
-            }
-            Self::Key(None) => "No key was sent: name the variable that holds one in `api_key_env`.".into(),
+            Self::Key(key) => key.advice(),
             Self::Plugin(plugin, _) => format!("Check the settings of the plugin {}.", plugin.name),
-            Self::Copilot(_) => "Check your Copilot plan, or sign in to Copilot again in your editor.".into(),
+            Self::Copilot(_) => "Check your Copilot plan, or run `og login copilot`.".into(),
             #[cfg(feature = "bedrock")]
             Self::Bedrock(_) => {
                 "Check your AWS credentials, and that the model is enabled in this region.".into()
             }
         }
-    }
-}
-
-/// A variable's value without stray white space. Blank counts as unset.
-pub fn variable(name: &str) -> Option<String> {
-    Some(std::env::var(name).ok()?.trim().to_owned()).filter(|value| !value.is_empty())
-}
-
-pub fn key(name: &str) -> Result<Option<String>, Error> {
-    match variable(name) {
-        Some(key) if key.starts_with(['"', '\'']) => Err(Error::new(
-            Kind::Other,
-            format!("the key in {name} has quotes around it. Set it again without them."),
-        )),
-        key => Ok(key),
     }
 }
 

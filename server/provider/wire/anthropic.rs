@@ -2,14 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::{Alternating, Wire, WireRequest, number, stop, string};
-use crate::message::{Content, Image, Part};
+use super::{Alternating, Wire, WireRequest, number, string};
+use crate::message::{Content, Image, Part, ToolSpec};
+use crate::provider::model_info::Reasoning;
 use crate::provider::repair::{Answer, ImageSupport, WireMessage};
 use crate::provider::reply_builder::ReplyBuilder;
 use crate::provider::{Error, Stop};
-
-/// Models that take a thinking budget. Later ones take an effort.
-const BUDGETED: [&str; 6] = ["claude-3", "-4-0", "-4-1", "-4-2025", "-4-5", "-4.5"];
+use crate::text;
 
 pub struct Anthropic;
 
@@ -39,7 +38,7 @@ impl Wire for Anthropic {
             }
         }
         // One mark caches the tools and the system prompt. The other follows the history's end.
-        let mark = json!({"type": "ephemeral"});
+        let mark = request.with_cache_life(json!({"type": "ephemeral"}));
         if let Some(last) = messages.0.last_mut().and_then(|(_, blocks)| blocks.last_mut()) {
             last["cache_control"] = mark.clone();
         }
@@ -49,8 +48,7 @@ impl Wire for Anthropic {
             body[key] = value;
         }
         if !request.tools.is_empty() {
-            let tools = request.tools.iter();
-            body["tools"] = tools.map(|tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters})).collect();
+            body["tools"] = request.tools.iter().map(|spec| tool(spec, request)).collect();
         }
         body["system"] = json!([{"type": "text", "text": request.system, "cache_control": mark}]);
         body["messages"] = messages.into_json("content");
@@ -87,8 +85,13 @@ impl Wire for Anthropic {
                 builder.call(index).iter_mut().for_each(|call| call.extend(&delta["partial_json"]))
             }
             ("message_delta", _) => {
-                builder.stop = stop(string(&delta["stop_reason"])).or(builder.stop.take());
                 read_usage(&event["usage"], builder);
+                builder.stop_for(string(&delta["stop_reason"]))?;
+                if let (Some(Stop::Refused(why)), Some(explanation)) =
+                    (&mut builder.stop, delta["stop_details"]["explanation"].as_str())
+                {
+                    *why = text::one_line(explanation, 600);
+                }
             }
             ("message_stop", _) => drop(builder.stop.get_or_insert(Stop::Finished)),
             _ => {}
@@ -97,15 +100,31 @@ impl Wire for Anthropic {
     }
 }
 
-/// The request fields that ask a Claude model to think, if the user wants that.
-pub fn thinking(request: &WireRequest) -> Vec<(&'static str, Value)> {
-    let Some(effort) = request.effort else { return Vec::new() };
-    if !BUDGETED.iter().any(|version| request.model.contains(version)) {
-        return vec![
-            ("thinking", json!({"type": "adaptive"})),
-            ("output_config", json!({"effort": effort.name()})),
-        ];
+fn tool(spec: &ToolSpec, request: &WireRequest) -> Value {
+    let mut tool =
+        json!({"name": spec.name, "description": spec.description, "input_schema": spec.parameters});
+    // Without this, a long write arrives all at once, after minutes of silence.
+    if request.takes_extras && request.is_for_claude() && !request.is_for_copilot {
+        tool["eager_input_streaming"] = true.into();
     }
+    tool
+}
+
+/// The request fields that ask a Claude model to think.
+pub fn thinking(request: &WireRequest) -> Vec<(&'static str, Value)> {
+    let effort = match (request.info.reasoning, request.effort) {
+        (Some(Reasoning::Budget), Some(effort)) => effort,
+        (_, Some(effort)) => {
+            return vec![
+                ("thinking", adaptive(request)),
+                ("output_config", json!({"effort": effort.name()})),
+            ];
+        }
+        (Some(Reasoning::Adaptive), None) if request.takes_extras => {
+            return vec![("thinking", adaptive(request))];
+        }
+        (_, None) => return Vec::new(),
+    };
     // With a budget, a turn that has begun with no signed thinking cannot go on with it.
     let current = request.messages.iter().rev().map_while(|message| match message {
         WireMessage::Assistant { parts, .. } => Some(parts),
@@ -117,6 +136,15 @@ pub fn thinking(request: &WireRequest) -> Vec<(&'static str, Value)> {
         Vec::new()
     } else {
         vec![("thinking", json!({"type": "enabled", "budget_tokens": budget}))]
+    }
+}
+
+/// Current models think in any case, but give the text only if it is asked for.
+fn adaptive(request: &WireRequest) -> Value {
+    if request.takes_extras {
+        json!({"type": "adaptive", "display": "summarized"})
+    } else {
+        json!({"type": "adaptive"})
     }
 }
 
@@ -160,6 +188,9 @@ fn read_usage(usage: &Value, builder: &mut ReplyBuilder) {
     if input > 0 && (has_cache_counts || builder.usage.cached == 0) {
         builder.usage.cache_write = number(&usage["cache_creation_input_tokens"]);
         builder.usage.input = input + builder.usage.cached + builder.usage.cache_write;
+    }
+    if let Some(long) = usage["cache_creation"].get("ephemeral_1h_input_tokens") {
+        builder.usage.long_cache_write = number(long);
     }
     builder.usage.output = number(&usage["output_tokens"]).max(builder.usage.output);
 }

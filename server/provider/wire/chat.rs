@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Wire, WireRequest, google, items, number, stop, string};
+use super::{Wire, WireRequest, google, items, number, string};
 use crate::message::{Content, Part, ToolSpec, Usage};
 use crate::provider::Error;
 use crate::provider::repair::{UserMessage, WireMessage};
@@ -10,26 +10,25 @@ use crate::provider::reply_builder::ReplyBuilder;
 
 /// How a model family departs from the common form.
 struct Quirks {
-    /// It refuses a replayed call without `reasoning_content`.
+    /// It refuses a replayed reply without `reasoning_content`.
     needs_reasoning: bool,
     /// It refuses a prompt straight after a tool result.
     needs_reply_after_tool: bool,
     /// Behind this wire, Gemini still wants its signatures.
     needs_signature: bool,
-    /// Claude behind OpenRouter caches only up to a mark.
-    needs_cache_mark: bool,
     limit_field: &'static str,
 }
 
 impl Quirks {
-    fn of(model: &str) -> Self {
-        let model = model.to_lowercase();
+    fn of(request: &WireRequest) -> Self {
+        let model = request.model.to_lowercase();
         let is_openai = ["gpt-5", "gpt-6", "o1", "o3", "o4"].iter().any(|family| model.starts_with(family));
         Self {
-            needs_reasoning: model.contains("deepseek") || model.contains("kimi"),
+            needs_reasoning: request.info.needs_reasoning_back
+                || model.contains("deepseek")
+                || model.contains("kimi"),
             needs_reply_after_tool: model.contains("stral") || model.contains("mixtral"),
             needs_signature: model.starts_with("gemini-"),
-            needs_cache_mark: model.starts_with("anthropic/"),
             limit_field: if is_openai { "max_completion_tokens" } else { "max_tokens" },
         }
     }
@@ -43,7 +42,7 @@ impl Wire for Chat {
     }
 
     fn body(&self, request: &WireRequest) -> Value {
-        let quirks = Quirks::of(request.model);
+        let quirks = Quirks::of(request);
         let mut messages = vec![json!({"role": "system", "content": request.system})];
         for message in &request.messages {
             match message {
@@ -63,13 +62,8 @@ impl Wire for Chat {
                 }
             }
         }
-        if let Some(last) = messages.last_mut().filter(|_| quirks.needs_cache_mark) {
-            if last["content"].is_string() {
-                last["content"] = json!([{"type": "text", "text": last["content"]}]);
-            }
-            if let Some(text) = last["content"].as_array_mut().and_then(|parts| parts.last_mut()) {
-                text["cache_control"] = json!({"type": "ephemeral"});
-            }
+        if request.is_for_claude() {
+            mark_for_cache(&mut messages, request);
         }
         let mut body =
             json!({"model": request.model, "stream": true, "stream_options": {"include_usage": true}});
@@ -91,29 +85,71 @@ impl Wire for Chat {
     }
 
     fn read(&self, event: &Value, builder: &mut ReplyBuilder) -> Result<(), Error> {
-        let usage = &event["usage"];
-        if usage.is_object() {
-            let cached = number(&usage["prompt_tokens_details"]["cached_tokens"]);
-            builder.usage = Usage {
-                cache_write: 0,
-                input: number(&usage["prompt_tokens"]),
-                cached,
-                output: number(&usage["completion_tokens"]),
-            };
+        if event["usage"].is_object() {
+            builder.usage = read_usage(&event["usage"]);
         }
         let choice = &event["choices"][0];
         // A server that does not stream sends the whole message at once.
         let delta = choice.get("delta").unwrap_or(&choice["message"]);
         read_reasoning(delta, builder);
-        builder.text(string(&delta["content"]));
+        read_content(&delta["content"], builder);
         builder.text(string(&delta["refusal"]));
         for fragment in items(&delta["tool_calls"]) {
             read_call(fragment, builder);
         }
-        if let Some(stop) = stop(string(&choice["finish_reason"])) {
-            builder.stop = Some(stop);
+        builder.stop_for(string(&choice["finish_reason"]))
+    }
+}
+
+/// Behind a gateway, Claude still caches only up to a mark. One is for the system prompt, which other
+/// conversations share, and one follows the history's end.
+fn mark_for_cache(messages: &mut [Value], request: &WireRequest) {
+    let mark = request.with_cache_life(json!({"type": "ephemeral"}));
+    for index in [0, messages.len().saturating_sub(1)] {
+        let Some(message) = messages.get_mut(index) else { continue };
+        if request.is_for_copilot {
+            message["copilot_cache_control"] = mark.clone();
+        } else if request.takes_extras || request.model.starts_with("anthropic/") {
+            if message["content"].is_string() {
+                message["content"] = json!([{"type": "text", "text": message["content"]}]);
+            }
+            if let Some(text) = message["content"].as_array_mut().and_then(|parts| parts.last_mut()) {
+                text["cache_control"] = mark.clone();
+            }
         }
-        Ok(())
+    }
+}
+
+fn read_usage(usage: &Value) -> Usage {
+    let details = &usage["prompt_tokens_details"];
+    // DeepSeek and Mistral have names of their own.
+    let cached = [&details["cached_tokens"], &usage["prompt_cache_hit_tokens"], &usage["num_cached_tokens"]];
+    // OpenRouter bills a user's own key separately.
+    let upstream = if usage["is_byok"] == true {
+        usage["cost_details"]["upstream_inference_cost"].as_f64()
+    } else {
+        None
+    };
+    let billed = usage["cost"].as_f64().map(|cost| cost + upstream.unwrap_or(0.0));
+    Usage {
+        input: number(&usage["prompt_tokens"]),
+        cached: cached.into_iter().map(number).max().unwrap_or(0),
+        cache_write: number(&details["cache_write_tokens"])
+            .max(number(&usage["cache_creation_input_tokens"])),
+        long_cache_write: 0,
+        output: number(&usage["completion_tokens"]),
+        cost: billed.filter(|cost| (0.0..1e6).contains(cost)),
+    }
+}
+
+/// Mistral may send a list of thinking and text, in place of a string.
+fn read_content(content: &Value, builder: &mut ReplyBuilder) {
+    builder.text(string(content));
+    for chunk in items(content) {
+        for thought in items(&chunk["thinking"]) {
+            builder.reasoning(string(&thought["text"]));
+        }
+        builder.text(string(&chunk["text"]));
     }
 }
 
@@ -160,10 +196,15 @@ fn assistant(parts: &[Part], quirks: &Quirks) -> Value {
             }
         }
     }
+    if quirks.needs_reasoning && message.get("reasoning_content").is_none() {
+        let thoughts = parts.iter().filter_map(|part| match &part.content {
+            Content::Reasoning(text) => Some(text.as_str()),
+            _ => None,
+        });
+        let thoughts: String = thoughts.collect();
+        message["reasoning_content"] = if thoughts.is_empty() { "(not recorded)" } else { &thoughts }.into();
+    }
     if !calls.is_empty() {
-        if quirks.needs_reasoning && message.get("reasoning_content").is_none() {
-            message["reasoning_content"] = "(not recorded)".into();
-        }
         message["tool_calls"] = calls.into();
     }
     message

@@ -3,7 +3,7 @@
 use aws_smithy_eventstream::frame::read_message_from;
 use serde_json::{Value, json};
 
-use super::{Alternating, Wire, WireRequest, anthropic, number, stop, string};
+use super::{Alternating, Wire, WireRequest, anthropic, items, number, string};
 use crate::message::{Content, Image, Part, Usage};
 use crate::provider::Error;
 use crate::provider::frames::{Frame, Framer, MAX_EVENT_BYTES};
@@ -18,7 +18,7 @@ impl Wire for Converse {
     }
 
     fn body(&self, request: &WireRequest) -> Value {
-        let is_claude = request.model.contains("claude");
+        let is_claude = request.is_for_claude();
         let has_status = is_claude || request.model.contains("nova");
         let mut messages = Alternating::default();
         for message in &request.messages {
@@ -42,11 +42,15 @@ impl Wire for Converse {
         let caches = has_status
             && !request.model.contains("claude-3-haiku")
             && !request.model.contains("claude-3-5-sonnet");
-        let point = caches.then(|| json!({"cachePoint": {"type": "default"}}));
+        let point =
+            caches.then(|| json!({"cachePoint": request.with_cache_life(json!({"type": "default"}))}));
         messages.push("user", point.clone().filter(|_| is_claude));
         let system: Value = [json!({"text": request.system})].into_iter().chain(point).collect();
-        let mut body =
-            json!({"inferenceConfig": {"maxTokens": request.required_max_output()}, "system": system});
+        let mut body = json!({"system": system});
+        // Left out, the limit is the model's own, but Claude's is then only 4,096.
+        if is_claude || request.max_output.is_some() {
+            body["inferenceConfig"] = json!({"maxTokens": request.required_max_output()});
+        }
         for (key, value) in anthropic::thinking(request).into_iter().filter(|_| is_claude) {
             body["additionalModelRequestFields"][key] = value;
         }
@@ -83,12 +87,15 @@ impl Wire for Converse {
             builder.sign(index, "signature", string(&reasoning["signature"]));
             builder.sign(index, "redacted", string(&reasoning["redactedContent"]));
         }
-        builder.stop = stop(string(&event["stopReason"])).or(builder.stop.take());
+        builder.stop_for(string(&event["stopReason"]))?;
         if let Some(usage) = event.get("usage") {
             let cached = number(&usage["cacheReadInputTokens"]);
             let cache_write = number(&usage["cacheWriteInputTokens"]);
             let input = number(&usage["inputTokens"]) + cached + cache_write;
-            builder.usage = Usage { input, cached, cache_write, output: number(&usage["outputTokens"]) };
+            let for_an_hour = items(&usage["cacheDetails"]).iter().find(|detail| detail["ttl"] == "1h");
+            let long_cache_write = for_an_hour.map_or(0, |detail| number(&detail["inputTokens"]));
+            let output = number(&usage["outputTokens"]);
+            builder.usage = Usage { input, cached, cache_write, long_cache_write, output, cost: None };
         }
         Ok(())
     }
@@ -124,10 +131,10 @@ impl Framer for EventStream {
         let mut frames = Vec::new();
         while let Some(length) = self.0.first_chunk().map(|prelude| u32::from_be_bytes(*prelude) as usize) {
             if !(16..=MAX_EVENT_BYTES).contains(&length) {
-                frames.push(Err(Error::from_body(
-                    None,
-                    &format!("not an event stream: {}", String::from_utf8_lossy(&self.0)),
-                )));
+                frames.push(Err(Error::in_stream(format!(
+                    "not an event stream: {}",
+                    String::from_utf8_lossy(&self.0)
+                ))));
                 break;
             }
             let Some(frame) = self.0.get(..length) else { break };
@@ -156,9 +163,9 @@ fn decode(frame: &[u8]) -> Result<Frame, Error> {
     let payload: Value = serde_json::from_slice(message.payload()).unwrap_or_default();
     match header(":exception-type").or(header(":error-code")) {
         None => Ok(Frame::Json(payload)),
-        Some(kind) => Err(Error::from_body(
-            None,
-            &format!("{kind}: {}", header(":error-message").unwrap_or(string(&payload["message"]))),
-        )),
+        Some(kind) => {
+            let message = header(":error-message").unwrap_or(string(&payload["message"]));
+            Err(Error::in_stream(json!({"error": {"type": kind, "message": message}}).to_string()))
+        }
     }
 }

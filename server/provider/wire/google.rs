@@ -2,15 +2,17 @@
 
 use serde_json::{Value, json};
 
-use super::{Alternating, Wire, WireRequest, items, number, stop, string};
+use super::{Alternating, Wire, WireRequest, items, number, string};
 use crate::message::{Content, Image, Part, Usage};
 use crate::provider::Error;
+use crate::provider::model_info::Reasoning;
 use crate::provider::repair::{Answer, ImageSupport, WireMessage};
 use crate::provider::reply_builder::ReplyBuilder;
 
 const SIGNATURE: &str = "thoughtSignature";
 /// What Google documents for calls that another model made.
 pub const PLACEHOLDER: &str = "skip_thought_signature_validator";
+/// Models that are too old for the table.
 const WITHOUT_THOUGHTS: [&str; 3] = ["gemini-1", "gemini-2.0", "gemma"];
 
 pub struct Google;
@@ -49,11 +51,17 @@ impl Wire for Google {
         }
         let mut body =
             json!({"generationConfig": {}, "systemInstruction": {"parts": [{"text": request.system}]}});
-        if !WITHOUT_THOUGHTS.iter().any(|family| request.model.starts_with(family)) {
-            body["generationConfig"]["thinkingConfig"] = json!({"includeThoughts": true});
-            if let Some(effort) = request.effort {
-                body["generationConfig"]["thinkingConfig"]["thinkingBudget"] = effort.budget().into();
+        let is_before_thinking = WITHOUT_THOUGHTS.iter().any(|family| request.model.starts_with(family));
+        if request.info.reasoning.map_or(!is_before_thinking, |reasoning| reasoning != Reasoning::None) {
+            let mut thinking = json!({"includeThoughts": true});
+            match (request.effort, request.info.reasoning) {
+                (None, _) => {}
+                (Some(effort), Some(Reasoning::Budget)) => {
+                    thinking["thinkingBudget"] = effort.budget().into()
+                }
+                (Some(effort), _) => thinking["thinkingLevel"] = effort.name().to_uppercase().into(),
             }
+            body["generationConfig"]["thinkingConfig"] = thinking;
         }
         if let Some(limit) = request.max_output {
             body["generationConfig"]["maxOutputTokens"] = limit.into();
@@ -82,18 +90,17 @@ impl Wire for Google {
         }
         let reason =
             event["promptFeedback"]["blockReason"].as_str().unwrap_or(string(&candidate["finishReason"]));
-        builder.stop = stop(reason).or(builder.stop.take());
         if let Some(usage) = event.get("usageMetadata").filter(|usage| usage["promptTokenCount"].is_number())
         {
             let output = number(&usage["candidatesTokenCount"]) + number(&usage["thoughtsTokenCount"]);
             builder.usage = Usage {
-                cache_write: 0,
                 input: number(&usage["promptTokenCount"]),
                 cached: number(&usage["cachedContentTokenCount"]),
                 output,
+                ..Usage::default()
             };
         }
-        Ok(())
+        builder.stop_for(reason)
     }
 }
 

@@ -16,21 +16,26 @@ pub use self::converse::Converse;
 use super::frames::{Framer, Lines};
 use super::repair::{ImageSupport, WireMessage};
 use super::reply_builder::ReplyBuilder;
-use super::{Error, Stop};
+use super::{Error, ModelInfo};
 use crate::config::{Effort, WireKind};
 use crate::message::ToolSpec;
+
+/// What any model of unknown limits can be asked for.
+const SAFE_MAX_OUTPUT: usize = 16_384;
 
 /// One request for a reply, with its history repaired.
 pub struct WireRequest<'a> {
     pub model: &'a str,
+    pub info: &'a ModelInfo,
+    /// The server has not refused the fields that og can do without, such as a longer life for the cache.
+    pub takes_extras: bool,
+    pub is_for_copilot: bool,
     pub system: &'a str,
     pub tools: &'a [ToolSpec],
     pub messages: Vec<WireMessage>,
     pub window: usize,
     /// The user's limit on a reply.
     pub max_output: Option<usize>,
-    /// The most that the model can write, if known.
-    pub output_ceiling: Option<usize>,
     pub effort: Option<Effort>,
     pub conversation: &'a str,
     /// Constrains the reply, on the wires of local servers.
@@ -40,8 +45,23 @@ pub struct WireRequest<'a> {
 impl WireRequest<'_> {
     /// For wires that demand a limit.
     fn required_max_output(&self) -> usize {
-        let usual = self.output_ceiling.map_or(16_384, |ceiling| ceiling.min(32_000));
-        self.max_output.unwrap_or(usual.min(self.window / 4).max(1))
+        let usual = match self.info.max_output {
+            Some(most) => most.min(self.window / 3),
+            None => SAFE_MAX_OUTPUT.min(self.window / 4),
+        };
+        self.max_output.unwrap_or(usual.max(1))
+    }
+
+    fn is_for_claude(&self) -> bool {
+        self.model.contains("claude")
+    }
+
+    /// Claude's cache lasts five minutes unless it is asked for an hour, and a review can take longer.
+    fn with_cache_life(&self, mut mark: Value) -> Value {
+        if self.takes_extras && self.is_for_claude() && !self.is_for_copilot {
+            mark["ttl"] = "1h".into();
+        }
+        mark
     }
 }
 
@@ -91,15 +111,8 @@ pub fn number(value: &Value) -> usize {
     value.as_u64().map_or(0, |number| number.min(1 << 28) as usize)
 }
 
-fn stop(reason: &str) -> Option<Stop> {
-    Some(match reason.to_lowercase().as_str() {
-        "" => return None,
-        "stop" | "end_turn" | "stop_sequence" | "eos" | "tool_calls" | "tool_use" | "function_call" => {
-            Stop::Finished
-        }
-        "length" | "max_tokens" | "max_output_tokens" | "model_context_window_exceeded" => Stop::Length,
-        _ => Stop::Other(crate::text::one_line(reason, 100)),
-    })
+pub fn positive(value: &Value) -> Option<usize> {
+    Some(number(value)).filter(|&number| number > 0)
 }
 
 /// Messages of blocks in which roles alternate, as a tool result and a prompt are both the user's.

@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Wire, WireRequest, chat, items, number, stop, string};
+use super::{Wire, WireRequest, chat, items, number, string};
 use crate::message::{Content, Image, Part, Usage};
 use crate::provider::repair::WireMessage;
 use crate::provider::reply_builder::ReplyBuilder;
@@ -64,12 +64,12 @@ impl Wire for Ollama {
             );
         }
         if event["done"] == true {
-            builder.stop = stop(string(&event["done_reason"])).or(Some(Stop::Finished));
+            builder.stop = Some(Stop::Finished);
+            builder.stop_for(string(&event["done_reason"]))?;
             builder.usage = Usage {
-                cache_write: 0,
                 input: number(&event["prompt_eval_count"]),
-                cached: 0,
                 output: number(&event["eval_count"]),
+                ..Usage::default()
             };
         }
         Ok(())

@@ -9,7 +9,7 @@ use crate::message::{Content, Usage};
 use crate::plugin::{Plugin, Reply};
 use crate::provider::repair::WireMessage;
 use crate::provider::reply_builder::ReplyBuilder;
-use crate::provider::{Completion, Error, Show, Stop};
+use crate::provider::{Completion, Error, Show, Stop, complaint};
 
 pub async fn complete(
     plugin: &Plugin,
@@ -21,7 +21,8 @@ pub async fn complete(
     if plugin.streams {
         params["stream"] = true.into();
     }
-    let failed = |error: anyhow::Error| Error::from_body(None, &format!("plugin {}: {error:#}", plugin.name));
+    let failed =
+        |error: anyhow::Error| complaint::read(None, &format!("plugin {}: {error:#}", plugin.name), "");
     let (mut replies, mut builder, mut streamed) =
         (plugin.process.send("wire/stream", Some(params), limit), ReplyBuilder::default(), String::new());
     builder.release();
@@ -45,10 +46,9 @@ pub async fn complete(
         );
     }
     builder.usage = Usage {
-        cache_write: 0,
         input: number(&answer["usage"]["prompt_tokens"]),
-        cached: 0,
         output: number(&answer["usage"]["completion_tokens"]),
+        ..Usage::default()
     };
     builder.stop = Some(Stop::Finished);
     let completion = builder.finish(request.tools);

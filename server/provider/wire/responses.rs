@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Wire, WireRequest, number, stop, string};
+use super::{Wire, WireRequest, number, string};
 use crate::message::{Content, Image, PATCH_TOOL, Part, ToolSpec, Usage};
+use crate::provider::model_info::Reasoning;
 use crate::provider::repair::{Answer, ImageSupport, WireMessage};
 use crate::provider::reply_builder::ReplyBuilder;
 use crate::provider::{Error, Stop};
@@ -50,11 +51,17 @@ impl Wire for Responses {
             }
         }
         let mut body = json!({"model": request.model, "stream": true, "store": false, "prompt_cache_key": request.conversation});
-        if !request.model.starts_with("gpt-4") && !request.model.starts_with("gpt-3") {
+        let is_before_reasoning = request.model.starts_with("gpt-4") || request.model.starts_with("gpt-3");
+        if request.info.reasoning.map_or(!is_before_reasoning, |reasoning| reasoning != Reasoning::None) {
             body["include"] = json!(["reasoning.encrypted_content"]);
         }
         if let Some(effort) = request.effort {
-            body["reasoning"] = json!({"effort": effort.name(), "summary": "auto"});
+            body["reasoning"]["effort"] = effort.name().into();
+        }
+        if request.takes_extras
+            && (request.effort.is_some() || request.info.reasoning == Some(Reasoning::Effort))
+        {
+            body["reasoning"]["summary"] = "auto".into();
         }
         if let Some(limit) = request.max_output {
             body["max_output_tokens"] = limit.into();
@@ -95,19 +102,25 @@ impl Wire for Responses {
                 let replay = json!({"type": "reasoning", "id": item["id"], "summary": summary, "encrypted_content": item["encrypted_content"]});
                 builder.reasoning_part(index).opaque = Some(replay);
             }
-            ("failed", _) => return Err(Error::from_body(None, &response.to_string())),
-            (end @ ("completed" | "incomplete"), _) => {
-                let reason = response["incomplete_details"]["reason"].as_str();
-                builder.stop =
-                    if end == "completed" { Some(Stop::Finished) } else { stop(reason.unwrap_or(end)) };
+            (end @ ("completed" | "incomplete" | "failed"), _) => {
                 let usage = &response["usage"];
-                let cached = number(&usage["input_tokens_details"]["cached_tokens"]);
                 builder.usage = Usage {
-                    cache_write: 0,
                     input: number(&usage["input_tokens"]),
-                    cached,
+                    cached: number(&usage["input_tokens_details"]["cached_tokens"]),
+                    cache_write: number(&usage["input_tokens_details"]["cache_write_tokens"]),
                     output: number(&usage["output_tokens"]),
+                    ..Usage::default()
                 };
+                match end {
+                    "completed" => builder.stop = Some(Stop::Finished),
+                    // The rest of the response repeats the request.
+                    "failed" => {
+                        return Err(Error::in_stream(json!({"error": response["error"]}).to_string()));
+                    }
+                    _ => {
+                        builder.stop_for(response["incomplete_details"]["reason"].as_str().unwrap_or(end))?
+                    }
+                }
             }
             _ => {}
         }

@@ -23,12 +23,13 @@ use self::git::{Tripwire, WritableConfig};
 #[cfg(target_os = "linux")]
 pub use self::landlock::confine;
 pub use self::policy::TMP;
-use self::policy::{Network, Policy};
+use self::policy::{Access, Network, Policy};
 use super::git_commands::{self, ConfigUse};
 use super::namespace::NetworkHolder;
 use super::{credentials, view};
 use crate::child::{self, Child};
 use crate::config::{Config, dirs};
+use crate::workspace::real_path;
 
 const TRIAL_LIMIT: Duration = Duration::from_secs(10);
 const MOUNT_FAILURE: &str = "cannot make the sandbox's mounts";
@@ -117,7 +118,7 @@ impl Backend {
             }
             Self::Landlock { namespaces: false } => (
                 "Landlock",
-                " It cannot protect .git/hooks, .git/config, .og, or the modes and times of other files, and it blocks servers on loopback. Install bubblewrap, or allow user namespaces, to mend those.",
+                " It cannot protect .git/hooks, .git/config, .og, or the modes and times of other files, and it blocks servers on loopback. To mend those, install bubblewrap or allow user namespaces. On Ubuntu 24.04 and later, load the AppArmor profile bwrap-userns-restrict too, as docs/security.md shows.",
             ),
             Self::Seatbelt => ("Seatbelt", " It cannot protect servers that listen on localhost."),
         };
@@ -130,7 +131,7 @@ impl Backend {
 pub fn absence(config: &Config) -> String {
     let why = match config.sandbox.enabled {
         false => "`sandbox.enabled` is false",
-        true if cfg!(target_os = "linux") => "neither bubblewrap nor Landlock works here",
+        true if cfg!(target_os = "linux") => "neither bubblewrap nor Landlock (from Linux 5.19) works here",
         true => "none works on this system",
     };
     format!("No sandbox, since {why}: a command runs with all your rights.")
@@ -180,6 +181,11 @@ impl Sandbox {
             None => (Network::Own, None),
         };
         let mut policy = Policy::new(config, temporary, repository.as_ref(), network);
+        if matches!(backend, Backend::Seatbelt) {
+            // A project in one of them must not gain its neighbours.
+            let folders = seatbelt::USER_FOLDERS.iter().map(|folder| real_path(folder));
+            policy.grant(Access::Write, folders.filter(|folder| !config.root.starts_with(folder)));
+        }
         let mut guarded = repository.as_ref().map(Repository::settings).unwrap_or_default();
         let mut configs = Vec::new();
         if git_commands::config_use(source) == ConfigUse::Writes {
@@ -226,6 +232,10 @@ impl Sandbox {
         if self.writes_to_git && self.configs.is_empty() && self.backend.is_whole() {
             git::forbid_automatic_upstream(command.as_std_mut());
         }
+        if matches!(self.backend, Backend::Seatbelt) && self.policy.network != Network::Host {
+            let own = std::env::var("JAVA_TOOL_OPTIONS").unwrap_or_default();
+            command.env("JAVA_TOOL_OPTIONS", format!("{own} {}", seatbelt::JAVA_OPTION).trim());
+        }
         command.arg(program).env("TMPDIR", &self.temporary);
         Ok(command)
     }
@@ -270,6 +280,9 @@ impl Sandbox {
             let network = "unreachable|connection refused|(not|n't|failed to|unable to) (connect|resolve)|name resolution|not known|dial tcp|ENETUNREACH|ECONNREFUSED|EAI_AGAIN|ENOTFOUND";
             Regex::new(&format!("(?mi-u){files}|{network}")).expect("the pattern is valid")
         });
+        if has_failed && output.contains("sandbox_apply: Operation not permitted") {
+            return Some("Sandboxes cannot nest on macOS. Give `swift build` and `swift test` the flag --disable-sandbox.".into());
+        }
         let is_plain =
             ["Read-only file system", ": Permission denied", "Network is unreachable", "resource busy"];
         let names_hidden = || self.policy.hidden().any(|path| output.contains(&*path.to_string_lossy()));

@@ -73,6 +73,10 @@ impl Policy {
 
     /// This comes after every grant, since nothing can be mounted below what is hidden.
     pub fn hide_private(&mut self, config: &Config) {
+        // Only what exists can be hidden, and `og login` may put a key there while the command runs.
+        if let Err(error) = dirs::make_private_folder(&config.dirs.state) {
+            log::info!("cannot make {}: {error}", config.dirs.state.display());
+        }
         let private = credentials::private_paths(config).into_iter();
         for path in private.chain(host_sockets()).filter_map(|path| path.canonicalize().ok()) {
             if !self.with(Access::Write).any(|writable| writable.starts_with(&path)) {
@@ -141,7 +145,7 @@ impl Policy {
         self.paths.iter().filter(move |(_, access)| **access == wanted).map(|(path, _)| path.as_path())
     }
 
-    fn grant(&mut self, access: Access, paths: impl IntoIterator<Item = PathBuf>) {
+    pub fn grant(&mut self, access: Access, paths: impl IntoIterator<Item = PathBuf>) {
         self.paths.extend(paths.into_iter().filter_map(|path| Some((path.canonicalize().ok()?, access))));
     }
 

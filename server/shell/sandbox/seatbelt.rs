@@ -1,17 +1,33 @@
 //! A policy as a profile for macOS's `sandbox-exec`. The last rule that matches counts.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::LazyLock;
 
 use super::policy::{Access, Network, Policy};
 
 pub const PROGRAM: &str = "/usr/bin/sandbox-exec";
+
+/// Java's usual sockets are for both IPv4 and IPv6, and no rule for localhost matches those.
+pub const JAVA_OPTION: &str = "-Djava.net.preferIPv4Stack=true";
+
+/// `mktemp` and Clang's module cache use these, whatever TMPDIR says.
+pub static USER_FOLDERS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
+    let folder = |name| {
+        let output = Command::new("/usr/bin/getconf").arg(name).output().ok()?;
+        Some(PathBuf::from(String::from_utf8(output.stdout).ok()?.trim())).filter(|path| path.is_absolute())
+    };
+    ["DARWIN_USER_TEMP_DIR", "DARWIN_USER_CACHE_DIR"].into_iter().filter_map(folder).collect()
+});
 
 const BASE: &str = r#"(version 1)
 (allow default)
 (deny file-write* network* appleevent-send lsopen job-creation signal)
 (allow signal (target same-sandbox))
 (allow file-write* (literal "/dev/null") (literal "/dev/zero") (literal "/dev/ptmx") (literal "/dev/dtracehelper") (regex #"^/dev/(fd/|ttys)[0-9]+$"))
-(allow network-bind network-inbound (local ip "localhost:*"))
+(allow network-bind (local ip "*:*"))
+(allow network-inbound (local ip "localhost:*"))
 (allow network-outbound (remote ip "localhost:*"))
 "#;
 const NETWORK: &str = r#"(allow network-bind network-inbound (local ip))

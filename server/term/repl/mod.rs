@@ -5,6 +5,7 @@ mod review;
 mod slash;
 mod typed_ahead;
 
+use std::io::{self, IsTerminal};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -14,14 +15,15 @@ use self::input::Input;
 use self::slash::Next;
 use super::printer::Printer;
 use super::tty::Interrupts;
-use super::{Exit, TermProject, fail, out, style};
+use super::{Exit, TermProject, fail, login, out, style};
 use crate::cli::TurnArgs;
-use crate::config::{Dirs, Review};
+use crate::config::{Config, Dirs, Review};
 use crate::message::Image;
 use crate::protocol::{
     Approval, ConversationId, ConversationView, Event, Interactivity, NoticeKind, PromptInput, Request,
     Settings, Update,
 };
+use crate::setup;
 
 const TICK: Duration = Duration::from_millis(50);
 /// How much of a resumed conversation is shown again.
@@ -38,6 +40,13 @@ struct Repl<'a> {
 
 pub async fn run(mut images: Vec<Image>, args: &TurnArgs, project: &mut TermProject) -> Result<Exit> {
     project.check_config().await?;
+    if io::stdin().is_terminal() {
+        let config = Config::load(project.handle.root(), &project.overrides)?;
+        if setup::login::is_needed(&config).await {
+            out::print("og has no model yet.\n")?;
+            login::guide(&config).await?;
+        }
+    }
     let history = Dirs::find()?.project_state(project.handle.root()).join("history");
     let input = Input::new(history, slash::completer(project))?;
     let conversation =

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::Repl;
 use super::input::Complete;
 use crate::config::Overrides;
-use crate::protocol::{self, DEFAULT_MAP_TOKENS, Request, SettingChange, SetupView, SlashCommandKind};
+use crate::protocol::{self, DEFAULT_MAP_TOKENS, Request, SettingChange, SlashCommand, SlashCommandKind};
 use crate::term::{TermProject, out, reports};
 
 const HELP: [(&str, &str); 10] = [
@@ -36,9 +36,8 @@ impl Repl<'_> {
     pub(super) async fn slash(&mut self, line: &str) -> Result<Next> {
         let Some((name, argument)) = protocol::slash_command(line) else { return Ok(Next::Send) };
         let argument = if argument.is_empty() { None } else { Some(argument) };
-        let setup = self.project.handle.setup(&self.project.overrides).await?;
-        let is_users_own = setup
-            .commands
+        let commands = self.project.handle.slash_commands(&self.project.overrides).await?;
+        let is_users_own = commands
             .iter()
             .any(|known| known.name.eq_ignore_ascii_case(&name) && known.kind != SlashCommandKind::BuiltIn);
         match (name.as_str(), argument) {
@@ -50,7 +49,7 @@ impl Repl<'_> {
             ("revert", None) if !is_users_own && self.input.is_interactive() => self.review_applied().await?,
             ("quit" | "exit", _) => return Ok(Next::Quit),
             ("help", _) => {
-                let lines = menu(setup).into_iter().map(|(name, what)| format!("/{name:14} {what}\n"));
+                let lines = menu(commands).into_iter().map(|(name, what)| format!("/{name:14} {what}\n"));
                 out::print(&(lines.collect::<String>() + KEYS))?;
             }
             ("new", _) => self.switch(None).await?,
@@ -67,7 +66,7 @@ impl Repl<'_> {
                 reports::changes(self.project, &self.conversation, number).await?;
             }
             ("map", query) => _ = reports::map(self.project, query, DEFAULT_MAP_TOKENS, false).await?,
-            _ if setup.commands.iter().any(|known| known.name.eq_ignore_ascii_case(&name)) => {
+            _ if commands.iter().any(|known| known.name.eq_ignore_ascii_case(&name)) => {
                 return Ok(Next::Send);
             }
             _ => out::print(&format!("There is no command /{name}. /help lists them.\n"))?,
@@ -94,11 +93,10 @@ impl Repl<'_> {
 }
 
 /// Each command with its arguments, and what it does.
-fn menu(setup: SetupView) -> Vec<(String, String)> {
+fn menu(commands: Vec<SlashCommand>) -> Vec<(String, String)> {
     let own = HELP.iter().map(|(name, what)| ((*name).to_owned(), (*what).to_owned()));
     let is_listed = |name: &str| HELP.iter().any(|(usage, _)| usage.split(' ').next() == Some(name));
-    let others = setup
-        .commands
+    let others = commands
         .into_iter()
         .filter(|command| command.kind != SlashCommandKind::BuiltIn || !is_listed(&command.name));
     own.chain(others.map(|command| (command.name, command.description))).collect()
@@ -120,7 +118,7 @@ pub fn completer(project: &TermProject) -> Complete {
         }
         let mut candidates: Vec<_> = match before.trim() {
             "" => {
-                let commands = menu(runtime.block_on(handle.setup(&overrides)).unwrap_or_default());
+                let commands = menu(runtime.block_on(handle.slash_commands(&overrides)).unwrap_or_default());
                 commands
                     .iter()
                     .map(|(usage, _)| format!("/{}", usage.split(' ').next().unwrap_or(usage)))

@@ -62,6 +62,14 @@ impl Project {
         project
     }
 
+    /// No model is set up.
+    pub fn unconfigured(files: &[(&str, &str)]) -> Self {
+        let mut project = Self::new(files);
+        project.set("OG_BASE_URL", "");
+        project.set("OG_MODEL", "");
+        project
+    }
+
     pub fn scripted(self, script: impl IntoIterator<Item = Reply>) -> Self {
         self.model.then(script);
         self

@@ -25,6 +25,7 @@ impl Wire for Chat {
             require(
                 is_filled(&message["content"])
                     || (role == "user" && is_content(&message["content"], "image_url"))
+                    || is_content(&message["content"], "text")
                     || (message["content"].is_null() && !calls.is_empty()),
                 "content is blank",
             )?;
