@@ -17,8 +17,12 @@ export function isDescribed({ operation }: HunkView): boolean {
   return operation === "binary" || operation === "mode" || operation === "link";
 }
 
-/** Whether a file can be shown as a diff of text. A new mode does not stop that, but is no diff alone. */
+/**
+ * Whether a file is shown in the diff editor. A new mode does not stop that, but is no diff alone.
+ * A deletion is not, since that editor would put its buttons below the whole file.
+ */
 export function hasTextDiff({ hunks }: FileView): boolean {
+  if (hunks.some(({ operation }) => operation === "delete")) return false;
   const described = hunks.filter(isDescribed);
   return described.length < hunks.length && described.every(({ operation }) => operation === "mode");
 }

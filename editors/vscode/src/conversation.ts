@@ -13,6 +13,8 @@ import type {
 
 type Piece = TextEvent | ReasoningEvent;
 
+const INTERRUPTED = "og stopped before this turn ended. Send a message to go on.";
+
 export class Conversation {
   readonly id: string;
   /** What the chat replays when its page loads. Each text in it is a whole reply. */
@@ -40,6 +42,28 @@ export class Conversation {
     return this.approvals.find((approval) => approval.kind !== "edits");
   }
 
+  /** The text of the reply that is arriving. */
+  get partialReply(): string | undefined {
+    return this.busy && this.stream?.type === "text" ? this.stream.text : undefined;
+  }
+
+  get hasPrompt(): boolean {
+    return this.transcript.some((event) => event.type === "notice" && event.kind === "prompt");
+  }
+
+  /** Tells of a turn that the last server did not finish, with any text that it had no time to save. */
+  noteInterruption(partialReply: string | undefined): void {
+    const sessionId = this.id;
+    const last = this.transcript.at(-1);
+    // A server that shuts down cancels its turn, which was not the user's doing.
+    if (last?.type === "turnEnded" && last.reason === "cancelled") this.transcript.pop();
+    const saved = this.transcript.findLast((event) => event.type === "text");
+    if (partialReply && !saved?.text.includes(partialReply.trim())) {
+      this.transcript.push({ type: "text", text: partialReply, sessionId });
+    }
+    this.transcript.push({ type: "notice", kind: "warning", text: INTERRUPTED, sessionId });
+  }
+
   apply(event: Event): void {
     switch (event.type) {
       case "turnStarted":
@@ -65,7 +89,8 @@ export class Conversation {
         this.transcript.push(event);
         return;
       case "usage":
-        this.usage = event;
+        // A reply that broke off counts no tokens, though the conversation is no shorter.
+        if (event.input > 0) this.usage = event;
         break;
       case "toolStarted":
         this.work(event.name);

@@ -1,19 +1,26 @@
 // Each folder has an open conversation. The views all show one of them: the current one.
 
 import * as vscode from "vscode";
+import type { Problem } from "./chat/messages";
 import { Conversation } from "./conversation";
+import type { Memory } from "./memory";
+import { cannotReopen } from "./problems";
 import type { Event, PromptParams, SessionResult, TargetParams } from "./protocol";
 import { reporting } from "./reporting";
 import type { Server } from "./server";
+import { messageOf } from "./text";
 
 export class Conversations {
   current?: Conversation;
-  /** The model that the user picked for this folder, or that answered last. */
-  model?: string;
+  /** Why the last conversation has not come back. */
+  problem?: Problem;
   private folderUri?: vscode.Uri;
+  /** For each folder, the model that the user picked or that answered last. */
+  private readonly models = new Map<string | undefined, string>();
   private readonly known = new Map<string, Conversation>();
-  private interrupted?: TargetParams;
-  private recovering = Promise.resolve();
+  /** The one that was current when the server stopped. The chat shows it until there is another. */
+  private interrupted?: Conversation;
+  private reopening = Promise.resolve();
 
   private readonly events = new vscode.EventEmitter<Event>();
   private readonly switched = new vscode.EventEmitter<void>();
@@ -23,17 +30,34 @@ export class Conversations {
   /** Fires after either of the above, and whenever the server starts or stops. */
   readonly onDidChange = this.changed.event;
 
-  constructor(private readonly server: Server) {
+  constructor(
+    private readonly server: Server,
+    private readonly memory: Memory,
+  ) {
+    if (memory.conversation) this.moveTo(vscode.Uri.parse(memory.conversation.uri));
     server.onEvent((event) => this.receive(event));
     server.onDidStop(() => this.forget());
-    server.onDidStart(() => (this.recovering = reporting(() => this.recover())()));
+    server.onDidStart(() => (this.reopening = this.reopen()));
     server.onDidAsk(() => this.moveTo(vscode.window.activeTextEditor?.document.uri));
+    this.onDidChange(() => this.remember());
   }
 
   /** The folder of the current conversation, or else the one that a new one would be in. */
   get folder(): vscode.Uri | undefined {
     const active = folderOf(vscode.window.activeTextEditor?.document.uri);
-    return this.folderUri ?? active ?? vscode.workspace.workspaceFolders?.[0]?.uri;
+    return folderOf(this.folderUri) ?? active ?? vscode.workspace.workspaceFolders?.[0]?.uri;
+  }
+
+  get model(): string | undefined {
+    return this.models.get(this.target.uri) ?? this.server.model;
+  }
+
+  get transcript(): Event[] {
+    return (this.current ?? this.interrupted)?.transcript ?? [];
+  }
+
+  get isReopening(): boolean {
+    return !this.current && !this.problem && this.lastSaved !== undefined;
   }
 
   get target(): TargetParams {
@@ -42,7 +66,7 @@ export class Conversations {
 
   /** A prompt about a file goes to that file's folder. Any other stays in this one. */
   async prompt(prompt: PromptParams): Promise<void> {
-    await this.recovered();
+    await this.reopened();
     const folder = prompt.uri ? folderOf(vscode.Uri.parse(prompt.uri)) : undefined;
     this.moveTo(folder ?? this.folder);
     const { sessionId } = await this.server.request("og/prompt", {
@@ -54,36 +78,49 @@ export class Conversations {
   }
 
   async begin(): Promise<void> {
-    await this.recovered();
+    await this.reopened();
     this.moveTo(this.folder);
     this.adopt(await this.server.request("og/new", this.target));
   }
 
   /** Shows a saved conversation, or a folder's open one. */
   async open(target: TargetParams): Promise<void> {
+    await this.reopened();
     const session = await this.server.request("og/session", target);
     if (target.uri) this.moveTo(vscode.Uri.parse(target.uri));
     this.adopt(session);
   }
 
-  setModel(model: string): void {
-    this.model = model;
+  notePickedModel(model: string): void {
+    this.models.set(this.target.uri, model);
+    this.memory.keepModel(model);
     this.changed.fire();
+  }
+
+  /** The conversation to come back to, unless its folder has left the workspace. */
+  private get lastSaved(): TargetParams | undefined {
+    const { sessionId, uri } = this.memory.conversation ?? {};
+    return sessionId && uri && folderOf(vscode.Uri.parse(uri)) ? { sessionId, uri } : undefined;
   }
 
   private receive(event: Event): void {
     const conversation = this.find(event.sessionId);
     conversation.apply(event);
     if (conversation === this.current) {
-      if (event.type === "usage") this.model = event.model;
+      if (event.type === "usage") this.models.set(this.target.uri, event.model);
       this.events.fire(event);
       this.changed.fire();
     } else if (event.type === "notice" && event.kind === "prompt") {
       this.show(conversation);
     } else if (event.type === "approvalOpened" && !this.current && conversation.edits) {
-      // The last server left this review pending. Notices about its conversation may come first.
-      void reporting(() => this.open({ uri: conversation.edits?.files[0]?.uri }))();
+      void reporting(() => this.takeUpReview(conversation))();
     }
+  }
+
+  /** Shows a review that the last server left pending, unless the window has a conversation to go back to. */
+  private async takeUpReview({ edits }: Conversation): Promise<void> {
+    await this.reopened();
+    if (!this.current) await this.open({ uri: edits?.files[0]?.uri });
   }
 
   private find(sessionId: string): Conversation {
@@ -100,6 +137,10 @@ export class Conversations {
   }
 
   private show(conversation: Conversation | undefined): void {
+    if (conversation) {
+      this.interrupted = undefined;
+      this.problem = undefined;
+    }
     if (conversation !== this.current) {
       this.current = conversation;
       this.switched.fire();
@@ -108,30 +149,43 @@ export class Conversations {
   }
 
   private moveTo(uri: vscode.Uri | undefined): void {
-    const folder = folderOf(uri) ?? this.folderUri;
-    if (folder?.toString() !== this.folder?.toString()) this.model = undefined;
-    this.folderUri = folder;
+    this.folderUri = folderOf(uri) ?? this.folderUri;
+  }
+
+  private remember(): void {
+    const { current, folder } = this;
+    if (!current || !folder) return;
+    const sessionId = current.hasPrompt ? current.id : undefined;
+    this.memory.keepConversation({ uri: folder.toString(), sessionId, busy: current.busy });
   }
 
   private forget(): void {
-    if (this.current?.transcript.length) this.interrupted = this.target;
+    if (this.current?.hasPrompt) this.interrupted = this.current;
     this.known.clear();
-    this.model = undefined;
-    this.folderUri = undefined;
+    this.models.clear();
     this.show(undefined);
   }
 
-  private async recover(): Promise<void> {
-    const target = this.interrupted;
-    this.interrupted = undefined;
+  /** Brings back the conversation that was current before the server restarted or the window reloaded. */
+  private async reopen(): Promise<void> {
+    this.problem = undefined;
     this.changed.fire();
-    if (target) await this.open(target);
+    if (!this.lastSaved) return;
+    try {
+      const conversation = new Conversation(await this.server.request("og/session", this.lastSaved));
+      if (this.memory.conversation?.busy) conversation.noteInterruption(this.interrupted?.partialReply);
+      this.known.set(conversation.id, conversation);
+      this.show(conversation);
+    } catch (error) {
+      this.problem = cannotReopen(messageOf(error));
+      this.changed.fire();
+    }
   }
 
-  /** A restart reopens the interrupted conversation, which would cancel one that was begun meanwhile. */
-  private async recovered(): Promise<void> {
+  /** Reopening the last conversation would cancel one that was begun meanwhile. */
+  private async reopened(): Promise<void> {
     await this.server.settled();
-    await this.recovering;
+    await this.reopening;
   }
 }
 

@@ -1,4 +1,4 @@
-const DOUBLE_CLICK_MS = 500;
+export const DOUBLE_CLICK_MS = 500;
 
 /** Runs `action` once calls have paused for `milliseconds`. */
 export function debounce(milliseconds: number, action: () => unknown): () => void {

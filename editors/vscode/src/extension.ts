@@ -1,15 +1,17 @@
 import * as vscode from "vscode";
 import { notifyWhileHidden } from "./chat/notifications";
+import { Subject } from "./chat/subject";
 import { ChatView } from "./chat/view";
 import { Conversations } from "./conversations";
 import { oncePerDoubleClick } from "./debounce";
 import { forwardDiagnostics } from "./diagnostics";
 import { setApiKey } from "./keys";
+import { Memory } from "./memory";
 import { pickConversation, pickFolder, pickModel } from "./pickers";
 import type { Intent } from "./protocol";
 import { registerCommands } from "./reporting";
 import { registerReview } from "./review/commands";
-import { activeSelection } from "./selection";
+import { activeSelection, promptAbout } from "./selection";
 import { Server } from "./server";
 import { onDidChangeSettings } from "./settings";
 import { showStatus } from "./status";
@@ -17,19 +19,23 @@ import { showStatus } from "./status";
 let running: Server | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
-  const server = new Server(context);
-  const conversations = new Conversations(server);
-  const chat = new ChatView(context.extensionUri, server, conversations);
+  const memory = new Memory(context.workspaceState);
+  const server = new Server(context, memory);
+  const conversations = new Conversations(server, memory);
+  const subject = new Subject(conversations);
+  const chat = new ChatView(context.extensionUri, server, conversations, subject);
 
   const askTo = (intent: Intent) => async () => {
     const selection = activeSelection();
     if (!selection) throw new Error("No code is selected. Select some in a file, then try again.");
     await chat.reveal();
-    await conversations.prompt({ ...selection.place, text: "", intent });
+    await conversations.prompt({ ...promptAbout(selection, ""), intent });
+    subject.drop();
   };
 
   context.subscriptions.push(
     server.log,
+    subject.register(),
     chat.register(),
     notifyWhileHidden(chat, conversations),
     registerReview(server, conversations),
@@ -40,7 +46,10 @@ export function activate(context: vscode.ExtensionContext): void {
     restartOnNewSetup(server, context.secrets),
     registerCommands({
       focusChat: () => chat.focus(),
-      askAboutSelection: () => chat.focus(activeSelection()),
+      askAboutSelection: () => {
+        subject.pin();
+        return chat.focus();
+      },
       explain: askTo("explain"),
       fix: askTo("fix"),
       refactor: askTo("refactor"),

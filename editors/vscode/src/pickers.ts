@@ -19,7 +19,7 @@ export async function pickModel(server: Server, conversations: Conversations): P
     { location: vscode.ProgressLocation.Window, title: "og: probing the model" },
     () => server.request("og/model", { ...conversations.target, id }),
   );
-  conversations.setModel(id);
+  conversations.notePickedModel(id);
   const verdict = withoutLinks(`og now uses ${id}${tools ? `, which ${verdicts[tools].text}` : ""}.`);
   if (tools === "unreliable" || tools === "unsupported") {
     void vscode.window.showWarningMessage(`${verdict} Pick another model to read and edit files.`);
@@ -41,7 +41,9 @@ async function chooseModel(server: Server, conversations: Conversations): Promis
     unlisted,
   ]);
   const item = await vscode.window.showQuickPick(items, { title });
-  return item === unlisted ? vscode.window.showInputBox({ title, prompt: "ID or PROVIDER/ID" }) : item?.label;
+  return item === unlisted
+    ? vscode.window.showInputBox({ title, prompt: "ID or PROVIDER/ID", ignoreFocusOut: true })
+    : item?.label;
 }
 
 export async function pickConversation(server: Server, conversations: Conversations): Promise<boolean> {

@@ -1,6 +1,19 @@
-// Why og may not be running, each with its way out.
+// What can go wrong, each with the buttons that mend it. The extension and the chat page share these.
 
-import type { Problem } from "./chat/messages";
+import type { Problem, Remedy } from "./chat/messages";
+import type { TurnEndedEvent } from "./protocol";
+
+export const pickModel: Remedy = { title: "Pick Model", command: "og.ui.pickModel" };
+export const setApiKey: Remedy = { title: "Set API Key", command: "og.ui.setApiKey" };
+const showLog: Remedy = { title: "Show Log", command: "og.ui.showLog" };
+const tryAgain: Remedy = { title: "Try Again", command: "og.ui.restart" };
+
+/** An error that is reported with its remedies. */
+export class ProblemError extends Error {
+  constructor(readonly problem: Problem) {
+    super(problem.text);
+  }
+}
 
 export const noFolder: Problem = {
   text: "og works on a folder, and none is open.",
@@ -14,21 +27,27 @@ export const untrusted: Problem = {
 
 export const stopped: Problem = {
   text: "The og server has stopped. Read its log for the cause, then restart it.",
-  remedies: [
-    { title: "Restart", command: "og.ui.restart" },
-    { title: "Show Log", command: "og.ui.showLog" },
-  ],
+  remedies: [{ title: "Restart", command: "og.ui.restart" }, showLog],
 };
 
-export function cannotRun(program: string, error: NodeJS.ErrnoException): Problem {
+export function cannotRun(program: string, error: Error & { code?: string }): Problem {
   const cause = error.code === "ENOENT" ? "was not found" : `does not run (${error.message.trim()})`;
   return {
     text:
       `The program "${program}" ${cause}. Install it with "cargo install --path ." in og's source folder, ` +
       "or set og.path to where it is.",
-    remedies: [
-      { title: "Try Again", command: "og.ui.restart" },
-      { title: "Open Settings", command: "og.ui.openSettings" },
-    ],
+    remedies: [tryAgain, { title: "Open Settings", command: "og.ui.openSettings" }],
   };
+}
+
+export function cannotReopen(cause: string): Problem {
+  return {
+    text: `The last conversation could not be opened. ${cause}`,
+    remedies: [tryAgain, { title: "New Conversation", command: "og.ui.new" }],
+  };
+}
+
+/** The event does not say what kind of error it is, so these are the remedies for the usual kinds. */
+export function failureOf({ error }: TurnEndedEvent): Problem | undefined {
+  return error ? { text: error, remedies: [pickModel, setApiKey, showLog] } : undefined;
 }

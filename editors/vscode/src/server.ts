@@ -7,6 +7,7 @@ import { LanguageClient, RevealOutputChannelOn, State, type StaticFeature } from
 import { answerReload, answerSave } from "./buffers";
 import type { Problem } from "./chat/messages";
 import { keyVariables } from "./keys";
+import type { Memory } from "./memory";
 import * as problems from "./problems";
 import type { Event, Requests } from "./protocol";
 import { readSettings } from "./settings";
@@ -27,6 +28,10 @@ export class Server {
   readonly log = vscode.window.createOutputChannel("og");
   /** Why the server is not running. */
   problem?: Problem;
+  /** The model that the server was told to start with. */
+  model?: string;
+  /** The server was given a base URL or a key. */
+  hasProvider = false;
   private client?: LanguageClient;
   private starting = Promise.resolve();
 
@@ -40,7 +45,10 @@ export class Server {
   /** The user picked a code action that starts a turn. */
   readonly onDidAsk = this.asked.event;
 
-  constructor(private readonly context: vscode.ExtensionContext) {}
+  constructor(
+    private readonly context: vscode.ExtensionContext,
+    private readonly memory: Memory,
+  ) {}
 
   restart(): Promise<void> {
     this.starting = this.starting
@@ -69,7 +77,7 @@ export class Server {
   ): Promise<Requests[Method][1]> {
     await this.starting;
     if (method === "og/prompt" || method === "og/decide") await this.sendOpenFilesDiagnostics();
-    if (!this.client?.isRunning()) throw new Error((this.problem ?? problems.stopped).text);
+    if (!this.client?.isRunning()) throw new problems.ProblemError(this.problem ?? problems.stopped);
     return this.client.sendRequest(method, params);
   }
 
@@ -101,7 +109,7 @@ export class Server {
 
   private async start(): Promise<void> {
     await this.stop();
-    const { path: program, model, baseUrl } = readSettings();
+    const program = readSettings().path;
     // Never the workspace, where a relative path, or any name on Windows, would find its files.
     const cwd = this.context.extensionPath;
     const problem = await obstacleToRunning(program, cwd);
@@ -109,14 +117,29 @@ export class Server {
       this.fail(problem);
       return;
     }
-    const chosen = { OG_MODEL: model, OG_BASE_URL: baseUrl };
-    const env = {
-      ...process.env,
-      ...Object.fromEntries(Object.entries(chosen).filter(([, value]) => value)),
-      ...(await keyVariables(this.context.secrets)),
-    };
-    this.client = this.connect(program, { cwd, env });
+    const keys = await keyVariables(this.context.secrets);
+    const environment = () => this.environment(keys);
+    this.client = this.connect(program, {
+      cwd,
+      // The language client reads this again when it restarts a server that crashed.
+      get env() {
+        return environment();
+      },
+    });
     await this.client.start();
+  }
+
+  /** Also notes what the server is started with. */
+  private environment(keys: Record<string, string>): NodeJS.ProcessEnv {
+    const { model, baseUrl } = readSettings();
+    this.model = this.memory.model ?? (model || undefined);
+    this.hasProvider = baseUrl !== "" || Object.keys(keys).length > 0;
+    return {
+      ...process.env,
+      ...(this.model && { OG_MODEL: this.model }),
+      ...(baseUrl && { OG_BASE_URL: baseUrl }),
+      ...keys,
+    };
   }
 
   private connect(command: string, options: { cwd: string; env: NodeJS.ProcessEnv }): LanguageClient {
@@ -137,7 +160,9 @@ export class Server {
       },
     );
     client.registerFeature(pluginCapabilities);
-    client.onNotification("og/event", (event: Event) => this.events.fire(event));
+    client.onNotification("og/event", (event: Event) => {
+      if (client === this.client) this.events.fire(event);
+    });
     client.onRequest("og/save", answerSave);
     client.onRequest("og/reload", answerReload);
     client.onDidChangeState(({ newState }) => {
@@ -164,6 +189,6 @@ async function obstacleToRunning(program: string, cwd: string): Promise<Problem 
     await promisify(execFile)(program, ["--version"], { cwd, timeout: 20_000 });
     return undefined;
   } catch (error) {
-    return problems.cannotRun(program, error as NodeJS.ErrnoException);
+    return problems.cannotRun(program, error as Error);
   }
 }

@@ -3,7 +3,13 @@
 import { isDeepStrictEqual } from "node:util";
 import * as vscode from "vscode";
 
-export function readSettings(): { path: string; model: string; baseUrl: string } {
+export interface Settings {
+  path: string;
+  model: string;
+  baseUrl: string;
+}
+
+export function readSettings(): Settings {
   const settings = vscode.workspace.getConfiguration("og");
   return {
     path: settings.get("path", "og"),

@@ -7,8 +7,10 @@ import { conversation } from "./scenarios/conversation.mts";
 import { drafts } from "./scenarios/drafts.mts";
 import { firstRun, plantHostileSettings } from "./scenarios/first-run.mts";
 import { folders } from "./scenarios/folders.mts";
+import { reading } from "./scenarios/reading.mts";
 import { restarts } from "./scenarios/restarts.mts";
 import { review } from "./scenarios/review.mts";
+import { selections } from "./scenarios/selections.mts";
 import { undo } from "./scenarios/undo.mts";
 import { Sandbox } from "./support/sandbox.mts";
 import { becomes } from "./support/wait.mts";
@@ -35,6 +37,8 @@ await test("og in VS Code", async (suite) => {
     const scenarios = {
       ...firstRun,
       ...conversation,
+      ...reading,
+      ...selections,
       ...review,
       ...commands,
       ...undo,

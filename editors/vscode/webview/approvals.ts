@@ -1,10 +1,13 @@
 // The cards above the message box: one for the proposal, and one for a command that waits.
 
-import type { ShownApproval } from "../src/chat/messages";
+import type { ChatState, ShownApproval } from "../src/chat/messages";
+import { ClickGuard } from "../src/guard";
 import type { CheckView, Verdict } from "../src/protocol";
 import { count, visible } from "../src/text";
 import { checkList } from "./checks";
 import { button, element, icon, post, run } from "./dom";
+
+type Answer = Verdict | "review" | "save";
 
 /** What a card says. A card is drawn again only when this changes. */
 interface Wording {
@@ -14,7 +17,7 @@ interface Wording {
   checks?: CheckView[];
   notes: string[];
   /** Each way to say yes, by its label. */
-  grants: Record<string, Verdict | "review" | "save">;
+  grants: Record<string, Answer>;
   refusal: string;
 }
 
@@ -32,8 +35,18 @@ const offers = {
 export class Approvals {
   readonly node = element("div", { className: "approvals", ariaLive: "polite" });
   private readonly cards = new Map<string, Card>();
+  private readonly guard: ClickGuard = new ClickGuard(() => this.showReadiness());
+  private neighbours: HTMLElement[] = [];
+  private isVisible = false;
 
-  show(sessionId: string, approvals: ShownApproval[]): void {
+  /** The cards are moved or uncovered whenever one of these changes its size. */
+  watch(...neighbours: HTMLElement[]): void {
+    this.neighbours = neighbours;
+    const sizes = new ResizeObserver(() => this.trackLayout());
+    for (const node of [this.node, ...neighbours]) sizes.observe(node);
+  }
+
+  show({ sessionId = "", approvals, isVisible }: ChatState): void {
     const keyOf = (approval: ShownApproval) => `${sessionId}/${approval.id}`;
     for (const [key, card] of this.cards) {
       if (approvals.some((approval) => keyOf(approval) === key)) continue;
@@ -41,16 +54,41 @@ export class Approvals {
       this.cards.delete(key);
     }
     for (const approval of approvals) {
-      const card = this.cards.get(keyOf(approval)) ?? new Card(sessionId, approval);
+      const card = this.cards.get(keyOf(approval)) ?? new Card(sessionId, approval, this.guard);
       card.show(approval);
       this.cards.set(keyOf(approval), card);
-      if (!card.node.isConnected) this.node.append(card.node);
+      if (card.node.isConnected) continue;
+      if (approval.kind === "edits") this.node.prepend(card.node);
+      else this.node.append(card.node);
+    }
+    this.isVisible = isVisible;
+    this.trackLayout();
+    this.showReadiness();
+  }
+
+  private trackLayout(): void {
+    for (const card of this.cards.values()) card.noteOverflow();
+    const cards = Array.from(this.cards, ([key, card]) => [key, card.layout]);
+    // Measuring forces a layout, and this runs for each piece of a reply.
+    const heights = cards.length > 0 ? this.neighbours.map(({ offsetHeight }) => offsetHeight) : [];
+    this.guard.track([this.isVisible, cards, heights]);
+  }
+
+  private showReadiness(): void {
+    for (const button of this.node.querySelectorAll(".decision")) {
+      button.ariaDisabled = String(!this.guard.isReady);
     }
   }
 }
 
 class Card {
-  private readonly content = element("div");
+  private readonly content = element("div", { className: "content" });
+  private readonly overflow = element(
+    "p",
+    { className: "overflow", hidden: true },
+    "Scroll to read all of it.",
+  );
+  private readonly buttons = element("div", { className: "buttons" });
   private readonly reason = element("input", {
     placeholder: "Or reject with a reason…",
     ariaLabel: "Reason for rejecting",
@@ -58,13 +96,27 @@ class Card {
       if (key === "Enter" && !isComposing && this.reason.value.trim()) this.answer("reject");
     },
   });
-  readonly node = element("section", { className: "card" }, this.content, this.reason);
+  readonly node = element(
+    "section",
+    { className: "card" },
+    this.content,
+    this.overflow,
+    this.buttons,
+    this.reason,
+  );
   private drawn = "";
 
   constructor(
     private readonly sessionId: string,
     private approval: ShownApproval,
+    private readonly guard: ClickGuard,
   ) {}
+
+  /** What the buttons decide, and where they are. */
+  get layout(): unknown {
+    const { top, height } = this.buttons.getBoundingClientRect();
+    return [this.drawn, this.approval.revision, Math.round(top), Math.round(height)];
+  }
 
   show(approval: ShownApproval): void {
     this.approval = approval;
@@ -73,24 +125,36 @@ class Card {
     this.drawn = JSON.stringify(wording);
     this.node.ariaLabel = wording.title;
     this.node.classList.add(approval.kind);
-    const grants = Object.entries(wording.grants).map(([label, answer], index) =>
-      button(label, () => this.answer(answer), index === 0 ? "primary" : "secondary"),
-    );
     this.content.replaceChildren(
       element("h2", {}, icon(wording.icon), visible(wording.title)),
       ...(wording.command === undefined ? [] : [element("pre", {}, visible(wording.command))]),
-      ...(wording.checks?.length ? [checkList(wording.checks)] : []),
       ...wording.notes.map((note) => element("p", {}, visible(note))),
-      element(
-        "div",
-        { className: "buttons" },
-        ...grants,
-        button(wording.refusal, () => this.answer("reject")),
+      ...(wording.checks?.length ? [checkList(wording.checks)] : []),
+    );
+    const answers = Object.entries({ ...wording.grants, [wording.refusal]: "reject" as const });
+    this.buttons.replaceChildren(
+      ...answers.map(([label, answer], index) =>
+        this.button(label, answer, index === 0 ? "primary" : "secondary"),
       ),
     );
   }
 
-  private answer(answer: Wording["grants"][string]): void {
+  /** The buttons stay in sight, so the end of a long command may not be. */
+  noteOverflow(): void {
+    const parts = [this.content, ...this.content.querySelectorAll("pre")];
+    this.overflow.hidden = parts.every(({ scrollHeight, clientHeight }) => scrollHeight <= clientHeight + 1);
+  }
+
+  private button(label: string, answer: Answer, look: string): HTMLButtonElement {
+    if (answer === "review") return button(label, () => this.answer(answer), look);
+    const onclick = ({ detail: clicks }: MouseEvent) => {
+      // The system may take a slower pair of clicks for a double-click than the guard does.
+      if (clicks <= 1 && this.guard.admit()) this.answer(answer);
+    };
+    return element("button", { className: `${look} decision`, onclick }, label);
+  }
+
+  private answer(answer: Answer): void {
     if (answer === "review") {
       run("og.ui.review")();
     } else if (answer === "save") {

@@ -1,38 +1,42 @@
 // The chat page. It draws what the extension sends, and keeps only what the user is typing.
 
 import type { ChatState, ToPage } from "../src/chat/messages";
+import type { Event } from "../src/protocol";
+import { Activity } from "./activity";
 import { Approvals } from "./approvals";
 import { Composer } from "./composer";
-import { element, icon, post } from "./dom";
+import { post } from "./dom";
+import { Scroller } from "./scroller";
 import { Transcript } from "./transcript";
-import { welcome } from "./welcome";
+import { Welcome } from "./welcome";
 
 const transcript = new Transcript();
+const welcome = new Welcome();
+const activity = new Activity(() => transcript.isToolRunning);
+const scroller = new Scroller(transcript.node, welcome.node, activity.node);
 const approvals = new Approvals();
-const composer = new Composer((problem) => transcript.notice("error", problem));
-const greeting = element("div", { className: "welcome" });
-const working = element(
-  "div",
-  { className: "notice", hidden: true },
-  icon("loading codicon-modifier-spin"),
-  "Working…",
-);
-const scroller = element("main", { tabIndex: 0 }, element("div", {}, transcript.node, greeting, working));
-let shownProblem: string | undefined;
+const composer = new Composer(showError);
 
 function show(state: ChatState): void {
   const hadFocus = approvals.node.contains(document.activeElement) && document.hasFocus();
-  approvals.show(state.sessionId ?? "", state.approvals);
+  composer.show(state);
+  approvals.show(state);
   // The button that had the keyboard may be gone.
   if (hadFocus) focusMessageBox();
   if (!state.busy) transcript.settle();
-  composer.show(state);
-  composer.node.hidden = state.problem !== undefined;
-  working.hidden = !state.busy || state.approvals.some(({ kind }) => kind !== "edits");
-  if (shownProblem !== (state.problem?.text ?? "")) {
-    shownProblem = state.problem?.text ?? "";
-    greeting.replaceChildren(...welcome(state.problem));
-  }
+  activity.show(state.busy && state.approvals.every(({ kind }) => kind === "edits"));
+  welcome.show(state);
+}
+
+function add(event: Event): void {
+  transcript.add(event);
+  if (event.type !== "notice") activity.noteProgress();
+  else if (event.kind === "prompt") scroller.follow();
+}
+
+function showError(text: string): void {
+  transcript.notice("error", text);
+  scroller.follow();
 }
 
 /** Only when the page has the keyboard and nothing in it does, so it is never taken from anyone. */
@@ -44,11 +48,10 @@ function receive(message: ToPage): void {
   switch (message.type) {
     case "transcript":
       transcript.replace(message.events);
-      scroller.scrollTop = 0;
+      scroller.follow();
       break;
     case "event":
-      transcript.add(message.event);
-      if (message.event.type === "notice" && message.event.kind === "prompt") scroller.scrollTop = 0;
+      add(message.event);
       break;
     case "state":
       show(message.state);
@@ -56,9 +59,12 @@ function receive(message: ToPage): void {
     case "paths":
       composer.mentions.offer(message.query, message.paths);
       break;
+    case "existingPaths":
+      transcript.links.confirm(message.paths);
+      break;
     case "refused":
       composer.restore(message.message);
-      transcript.notice("error", message.error);
+      showError(message.error);
       break;
     case "focus":
       composer.input.focus();
@@ -66,7 +72,8 @@ function receive(message: ToPage): void {
   }
 }
 
-document.body.append(scroller, approvals.node, composer.node);
+document.body.append(scroller.node, approvals.node, composer.node);
+approvals.watch(document.body, composer.node, composer.mentions.node);
 window.addEventListener("message", ({ data }: MessageEvent<ToPage>) => receive(data));
 window.addEventListener("focus", focusMessageBox);
 focusMessageBox();

@@ -2,7 +2,7 @@
 
 import type { ChatState, Message } from "../src/chat/messages";
 import { tokenUse } from "../src/text";
-import { button, element, icon, iconButton, post, run } from "./dom";
+import { button, element, icon, iconButton, loadTyped, post, run, saveTyped } from "./dom";
 import { Images } from "./images";
 import { Mentions } from "./mentions";
 
@@ -10,6 +10,8 @@ export class Composer {
   readonly input = element("textarea", {
     rows: 1,
     ariaLabel: "Message",
+    value: loadTyped().unsent,
+    oninput: () => this.save(),
     onkeydown: (event) => this.press(event),
     onpaste: (event) => this.paste(event),
   });
@@ -26,7 +28,7 @@ export class Composer {
     this.selectionLabel,
     iconButton("close", "Leave the selection out", () => post({ type: "dropSelection" })),
   );
-  private readonly folder = button("", run("og.ui.switchFolder"), "plain");
+  private readonly folder = button("", run("og.ui.switchFolder"), "plain folder");
   private readonly model = button("", run("og.ui.pickModel"), "plain model");
   private readonly stop = iconButton("debug-stop", "Cancel the turn (Escape)", run("og.ui.cancel"));
   private readonly usage = element("div", { className: "usage" });
@@ -51,14 +53,15 @@ export class Composer {
     ),
     this.usage,
   );
-  private lastSent = "";
+  private lastSent = loadTyped().lastSent;
 
   constructor(private readonly report: (problem: string) => void) {}
 
-  show({ busy, model, folder, selection, usage }: ChatState): void {
+  show({ busy, model, folder, selection, usage, isStopped }: ChatState): void {
+    this.node.hidden = isStopped;
     this.input.placeholder = busy ? "Steer the turn, or press Escape" : "Ask og. Type @ to mention a file";
     this.stop.hidden = !busy;
-    this.model.textContent = model?.length ? model : "Pick model";
+    this.model.textContent = model ?? "Pick model";
     this.folder.hidden = !folder;
     this.folder.textContent = folder ?? "";
     this.selection.hidden = !selection;
@@ -69,7 +72,16 @@ export class Composer {
   /** Gives back a message that the server refused. */
   restore({ text, images }: Message): void {
     this.images.restore(images);
-    this.input.value = [text, this.input.value].filter(Boolean).join("\n");
+    this.setText([text, this.input.value].filter(Boolean).join("\n"));
+  }
+
+  private setText(text: string): void {
+    this.input.value = text;
+    this.save();
+  }
+
+  private save(): void {
+    saveTyped({ unsent: this.input.value, lastSent: this.lastSent });
   }
 
   /** Any text on the clipboard is pasted as usual. */
@@ -96,7 +108,7 @@ export class Composer {
   private handle(key: string): boolean {
     if (key === "Enter") this.send();
     else if (key === "Escape" && !this.stop.hidden) this.stop.click();
-    else if (key === "ArrowUp" && !this.input.value) this.input.value = this.lastSent;
+    else if (key === "ArrowUp" && !this.input.value) this.setText(this.lastSent);
     else return false;
     return true;
   }
@@ -107,7 +119,7 @@ export class Composer {
     if (!text && images.length === 0) return;
     post({ type: "prompt", message: { text, images } });
     if (text) this.lastSent = text;
-    this.input.value = "";
+    this.setText("");
   }
 }
 

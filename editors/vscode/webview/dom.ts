@@ -1,6 +1,20 @@
-import type { FromPage } from "../src/chat/messages";
+import type { FromPage, Remedy } from "../src/chat/messages";
 
-const host = acquireVsCodeApi();
+/** VS Code keeps this for the page across a reload of the window. */
+interface Typed {
+  unsent: string;
+  lastSent: string;
+}
+
+const host = acquireVsCodeApi<Typed>();
+
+export function loadTyped(): Typed {
+  return host.getState() ?? { unsent: "", lastSent: "" };
+}
+
+export function saveTyped(typed: Typed): void {
+  host.setState(typed);
+}
 
 export function post(message: FromPage): void {
   host.postMessage(message);
@@ -31,4 +45,20 @@ export function iconButton(name: string, title: string, onclick: () => void): HT
 
 export function run(command: string): () => void {
   return () => post({ type: "run", command });
+}
+
+export function remedyButtons(remedies: Remedy[], firstClass = "secondary"): HTMLElement {
+  const buttons = remedies.map(({ title, command }, index) =>
+    button(title, run(command), index === 0 ? firstClass : "secondary"),
+  );
+  return element("div", { className: "buttons" }, ...buttons);
+}
+
+export function hasSelection(node: Node): boolean {
+  const selection = getSelection();
+  return selection !== null && !selection.isCollapsed && node.contains(selection.anchorNode);
+}
+
+export function isScrolledToEnd({ scrollTop, clientHeight, scrollHeight }: Element): boolean {
+  return scrollTop + clientHeight >= scrollHeight - 1;
 }

@@ -1,26 +1,42 @@
-// Model text as HTML. Raw HTML stays text, an image is only a link, and links go only to the web.
+// Model text as HTML. Raw HTML stays text, an image is only a link, and links go to the web or the project.
 
 import highlighter from "highlight.js/lib/common";
 import MarkdownIt from "markdown-it";
-import { element, iconButton, post } from "./dom";
+import { copyable } from "./copy";
+import { element } from "./dom";
+import { type Links, parsePlace } from "./links";
+import { patch } from "./patch";
+
+const WEB_ADDRESS = /^https?:\/\//i;
 
 const markdown = new MarkdownIt({
   html: false,
+  // Models list things a line each, such as the findings of a review.
+  breaks: true,
   highlight: (code, language) =>
     highlighter.getLanguage(language) ? highlighter.highlight(code, { language }).value : "",
 }).disable("image");
-markdown.validateLink = (address) => /^https?:\/\//i.test(address);
+markdown.validateLink = (address) => WEB_ADDRESS.test(address) || parsePlace(address) !== undefined;
 
-export function renderMarkdown(into: HTMLElement, text: string): void {
-  into.innerHTML = markdown.render(text);
-  // A title could pass for the address.
-  for (const link of into.querySelectorAll("a")) link.title = link.href;
-  for (const block of into.querySelectorAll("pre")) {
-    const frame = element("div", { className: "code" });
-    block.replaceWith(frame);
-    frame.append(
-      block,
-      iconButton("copy", "Copy", () => post({ type: "copy", text: block.textContent })),
-    );
+export function renderMarkdown(into: HTMLElement, text: string, links: Links): void {
+  const rendered = element("div", { innerHTML: markdown.render(text) });
+  for (const anchor of rendered.querySelectorAll("a")) direct(anchor, links);
+  links.mark(rendered);
+  for (const block of rendered.querySelectorAll("pre")) {
+    const next = block.nextSibling;
+    block.parentNode?.insertBefore(copyable(block), next);
   }
+  patch(into, rendered);
+}
+
+/** Only a web address stays an anchor, which VS Code opens in a browser. */
+function direct(anchor: HTMLAnchorElement, links: Links): void {
+  const address = anchor.getAttribute("href") ?? "";
+  if (WEB_ADDRESS.test(address)) {
+    // A title could pass for the address.
+    anchor.title = anchor.href;
+    return;
+  }
+  const place = parsePlace(markdown.normalizeLinkText(address));
+  anchor.replaceWith(...(place ? [links.link(place, ...anchor.childNodes)] : anchor.childNodes));
 }

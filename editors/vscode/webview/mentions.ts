@@ -70,6 +70,6 @@ export class Mentions {
   private insert(path: string): void {
     const end = this.input.selectionStart;
     this.input.setRangeText(`${path} `, end - (this.query?.length ?? 0), end, "end");
-    this.list([]);
+    this.input.dispatchEvent(new Event("input"));
   }
 }

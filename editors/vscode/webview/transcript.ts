@@ -1,16 +1,14 @@
 // The conversation so far: prompts, answers, tool calls and notices.
 
-import type { Ending, Event, PlanStep, Status, StepState } from "../src/protocol";
+import type { Problem } from "../src/chat/messages";
+import { failureOf } from "../src/problems";
+import type { Ending, Event, PlanStep, StepState, TurnEndedEvent } from "../src/protocol";
 import { visible } from "../src/text";
-import { button, element, icon, run } from "./dom";
+import { button, element, icon, remedyButtons, run } from "./dom";
+import { Links } from "./links";
 import { renderMarkdown } from "./markdown";
-
-const toolIcons: Record<Status, string> = {
-  ok: "check",
-  failed: "error",
-  declined: "circle-slash",
-  cancelled: "debug-stop",
-};
+import { foldedRow, ToolRow } from "./rows";
+import { Steering } from "./steering";
 
 const stepMarks: Record<StepState, { name: string; label: string }> = {
   todo: { name: "circle-large", label: "To do" },
@@ -35,12 +33,20 @@ interface Stream {
 
 export class Transcript {
   readonly node = element("div", { className: "transcript", role: "log", ariaLabel: "Conversation" });
-  private readonly runningTools = new Map<string, HTMLDetailsElement>();
+  readonly links = new Links(this.node);
+  private readonly steering = new Steering(() => this.isToolRunning);
+  private readonly runningTools = new Map<string, ToolRow>();
   private readonly unrendered = new Set<Stream>();
   private stream?: Stream;
 
+  get isToolRunning(): boolean {
+    return this.runningTools.size > 0;
+  }
+
   replace(events: Event[]): void {
     this.node.replaceChildren();
+    this.links.forgetAll();
+    this.steering.reset();
     this.runningTools.clear();
     this.stream = undefined;
     for (const event of events) {
@@ -52,7 +58,8 @@ export class Transcript {
   /** No turn is running, so nothing goes on: not even a call that a crash cut short. */
   settle(): void {
     this.stream = undefined;
-    for (const id of this.runningTools.keys()) this.finishTool(id, "cancelled", "");
+    for (const row of this.runningTools.values()) row.finish("cancelled");
+    this.runningTools.clear();
   }
 
   add(event: Event): void {
@@ -65,13 +72,15 @@ export class Transcript {
         this.startTool(event.id, event.summary);
         break;
       case "toolOutput":
-        this.showOutput(event.id, event.text);
+        this.runningTools.get(event.id)?.extend(event.text);
         break;
       case "toolFinished":
-        this.finishTool(event.id, event.status, event.output, event.exit);
+        this.runningTools.get(event.id)?.finish(event.status, event.output, event.exit);
+        this.runningTools.delete(event.id);
         break;
       case "notice":
-        this.notice(event.kind, event.text);
+        if (event.kind === "prompt") this.showPrompt(event.text);
+        else this.notice(event.kind, event.text);
         break;
       case "plan":
         this.showPlan(event.steps);
@@ -81,27 +90,47 @@ export class Transcript {
         break;
       case "usage":
         this.stream = undefined;
+        this.links.forgetMissing();
         break;
-      case "turnEnded": {
-        const text = event.error ?? endings[event.reason];
-        if (text) this.notice(event.error ? "error" : "info", text);
+      case "turnEnded":
+        this.showEnding(event);
         break;
-      }
     }
+    this.steering.note(event);
   }
 
   /** It may come in the middle of an answer, which goes on above it. */
   notice(kind: string, text: string): void {
+    const words = element("span", {}, text);
+    this.links.mark(words);
     this.node.append(
-      kind === "prompt"
-        ? element("div", { className: "prompt" }, text)
-        : element(
-            "div",
-            { className: `notice ${kind}` },
-            icon(noticeIcons[kind] ?? "info"),
-            element("span", {}, text),
-          ),
+      element("div", { className: `notice ${kind}` }, icon(noticeIcons[kind] ?? "info"), words),
     );
+  }
+
+  private showPrompt(text: string): void {
+    this.dropRemedies();
+    const bubble = element("div", { className: "prompt" }, text);
+    this.links.mark(bubble);
+    this.steering.notePrompt(bubble);
+    this.node.append(bubble);
+  }
+
+  private showEnding(event: TurnEndedEvent): void {
+    const [failure, text] = [failureOf(event), endings[event.reason]];
+    if (failure) this.showFailure(failure);
+    else if (text) this.notice("info", text);
+  }
+
+  private showFailure({ text, remedies }: Problem): void {
+    this.dropRemedies();
+    this.notice("error", text);
+    this.node.append(remedyButtons(remedies));
+  }
+
+  /** Only a failure that the conversation has not got past keeps its buttons. */
+  private dropRemedies(): void {
+    this.node.querySelector(":scope > .buttons")?.remove();
   }
 
   private showPlan(steps: PlanStep[]): void {
@@ -128,7 +157,7 @@ export class Transcript {
   private extend(type: Stream["type"], piece: string): void {
     if (this.stream?.type !== type) {
       const body = element("div", { className: "answer" });
-      this.node.append(type === "text" ? body : foldedRow("lightbulb", "Reasoning", body));
+      this.node.append(type === "text" ? body : foldedRow(icon("lightbulb"), "Reasoning", body));
       this.stream = { type, text: "", body };
     }
     this.stream.text += piece;
@@ -137,48 +166,15 @@ export class Transcript {
   }
 
   private render(): void {
-    for (const { body, text } of this.unrendered) renderMarkdown(body, text);
+    for (const { body, text } of this.unrendered) renderMarkdown(body, text, this.links);
     this.unrendered.clear();
   }
 
   private startTool(id: string, summary: string): void {
-    const row = foldedRow("loading codicon-modifier-spin", visible(summary));
-    row.classList.add("tool");
-    this.node.append(row);
+    const row = new ToolRow(summary, this.links);
+    this.node.append(row.node);
     this.runningTools.set(id, row);
     this.stream = undefined;
-  }
-
-  /** A running command's row opens to show the end of its output. */
-  private showOutput(id: string, text: string): void {
-    const row = this.runningTools.get(id);
-    if (!row) return;
-    let output = row.querySelector("pre");
-    if (!output) {
-      output = row.appendChild(element("pre", { tabIndex: 0 }));
-      row.open = true;
-    }
-    const isAtEnd = output.scrollTop + output.clientHeight >= output.scrollHeight - 1;
-    output.append(text);
-    if (isAtEnd) output.scrollTop = output.scrollHeight;
-  }
-
-  private finishTool(id: string, status: Status, output: string, exit = 0): void {
-    const row = this.runningTools.get(id);
-    if (!row) return;
-    this.runningTools.delete(id);
-    const outcome = exit === 0 ? status : "failed";
-    row.classList.add(outcome);
-    row.querySelector(".codicon")?.replaceWith(icon(toolIcons[outcome]));
-    if (outcome !== "ok") {
-      row.querySelector("summary")?.append(element("em", {}, exit === 0 ? status : `exit ${exit}`));
-    }
-    const live = row.querySelector("pre");
-    if (live) {
-      live.remove();
-      if (outcome === "ok") row.open = false;
-    }
-    row.append(element("pre", { tabIndex: 0 }, output || "No output."));
   }
 }
 
@@ -186,14 +182,4 @@ function stepRow({ text, state }: PlanStep): HTMLElement {
   const { name, label } = stepMarks[state];
   const mark = Object.assign(icon(name), { role: "img", ariaLabel: label, ariaHidden: null });
   return element("li", { className: state }, mark, element("span", {}, visible(text)));
-}
-
-function foldedRow(iconName: string, title: string, ...body: HTMLElement[]): HTMLDetailsElement {
-  const summary = element(
-    "summary",
-    { title },
-    icon(iconName),
-    element("span", { className: "title" }, title),
-  );
-  return element("details", {}, summary, ...body);
 }

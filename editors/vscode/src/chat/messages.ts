@@ -2,9 +2,22 @@
 
 import type { Approval, DecideParams, EditsApproval, Event, ImageParams, UsageView } from "../protocol";
 
+/** A button that mends a problem. */
+export interface Remedy {
+  title: string;
+  command: string;
+}
+
 export interface Problem {
   text: string;
-  remedies: { title: string; command: string }[];
+  remedies: Remedy[];
+}
+
+/** A path as the chat's text spells it. */
+export interface Place {
+  path: string;
+  /** From 1. */
+  line?: number;
 }
 
 /** The page is sent its state after every event, and a proposal may hold thousands of diffs. */
@@ -30,10 +43,17 @@ export interface Message {
 
 export interface ChatState {
   sessionId?: string;
+  isVisible: boolean;
+  /** The server has failed to start, or has stopped, so no message can be sent. */
+  isStopped: boolean;
+  /** The last conversation is on its way back. */
+  isReopening: boolean;
   busy: boolean;
   approvals: ShownApproval[];
   usage?: UsageView;
   model?: string;
+  /** A model has answered, or the user has given VS Code a model, a server or a key. */
+  isSetUp: boolean;
   /** Named only in a workspace that has several. */
   folder?: string;
   /** The label of the selection that the next prompt is about. */
@@ -46,6 +66,7 @@ export type ToPage =
   | { type: "event"; event: Event }
   | { type: "state"; state: ChatState }
   | { type: "paths"; query: string; paths: string[] }
+  | { type: "existingPaths"; paths: string[] }
   | { type: "refused"; message: Message; error: string }
   | { type: "focus" };
 
@@ -55,6 +76,8 @@ export type FromPage =
   | { type: "decide"; decision: DecideParams }
   | { type: "save"; uris: string[] }
   | { type: "findPaths"; query: string }
+  | { type: "checkPaths"; paths: string[] }
+  | { type: "open"; place: Place }
   | { type: "dropSelection" }
   | { type: "copy"; text: string }
   | { type: "run"; command: string };

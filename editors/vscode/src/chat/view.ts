@@ -3,25 +3,27 @@
 import * as vscode from "vscode";
 import { isDeleted } from "../approvals";
 import { save } from "../buffers";
-import { type Conversations, folderOf } from "../conversations";
+import type { Conversations } from "../conversations";
 import type { Approval } from "../protocol";
 import { reporting } from "../reporting";
-import { activeSelection, type Selection } from "../selection";
+import { promptAbout } from "../selection";
 import type { Server } from "../server";
 import { messageOf } from "../text";
 import type { ChatState, FromPage, Message, ShownApproval, ToPage } from "./messages";
 import { loadPage } from "./page";
+import { existingPaths, openPlace } from "./paths";
+import type { Subject } from "./subject";
 
 const VIEW = "og.conversation";
 
 export class ChatView implements vscode.WebviewViewProvider {
   private view?: vscode.WebviewView;
-  private selection?: Selection;
 
   constructor(
     private readonly extension: vscode.Uri,
     private readonly server: Server,
     private readonly conversations: Conversations,
+    private readonly subject: Subject,
   ) {}
 
   get isVisible(): boolean {
@@ -38,6 +40,7 @@ export class ChatView implements vscode.WebviewViewProvider {
       }),
       this.conversations.onDidSwitch(() => this.postTranscript()),
       this.conversations.onDidChange(() => this.postState()),
+      this.subject.onDidChangeLabel(() => this.postState()),
       this.server.onDidAsk(() => this.reveal()),
     );
   }
@@ -45,6 +48,7 @@ export class ChatView implements vscode.WebviewViewProvider {
   resolveWebviewView(view: vscode.WebviewView): void {
     this.view = view;
     view.onDidDispose(() => (this.view = undefined));
+    view.onDidChangeVisibility(() => this.postState());
     view.webview.onDidReceiveMessage(reporting((message: FromPage) => this.receive(message)));
     loadPage(view.webview, this.extension);
   }
@@ -54,8 +58,7 @@ export class ChatView implements vscode.WebviewViewProvider {
     await vscode.commands.executeCommand(`${VIEW}.focus`, { preserveFocus: true });
   }
 
-  async focus(selection = this.selection): Promise<void> {
-    this.select(selection);
+  async focus(): Promise<void> {
     await vscode.commands.executeCommand(`${VIEW}.focus`);
     this.post({ type: "focus" });
   }
@@ -81,8 +84,14 @@ export class ChatView implements vscode.WebviewViewProvider {
         this.post({ type: "paths", query, paths });
         break;
       }
+      case "checkPaths":
+        this.post({ type: "existingPaths", paths: await existingPaths(message.paths, this.conversations) });
+        break;
+      case "open":
+        await openPlace(message.place, this.conversations);
+        break;
       case "dropSelection":
-        this.select(undefined);
+        this.subject.drop();
         break;
       case "copy":
         await vscode.env.clipboard.writeText(message.text);
@@ -96,46 +105,33 @@ export class ChatView implements vscode.WebviewViewProvider {
   private async prompt(message: Message): Promise<void> {
     const images = message.images.map(({ mimeType, data }) => ({ mimeType, data }));
     try {
-      await this.conversations.prompt({
-        ...(this.selection?.place ?? this.cursor()),
-        text: message.text,
-        images,
-      });
-      this.select(undefined);
+      await this.conversations.prompt({ ...promptAbout(await this.subject.read(), message.text), images });
+      this.subject.drop();
     } catch (error) {
       this.post({ type: "refused", message, error: messageOf(error) });
     }
   }
 
-  /** Where the user is in this project, so that "this function" means something. It holds no text. */
-  private cursor(): Selection["place"] | undefined {
-    const { uri, range } = activeSelection()?.place ?? {};
-    if (!uri || !range) return undefined;
-    const isInProject = folderOf(vscode.Uri.parse(uri))?.toString() === this.conversations.target.uri;
-    return isInProject ? { uri, range: { start: range.start, end: range.start } } : undefined;
-  }
-
-  private select(selection: Selection | undefined): void {
-    this.selection = selection;
-    this.postState();
-  }
-
   private postTranscript(): void {
-    this.post({ type: "transcript", events: this.conversations.current?.transcript ?? [] });
+    this.post({ type: "transcript", events: this.conversations.transcript });
   }
 
   private postState(): void {
-    const { current, model, folder } = this.conversations;
+    const { current, model, folder, isReopening } = this.conversations;
     const hasSeveralFolders = (vscode.workspace.workspaceFolders?.length ?? 0) > 1;
     const state: ChatState = {
       sessionId: current?.id,
+      isVisible: this.isVisible,
+      isStopped: this.server.problem !== undefined,
+      isReopening,
       busy: current?.busy ?? false,
       approvals: current?.approvals.map(summarize) ?? [],
       usage: current?.usage,
-      model: model ?? vscode.workspace.getConfiguration("og").get("model"),
+      model,
+      isSetUp: model !== undefined || this.server.hasProvider,
       folder: hasSeveralFolders && folder ? vscode.workspace.getWorkspaceFolder(folder)?.name : undefined,
-      selection: this.selection?.label,
-      problem: this.server.problem,
+      selection: this.subject.label,
+      problem: this.server.problem ?? this.conversations.problem,
     };
     this.post({ type: "state", state });
   }

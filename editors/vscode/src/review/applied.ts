@@ -5,6 +5,7 @@ import type { Conversations } from "../conversations";
 import type { AppliedHunk, BatchView, FileDiff } from "../protocol";
 import type { Server } from "../server";
 import { visible } from "../text";
+import type { LensSource } from "./guarded-lenses";
 import { deletionsFirst } from "./order";
 
 export const APPLIED_SCHEME = "og-applied";
@@ -18,6 +19,8 @@ export interface AppliedChoice {
   batch: number;
   file: FileDiff;
   hunk: AppliedHunk;
+  /** It was made in the batch's document. */
+  inDiff?: boolean;
 }
 
 /** A hunk with the lines that it takes up in its batch's document, from its heading on. */
@@ -27,7 +30,7 @@ interface Place {
   last: number;
 }
 
-export class Applied implements vscode.TextDocumentContentProvider, vscode.CodeLensProvider {
+export class Applied implements vscode.TextDocumentContentProvider, LensSource {
   private cached?: Promise<BatchView[]>;
   private readonly places = new Map<string, Place[]>();
   /** The user's own tick marks. The server has no use for them. */
@@ -158,7 +161,13 @@ function layOut(sessionId: string, { seq, files, undone }: BatchView): { text: s
       last = first + section.split("\n").length - 1;
       sections.push(section);
       places.push({
-        choice: { sessionId, batch: seq, file, hunk: { ...hunk, reverted: hunk.reverted || undone } },
+        choice: {
+          sessionId,
+          batch: seq,
+          file,
+          hunk: { ...hunk, reverted: hunk.reverted || undone },
+          inDiff: true,
+        },
         first,
         last,
       });

@@ -4,6 +4,7 @@ import { posix } from "node:path";
 import * as vscode from "vscode";
 import { isDeleted, isDescribed } from "../approvals";
 import type { Conversations } from "../conversations";
+import { ClickGuard } from "../guard";
 import type { FileView, HunkView } from "../protocol";
 import { count, obstacles, visible } from "../text";
 import { type Applied, type AppliedChoice, hunksOf, isDeletion } from "./applied";
@@ -25,6 +26,10 @@ type Row = FileChoice | AppliedFile | AppliedChoice | { more: number; of: "propo
 export class Changes implements vscode.TreeDataProvider<Row> {
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChangeTreeData = this.changed.event;
+  /** The rows' buttons are hidden while it is not ready. */
+  readonly guard: ClickGuard = new ClickGuard(() =>
+    vscode.commands.executeCommand("setContext", "og.changesJustMoved", !this.guard.isReady),
+  );
   private limit = PAGE;
 
   constructor(
@@ -48,14 +53,9 @@ export class Changes implements vscode.TreeDataProvider<Row> {
   async getChildren(parent?: Row): Promise<Row[]> {
     if (parent && "applied" in parent) return parent.applied;
     if (parent) return "edits" in parent ? parent.file.hunks.map((hunk) => ({ ...parent, hunk })) : [];
-    const { current } = this.conversations;
-    if (!current) return [];
-    const { id: sessionId, edits } = current;
-    const proposed = edits?.files.map((file) => ({ sessionId, edits, file })) ?? [];
-    return [
-      ...this.capped(proposed, "proposed", ({ file }) => isDeleted(file)),
-      ...this.capped(await this.appliedFiles(sessionId), "applied", (file) => file.isDeleted),
-    ];
+    const rows = await this.fileRows();
+    this.guard.track(rows.map(hunksIn));
+    return rows;
   }
 
   getTreeItem(row: Row): vscode.TreeItem {
@@ -67,6 +67,17 @@ export class Changes implements vscode.TreeDataProvider<Row> {
     item.contextValue = row.hunk ? "hunk" : "file";
     item.command = { title: "Review", command: "og.ui.review", arguments: [row] };
     return item;
+  }
+
+  private async fileRows(): Promise<Row[]> {
+    const { current } = this.conversations;
+    if (!current) return [];
+    const { id: sessionId, edits } = current;
+    const proposed = edits?.files.map((file) => ({ sessionId, edits, file })) ?? [];
+    return [
+      ...this.capped(proposed, "proposed", ({ file }) => isDeleted(file)),
+      ...this.capped(await this.appliedFiles(sessionId), "applied", (file) => file.isDeleted),
+    ];
   }
 
   private capped<File extends Row>(
@@ -89,6 +100,12 @@ export class Changes implements vscode.TreeDataProvider<Row> {
     }
     return [...byPath.values()];
   }
+}
+
+/** What the buttons of a file's row, and of the rows under it, decide on. */
+function hunksIn(row: Row): string[] {
+  if ("applied" in row) return row.applied.map(({ batch, hunk }) => `${batch}/${hunk.id}`);
+  return "edits" in row ? row.file.hunks.map(({ id }) => `${row.sessionId}/${id}`) : [];
 }
 
 function moreItem(label: string): vscode.TreeItem {

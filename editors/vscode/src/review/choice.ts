@@ -24,11 +24,29 @@ export function decision({ sessionId, edits, file, hunk }: Choice, verdict: Verd
 
 /** What stands for a hunk in the preview of a file that has no diff of text. */
 export function description(hunk: HunkView): string {
-  return `${visible(hunk.diff.trimEnd())}\n`;
+  return `${visible(hunk.diff.replaceAll("\r\n", "\n").trimEnd())}\n`;
 }
 
-/** Each hunk with the lines that it takes up in its file's preview. */
-export function proposedPlaces(file: FileView): { hunk: HunkView; first: number; last: number }[] {
+/** A hunk with the lines that it takes up in its file's preview. */
+export interface ProposedPlace {
+  hunk: HunkView;
+  first: number;
+  last: number;
+  /** It only removes lines, and the diff editor draws them above `first`. */
+  isBelowRemoval?: boolean;
+}
+
+/** A hunk that only removes lines begins at the line above them, where that line is free. */
+export function proposedPlaces(file: FileView): ProposedPlace[] {
+  return placesOfNewText(file).map((place, index, places) => {
+    const { operation, state, newText } = place.hunk;
+    if (operation !== "edit" || state !== "pending" || newText !== "" || !hasTextDiff(file)) return place;
+    const isFree = place.first - 1 > (places[index - 1]?.last ?? -1);
+    return isFree ? { ...place, first: place.first - 1 } : { ...place, isBelowRemoval: true };
+  });
+}
+
+function placesOfNewText(file: FileView): ProposedPlace[] {
   const isText = hasTextDiff(file);
   let shift = 0;
   return file.hunks.map((hunk) => {

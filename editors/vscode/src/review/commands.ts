@@ -2,15 +2,16 @@
 
 import * as vscode from "vscode";
 import type { Conversations } from "../conversations";
-import { debounce } from "../debounce";
+import { debounce, oncePerDoubleClick } from "../debounce";
 import type { Verdict } from "../protocol";
-import { registerCommands } from "../reporting";
+import { admitClick, registerCommands } from "../reporting";
 import type { Server } from "../server";
 import { hunkCount } from "../text";
 import { Applied, APPLIED_SCHEME, type AppliedChoice } from "./applied";
 import { Changes } from "./changes";
 import { type Choice, decision, type FileChoice } from "./choice";
 import { DiffCloser, hunkAtCursor, openDiff } from "./diffs";
+import { GuardedLenses } from "./guarded-lenses";
 import { hunkLenses } from "./lenses";
 import { Previews, SCHEME } from "./previews";
 
@@ -22,6 +23,19 @@ export function registerReview(server: Server, conversations: Conversations): vs
   const closer = new DiffCloser();
   const applied = new Applied(server, conversations);
   const changes = new Changes(conversations, applied);
+  const proposedLenses = new GuardedLenses(SCHEME, hunkLenses(previews));
+  const appliedLenses = new GuardedLenses(APPLIED_SCHEME, applied);
+
+  /** Guards a click in an editor's title or on a row. A key passes no source, and a lens is guarded already. */
+  const guarded =
+    <From extends Source | AppliedChoice>(action: (source: From) => unknown) =>
+    (source: From): unknown => {
+      const isAdmitted =
+        source instanceof vscode.Uri
+          ? admitClick(proposedLenses.guard)
+          : !source || source.inDiff === true || admitClick(changes.guard);
+      return isAdmitted ? action(source) : undefined;
+    };
 
   const everything = (): Choice => {
     const { current } = conversations;
@@ -47,9 +61,9 @@ export function registerReview(server: Server, conversations: Conversations): vs
     followProposal(conversations, changes, previews, closer),
     followApplied(conversations, changes, applied),
     vscode.workspace.registerTextDocumentContentProvider(APPLIED_SCHEME, applied),
-    vscode.languages.registerCodeLensProvider({ scheme: APPLIED_SCHEME }, applied),
+    appliedLenses.register(),
     vscode.workspace.registerTextDocumentContentProvider(SCHEME, previews),
-    vscode.languages.registerCodeLensProvider({ scheme: SCHEME }, hunkLenses(previews)),
+    proposedLenses.register(),
     registerCommands({
       review: (row?: FileChoice) => {
         const file = row?.file ?? everything().edits.files[0];
@@ -57,18 +71,19 @@ export function registerReview(server: Server, conversations: Conversations): vs
       },
       reviewApplied: (choice?: AppliedChoice) => applied.open(choice),
       keepHunk: (choice?: AppliedChoice) => applied.keep(choice),
-      revertHunk: (choice?: AppliedChoice) => applied.revert(choice),
+      revertHunk: guarded((choice?: AppliedChoice) => applied.revert(choice)),
       showMoreChanges: () => changes.showMore(),
-      acceptHunk: (source?: Choice) => decide(hunkFrom(source), "accept"),
-      rejectHunk: (source?: Choice) => decide(hunkFrom(source), "reject"),
-      acceptFile: (source: Source) => decide(fileFrom(source), "accept"),
-      rejectFile: (source: Source) => decide(fileFrom(source), "reject"),
-      acceptAll: () => decide(everything(), "accept"),
-      rejectAll: () => decide(everything(), "reject"),
+      acceptHunk: guarded((source?: Choice) => decide(hunkFrom(source), "accept")),
+      rejectHunk: guarded((source?: Choice) => decide(hunkFrom(source), "reject")),
+      acceptFile: guarded((source: Source) => decide(fileFrom(source), "accept")),
+      rejectFile: guarded((source: Source) => decide(fileFrom(source), "reject")),
+      acceptAll: oncePerDoubleClick(() => decide(everything(), "accept")),
+      rejectAll: oncePerDoubleClick(() => decide(everything(), "reject")),
       rejectWithReason: async (choice: Choice = everything()) => {
         const reason = await vscode.window.showInputBox({
           title: `og: Reject ${choice.hunk ? "Hunk" : choice.file ? "File" : "All"}`,
           prompt: "Say what you want instead. The model tries again.",
+          ignoreFocusOut: true,
         });
         if (reason !== undefined) await decide(choice, "reject", reason);
       },

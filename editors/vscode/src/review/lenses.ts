@@ -3,19 +3,23 @@
 import * as vscode from "vscode";
 import { hasTextDiff } from "../approvals";
 import type { HunkView } from "../protocol";
-import { obstacles, visible } from "../text";
+import { count, obstacles, visible } from "../text";
 import { type Choice, proposedPlaces } from "./choice";
+import type { LensSource } from "./guarded-lenses";
 import type { Previews } from "./previews";
 
-export function hunkLenses(previews: Previews): vscode.CodeLensProvider {
+export function hunkLenses(previews: Previews): LensSource {
   return {
     onDidChangeCodeLenses: previews.onDidLoad,
     provideCodeLenses(document) {
       const choice = previews.choiceIn(document.uri);
       if (!choice) return [];
-      return proposedPlaces(choice.file).flatMap(({ hunk, first }) => {
+      return proposedPlaces(choice.file).flatMap(({ hunk, first, isBelowRemoval }) => {
         const range = document.validateRange(new vscode.Range(first, 0, first, 0));
-        return actions({ ...choice, hunk }, hunk).map((command) => new vscode.CodeLens(range, command));
+        const commands = actions({ ...choice, hunk }, hunk);
+        if (isBelowRemoval)
+          commands.push({ title: `Removes ${count(hunk.lineCount, "line")} above`, command: "" });
+        return commands.map((command) => new vscode.CodeLens(range, command));
       });
     },
   };

@@ -13,7 +13,7 @@ export const SCHEME = "og-proposal";
 /** A file with no diff of text gets a document of another name, which describes its hunks. */
 export function previewUri(file: FileView): vscode.Uri {
   const uri = vscode.Uri.parse(file.uri).with({ scheme: SCHEME });
-  return hasTextDiff(file) ? uri : uri.with({ path: `${uri.path} (proposed)`, query: "described" });
+  return hasTextDiff(file) ? uri : uri.with({ path: `${uri.path} (proposed).diff`, query: "described" });
 }
 
 /** The left side of a new file's diff. */
@@ -61,17 +61,14 @@ export class Previews implements vscode.TextDocumentContentProvider {
     const edits = editsAmong(proposal.approvals);
     const file = edits?.files.find((other) => previewUri(other).toString() === uri.toString());
     if (!edits || !file) return undefined;
+    // The proposal has no text for a file that is only renamed, or wholly in conflict.
     const text = hasTextDiff(file)
-      ? (proposal.files.find(({ path }) => path === file.path)?.text ?? (await textWithoutEdits(file)))
+      ? (proposal.files.find(({ path }) => path === file.path)?.text ??
+        (await documentOf(file))?.getText() ??
+        "")
       : file.hunks.map(description).join("");
     return { choice: { sessionId, edits, file, inDiff: true }, text };
   }
-}
-
-/** For a file that is deleted, only renamed, or wholly in conflict. */
-async function textWithoutEdits(file: FileView): Promise<string> {
-  if (file.hunks.some((hunk) => hunk.operation === "delete" && hunk.state === "pending")) return "";
-  return (await documentOf(file))?.getText() ?? "";
 }
 
 /** The user may have renamed or deleted the file since it was proposed. */

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { bash, edit } from "../support/model.mts";
 import { becomes } from "../support/wait.mts";
-import type { Scenarios } from "../support/world.mts";
+import { type Scenarios, WINDOW } from "../support/world.mts";
 
 const scenarios: Scenarios = {
   async "an approved command sees the accepted edit"({ disk, model, editor, chat }) {
@@ -18,6 +18,49 @@ const scenarios: Scenarios = {
     await chat.finishes("Copied.");
     assert.equal(disk.read("copy.txt"), "after\n");
     await editor.expectBuffer("seen.txt", "after\n", "saved");
+  },
+
+  async "a click does not land on a command that has just appeared"({ disk, model, chat }) {
+    await model.script({ calls: [bash("touch meant"), bash("touch unmeant")] }, { text: "Ran one." });
+    await chat.send("Run both");
+    await chat.card("Run this command?").getByText("touch meant", { exact: true }).waitFor();
+    // No real click could be timed to come just as the next card does.
+    await chat.frame.locator(".approvals").evaluate((cards) => {
+      const observer = new MutationObserver(() => {
+        if (!cards.textContent.includes("touch unmeant")) return;
+        observer.disconnect();
+        cards.querySelector("button")?.click();
+      });
+      observer.observe(cards, { childList: true });
+    });
+    await chat.click("Run once");
+    await chat.card("Run this command?").getByText("touch unmeant", { exact: true }).waitFor();
+    await chat.button("Run once").click({ trial: true });
+    await chat.button("Run once").dispatchEvent("click", { detail: 2 });
+    await chat.click("Reject");
+    await chat.finishes("Ran one.");
+    assert.deepEqual([disk.read("meant"), disk.read("unmeant")], ["", null]);
+  },
+
+  async "in a small window, a long command leaves its buttons in sight"({ disk, model, editor, chat }) {
+    disk.write("small.txt", "before\n");
+    const command = Array.from({ length: 40 }, (_, index) => `touch file-${index}`).join("\n");
+    await model.script(
+      { calls: [edit("small.txt", "before", "after"), bash(command)] },
+      { text: "Left it." },
+    );
+    await editor.page.setViewportSize({ width: 1366, height: 680 });
+    await editor.resizeSidebar(240);
+    await chat.send("Run a lot");
+    await chat.expectInSight(chat.frame.getByText("Scroll to read all of it.").last());
+    for (const name of ["Review", "Accept all and run", "Reject", "Send (Enter)"]) {
+      await chat.expectInSight(chat.button(name));
+    }
+    await chat.expectInSight(chat.card("Run this command?").locator("pre"));
+    await chat.click("Reject");
+    await chat.finishes("Left it.");
+    await editor.page.setViewportSize(WINDOW);
+    await editor.resizeSidebar(400);
   },
 
   async "a command's output is shown while it runs"({ disk, model, chat }) {

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { edit } from "../support/model.mts";
+import { edit, inPieces } from "../support/model.mts";
 import { becomes } from "../support/wait.mts";
 import type { Scenarios } from "../support/world.mts";
 
@@ -33,6 +33,12 @@ export const conversation: Scenarios = {
     await chat.shows(/used · .* cached · .* left/);
     await chat.log.locator(".tool.ok summary").click();
     await chat.shows("remember the milk");
+
+    await model.script(inPieces("No tokens ", "are counted."));
+    await model.release();
+    await chat.send("And now?");
+    await chat.finishes("No tokens are counted.");
+    assert.match(await chat.frame.locator(".usage").innerText(), /^[1-9].* used/);
   },
 
   async "hostile Markdown stays text"({ model, chat }) {
@@ -63,7 +69,8 @@ export const conversation: Scenarios = {
     await chat.send("/start");
     await chat.shows("First thought.");
     await chat.send("in French");
-    await chat.log.getByText("in French").waitFor();
+    await chat.log.locator(".prompt", { hasText: "in French" }).getByText("Queued for the model").waitFor();
+    await chat.shows(/Waiting for the model… \d+ s/);
     await model.release();
     await chat.finishes("Steered.");
     const warning = "There is no command /start, so the model gets it as text.";
@@ -71,23 +78,11 @@ export const conversation: Scenarios = {
     assert.match(await model.heard(), /in French/);
     await chat.send("Go on");
     await chat.shows("Endless.");
+    await chat.send("in German");
+    await chat.shows("Queued for the model");
     await chat.input.press("Escape");
-    await chat.finishes("Cancelled.");
+    await chat.finishes("Cancelled before it was sent");
     await model.release();
-  },
-
-  async "a selection joins the prompt"({ disk, model, editor, chat }) {
-    disk.write("poem.txt", "roses\nviolets\nsugar\n");
-    await model.script({ text: "A flower." }, { text: "Still a flower." });
-    await editor.open("poem.txt", 2);
-    await editor.press("Shift+End", "Control+Alt+g");
-    await chat.shows("poem.txt:2");
-    await chat.send("What is this?");
-    await chat.finishes("A flower.");
-    assert.match(await model.heard(), /lines 2-2:\n```\nviolets\n```/);
-    await editor.command("og: Explain Selection");
-    await chat.finishes("Still a flower.");
-    assert.match(await model.heard(), /Explain this code/);
   },
 
   async "a diagnostic has a quick fix that asks og"({ disk, model, editor, chat }) {
@@ -162,6 +157,9 @@ export const conversation: Scenarios = {
     await chat.shows("Rejected the edit to fate.txt:2.");
     await chat.send("Fail");
     await chat.finishes("400");
+    await chat.click("Pick Model");
+    await editor.page.locator(".quick-input-title", { hasText: "Pick Model" }).waitFor();
+    await editor.quickInput.press("Escape");
     await chat.send("Go on");
     await chat.shows("Endless.");
     await chat.input.press("Escape");

@@ -18,7 +18,13 @@ export const firstRun: Scenarios = {
   async "an untrusted folder starts nothing"({ editor, chat }) {
     await editor.status.click();
     await chat.shows("og does not start in Restricted Mode");
-    await editor.widenSidebar(400);
+    await editor.resizeSidebar(400);
+    await editor.command("og: Undo Last Turn");
+    await editor
+      .notification("Restricted Mode")
+      .getByRole("button", { name: "Manage Workspace Trust" })
+      .waitFor();
+    await editor.command("Notifications: Clear All Notifications");
   },
 
   async "a missing program is explained"({ editor, chat }) {
@@ -41,8 +47,8 @@ export const firstRun: Scenarios = {
     assert.equal(disk.read("decoy-ran"), null);
   },
 
-  async "a key reaches the server"({ disk, model, editor, chat }) {
-    await chat.click("Set API Key");
+  async "a key reaches the server"({ disk, model, editor }) {
+    await editor.command("og: Set API Key…");
     await editor.pick("Another server");
     await editor.enter("Base URL", model.url);
     await editor.enter("API Key for", "test-key");

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { edit } from "../support/model.mts";
-import { becomes } from "../support/wait.mts";
+import { becomes, SLOWLY } from "../support/wait.mts";
 import type { Scenarios } from "../support/world.mts";
 
 const MIDDLE = "2\n3\n4\n5\n6\n7\n8\n9\n";
@@ -30,10 +30,9 @@ export const review: Scenarios = {
     await editor.expectProposed(`typed on\ntitle\n\nFIRST\nEXTRA\n${MIDDLE}LAST\n`);
     await editor.clickLens("Reject", 1, 2);
     await editor.expectProposed(`typed on\ntitle\n\nFIRST\nEXTRA\n${MIDDLE}last\n`);
-    await editor.clickLens("Accept", 0, 1);
-    await editor.expectProposed("CLOSED\n");
-    await editor.lens("Accept").waitFor();
     await editor.press("Alt+y");
+    await editor.expectProposed("CLOSED\n");
+    await editor.clickLens("Accept", 0, 1);
     await chat.shows("Applied the edit to b.txt:1");
 
     await editor.expectBuffer("a.txt", `typed on\ntitle\n\nFIRST\nEXTRA\n${MIDDLE}last\n`, "unsaved");
@@ -106,6 +105,55 @@ export const review: Scenarios = {
     await chat.click("Review");
     await editor.clickLens("Accept deletion", 0, 1);
     await becomes(() => disk.read("junk.txt"), null);
+    await editor.changes.filter({ hasText: "junk.txtapplied" }).click();
+    await editor.page.locator(".view-line", { hasText: "=== junk.txt:1" }).waitFor();
+  },
+
+  async "a double-click decides one hunk or one row"({ disk, model, editor, chat }) {
+    const names = ["d1.txt", "d2.txt", "d3.txt", "d4.txt"];
+    for (const name of names) disk.write(name, "old\n");
+    await model.script({ calls: names.map((name) => edit(name, "old", name)) }, { text: "Proposed." });
+    await chat.send("Change all four");
+    await chat.finishes("Proposed.");
+    const row = editor.changes.filter({ hasText: "d1.txt" });
+    await row.hover();
+    await row.getByRole("button", { name: "Reject File" }).dblclick(SLOWLY);
+    await chat.shows("Rejected the edit to d1.txt");
+    await chat.click("Review");
+    await editor.expectProposed("d2.txt\n");
+    await (await editor.readyLens("Reject", 0, 1)).dblclick(SLOWLY);
+    await editor.expectProposed("d3.txt\n");
+    // The title's button stays where it is, and stands for the next file at once.
+    await editor.readyLens("Reject", 0, 1);
+    await editor.page
+      .locator(".editor-actions")
+      .getByRole("button", { name: "Reject File" })
+      .dblclick(SLOWLY);
+    await editor.expectProposed("d4.txt\n");
+    await editor.clickLens("Accept", 0, 1);
+    await chat.shows("Applied the edit to d4.txt");
+    await editor.expectBuffer("d4.txt", "d4.txt\n", "unsaved");
+  },
+
+  async "the buttons of a removal are above it"({ disk, model, editor, chat }) {
+    disk.write("cut.txt", `top\n${MIDDLE}doomed\nlines\nend\n`);
+    disk.write("gone.txt", "doomed\nfile\n");
+    await model.script(
+      { calls: [edit("cut.txt", "doomed\nlines\n", ""), ["move", { path: "gone.txt" }]] },
+      { text: "Proposed." },
+    );
+    await chat.send("Cut them");
+    await chat.finishes("Proposed.");
+    await chat.click("Review");
+    for (const title of ["Accept", "Accept deletion"]) {
+      const lens = await editor.readyLens(title, 0, 1);
+      const removed = editor.page.locator(".view-line:visible", { hasText: "doomed" }).last();
+      const [button, line] = [await lens.boundingBox(), await removed.boundingBox()];
+      assert(button && line && button.y < line.y, `${title} is not above the removed lines`);
+      await lens.click();
+    }
+    await becomes(() => disk.read("gone.txt"), null);
+    await editor.expectBuffer("cut.txt", `top\n${MIDDLE}end\n`, "unsaved");
   },
 
   async "a review is done by keyboard alone"({ disk, model, editor, chat }) {
@@ -164,7 +212,11 @@ export const review: Scenarios = {
     await chat.send("Rename it");
     await chat.click("Review");
     await editor.clickLens("Reject with a reason…", 0, 1);
-    await editor.enter("Reject Hunk", "too short");
+    await editor.page.locator(".quick-input-title", { hasText: "Reject Hunk" }).waitFor();
+    await editor.quickInput.fill("too short");
+    await chat.input.click();
+    await chat.hasKeyboard();
+    await editor.quickInput.press("Enter");
     await chat.finishes("Understood.");
     assert.match(await model.heard(), /too short/);
     assert.equal(disk.read("name.txt"), "x\n");

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { bash } from "../support/model.mts";
-import { becomes, eventually } from "../support/wait.mts";
+import { becomes, eventually, SLOWLY } from "../support/wait.mts";
 import type { Scenarios, World } from "../support/world.mts";
 
 /** Approves a command that changes `name` in place, and gives the function that lets it end. */
@@ -20,7 +20,7 @@ async function startCommand({ disk, model, chat }: World, name: string): Promise
 
 async function expectIdle({ editor, chat }: World): Promise<void> {
   await becomes(async () => (await editor.status.textContent())?.trim(), "og");
-  await chat.frame.getByText("Working…").waitFor({ state: "hidden" });
+  await chat.frame.locator(".activity").waitFor({ state: "hidden" });
 }
 
 export const undo: Scenarios = {
@@ -36,8 +36,7 @@ export const undo: Scenarios = {
       await becomes(() => disk.read(path), "made\n");
     }
     await editor.changes.filter({ hasText: "later.txt" }).hover();
-    // Slow enough for the first undo to be over before the second click.
-    await editor.page.getByRole("button", { name: "Undo Last Turn" }).dblclick({ delay: 120 });
+    await editor.page.getByRole("button", { name: "Undo Last Turn" }).dblclick(SLOWLY);
     await chat.shows(/Undid/);
     await editor.command("og: Redo Last Undo");
     await chat.shows(/Redid/);

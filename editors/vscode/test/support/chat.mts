@@ -1,6 +1,7 @@
 // The chat view, as a user works it.
 
 import type { FrameLocator, Locator, Page } from "playwright-core";
+import { becomes } from "./wait.mts";
 
 export class Chat {
   readonly frame: FrameLocator;
@@ -36,6 +37,37 @@ export class Chat {
     );
   }
 
+  /** The label of the selection that goes with the next message. */
+  async selection(): Promise<string | undefined> {
+    return (await this.frame.locator(".selection:visible").allTextContents())[0];
+  }
+
+  /** How far the conversation can still scroll down. */
+  distanceFromEnd(): Promise<number> {
+    return this.frame
+      .getByRole("main")
+      .evaluate((view) =>
+        Math.max(0, Math.floor(view.scrollHeight - view.clientHeight - view.scrollTop - 1)),
+      );
+  }
+
+  /** Waits until no part of `target` is clipped or scrolled away. */
+  async expectInSight(target: Locator): Promise<void> {
+    const isWhole = (node: Element) =>
+      new Promise<boolean>((resolve) => {
+        const observer = new IntersectionObserver(([entry]) => {
+          observer.disconnect();
+          resolve((entry?.intersectionRatio ?? 0) > 0.99);
+        });
+        observer.observe(node);
+      });
+    await becomes(() => target.evaluate(isWhole), true);
+  }
+
+  button(name: string): Locator {
+    return this.frame.getByRole("button", { name, exact: true });
+  }
+
   card(title: string): Locator {
     return this.frame.getByRole("region", { name: title });
   }
@@ -60,7 +92,7 @@ export class Chat {
   }
 
   async click(name: string): Promise<void> {
-    await this.frame.getByRole("button", { name, exact: true }).click();
+    await this.button(name).click();
   }
 
   async shows(text: string | RegExp): Promise<void> {

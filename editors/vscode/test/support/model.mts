@@ -14,6 +14,8 @@ export interface Reply {
   hold?: boolean;
   paceMs?: number;
   status?: number;
+  /** The bytes of each chunk, in place of all the above. */
+  raw?: number[][];
 }
 
 export const edit = (path: string, oldText: string, newText: string): Call => [
@@ -21,6 +23,16 @@ export const edit = (path: string, oldText: string, newText: string): Call => [
   { path, oldText, newText },
 ];
 export const bash = (command: string): Call => ["bash", { command }];
+
+/** A reply whose second piece waits to be released. It ends with no count of tokens. */
+export function inPieces(first: string, second: string): Reply {
+  const chunk = (choice: object) => `data: ${JSON.stringify({ choices: [{ index: 0, ...choice }] })}\n\n`;
+  const chunks = [
+    chunk({ delta: { content: first } }),
+    `${chunk({ delta: { content: second }, finish_reason: "stop" })}data: [DONE]\n\n`,
+  ];
+  return { raw: chunks.map((text) => [...Buffer.from(text)]), hold: true };
+}
 
 export class Model {
   readonly url: string;

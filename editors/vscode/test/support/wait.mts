@@ -3,6 +3,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 export const PATIENCE_MS = 60_000;
 
+/** Holds each press of a double-click, so that the first click has taken effect before the second. */
+export const SLOWLY = { delay: 120 };
+
 /** Retries `attempt` until it stops throwing. */
 export async function eventually<T>(attempt: () => T | Promise<T>): Promise<T> {
   const deadline = Date.now() + PATIENCE_MS;

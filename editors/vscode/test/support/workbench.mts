@@ -1,5 +1,6 @@
 // VS Code's window, as a user works it.
 
+import assert from "node:assert/strict";
 import { basename } from "node:path";
 import type { Locator, Page } from "playwright-core";
 import { becomes, eventually } from "./wait.mts";
@@ -24,6 +25,10 @@ export class Workbench {
     return this.page.getByRole("tree", { name: "Changes" }).getByRole("treeitem");
   }
 
+  get quickInput(): Locator {
+    return this.page.locator(".quick-input-box input");
+  }
+
   /** Scrolls to the end of the Changes view, since only the rows in sight are in the page. */
   async lastChange(): Promise<string | undefined> {
     await this.page.getByRole("tree", { name: "Changes" }).press("End");
@@ -39,18 +44,40 @@ export class Workbench {
     return this.page.locator(".editor-instance .codelens-decoration > *").getByText(title, { exact: true });
   }
 
-  /** The lens on the `index`th of `total` hunks. Lenses are not in the page in line order. */
+  /**
+   * The lens on the `index`th of `total` hunks, once it takes a click. Lenses are not in the page in line order.
+   * Not for use just after its document's text has changed, when the old lenses linger and take no click.
+   */
+  async readyLens(title: string, index: number, total: number): Promise<Locator> {
+    const lenses = this.lens(title).and(this.page.locator("a"));
+    const tops = await eventually(async () => {
+      const all = await lenses.evaluateAll((nodes) => nodes.map((lens) => lens.getBoundingClientRect().top));
+      assert.equal(all.length, total);
+      return all;
+    });
+    return lenses.nth(tops.indexOf(tops.toSorted((a, b) => a - b)[index] ?? NaN));
+  }
+
   async clickLens(title: string, index: number, total: number): Promise<void> {
-    await becomes(() => this.lens(title).count(), total);
-    const tops = await this.lens(title).evaluateAll((all) =>
-      all.map((lens) => lens.getBoundingClientRect().top),
-    );
-    const wanted = tops.toSorted((a, b) => a - b)[index] ?? NaN;
-    await this.lens(title).nth(tops.indexOf(wanted)).click();
+    await (await this.readyLens(title, index, total)).click();
+  }
+
+  clipboard(): Promise<string> {
+    return this.page.evaluate(() => navigator.clipboard.readText());
+  }
+
+  async expectCursor(name: string, line: number): Promise<void> {
+    await this.page.locator(".tab.active", { hasText: name }).waitFor();
+    await this.page.locator('[id="status.editor.selection"]', { hasText: `Ln ${line},` }).waitFor();
   }
 
   async command(title: string): Promise<void> {
     await this.pickInPalette(title, `>${title}`);
+  }
+
+  async reload(): Promise<void> {
+    await Promise.all([this.page.waitForEvent("load"), this.command("Developer: Reload Window")]);
+    await this.status.waitFor();
   }
 
   /** Picks an entry of the open quick pick. */
@@ -107,17 +134,16 @@ export class Workbench {
     await becomes(() => this.text(PROPOSED), text);
   }
 
-  async widenSidebar(width: number): Promise<void> {
-    const box = await this.page.locator(".part.sidebar").boundingBox();
+  /** Drags its edge. The edge may still be moving after a change of the window's size, which hovering waits out. */
+  async resizeSidebar(width: number): Promise<void> {
+    const sidebar = this.page.locator(".part.sidebar");
+    await sidebar.hover({ position: { x: 5, y: 5 } });
+    const box = await sidebar.boundingBox();
     if (!box) throw new Error("the sidebar is hidden");
     await this.page.mouse.move(box.x + box.width, 300);
     await this.page.mouse.down();
     await this.page.mouse.move(box.x + width, 300);
     await this.page.mouse.up();
-  }
-
-  private get quickInput(): Locator {
-    return this.page.locator(".quick-input-box input");
   }
 
   private entry(label: string): Locator {

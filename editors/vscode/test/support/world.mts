@@ -9,6 +9,8 @@ import type { Sandbox } from "./sandbox.mts";
 import { PATIENCE_MS } from "./wait.mts";
 import { Workbench } from "./workbench.mts";
 
+export const WINDOW = { width: 1400, height: 860 };
+
 export interface World {
   disk: Sandbox;
   model: Model;
@@ -28,7 +30,10 @@ export async function withWorld(disk: Sandbox, use: (world: World) => Promise<vo
     const executablePath = execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
     const browser = await chromium.launch({ executablePath, env: disk.env });
     cleanups.push(() => browser.close());
-    const page = await browser.newPage({ viewport: { width: 1400, height: 860 } });
+    const page = await browser.newPage({
+      viewport: WINDOW,
+      permissions: ["clipboard-read", "clipboard-write"],
+    });
     page.setDefaultTimeout(PATIENCE_MS);
     await page.goto(`${server.url}?folder=${disk.project}`);
     const editor = new Workbench(page, disk.project);
