@@ -8,7 +8,7 @@ local FILES = { ["a.txt"] = "one\ntwo\nthree\n", ["src/parser.txt"] = "inside th
 tests["an answer streams, with its tools and token use"] = function(editor)
   editor:open("a.txt", FILES)
   editor.model:script(
-    { text = "Looking.", calls = { { "read", { path = "a.txt" } } } },
+    { text = "Looking.", calls = { { "read", { path = "a.txt" } } }, inputTokens = 1000 },
     { text = "It counts\nto three.", hold = true, inputTokens = 2000 }
   )
   editor:command("Og")
@@ -29,6 +29,8 @@ tests["an answer streams, with its tools and token use"] = function(editor)
     "",
     "It counts",
     "to three.",
+    "",
+    "In all: 3.0k tokens, cost unknown",
   })
   editor:expect_screen("✓ read a.txt")
   editor:expect_screen("126k left")
@@ -285,7 +287,7 @@ tests["a resumed conversation shows what became of its hunks and its turns"] = f
   editor:expect_screen("· Applied the edit to a.txt:1.")
   editor:expect_screen("· Rejected the edit to a.txt:3.")
   editor:expect_screen("· Cancelled.")
-  editor:expect_lua("require('og').statusline()", "")
+  editor:expect_idle()
 end
 
 tests["a turn with no prompt shows as running before the model answers"] = function(editor)
@@ -325,7 +327,7 @@ tests["a prompt that cannot be sent stays in its buffer"] = function(editor)
   editor:command("Og")
   editor:type("keep me")
   editor:lua("vim.lsp.get_clients()[1]:stop()")
-  editor:expect_lua("require('og.client').get() == nil", true)
+  editor:expect_lua("require('og.projects').current.server == nil", true)
   editor:type("\r")
   editor:expect_chat("the server is not running")
   editor:expect_buffer("og://prompt", { "keep me" })

@@ -33,7 +33,10 @@ tests["three rounds of edit and test need no question, while the user types"] = 
     editor:type(": mine\r")
     editor:expect_lua("vim.fn.getline(1, vim.fn.line('.') - 1)", vim.fn["repeat"]({ ": mine" }, round))
     -- An answer shows that the server has heard all that was typed before the request.
-    expect.equal(editor:lua("require('og.client').fetch('og/session').approvals"), {})
+    expect.equal(
+      editor:lua("require('og.client').fetch(require('og.projects').shown(), 'og/session').approvals"),
+      {}
+    )
     editor.model:release()
   end
   editor:expect_chat("All pass.")

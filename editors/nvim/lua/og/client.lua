@@ -1,64 +1,117 @@
---- Requests to the server. They wait while it starts, and their failures reach the user.
+--- Requests to a project's server. They wait while it starts, and their failures reach the user.
 local notify = require("og.notify")
+local projects = require("og.projects")
 local session = require("og.session")
 
 local M = {}
 
 local WAIT_MS = 10000
 
----@type vim.lsp.Client?
-local connected
---- Requests made while the server starts. At any other time it is nil.
----@type fun()[]?
-local waiting
-
+--- The project's server, if it is ready for messages.
+---@param project og.Project
 ---@return vim.lsp.Client?
-function M.get()
-  return connected
-end
-
-function M.await_server()
-  waiting = {}
+function M.get(project)
+  return not project.waiting and project.server or nil
 end
 
 --- Sends the waiting requests to a server that is ready, or fails them if there is none.
----@param client? vim.lsp.Client
-function M.set(client)
-  local requests = waiting or {}
-  connected, waiting = client, nil
+---@param project og.Project
+function M.stop_waiting(project)
+  local requests = project.waiting or {}
+  project.waiting = nil
   for _, send in ipairs(requests) do
     send()
   end
 end
 
 --- The message line is short, so the chat keeps the whole text.
+---@param state og.State
 ---@param message string
-function M.report(message)
-  session.note("error", message)
+function M.report(state, message)
+  session.note(state, "error", message)
   notify.warn(message)
+end
+
+--- Notifies the server of every project.
+---@param method string
+---@param params table
+function M.broadcast(method, params)
+  for _, project in ipairs(projects.all) do
+    local server = M.get(project)
+    if server then
+      ---@diagnostic disable-next-line: param-type-mismatch (Neovim's types list only the standard methods.)
+      server:notify(method, params)
+    end
+  end
 end
 
 --- Neovim holds changes back for a moment. Any notification sends them on, for every buffer.
 function M.flush_changes()
-  if connected then
-    connected:notify("$/setTrace", { value = "off" })
+  M.broadcast("$/setTrace", { value = "off" })
+end
+
+---@param project og.Project
+---@param method string
+---@param params table
+---@param settle fun(failure?: { message: string }, result?: any)
+local function send(project, method, params, settle)
+  if project.waiting then
+    table.insert(project.waiting, function()
+      send(project, method, params, settle)
+    end)
+  elseif project.server then
+    M.flush_changes()
+    ---@diagnostic disable-next-line: param-type-mismatch (Neovim's types list only the standard methods.)
+    project.server:request(method, params, settle)
+  else
+    settle({ message = "the server is not running. Run :Og restart" })
   end
 end
 
----@param params? table
----@return table
-local function object(params)
-  return params and next(params) and params or vim.empty_dict()
+--- Fails the requests that wait for a conversation's id, or with no `failure` sends them.
+---@param state og.State
+---@param failure? string
+function M.release(state, failure)
+  local requests = state.waiting or {}
+  state.waiting = nil
+  for _, request in ipairs(requests) do
+    request(failure)
+  end
 end
 
+--- Has the server open a conversation that has no id yet.
+---@param state og.State
+---@param method "og/new"|"og/session" The second takes up a review that was left pending, if there is one.
+function M.open(state, method)
+  state.waiting = state.waiting or {}
+  ---@param snapshot og.SessionResult
+  send(state.project, method, { keep = true }, function(failure, snapshot)
+    if not failure then
+      -- Its events may have come ahead of the answer.
+      local early = projects.find_conversation(state.project, snapshot.sessionId)
+      if early then
+        state.edits = early.edits
+        projects.remove_conversation(early)
+      end
+      state.id = snapshot.sessionId
+      if #snapshot.events > 0 or #snapshot.approvals > 0 then
+        session.load(state, snapshot)
+      end
+    end
+    M.release(state, failure and failure.message)
+  end)
+end
+
+--- Asks about one conversation, and stops no other.
+---@param state og.State
 ---@param method og.Method|"workspace/executeCommand"
 ---@param params? table
 ---@param on_result? fun(result: any)
 ---@param on_failure? fun()
-function M.request(method, params, on_result, on_failure)
+function M.request(state, method, params, on_result, on_failure)
   local function settle(failure, result)
     if failure then
-      M.report(failure.message)
+      M.report(state, failure.message)
     end
     if failure and on_failure then
       on_failure()
@@ -66,28 +119,31 @@ function M.request(method, params, on_result, on_failure)
       on_result(result)
     end
   end
-  local function send()
-    if not connected then
-      return settle({ message = "the server is not running. Run :Og restart" })
+  local function proceed(failure)
+    if failure then
+      return settle({ message = failure })
     end
-    M.flush_changes()
-    ---@diagnostic disable-next-line: param-type-mismatch (Neovim's types list only the standard methods.)
-    connected:request(method, object(params), settle)
+    local target = vim.startswith(method, "og/") and { sessionId = state.id, keep = true } or {}
+    send(state.project, method, vim.tbl_extend("error", params or {}, target), settle)
   end
-  if waiting then
-    table.insert(waiting, send)
+  if state.waiting then
+    table.insert(state.waiting, proceed)
+  elseif state.id then
+    proceed()
   else
-    send()
+    state.waiting = { proceed }
+    M.open(state, "og/new")
   end
 end
 
 --- Blocks, so that a picker opens at once and never later, over someone's typing.
+---@param state og.State
 ---@param method og.Method
 ---@param params? table
 ---@return any result Nil after a failure.
-function M.fetch(method, params)
+function M.fetch(state, method, params)
   local result, is_settled = nil, false
-  M.request(method, params, function(answer)
+  M.request(state, method, params, function(answer)
     result, is_settled = answer, true
   end, function()
     is_settled = true
@@ -96,7 +152,7 @@ function M.fetch(method, params)
     return is_settled
   end, 10)
   if cause == -1 then
-    M.report("the server gave no answer in time. Run :checkhealth og")
+    M.report(state, "the server gave no answer in time. Run :checkhealth og")
   end
   return result
 end

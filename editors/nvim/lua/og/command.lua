@@ -2,14 +2,19 @@
 local applied = require("og.review.applied")
 local chat = require("og.chat.window")
 local client = require("og.client")
+local completion = require("og.completion")
 local context = require("og.context")
 local conversation = require("og.conversation")
 local decide = require("og.review.decide")
 local diff = require("og.review.diff")
+local hunks = require("og.review.hunks")
 local input = require("og.chat.input")
 local navigate = require("og.review.navigate")
 local notify = require("og.notify")
+local pickers = require("og.pickers")
+local projects = require("og.projects")
 local quickfix = require("og.review.quickfix")
+local remedy = require("og.remedy")
 local server = require("og.server")
 local status = require("og.status")
 
@@ -17,6 +22,8 @@ local M = {}
 
 local INTENTS = { "explain", "fix", "refactor", "test", "document" }
 local SCOPES = { "hunk", "file", "all" }
+--- These are about the current buffer, so they go to its project even while the chat shows another.
+local ABOUT_THE_BUFFER = vim.list_extend({ "ask", "quick", "complete", "plan", "new" }, INTENTS)
 --- What each word after `:Og allow` answers.
 ---@type table<string, og.Verdict?>
 local GRANTS = { once = "accept", always = "always", ["in-place"] = "inPlace", drafts = "draft" }
@@ -31,7 +38,6 @@ end
 local subcommands = {
   toggle = chat.toggle,
   chat = chat.focus,
-  review = quickfix.open,
   diff = diff.open,
   changes = applied.open,
   next = navigate.next,
@@ -39,8 +45,13 @@ local subcommands = {
   deny = decide.deny,
   save = decide.save,
   new = conversation.new,
-  resume = conversation.resume,
-  model = conversation.model,
+  model = pickers.model,
+  file = pickers.file,
+  complete = completion.append,
+  rebase = decide.rebase,
+  mend = remedy.mend,
+  login = remedy.login,
+  settings = remedy.settings,
   restart = server.restart,
 }
 
@@ -56,6 +67,73 @@ end
 for _, intent in ipairs(INTENTS) do
   subcommands[intent] = function(text, lines)
     conversation.ask(context.with_intent(intent, text, lines))
+  end
+end
+
+function subcommands.quick(text, lines)
+  local about = context.about(vim.api.nvim_get_current_buf(), lines)
+  local function send(wish)
+    if wish and wish:find("%S") then
+      conversation.edit_quickly(vim.tbl_extend("error", about, { text = wish }))
+    end
+  end
+  if not about.uri then
+    notify.warn("a quick edit needs a file. Open one, and try there")
+  elseif text == "" then
+    vim.ui.input({ prompt = "Quick edit: " }, send)
+  else
+    send(text)
+  end
+end
+
+function subcommands.plan(text)
+  if text == "" then
+    conversation.set_mode(projects.shown().mode == "plan" and "work" or "plan")
+  elseif text == "on" or text == "off" then
+    conversation.set_mode(text == "on" and "plan" or "work")
+  else
+    local prompt = context.prompt(vim.api.nvim_get_current_buf(), text)
+    conversation.ask(vim.tbl_extend("error", prompt, { mode = "plan" }))
+  end
+end
+
+function subcommands.go(text)
+  conversation.ask({ text = vim.trim("/go " .. text) })
+end
+
+function subcommands.resume(id)
+  if id == "" then
+    return pickers.conversation()
+  end
+  conversation.resume(projects.shown().project, id)
+  chat.show()
+end
+
+function subcommands.rewind(words)
+  local turn, rest = words:match("^(%d*)%s*(.*)$")
+  if rest ~= "" and rest ~= "keep" then
+    return notify.warn("give rewind the number of a turn, and add keep to leave the files alone")
+  end
+  pickers.rewind(tonumber(turn), rest == "keep")
+end
+
+function subcommands.fork(turn)
+  if not turn:match("^%d*$") then
+    return notify.warn("give fork the number of a turn, or nothing to pick one")
+  end
+  pickers.fork(tonumber(turn))
+end
+
+function subcommands.cost()
+  conversation.ask({ text = "/cost" })
+end
+
+--- With nothing pending, the changes that were applied are what there is to review.
+function subcommands.review()
+  if projects.shown().last_applied and #hunks.all() == 0 then
+    applied.open()
+  else
+    quickfix.open()
   end
 end
 
@@ -84,7 +162,7 @@ end
 
 function subcommands.check()
   chat.show()
-  client.request("og/check")
+  client.request(projects.shown(), "og/check")
 end
 
 function subcommands.revert(argument, lines)
@@ -99,15 +177,15 @@ function subcommands.jobs(words)
 end
 
 function subcommands.cancel()
-  client.request("og/cancel")
+  client.request(projects.shown(), "og/cancel")
 end
 
 function subcommands.undo()
-  client.request("og/undo")
+  client.request(projects.shown(), "og/undo")
 end
 
 function subcommands.redo()
-  client.request("og/redo")
+  client.request(projects.shown(), "og/redo")
 end
 
 function subcommands.status()
@@ -123,8 +201,12 @@ local function run(invocation)
     name = lines and "ask" or "toggle"
   end
   if not subcommands[name] then
-    notify.warn(("there is no :Og %s. To send a prompt, use :Og ask"):format(name))
-  elseif name == "restart" or server.start() then
+    return notify.warn(("there is no :Og %s. To send a prompt, use :Og ask"):format(name))
+  end
+  if vim.bo.buftype == "" and (vim.list_contains(ABOUT_THE_BUFFER, name) or not chat.is_visible()) then
+    server.follow()
+  end
+  if name == "restart" or server.start() then
     subcommands[name](argument, lines)
   end
 end
@@ -134,7 +216,8 @@ end
 ---@param params? table
 ---@return Iter
 local function listed(method, field, params)
-  local result = client.get() and client.fetch(method, params)
+  local state = projects.shown()
+  local result = client.get(state.project) and client.fetch(state, method, params)
   return vim.iter(result and result[field] or {})
 end
 
@@ -149,7 +232,15 @@ local function arguments_of(name)
     return ids:totable()
   end
   local grants = vim.fn.sort(vim.tbl_keys(GRANTS))
-  return ({ accept = SCOPES, reject = SCOPES, allow = grants, jobs = { "stop" } })[name] or {}
+  local words = {
+    accept = SCOPES,
+    reject = SCOPES,
+    allow = grants,
+    jobs = { "stop" },
+    plan = { "on", "off" },
+    rewind = { "keep" },
+  }
+  return words[name] or {}
 end
 
 ---@param lead string
@@ -165,6 +256,12 @@ local function complete(lead, line, cursor)
     return mentions:totable()
   end
   local words = name == "" and vim.fn.sort(vim.tbl_keys(subcommands)) or rest == "" and arguments_of(name)
+  if name == "ask" and rest == "" and vim.startswith(lead, "/") then
+    local commands = listed("og/commands", "commands"):map(function(command)
+      return "/" .. command.name
+    end)
+    words = commands:totable()
+  end
   return vim.tbl_filter(function(word)
     return vim.startswith(word, lead)
   end, words or {})

@@ -1,5 +1,6 @@
 --- What a prompt is about: the current file, some of its lines, or the diagnostics on them.
 local files = require("og.files")
+local projects = require("og.projects")
 
 local M = {}
 
@@ -10,23 +11,53 @@ local SURROUNDING_LINES = 10
 ---@field first integer
 ---@field last integer
 
+--- The server of the current project has the buffer's text.
+---@param buffer integer
+---@return boolean
+local function is_known(buffer)
+  local server = projects.shown().project.server
+  return files.is_file(buffer) and server ~= nil and server.attached_buffers[buffer] ~= nil
+end
+
+--- Where the cursor is in a buffer, or else its start.
+---@param buffer integer
+---@return lsp.Position
+local function cursor_in(buffer)
+  local window = buffer == vim.api.nvim_get_current_buf() and 0 or vim.fn.bufwinid(buffer)
+  if window == -1 then
+    return { line = 0, character = 0 }
+  end
+  return vim.lsp.util.make_position_params(window, "utf-16").position
+end
+
+--- The parts of a prompt that say what it is about. They keep the lines as they are now.
+---@param buffer integer
+---@param lines? og.Lines
+---@return og.PromptParams
+function M.about(buffer, lines)
+  local selected = lines and vim.api.nvim_buf_get_lines(buffer, lines.first - 1, lines.last, false)
+  local about = { selection = selected and table.concat(selected, "\n") }
+  -- The server cannot read a terminal or a scratch buffer, so it gets only the lines.
+  if not is_known(buffer) then
+    return about
+  end
+  about.uri = vim.uri_from_bufnr(buffer)
+  if lines then
+    about.range =
+      { start = { line = lines.first - 1, character = 0 }, ["end"] = { line = lines.last, character = 0 } }
+  else
+    -- An empty range only says where the user is.
+    about.range = { start = cursor_in(buffer), ["end"] = cursor_in(buffer) }
+  end
+  return about
+end
+
 ---@param buffer integer
 ---@param text string
 ---@param lines? og.Lines
 ---@return og.PromptParams
 function M.prompt(buffer, text, lines)
-  if not files.is_file(buffer) then
-    -- The server cannot read a terminal or a scratch buffer, so the lines are quoted.
-    local quoted = lines and vim.api.nvim_buf_get_lines(buffer, lines.first - 1, lines.last, false)
-    return { text = quoted and ("%s\n\n```\n%s\n```"):format(text, table.concat(quoted, "\n")) or text }
-  end
-  -- An empty range only says where the user is.
-  local cursor = math.max(0, vim.fn.line(".", vim.fn.bufwinid(buffer)) - 1)
-  local range = {
-    start = { line = lines and lines.first - 1 or cursor, character = 0 },
-    ["end"] = { line = lines and lines.last or cursor, character = 0 },
-  }
-  return { text = text, uri = vim.uri_from_bufnr(buffer), range = range }
+  return vim.tbl_extend("error", M.about(buffer, lines), { text = text })
 end
 
 --- About the given lines. Without any, it is about the cursor's diagnostics, or else its line.

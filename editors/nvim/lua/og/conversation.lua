@@ -1,168 +1,168 @@
---- Talking to the agent: prompts out, events in, and which conversation and model are open.
+--- Talking to the agent: prompts, and which conversation is in view.
 local chat = require("og.chat.window")
 local client = require("og.client")
 local diagnostics = require("og.diagnostics")
 local notify = require("og.notify")
+local projects = require("og.projects")
+local redraw = require("og.redraw")
 local session = require("og.session")
-local status = require("og.status")
-local text = require("og.text")
 
 local M = {}
 
-local VERDICTS = {
-  supported = "tools work",
-  unreliable = "tools are unreliable",
-  unsupported = "cannot call tools",
+--- The server answers these at once, so they never wait for a running turn.
+local ANSWERED_AT_ONCE = {
+  "/changes",
+  "/check",
+  "/cost",
+  "/draft",
+  "/fork",
+  "/jobs",
+  "/plan",
+  "/revert",
+  "/skills",
+  "/turns",
 }
 
---- The server answers these at once, so they never wait for a running turn.
-local ANSWERED_AT_ONCE = { "/jobs", "/check", "/changes", "/revert" }
-
---- A conversation that only its events have told of, and whose start they have not shown.
----@type string?
-local lacks_history
-
-local function load_current()
-  client.request("og/session", nil, session.load)
+---@param state og.State
+local function find_last_applied(state)
+  ---@param changes og.ChangesResult
+  client.request(state, "og/changes", nil, function(changes)
+    local batch = vim.iter(changes.batches):rfind(function(listed)
+      return not listed.undone
+    end)
+    state.last_applied = batch and batch.files
+    redraw.chat()
+  end)
 end
 
---- With the chat out of sight, what needs the user is a message too.
----@param event og.Event
-local function announce(event)
-  if event.error or event.kind == "error" or event.kind == "warning" then
-    notify.warn(event.error or event.text)
-  elseif event.type == "approvalOpened" and event.approval.kind ~= "edits" then
-    notify.info("a command waits for you. See it with :Og chat")
-  elseif event.type == "turnEnded" and session.state.worked_in_place then
-    notify.info("files were changed in place. Review them with :Og changes")
-  elseif event.type == "approvalOpened" or event.type == "turnEnded" then
-    notify.info(session.state.edits and status.proposal() .. ". See :Og review" or "finished. See :Og chat")
-  elseif event.kind == "review" or event.kind == "info" then
-    notify.info(event.text)
-  end
-end
-
---- Outside a turn, only the user's own undo asks anything, and they are waiting for its result.
----@param event og.Event
----@return boolean
-local function is_undo_question(event)
-  return event.type == "approvalOpened" and event.approval.kind == "command" and not session.state.activity
-end
-
----@param event og.Event
-function M.receive(event)
-  if not session.state.id then
-    session.state.id, lacks_history = event.sessionId, event.sessionId
-  end
-  if event.type == "turnStarted" or event.kind == "prompt" then
-    lacks_history = nil
-  elseif event.type == "approvalOpened" and event.sessionId == lacks_history then
-    -- The server took up a review that an earlier editor left. Notices may have come first.
-    lacks_history = nil
-    load_current()
-  end
-  -- A conversation that was left still reports the end of its turn.
-  if event.sessionId == session.state.id then
-    session.apply(event)
-    if is_undo_question(event) then
-      chat.show()
-    elseif not chat.is_visible() then
-      announce(event)
+--- Makes it the server's current conversation, which code actions go to, and fetches what it lacks.
+---@param state og.State
+---@param on_failure? fun()
+local function enter(state, on_failure)
+  ---@param snapshot og.SessionResult
+  client.request(state, "og/session", nil, function(snapshot)
+    if state.lacks_history then
+      session.load(state, snapshot)
     end
+    state.mode = snapshot.mode
+    find_last_applied(state)
+  end, on_failure)
+end
+
+--- Fetches what the events of the shown conversation do not tell.
+---@param state og.State
+function M.refresh(state)
+  if state.lacks_history then
+    enter(state)
+  else
+    find_last_applied(state)
   end
+end
+
+--- Puts a conversation in the chat, and says so if the one that leaves it has work open.
+---@param state og.State
+function M.show(state)
+  local left = projects.shown()
+  if left == state then
+    return
+  end
+  projects.show(state)
+  if session.is_active(left) then
+    notify.info(("%s stays open. :Og resume leads back to it"):format(session.name(left)))
+  end
+end
+
+---@param state og.State
+function M.switch(state)
+  local left = projects.shown()
+  M.show(state)
+  enter(state, function()
+    -- There is no such conversation, so the chat goes back, and takes the error along.
+    if state.title == "" and state ~= left and state == projects.shown() then
+      vim.list_extend(left.blocks, state.blocks)
+      projects.remove_conversation(state)
+      projects.show(left)
+    end
+  end)
+end
+
+--- Goes to a conversation that is open or saved.
+---@param project og.Project
+---@param id string
+function M.resume(project, id)
+  local state = projects.find_conversation(project, id) or projects.add_conversation(project, id)
+  -- A terminal may have gone on with it.
+  state.lacks_history = state.lacks_history or not state.activity
+  M.switch(state)
+end
+
+function M.new()
+  local state = projects.add_conversation(projects.shown().project)
+  M.show(state)
+  client.open(state, "og/new")
+end
+
+--- Sends a prompt to the shown conversation, and leaves the windows as they are.
+---@param prompt og.PromptParams
+---@param on_failure? fun()
+function M.send(prompt, on_failure)
+  local state = projects.shown()
+  if state.activity and not vim.list_contains(ANSWERED_AT_ONCE, prompt.text:match("^%S*")) then
+    table.insert(state.steering, prompt.text)
+    redraw.chat()
+  end
+  diagnostics.flush()
+  ---@param result og.PromptResult
+  client.request(state, "og/prompt", prompt, function(result)
+    -- The prompt was `/fork`.
+    if result.sessionId ~= state.id then
+      M.resume(state.project, result.sessionId)
+    end
+  end, on_failure)
 end
 
 ---@param prompt og.PromptParams
 ---@param on_failure? fun()
 function M.ask(prompt, on_failure)
   chat.show()
-  if session.state.activity and not vim.list_contains(ANSWERED_AT_ONCE, prompt.text:match("^%S*")) then
-    session.steer(prompt.text)
+  M.send(prompt, on_failure)
+end
+
+--- A conversation that is at work or planning cannot take a quick edit, so a new one does.
+---@param prompt og.PromptParams
+function M.edit_quickly(prompt)
+  local state = projects.shown()
+  if state.activity or state.mode == "plan" then
+    M.new()
   end
-  diagnostics.flush()
-  client.request("og/prompt", prompt, nil, on_failure)
+  M.send(vim.tbl_extend("error", prompt, { quick = true }))
 end
 
-function M.new()
-  client.request("og/new", nil, session.load)
-end
-
----@param id string
-local function resume(id)
-  -- Its events may arrive ahead of the answer.
-  if id ~= session.state.id then
-    session.reset(id)
-  end
-  client.request("og/session", { sessionId = id }, session.load, load_current)
-end
-
---- Tells a new server which conversation is open. One with no prompt was never saved.
-function M.reconnect()
-  local is_saved = vim.iter(session.state.blocks):any(function(block)
-    return block.kind == "prompt"
+---@param mode og.PromptMode
+function M.set_mode(mode)
+  client.request(projects.shown(), "og/mode", { mode = mode }, function()
+    notify.info(mode == "plan" and "plan mode is on. :Og go goes ahead with the plan" or "plan mode is off")
   end)
-  if is_saved and session.state.id then
-    resume(session.state.id)
-  else
-    session.reset()
-  end
 end
 
----@param choices table[]
----@param prompt string
----@param describe fun(choice: table): string
----@param choose fun(id: string)
-local function pick(choices, prompt, describe, choose)
-  vim.ui.select(choices, { prompt = prompt, format_item = describe }, function(choice)
-    if choice then
-      choose(choice.id)
+--- Tells a new server which conversations were open. One with no prompt was never saved.
+---@param project og.Project
+function M.reconnect(project)
+  local shown = project.shown
+  project.conversations = vim.tbl_filter(function(state)
+    return state.title ~= ""
+  end, project.conversations)
+  if shown.title == "" then
+    project.shown = projects.add_conversation(project)
+    client.open(project.shown, "og/session")
+    return redraw.review()
+  end
+  for _, state in ipairs(project.conversations) do
+    if state ~= shown and state.had_review then
+      client.request(state, "og/session")
     end
-  end)
-end
-
----@param id string Empty to pick from a list.
-function M.resume(id)
-  if id ~= "" then
-    chat.show()
-    return resume(id)
   end
-  ---@type og.SessionsResult?
-  local result = client.fetch("og/sessions")
-  if result and #result.sessions == 0 then
-    notify.info("this project has no saved conversation. Begin one with :Og ask")
-  elseif result then
-    ---@param saved og.ConversationSummary
-    pick(result.sessions, "Resume a conversation", function(saved)
-      return ("%s  %s"):format(saved.created:match("^[^T]*"), text.one_line(saved.title, 80))
-    end, M.resume)
-  end
-end
-
----@param model og.ListedModel|og.ModelResult
----@return string
-local function describe_model(model)
-  local verdict = VERDICTS[model.tools] or "not probed"
-  return ("%s (%s%s)"):format(text.one_line(model.id), model.current and "current, " or "", verdict)
-end
-
----@param id string Empty to pick from a list.
-function M.model(id)
-  if id ~= "" then
-    notify.info(("probing %s…"):format(id))
-    ---@param model og.ModelResult
-    return client.request("og/model", { id = id }, function(model)
-      local message = "The model is now " .. describe_model(model)
-      session.note(model.tools == "supported" and "info" or "warning", message)
-      notify.info(message)
-    end)
-  end
-  ---@type og.ModelsResult?
-  local result = client.fetch("og/models")
-  if result and #result.models == 0 then
-    notify.warn("no model is on offer. Run :checkhealth og")
-  elseif result then
-    pick(result.models, "Pick a model", describe_model, M.model)
-  end
+  enter(shown)
 end
 
 return M

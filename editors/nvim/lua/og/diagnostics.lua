@@ -40,13 +40,12 @@ end
 
 --- Sends what the debounce holds back.
 function M.flush()
-  local server, buffers = client.get(), vim.tbl_keys(changed)
+  local buffers = vim.tbl_keys(changed)
   changed = {}
   for _, buffer in ipairs(buffers) do
     local uri = vim.api.nvim_buf_is_valid(buffer) and vim.uri_from_bufnr(buffer)
-    if server and uri and vim.startswith(uri, "file:///") then
-      ---@diagnostic disable-next-line: param-type-mismatch -- Neovim's types list only LSP's methods.
-      server:notify("og/diagnostics", { uri = uri, diagnostics = collect(buffer) })
+    if uri and vim.startswith(uri, "file:///") then
+      client.broadcast("og/diagnostics", { uri = uri, diagnostics = collect(buffer) })
     end
   end
 end

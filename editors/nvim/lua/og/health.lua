@@ -1,6 +1,7 @@
 --- `:checkhealth og`
 local client = require("og.client")
 local config = require("og.config")
+local projects = require("og.projects")
 
 local M = {}
 
@@ -29,7 +30,7 @@ function M.check()
     )
   end
   vim.health.ok(("%s at %s"):format(vim.trim(vim.fn.system({ program, "--version" })), program))
-  local server = client.get()
+  local server = projects.current and client.get(projects.current)
   if vim.fn.exists(":Og") ~= 2 then
     vim.health.error("the plugin is not set up", 'Call require("og").setup() in your config')
   elseif server then

@@ -5,6 +5,7 @@ local LINKS = {
   OgRemoved = "DiffDelete",
   OgConflict = "DiagnosticWarn",
   OgMuted = "Comment",
+  OgGhost = "Comment",
   OgPrompt = "Title",
   OgQuestion = "DiagnosticWarn",
   OgCommand = "Normal",

@@ -5,6 +5,8 @@ local M = {}
 ---@field cmd? string[] Starts the server.
 ---@field root? fun(): string Gives the project folder.
 ---@field width? number The chat's share of the screen, or above 1 its columns.
+---@field complete_while_typing? boolean Asks for a completion at each pause in typing.
+---@field accept_key? string Accepts a completion, in Insert mode.
 
 ---@param options? og.Options
 function M.setup(options)
@@ -20,17 +22,24 @@ function M.setup(options)
   require("og.review.applied").setup(group)
   require("og.review.inline").setup(group)
   require("og.review.quickfix").setup(group)
+  require("og.completion").setup(group)
   require("og.status").setup(group)
   require("og.command").setup()
   require("og.keys").setup()
   require("og.server").setup(group)
 end
 
---- What og is doing, and its token use. It is empty before the first prompt.
+--- The mode, what og is doing, and its tokens and cost. It is empty before the first prompt.
 ---@return string
 function M.statusline()
   local summary = require("og.status").summary()
   return summary ~= "" and "og: " .. summary or ""
+end
+
+--- The shown conversation as data, for a status line of your own.
+---@return og.Summary
+function M.status()
+  return require("og.status").fields()
 end
 
 return M

@@ -28,8 +28,19 @@ local COMMANDS = {
   "check",
   "changes",
   "jobs",
+  "quick",
+  "rebase",
+  "new",
+  "resume",
+  "rewind",
+  "fork",
+  "plan",
+  "go",
+  "model",
+  "file",
+  "complete",
 }
-local TAKE_A_SELECTION = { "ask", "explain", "fix", "accept", "reject" }
+local TAKE_A_SELECTION = { "ask", "explain", "fix", "quick", "accept", "reject" }
 
 ---@param command string
 ---@return string
@@ -61,6 +72,7 @@ function M.setup()
       { desc = "og: " .. command, silent = true }
     )
   end
+  vim.keymap.set("i", plug("complete"), "<Cmd>Og complete<CR>", { desc = "og: complete" })
 end
 
 return M

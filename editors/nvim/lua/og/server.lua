@@ -1,10 +1,12 @@
---- The one server process of this editor, and the buffers attached to it.
+--- The server processes, one for each project, and the buffers attached to them.
 local client = require("og.client")
 local config = require("og.config")
 local conversation = require("og.conversation")
 local diagnostics = require("og.diagnostics")
+local events = require("og.events")
 local files = require("og.files")
 local notify = require("og.notify")
+local projects = require("og.projects")
 local session = require("og.session")
 
 local M = {}
@@ -12,32 +14,51 @@ local M = {}
 local STOP_MS = 3000
 local SIGTERM = 15
 
----@type vim.lsp.Client?
-local running
+--- Whether a file is in a project, as it is named or where its links lead.
+---@param project og.Project
+---@param path string
+---@return boolean
+local function contains(project, path)
+  local real_root, real_path = vim.uv.fs_realpath(project.root), vim.uv.fs_realpath(path)
+  return (vim.fs.relpath(project.root, path) or vim.fs.relpath(real_root or project.root, real_path or path))
+    ~= nil
+end
 
+--- Gives a buffer to the servers of the projects that it is in, or else to every server.
 ---@param buffer integer
 local function attach(buffer)
-  if running and files.is_file(buffer) then
-    vim.lsp.buf_attach_client(buffer, running.id)
+  if not files.is_file(buffer) then
+    return
+  end
+  local owners = vim.tbl_filter(function(project)
+    return contains(project, vim.api.nvim_buf_get_name(buffer))
+  end, projects.all)
+  for _, project in ipairs(projects.all) do
+    local server = project.server
+    if server and (#owners == 0 or vim.list_contains(owners, project)) then
+      vim.lsp.buf_attach_client(buffer, server.id)
+    elseif server and server.attached_buffers[buffer] then
+      vim.lsp.buf_detach_client(buffer, server.id)
+    end
   end
 end
 
 --- The server takes a write that it does not hear of for the work of a running command.
 ---@param path string
 local function report_save(path)
-  local connected = client.get()
-  if connected and vim.uv.fs_stat(path) then
-    connected:notify("textDocument/didSave", { textDocument = { uri = vim.uri_from_fname(path) } })
+  if vim.uv.fs_stat(path) then
+    client.broadcast("textDocument/didSave", { textDocument = { uri = vim.uri_from_fname(path) } })
   end
 end
 
+---@param project og.Project
 ---@param dispatchers vim.lsp.rpc.Dispatchers
 ---@return vim.lsp.rpc.PublicClient
-local function spawn(dispatchers)
+local function spawn(project, dispatchers)
   local function on_exit(code, signal)
     if code ~= 0 or (signal ~= 0 and signal ~= SIGTERM) then
       vim.schedule(function()
-        client.report("the server died. Run :Og restart, and see :checkhealth og")
+        client.report(project.shown, "the server died. Run :Og restart, and see :checkhealth og")
       end)
     end
     -- Neovim's own report of a crash is long enough to stop at "Press ENTER".
@@ -46,61 +67,71 @@ local function spawn(dispatchers)
   return vim.lsp.rpc.start(config.options.cmd, vim.tbl_extend("force", dispatchers, { on_exit = on_exit }))
 end
 
+---@param project og.Project
 ---@param started vim.lsp.Client
-local function on_init(started)
+local function on_init(project, started)
   -- Hunks are drawn inline, and a hover provider would take K from every file.
   started.server_capabilities.hoverProvider = false
   -- Neovim would name the buffer's own file, whichever it wrote. `report_save` stands in.
   started.server_capabilities.textDocumentSync.save = false
-  running = started
   -- Neovim opens the attached buffers after this returns, and requests must follow them.
   vim.schedule(function()
-    client.set(started)
+    client.stop_waiting(project)
     diagnostics.forward_all()
   end)
 end
 
+---@param project og.Project
 ---@param id integer
-local function on_exit(id)
-  if running and running.id == id then
-    running = nil
-    client.set(nil)
-    session.interrupt()
+local function on_exit(project, id)
+  if project.server and project.server.id == id then
+    project.server = nil
+    client.stop_waiting(project)
+    for _, state in ipairs(project.conversations) do
+      client.release(state, "the server is not running. Run :Og restart")
+      session.interrupt(state)
+    end
   end
 end
 
-local handlers = {
-  ---@param event og.Event
-  ["og/event"] = function(_, event)
-    conversation.receive(event)
-  end,
-  ---@param params og.SaveParams
-  ["og/save"] = function(_, params)
-    files.save_edits(params.uris, params.confirm)
-    return vim.NIL
-  end,
-  ---@param params og.ReloadParams
-  ["og/reload"] = function(_, params)
-    vim.iter(params.uris):map(vim.uri_to_bufnr):each(files.reload)
-    return vim.NIL
-  end,
-  ["workspace/applyEdit"] = function(_, params)
-    local result = files.apply(params.edit)
-    -- One edit may be several changes, and the server would take a late one for the user's typing.
-    client.flush_changes()
-    return result
-  end,
-  ["window/showMessage"] = function(_, params)
-    local message = params.message:gsub("^og: ", "")
-    session.note(params.type <= vim.lsp.protocol.MessageType.Warning and "warning" or "info", message)
-    notify.warn(message)
-  end,
-}
+---@param project og.Project
+---@return table<string, lsp.Handler>
+local function handlers_of(project)
+  return {
+    ---@param event og.Event
+    ["og/event"] = function(_, event)
+      events.receive(project, event)
+    end,
+    ---@param params og.SaveParams
+    ["og/save"] = function(_, params)
+      files.save_edits(params.uris, params.confirm)
+      return vim.NIL
+    end,
+    ---@param params og.ReloadParams
+    ["og/reload"] = function(_, params)
+      vim.iter(params.uris):map(vim.uri_to_bufnr):each(files.reload)
+      return vim.NIL
+    end,
+    ["workspace/applyEdit"] = function(_, params)
+      local result = files.apply(params.edit)
+      -- One edit may be several changes, and the server would take a late one for the user's typing.
+      client.flush_changes()
+      return result
+    end,
+    ["window/showMessage"] = function(_, params)
+      local message = params.message:gsub("^og: ", "")
+      local kind = params.type <= vim.lsp.protocol.MessageType.Warning and "warning" or "info"
+      session.note(project.shown, kind, message)
+      notify.warn(message)
+    end,
+  }
+end
 
---- Starts the server unless it runs, and takes up the conversation that the last one had.
+--- Starts the current project's server unless it runs, and takes up what the last one had open.
 ---@return boolean is_running
 function M.start()
-  if running then
+  local project = projects.shown().project
+  if project.server then
     return true
   end
   local program = config.options.cmd[1]
@@ -110,50 +141,76 @@ function M.start()
   end
   local id = vim.lsp.start({
     name = "og",
-    cmd = spawn,
-    root_dir = config.options.root(),
+    cmd = function(dispatchers)
+      return spawn(project, dispatchers)
+    end,
+    root_dir = project.root,
     capabilities = { experimental = { og = { diagnostics = false, drafts = true } } },
-    handlers = handlers,
-    on_init = on_init,
+    handlers = handlers_of(project),
+    on_init = function(started)
+      on_init(project, started)
+    end,
     on_exit = vim.schedule_wrap(function(_, _, exited)
-      on_exit(exited)
+      on_exit(project, exited)
     end),
   }, { attach = false })
-  running = id and vim.lsp.get_client_by_id(id)
-  if running then
-    client.await_server()
+  project.server = id and vim.lsp.get_client_by_id(id)
+  if project.server then
+    project.waiting = {}
     vim.iter(vim.api.nvim_list_bufs()):each(attach)
-    conversation.reconnect()
+    conversation.reconnect(project)
   end
-  return running ~= nil
+  return project.server ~= nil
 end
 
---- The old server must let go of the conversation before the new one resumes it.
+--- The old server must let go of the conversations before the new one resumes them.
 function M.restart()
-  local old = running
+  local project = projects.shown().project
+  local old = project.server
   if old then
     old:stop()
     local has_stopped = vim.wait(STOP_MS, function()
-      return not running
+      return not project.server
     end, 10)
     if not has_stopped then
       old.rpc.terminate()
-      on_exit(old.id)
-    end
-    if old.root_dir ~= config.options.root() then
-      session.reset()
+      on_exit(project, old.id)
     end
   end
   M.start()
 end
 
+--- The working directory when the current project was chosen.
+local last_directory
+
+--- Goes to the project that the `root` option names for the current buffer. It starts no server.
+function M.follow()
+  local root, directory = config.options.root(), vim.fn.getcwd(-1, 0)
+  local project = projects.find(root)
+  -- A stray file is no reason to take a plain working directory, such as the home folder, for a project.
+  local is_stray = root == directory and directory == last_directory and not vim.fs.root(root, ".git")
+  last_directory = directory
+  if project or not is_stray then
+    project = project or projects.add(root)
+    conversation.show(project.shown)
+  end
+end
+
+--- Follows `:cd`, and stops the server of a project that was never used.
 local function follow_directory()
-  if not running or running.root_dir == config.options.root() then
-    return
-  elseif session.state.activity or session.state.edits then
-    notify.info("still at work in the last project. :Og restart moves here")
-  else
-    M.restart()
+  local left = projects.shown().project
+  M.follow()
+  local was_used = vim.iter(left.conversations):any(function(state)
+    return state.title ~= "" or session.is_active(state)
+  end)
+  if left ~= projects.current and not was_used then
+    projects.remove(left)
+    if left.server then
+      left.server:stop()
+    end
+  end
+  if left ~= projects.current then
+    M.start()
   end
 end
 
@@ -167,7 +224,7 @@ function M.setup(group)
   })
   vim.api.nvim_create_autocmd({ "BufWritePost", "FileWritePost", "FileAppendPost" }, {
     group = group,
-    desc = "Tell the server which file was written",
+    desc = "Tell the servers which file was written",
     callback = function(event)
       report_save(event.match)
     end,
@@ -176,8 +233,10 @@ function M.setup(group)
     group = group,
     desc = "Close the document under its old name",
     callback = function(event)
-      if running and running.attached_buffers[event.buf] then
-        vim.lsp.buf_detach_client(event.buf, running.id)
+      for _, project in ipairs(projects.all) do
+        if project.server and project.server.attached_buffers[event.buf] then
+          vim.lsp.buf_detach_client(event.buf, project.server.id)
+        end
       end
     end,
   })
@@ -186,6 +245,8 @@ function M.setup(group)
     pattern = "global",
     callback = vim.schedule_wrap(follow_directory),
   })
+  last_directory = vim.fn.getcwd(-1, 0)
+  projects.current = projects.current or projects.add(config.options.root())
   M.start()
 end
 

@@ -55,6 +55,17 @@ function M.one_line(text, width)
   return line .. "…"
 end
 
+--- Joins the parts that are not empty.
+---@param parts string[]
+---@param separator string
+---@return string
+function M.join(parts, separator)
+  local present = vim.tbl_filter(function(part)
+    return part ~= ""
+  end, parts)
+  return table.concat(present, separator)
+end
+
 ---@param number integer
 ---@param noun string
 ---@return string

@@ -16,8 +16,8 @@ function Editor.new(plugin)
   return setmetatable(fields, Editor)
 end
 
---- Runs a program in the project, with nothing of the caller's environment but PATH.
-function Editor:run(command)
+--- Starts a program in the project, with nothing of the caller's environment but PATH.
+function Editor:start(command)
   local env = {
     HOME = self.home,
     LANG = "C.UTF-8",
@@ -27,7 +27,11 @@ function Editor:run(command)
     OG_MODEL = "scripted",
   }
   env = vim.tbl_extend("error", env, self.env)
-  return vim.system(command, { cwd = self.project, env = env, clear_env = true, timeout = 60000 }):wait()
+  return vim.system(command, { cwd = self.project, env = env, clear_env = true, timeout = 60000 })
+end
+
+function Editor:run(command)
+  return self:start(command):wait()
 end
 
 function Editor:tmux(...)
@@ -122,6 +126,28 @@ function Editor:expect_status(part)
   end, part)
 end
 
+function Editor:expect_idle()
+  self:expect_lua("require('og').status().state", "idle")
+end
+
+--- Answers the list that `vim.ui.select` shows, with the choice that holds `part`.
+function Editor:choose(part)
+  local number
+  expect.eventually(function()
+    local screen = self:screen()
+    local list = screen:match(".*(\n1: .*Type number[^\n]*:%s*)$") or ""
+    number = list:match("\n(%d+): [^\n]*" .. vim.pesc(part))
+    return number and part or screen
+  end, part)
+  self:type(number .. "\r")
+end
+
+--- Gives the scripted model a price of $10 for a million tokens in, and none for those out.
+function Editor:set_price(settings)
+  local prices = "[prices.scripted]\ninput = 10\ncached = 10\noutput = 0\n"
+  self:write({ ["../.config/og/config.toml"] = (settings or "") .. prices })
+end
+
 function Editor:expect_buffer(path, lines)
   self:expect_lua(("vim.fn.getbufline(vim.fn.bufadd(%q), 1, '$')"):format(path), lines)
 end
@@ -172,6 +198,14 @@ function Editor:expect_drawn(changes)
   end, changes)
 end
 
+--- Has the model answer a prompt with `answer`, and waits for the end of its turn.
+function Editor:talk(prompt, answer)
+  self.model:script({ text = answer })
+  self:command("Og ask " .. prompt)
+  self:expect_chat(answer)
+  self:expect_idle()
+end
+
 --- Has the model make `calls`, and waits for the end of its turn.
 function Editor:propose(...)
   self.turns = (self.turns or 0) + 1
@@ -180,6 +214,7 @@ function Editor:propose(...)
   self:command("Og ask change it")
   self:expect_chat(answer)
   self:expect_status("to review")
+  self:expect_idle()
 end
 
 function Editor:expect_no_errors()

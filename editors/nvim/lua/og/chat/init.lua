@@ -21,6 +21,14 @@ local KEYS = {
   gn = "<Cmd>Og deny<CR>",
   gN = ":Og deny ",
   gs = "<Cmd>Og save<CR>",
+  gr = "<Cmd>Og rebase<CR>",
+  gl = "<Cmd>Og resume<CR>",
+  gL = "<Cmd>Og new<CR>",
+  gb = "<Cmd>Og rewind<CR>",
+  gB = "<Cmd>Og fork<CR>",
+  gp = "<Cmd>Og plan<CR>",
+  go = "<Cmd>Og go<CR>",
+  gm = "<Cmd>Og mend<CR>",
   q = "<Cmd>Og toggle<CR>",
   ["<C-c>"] = "<Cmd>Og cancel<CR>",
   ["g?"] = "<Cmd>help og-chat<CR>",
@@ -41,6 +49,10 @@ function M.setup(group)
     })
   end
   vim.api.nvim_create_autocmd("User", { group = group, pattern = "OgChanged", callback = transcript.draw })
+  vim.api.nvim_create_autocmd(
+    "User",
+    { group = group, pattern = "OgChanged", callback = input.offer_rewound }
+  )
   window.setup(group)
 end
 

@@ -1,25 +1,28 @@
 --- The buffer that prompts are typed in.
 local context = require("og.context")
 local conversation = require("og.conversation")
-local mentions = require("og.chat.mentions")
+local menu = require("og.chat.menu")
+local projects = require("og.projects")
 local window = require("og.chat.window")
 
 local M = {}
 
 local namespace = vim.api.nvim_create_namespace("og.prompt")
 
+local prompt_buffer = -1
 --- The lines that the next prompt is about.
----@type { buffer: integer, lines: og.Lines }?
+---@type { about: og.PromptParams, label: string }?
 local selection
+--- The rewound prompt that was last put in the buffer.
+---@type string?
+local offered
 
 ---@param buffer integer
 local function draw_selection(buffer)
   vim.api.nvim_buf_clear_namespace(buffer, namespace, 0, -1)
   local mark = { sign_text = "❯", sign_hl_group = "OgPrompt", right_gravity = false }
   if selection then
-    local name = vim.fs.basename(vim.api.nvim_buf_get_name(selection.buffer))
-    local label = ("%s:%d-%d "):format(name, selection.lines.first, selection.lines.last)
-    mark.virt_text, mark.virt_text_pos = { { label, "OgKey" } }, "inline"
+    mark.virt_text, mark.virt_text_pos = { { selection.label, "OgKey" } }, "inline"
   end
   vim.api.nvim_buf_set_extmark(buffer, namespace, 0, 0, mark)
 end
@@ -27,47 +30,92 @@ end
 ---@param text string
 ---@return og.PromptParams
 local function prompt_of(text)
-  if selection and vim.api.nvim_buf_is_loaded(selection.buffer) then
-    return context.prompt(selection.buffer, text, selection.lines)
+  if selection then
+    return vim.tbl_extend("error", selection.about, { text = text })
   end
   return context.prompt(vim.api.nvim_win_get_buf(window.source_window() or 0), text)
 end
 
+---@return string
+local function typed()
+  return table.concat(vim.api.nvim_buf_get_lines(prompt_buffer, 0, -1, false), "\n")
+end
+
+---@param text string
+local function set_text(text)
+  vim.api.nvim_buf_set_lines(prompt_buffer, 0, -1, false, vim.split(text, "\n"))
+  draw_selection(prompt_buffer)
+  for _, shown_in in ipairs(vim.fn.win_findbuf(prompt_buffer)) do
+    vim.api.nvim_win_set_cursor(shown_in, { vim.api.nvim_buf_line_count(prompt_buffer), vim.v.maxcol })
+  end
+end
+
+--- Puts a prompt back, above whatever the user has typed since.
+---@param text string
+local function put_back(text)
+  if vim.api.nvim_buf_is_loaded(prompt_buffer) then
+    set_text(typed() == "" and text or text .. "\n" .. typed())
+  end
+end
+
 local function send()
-  local buffer = vim.api.nvim_get_current_buf()
-  local draft = vim.api.nvim_buf_get_lines(buffer, 0, -1, false)
-  local text = vim.trim(table.concat(draft, "\n"))
+  local draft = typed()
+  local text = vim.trim(draft)
   if text == "" then
     return
   end
   local prompt = prompt_of(text)
   selection = nil
-  vim.api.nvim_buf_set_lines(buffer, 0, -1, false, {})
-  draw_selection(buffer)
+  set_text("")
   conversation.ask(prompt, function()
-    local is_empty = vim.deep_equal(vim.api.nvim_buf_get_lines(buffer, 0, -1, false), { "" })
-    vim.api.nvim_buf_set_lines(buffer, 0, is_empty and 1 or 0, false, draft)
+    put_back(draft)
   end)
+end
+
+--- Offers the prompt that a rewind took back. If it stays unedited, it leaves with its conversation.
+function M.offer_rewound()
+  local rewound = projects.shown().rewound_prompt
+  if rewound == offered or not vim.api.nvim_buf_is_loaded(prompt_buffer) then
+    return
+  end
+  if typed() == offered then
+    set_text("")
+  end
+  offered = rewound
+  if rewound then
+    put_back(rewound)
+  end
+end
+
+--- Moves to the prompt, and adds a mention to its end.
+---@param path string
+function M.mention(path)
+  window.show()
+  set_text(("%s@%s "):format(typed():gsub("%S$", "%0 "), path))
+  window.focus()
 end
 
 --- Moves to the prompt, to ask about `lines` of `source`.
 ---@param source integer
 ---@param lines? og.Lines
 function M.compose(source, lines)
-  selection = lines and { buffer = source, lines = lines }
+  local name = vim.fs.basename(vim.api.nvim_buf_get_name(source))
+  selection = lines
+    and { about = context.about(source, lines), label = ("%s:%d-%d "):format(name, lines.first, lines.last) }
   window.focus()
   draw_selection(vim.api.nvim_get_current_buf())
 end
 
 ---@param buffer integer
 function M.prepare(buffer)
+  prompt_buffer = buffer
   vim.keymap.set("n", "<CR>", send, { buffer = buffer, desc = "og: send" })
   vim.keymap.set("i", "<Plug>(og-send)", send, { buffer = buffer })
   vim.keymap.set("i", "<CR>", function()
-    return mentions.is_choosing() and "<C-y>" or "<Plug>(og-send)"
+    return menu.is_choosing() and "<C-y>" or "<Plug>(og-send)"
   end, { buffer = buffer, expr = true, desc = "og: send" })
   vim.keymap.set("i", "<C-j>", "<C-j>", { buffer = buffer, desc = "og: new line" })
-  mentions.prepare(buffer)
+  menu.prepare(buffer)
   draw_selection(buffer)
 end
 

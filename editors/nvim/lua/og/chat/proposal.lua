@@ -76,4 +76,24 @@ function M.ignored(edits)
   return { { { "  Changed only in the draft, and never applied: " .. folders, "OgMuted" } } }
 end
 
+---@param edits og.EditsApproval
+---@return boolean
+function M.has_conflict(edits)
+  return vim.iter(edits.files):any(function(file)
+    return vim.iter(file.hunks):any(hunks.is_conflict)
+  end)
+end
+
+--- The files of an applied change, and the lines that it added and removed.
+---@param files og.FileDiff[]
+---@return string
+function M.size(files)
+  local added, removed = 0, 0
+  for _, file in ipairs(files) do
+    added, removed = added + file.added, removed + file.removed
+  end
+  local where = #files == 1 and text.one_line(files[1].path) or text.count(#files, "file")
+  return ("%s +%d -%d"):format(where, added, removed)
+end
+
 return M

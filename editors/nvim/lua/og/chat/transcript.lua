@@ -1,6 +1,7 @@
 --- Keeps the chat buffer in step with the conversation, drawing only what has changed.
+local footer = require("og.chat.footer")
+local projects = require("og.projects")
 local render = require("og.chat.render")
-local session = require("og.session")
 
 local M = {}
 
@@ -10,6 +11,8 @@ local buffer = -1
 --- The blocks in the buffer, each with the row that follows it.
 ---@type { block: og.Block, next_row: integer }[]
 local drawn = {}
+---@type og.State?
+local drawn_state
 
 ---@param row integer
 ---@param line og.Line
@@ -57,7 +60,8 @@ function M.draw()
   if not vim.api.nvim_buf_is_loaded(buffer) then
     return
   end
-  local blocks, kept = session.state.blocks, 0
+  local state = projects.shown()
+  local blocks, kept = state.blocks, 0
   while drawn[kept + 1] and drawn[kept + 1].block == blocks[kept + 1] do
     kept = kept + 1
   end
@@ -69,11 +73,35 @@ function M.draw()
   end
   -- A reader who has moved up is left there.
   local following = vim.tbl_filter(function(window)
-    return vim.api.nvim_win_get_cursor(window)[1] == vim.api.nvim_buf_line_count(buffer)
+    return state ~= drawn_state
+      or vim.api.nvim_win_get_cursor(window)[1] == vim.api.nvim_buf_line_count(buffer)
   end, vim.fn.win_findbuf(buffer))
-  replace_from(first_row, vim.list_extend(lines, render.footer(session.state)))
+  drawn_state = state
+  local old_count = vim.api.nvim_buf_line_count(buffer)
+  replace_from(first_row, vim.list_extend(lines, footer.lines(state)))
   for _, window in ipairs(following) do
+    if vim.api.nvim_buf_line_count(buffer) < old_count then
+      -- Neovim would leave the last line at the top of an empty window.
+      vim.fn.win_execute(window, "call winrestview({'lnum': 1, 'topline': 1, 'skipcol': 0})")
+    end
     vim.api.nvim_win_set_cursor(window, { vim.api.nvim_buf_line_count(buffer), vim.v.maxcol })
+  end
+end
+
+--- Opens or folds the output of the tool call at the cursor, and moves to the call's first line.
+local function toggle_output()
+  local row, blocks = vim.fn.line(".") - 1, projects.shown().blocks
+  for index, entry in ipairs(drawn) do
+    if row < entry.next_row then
+      local block = blocks[index]
+      if block and block.call and block.call == entry.block.call then
+        blocks[index] = vim.tbl_extend("force", block, { is_open = not block.is_open })
+        M.draw()
+        local first = index > 1 and drawn[index - 1].next_row + 1 or 1
+        vim.fn.cursor(vim.fn.nextnonblank(first), 1)
+      end
+      return
+    end
   end
 end
 
@@ -84,6 +112,9 @@ function M.prepare(created)
   vim.treesitter.start(buffer, "markdown")
   for _, key in ipairs({ "i", "I", "a", "A", "o", "O" }) do
     vim.keymap.set("n", key, "<Cmd>Og chat<CR>", { buffer = buffer })
+  end
+  for _, key in ipairs({ "<CR>", "za" }) do
+    vim.keymap.set("n", key, toggle_output, { buffer = buffer, desc = "og: open or fold the output" })
   end
   M.draw()
 end

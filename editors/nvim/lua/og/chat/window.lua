@@ -1,9 +1,13 @@
 --- The chat's two windows, which open and close together.
 local config = require("og.config")
+local status = require("og.status")
+local text = require("og.text")
 
 local M = {}
 
 local PROMPT_HEIGHT = { least = 3, most = 10 }
+local LEAST_TITLE_WIDTH = 20
+local PROMPT_KEYS = { "Enter send", "g? help", "@ file", "/ command", "^J new line" }
 local OPTIONS = {
   breakindent = true,
   colorcolumn = "",
@@ -72,10 +76,44 @@ local function open(pane, placement)
   return window
 end
 
----@param name "model"|"activity"|"usage"
+--- Joins as many of the parts as have room in `width`, from the first on.
+---@param parts string[]
+---@param separator string
+---@param width integer
 ---@return string
-local function status_item(name)
-  return ("%%{v:lua.require'og.status'.%s()}"):format(name)
+local function fitting(parts, separator, width)
+  for count = #parts, 1, -1 do
+    local joined = text.join(vim.list_slice(parts, 1, count), separator)
+    if vim.api.nvim_strwidth(joined) <= width then
+      return joined
+    end
+  end
+  return ""
+end
+
+--- The cost, and the room in the model's window, beside the chat's activity.
+---@return string
+function M.budget()
+  local room = vim.api.nvim_win_get_width(0) - vim.api.nvim_strwidth(status.activity()) - 4
+  return fitting({ status.cost(), status.tokens_left() }, " · ", room)
+end
+
+---@return string
+function M.prompt_keys()
+  return fitting(PROMPT_KEYS, "  ", vim.api.nvim_win_get_width(0) - 2)
+end
+
+--- The mode, the title and the model. The title is cut to the room that the others leave.
+---@return string
+function M.winbar()
+  local mode, model = status.mode():gsub(".+", "%0 · "), status.model()
+  local room = vim.api.nvim_win_get_width(0) - vim.api.nvim_strwidth(mode) - #" og  " - 1
+  if room - #model < LEAST_TITLE_WIDTH then
+    model = ""
+  end
+  local title = text.one_line(status.title(), math.max(1, room - #model - 1))
+  title, model = title:gsub("%%", "%%%%"), model:gsub("%%", "%%%%")
+  return (" og  %%#OgWarning#%s%%*%s%%=%%#OgMuted#%s "):format(mode, title, model)
 end
 
 ---@return boolean
@@ -90,18 +128,15 @@ function M.show()
     local width = config.options.width
     width = math.floor(width > 1 and width or width * vim.o.columns)
     chat = open("chat", { split = "right", win = -1, width = width })
-    vim.wo[chat][0].winbar = " og  %<"
-      .. status_item("model")
-      .. "%= %#OgMuted#"
-      .. status_item("usage")
-      .. " "
-    vim.wo[chat][0].statusline = " " .. status_item("activity")
+    vim.wo[chat][0].winbar = "%{%v:lua.require'og.chat.window'.winbar()%}"
+    vim.wo[chat][0].statusline =
+      " %{v:lua.require'og.status'.activity()}%<%=%{v:lua.require'og.chat.window'.budget()} "
     vim.api.nvim_win_set_cursor(chat, { vim.api.nvim_buf_line_count(buffer_of("chat")), 0 })
   end
   if not window_of("prompt") then
     local prompt = open("prompt", { split = "below", win = chat, height = PROMPT_HEIGHT.least })
     vim.wo[prompt][0].winfixheight = true
-    vim.wo[prompt][0].statusline = " Enter send  ^J new line  @ file%=%<g? help "
+    vim.wo[prompt][0].statusline = " %{v:lua.require'og.chat.window'.prompt_keys()}"
   end
 end
 

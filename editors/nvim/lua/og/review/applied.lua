@@ -1,7 +1,7 @@
 --- The changes that are already in the files, as one diff in which each hunk is kept or reverted.
 local client = require("og.client")
 local notify = require("og.notify")
-local session = require("og.session")
+local projects = require("og.projects")
 local text = require("og.text")
 
 local M = {}
@@ -16,7 +16,7 @@ local HELP = "Each hunk stays unless you revert it.  ga keep  gx revert  q close
 
 ---@class og.AppliedReview
 ---@field buffer integer
----@field conversation? string
+---@field conversation og.State
 ---@field hunks og.Applied[]
 ---@field kept table<string, true?> The user's own tick marks. The server has no use for them.
 
@@ -111,17 +111,15 @@ function M.revert(lines)
   end
   -- A later change may rest on an earlier one, so it goes first.
   for batch in vim.iter(vim.fn.sort(vim.tbl_keys(ids_by_batch), "n")):rev() do
-    client.request(
-      "og/revert",
-      { sessionId = review.conversation, batch = batch, hunks = ids_by_batch[batch] }
-    )
+    client.request(review.conversation, "og/revert", { batch = batch, hunks = ids_by_batch[batch] })
   end
   go_below(review, lines and lines.last or vim.fn.line("."))
 end
 
 function M.open()
+  local state = projects.shown()
   ---@type og.ChangesResult?
-  local changes = client.fetch("og/changes")
+  local changes = client.fetch(state, "og/changes")
   if not changes then
     return
   end
@@ -134,7 +132,7 @@ function M.open()
   end
   vim.cmd.tabnew()
   local buffer = vim.api.nvim_get_current_buf()
-  review = { buffer = buffer, conversation = session.state.id, hunks = hunks, kept = {} }
+  review = { buffer = buffer, conversation = state, hunks = hunks, kept = {} }
   vim.cmd("setlocal buftype=nofile bufhidden=wipe nobuflisted nomodeline undolevels=-1 filetype=diff")
   vim.api.nvim_buf_set_name(buffer, "og://changes")
   set_lines(buffer, 0, -1, lines)
@@ -148,11 +146,11 @@ end
 --- Shows what became of a revert, and leaves the cursor on its hunk if newer changes come above it.
 local function refresh()
   local shown = review
-  if not shown or not vim.api.nvim_buf_is_valid(shown.buffer) or shown.conversation ~= session.state.id then
+  if not shown or not vim.api.nvim_buf_is_valid(shown.buffer) then
     return
   end
   ---@param changes og.ChangesResult
-  client.request("og/changes", nil, function(changes)
+  client.request(shown.conversation, "og/changes", nil, function(changes)
     if not vim.api.nvim_buf_is_valid(shown.buffer) then
       return
     end

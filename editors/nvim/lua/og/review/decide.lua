@@ -1,29 +1,30 @@
 --- The user's answers to approvals. Each names the revision that was on the screen.
 local chat = require("og.chat.window")
 local client = require("og.client")
+local conversation = require("og.conversation")
 local files = require("og.files")
 local hunks = require("og.review.hunks")
 local notify = require("og.notify")
+local projects = require("og.projects")
 local quickfix = require("og.review.quickfix")
 local session = require("og.session")
 
 local M = {}
 
+---@param state og.State
 ---@param approval og.Approval
 ---@param verdict og.Verdict
 ---@param reason? string
 ---@param ids? og.HunkId[]
-local function answer(approval, verdict, reason, ids)
-  ---@type og.DecideParams
+local function answer(state, approval, verdict, reason, ids)
   local decision = {
-    sessionId = session.state.id,
     approvalId = approval.id,
     revision = approval.revision,
     verdict = verdict,
     reason = reason ~= "" and reason or nil,
     hunks = ids,
   }
-  client.request("og/decide", decision)
+  client.request(state, "og/decide", decision)
 end
 
 --- Whether a hunk is on these lines of the current buffer.
@@ -43,10 +44,10 @@ end
 ---@param lines og.Lines
 ---@return og.Placed[]
 local function pointed_at(all, lines)
-  local listed = quickfix.ids_on(lines.first, lines.last)
+  local listed = quickfix.keys_on(lines.first, lines.last)
   local found = vim.tbl_filter(function(placed)
     if listed then
-      return listed[placed.hunk.id] == true
+      return listed[placed.key] == true
     end
     return is_on(placed, lines)
   end, all)
@@ -57,23 +58,48 @@ local function pointed_at(all, lines)
   return not listed and #of_text > 0 and of_text or found
 end
 
+---@return og.Lines
+local function cursor_line()
+  return { first = vim.fn.line("."), last = vim.fn.line(".") }
+end
+
+--- `all` means those of the shown conversation, if it has any.
+---@param all og.Placed[]
 ---@param scope string
 ---@param lines? og.Lines
----@return integer[]
-local function ids_in(scope, lines)
-  local all = hunks.all()
-  local chosen = pointed_at(all, lines or { first = vim.fn.line("."), last = vim.fn.line(".") })
+---@return og.Placed[]
+local function in_scope(all, scope, lines)
   if scope == "all" then
-    chosen = all
-  elseif scope == "file" then
-    local path = chosen[1] and chosen[1].path
-    chosen = vim.tbl_filter(function(placed)
-      return placed.path == path or placed.buffer == vim.api.nvim_get_current_buf()
+    return vim.tbl_filter(function(placed)
+      return placed.owner == projects.shown() or not projects.shown().edits
     end, all)
   end
-  return vim.tbl_map(function(placed)
-    return placed.hunk.id
-  end, chosen)
+  local chosen = pointed_at(all, lines or cursor_line())
+  if scope ~= "file" then
+    return chosen
+  end
+  local uri = chosen[1] and chosen[1].uri
+  return vim.tbl_filter(function(placed)
+    return placed.uri == uri or placed.buffer == vim.api.nvim_get_current_buf()
+  end, all)
+end
+
+--- Acts on one of these conversations, and asks which if there are several.
+---@param owners og.State[]
+---@param must_ask boolean Even if there is only one.
+---@param act fun(owner: og.State)
+local function choose(owners, must_ask, act)
+  if #owners == 1 and not must_ask then
+    return act(owners[1])
+  end
+  local function describe(owner)
+    return projects.prefix(owner.project) .. session.name(owner)
+  end
+  vim.ui.select(owners, { prompt = "Whose hunks?", format_item = describe }, function(owner)
+    if owner then
+      act(owner)
+    end
+  end)
 end
 
 ---@param verdict "accept"|"reject"
@@ -81,14 +107,24 @@ end
 ---@param reason? string
 ---@param lines? og.Lines
 local function answer_hunks(verdict, scope, reason, lines)
-  local edits, ids = session.state.edits, ids_in(scope, lines)
-  if not edits then
-    notify.info("there is nothing to review")
-  elseif #ids == 0 then
-    notify.warn(("there is no hunk here. Use :Og next, or :Og %s all"):format(verdict))
-  else
-    answer(edits, verdict, reason, ids)
+  local all = hunks.all()
+  local chosen = in_scope(all, scope, lines)
+  if #all == 0 then
+    return notify.info("there is nothing to review")
+  elseif #chosen == 0 then
+    return notify.warn(("there is no hunk here. Use :Og next, or :Og %s all"):format(verdict))
   end
+  local is_out_of_view = scope == "all" and not projects.shown().edits
+  choose(hunks.owners(chosen), is_out_of_view, function(owner)
+    local ids, approval = {}, nil
+    for _, placed in ipairs(chosen) do
+      if placed.owner == owner then
+        table.insert(ids, placed.hunk.id)
+        approval = placed.approval
+      end
+    end
+    answer(owner, assert(approval, "an owner has a hunk"), verdict, reason, ids)
+  end)
 end
 
 ---@param scope string
@@ -101,19 +137,43 @@ end
 ---@param reason string
 ---@param lines? og.Lines
 function M.reject(scope, reason, lines)
-  if scope == "all" and session.state.question then
+  local state = projects.shown()
+  if scope == "all" and state.question then
     -- In one step, since a rule may let the command run as soon as no hunk is pending.
-    client.request("workspace/executeCommand", { command = "og.rejectAll", arguments = { reason } })
+    -- The command acts on the server's current conversation, which `og/session` sets.
+    client.request(state, "og/session", nil, function()
+      client.request(state, "workspace/executeCommand", { command = "og.rejectAll", arguments = { reason } })
+    end)
   else
     answer_hunks("reject", scope, reason, lines)
   end
+end
+
+--- Asks the model to redo its hunks that are in conflict: the one at the cursor picks the conversation.
+function M.rebase()
+  local conflicts = vim.tbl_filter(function(placed)
+    return hunks.is_conflict(placed.hunk)
+  end, hunks.all())
+  local at_cursor = pointed_at(conflicts, cursor_line())
+  local owners = hunks.owners(#at_cursor > 0 and at_cursor or conflicts)
+  if #owners == 0 then
+    return notify.info("no hunk is in conflict")
+  end
+  choose(
+    vim.list_contains(owners, projects.shown()) and { projects.shown() } or owners,
+    false,
+    function(owner)
+      conversation.switch(owner)
+      conversation.ask({ text = "/rebase" })
+    end
+  )
 end
 
 --- The waiting approval, once the user has had the chance to read it.
 ---@param kind "command"|"save"
 ---@return og.Approval?
 local function shown_question(kind)
-  local question = session.state.question
+  local question = projects.shown().question
   if not question or question.kind ~= kind then
     notify.info(("no %s waits for you"):format(kind))
   elseif not chat.is_visible() then
@@ -130,7 +190,7 @@ function M.allow(verdict)
   if not question then
     return
   elseif verdict == "accept" or verdict == "always" or verdict == question.offer then
-    answer(question, verdict)
+    answer(projects.shown(), question, verdict)
   else
     notify.warn("that is not on offer for this command. The chat shows what is")
   end
@@ -145,8 +205,8 @@ end
 
 ---@param reason string
 function M.deny(reason)
-  if session.state.question then
-    answer(session.state.question, "reject", reason)
+  if projects.shown().question then
+    answer(projects.shown(), projects.shown().question, "reject", reason)
   else
     notify.info("no command waits for you")
   end

@@ -1,13 +1,14 @@
 --- The whole proposal as one unified diff, for hunks too long to read inline.
 local client = require("og.client")
 local notify = require("og.notify")
+local projects = require("og.projects")
 local text = require("og.text")
 
 local M = {}
 
 function M.open()
   ---@type og.ProposalResult?
-  local proposal = client.fetch("og/proposal")
+  local proposal = client.fetch(projects.shown(), "og/proposal")
   local lines = {}
   if not proposal then
     return

@@ -1,11 +1,17 @@
---- The proposal's hunks, and where each is in its buffer at this moment.
+--- The pending hunks of every conversation, and where each is in its buffer at this moment.
+local projects = require("og.projects")
 local session = require("og.session")
 local text = require("og.text")
 
 local M = {}
 
---- The server's line numbers trail typing a little, so a mark with each hunk's id tracks it.
+--- The server's line numbers trail typing a little, so a mark tracks each hunk.
 local anchors = vim.api.nvim_create_namespace("og.anchors")
+
+--- The id of each hunk's mark, by the hunk's key. An undo puts marks back by id, so none is used twice.
+---@type table<string, integer?>
+local anchor_ids = {}
+local last_anchor_id = 0
 
 local MOST_LISTED = 500
 --- These change a file as a whole, and it may not be text.
@@ -13,6 +19,10 @@ local DESCRIBED = { binary = true, mode = true, link = true }
 
 ---@class og.Placed
 ---@field hunk og.HunkView
+---@field key string Tells it from the hunks of other conversations, whose ids may be the same.
+---@field owner og.State
+---@field approval og.EditsApproval
+---@field number integer Its place among its conversation's hunks, from 1.
 ---@field path string
 ---@field uri string
 ---@field buffer? integer Only if the file is loaded.
@@ -42,18 +52,26 @@ local function loaded_buffers()
   return by_name
 end
 
---- In the server's order: by file, then by line.
+---@param owner og.State
+---@param approval og.EditsApproval
+---@param buffers table<string, integer?>
 ---@return og.Placed[]
-function M.all()
-  local all, buffers = {}, loaded_buffers()
-  for _, file in ipairs(session.state.edits and session.state.edits.files or {}) do
+local function place(owner, approval, buffers)
+  local all = {}
+  for _, file in ipairs(approval.files) do
     local buffer = buffers[vim.uri_to_fname(file.uri)]
     for _, hunk in ipairs(file.hunks) do
+      local key = ("%s/%d"):format(owner.id, hunk.id)
       local first, last = lines_of(buffer, hunk)
-      local anchor = buffer and vim.api.nvim_buf_get_extmark_by_id(buffer, anchors, hunk.id, {})[1]
+      local id = anchor_ids[key]
+      local anchor = buffer and id and vim.api.nvim_buf_get_extmark_by_id(buffer, anchors, id, {})[1]
       local shift = anchor and anchor + 1 - first or 0
       table.insert(all, {
         hunk = hunk,
+        key = key,
+        owner = owner,
+        approval = approval,
+        number = #all + 1,
         path = file.path,
         uri = file.uri,
         buffer = buffer,
@@ -61,6 +79,35 @@ function M.all()
         last = last + shift,
       })
     end
+  end
+  return all
+end
+
+---@param a og.Placed
+---@param b og.Placed
+---@return boolean
+local function comes_before(a, b)
+  if a.uri ~= b.uri then
+    return a.uri < b.uri
+  elseif a.first ~= b.first then
+    return a.first < b.first
+  end
+  return a.key < b.key
+end
+
+--- By file, then by line.
+---@return og.Placed[]
+function M.all()
+  local all, buffers, proposals = {}, loaded_buffers(), 0
+  for _, state in ipairs(projects.conversations()) do
+    if state.edits then
+      vim.list_extend(all, place(state, state.edits, buffers))
+      proposals = proposals + 1
+    end
+  end
+  -- The server has put each proposal in order.
+  if proposals > 1 then
+    table.sort(all, comes_before)
   end
   return all
 end
@@ -105,16 +152,51 @@ function M.is_deletion(hunk)
   return hunk.operation == "delete" or (M.is_described(hunk) and not ("\n" .. hunk.diff):find("\n+", 1, true))
 end
 
+---@param hunk og.HunkView
+---@return boolean
+function M.is_conflict(hunk)
+  return hunk.state == "conflict"
+end
+
+--- The conversations that these hunks belong to.
+---@param all og.Placed[]
+---@return og.State[]
+function M.owners(all)
+  local owners = {}
+  for _, placed in ipairs(all) do
+    if not vim.list_contains(owners, placed.owner) then
+      table.insert(owners, placed.owner)
+    end
+  end
+  return owners
+end
+
+--- Gives a function that names a hunk's conversation, or gives "" if the shown one has them all.
+---@param all og.Placed[]
+---@return fun(placed: og.Placed): string
+function M.owner_namer(all)
+  local names, owners = {}, M.owners(all)
+  for _, owner in ipairs(owners) do
+    names[owner] = (#owners > 1 or owner ~= projects.shown()) and session.name(owner) or ""
+  end
+  return function(placed)
+    return names[placed.owner]
+  end
+end
+
 --- Puts the marks where the server last said that the hunks are.
 ---@return og.Placed[] all
 function M.anchor()
   for _, buffer in ipairs(vim.api.nvim_list_bufs()) do
     vim.api.nvim_buf_clear_namespace(buffer, anchors, 0, -1)
   end
+  anchor_ids = {}
   local all = M.all()
   for _, placed in ipairs(all) do
     if placed.buffer then
-      vim.api.nvim_buf_set_extmark(placed.buffer, anchors, placed.first - 1, 0, { id = placed.hunk.id })
+      last_anchor_id = last_anchor_id + 1
+      anchor_ids[placed.key] = last_anchor_id
+      vim.api.nvim_buf_set_extmark(placed.buffer, anchors, placed.first - 1, 0, { id = last_anchor_id })
     end
   end
   return all
@@ -125,7 +207,7 @@ end
 ---@return string?
 function M.remark(hunk)
   local remarks = {
-    conflict = "in conflict with your changes",
+    conflict = "in conflict: its lines have changed",
     held = "changed on disk: reload with :e",
     create = "new file",
     delete = "delete this file",

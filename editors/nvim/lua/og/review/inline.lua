@@ -1,6 +1,7 @@
 --- Draws hunks over their files. The text itself is untouched until a hunk is accepted.
 local hunks = require("og.review.hunks")
 local keys = require("og.keys")
+local projects = require("og.projects")
 local session = require("og.session")
 local text = require("og.text")
 
@@ -41,13 +42,13 @@ end
 ---@param before integer The row that the lines come before.
 ---@param lines string[]
 ---@param highlight string
----@param label? table Follows the lines.
-local function draw_lines(buffer, before, lines, highlight, label)
+---@param ... table? Labels, which follow the lines.
+local function draw_lines(buffer, before, lines, highlight, ...)
   local padding = (" "):rep(vim.o.columns)
   local virtual = vim.tbl_map(function(line)
     return { { line .. padding, highlight } }
   end, lines)
-  table.insert(virtual, label)
+  vim.list_extend(virtual, { ... })
   mark(buffer, math.max(0, before - 1), { virt_lines = virtual, virt_lines_above = before == 0 })
   if before == 0 then
     reveal_top(buffer, #virtual)
@@ -88,14 +89,15 @@ end
 ---@param buffer integer
 ---@param placed og.Placed
 ---@param position string
----@param hints { accept: string, reject: string }
+---@param hints { accept: string, reject: string, rebase: string }
 local function draw_hunk(buffer, placed, position, hints)
   local hunk = placed.hunk
   local title = position .. " " .. (hunks.remark(hunk) or ""):gsub(".+", "%0 ")
   if hunk.state ~= "pending" then
-    local label = { { title, "OgConflict" }, { hints.reject, "OgMuted" } }
+    local redo = hunks.is_conflict(hunk) and hints.rebase .. " to redo it · " or ""
+    local label, actions = { { title, "OgConflict" } }, { { redo .. hints.reject, "OgMuted" } }
     mark(buffer, placed.first - 1, { sign_text = "!", sign_hl_group = "OgConflict" })
-    return draw_lines(buffer, placed.last, hunks.new_lines(hunk), "OgMuted", label)
+    return draw_lines(buffer, placed.last, hunks.new_lines(hunk), "OgMuted", label, actions)
   end
   local label = { { title, "OgKey" }, { hints.accept .. " · " .. hints.reject, "OgMuted" } }
   if hunk.operation == "edit" then
@@ -116,10 +118,13 @@ local function draw()
     vim.api.nvim_buf_clear_namespace(buffer, namespace, 0, -1)
   end
   local all = hunks.anchor()
-  local hints = { accept = keys.hint("accept"), reject = keys.hint("reject") }
-  for index, placed in ipairs(all) do
+  local hints = { accept = keys.hint("accept"), reject = keys.hint("reject"), rebase = keys.hint("rebase") }
+  local name_owner, totals = hunks.owner_namer(all), {}
+  for _, placed in ipairs(all) do
     if placed.buffer then
-      draw_hunk(placed.buffer, placed, ("%d/%d"):format(index, #all), hints)
+      totals[placed.owner] = totals[placed.owner] or session.pending_hunks(placed.owner)
+      local position = ("%d/%d"):format(placed.number, totals[placed.owner])
+      draw_hunk(placed.buffer, placed, text.join({ position, name_owner(placed) }, " of "), hints)
     end
   end
 end
@@ -130,7 +135,7 @@ function M.setup(group)
   vim.api.nvim_create_autocmd({ "BufReadPost", "BufNewFile" }, {
     group = group,
     callback = function()
-      if session.state.edits then
+      if vim.iter(projects.conversations()):any(session.is_active) then
         vim.schedule(draw)
       end
     end,

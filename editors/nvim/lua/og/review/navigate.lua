@@ -1,6 +1,7 @@
 --- Moves from hunk to hunk, across files and around the ends.
 local hunks = require("og.review.hunks")
 local notify = require("og.notify")
+local projects = require("og.projects")
 local quickfix = require("og.review.quickfix")
 local window = require("og.chat.window")
 
@@ -9,7 +10,7 @@ local M = {}
 ---@param placed og.Placed
 local function go_to(placed)
   if hunks.is_described(placed.hunk) then
-    return quickfix.go_to(placed.hunk.id)
+    return quickfix.go_to(placed.key)
   end
   local source = window.source_window()
   if source then
@@ -46,19 +47,28 @@ end
 local function step(direction)
   local all = stops()
   if #all == 0 then
-    return notify.info("there is nothing to review")
+    local applied = projects.shown().last_applied and ". :Og changes shows what was applied" or ""
+    return notify.info("there is nothing to review" .. applied)
   end
   if direction < 0 then
     all = vim.iter(all):rev():totable()
   end
+  -- From the chat, the way leads to the hunks of the conversation that it shows.
+  local own = vim.startswith(vim.bo.filetype, "og-")
+    and vim.iter(all):find(function(placed)
+      return placed.owner == projects.shown()
+    end)
+  if own then
+    return go_to(own)
+  end
   local line = vim.fn.line(".")
-  local listed, target = quickfix.ids_on(line, line) or {}, 1
+  local listed, target = quickfix.keys_on(line, line) or {}, 1
   for index, placed in ipairs(all) do
     local is_in_buffer = placed.buffer == vim.api.nvim_get_current_buf()
       and not hunks.is_described(placed.hunk)
     if is_in_buffer and (placed.first - line) * direction > 0 then
       return go_to(placed)
-    elseif is_in_buffer or listed[placed.hunk.id] then
+    elseif is_in_buffer or listed[placed.key] then
       target = index % #all + 1
     end
   end

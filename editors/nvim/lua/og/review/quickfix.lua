@@ -1,7 +1,6 @@
---- The proposal as a quickfix list that stays up to date.
+--- The pending hunks as a quickfix list that stays up to date.
 local hunks = require("og.review.hunks")
 local notify = require("og.notify")
-local session = require("og.session")
 local text = require("og.text")
 
 local M = {}
@@ -11,12 +10,13 @@ local TITLE = "og: proposed changes"
 local list_id = -1
 
 ---@param placed og.Placed
+---@param owner string
 ---@return vim.quickfix.entry
-local function entry(placed)
-  local id = placed.hunk.id
+local function entry(placed, owner)
   if hunks.is_described(placed.hunk) then
     -- With no buffer, Enter opens nothing.
-    return { module = text.one_line(placed.path), text = hunks.remark(placed.hunk), user_data = id }
+    local description = text.join({ owner, hunks.remark(placed.hunk) }, " ")
+    return { module = text.one_line(placed.path), text = description, user_data = placed.key }
   end
   local added = placed.hunk.newText:match("%S[^\n]*") or ""
   local change = placed.hunk.newText == "" and "- " .. text.count(placed.hunk.lineCount, "line")
@@ -24,15 +24,18 @@ local function entry(placed)
   return {
     bufnr = placed.buffer or vim.uri_to_bufnr(placed.uri),
     lnum = placed.first,
-    text = hunks.remark(placed.hunk) or change,
-    user_data = id,
+    text = text.join({ owner, hunks.remark(placed.hunk) or change }, " "),
+    user_data = placed.key,
   }
 end
 
 ---@return vim.quickfix.entry[]
 local function entries()
   local all = hunks.all()
-  local items = vim.tbl_map(entry, hunks.listed(all))
+  local name_owner = hunks.owner_namer(all)
+  local items = vim.tbl_map(function(placed)
+    return entry(placed, name_owner(placed))
+  end, hunks.listed(all))
   if #items < #all then
     table.insert(
       items,
@@ -53,14 +56,14 @@ local function update()
   if ours.id == list_id then
     local items = entries()
     vim.fn.setqflist({}, "r", { id = list_id, items = items, idx = math.max(1, math.min(ours.idx, #items)) })
-  elseif session.state.edits and vim.fn.getqflist({ size = 0 }).size == 0 then
+  elseif vim.fn.getqflist({ size = 0 }).size == 0 and #hunks.all() > 0 then
     -- A list that the user is working through stays the current one.
     create()
   end
 end
 
 function M.open()
-  if not session.state.edits then
+  if #hunks.all() == 0 then
     return notify.info("there is nothing to review")
   end
   local ours = vim.fn.getqflist({ id = list_id, nr = 0 })
@@ -73,31 +76,31 @@ function M.open()
 end
 
 --- Opens the list with the cursor on a hunk.
----@param id og.HunkId
-function M.go_to(id)
+---@param key string
+function M.go_to(key)
   M.open()
   for row, item in ipairs(vim.fn.getqflist()) do
-    if item.user_data == id then
+    if item.user_data == key then
       vim.fn.cursor(row, 1)
     end
   end
 end
 
---- The hunks on these rows, if the cursor is in the proposal's list.
+--- The keys of the hunks on these rows, if the cursor is in the proposal's list.
 ---@param first integer
 ---@param last integer
----@return table<og.HunkId, true?>?
-function M.ids_on(first, last)
+---@return table<string, true?>?
+function M.keys_on(first, last)
   if vim.fn.win_gettype() ~= "quickfix" or vim.fn.getqflist({ id = 0 }).id ~= list_id then
     return nil
   end
-  local ids = {}
+  local keys = {}
   for _, item in ipairs(vim.list_slice(vim.fn.getqflist(), first, last)) do
     if item.user_data then
-      ids[item.user_data] = true
+      keys[item.user_data] = true
     end
   end
-  return ids
+  return keys
 end
 
 ---@param group integer

@@ -1,0 +1,218 @@
+--- What stays below the transcript: the cost, the other conversations, and all that waits for the user.
+local cost = require("og.cost")
+local projects = require("og.projects")
+local proposal = require("og.chat.proposal")
+local render = require("og.chat.render")
+local session = require("og.session")
+local status = require("og.status")
+local text = require("og.text")
+
+local M = {}
+
+local line = render.line
+
+--- Past this, the start of a command may have scrolled out of sight.
+local LONG_COMMAND = { lines = 5, bytes = 250 }
+local BAR = { "▌", "OgQuestion" }
+--- The key for each offer, and what it means.
+local OFFERS = {
+  inPlace = {
+    "gw",
+    "work in place for this turn: edits and sandboxed commands go ahead, and you review afterwards",
+  },
+  draft = { "gW", "use drafts from now on" },
+}
+local REMEDIES = {
+  login = "sign in",
+  pickModel = "pick another model",
+  settings = "open the settings",
+  continue = "continue",
+}
+
+---@param ... [string, string] Each a key and what it does.
+---@return og.Line
+local function keys(...)
+  local chunks = {}
+  for index, key in ipairs({ ... }) do
+    vim.list_extend(
+      chunks,
+      { { (index > 1 and "  " or "") .. key[1], "OgKey" }, { " " .. key[2], "OgMuted" } }
+    )
+  end
+  return { chunks = chunks, sign = BAR }
+end
+
+---@param edits og.EditsApproval
+---@return og.Line[]
+local function review(edits)
+  local lines = { line(""), line("Proposed changes", "OgQuestion", BAR) }
+  local function add(rows)
+    for _, chunks in ipairs(rows) do
+      table.insert(lines, { chunks = chunks, sign = BAR })
+    end
+  end
+  add(proposal.files(edits))
+  add(proposal.ignored(edits))
+  table.insert(lines, keys({ "gd", "review" }, { "ga", "accept all" }, { "gx", "reject all" }))
+  if proposal.has_conflict(edits) then
+    table.insert(lines, keys({ "gr", "have the model redo what is in conflict" }))
+  end
+  local checks = proposal.checks(edits)
+  if #checks > 0 then
+    table.insert(lines, line("Checks", "OgQuestion", BAR))
+    add(checks)
+    table.insert(lines, keys({ "gc", "run them again" }))
+  end
+  return lines
+end
+
+---@return og.Line[]
+local function in_place_review()
+  return {
+    line(""),
+    line("This turn changed your files in place", "OgQuestion", BAR),
+    keys({ "gC", "keep or revert each hunk" }),
+  }
+end
+
+--- The command is whole, and exact to the character.
+---@param approval og.CommandApproval|og.SaveApproval
+---@return og.Line[]
+local function question(approval)
+  local lines = { line("") }
+  local function add(heading, items)
+    table.insert(lines, line(heading, "OgQuestion", BAR))
+    for _, item in ipairs(items) do
+      for content in vim.gsplit(text.visible(item), "\n") do
+        table.insert(lines, line("  " .. content, "OgCommand", BAR))
+      end
+    end
+  end
+  if approval.kind == "save" then
+    add("This command waits for a save", { approval.command })
+    add("Save these, with your own changes?", approval.paths)
+    table.insert(lines, keys({ "gs", "save" }, { "gn", "deny" }))
+    return lines
+  elseif approval.kind ~= "command" then
+    return {}
+  end
+  local hunks = approval.acceptsHunks
+  local ask = hunks > 0 and ("Accept %s and run"):format(text.count(hunks, "hunk")) or "Run"
+  local _, breaks = approval.command:gsub("\n", "")
+  add(ask .. " this command?", { approval.command })
+  if breaks >= LONG_COMMAND.lines or #approval.command > LONG_COMMAND.bytes then
+    local size = text.count(breaks + 1, "line") .. ", " .. text.count(#approval.command, "byte")
+    add(("It has %s: read from its start"):format(size), {})
+  end
+  if approval.warning then
+    add("Warning", { approval.warning })
+  end
+  if #approval.rules > 0 then
+    add("“Always” also allows, from now on", approval.rules)
+    table.insert(lines, keys({ "gy", "run once" }, { "gY", "always" }, { "gn", "deny" }))
+  else
+    table.insert(lines, keys({ "gy", "run once" }, { "gn", "deny" }))
+  end
+  if OFFERS[approval.offer] then
+    table.insert(lines, keys(OFFERS[approval.offer]))
+  end
+  return lines
+end
+
+--- A muted line that ends with a key.
+---@param content string
+---@param key string
+---@param action string
+---@return og.Line
+local function hint(content, key, action)
+  return { chunks = { { content .. "  ", "OgMuted" }, { key, "OgKey" }, { " " .. action, "OgMuted" } } }
+end
+
+--- What a running turn is doing, and the prompts that it has yet to hear.
+---@param state og.State
+---@return og.Line[]
+local function progress(state)
+  local lines = {}
+  if state.delay or (state.activity == "thinking" and not state.question) then
+    lines = { line(""), line(text.one_line(state.delay or "thinking"), "OgMuted", { "…", "OgMuted" }) }
+  end
+  for _, prompt in ipairs(state.steering) do
+    vim.list_extend(
+      lines,
+      { line(""), line("Queued: " .. text.one_line(prompt), "OgMuted", { "❯", "OgMuted" }) }
+    )
+  end
+  return lines
+end
+
+--- What the conversation has cost and changed, between turns.
+---@param state og.State
+---@return og.Line[]
+local function account(state)
+  local lines, usage = {}, state.usage
+  if usage and usage.turn.requests > 0 and usage.turn.requests < usage.total.requests then
+    table.insert(lines, line("Last turn: " .. cost.with_tokens(usage.turn), "OgMuted"))
+  end
+  if usage then
+    table.insert(lines, line("In all: " .. cost.with_tokens(usage.total), "OgMuted"))
+  end
+  if state.last_applied and not state.worked_in_place then
+    table.insert(lines, hint("Last change: " .. proposal.size(state.last_applied), "gC", "show"))
+  end
+  return #lines > 0 and vim.list_extend({ line("") }, lines) or {}
+end
+
+---@return og.Line[]
+local function others()
+  local lines = {}
+  for _, other in ipairs(projects.active_others()) do
+    local doing = status.describe(status.state_of(other), session.pending_hunks(other))
+    local content = ("  %s%s  %s"):format(projects.prefix(other.project), session.name(other), doing)
+    table.insert(lines, line(content, other.question and "OgWarning" or "OgMuted"))
+  end
+  return #lines > 0 and vim.list_extend({ line(""), hint("Also open", "gl", "switch") }, lines) or {}
+end
+
+--- What the user can do next, between turns.
+---@param state og.State
+---@return og.Line[]
+local function next_step(state)
+  if state.activity then
+    return {}
+  elseif REMEDIES[state.remedy] then
+    return { line(""), keys({ "gm", REMEDIES[state.remedy] }) }
+  elseif state.mode ~= "plan" then
+    return {}
+  end
+  local leave = { "gp", "leave plan mode" }
+  return {
+    line(""),
+    line("Plan mode: nothing is changed", "OgQuestion", BAR),
+    state.title == "" and keys(leave) or keys({ "go", "go ahead" }, leave),
+  }
+end
+
+---@param state og.State
+---@return og.Line[]
+function M.lines(state)
+  local lines = progress(state)
+  if #state.blocks == 0 and not state.edits and not state.activity then
+    lines = {
+      line("Ask about this project, or for a change.", "OgMuted"),
+      line("Enter sends, @ mentions a file, and g? is help.", "OgMuted"),
+    }
+  end
+  vim.list_extend(lines, state.activity and {} or account(state))
+  vim.list_extend(lines, others())
+  local informing = #lines
+  vim.list_extend(lines, state.worked_in_place and in_place_review() or {})
+  vim.list_extend(lines, state.edits and review(state.edits) or {})
+  vim.list_extend(lines, next_step(state))
+  vim.list_extend(lines, state.question and question(state.question) or {})
+  if #lines > informing then
+    table.insert(lines, line("Keys work in the chat, in Normal mode.", "OgMuted"))
+  end
+  return lines
+end
+
+return M

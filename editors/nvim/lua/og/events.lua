@@ -1,0 +1,94 @@
+--- Takes each event to its conversation, and tells the user of what happens out of view.
+local chat = require("og.chat.window")
+local client = require("og.client")
+local conversation = require("og.conversation")
+local notify = require("og.notify")
+local projects = require("og.projects")
+local redraw = require("og.redraw")
+local session = require("og.session")
+local status = require("og.status")
+
+local M = {}
+
+--- What the user should hear of an event, if they cannot see its conversation.
+---@param state og.State
+---@param event og.Event
+---@return string? message, boolean? is_warning
+local function news_of(state, event)
+  local is_shown = state == projects.shown()
+  local place = is_shown and ":Og chat" or ":Og resume"
+  local has_ended = event.type == "turnEnded"
+  if event.error or event.kind == "error" or event.kind == "warning" then
+    return event.error or event.text, true
+  elseif event.type == "approvalOpened" and event.approval.kind ~= "edits" then
+    return "a command waits for you. See it with " .. place
+  elseif has_ended and state.worked_in_place then
+    return "files were changed in place. Review them with " .. (is_shown and ":Og changes" or place)
+  elseif state.edits and (has_ended or event.type == "approvalOpened") then
+    return status.proposal(state) .. ". See :Og review"
+  elseif has_ended then
+    return "finished. See " .. place
+  elseif event.kind == "review" or (event.kind == "info" and is_shown) then
+    return event.text
+  end
+end
+
+---@param state og.State
+---@param event og.Event
+local function announce(state, event)
+  local message, is_warning = news_of(state, event)
+  if not message then
+    return
+  elseif state ~= projects.shown() and state.title ~= "" then
+    message = ("%s%s: %s"):format(projects.prefix(state.project), session.name(state), message)
+  end
+  local post = is_warning and notify.warn or notify.info
+  post(message)
+end
+
+--- Outside a turn, only the user's own undo asks anything, and they are waiting for its result.
+---@param state og.State
+---@param event og.Event
+---@return boolean
+local function is_undo_question(state, event)
+  return event.type == "approvalOpened" and event.approval.kind == "command" and not state.activity
+end
+
+--- A terminal has started it, or the server has taken up a review that was left pending.
+---@param project og.Project
+---@param id string
+---@return og.State
+local function discover(project, id)
+  local state = projects.add_conversation(project, id)
+  state.lacks_history = true
+  ---@param result og.SessionsResult
+  client.request(state, "og/sessions", nil, function(result)
+    for _, summary in ipairs(result.sessions) do
+      if summary.id == id and summary.title ~= "" then
+        state.title = summary.title
+        redraw.review()
+      end
+    end
+  end)
+  return state
+end
+
+---@param project og.Project
+---@param event og.Event
+function M.receive(project, event)
+  local state = projects.find_conversation(project, event.sessionId) or discover(project, event.sessionId)
+  session.apply(state, event)
+  if state ~= projects.shown() then
+    return announce(state, event)
+  end
+  if event.type == "idle" or event.type == "rewound" or event.type == "redone" then
+    conversation.refresh(state)
+  end
+  if is_undo_question(state, event) then
+    chat.show()
+  elseif not chat.is_visible() then
+    announce(state, event)
+  end
+end
+
+return M
