@@ -64,7 +64,18 @@ tests["a fork tries another way, and the first conversation stays"] = function(e
   end, 2)
   editor:expect_chat("Forked.")
   editor:command("Og resume")
-  editor:choose("hello (cost unknown)")
+  editor:choose("  hello (cost unknown)")
+  editor:expect_chat("Proposal 1.")
+end
+
+tests["a rewind is refused during a turn, and is not left queued"] = function(editor)
+  editor:open("a.txt", { ["a.txt"] = "one\n" })
+  editor.model:script({ text = "Busy.", hold = true })
+  editor:command("Og ask go")
+  editor:expect_chat("Busy.")
+  editor:command("Og ask /rewind")
+  editor:expect_chat("a turn is running")
+  expect.equal(editor:chat():match("Queued"), nil)
 end
 
 tests["a short conversation is in view whole, after a long one"] = function(editor)

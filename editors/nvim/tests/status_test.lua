@@ -65,6 +65,17 @@ tests["the settings open in a home folder that has none"] = function(editor)
   editor:expect_lua("vim.fn.filereadable(vim.fn.expand('~/.config/og/config.toml'))", 1)
 end
 
+tests["a config that is broken at the start is mended with no restart"] = function(editor)
+  editor:write({ ["../.config/og/config.toml"] = "model = = 1\n" })
+  editor:open("a.txt", FILES)
+  editor.model:script({ text = "Here." })
+  editor:command("Og")
+  editor:expect_chat("config.toml")
+  editor:write({ ["../.config/og/config.toml"] = "" })
+  editor:type("hello\r")
+  editor:expect_chat("Here.")
+end
+
 tests["the wait for another try is shown, and cancelled"] = function(editor)
   editor:open("a.txt", FILES)
   editor.model:script({ status = 503, headers = { { "retry-after", "50" } } })

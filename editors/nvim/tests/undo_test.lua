@@ -75,6 +75,16 @@ tests["the undo of a command's work asks first, and opens the chat to do so"] = 
   expect_idle(editor)
 end
 
+tests["the rewind of a command's work asks first"] = function(editor)
+  start_command(editor)
+  finish_command(editor)
+  editor:command("Og rewind 1")
+  editor:expect_chat("These changed while a command ran: made.txt")
+  editor:command("Og allow")
+  editor:expect_buffer("og://prompt", { "go" })
+  editor:expect_disk({ ["a.txt"] = "one\ntwo\n", log = "old\n" })
+end
+
 tests["undo leaves every file that the user wrote during a command"] = function(editor)
   start_command(editor)
   editor:command("write other.md | write >> log | 1write part.txt | saveas renamed.txt")

@@ -118,7 +118,14 @@ function M.send(prompt, on_failure)
     if result.sessionId ~= state.id then
       M.resume(state.project, result.sessionId)
     end
-  end, on_failure)
+  end, function()
+    state.steering = vim.tbl_filter(function(queued)
+      return queued ~= prompt.text
+    end, state.steering)
+    if on_failure then
+      on_failure()
+    end
+  end)
 end
 
 ---@param prompt og.PromptParams
