@@ -1,14 +1,18 @@
-// Each folder has an open conversation. The views all show one of them: the current one.
+// The conversations that are open, side by side. The chat shows one of them: the current one.
 
 import * as vscode from "vscode";
 import type { Problem } from "./chat/messages";
 import { Conversation } from "./conversation";
-import type { Memory } from "./memory";
+import { folderOf, folderWith, isSameFolder } from "./folders";
+import type { KeptConversation, Memory } from "./memory";
 import { cannotReopen } from "./problems";
 import type { Event, PromptParams, SessionResult, TargetParams } from "./protocol";
 import { reporting } from "./reporting";
 import type { Server } from "./server";
 import { messageOf } from "./text";
+
+/** How many conversations at rest stay listed beside the current one. Older ones can be resumed. */
+const MOST_AT_REST = 3;
 
 export class Conversations {
   current?: Conversation;
@@ -21,35 +25,51 @@ export class Conversations {
   /** The one that was current when the server stopped. The chat shows it until there is another. */
   private interrupted?: Conversation;
   private reopening = Promise.resolve();
+  private lastStep: Promise<unknown> = Promise.resolve();
 
-  private readonly events = new vscode.EventEmitter<Event>();
+  private readonly events = new vscode.EventEmitter<{ conversation: Conversation; event: Event }>();
   private readonly switched = new vscode.EventEmitter<void>();
+  private readonly listChanged = new vscode.EventEmitter<void>();
   private readonly changed = new vscode.EventEmitter<void>();
+  /** Has the events of every conversation. */
   readonly onEvent = this.events.event;
+  /** Another conversation is current, or the current one has another history. */
   readonly onDidSwitch = this.switched.event;
-  /** Fires after either of the above, and whenever the server starts or stops. */
+  /** A conversation has joined the list, left it, or been read from the server anew. */
+  readonly onDidChangeList = this.listChanged.event;
+  /** Fires after any of the above, and whenever the server starts or stops. */
   readonly onDidChange = this.changed.event;
 
   constructor(
     private readonly server: Server,
     private readonly memory: Memory,
   ) {
-    if (memory.conversation) this.moveTo(vscode.Uri.parse(memory.conversation.uri));
+    if (memory.conversation) this.folderUri = vscode.Uri.parse(memory.conversation.uri);
     server.onEvent((event) => this.receive(event));
     server.onDidStop(() => this.forget());
     server.onDidStart(() => (this.reopening = this.reopen()));
-    server.onDidAsk(() => this.moveTo(vscode.window.activeTextEditor?.document.uri));
+    this.onDidChangeList(() => this.changed.fire());
     this.onDidChange(() => this.remember());
+  }
+
+  /** The current one and each other that has begun, in the order in which they were opened. */
+  get listed(): Conversation[] {
+    return [...this.known.values()].filter((other) => other === this.current || other.title !== "");
+  }
+
+  get others(): Conversation[] {
+    return this.listed.filter((other) => other !== this.current);
   }
 
   /** The folder of the current conversation, or else the one that a new one would be in. */
   get folder(): vscode.Uri | undefined {
     const active = folderOf(vscode.window.activeTextEditor?.document.uri);
-    return folderOf(this.folderUri) ?? active ?? vscode.workspace.workspaceFolders?.[0]?.uri;
+    const last = folderOf(this.current?.folder ?? this.folderUri);
+    return last ?? active ?? vscode.workspace.workspaceFolders?.[0]?.uri;
   }
 
   get model(): string | undefined {
-    return this.models.get(this.target.uri) ?? this.server.model;
+    return this.current?.model ?? this.models.get(this.target.uri) ?? this.server.model;
   }
 
   get transcript(): Event[] {
@@ -57,141 +77,225 @@ export class Conversations {
   }
 
   get isReopening(): boolean {
-    return !this.current && !this.problem && this.lastSaved !== undefined;
+    return !this.current && !this.problem && canReopen(this.memory.conversation);
   }
 
   get target(): TargetParams {
-    return { sessionId: this.current?.id, uri: this.folder?.toString() };
+    return { sessionId: this.current?.id, uri: this.folder?.toString(), keep: true };
   }
 
-  /** A prompt about a file goes to that file's folder. Any other stays in this one. */
+  /** The title by which a conversation's hunks are told from others', if there are any others. */
+  ownerTitle(sessionId: string): string | undefined {
+    return this.others.length > 0 ? this.known.get(sessionId)?.title : undefined;
+  }
+
+  /** A prompt about a file goes to that file's folder. Any other stays in the current conversation. */
   async prompt(prompt: PromptParams): Promise<void> {
-    await this.reopened();
     const folder = prompt.uri ? folderOf(vscode.Uri.parse(prompt.uri)) : undefined;
-    this.moveTo(folder ?? this.folder);
-    const { sessionId } = await this.server.request("og/prompt", {
-      ...prompt,
-      sessionId: folder ? undefined : this.current?.id,
-      uri: prompt.uri ?? this.folder?.toString(),
+    const conversation = await this.enter(folder);
+    const { sessionId } = await this.server.request("og/prompt", { ...targetOf(conversation), ...prompt });
+    // The prompt was `/fork`.
+    if (sessionId !== conversation.id) await this.open(sessionId, conversation.folder);
+  }
+
+  /** Gives the current conversation. If it is not of this folder, the one shown last there takes its place. */
+  enter(folder?: vscode.Uri): Promise<Conversation> {
+    return this.inOrder(async () => {
+      const { current } = this;
+      if (!current) return this.showAnswer("og/new", folder);
+      if (!folder || isSameFolder(current.folder, folder)) return current;
+      const there = latestFirst(this.others).filter((other) => isSameFolder(other.folder, folder));
+      const last = there.find(({ wasShown }) => wasShown);
+      if (last) return this.show(last);
+      // The first look at a folder takes up any review that is pending there.
+      return this.showAnswer(there.length > 0 ? "og/new" : "og/session", folder);
     });
-    this.show(this.find(sessionId));
   }
 
-  async begin(): Promise<void> {
-    await this.reopened();
-    this.moveTo(this.folder);
-    this.adopt(await this.server.request("og/new", this.target));
+  begin(folder?: vscode.Uri): Promise<Conversation> {
+    return this.inOrder(() => this.showAnswer("og/new", folder));
   }
 
-  /** Shows a saved conversation, or a folder's open one. */
-  async open(target: TargetParams): Promise<void> {
-    await this.reopened();
-    const session = await this.server.request("og/session", target);
-    if (target.uri) this.moveTo(vscode.Uri.parse(target.uri));
-    this.adopt(session);
+  /** Shows a conversation that is open, or resumes one that is saved in this folder. */
+  open(sessionId: string, folder?: vscode.Uri): Promise<Conversation> {
+    return this.inOrder(async () => {
+      const known = this.known.get(sessionId);
+      return known ? this.show(known) : this.showAnswer("og/session", folder, sessionId);
+    });
+  }
+
+  /** Takes a conversation that is at rest off the list. */
+  close(sessionId: string): void {
+    const conversation = this.known.get(sessionId);
+    if (conversation === this.current || !conversation?.isAtRest) return;
+    this.known.delete(sessionId);
+    this.listChanged.fire();
   }
 
   notePickedModel(model: string): void {
+    for (const conversation of this.known.values()) {
+      if (isSameFolder(conversation.folder, this.folder)) conversation.model = model;
+    }
     this.models.set(this.target.uri, model);
     this.memory.keepModel(model);
     this.changed.fire();
   }
 
-  /** The conversation to come back to, unless its folder has left the workspace. */
-  private get lastSaved(): TargetParams | undefined {
-    const { sessionId, uri } = this.memory.conversation ?? {};
-    return sessionId && uri && folderOf(vscode.Uri.parse(uri)) ? { sessionId, uri } : undefined;
+  /** Runs the steps that choose a conversation one at a time, so that a prompt goes where the user last went. */
+  private inOrder<Result>(step: () => Promise<Result>): Promise<Result> {
+    const result = this.lastStep.then(() => this.reopened()).then(step);
+    this.lastStep = result.catch(() => undefined);
+    return result;
+  }
+
+  private async showAnswer(
+    method: "og/new" | "og/session",
+    folder = this.folder,
+    sessionId?: string,
+  ): Promise<Conversation> {
+    const session = await this.server.request(method, { sessionId, uri: folder?.toString(), keep: true });
+    return this.show(this.adopt(session, folder));
   }
 
   private receive(event: Event): void {
+    const isNew = !this.known.has(event.sessionId);
     const conversation = this.find(event.sessionId);
+    const isCurrent = conversation === this.current;
     conversation.apply(event);
-    if (conversation === this.current) {
-      if (event.type === "usage") this.models.set(this.target.uri, event.model);
-      this.events.fire(event);
-      this.changed.fire();
-    } else if (event.type === "notice" && event.kind === "prompt") {
-      this.show(conversation);
-    } else if (event.type === "approvalOpened" && !this.current && conversation.edits) {
-      void reporting(() => this.takeUpReview(conversation))();
+    if (event.type === "usage" && event.purpose === "reply" && isCurrent) {
+      this.models.set(this.target.uri, event.model);
     }
+    if (event.type === "turnEnded" && !isCurrent) {
+      conversation.unseenEnding = event.reason === "done" ? "finished" : "stopped";
+      conversation.usedAt = performance.now();
+    }
+    if (conversation.isStale && (isNew || ["rewound", "redone", "idle"].includes(event.type))) {
+      void reporting(() => this.catchUp(conversation))();
+    }
+    this.events.fire({ conversation, event });
+    // Nothing shows the text of the others as it streams.
+    if (isCurrent || !["text", "reasoning", "toolOutput"].includes(event.type)) this.changed.fire();
   }
 
-  /** Shows a review that the last server left pending, unless the window has a conversation to go back to. */
-  private async takeUpReview({ edits }: Conversation): Promise<void> {
+  /** Reads what the events have not told, of a conversation that began elsewhere or has been rewound. */
+  private async catchUp(conversation: Conversation): Promise<void> {
     await this.reopened();
-    if (!this.current) await this.open({ uri: edits?.files[0]?.uri });
+    while (conversation.isStale && this.known.get(conversation.id) === conversation) {
+      conversation.folder ??= await folderWith(conversation.id, this.server);
+      const { version } = conversation;
+      const session = await this.server.request("og/session", targetOf(conversation));
+      if (session.busy || conversation.busy) {
+        // The history lacks the reply that is streaming, so the rest waits for the turn's end.
+        conversation.title = session.title || conversation.title;
+        conversation.mode = session.mode;
+        break;
+      }
+      // An event that crossed the answer may or may not be in it.
+      if (version !== conversation.version) continue;
+      conversation.adopt(session);
+      if (conversation === this.current) this.switched.fire();
+      // The last server left this review pending.
+      else if (!this.current && conversation.edits && !conversation.unseenEnding) this.show(conversation);
+    }
+    this.listChanged.fire();
   }
 
   private find(sessionId: string): Conversation {
-    const conversation =
-      this.known.get(sessionId) ?? new Conversation({ sessionId, busy: false, events: [], approvals: [] });
+    const conversation = this.known.get(sessionId) ?? new Conversation(sessionId);
     this.known.set(sessionId, conversation);
     return conversation;
   }
 
-  private adopt(session: SessionResult): void {
-    // The history lacks the reply that is streaming, which only the events have told.
-    if (!session.busy) this.known.set(session.sessionId, new Conversation(session));
-    this.show(this.find(session.sessionId));
+  private adopt(session: SessionResult, folder: vscode.Uri | undefined): Conversation {
+    const conversation = this.find(session.sessionId);
+    conversation.folder = folder;
+    if (conversation.isStale && !conversation.busy) conversation.adopt(session);
+    return conversation;
   }
 
-  private show(conversation: Conversation | undefined): void {
-    if (conversation) {
-      this.interrupted = undefined;
-      this.problem = undefined;
-    }
-    if (conversation !== this.current) {
-      this.current = conversation;
+  private show(conversation: Conversation): Conversation {
+    const previous = this.current;
+    this.current = conversation;
+    this.folderUri = conversation.folder;
+    this.interrupted = undefined;
+    this.problem = undefined;
+    conversation.wasShown = true;
+    conversation.unseenEnding = undefined;
+    conversation.usedAt = performance.now();
+    if (conversation !== previous) {
+      if (previous?.title === "") this.known.delete(previous.id);
+      const atRest = latestFirst(this.others).filter((other) => other.isAtRest && !other.unseenEnding);
+      for (const { id } of atRest.slice(MOST_AT_REST)) this.known.delete(id);
       this.switched.fire();
     }
-    this.changed.fire();
-  }
-
-  private moveTo(uri: vscode.Uri | undefined): void {
-    this.folderUri = folderOf(uri) ?? this.folderUri;
+    this.listChanged.fire();
+    return conversation;
   }
 
   private remember(): void {
-    const { current, folder } = this;
-    if (!current || !folder) return;
-    const sessionId = current.hasPrompt ? current.id : undefined;
-    this.memory.keepConversation({ uri: folder.toString(), sessionId, busy: current.busy });
+    const { current } = this;
+    if (!current) return;
+    // A terminal goes on with its own conversation once this window has gone.
+    const others = this.others.filter(({ wasShown }) => wasShown);
+    this.memory.keepConversations(kept(current), others.map(kept));
   }
 
   private forget(): void {
-    if (this.current?.hasPrompt) this.interrupted = this.current;
+    const { current } = this;
+    if (current?.title) this.interrupted = current;
     this.known.clear();
     this.models.clear();
-    this.show(undefined);
+    this.current = undefined;
+    if (current) this.switched.fire();
+    this.listChanged.fire();
   }
 
-  /** Brings back the conversation that was current before the server restarted or the window reloaded. */
+  /** Brings back the conversations that were open before the server restarted or the window reloaded. */
   private async reopen(): Promise<void> {
+    const { conversation: last, others } = this.memory;
     this.problem = undefined;
     this.changed.fire();
-    if (!this.lastSaved) return;
+    for (const other of others.filter(canReopen)) {
+      await this.bringBack(other).catch((error: unknown) => this.server.log.appendLine(messageOf(error)));
+    }
     try {
-      const conversation = new Conversation(await this.server.request("og/session", this.lastSaved));
-      if (this.memory.conversation?.busy) conversation.noteInterruption(this.interrupted?.partialReply);
-      this.known.set(conversation.id, conversation);
-      this.show(conversation);
+      if (canReopen(last)) this.show(await this.bringBack(last, this.interrupted?.partialReply));
     } catch (error) {
       this.problem = cannotReopen(messageOf(error));
-      this.changed.fire();
     }
+    this.listChanged.fire();
   }
 
-  /** Reopening the last conversation would cancel one that was begun meanwhile. */
+  private async bringBack(
+    { sessionId, uri, busy }: KeptConversation,
+    partialReply?: string,
+  ): Promise<Conversation> {
+    const session = await this.server.request("og/session", { sessionId, uri, keep: true });
+    const conversation = this.adopt(session, vscode.Uri.parse(uri));
+    conversation.wasShown = true;
+    if (busy) conversation.noteInterruption(partialReply);
+    return conversation;
+  }
+
   private async reopened(): Promise<void> {
     await this.server.settled();
     await this.reopening;
   }
 }
 
-/** Where workspace folders nest, the outermost is og's project. */
-export function folderOf(uri: vscode.Uri | undefined): vscode.Uri | undefined {
-  const folder = uri && vscode.workspace.getWorkspaceFolder(uri)?.uri;
-  const parent = folder && vscode.Uri.joinPath(folder, "..");
-  return parent?.path === folder?.path ? folder : (folderOf(parent) ?? folder);
+export function targetOf({ id, folder }: Conversation): TargetParams {
+  return { sessionId: id, uri: folder?.toString(), keep: true };
+}
+
+function latestFirst(conversations: Conversation[]): Conversation[] {
+  return conversations.toSorted((a, b) => b.usedAt - a.usedAt);
+}
+
+function kept({ id, title, folder, busy }: Conversation): KeptConversation {
+  return { uri: folder?.toString() ?? "", sessionId: title ? id : undefined, busy };
+}
+
+/** Not if it was never saved, or its folder has left the workspace. */
+function canReopen(conversation: KeptConversation | undefined): conversation is KeptConversation {
+  return conversation?.sessionId !== undefined && folderOf(vscode.Uri.parse(conversation.uri)) !== undefined;
 }

@@ -1,16 +1,20 @@
 import * as vscode from "vscode";
-import { notifyWhileHidden } from "./chat/notifications";
+import { Notifications } from "./chat/notifications";
 import { Subject } from "./chat/subject";
 import { ChatView } from "./chat/view";
-import { Conversations } from "./conversations";
+import { Completion } from "./completion";
+import { Conversations, targetOf } from "./conversations";
 import { oncePerDoubleClick } from "./debounce";
 import { forwardDiagnostics } from "./diagnostics";
+import { folderOf } from "./folders";
 import { setApiKey } from "./keys";
 import { Memory } from "./memory";
 import { pickConversation, pickFolder, pickModel } from "./pickers";
 import type { Intent } from "./protocol";
+import { QuickEdits } from "./quick-edit";
 import { registerCommands } from "./reporting";
 import { registerReview } from "./review/commands";
+import { fork, rewind } from "./rewind";
 import { activeSelection, promptAbout } from "./selection";
 import { Server } from "./server";
 import { onDidChangeSettings } from "./settings";
@@ -24,7 +28,17 @@ export function activate(context: vscode.ExtensionContext): void {
   const conversations = new Conversations(server, memory);
   const subject = new Subject(conversations);
   const chat = new ChatView(context.extensionUri, server, conversations, subject);
+  const quickEdits = new QuickEdits(conversations);
 
+  // A code action goes to the conversation that was named last, which must be the one in the chat.
+  server.beforeCommand = async (name) => {
+    if (name === "og.decide") return;
+    if (name === "og.ask") await chat.reveal();
+    const conversation = await conversations.enter(folderOf(vscode.window.activeTextEditor?.document.uri));
+    await server.request("og/session", targetOf(conversation));
+  };
+
+  const send = (text: string) => () => chat.reveal().then(() => conversations.prompt({ text }));
   const askTo = (intent: Intent) => async () => {
     const selection = activeSelection();
     if (!selection) throw new Error("No code is selected. Select some in a file, then try again.");
@@ -37,7 +51,9 @@ export function activate(context: vscode.ExtensionContext): void {
     server.log,
     subject.register(),
     chat.register(),
-    notifyWhileHidden(chat, conversations),
+    new Notifications(chat, conversations, quickEdits).register(),
+    quickEdits.register(),
+    new Completion(server).register(),
     registerReview(server, conversations),
     showStatus(server, conversations),
     forwardDiagnostics(server),
@@ -55,14 +71,28 @@ export function activate(context: vscode.ExtensionContext): void {
       refactor: askTo("refactor"),
       test: askTo("test"),
       document: askTo("document"),
+      quickEdit: () => quickEdits.ask(),
       new: () => chat.focus().then(() => conversations.begin()),
       resume: async () => (await pickConversation(server, conversations)) && chat.focus(),
+      showConversation: (id: string) => conversations.open(id).then(() => chat.focus()),
+      closeConversation: (id: string) => conversations.close(id),
+      rewind: async (turn?: unknown) => (await rewind(server, conversations, asTurn(turn))) && chat.focus(),
+      fork: async (turn?: unknown) => (await fork(server, conversations, asTurn(turn))) && chat.focus(),
+      togglePlan: async () => {
+        const conversation = await conversations.enter();
+        const mode = conversation.mode === "plan" ? "work" : "plan";
+        await server.request("og/mode", { ...targetOf(conversation), mode });
+        await chat.focus();
+      },
+      goAhead: oncePerDoubleClick(send("/go")),
+      continue: oncePerDoubleClick(send("continue")),
       switchFolder: async () => (await pickFolder(conversations)) && chat.focus(),
       cancel: () => server.request("og/cancel", conversations.target),
       undo: oncePerDoubleClick(() => server.request("og/undo", conversations.target)),
       redo: oncePerDoubleClick(() => server.request("og/redo", conversations.target)),
       check: () => chat.reveal().then(() => server.request("og/check", conversations.target)),
-      jobs: () => chat.reveal().then(() => conversations.prompt({ text: "/jobs" })),
+      jobs: send("/jobs"),
+      cost: send("/cost"),
       pickModel: () => pickModel(server, conversations),
       setApiKey: () => setApiKey(context.secrets),
       openSettings: () => vscode.commands.executeCommand("workbench.action.openSettings", "@ext:og.og"),
@@ -76,6 +106,11 @@ export function activate(context: vscode.ExtensionContext): void {
 
 export async function deactivate(): Promise<void> {
   await running?.stop();
+}
+
+/** A prompt's bubble passes its turn. A menu passes something else. */
+function asTurn(argument: unknown): number | undefined {
+  return typeof argument === "number" ? argument : undefined;
 }
 
 function restartOnNewSetup(server: Server, secrets: vscode.SecretStorage): vscode.Disposable {

@@ -4,12 +4,22 @@ import * as vscode from "vscode";
 
 const BASE_URL_KEY = "OG_API_KEY";
 
+/** Each vendor that og knows by name, in the order in which it tries their keys. */
 const providers = [
-  { label: "Anthropic", variable: "ANTHROPIC_API_KEY" },
-  { label: "OpenAI", variable: "OPENAI_API_KEY" },
-  { label: "Google Gemini", variable: "GEMINI_API_KEY" },
-  { label: "OpenRouter", variable: "OPENROUTER_API_KEY" },
-  { label: "OpenCode", variable: "OPENCODE_API_KEY" },
+  { label: "Anthropic", variable: "ANTHROPIC_API_KEY", page: "https://platform.claude.com/settings/keys" },
+  { label: "OpenAI", variable: "OPENAI_API_KEY", page: "https://platform.openai.com/api-keys" },
+  { label: "Google Gemini", variable: "GEMINI_API_KEY", page: "https://aistudio.google.com/apikey" },
+  { label: "OpenRouter", variable: "OPENROUTER_API_KEY", page: "https://openrouter.ai/settings/keys" },
+  { label: "OpenCode Zen", variable: "OPENCODE_API_KEY", page: "https://opencode.ai/auth" },
+  { label: "DeepSeek", variable: "DEEPSEEK_API_KEY", page: "https://platform.deepseek.com/api_keys" },
+  { label: "Mistral", variable: "MISTRAL_API_KEY", page: "https://console.mistral.ai/api-keys" },
+  { label: "xAI", variable: "XAI_API_KEY", page: "https://console.x.ai" },
+  { label: "GitHub Copilot", variable: "COPILOT_GITHUB_TOKEN", page: "https://github.com/settings/copilot" },
+  {
+    label: "Amazon Bedrock",
+    variable: "AWS_BEARER_TOKEN_BEDROCK",
+    page: "https://console.aws.amazon.com/bedrock/home#/api-keys",
+  },
   { label: "Another server", variable: BASE_URL_KEY },
 ];
 
@@ -29,9 +39,10 @@ export async function setApiKey(secrets: vscode.SecretStorage): Promise<void> {
     { title: "og: Set API Key", placeHolder: "Which provider is the key for?" },
   );
   if (!provider || (provider.variable === BASE_URL_KEY && !(await confirmBaseUrl()))) return;
+  const source = provider.page ? `[Get a key](${provider.page}). ` : "";
   const key = await vscode.window.showInputBox({
     title: `og: API Key for ${provider.label}`,
-    prompt: "It is kept in VS Code's secret storage. Leave it empty to remove the saved key.",
+    prompt: `${source}It is kept in VS Code's secret storage. Leave it empty to remove the saved key.`,
     password: true,
     ignoreFocusOut: true,
   });

@@ -2,9 +2,12 @@
 
 import * as vscode from "vscode";
 import type { Conversations } from "./conversations";
-import type { ToolSupport } from "./protocol";
+import { priceOf } from "./cost";
+import { folderOf } from "./folders";
+import type { ConversationSummary, ToolSupport } from "./protocol";
 import { withoutLinks } from "./reporting";
 import type { Server } from "./server";
+import { stateOf } from "./text";
 
 const verdicts: Record<ToolSupport, { icon: string; text: string }> = {
   supported: { icon: "$(pass)", text: "calls tools" },
@@ -47,27 +50,36 @@ async function chooseModel(server: Server, conversations: Conversations): Promis
 }
 
 export async function pickConversation(server: Server, conversations: Conversations): Promise<boolean> {
-  const { uri, sessionId } = conversations.target;
-  const { sessions } = await server.request("og/sessions", { uri });
+  const { folder, current } = conversations;
+  const { sessions } = await server.request("og/sessions", { uri: folder?.toString() });
   const item = await vscode.window.showQuickPick(
-    sessions.map(({ id, title, created }) => ({
-      id,
-      label: title,
-      description: id === sessionId ? "current" : new Date(created).toLocaleString(),
-    })),
+    sessions.map((session) => conversationItem(session, session.id === current?.id)),
     {
       title: "og: Resume Conversation",
       placeHolder: sessions.length > 0 ? "The latest is first" : "This folder has no conversations yet",
     },
   );
-  if (item) await conversations.open({ uri, sessionId: item.id });
+  if (item) await conversations.open(item.id, folder);
   return item !== undefined;
+}
+
+function conversationItem(session: ConversationSummary, isCurrent: boolean) {
+  const { id, title, updated, state, pendingHunks, cost } = session;
+  const { icon, text } = stateOf(state, pendingHunks);
+  const time = new Date(updated).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  const facts = [isCurrent && "current", text, priceOf({ cost, knownCost: 0 }), time];
+  return {
+    id,
+    label: title,
+    iconPath: new vscode.ThemeIcon(icon),
+    description: facts.filter(Boolean).join(" · "),
+  };
 }
 
 export async function pickFolder(conversations: Conversations): Promise<boolean> {
   const folder = await vscode.window.showWorkspaceFolderPick({
-    placeHolder: "Each has its own conversation",
+    placeHolder: "Each has its own conversations",
   });
-  if (folder) await conversations.open({ uri: folder.uri.toString() });
+  if (folder) await conversations.enter(folderOf(folder.uri));
   return folder !== undefined;
 }

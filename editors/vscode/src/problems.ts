@@ -1,11 +1,12 @@
 // What can go wrong, each with the buttons that mend it. The extension and the chat page share these.
 
 import type { Problem, Remedy } from "./chat/messages";
-import type { TurnEndedEvent } from "./protocol";
+import type { Remedy as RemedyName, TurnEndedEvent } from "./protocol";
 
 export const pickModel: Remedy = { title: "Pick Model", command: "og.ui.pickModel" };
 export const setApiKey: Remedy = { title: "Set API Key", command: "og.ui.setApiKey" };
 const showLog: Remedy = { title: "Show Log", command: "og.ui.showLog" };
+const openSettings: Remedy = { title: "Open Settings", command: "og.ui.openSettings" };
 const tryAgain: Remedy = { title: "Try Again", command: "og.ui.restart" };
 
 /** An error that is reported with its remedies. */
@@ -36,7 +37,7 @@ export function cannotRun(program: string, error: Error & { code?: string }): Pr
     text:
       `The program "${program}" ${cause}. Install it with "cargo install --path ." in og's source folder, ` +
       "or set og.path to where it is.",
-    remedies: [tryAgain, { title: "Open Settings", command: "og.ui.openSettings" }],
+    remedies: [tryAgain, openSettings],
   };
 }
 
@@ -47,7 +48,15 @@ export function cannotReopen(cause: string): Problem {
   };
 }
 
-/** The event does not say what kind of error it is, so these are the remedies for the usual kinds. */
-export function failureOf({ error }: TurnEndedEvent): Problem | undefined {
-  return error ? { text: error, remedies: [pickModel, setApiKey, showLog] } : undefined;
+const turnRemedies: Partial<Record<RemedyName, Remedy>> = {
+  login: setApiKey,
+  pickModel,
+  settings: openSettings,
+  continue: { title: "Continue", command: "og.ui.continue" },
+};
+
+/** The log says more only of a failure, and not of a turn that reached a limit. */
+export function failureOf({ error, reason, remedy }: TurnEndedEvent): Problem | undefined {
+  const remedies = [remedy && turnRemedies[remedy], reason === "failed" ? showLog : undefined];
+  return error ? { text: error, remedies: remedies.filter((one) => one !== undefined) } : undefined;
 }

@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 import type { PromptParams } from "./protocol";
-import { SCHEME } from "./review/previews";
+import { isProposedText } from "./review/previews";
 
 export interface Selection {
   uri: vscode.Uri;
@@ -17,9 +17,9 @@ export function activeSelection(): Selection | undefined {
   const editor = vscode.window.activeTextEditor;
   if (!editor) return undefined;
   const { document, selection: range } = editor;
-  const isProposed = document.uri.scheme === SCHEME && !document.uri.query;
+  const isProposed = isProposedText(document.uri);
   if (!isProposed && !["file", "untitled"].includes(document.uri.scheme)) return undefined;
-  const uri = isProposed ? document.uri.with({ scheme: "file" }) : document.uri;
+  const uri = isProposed ? document.uri.with({ scheme: "file", query: "" }) : document.uri;
   return { uri, range, text: document.getText(range), isProposed };
 }
 
@@ -35,16 +35,9 @@ export function promptAbout(selection: Selection | undefined, words: string): Pr
   // Whatever follows a slash command is taken for its arguments.
   const isNamed = selection.text !== "" && !/^\/[\w:-]+(\s|$)/.test(words);
   const text = isNamed ? `${words}\n${labelOf(selection)}` : words;
-  const uri = selection.uri.toString();
-  // og reads a range from the file itself, so proposed text has to be quoted.
-  if (selection.isProposed) return isNamed ? { uri, text: `${text}\n${fenced(selection.text)}` } : { text };
-  return { uri, text, range: { start: plain(selection.range.start), end: plain(selection.range.end) } };
-}
-
-function fenced(text: string): string {
-  let fence = "```";
-  while (text.includes(fence)) fence += "`";
-  return `${fence}\n${text.replace(/\r?\n$/, "")}\n${fence}`;
+  if (selection.isProposed && !isNamed) return { text };
+  const range = { start: plain(selection.range.start), end: plain(selection.range.end) };
+  return { uri: selection.uri.toString(), text, range, selection: selection.text || undefined };
 }
 
 function plain({ line, character }: vscode.Position): { line: number; character: number } {

@@ -12,6 +12,14 @@ import * as problems from "./problems";
 import type { Event, Requests } from "./protocol";
 import { readSettings } from "./settings";
 
+/** The trigger kinds of LSP 3.18. The language client has those of an earlier draft, which are one less. */
+const INVOKED = 1;
+const AUTOMATIC = 2;
+
+interface InlineList {
+  items: { insertText: string }[];
+}
+
 const pluginCapabilities: StaticFeature = {
   fillClientCapabilities(capabilities) {
     // A save would run the user's formatters over a file that they never opened, or change its encoding.
@@ -32,18 +40,17 @@ export class Server {
   model?: string;
   /** The server was given a base URL or a key. */
   hasProvider = false;
+  /** Runs before one of the server's own commands, as from a code action. */
+  beforeCommand?: (name: string) => Promise<void>;
   private client?: LanguageClient;
   private starting = Promise.resolve();
 
   private readonly events = new vscode.EventEmitter<Event>();
   private readonly started = new vscode.EventEmitter<void>();
   private readonly stopped = new vscode.EventEmitter<void>();
-  private readonly asked = new vscode.EventEmitter<void>();
   readonly onEvent = this.events.event;
   readonly onDidStart = this.started.event;
   readonly onDidStop = this.stopped.event;
-  /** The user picked a code action that starts a turn. */
-  readonly onDidAsk = this.asked.event;
 
   constructor(
     private readonly context: vscode.ExtensionContext,
@@ -77,8 +84,30 @@ export class Server {
   ): Promise<Requests[Method][1]> {
     await this.starting;
     if (method === "og/prompt" || method === "og/decide") await this.sendOpenFilesDiagnostics();
-    if (!this.client?.isRunning()) throw new problems.ProblemError(this.problem ?? problems.stopped);
-    return this.client.sendRequest(method, params);
+    return this.runningClient().sendRequest(method, params);
+  }
+
+  /** The language client has a provider of its own for this, which is always on, and so is not registered. */
+  async complete(
+    document: vscode.TextDocument,
+    position: vscode.Position,
+    cause: "request" | "typing",
+    token: vscode.CancellationToken,
+  ): Promise<vscode.InlineCompletionItem[]> {
+    await this.starting;
+    const client = this.runningClient();
+    const params = {
+      ...client.code2ProtocolConverter.asTextDocumentPositionParams(document, position),
+      context: { triggerKind: cause === "request" ? INVOKED : AUTOMATIC },
+    };
+    try {
+      const { items } = await client.sendRequest<InlineList>("textDocument/inlineCompletion", params, token);
+      const range = new vscode.Range(position, position);
+      return items.map(({ insertText }) => new vscode.InlineCompletionItem(insertText, range));
+    } catch (error) {
+      if (token.isCancellationRequested) return [];
+      throw error;
+    }
   }
 
   /** The server takes a save that it does not hear of for the work of a running command. */
@@ -107,6 +136,11 @@ export class Server {
     return this.sendDiagnostics(vscode.workspace.textDocuments.map(({ uri }) => uri));
   }
 
+  private runningClient(): LanguageClient {
+    if (!this.client?.isRunning()) throw new problems.ProblemError(this.problem ?? problems.stopped);
+    return this.client;
+  }
+
   private async start(): Promise<void> {
     await this.stop();
     const program = readSettings().path;
@@ -131,13 +165,14 @@ export class Server {
 
   /** Also notes what the server is started with. */
   private environment(keys: Record<string, string>): NodeJS.ProcessEnv {
-    const { model, baseUrl } = readSettings();
+    const { model, baseUrl, completionModel } = readSettings();
     this.model = this.memory.model ?? (model || undefined);
     this.hasProvider = baseUrl !== "" || Object.keys(keys).length > 0;
     return {
       ...process.env,
       ...(this.model && { OG_MODEL: this.model }),
       ...(baseUrl && { OG_BASE_URL: baseUrl }),
+      ...(completionModel && { OG_COMPLETION_MODEL: completionModel }),
       ...keys,
     };
   }
@@ -152,7 +187,7 @@ export class Server {
         revealOutputChannelOn: RevealOutputChannelOn.Never,
         middleware: {
           executeCommand: async (name, args, next): Promise<unknown> => {
-            if (name === "og.ask") this.asked.fire();
+            await this.beforeCommand?.(name);
             await this.sendOpenFilesDiagnostics();
             return next(name, args);
           },

@@ -1,12 +1,14 @@
-// The settings that the server is started with.
+// The extension's settings.
 
 import { isDeepStrictEqual } from "node:util";
 import * as vscode from "vscode";
 
+/** Those that the server is started with. */
 export interface Settings {
   path: string;
   model: string;
   baseUrl: string;
+  completionModel: string;
 }
 
 export function readSettings(): Settings {
@@ -15,7 +17,12 @@ export function readSettings(): Settings {
     path: settings.get("path", "og"),
     model: settings.get("model", ""),
     baseUrl: settings.get("baseUrl", ""),
+    completionModel: settings.get("completionModel", ""),
   };
+}
+
+export function completesWhileTyping(): boolean {
+  return vscode.workspace.getConfiguration("og").get("completeWhileTyping", false);
 }
 
 /** Compares the values, since `affectsConfiguration` is also true of a change that counts for nothing. */

@@ -5,12 +5,15 @@ import { commands } from "./scenarios/commands.mts";
 import { context } from "./scenarios/context.mts";
 import { conversation } from "./scenarios/conversation.mts";
 import { drafts } from "./scenarios/drafts.mts";
+import { editing } from "./scenarios/editing.mts";
 import { firstRun, plantHostileSettings } from "./scenarios/first-run.mts";
 import { folders } from "./scenarios/folders.mts";
 import { reading } from "./scenarios/reading.mts";
 import { restarts } from "./scenarios/restarts.mts";
 import { review } from "./scenarios/review.mts";
 import { selections } from "./scenarios/selections.mts";
+import { sideBySide } from "./scenarios/side-by-side.mts";
+import { turns } from "./scenarios/turns.mts";
 import { undo } from "./scenarios/undo.mts";
 import { Sandbox } from "./support/sandbox.mts";
 import { becomes } from "./support/wait.mts";
@@ -28,6 +31,9 @@ async function startAfresh({ disk, editor, chat }: World): Promise<void> {
   await editor.command("og: New Conversation");
   await chat.hasKeyboard();
   await becomes(() => chat.log.textContent(), "");
+  await becomes(async () => (await chat.conversations()).at(-1), "New conversation");
+  await chat.closeOthers();
+  await chat.input.focus();
 }
 
 await test("og in VS Code", async (suite) => {
@@ -43,6 +49,9 @@ await test("og in VS Code", async (suite) => {
       ...commands,
       ...undo,
       ...drafts,
+      ...sideBySide,
+      ...turns,
+      ...editing,
       ...context,
       ...restarts,
       ...folders,

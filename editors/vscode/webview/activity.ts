@@ -13,11 +13,17 @@ export class Activity {
     this.label,
   );
   private quietSince = 0;
+  /** What og itself says that it is waiting for. */
+  private delay?: string;
   private clock?: ReturnType<typeof setInterval>;
 
   constructor(private readonly isToolRunning: () => boolean) {}
 
-  show(isWorking: boolean): void {
+  show(isWorking: boolean, delay: string | undefined): void {
+    if (delay !== this.delay) {
+      this.delay = delay;
+      this.draw();
+    }
     if (isWorking === !this.node.hidden) return;
     this.node.hidden = !isWorking;
     clearInterval(this.clock);
@@ -33,6 +39,6 @@ export class Activity {
   private draw(): void {
     const seconds = Math.floor((performance.now() - this.quietSince) / 1000);
     const doing = this.isToolRunning() ? "Working…" : "Waiting for the model…";
-    this.label.textContent = seconds < QUIET_SECONDS ? "Working…" : `${doing} ${seconds} s`;
+    this.label.textContent = this.delay ?? (seconds < QUIET_SECONDS ? "Working…" : `${doing} ${seconds} s`);
   }
 }

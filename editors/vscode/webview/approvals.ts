@@ -7,7 +7,7 @@ import { count, visible } from "../src/text";
 import { checkList } from "./checks";
 import { button, element, icon, post, run } from "./dom";
 
-type Answer = Verdict | "review" | "save";
+type Answer = Verdict | "review" | "rebase" | "save";
 
 /** What a card says. A card is drawn again only when this changes. */
 interface Wording {
@@ -155,8 +155,8 @@ class Card {
   }
 
   private answer(answer: Answer): void {
-    if (answer === "review") {
-      run("og.ui.review")();
+    if (answer === "review" || answer === "rebase") {
+      run(`og.ui.${answer}`)();
     } else if (answer === "save") {
       if (this.approval.kind === "save") post({ type: "save", uris: this.approval.uris });
     } else {
@@ -173,7 +173,7 @@ class Card {
 function wordingOf(approval: ShownApproval): Wording {
   switch (approval.kind) {
     case "edits": {
-      const { hunks, files, deletions, stuck, checks, ignored = [] } = approval;
+      const { hunks, files, deletions, stuck, hasConflict, checks, ignored = [] } = approval;
       return {
         icon: "diff",
         title: `${count(hunks, "hunk")} in ${count(files, "file")}`,
@@ -185,7 +185,11 @@ function wordingOf(approval: ShownApproval): Wording {
             ? [`Changed only in the draft, and never applied: ${ignored.join(", ")}`]
             : []),
         ],
-        grants: { Review: "review", "Accept all": "accept" },
+        grants: {
+          Review: "review",
+          ...(hasConflict && { "Ask the model to redo": "rebase" }),
+          "Accept all": "accept",
+        },
         refusal: "Reject all",
       };
     }

@@ -2,34 +2,49 @@
 
 import type { ChatState, ToPage } from "../src/chat/messages";
 import type { Event } from "../src/protocol";
+import { capitalized } from "../src/text";
 import { Activity } from "./activity";
 import { Approvals } from "./approvals";
 import { Composer } from "./composer";
-import { post } from "./dom";
+import { button, element, post, run } from "./dom";
+import { List } from "./list";
 import { Scroller } from "./scroller";
 import { Transcript } from "./transcript";
 import { Welcome } from "./welcome";
 
+const list = new List();
 const transcript = new Transcript();
 const welcome = new Welcome();
 const activity = new Activity(() => transcript.isToolRunning);
-const scroller = new Scroller(transcript.node, welcome.node, activity.node);
+const goAhead = element(
+  "div",
+  { className: "buttons", hidden: true },
+  button("Go ahead with the plan", run("og.ui.goAhead"), "primary"),
+);
+const scroller = new Scroller(transcript.node, welcome.node, activity.node, goAhead);
 const approvals = new Approvals();
 const composer = new Composer(showError);
 
 function show(state: ChatState): void {
   const hadFocus = approvals.node.contains(document.activeElement) && document.hasFocus();
+  list.show(state.conversations);
   composer.show(state);
   approvals.show(state);
   // The button that had the keyboard may be gone.
   if (hadFocus) focusMessageBox();
   if (!state.busy) transcript.settle();
-  activity.show(state.busy && state.approvals.every(({ kind }) => kind === "edits"));
+  activity.show(
+    state.busy && state.approvals.every(({ kind }) => kind === "edits"),
+    state.delay && capitalized(state.delay),
+  );
+  transcript.offerTurns(state.promptTurns);
+  goAhead.hidden = !state.isPlanning || state.busy || state.promptTurns.length === 0;
   welcome.show(state);
 }
 
 function add(event: Event): void {
   transcript.add(event);
+  if (event.type === "activity") return;
   if (event.type !== "notice") activity.noteProgress();
   else if (event.kind === "prompt") scroller.follow();
 }
@@ -47,7 +62,7 @@ function focusMessageBox(): void {
 function receive(message: ToPage): void {
   switch (message.type) {
     case "transcript":
-      transcript.replace(message.events);
+      transcript.replace(message.events, message.isInTurn);
       scroller.follow();
       break;
     case "event":
@@ -57,7 +72,13 @@ function receive(message: ToPage): void {
       show(message.state);
       break;
     case "paths":
-      composer.mentions.offer(message.query, message.paths);
+      composer.suggestions.offerPaths(message.query, message.paths);
+      break;
+    case "commands":
+      composer.suggestions.offerCommands(message.commands);
+      break;
+    case "offerPrompt":
+      composer.offer(message.text);
       break;
     case "existingPaths":
       transcript.links.confirm(message.paths);
@@ -72,8 +93,8 @@ function receive(message: ToPage): void {
   }
 }
 
-document.body.append(scroller.node, approvals.node, composer.node);
-approvals.watch(document.body, composer.node, composer.mentions.node);
+document.body.append(list.node, scroller.node, approvals.node, composer.node);
+approvals.watch(document.body, composer.node, composer.suggestions.node);
 window.addEventListener("message", ({ data }: MessageEvent<ToPage>) => receive(data));
 window.addEventListener("focus", focusMessageBox);
 focusMessageBox();

@@ -1,10 +1,10 @@
-// The message box, with the model and its token use below it.
+// The message box, with the model and the mode in it, and tokens and dollars below it.
 
 import type { ChatState, Message } from "../src/chat/messages";
-import { tokenUse } from "../src/text";
+import { spending, spendingInFull, tokenUse } from "../src/cost";
 import { button, element, icon, iconButton, loadTyped, post, run, saveTyped } from "./dom";
 import { Images } from "./images";
-import { Mentions } from "./mentions";
+import { Suggestions } from "./suggestions";
 
 export class Composer {
   readonly input = element("textarea", {
@@ -15,7 +15,7 @@ export class Composer {
     onkeydown: (event) => this.press(event),
     onpaste: (event) => this.paste(event),
   });
-  readonly mentions = new Mentions(this.input);
+  readonly suggestions = new Suggestions(this.input);
   private readonly images = new Images(
     (problem) => this.report(problem),
     () => this.input.focus(),
@@ -30,12 +30,23 @@ export class Composer {
   );
   private readonly folder = button("", run("og.ui.switchFolder"), "plain folder");
   private readonly model = button("", run("og.ui.pickModel"), "plain model");
+  private readonly plan = element(
+    "button",
+    {
+      className: "plain mode",
+      title: "Plan mode: the model reads and discusses, and changes nothing",
+      onclick: run("og.ui.togglePlan"),
+    },
+    icon("checklist"),
+    "Plan",
+  );
   private readonly stop = iconButton("debug-stop", "Cancel the turn (Escape)", run("og.ui.cancel"));
   private readonly usage = element("div", { className: "usage" });
+  private readonly spending = element("div", { className: "spending" });
   readonly node = element(
     "footer",
     { ondragover: (event) => claimFiles(event), ondrop: (event) => this.drop(event) },
-    this.mentions.node,
+    this.suggestions.node,
     element(
       "div",
       { className: "box" },
@@ -47,26 +58,40 @@ export class Composer {
         { className: "toolbar" },
         this.folder,
         this.model,
+        this.plan,
         this.stop,
         iconButton("send", "Send (Enter)", () => this.send()),
       ),
     ),
+    this.spending,
     this.usage,
   );
   private lastSent = loadTyped().lastSent;
+  private lastOffered = "";
 
   constructor(private readonly report: (problem: string) => void) {}
 
-  show({ busy, model, folder, selection, usage, isStopped }: ChatState): void {
+  show({ busy, model, folder, selection, usage, context, isPlanning, isStopped }: ChatState): void {
     this.node.hidden = isStopped;
-    this.input.placeholder = busy ? "Steer the turn, or press Escape" : "Ask og. Type @ to mention a file";
+    const invitation = isPlanning ? "Ask og for a plan" : "Ask og, or type @ or /";
+    this.input.placeholder = busy ? "Steer the turn, or press Escape" : invitation;
+    this.plan.ariaPressed = String(isPlanning);
     this.stop.hidden = !busy;
     this.model.textContent = model ?? "Pick model";
     this.folder.hidden = !folder;
     this.folder.textContent = folder ?? "";
     this.selection.hidden = !selection;
     this.selectionLabel.textContent = selection ?? "";
-    this.usage.textContent = usage ? tokenUse(usage) : "";
+    this.usage.textContent = context ? tokenUse(context) : "";
+    this.spending.textContent = usage ? spending(usage) : "";
+    this.spending.title = usage ? spendingInFull(usage) : "";
+  }
+
+  /** Offers a rewound prompt for editing. It replaces the last such offer, but nothing that the user typed. */
+  offer(prompt: string): void {
+    const typed = this.input.value === this.lastOffered ? "" : this.input.value;
+    this.lastOffered = prompt;
+    this.setText([prompt, typed].filter(Boolean).join("\n"));
   }
 
   /** Gives back a message that the server refused. */
@@ -98,7 +123,7 @@ export class Composer {
     if (
       !event.isComposing &&
       !event.shiftKey &&
-      (this.mentions.handle(event.key) || this.handle(event.key))
+      (this.suggestions.handle(event.key) || this.handle(event.key))
     ) {
       event.preventDefault();
       event.stopPropagation();
@@ -120,6 +145,7 @@ export class Composer {
     post({ type: "prompt", message: { text, images } });
     if (text) this.lastSent = text;
     this.setText("");
+    this.suggestions.close();
   }
 }
 

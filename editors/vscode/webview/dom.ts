@@ -43,8 +43,8 @@ export function iconButton(name: string, title: string, onclick: () => void): HT
   return element("button", { className: "plain", title, ariaLabel: title, onclick }, icon(name));
 }
 
-export function run(command: string): () => void {
-  return () => post({ type: "run", command });
+export function run(command: string, ...args: unknown[]): () => void {
+  return () => post({ type: "run", command, args });
 }
 
 export function remedyButtons(remedies: Remedy[], firstClass = "secondary"): HTMLElement {

@@ -11,7 +11,7 @@ interface Unseen {
 }
 
 export class Steering {
-  private isInTurn = false;
+  isInTurn = false;
   private unseen: Unseen[] = [];
 
   constructor(private readonly isToolRunning: () => boolean) {}

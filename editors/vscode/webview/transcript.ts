@@ -4,7 +4,7 @@ import type { Problem } from "../src/chat/messages";
 import { failureOf } from "../src/problems";
 import type { Ending, Event, PlanStep, StepState, TurnEndedEvent } from "../src/protocol";
 import { visible } from "../src/text";
-import { button, element, icon, remedyButtons, run } from "./dom";
+import { button, element, icon, iconButton, remedyButtons, run } from "./dom";
 import { Links } from "./links";
 import { renderMarkdown } from "./markdown";
 import { foldedRow, ToolRow } from "./rows";
@@ -21,6 +21,7 @@ const noticeIcons: Partial<Record<string, string>> = { review: "diff", warning: 
 const endings: Partial<Record<Ending, string>> = {
   cancelled: "Cancelled.",
   stepLimit: "The turn reached its step limit. Send a message to go on.",
+  costLimit: "The turn reached its cost limit. Send a message to go on.",
   repeated: "The model kept repeating a call, so the turn ended. Tell it what to try instead.",
 };
 
@@ -38,21 +39,25 @@ export class Transcript {
   private readonly runningTools = new Map<string, ToolRow>();
   private readonly unrendered = new Set<Stream>();
   private stream?: Stream;
+  /** Each prompt, with the turn that its buttons go back to. */
+  private bubbles: { node: HTMLElement; turn: number | null }[] = [];
 
   get isToolRunning(): boolean {
     return this.runningTools.size > 0;
   }
 
-  replace(events: Event[]): void {
+  replace(events: Event[], isInTurn: boolean): void {
     this.node.replaceChildren();
     this.links.forgetAll();
     this.steering.reset();
     this.runningTools.clear();
+    this.bubbles = [];
     this.stream = undefined;
     for (const event of events) {
       if (event.type === "text") this.stream = undefined;
       this.add(event);
     }
+    this.steering.isInTurn = isInTurn;
   }
 
   /** No turn is running, so nothing goes on: not even a call that a crash cut short. */
@@ -60,6 +65,17 @@ export class Transcript {
     this.stream = undefined;
     for (const row of this.runningTools.values()) row.finish("cancelled");
     this.runningTools.clear();
+  }
+
+  /** Gives each prompt that began a turn the buttons that go back to before it. */
+  offerTurns(turns: (number | null)[]): void {
+    for (const [index, bubble] of this.bubbles.entries()) {
+      const turn = turns[index] ?? null;
+      if (turn === bubble.turn) continue;
+      bubble.turn = turn;
+      bubble.node.querySelector(".turn")?.remove();
+      if (turn !== null) bubble.node.append(turnButtons(turn));
+    }
   }
 
   add(event: Event): void {
@@ -88,6 +104,9 @@ export class Transcript {
       case "workedInPlace":
         this.offerReview();
         break;
+      case "rewound":
+        this.offerRedo();
+        break;
       case "usage":
         this.stream = undefined;
         this.links.forgetMissing();
@@ -114,21 +133,27 @@ export class Transcript {
     this.links.mark(bubble);
     this.steering.notePrompt(bubble);
     this.node.append(bubble);
+    this.bubbles.push({ node: bubble, turn: null });
   }
 
   private showEnding(event: TurnEndedEvent): void {
     const [failure, text] = [failureOf(event), endings[event.reason]];
-    if (failure) this.showFailure(failure);
+    if (failure) this.showFailure(failure, event.reason === "failed" ? "error" : "warning");
     else if (text) this.notice("info", text);
   }
 
-  private showFailure({ text, remedies }: Problem): void {
+  private showFailure({ text, remedies }: Problem, kind: string): void {
     this.dropRemedies();
-    this.notice("error", text);
+    this.notice(kind, text);
     this.node.append(remedyButtons(remedies));
   }
 
-  /** Only a failure that the conversation has not got past keeps its buttons. */
+  private offerRedo(): void {
+    this.dropRemedies();
+    this.node.append(remedyButtons([{ title: "Redo", command: "og.ui.redo" }]));
+  }
+
+  /** Only a failure or a rewind that the conversation has not got past keeps its buttons. */
   private dropRemedies(): void {
     this.node.querySelector(":scope > .buttons")?.remove();
   }
@@ -176,6 +201,15 @@ export class Transcript {
     this.runningTools.set(id, row);
     this.stream = undefined;
   }
+}
+
+function turnButtons(turn: number): HTMLElement {
+  return element(
+    "div",
+    { className: "turn" },
+    iconButton("discard", "Rewind to before this prompt", run("og.ui.rewind", turn)),
+    iconButton("repo-forked", "Fork from before this prompt", run("og.ui.fork", turn)),
+  );
 }
 
 function stepRow({ text, state }: PlanStep): HTMLElement {

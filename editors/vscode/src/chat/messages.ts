@@ -1,6 +1,14 @@
 // What the extension and the chat page say to each other.
 
-import type { Approval, DecideParams, EditsApproval, Event, ImageParams, UsageView } from "../protocol";
+import type {
+  Approval,
+  DecideParams,
+  EditsApproval,
+  Event,
+  ImageParams,
+  SlashCommand,
+  UsageView,
+} from "../protocol";
 
 /** A button that mends a problem. */
 export interface Remedy {
@@ -27,6 +35,7 @@ export interface EditsSummary extends Omit<EditsApproval, "files"> {
   hunks: number;
   /** The hunks that are in conflict, or held. */
   stuck: number;
+  hasConflict: boolean;
 }
 
 export type ShownApproval = EditsSummary | Exclude<Approval, EditsApproval>;
@@ -41,8 +50,20 @@ export interface Message {
   images: AttachedImage[];
 }
 
+/** A row of the list of open conversations. */
+export interface ListedConversation {
+  id: string;
+  title: string;
+  icon: string;
+  state: string;
+  cost: string;
+  isCurrent: boolean;
+  canClose: boolean;
+}
+
 export interface ChatState {
   sessionId?: string;
+  conversations: ListedConversation[];
   isVisible: boolean;
   /** The server has failed to start, or has stopped, so no message can be sent. */
   isStopped: boolean;
@@ -50,7 +71,15 @@ export interface ChatState {
   isReopening: boolean;
   busy: boolean;
   approvals: ShownApproval[];
+  /** What og says that it is waiting for. */
+  delay?: string;
+  isPlanning: boolean;
+  /** For each prompt of the transcript, the turn that it began, if any. */
+  promptTurns: (number | null)[];
+  /** That of the last request. */
   usage?: UsageView;
+  /** That of the last reply. */
+  context?: UsageView;
   model?: string;
   /** A model has answered, or the user has given VS Code a model, a server or a key. */
   isSetUp: boolean;
@@ -62,10 +91,12 @@ export interface ChatState {
 }
 
 export type ToPage =
-  | { type: "transcript"; events: Event[] }
+  | { type: "transcript"; events: Event[]; isInTurn: boolean }
   | { type: "event"; event: Event }
   | { type: "state"; state: ChatState }
   | { type: "paths"; query: string; paths: string[] }
+  | { type: "commands"; commands: SlashCommand[] }
+  | { type: "offerPrompt"; text: string }
   | { type: "existingPaths"; paths: string[] }
   | { type: "refused"; message: Message; error: string }
   | { type: "focus" };
@@ -76,8 +107,9 @@ export type FromPage =
   | { type: "decide"; decision: DecideParams }
   | { type: "save"; uris: string[] }
   | { type: "findPaths"; query: string }
+  | { type: "listCommands" }
   | { type: "checkPaths"; paths: string[] }
   | { type: "open"; place: Place }
   | { type: "dropSelection" }
   | { type: "copy"; text: string }
-  | { type: "run"; command: string };
+  | { type: "run"; command: string; args: unknown[] };

@@ -2,7 +2,8 @@
 
 import { posix } from "node:path";
 import * as vscode from "vscode";
-import { type Conversations, folderOf } from "../conversations";
+import type { Conversations } from "../conversations";
+import { folderOf } from "../folders";
 import type { FileView } from "../protocol";
 import { openDiff } from "../review/diffs";
 import type { Place } from "./messages";
@@ -18,8 +19,8 @@ export async function openPlace({ path, line }: Place, conversations: Conversati
   if (file instanceof vscode.Uri) {
     const selection = line ? new vscode.Range(line - 1, 0, line - 1, 0) : undefined;
     await vscode.commands.executeCommand("vscode.open", file, { selection });
-  } else {
-    await openDiff(file);
+  } else if (conversations.current) {
+    await openDiff({ sessionId: conversations.current.id, file }, conversations);
   }
 }
 

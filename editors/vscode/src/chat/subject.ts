@@ -1,7 +1,8 @@
 // What the next message is about: a pinned selection, or else the editor's selection or cursor.
 
 import * as vscode from "vscode";
-import { type Conversations, folderOf } from "../conversations";
+import type { Conversations } from "../conversations";
+import { folderOf } from "../folders";
 import { activeSelection, labelOf, type Selection } from "../selection";
 import { PinnedSelection } from "./pinned";
 

@@ -4,11 +4,13 @@ import * as vscode from "vscode";
 import { isDeleted } from "../approvals";
 import { save } from "../buffers";
 import type { Conversations } from "../conversations";
+import { folderName } from "../folders";
 import type { Approval } from "../protocol";
 import { reporting } from "../reporting";
 import { promptAbout } from "../selection";
 import type { Server } from "../server";
 import { messageOf } from "../text";
+import { listOf } from "./list";
 import type { ChatState, FromPage, Message, ShownApproval, ToPage } from "./messages";
 import { loadPage } from "./page";
 import { existingPaths, openPlace } from "./paths";
@@ -18,6 +20,8 @@ const VIEW = "og.conversation";
 
 export class ChatView implements vscode.WebviewViewProvider {
   private view?: vscode.WebviewView;
+  /** The page has loaded, so it hears what is posted. */
+  private isReady = false;
 
   constructor(
     private readonly extension: vscode.Uri,
@@ -35,18 +39,20 @@ export class ChatView implements vscode.WebviewViewProvider {
       vscode.window.registerWebviewViewProvider(VIEW, this, {
         webviewOptions: { retainContextWhenHidden: true },
       }),
-      this.conversations.onEvent((event) => {
-        if (!("approval" in event)) this.post({ type: "event", event });
+      this.conversations.onEvent(({ conversation, event }) => {
+        // The page gets these with its state, or with its next transcript.
+        if ("approval" in event || event.type === "rewound") return;
+        if (conversation === this.conversations.current) this.post({ type: "event", event });
       }),
       this.conversations.onDidSwitch(() => this.postTranscript()),
       this.conversations.onDidChange(() => this.postState()),
       this.subject.onDidChangeLabel(() => this.postState()),
-      this.server.onDidAsk(() => this.reveal()),
     );
   }
 
   resolveWebviewView(view: vscode.WebviewView): void {
     this.view = view;
+    this.isReady = false;
     view.onDidDispose(() => (this.view = undefined));
     view.onDidChangeVisibility(() => this.postState());
     view.webview.onDidReceiveMessage(reporting((message: FromPage) => this.receive(message)));
@@ -66,6 +72,7 @@ export class ChatView implements vscode.WebviewViewProvider {
   private async receive(message: FromPage): Promise<void> {
     switch (message.type) {
       case "ready":
+        this.isReady = true;
         this.postTranscript();
         this.postState();
         break;
@@ -84,6 +91,12 @@ export class ChatView implements vscode.WebviewViewProvider {
         this.post({ type: "paths", query, paths });
         break;
       }
+      case "listCommands":
+        this.post({
+          type: "commands",
+          ...(await this.server.request("og/commands", this.conversations.target)),
+        });
+        break;
       case "checkPaths":
         this.post({ type: "existingPaths", paths: await existingPaths(message.paths, this.conversations) });
         break;
@@ -97,7 +110,7 @@ export class ChatView implements vscode.WebviewViewProvider {
         await vscode.env.clipboard.writeText(message.text);
         break;
       case "run":
-        await vscode.commands.executeCommand(message.command);
+        await vscode.commands.executeCommand(message.command, ...message.args);
         break;
     }
   }
@@ -113,27 +126,36 @@ export class ChatView implements vscode.WebviewViewProvider {
   }
 
   private postTranscript(): void {
-    this.post({ type: "transcript", events: this.conversations.transcript });
+    const { transcript: events, current } = this.conversations;
+    this.post({ type: "transcript", events, isInTurn: current?.busy ?? false });
   }
 
   private postState(): void {
     const { current, model, folder, isReopening } = this.conversations;
-    const hasSeveralFolders = (vscode.workspace.workspaceFolders?.length ?? 0) > 1;
     const state: ChatState = {
       sessionId: current?.id,
+      conversations: listOf(this.conversations),
       isVisible: this.isVisible,
       isStopped: this.server.problem !== undefined,
       isReopening,
       busy: current?.busy ?? false,
       approvals: current?.approvals.map(summarize) ?? [],
+      delay: current?.delay,
+      isPlanning: current?.mode === "plan",
+      promptTurns: current?.promptTurns ?? [],
       usage: current?.usage,
+      context: current?.context,
       model,
       isSetUp: model !== undefined || this.server.hasProvider,
-      folder: hasSeveralFolders && folder ? vscode.workspace.getWorkspaceFolder(folder)?.name : undefined,
+      folder: folderName(folder),
       selection: this.subject.label,
       problem: this.server.problem ?? this.conversations.problem,
     };
     this.post({ type: "state", state });
+    if (this.view && this.isReady && current?.offeredPrompt !== undefined) {
+      this.post({ type: "offerPrompt", text: current.offeredPrompt });
+      current.offeredPrompt = undefined;
+    }
   }
 
   private post(message: ToPage): void {
@@ -150,5 +172,6 @@ function summarize(approval: Approval): ShownApproval {
     deletions: approval.files.filter(isDeleted).length,
     hunks: hunks.length,
     stuck: hunks.filter(({ state }) => state !== "pending").length,
+    hasConflict: hunks.some(({ state }) => state === "conflict"),
   };
 }

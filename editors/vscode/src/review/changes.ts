@@ -1,4 +1,4 @@
-// The Changes view: proposed files with their hunks, then the files that this conversation changed.
+// The Changes view: proposed files with their hunks, then the files that the current conversation changed.
 
 import { posix } from "node:path";
 import * as vscode from "vscode";
@@ -6,9 +6,9 @@ import { isDeleted, isDescribed } from "../approvals";
 import type { Conversations } from "../conversations";
 import { ClickGuard } from "../guard";
 import type { FileView, HunkView } from "../protocol";
-import { count, obstacles, visible } from "../text";
+import { count, hunkCount, obstacles, visible } from "../text";
 import { type Applied, type AppliedChoice, hunksOf, isDeletion } from "./applied";
-import type { FileChoice } from "./choice";
+import type { Choice, FileChoice } from "./choice";
 import { deletionsFirst } from "./order";
 
 /** A command can change thousands of files, and VS Code draws every row again at each change. */
@@ -21,7 +21,10 @@ interface AppliedFile {
   applied: AppliedChoice[];
 }
 
-type Row = FileChoice | AppliedFile | AppliedChoice | { more: number; of: "proposed" | "applied" };
+/** The heading of one conversation's files. */
+type Proposal = Choice & { owner: string; files: Row[] };
+
+type Row = Proposal | FileChoice | AppliedFile | AppliedChoice | { more: number; of: "proposed" | "applied" };
 
 export class Changes implements vscode.TreeDataProvider<Row> {
   private readonly changed = new vscode.EventEmitter<void>();
@@ -51,6 +54,7 @@ export class Changes implements vscode.TreeDataProvider<Row> {
   }
 
   async getChildren(parent?: Row): Promise<Row[]> {
+    if (parent && "files" in parent) return parent.files;
     if (parent && "applied" in parent) return parent.applied;
     if (parent) return "edits" in parent ? parent.file.hunks.map((hunk) => ({ ...parent, hunk })) : [];
     const rows = await this.fileRows();
@@ -60,6 +64,7 @@ export class Changes implements vscode.TreeDataProvider<Row> {
 
   getTreeItem(row: Row): vscode.TreeItem {
     if ("more" in row) return moreItem(count(row.more, `more ${row.of} file`));
+    if ("files" in row) return proposalItem(row);
     if ("applied" in row) return appliedItem(row);
     if ("batch" in row) return appliedHunkItem(row);
     const item = row.hunk ? hunkItem(row.hunk) : fileItem(row.file);
@@ -70,13 +75,19 @@ export class Changes implements vscode.TreeDataProvider<Row> {
   }
 
   private async fileRows(): Promise<Row[]> {
-    const { current } = this.conversations;
-    if (!current) return [];
-    const { id: sessionId, edits } = current;
-    const proposed = edits?.files.map((file) => ({ sessionId, edits, file })) ?? [];
+    const { current, others, listed } = this.conversations;
+    const proposals = listed.flatMap(({ id: sessionId, title: owner, edits }): Proposal[] => {
+      if (!edits) return [];
+      const files = edits.files.map((file) => ({ sessionId, edits, file }));
+      return [
+        { sessionId, edits, owner, files: this.capped(files, "proposed", ({ file }) => isDeleted(file)) },
+      ];
+    });
+    const applied = current ? await this.appliedFiles(current.id) : [];
     return [
-      ...this.capped(proposed, "proposed", ({ file }) => isDeleted(file)),
-      ...this.capped(await this.appliedFiles(sessionId), "applied", (file) => file.isDeleted),
+      // The current conversation's files need no heading while they are the only ones.
+      ...(others.some(({ edits }) => edits) ? proposals : proposals.flatMap(({ files }) => files)),
+      ...this.capped(applied, "applied", (file) => file.isDeleted),
     ];
   }
 
@@ -104,6 +115,7 @@ export class Changes implements vscode.TreeDataProvider<Row> {
 
 /** What the buttons of a file's row, and of the rows under it, decide on. */
 function hunksIn(row: Row): string[] {
+  if ("files" in row) return ["heading", ...row.files.flatMap(hunksIn)];
   if ("applied" in row) return row.applied.map(({ batch, hunk }) => `${batch}/${hunk.id}`);
   return "edits" in row ? row.file.hunks.map(({ id }) => `${row.sessionId}/${id}`) : [];
 }
@@ -112,6 +124,15 @@ function moreItem(label: string): vscode.TreeItem {
   const item = new vscode.TreeItem(label);
   item.iconPath = new vscode.ThemeIcon("ellipsis");
   item.command = { title: "Show More", command: "og.ui.showMoreChanges" };
+  return item;
+}
+
+function proposalItem({ sessionId, edits, owner }: Proposal): vscode.TreeItem {
+  const item = new vscode.TreeItem(visible(owner), vscode.TreeItemCollapsibleState.Expanded);
+  item.id = sessionId;
+  item.description = count(hunkCount(edits), "hunk");
+  item.iconPath = new vscode.ThemeIcon("comment");
+  item.contextValue = "proposal";
   return item;
 }
 

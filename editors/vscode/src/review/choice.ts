@@ -13,6 +13,8 @@ export interface Choice {
   hunk?: HunkView;
   /** It was made in the diff editor. */
   inDiff?: boolean;
+  /** The title of its conversation, where that has to be said. */
+  owner?: string;
 }
 
 export type FileChoice = Choice & { file: FileView };

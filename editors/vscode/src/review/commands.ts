@@ -1,6 +1,7 @@
 // The review's commands. Each acts on the row or lens that called it, or else on the active diff.
 
 import * as vscode from "vscode";
+import type { Conversation } from "../conversation";
 import type { Conversations } from "../conversations";
 import { debounce, oncePerDoubleClick } from "../debounce";
 import type { Verdict } from "../protocol";
@@ -20,7 +21,7 @@ type Source = Choice | vscode.Uri | undefined;
 
 export function registerReview(server: Server, conversations: Conversations): vscode.Disposable {
   const previews = new Previews(server, conversations);
-  const closer = new DiffCloser();
+  const closer = new DiffCloser(conversations);
   const applied = new Applied(server, conversations);
   const changes = new Changes(conversations, applied);
   const proposedLenses = new GuardedLenses(SCHEME, hunkLenses(previews));
@@ -37,11 +38,7 @@ export function registerReview(server: Server, conversations: Conversations): vs
       return isAdmitted ? action(source) : undefined;
     };
 
-  const everything = (): Choice => {
-    const { current } = conversations;
-    if (!current?.edits) throw new Error("There is nothing to review. Ask for a change first.");
-    return { sessionId: current.id, edits: current.edits };
-  };
+  const everything = () => proposalOf(conversations.current);
   const fileFrom = (source: Source): Choice | undefined => {
     const from = source ?? vscode.window.activeTextEditor?.document.uri;
     return from instanceof vscode.Uri ? previews.choiceIn(from) : from;
@@ -66,8 +63,14 @@ export function registerReview(server: Server, conversations: Conversations): vs
     proposedLenses.register(),
     registerCommands({
       review: (row?: FileChoice) => {
-        const file = row?.file ?? everything().edits.files[0];
-        return file && openDiff(file, row?.hunk);
+        const { current, others } = conversations;
+        const { sessionId, edits } = row ?? proposalOf([current, ...others].find((one) => one?.edits));
+        const file = row?.file ?? edits.files[0];
+        return file && openDiff({ sessionId, file, hunk: row?.hunk }, conversations);
+      },
+      rebase: async (choice: Choice = everything()) => {
+        await conversations.open(choice.sessionId);
+        await conversations.prompt({ text: "/rebase" });
       },
       reviewApplied: (choice?: AppliedChoice) => applied.open(choice),
       keepHunk: (choice?: AppliedChoice) => applied.keep(choice),
@@ -77,6 +80,8 @@ export function registerReview(server: Server, conversations: Conversations): vs
       rejectHunk: guarded((source?: Choice) => decide(hunkFrom(source), "reject")),
       acceptFile: guarded((source: Source) => decide(fileFrom(source), "accept")),
       rejectFile: guarded((source: Source) => decide(fileFrom(source), "reject")),
+      acceptProposal: guarded((row: Choice) => decide(row, "accept")),
+      rejectProposal: guarded((row: Choice) => decide(row, "reject")),
       acceptAll: oncePerDoubleClick(() => decide(everything(), "accept")),
       rejectAll: oncePerDoubleClick(() => decide(everything(), "reject")),
       rejectWithReason: async (choice: Choice = everything()) => {
@@ -89,6 +94,11 @@ export function registerReview(server: Server, conversations: Conversations): vs
       },
     }),
   );
+}
+
+function proposalOf(conversation: Conversation | undefined): Choice {
+  if (!conversation?.edits) throw new Error("There is nothing to review. Ask for a change first.");
+  return { sessionId: conversation.id, edits: conversation.edits };
 }
 
 /** Keeps the Changes view and the open reviews in step with what has been applied. */
@@ -106,13 +116,14 @@ function followApplied(conversations: Conversations, changes: Changes, applied: 
       changes.showFewer();
       reload();
     }),
-    conversations.onEvent(({ type }) => {
+    conversations.onEvent(({ conversation, event: { type } }) => {
+      if (conversation !== conversations.current) return;
       if (["notice", "approvalClosed", "workedInPlace", "idle"].includes(type)) reload();
     }),
   );
 }
 
-/** Keeps the Changes view, the open diffs and the menus in step with the proposal. */
+/** Keeps the Changes view, the open diffs and the menus in step with the proposals. */
 function followProposal(
   conversations: Conversations,
   changes: Changes,
@@ -121,23 +132,28 @@ function followProposal(
 ): vscode.Disposable {
   const view = vscode.window.createTreeView("og.changes", { treeDataProvider: changes });
   const refresh = debounce(30, async () => {
-    const edits = conversations.current?.edits;
-    view.badge = edits && { value: hunkCount(edits), tooltip: "Hunks to review" };
+    const { current, others, listed } = conversations;
+    const hunks = hunkCount(...listed.map(({ edits }) => edits));
+    view.badge = hunks > 0 ? { value: hunks, tooltip: "Hunks to review" } : undefined;
     changes.refresh();
-    await vscode.commands.executeCommand("setContext", "og.hasProposal", edits !== undefined);
-    await closer.closeDecided(edits);
+    await vscode.commands.executeCommand("setContext", "og.hasProposal", current?.edits !== undefined);
+    await vscode.commands.executeCommand(
+      "setContext",
+      "og.hasOtherProposal",
+      others.some(({ edits }) => edits),
+    );
+    await closer.closeDecided();
     previews.refresh();
   });
   return vscode.Disposable.from(
     view,
-    conversations.onDidSwitch(refresh),
-    conversations.onEvent(({ type }) => {
+    conversations.onDidChangeList(refresh),
+    conversations.onEvent(({ event: { type } }) => {
       if (type.startsWith("approval") || type === "notice") refresh();
     }),
     // Typing below the last hunk moves nothing, so no event tells of it.
     vscode.workspace.onDidChangeTextDocument(({ document }) => {
-      if (previews.choiceIn(document.uri.with({ scheme: SCHEME })) && document.uri.scheme === "file")
-        refresh();
+      if (previews.shows(document.uri)) refresh();
     }),
   );
 }

@@ -3,48 +3,62 @@
 import { posix } from "node:path";
 import * as vscode from "vscode";
 import { hasTextDiff } from "../approvals";
-import type { EditsApproval, FileView, HunkView } from "../protocol";
+import type { Conversations } from "../conversations";
+import type { HunkView } from "../protocol";
+import { quoted } from "../text";
 import { type Choice, type FileChoice, proposedPlaces } from "./choice";
-import { absentUri, documentOf, previewUri, SCHEME } from "./previews";
+import { absentUri, documentOf, type OwnedFile, previewUri, SCHEME } from "./previews";
 
-export async function openDiff(file: FileView, hunk?: HunkView): Promise<void> {
+export async function openDiff(
+  place: OwnedFile & { hunk?: HunkView },
+  conversations: Conversations,
+): Promise<void> {
+  const { sessionId, file, hunk } = place;
   const isNew = file.hunks.some(({ operation }) => operation === "create");
-  const line = proposedPlaces(file).find((place) => !hunk || place.hunk.id === hunk.id)?.first ?? 0;
+  const line = proposedPlaces(file).find((other) => !hunk || other.hunk.id === hunk.id)?.first ?? 0;
   const selection = new vscode.Range(line, 0, line, 0);
   if (!hasTextDiff(file)) {
-    await vscode.window.showTextDocument(previewUri(file), { selection });
+    await vscode.window.showTextDocument(previewUri(place), { selection });
     return;
   }
+  const owner = conversations.ownerTitle(sessionId);
   await vscode.commands.executeCommand(
     "vscode.diff",
-    isNew || !(await documentOf(file)) ? absentUri(file) : vscode.Uri.parse(file.uri),
-    previewUri(file),
-    `${posix.basename(file.path)} (proposed)`,
+    isNew || !(await documentOf(file)) ? absentUri(place) : vscode.Uri.parse(file.uri),
+    previewUri(place),
+    `${posix.basename(file.path)} (proposed)${owner ? ` in ${quoted(owner)}` : ""}`,
     { selection },
   );
 }
 
 /** Closes the diffs of files that have nothing left to decide. */
 export class DiffCloser {
-  private lastDecidedIn?: string;
+  private lastDecidedIn?: OwnedFile;
 
-  /** A user who finishes a file in its diff goes on to the next file. */
-  note({ inDiff, file }: Choice): void {
-    this.lastDecidedIn = inDiff && file ? previewUri(file).toString() : undefined;
+  constructor(private readonly conversations: Conversations) {}
+
+  /** A user who finishes a file in its diff goes on to the next file of that proposal. */
+  note({ inDiff, sessionId, file }: Choice): void {
+    this.lastDecidedIn = inDiff && file ? { sessionId, file } : undefined;
   }
 
-  async closeDecided(edits: EditsApproval | undefined): Promise<void> {
+  async closeDecided(): Promise<void> {
     const { tabGroups } = vscode.window;
     if (!tabGroups.all.some(({ tabs }) => tabs.some(previewIn))) return;
-    const undecided = new Set(edits?.files.map((file) => previewUri(file).toString()));
+    const files = this.conversations.listed.flatMap(
+      ({ id, edits }) => edits?.files.map((file) => ({ sessionId: id, file })) ?? [],
+    );
+    const undecided = new Set(files.map((file) => previewUri(file).toString()));
     const isDecided = (tab: vscode.Tab) => {
       const preview = previewIn(tab);
       return preview !== undefined && !undecided.has(preview);
     };
-    const [active, next] = [tabGroups.activeTabGroup.activeTab, edits?.files[0]];
-    if (active && isDecided(active) && previewIn(active) === this.lastDecidedIn) {
+    const active = tabGroups.activeTabGroup.activeTab;
+    const last = this.lastDecidedIn;
+    if (active && last && isDecided(active) && previewIn(active) === previewUri(last).toString()) {
       this.lastDecidedIn = undefined;
-      if (next) await openDiff(next);
+      const next = files.find(({ sessionId }) => sessionId === last.sessionId);
+      if (next) await openDiff(next, this.conversations);
     }
     await tabGroups.close(tabGroups.all.flatMap((group) => group.tabs).filter(isDecided), true);
   }

@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 import { hasTextDiff } from "../approvals";
 import type { HunkView } from "../protocol";
-import { count, obstacles, visible } from "../text";
+import { count, obstacles, quoted, visible } from "../text";
 import { type Choice, proposedPlaces } from "./choice";
 import type { LensSource } from "./guarded-lenses";
 import type { Previews } from "./previews";
@@ -19,6 +19,7 @@ export function hunkLenses(previews: Previews): LensSource {
         const commands = actions({ ...choice, hunk }, hunk);
         if (isBelowRemoval)
           commands.push({ title: `Removes ${count(hunk.lineCount, "line")} above`, command: "" });
+        if (choice.owner) commands.push({ title: `From ${quoted(choice.owner)}`, command: "" });
         return commands.map((command) => new vscode.CodeLens(range, command));
       });
     },
@@ -29,7 +30,10 @@ function actions(choice: Choice, hunk: HunkView): vscode.Command[] {
   const action = (title: string, name: string) => ({ title, command: `og.ui.${name}`, arguments: [choice] });
   const reject = action("Reject", "rejectHunk");
   const obstacle = obstacles[hunk.state];
-  if (obstacle) return [reject, { title: obstacle, command: "" }];
+  if (obstacle) {
+    const redo = hunk.state === "conflict" ? [action("Ask the model to redo", "rebase")] : [];
+    return [reject, ...redo, { title: obstacle, command: "" }];
+  }
   const accept = {
     edit: "Accept",
     create: "Accept new file",

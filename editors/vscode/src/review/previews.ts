@@ -10,15 +10,28 @@ import { description, type FileChoice } from "./choice";
 
 export const SCHEME = "og-proposal";
 
-/** A file with no diff of text gets a document of another name, which describes its hunks. */
-export function previewUri(file: FileView): vscode.Uri {
-  const uri = vscode.Uri.parse(file.uri).with({ scheme: SCHEME });
-  return hasTextDiff(file) ? uri : uri.with({ path: `${uri.path} (proposed).diff`, query: "described" });
+/** A file of one conversation's proposal. */
+export type OwnedFile = Pick<FileChoice, "sessionId" | "file">;
+
+/**
+ * The query names the conversation, since several may change one file. A file with no diff of text gets a
+ * document of another name, which describes its hunks.
+ */
+export function previewUri({ sessionId, file }: OwnedFile): vscode.Uri {
+  const uri = vscode.Uri.parse(file.uri).with({ scheme: SCHEME, query: sessionId });
+  return hasTextDiff(file)
+    ? uri
+    : uri.with({ path: `${uri.path} (proposed).diff`, query: `${sessionId}&described` });
 }
 
 /** The left side of a new file's diff. */
-export function absentUri(file: FileView): vscode.Uri {
-  return previewUri(file).with({ query: "absent" });
+export function absentUri(owned: OwnedFile): vscode.Uri {
+  return previewUri(owned).with({ query: `${owned.sessionId}&absent` });
+}
+
+/** Whether this is the right side of a diff. */
+export function isProposedText({ scheme, query }: vscode.Uri): boolean {
+  return scheme === SCHEME && !query.includes("&");
 }
 
 export class Previews implements vscode.TextDocumentContentProvider {
@@ -38,6 +51,13 @@ export class Previews implements vscode.TextDocumentContentProvider {
     return this.shown.get(uri.toString());
   }
 
+  /** Whether any preview is of this file. */
+  shows(file: vscode.Uri): boolean {
+    return [...this.shown.values()].some(
+      (choice) => vscode.Uri.parse(choice.file.uri).toString() === file.toString(),
+    );
+  }
+
   refresh(): void {
     for (const { uri } of vscode.workspace.textDocuments) {
       if (uri.scheme === SCHEME) this.changed.fire(uri);
@@ -55,11 +75,13 @@ export class Previews implements vscode.TextDocumentContentProvider {
   }
 
   private async load(uri: vscode.Uri): Promise<{ choice: FileChoice; text: string } | undefined> {
-    const sessionId = this.conversations.current?.id;
+    const sessionId = this.conversations.listed.find(({ id }) => id === uri.query.split("&")[0])?.id;
     if (!sessionId) return undefined;
     const proposal = await this.server.request("og/proposal", { sessionId });
     const edits = editsAmong(proposal.approvals);
-    const file = edits?.files.find((other) => previewUri(other).toString() === uri.toString());
+    const file = edits?.files.find(
+      (other) => previewUri({ sessionId, file: other }).toString() === uri.toString(),
+    );
     if (!edits || !file) return undefined;
     // The proposal has no text for a file that is only renamed, or wholly in conflict.
     const text = hasTextDiff(file)
@@ -67,7 +89,8 @@ export class Previews implements vscode.TextDocumentContentProvider {
         (await documentOf(file))?.getText() ??
         "")
       : file.hunks.map(description).join("");
-    return { choice: { sessionId, edits, file, inDiff: true }, text };
+    const owner = this.conversations.ownerTitle(sessionId);
+    return { choice: { sessionId, edits, file, inDiff: true, owner }, text };
   }
 }
 

@@ -59,6 +59,7 @@ const scenarios: Scenarios = {
     await chat.expectInSight(chat.card("Run this command?").locator("pre"));
     await chat.click("Reject");
     await chat.finishes("Left it.");
+    await chat.click("Reject all");
     await editor.page.setViewportSize(WINDOW);
     await editor.resizeSidebar(400);
   },
@@ -146,7 +147,7 @@ const scenarios: Scenarios = {
     await chat.input.waitFor({ state: "hidden" });
     await model.release();
     await editor.status.getByText("waiting for you").waitFor();
-    await editor.notification("og asks to run a command").getByRole("button", { name: "Open Chat" }).click();
+    await editor.answerNotification("og asks to run a command", "Open Chat");
     await chat.shows(/Always saves the rule: touch/);
     await chat.click("Always");
     await chat.finishes("Twice.");

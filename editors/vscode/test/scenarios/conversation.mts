@@ -132,6 +132,7 @@ export const conversation: Scenarios = {
     await editor.command("og: New Conversation");
     await becomes(() => chat.entries(), []);
     await chat.hasKeyboard();
+    await chat.close("Make a list");
     await editor.command("og: Resume Conversation…");
     await editor.pick("Make a list");
     await expectPlan();
@@ -144,7 +145,7 @@ export const conversation: Scenarios = {
       { text: "First proposal." },
       { calls: [edit("fate.txt", "two", "TWO")] },
       { text: "Second proposal." },
-      { status: 400 },
+      { status: 404 },
       { text: "Endless.", hold: true },
     );
     await chat.send("Tempt fate");
@@ -156,7 +157,7 @@ export const conversation: Scenarios = {
     await chat.click("Reject all");
     await chat.shows("Rejected the edit to fate.txt:2.");
     await chat.send("Fail");
-    await chat.finishes("400");
+    await chat.finishes("404");
     await chat.click("Pick Model");
     await editor.page.locator(".quick-input-title", { hasText: "Pick Model" }).waitFor();
     await editor.quickInput.press("Escape");
@@ -169,11 +170,12 @@ export const conversation: Scenarios = {
 
     await editor.command("og: New Conversation");
     await becomes(() => chat.entries(), []);
+    await chat.close("Tempt fate");
     await editor.command("og: Resume Conversation…");
     await editor.pick("Tempt fate");
     await chat.finishes("Cancelled.");
     await becomes(() => chat.entries(), entries);
     assert.equal(await chat.log.locator(".notice.review").count(), 2);
-    assert.match(await chat.log.locator(".notice.error").innerText(), /400/);
+    assert.match(await chat.log.locator(".notice.error").innerText(), /404/);
   },
 };

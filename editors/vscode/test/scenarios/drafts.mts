@@ -101,12 +101,16 @@ export const drafts: Scenarios = {
     assert.deepEqual([disk.read("run.sh"), disk.read("out/app")], ["old\n", null]);
   },
 
-  async "a command's output streams from the draft, and its exit code is shown"({ model, chat }) {
+  async "a command's output streams from the draft, and its exit code is shown"({ model, editor, chat }) {
     await model.script({
       calls: [bash("echo built $((6 * 7)); exit 3"), bash("echo testing $((6 * 8)); sleep 600")],
     });
     await chat.send("Build it");
     await chat.log.locator(".tool.failed").getByText("exit 3", { exact: true }).waitFor();
+    await chat.shows("testing 48");
+    await editor.command("og: New Conversation");
+    await becomes(() => chat.entries(), []);
+    await chat.switchTo("Build it");
     await chat.shows("testing 48");
     await chat.input.press("Escape");
     await chat.finishes("testing 48");

@@ -58,7 +58,7 @@ export const selections: Scenarios = {
     await becomes(() => chat.selection(), "side.txt:1 (proposed)");
     await chat.send("Why this?");
     await chat.finishes("It is newer.");
-    assert.match(await model.heard(), /side\.txt:1 \(proposed\)\n```\nbrand new\n```/);
+    assert.match(await model.heard(), /```\nbrand new\n```[^]*side\.txt:1 \(proposed\)/);
     await chat.click("Reject all");
     await chat.shows("Rejected the edit");
   },

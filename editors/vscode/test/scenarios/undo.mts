@@ -38,7 +38,7 @@ export const undo: Scenarios = {
     await editor.changes.filter({ hasText: "later.txt" }).hover();
     await editor.page.getByRole("button", { name: "Undo Last Turn" }).dblclick(SLOWLY);
     await chat.shows(/Undid/);
-    await editor.command("og: Redo Last Undo");
+    await editor.command("og: Redo Last Undo or Rewind");
     await chat.shows(/Redid/);
     await becomes(texts, ["made\n", "made\n"]);
     assert.equal(await chat.log.getByText(/Undid/).count(), 1);

@@ -76,6 +76,47 @@ export class Chat {
     return (await this.log.locator("> *").allTextContents()).map((text) => text.trim());
   }
 
+  prompts(): Promise<string[]> {
+    return this.log.locator(".prompt").allTextContents();
+  }
+
+  async clickOnPrompt(prompt: string, name: string): Promise<void> {
+    await this.log.locator(".prompt", { hasText: prompt }).getByRole("button", { name }).click();
+  }
+
+  /** The title and any state of each row in the list of conversations. */
+  conversations(): Promise<string[]> {
+    return this.frame
+      .locator(".conversations li")
+      .evaluateAll((rows) =>
+        rows.map((row) =>
+          Array.from(row.querySelectorAll(".title, .state:not(:empty)"), (part) => part.textContent).join(
+            ": ",
+          ),
+        ),
+      );
+  }
+
+  async switchTo(title: string): Promise<void> {
+    await this.row(title).locator(".choose").click();
+    await this.row(title).and(this.frame.locator('[aria-current="false"]')).waitFor({ state: "detached" });
+    await this.hasKeyboard();
+  }
+
+  async close(title: string): Promise<void> {
+    await this.row(title).getByRole("button", { name: "Take off the list" }).click();
+    await this.row(title).waitFor({ state: "detached" });
+  }
+
+  /** Takes every other conversation off the list, which none with work left allows. */
+  async closeOthers(): Promise<void> {
+    const others = this.frame.locator('.conversations li[aria-current="false"]');
+    for (let left = await others.count(); left > 0; left -= 1) {
+      await others.first().getByRole("button", { name: "Take off the list" }).click();
+      await becomes(() => others.count(), left - 1);
+    }
+  }
+
   /** The command and the outcome of the latest check beside the proposal. */
   lastCheck(): Promise<string[]> {
     const checks = this.frame.getByRole("list", { name: "Checks" }).getByRole("listitem");
@@ -95,13 +136,18 @@ export class Chat {
     await this.button(name).click();
   }
 
+  /** A title in the list of conversations does not count. */
   async shows(text: string | RegExp): Promise<void> {
-    await this.frame.getByText(text).first().waitFor();
+    await this.frame.locator("body > :not(.conversations)").getByText(text).first().waitFor();
   }
 
   /** Waits for the turn to end with `text` on show. */
   async finishes(text: string): Promise<void> {
     await this.shows(text);
     await this.frame.getByPlaceholder("Ask og").waitFor();
+  }
+
+  private row(title: string): Locator {
+    return this.frame.locator(".conversations li", { has: this.frame.getByText(title, { exact: true }) });
   }
 }

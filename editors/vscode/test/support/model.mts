@@ -13,9 +13,19 @@ export interface Reply {
   calls?: Call[];
   hold?: boolean;
   paceMs?: number;
+  /** It answers only a request that has this text, so that conversations may ask in any order. */
+  when?: string;
+  inputTokens?: number;
   status?: number;
+  headers?: [name: string, value: string][];
   /** The bytes of each chunk, in place of all the above. */
   raw?: number[][];
+}
+
+interface Request {
+  model: string;
+  messages: { content: unknown }[];
+  tools?: unknown;
 }
 
 export const edit = (path: string, oldText: string, newText: string): Call => [
@@ -58,16 +68,20 @@ export class Model {
     await fetch(new URL("/release", this.url), { method: "POST" });
   }
 
-  async lastRequest(): Promise<{ model: string; messages: { content: unknown }[] }> {
-    const response = await fetch(new URL("/requests", this.url));
-    const last = ((await response.json()) as Awaited<ReturnType<Model["lastRequest"]>>[]).at(-1);
-    assert(last, "the model has had no request");
+  async requests(): Promise<Request[]> {
+    return (await (await fetch(new URL("/requests", this.url))).json()) as Request[];
+  }
+
+  /** The last of those that have this text. */
+  async lastRequest(text = ""): Promise<Request> {
+    const last = (await this.requests()).findLast((request) => JSON.stringify(request).includes(text));
+    assert(last, "the model has had no such request");
     return last;
   }
 
-  /** Every message of the last request, as one text. */
-  async heard(): Promise<string> {
-    const { messages } = await this.lastRequest();
+  /** Every message of that request, as one text. */
+  async heard(text = ""): Promise<string> {
+    const { messages } = await this.lastRequest(text);
     return messages
       .map(({ content }) => (typeof content === "string" ? content : JSON.stringify(content)))
       .join("\n");

@@ -1,7 +1,7 @@
 // A temporary home, with a project and the editor's settings in it.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { execFile, execFileSync } from "node:child_process";
 import {
   existsSync,
   lstatSync,
@@ -15,6 +15,7 @@ import {
 import { writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { promisify } from "node:util";
 
 const USER_SETTINGS = {
   "chat.disableAIFeatures": true,
@@ -23,6 +24,7 @@ const USER_SETTINGS = {
   "editor.quickSuggestions": { other: "off" },
   "files.autoSave": "off",
   "files.watcherExclude": { "**/unwatched.txt": true },
+  "git.enabled": false,
   "security.workspace.trust.startupPrompt": "never",
   "workbench.colorTheme": "Dark Modern",
   "workbench.editor.enablePreviewFromQuickOpen": false,
@@ -60,6 +62,14 @@ export class Sandbox {
     const gate = join(this.home, "gate");
     execFileSync("mkfifo", [gate]);
     return () => writeFile(gate, "");
+  }
+
+  /** Runs og in the project, as from a terminal beside the editor. */
+  async runOg(args: string[], variables: Record<string, string>): Promise<void> {
+    const env = { ...this.env, ...variables };
+    const running = promisify(execFile)(this.launcher, args, { cwd: this.project, env });
+    running.child.stdin?.end();
+    await running;
   }
 
   setMachineSettings(settings: object): void {

@@ -40,6 +40,18 @@ export class Workbench {
     return this.page.locator(".notification-list-item", { hasText: text });
   }
 
+  async answerNotification(text: string, name: string): Promise<void> {
+    await this.notification(text).getByRole("button", { name }).click();
+  }
+
+  /** The lines, from 1, that have this mark in an editor that is scrolled to its top. */
+  linesWith(mark: string): Promise<number[]> {
+    const lines = this.page.locator(`${SOURCE} .view-overlays > div:has(${mark})`);
+    return lines.evaluateAll((all: HTMLElement[]) =>
+      all.map((line) => Math.round(line.offsetTop / line.offsetHeight) + 1).sort((a, b) => a - b),
+    );
+  }
+
   lens(title: string): Locator {
     return this.page.locator(".editor-instance .codelens-decoration > *").getByText(title, { exact: true });
   }
