@@ -62,6 +62,22 @@ pub struct TurnArgs {
     #[arg(long, global = true, value_name = "ID")]
     pub resume: Option<String>,
 
+    /// Begin in plan mode, in which the model changes nothing
+    #[arg(long, conflicts_with_all = ["diff", "quick"])]
+    pub plan: bool,
+
+    /// With -p: rewrite one definition, with one request and no tools
+    #[arg(long, requires = "prompt")]
+    pub quick: bool,
+
+    /// With -p: work in the editor that has this project open, with its unsaved text
+    #[arg(long, conflicts_with = "standalone")]
+    pub attach: bool,
+
+    /// Do not join an editor that has this project open
+    #[arg(long)]
+    pub standalone: bool,
+
     /// With -p: change nothing, and print the edits as a patch
     #[arg(long, requires = "prompt", conflicts_with = "json")]
     pub diff: bool,
@@ -161,6 +177,10 @@ pub enum Subcommands {
         /// Show the config, and write nothing
         #[arg(long)]
         print: bool,
+
+        /// For Helix: add og's keys to its config.toml too, without asking
+        #[arg(long, conflicts_with = "print")]
+        keys: bool,
     },
     /// Check the config, the model and the editors
     Doctor,

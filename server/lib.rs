@@ -44,7 +44,6 @@ mod workspace;
 /// What the tests and the fuzz targets call. The modules stay private, because the compiler reports no dead code
 /// in a public one.
 pub mod internals {
-    pub use crate::agent::small_model::snippet;
     pub use crate::config::{Config, Dirs, Overrides, Review, WireKind};
     pub use crate::lsp::{position, transcript};
     pub use crate::message::{Message, Prompt, ToolSpec};
@@ -56,7 +55,7 @@ pub mod internals {
     };
     pub use crate::review::{Hunk, merge};
     pub use crate::shell::{effects, parse, rules};
-    pub use crate::text::{Splice, diff, endings};
+    pub use crate::text::{Splice, diff, endings, indent};
     pub use crate::tools::fuzzy_match;
     pub use crate::workspace::RelPath;
 }

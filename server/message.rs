@@ -83,6 +83,9 @@ pub struct Prompt {
     pub place: Option<(String, Range<usize>)>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
+    /// It asks for a quick edit.
+    #[serde(default, rename = "quick", skip_serializing_if = "std::ops::Not::not")]
+    pub is_quick: bool,
 }
 
 /// A picture in a prompt or a tool's result.

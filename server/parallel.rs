@@ -1,42 +1,51 @@
 //! Spreads work on many files over a few threads.
 
-use rayon::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
 
 const MAX_THREADS: usize = 8;
 /// Fewer items are not worth another thread.
 const ITEMS_PER_THREAD: usize = 8;
 
-/// Threads for one job, which end when it is dropped. Rayon's global pool would keep its threads
-/// for good, and would make a search wait behind the index.
+/// Its threads last for one job. A shared pool would keep them for good, and would make a search wait
+/// behind the index.
 pub struct Pool {
-    /// `None` if the caller's thread does the work: the job is small, or no thread could start.
-    threads: Option<ThreadPool>,
+    threads: usize,
 }
 
 impl Pool {
     pub fn for_items(count: usize) -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let wanted = cores.min(MAX_THREADS).min(count / ITEMS_PER_THREAD + 1);
-        if wanted == 1 {
-            return Self { threads: None };
-        }
-        Self { threads: ThreadPoolBuilder::new().num_threads(wanted).build().ok() }
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        Self { threads: cores.min(MAX_THREADS).min(count / ITEMS_PER_THREAD + 1) }
     }
 
-    /// The result of `work` for each item, in the order of the items.
+    /// The result of `work` for each item, in the order of the items. Earlier items start first.
     pub fn map<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-        match &self.threads {
-            Some(threads) => threads.install(|| items.par_iter().map(&work).collect()),
-            None => items.iter().map(work).collect(),
-        }
+        let next = AtomicUsize::new(0);
+        let take_items = || {
+            let mut done = Vec::new();
+            loop {
+                let index = next.fetch_add(1, Ordering::Relaxed);
+                let Some(item) = items.get(index) else { return done };
+                done.push((index, work(item)));
+            }
+        };
+        let mut done = thread::scope(|scope| {
+            // The caller's thread works too, so it does not matter if another cannot start.
+            let others: Vec<_> = (1..self.threads)
+                .flat_map(|_| thread::Builder::new().spawn_scoped(scope, take_items))
+                .collect();
+            let mut done = take_items();
+            for other in others {
+                done.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            }
+            done
+        });
+        done.sort_by_key(|(index, _)| *index);
+        done.into_iter().map(|(_, result)| result).collect()
     }
 
-    /// Runs `work` on each item. Earlier items start first.
     pub fn for_each<T: Sync>(&self, items: &[T], work: impl Fn(&T) + Sync) {
-        match &self.threads {
-            Some(threads) => threads.install(|| items.iter().par_bridge().for_each(&work)),
-            None => items.iter().for_each(work),
-        }
+        self.map(items, work);
     }
 }

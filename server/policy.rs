@@ -6,6 +6,8 @@ use crate::config::Approve;
 use crate::protocol::{self, Interactivity, Mode, Settings};
 use crate::shell::{RuleMatch, Rules, effects};
 
+pub const PLAN_MODE_REFUSAL: &str =
+    "Declined: plan mode is on, so nothing may change. Describe this in your plan instead.";
 const OUTSIDE_SANDBOX: &str = "This runs outside the sandbox, with all your rights.";
 const OUTSIDE_PROJECT: &str = "This is outside the project directory.";
 const WITH_NETWORK: &str = "This can use the network.";
@@ -113,6 +115,19 @@ impl Action<'_> {
         matches!(self, Self::Command { confinement: Confinement::Draft { .. }, .. } | Self::Read { .. })
     }
 
+    /// Whether plan mode allows it.
+    fn only_looks(&self) -> bool {
+        match self {
+            Self::Command {
+                confinement: Confinement::Draft { .. } | Confinement::ReadOnly, network, ..
+            } => *network != NetworkUse::Requested,
+            Self::Command { .. } | Self::ExternalTool { .. } => false,
+            Self::Read { .. } => true,
+            #[cfg(feature = "web")]
+            Self::Fetch { .. } => true,
+        }
+    }
+
     /// Whether it may read or change the real files, so that staged edits must be settled first.
     pub fn uses_files(&self) -> bool {
         match self {
@@ -182,7 +197,7 @@ pub fn approval_level(configured: Option<Approve>, settings: &Settings, has_chos
     let is_attended = settings.interactivity != Interactivity::Nobody;
     match configured {
         Some(approve) => approve,
-        None if is_attended && (settings.prefers_drafts || has_chosen_drafts) => Approve::Draft,
+        None if settings.prefers_drafts || (is_attended && has_chosen_drafts) => Approve::Draft,
         None => Approve::None,
     }
 }
@@ -195,6 +210,12 @@ pub fn decide(action: &Action, approve: Approve, settings: &Settings, rules: &Ru
                 for_model: format!(
                     "Not run: the user's deny rule \"{rule}\" forbids it. Do not work around that."
                 ),
+            };
+        }
+        (_, Mode::Plan) if !action.only_looks() => {
+            return Ruling::Deny {
+                for_user: "Not run, because plan mode is on.".into(),
+                for_model: PLAN_MODE_REFUSAL.into(),
             };
         }
         (_, Mode::Patch) if !action.changes_nothing() && approve == Approve::Draft => {
@@ -247,7 +268,7 @@ pub enum EditRuling {
 }
 
 pub fn decide_edits(approve: Approve, settings: &Settings) -> EditRuling {
-    if settings.mode == Mode::Patch {
+    if settings.mode != Mode::Work {
         EditRuling::Keep
     } else if matches!(approve, Approve::Edits | Approve::All) {
         EditRuling::Apply

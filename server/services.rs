@@ -1,9 +1,9 @@
 //! What all the conversations and jobs of one project share.
 
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use tokio::sync::Notify;
 
 use crate::config::{Config, Dirs, Overrides};
@@ -11,8 +11,10 @@ use crate::map::Index;
 #[cfg(feature = "mcp")]
 use crate::mcp::McpHost;
 use crate::plugin::PluginHost;
+use crate::provider::Model;
 use crate::shell::view::toolchains;
-use crate::workspace::{SourceTree, Watcher, Workspace};
+use crate::sync::Lock;
+use crate::workspace::{LazyWatcher, Workspace};
 
 /// Gives a project's config as it is now, under a client's overrides.
 pub type ConfigSource = Box<dyn Fn(&Path, &Overrides) -> Result<Config> + Send + Sync>;
@@ -23,28 +25,38 @@ pub struct Services {
     pub plugins: PluginHost,
     #[cfg(feature = "mcp")]
     pub mcp: McpHost,
+    /// Kept for as long as the config that it came from stands.
+    pub completion_model: Lock<Option<(Config, Arc<Model>)>>,
     pub dirs: Dirs,
+    pub watcher: Arc<LazyWatcher>,
     /// The watcher has seen a source change on disk.
     pub disk_changed: Arc<Notify>,
-    /// Started for the first draft.
-    watcher: OnceLock<Arc<Watcher>>,
     config_source: ConfigSource,
+    last_config: Lock<Option<Arc<Config>>>,
 }
 
 impl Services {
     /// Starts nothing. `config` only says where og's own folders are.
     pub fn new(root: &Path, config: &Config, config_source: ConfigSource) -> Result<Self> {
         let workspace = Arc::new(Workspace::open(root, config)?);
+        let disk_changed = Arc::new(Notify::new());
+        let changed = Arc::clone(&disk_changed);
+        let watcher =
+            Arc::new(LazyWatcher::new(Arc::clone(&workspace), toolchains::output_folders, move || {
+                changed.notify_one()
+            }));
         Ok(Self {
-            index: Index::new(Arc::clone(&workspace), &config.dirs),
+            index: Index::new(Arc::clone(&workspace), Arc::clone(&watcher), &config.dirs),
             workspace,
             plugins: PluginHost::default(),
             #[cfg(feature = "mcp")]
             mcp: McpHost::default(),
+            completion_model: Lock::default(),
             dirs: config.dirs.clone(),
-            disk_changed: Arc::default(),
-            watcher: OnceLock::new(),
+            watcher,
+            disk_changed,
             config_source,
+            last_config: Lock::default(),
         })
     }
 
@@ -52,23 +64,13 @@ impl Services {
     pub fn config(&self, overrides: &Overrides) -> Result<Config> {
         let config = (self.config_source)(self.workspace.root(), overrides)?;
         self.workspace.reconfigure(&config)?;
+        *self.last_config.lock() = Some(Arc::new(config.clone()));
         Ok(config)
     }
 
-    pub fn watcher(&self) -> Option<&Arc<Watcher>> {
-        self.watcher.get()
-    }
-
-    /// The first call walks the source tree, and so blocks.
-    pub fn start_watcher(&self) -> Result<Arc<Watcher>> {
-        if let Some(watcher) = self.watcher() {
-            return Ok(Arc::clone(watcher));
-        }
-        let tree = SourceTree::open(&self.workspace)?;
-        let changed = Arc::clone(&self.disk_changed);
-        let watcher = Watcher::start(tree, toolchains::output_folders(), move || changed.notify_one())
-            .context("og cannot watch the project's files. Raise the sysctl fs.inotify.max_user_instances")?;
-        Ok(Arc::clone(self.watcher.get_or_init(|| watcher)))
+    /// For the project itself, which reads no file.
+    pub fn last_config(&self) -> Option<Arc<Config>> {
+        self.last_config.lock().clone()
     }
 
     pub async fn shut_down(&self) {

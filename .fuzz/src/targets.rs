@@ -11,9 +11,9 @@ use og::internals::reply_builder::ReplyBuilder;
 use og::internals::rules::{RuleMatch, Rules};
 use og::internals::wire::{self, Converse, Wire, WireRequest};
 use og::internals::{
-    Approval, ApprovalId, ApprovalKind, Config, Delta, Error, Event, Hunk, Message, ModelInfo, complaint, NoticeKind, Prompt,
-    Revision, Splice, Stop, ToolSpec, WireKind, diff, endings, front_matter, fuzzy_match, position, repair,
-    snippet, transcript,
+    Approval, ApprovalId, ApprovalKind, Config, Delta, Error, Event, Hunk, Message, ModelInfo, NoticeKind,
+    Prompt, Revision, Splice, Stop, ToolSpec, WireKind, complaint, diff, endings, front_matter, fuzzy_match,
+    indent, position, repair, transcript,
 };
 use regex::Regex;
 use ropey::Rope;
@@ -274,17 +274,7 @@ fn transcript(input: &[u8]) {
 }
 
 fn excerpt(input: &[u8]) {
-    let [file, request, rewrite] = fields(input);
-    let lines: Vec<_> = file.lines().collect();
-    for cursor in [None, Some(request.len() % 4..request.len())] {
-        let range = snippet::choose(&lines, &request, cursor);
-        for may_remove in [false, true] {
-            let result = snippet::splice(&lines, range.clone(), &rewrite, may_remove);
-            assert_eq!(result[..range.start], lines[..range.start]);
-            assert!(may_remove || result.len() >= lines.len());
-        }
-        let echo = snippet::dedent(&lines[range.clone()]).1;
-        let result = snippet::splice(&lines, range, &echo, false);
-        assert!(result.iter().map(|line| line.trim()).eq(lines.iter().map(|line| line.trim())), "{result:?}");
-    }
+    let [code, _] = fields(input);
+    let again = indent::with(indent::shared(&code), &indent::with("", &code));
+    assert_eq!(again, code);
 }

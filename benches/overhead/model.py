@@ -54,8 +54,8 @@ def responses_events(reply: Reply, serial: int) -> Iterator[Json]:
 class Model:
     """`script` gets the number of the request, from 0, and its body."""
 
-    def __init__(self, script: Callable[[int, bytes], Reply]) -> None:
-        self.script = script
+    def __init__(self, script: Callable[[int, bytes], Reply], is_parallel: bool = False) -> None:
+        self.script, self.is_parallel = script, is_parallel
         self.exchanges: list[Exchange] = []
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.url = f"http://127.0.0.1:{self.listener.getsockname()[1]}/v1"
@@ -65,8 +65,14 @@ class Model:
         while True:
             connection, _ = self.listener.accept()
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            with connection, contextlib.suppress(OSError):
-                self.answer(connection)
+            if self.is_parallel:
+                threading.Thread(target=self.answer_and_close, args=[connection], daemon=True).start()
+            else:
+                self.answer_and_close(connection)
+
+    def answer_and_close(self, connection: socket.socket) -> None:
+        with connection, contextlib.suppress(OSError):
+            self.answer(connection)
 
     def answer(self, connection: socket.socket) -> None:
         with connection.makefile("rb") as stream:

@@ -1,5 +1,6 @@
-"""One prompt with one read, through og, Codex and pi."""
+"""One prompt with twenty reads, through og, Codex and pi."""
 
+import itertools
 import json
 import statistics
 import subprocess
@@ -10,7 +11,7 @@ from bed import Bed, memory_mib, scratch
 from model import Model, Reply
 
 PROMPT = "What does part3_step_7 return?"
-FILE = "src/part3.py"
+READS = 20
 COLUMNS = ["start ms", "read ms", "peak MiB", "request B"]
 
 
@@ -35,10 +36,14 @@ def once(agent: str, program: Path, bed: Bed) -> list[float]:
     peaks: list[float] = []
 
     def script(serial: int, body: bytes) -> Reply:
-        if serial == 0:
-            call = ("exec_command", {"cmd": f"cat {FILE}"}) if agent == "codex" else ("read", {"path": FILE})
-            return Reply(calls=[call])
-        if b"return value + 19" in body:
+        if serial < READS:
+            file = f"src/part{serial}.py"
+            return Reply(
+                calls=[
+                    ("exec_command", {"cmd": f"cat {file}"}) if agent == "codex" else ("read", {"path": file})
+                ]
+            )
+        if b"part19_step_19(value):" in body:
             peaks.append(memory_mib(child.pid))
         return Reply(text=["The value plus 7."])
 
@@ -49,9 +54,10 @@ def once(agent: str, program: Path, bed: Bed) -> list[float]:
         command, cwd=bed.project, env=environment, stdin=quiet, stdout=quiet, stderr=quiet
     )
     if child.wait(60) != 0 or not peaks:
-        raise SystemExit(f"{agent} did not read the file")
-    first, second = model.exchanges
-    return [(first.arrived - started) * 1000, (second.arrived - first.answered) * 1000, peaks[0], first.size]
+        raise SystemExit(f"{agent} did not read the files")
+    first, steps = model.exchanges[0], itertools.pairwise(model.exchanges)
+    read = statistics.median(after.arrived - before.answered for before, after in steps)
+    return [(first.arrived - started) * 1000, read * 1000, peaks[0], first.size]
 
 
 def run(programs: dict[str, Path], rounds: int) -> None:

@@ -3,11 +3,13 @@
 import argparse
 from pathlib import Path
 
+import conversations
 import drafts
 import editor
 import peers
 import scale
 import search
+import warm_map
 
 
 def main() -> None:
@@ -15,7 +17,9 @@ def main() -> None:
     for name in ("og", "codex", "pi", "django"):
         parser.add_argument(f"--{name}", type=lambda path: Path(path).absolute(), required=True)
     parser.add_argument("--rounds", type=int, default=15)
-    parser.add_argument("--only", choices=["peers", "drafts", "search", "editor", "scale"])
+    parser.add_argument(
+        "--only", choices=["peers", "drafts", "search", "editor", "conversations", "map", "scale"]
+    )
     options = parser.parse_args()
     if options.only in (None, "peers"):
         peers.run({"og": options.og, "codex": options.codex, "pi": options.pi}, options.rounds)
@@ -25,6 +29,10 @@ def main() -> None:
         search.run(options.og, options.django, options.rounds)
     if options.only in (None, "editor"):
         editor.run(options.og)
+    if options.only in (None, "conversations"):
+        conversations.run(options.og)
+    if options.only in (None, "map"):
+        warm_map.run(options.og, options.django)
     if options.only in (None, "scale"):
         scale.run(options.og)
 

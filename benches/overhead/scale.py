@@ -25,7 +25,7 @@ def turn(
         return script(serial)
 
     model, quiet, started = Model(answer), subprocess.DEVNULL, time.perf_counter()
-    environment = bed.environment(model, OG_MAX_STEPS="1000", **settings)
+    environment = bed.environment(model, OG_MAX_STEPS="10000", **settings)
     command: list[str | Path] = [og, "--approve", "all", "-p", "go", *flags]
     child = subprocess.Popen(
         command, cwd=bed.project, env=environment, stdin=quiet, stdout=quiet, stderr=quiet
@@ -35,7 +35,14 @@ def turn(
     return model, time.perf_counter() - started, peaks[-1]
 
 
+def children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def long_turn(og: Path, steps: int) -> None:
+    """The window is so large that nothing is compacted, which is the worst case."""
+
     def script(serial: int) -> Reply:
         return (
             Reply(calls=[("read", {"path": f"src/part{serial % 20}.py", "limit": 12})])
@@ -44,9 +51,11 @@ def long_turn(og: Path, steps: int) -> None:
         )
 
     with scratch() as bed:
-        model, seconds, peak = turn(og, bed, script)
+        before = children_cpu()
+        model, _, peak = turn(og, bed, script, OG_CONTEXT_WINDOW="100000000")
+        seconds = children_cpu() - before
     sent = sum(exchange.size for exchange in model.exchanges) / 1e6
-    print(f"a turn of {steps:3} steps: {seconds:6.2f} s, {peak:6.1f} MiB, {sent:.1f} MB sent")
+    print(f"a turn of {steps:4} steps: {seconds:6.2f} s of CPU, {peak:6.1f} MiB, {sent:.1f} MB sent")
 
 
 def large_conversation(og: Path, megabytes: int) -> None:
@@ -103,11 +112,10 @@ def cold_project(og: Path, files: int) -> None:
 
 def cpu_seconds(og: Path, bed: Bed, replies: list[Reply]) -> float:
     """For one turn with everything approved."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    before = children_cpu()
     script = [*replies, DONE]
     turn(og, bed, lambda serial: script[serial], OG_CONTEXT_WINDOW="100000000")
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return children_cpu() - before
 
 
 def edit(path: str, old: str, new: str, every: bool = False) -> tuple[str, Json]:
@@ -148,7 +156,7 @@ def edits_of_a_large_file(og: Path, edits: int) -> None:
 
 
 def run(og: Path) -> None:
-    for steps in (50, 500):
+    for steps in (500, 5000):
         long_turn(og, steps)
     for megabytes in (5, 50):
         large_conversation(og, megabytes)

@@ -36,8 +36,10 @@ def lay_out(task: Task, project: Path, packages: Path) -> None:
     if task.source in NPM_PACKAGES:
         shutil.copytree(packages / "node_modules" / task.source, project)
     else:
-        (project / task.source).parent.mkdir(parents=True)
-        shutil.copy(Path(sysconfig.get_path("stdlib"), task.source), project / task.source)
+        # Every task's module is there, so that the right one has to be found.
+        for source in {other.source for other in TASKS} - NPM_PACKAGES.keys():
+            (project / source).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(Path(sysconfig.get_path("stdlib"), source), project / source)
     if task.fault:
         name, good, bad = task.fault
         (project / name).write_text((project / name).read_text().replace(good, bad))
@@ -58,7 +60,7 @@ def lines_of(project: Path) -> list[str]:
 
 def command_for(agent: str, program: str, prompt: str, home: Path) -> list[str]:
     if agent == "og":
-        return [program, "--approve", "edits", "-p", prompt]
+        return [program, "--approve", "edits", "--quick", "-p", prompt]
     model = os.environ["OG_MODEL"]
     provider = {
         "baseUrl": os.environ["OG_BASE_URL"],
@@ -112,7 +114,7 @@ def main() -> None:
         is_solved = attempt(task, options.agent, options.program, options.packages)
         solved += is_solved
         verdict = "solved" if is_solved else "failed"
-        print(f"{task.name:16} {verdict} {time.monotonic() - started:4.0f} s", flush=True)
+        print(f"{task.name:18} {verdict} {time.monotonic() - started:4.0f} s", flush=True)
     print(f"{options.agent}: {solved} of {len(tasks)}")
 
 

@@ -11,6 +11,7 @@ use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::{Responder, schema as acp};
@@ -23,7 +24,7 @@ use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec};
 use self::project::AcpProject;
 use self::session::{AcpSession, NeedsLogin};
 use crate::config::{McpServer, Overrides};
-use crate::protocol::{ConversationId, Request};
+use crate::protocol::{ConversationId, ConversationState, Request};
 use crate::sync::Lock;
 use crate::workspace::real_path;
 
@@ -40,7 +41,7 @@ struct Server {
     sessions: Lock<HashMap<acp::SessionId, Arc<AcpSession>>>,
 }
 
-/// Serves stdio until the end of input. No handler waits, since that would hold up every message.
+/// Serves stdio until the end of input. No handler waits for long, since that would hold up every message.
 pub async fn serve(overrides: Overrides) -> Result<()> {
     let server = &Arc::new(Server {
         overrides,
@@ -49,9 +50,14 @@ pub async fn serve(overrides: Overrides) -> Result<()> {
         sessions: Lock::default(),
     });
     let incoming = FramedRead::new(tokio::io::stdin(), LinesCodec::new_with_max_length(MAX_MESSAGE_BYTES));
+    let has_editor_left = Arc::new(AtomicBool::new(false));
+    let has_left = Arc::clone(&has_editor_left);
     let outgoing = SinkExt::<String>::sink_map_err(
         FramedWrite::new(tokio::io::stdout(), LinesCodec::new()),
-        io::Error::other,
+        move |error| {
+            has_left.store(true, Relaxed);
+            io::Error::other(error)
+        },
     );
     let served = agent_client_protocol::Agent
         .v1()
@@ -92,14 +98,14 @@ pub async fn serve(overrides: Overrides) -> Result<()> {
         .on_receive_request(
             async |request: acp::SetSessionModeRequest, responder, _| {
                 let set =
-                    server.find(&request.session_id).and_then(|session| session.set_mode(&request.mode_id.0));
+                    async { server.find(&request.session_id)?.set_mode(&request.mode_id.0).await }.await;
                 answer(responder, set.map(|()| acp::SetSessionModeResponse::new()))
             },
             on_receive_request!(),
         )
         .on_receive_request(
             async |request: acp::SetSessionConfigOptionRequest, responder, _| {
-                answer(responder, server.set_option(request))
+                answer(responder, server.set_option(request).await)
             },
             on_receive_request!(),
         )
@@ -145,6 +151,10 @@ pub async fn serve(overrides: Overrides) -> Result<()> {
         .await;
     let endings: Vec<_> = server.projects.lock().values().map(|project| project.handle.shut_down()).collect();
     join_all(endings).await;
+    // News may be on its way just as the editor closes.
+    if has_editor_left.load(Relaxed) {
+        return Ok(());
+    }
     served.context("the connection to the editor broke")
 }
 
@@ -279,12 +289,12 @@ impl Server {
         }
     }
 
-    fn set_option(
+    async fn set_option(
         &self,
         request: acp::SetSessionConfigOptionRequest,
     ) -> Result<acp::SetSessionConfigOptionResponse> {
         let session = self.find(&request.session_id)?;
-        session.set_option(&request.config_id.0, &request.value)?;
+        session.set_option(&request.config_id.0, &request.value).await?;
         Ok(acp::SetSessionConfigOptionResponse::new(session.options.lock().config_options()))
     }
 
@@ -295,11 +305,14 @@ impl Server {
     ) -> Result<acp::ListSessionsResponse> {
         let folder = std::path::absolute(request.cwd.unwrap_or(".".into()))?;
         let mut sessions = Vec::new();
-        for saved in self.project(&folder, client)?.handle.conversations(MAX_LISTED, &self.overrides).await? {
+        for saved in
+            self.project(&folder, client)?.handle.conversations(MAX_LISTED, true, &self.overrides).await?
+        {
+            let details = saved.details();
+            let is_busy = saved.pending_hunks > 0 || saved.state != ConversationState::Idle;
+            let title = if is_busy { format!("{} ({details})", saved.title) } else { saved.title };
             sessions.push(
-                acp::SessionInfo::new(saved.id.to_string(), &folder)
-                    .title(saved.title)
-                    .updated_at(saved.updated),
+                acp::SessionInfo::new(saved.id.to_string(), &folder).title(title).updated_at(saved.updated),
             );
         }
         Ok(acp::ListSessionsResponse::new(sessions))

@@ -75,10 +75,10 @@ impl AcpSession {
         options.models = list.models.into_iter().map(|model| model.id).collect();
     }
 
-    pub fn set_option(&self, id: &str, value: &acp::SessionConfigOptionValue) -> Result<()> {
+    pub async fn set_option(&self, id: &str, value: &acp::SessionConfigOptionValue) -> Result<()> {
         let value = &*value.as_value_id().context("that option takes one of its listed values.")?.0;
         match id {
-            MODE => return self.set_mode(value),
+            MODE => return self.set_mode(value).await,
             MODEL => self.options.lock().model = Some(value.to_owned()),
             _ => bail!("there is no option {id}."),
         }
@@ -86,12 +86,13 @@ impl AcpSession {
         Ok(())
     }
 
-    pub fn set_mode(&self, id: &str) -> Result<()> {
+    pub async fn set_mode(&self, id: &str) -> Result<()> {
         let (_, approve, ..) =
             MODES.iter().find(|(own, ..)| *own == id).with_context(|| format!("there is no mode {id}."))?;
+        let mode = if approve.is_some() { Mode::Work } else { Mode::Plan };
+        self.project.configure(&self.id, SettingChange::Mode(mode)).await?;
         let mut options = self.options.lock();
-        options.mode = if approve.is_some() { Mode::Work } else { Mode::Plan };
-        self.configure(SettingChange::Mode(options.mode));
+        options.mode = mode;
         if let Some(approve) = *approve {
             options.approve = approve;
             *self.accepts_later_edits.lock() = false;

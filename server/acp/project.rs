@@ -66,7 +66,9 @@ impl AcpProject {
                     });
                     continue;
                 }
-                Update::Opened(_) | Update::UndoEnded { .. } => continue,
+                Update::Opened(_) | Update::Joined(_) | Update::Closed(_) | Update::UndoEnded { .. } => {
+                    continue;
+                }
                 Update::Event(ref envelope) => envelope.conversation.clone(),
                 Update::Paused(ref id, _) | Update::AppliedUnasked(ref id, _) => id.clone(),
             };

@@ -21,6 +21,7 @@ use crate::protocol::{
     NoticeKind, PromptInput, Remedy, Request, Settings, SetupView, SlashCommand, Update,
 };
 use crate::sync::Lock;
+use crate::text;
 use crate::workspace::{RelPath, real_path};
 
 /// An edit that cannot be written stays open, and some clients accept whatever they are asked.
@@ -89,7 +90,7 @@ impl AcpSession {
             options: Lock::new(Options {
                 overrides,
                 approve,
-                mode: view.mode,
+                mode: view.status.mode,
                 model: view.model,
                 models: Vec::new(),
             }),
@@ -179,7 +180,12 @@ impl AcpSession {
         let sent = self.project.prompt(&self.id, self.read_prompt(blocks)?);
         let cancel = self.cancel.lock().clone();
         Ok(async move {
-            sent.await?;
+            // A session cannot turn into another, so the user must load the fork.
+            if let Some(fork) = sent.await? {
+                self.project.notify(Request::Leave(fork.clone()));
+                let notice = format!("The fork is {fork}. Open it from your editor's list of conversations.");
+                self.client.show(Event::notice(NoticeKind::Info, notice));
+            }
             self.follow(&cancel).await
         })
     }
@@ -283,13 +289,23 @@ impl AcpSession {
                     heard.ending = Some(reason);
                     heard.error = error;
                 }
+                Event::Mode { mode } => self.show_mode(mode),
+                Event::Rewound { prompt, .. } => {
+                    let text = format!("The prompt of that turn was:\n\n{}", text::fenced("", &prompt));
+                    self.client.show(Event::Text { text });
+                }
                 Event::WorkedInPlace => heard.has_worked_in_place = true,
                 // The checks were run again, so the same question is no sign of a client that loops.
                 Event::TurnStarted { .. } => heard.asked.clear(),
                 event => self.client.show(event),
             },
             Update::AppliedUnasked(_, files) => self.show_applied(&files),
-            Update::Opened(_) | Update::Paused(..) | Update::UndoEnded { .. } | Update::Editor { .. } => {}
+            Update::Opened(_)
+            | Update::Joined(_)
+            | Update::Closed(_)
+            | Update::Paused(..)
+            | Update::UndoEnded { .. }
+            | Update::Editor { .. } => {}
         }
     }
 

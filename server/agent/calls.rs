@@ -125,6 +125,9 @@ impl Turn<'_> {
         for _ in 0..STAGING_ATTEMPTS {
             let context = self.tool_context().await?;
             let (changes, message, versions) = match self.plan(call, context.clone()).await? {
+                Ok(Plan::Stage { .. }) if self.is_planning() => {
+                    return Ok(ToolOutcome::refused_in_plan_mode());
+                }
                 Ok(Plan::Stage { changes, message, versions }) => (changes, message, versions),
                 plan => {
                     drop(context);

@@ -31,6 +31,10 @@ impl Turn<'_> {
         call: &Call,
         request: &CommandRequest,
     ) -> Result<ToolOutcome, TurnError> {
+        // It would outlive plan mode, and what it changed would then be staged.
+        if request.script.is_background && self.is_planning() {
+            return Ok(ToolOutcome::refused_in_plan_mode());
+        }
         if request.script.is_background
             && let Err(error) = self.context.executor.jobs.check_room()
         {
@@ -44,6 +48,7 @@ impl Turn<'_> {
                 match draft::open(self.context, &self.config).await? {
                     Ok(()) if is_real => {}
                     Ok(()) => return self.run_in_draft(call, request).await,
+                    Err(_) if self.is_planning() => lacks_draft = true,
                     Err(why) => {
                         let notice =
                             format!("Commands run on your real files, because no draft can be made: {why:#}");

@@ -12,7 +12,7 @@ use crate::config::Config;
 use crate::executor::{Collected, Failure, JobPlace, Outcome};
 use crate::message::{Call, Status};
 use crate::policy::{Action, Confinement, NetworkUse};
-use crate::protocol::NoticeKind;
+use crate::protocol::{Mode, NoticeKind};
 use crate::review::{Check, CheckedText, CommandChanges};
 use crate::shell::namespace::Resource;
 use crate::shell::{Exit, Process, Script, effects};
@@ -77,7 +77,7 @@ impl Turn<'_> {
 pub(super) struct DraftRunner<'a> {
     context: &'a TurnContext,
     config: &'a Config,
-    /// False for checks that run again, which must not bring back what the user has rejected.
+    /// False in plan mode, and for checks that run again, which must not bring back what the user has rejected.
     pub stages_changes: bool,
     /// One of those has built text that was then dropped, and the later ones may use its output.
     has_foreign_output: bool,
@@ -91,7 +91,7 @@ impl<'a> DraftRunner<'a> {
         Self {
             context,
             config,
-            stages_changes: true,
+            stages_changes: context.settings.mode != Mode::Plan,
             has_foreign_output: false,
             was_stopped: false,
             remarks: Vec::new(),
@@ -126,7 +126,11 @@ impl<'a> DraftRunner<'a> {
         // A command that only adds files, such as a lock file, has still run on the rest as it is.
         let is_exact =
             changes.as_ref().is_some_and(|changes| changes.files.iter().all(|file| file.before.is_none()));
-        if !is_exact && !self.stages_changes && finished.exit != Exit::Stopped {
+        if self.context.settings.mode == Mode::Plan {
+            if changes.as_ref().is_some_and(|changes| !changes.files.is_empty()) {
+                self.remarks.push("What this changed is dropped, because plan mode is on.".into());
+            }
+        } else if !is_exact && !self.stages_changes && finished.exit != Exit::Stopped {
             self.note_foreign_output(script).await;
         }
         let changed_files = changes.map(|changes| changes.files).unwrap_or_default();

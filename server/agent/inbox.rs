@@ -60,8 +60,11 @@ impl Turn<'_> {
         let context = self.tool_context().await?;
         let config = self.config.clone();
         let model = Arc::clone(&self.model);
-        let gathered =
-            tokio::task::spawn_blocking(move || prompt::context(&prompt, &context, &config, &model)).await?;
+        let is_guided = self.is_guided();
+        let gathered = tokio::task::spawn_blocking(move || {
+            prompt::context(&prompt, &context, &config, &model, is_guided)
+        })
+        .await?;
         Ok(match gathered {
             Ok(PromptContext { text, versions, images, warnings }) => {
                 if !warnings.is_empty() {

@@ -27,6 +27,9 @@ impl Turn<'_> {
             Ok(job) => job,
             Err(error) => return Ok(ToolOutcome::of(Err(error))),
         };
+        if self.is_planning() && (request.input.is_some() || request.kill) {
+            return Ok(ToolOutcome::refused_in_plan_mode());
+        }
         let mut remarks = self.update_draft_for_jobs().await?;
         let mut wait = request.wait.unwrap_or_default();
         if let Some(mut input) = request.input {

@@ -1,6 +1,6 @@
 //! Files that a prompt names.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use anyhow::{Result, bail};
 use serde_json::json;
@@ -25,6 +25,14 @@ pub struct Mention {
     pub path: RelPath,
     /// From 1.
     lines: Option<RangeInclusive<usize>>,
+}
+
+impl Mention {
+    /// From zero. One line alone only marks a place, as a cursor does, so its range is empty.
+    pub fn range(&self) -> Option<Range<usize>> {
+        let (first, last) = self.lines.clone()?.into_inner();
+        Some(first.saturating_sub(1)..if last > first { last } else { first.saturating_sub(1) })
+    }
 }
 
 #[derive(Default)]

@@ -7,6 +7,7 @@ mod calls;
 mod checks;
 mod commands;
 mod compact;
+mod completion;
 mod context;
 mod draft;
 #[cfg(feature = "web")]
@@ -19,11 +20,12 @@ mod jobs;
 mod mention;
 mod outcome;
 mod outside;
+mod passages;
 pub mod prompt;
+mod quick;
 mod reply;
 mod request;
 mod results;
-pub mod small_model;
 mod subagent;
 mod system_prompt;
 
@@ -33,6 +35,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 
+pub use self::completion::complete;
 pub use self::context::{
     HistoryChange, OfferedEdits, Question, Recap, Reply, TurnContext, TurnHistory, TurnRequest, respond,
 };
@@ -69,6 +72,8 @@ pub struct TurnMemory {
     /// Kept for as long as the config that it came from stands.
     model: Option<(Config, Arc<Model>)>,
     last_token_count: Option<request::TokenCount>,
+    /// The version of the history that was counted.
+    history_version: usize,
     has_offered_drafts: bool,
     /// The real paths outside the project that the model has leave to look at.
     readable: Vec<PathBuf>,
@@ -79,6 +84,12 @@ pub struct TurnMemory {
 }
 
 impl TurnMemory {
+    pub fn follow_history(&mut self, version: usize) {
+        if std::mem::replace(&mut self.history_version, version) != version {
+            self.last_token_count = None;
+        }
+    }
+
     /// Has the next turn connect anew.
     pub fn forget_model(&mut self) {
         self.model = None;
@@ -143,7 +154,7 @@ pub async fn run_turn(task: Task, context: &TurnContext, memory: &mut TurnMemory
 impl<'a> Turn<'a> {
     async fn answer(&mut self) -> Result<(), TurnError> {
         self.context.settle_old_hunks().await?;
-        if self.is_guided() && self.guide().await? {
+        if self.edit_quickly().await? {
             return Ok(());
         }
         self.take_steps().await
@@ -175,6 +186,10 @@ impl<'a> Turn<'a> {
             }
         }
         Err(TurnError::StepLimit(self.config.max_steps))
+    }
+
+    fn is_planning(&self) -> bool {
+        self.context.settings.mode == Mode::Plan
     }
 
     fn review(&self) -> Review {
@@ -251,7 +266,8 @@ impl<'a> Turn<'a> {
         Ok(Self {
             context,
             memory,
-            approve,
+            // Only a draft can drop what a command changes.
+            approve: if context.settings.mode == Mode::Plan { Approve::Draft } else { approve },
             approve_reads: approve,
             works_in_place: false,
             is_subagent: false,

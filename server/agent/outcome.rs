@@ -105,6 +105,10 @@ impl ToolOutcome {
         }
     }
 
+    pub fn refused_in_plan_mode() -> Self {
+        Self::new(Status::Declined, crate::policy::PLAN_MODE_REFUSAL)
+    }
+
     pub fn never_ran() -> Self {
         Self::new(Status::Cancelled, "Cancelled before it ran.")
     }

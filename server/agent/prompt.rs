@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use super::mention;
+use super::{mention, passages};
 use crate::config::Config;
 use crate::message::{Image, Prompt};
 use crate::prompts::slash_commands::SlashCommands;
@@ -20,11 +20,12 @@ use crate::workspace::{RelPath, Workspace};
 const COLD_MAP_WAIT: Duration = Duration::from_millis(600);
 const WARM_MAP_WAIT: Duration = Duration::from_millis(200);
 const FOCUS_TOKENS: usize = 400;
-const FOCUS_FILES: usize = 10;
+const MAX_PASSAGE_BYTES: usize = 6000;
 const MAX_IMAGES: usize = 20;
 const MAX_SELECTION_BYTES: usize = 50 << 10;
 
 /// What rides along with a prompt.
+#[derive(Default)]
 pub struct PromptContext {
     pub text: String,
     /// The versions of the files that it shows.
@@ -39,7 +40,11 @@ pub fn context(
     context: &ToolContext,
     config: &Config,
     model: &Model,
+    is_guided: bool,
 ) -> Result<PromptContext> {
+    if prompt.is_quick {
+        return Ok(PromptContext::default());
+    }
     let window = model.window();
     let is_small = model.has_small_window();
     let mut mentions = mention::named(&prompt.text, context, is_small);
@@ -49,15 +54,17 @@ pub fn context(
         let expansion = template.expand(arguments, context.workspace(), window)?;
         attached += &stands_for(&expansion);
     }
-    context.index.wait(if context.index.is_complete() { WARM_MAP_WAIT } else { COLD_MAP_WAIT });
-    let place = prompt.place.as_ref().map_or("", |(name, _)| name);
-    let query = format!("{}\n{place}", prompt.text);
-    let map = context.index.map(Some(&query), &context.overlay(), FOCUS_TOKENS.min(window / 40));
-    if !map.text.is_empty() && (!is_small || attached.is_empty()) {
-        attached = format!(
-            "[og: files that may bear on this, best first]\n{}{attached}",
-            map.first_files(FOCUS_FILES)
-        );
+    if is_guided && attached.is_empty() && prompt.place.as_ref().is_none_or(|(_, lines)| lines.is_empty()) {
+        context.index.wait_until_ready();
+        attached = passages::for_question(&prompt.text, context, window.min(MAX_PASSAGE_BYTES));
+    } else if !is_small || attached.is_empty() {
+        context.index.wait(if context.index.is_complete() { WARM_MAP_WAIT } else { COLD_MAP_WAIT });
+        let place = prompt.place.as_ref().map_or("", |(name, _)| name);
+        let query = format!("{}\n{place}", prompt.text);
+        let map = context.index.map(Some(&query), &context.overlay(), FOCUS_TOKENS.min(window / 40));
+        if !map.text.is_empty() {
+            attached = format!("[og: code that may bear on this, best first]\n{}{attached}", map.text);
+        }
     }
     Ok(PromptContext { text: attached, versions, images, warnings: mentions.warnings })
 }
@@ -70,7 +77,7 @@ pub(super) fn stands_for(expansion: &str) -> String {
 /// The user's words, with what they attached. No secret goes with them.
 pub fn compose(input: PromptInput, workspace: &Workspace) -> Result<Prompt> {
     ensure!(input.images.len() <= MAX_IMAGES, "a prompt takes at most {MAX_IMAGES} images. Send fewer.");
-    let mut prompt = Prompt { images: input.images, ..Prompt::new(input.text) };
+    let mut prompt = Prompt { images: input.images, is_quick: input.is_quick, ..Prompt::new(input.text) };
     if prompt.text.trim().is_empty() && !prompt.images.is_empty() {
         prompt.text = "Look at this image.".into();
     }

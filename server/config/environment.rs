@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::PathBuf;
+use std::process::Command;
 use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
@@ -27,6 +29,37 @@ impl Environment {
     pub fn get(&self, name: &str) -> Option<String> {
         let value = self.0.get(name)?.trim();
         if value.is_empty() { None } else { Some(value.to_owned()) }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// Gives a command these variables in place of this process's, but for those that it has set or removed.
+    pub fn impose_on(&self, command: &mut Command) {
+        let own = Self::of_process();
+        if Arc::ptr_eq(&self.0, &own.0) {
+            return;
+        }
+        let decided: Vec<_> = command.get_envs().map(|(name, _)| name.to_owned()).collect();
+        for name in own
+            .0
+            .keys()
+            .chain(self.0.keys())
+            .filter(|name| !decided.iter().any(|other| other == name.as_str()))
+        {
+            match self.0.get(name) {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+    }
+
+    /// The folders on PATH that do not depend on the working directory.
+    pub fn program_folders(&self) -> Vec<PathBuf> {
+        std::env::split_paths(&self.get("PATH").unwrap_or_default())
+            .filter(|folder| folder.is_absolute())
+            .collect()
     }
 
     /// Fills in `${NAME}` and `${NAME:-default}`, or gives the name that is not set. `special` is asked first.

@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use super::{Approve, BUILT_IN_TOOLS, Config, Effort, Review, Setting};
 
-pub const VARIABLES: [(&str, &str); 19] = [
+pub const VARIABLES: [(&str, &str); 20] = [
+    ("OG_COMPLETION_MODEL", "completion_model"),
     ("OG_MODEL", "model"),
     ("OG_BASE_URL", "base_url"),
     ("OG_GATEWAY", "gateway"),
@@ -44,6 +45,7 @@ impl Config {
         let path = || setting.string().map(|path| dirs.expand(&path));
         match key[..] {
             ["model"] => self.model = Some(setting.string()?),
+            ["completion_model"] => self.completion_model = Some(setting.string()?),
             ["gateway"] => self.gateway = Some(setting.string()?),
             ["provider"] => self.provider = Some(setting.string()?),
             ref field if self.host.set(field, setting)? => {}
@@ -69,6 +71,15 @@ impl Config {
             ["session_dir"] => self.session_dir = path()?,
             ["bash_timeout"] => self.bash_timeout = setting.seconds()?,
             ["max_steps"] => self.max_steps = setting.positive()?,
+            ["notify"] => {
+                self.notify = match setting.string() {
+                    Ok(script) if script.contains("$1") => {
+                        vec!["sh".into(), "-c".into(), script, "og".into()]
+                    }
+                    Ok(script) => vec!["sh".into(), "-c".into(), format!("{script} \"$1\""), "og".into()],
+                    Err(_) => setting.strings()?,
+                };
+            }
             ["approve"] => {
                 let levels = [
                     ("none", Approve::None),

@@ -10,7 +10,7 @@ use toml_edit::Value;
 use super::Setting;
 use super::source::{self, cause, place};
 
-const FIELDS: [&str; 8] = ["type", "command", "args", "cwd", "env", "url", "headers", "enabled"];
+const FIELDS: [&str; 9] = ["type", "command", "args", "cwd", "env", "url", "headers", "client_id", "enabled"];
 
 /// Its servers, as if they were `[mcp.NAME]` tables. Other agents' keys are left out.
 pub fn settings(path: &Path, warnings: &mut Vec<String>) -> Result<Vec<Setting>> {

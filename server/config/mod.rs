@@ -166,6 +166,8 @@ pub struct Overrides {
     pub tools: Option<Vec<String>>,
     /// An ACP client's.
     pub mcp: BTreeMap<String, McpServer>,
+    /// That of a client in another process.
+    pub environment: Option<Environment>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -176,6 +178,7 @@ pub struct Config {
     pub environment: Environment,
     pub logins: Logins,
     pub model: Option<String>,
+    pub completion_model: Option<String>,
     pub host: Host,
     pub gateway: Option<String>,
     pub provider: Option<String>,
@@ -188,13 +191,15 @@ pub struct Config {
     pub context_window: Option<usize>,
     pub max_output_tokens: Option<usize>,
     pub reasoning: Option<Effort>,
-    /// Whether og takes a model through an edit step by step. Unset, tiny models are guided.
+    /// Whether every request for a change is a quick edit. Unset, it is so for tiny models.
     pub guided: Option<bool>,
     pub local_servers: Option<Vec<String>>,
     pub instruction_file: Option<PathBuf>,
     pub session_dir: PathBuf,
     pub bash_timeout: Duration,
     pub max_steps: usize,
+    /// A program and its arguments, to be run when og needs the user.
+    pub notify: Vec<String>,
     /// Unset, it depends on the front end.
     pub approve: Option<Approve>,
     pub review: Option<Review>,
@@ -222,6 +227,7 @@ impl Config {
             bash_timeout: Duration::from_secs(120),
             max_steps: 100,
             plugin_timeout: Duration::from_secs(120),
+            environment: Environment::of_process(),
             dirs,
             ..Self::default()
         }
@@ -230,7 +236,9 @@ impl Config {
     pub fn load(root: &Path, overrides: &Overrides) -> Result<Self> {
         let mut config = Self::with_dirs(Dirs::find()?);
         config.root = std::fs::canonicalize(root).unwrap_or_else(|_| root.to_owned());
-        config.environment = Environment::of_process();
+        if let Some(environment) = &overrides.environment {
+            config.environment = environment.clone();
+        }
         match Logins::load(&config.dirs) {
             Ok(logins) => config.logins = logins,
             Err(error) => config.warnings.push(format!("{error:#}")),

@@ -36,6 +36,11 @@ impl Costs {
         self.context_tokens = tokens;
     }
 
+    /// An old log has no record of its requests, and so no known cost.
+    pub fn known_total(&self) -> Option<f64> {
+        if self.total.requests == 0 { None } else { self.total.cost }
+    }
+
     pub fn view(&self) -> Option<UsageView> {
         let Charge { model, purpose, window, usage } = self.last.clone()?;
         let Usage { input, cached, cache_write, output, cost, .. } = usage;

@@ -1,7 +1,7 @@
 //! The history, which is what the model sees, and the transcript, which is what the user has seen.
 //!
-//! Compaction and rewind replace the history. The transcript only grows, and points into the history
-//! of the time for the model's replies and the tools' results, so that nothing is held twice.
+//! Compaction replaces the history. The transcript points into the history of the time for the model's
+//! replies and the tools' results, so that nothing is held twice. A rewind takes both back.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -15,20 +15,29 @@ pub struct History {
     /// The histories that were replaced, oldest first.
     replaced: Vec<Arc<Vec<Message>>>,
     transcript: Vec<TranscriptEntry>,
+    /// The transcripts that a rewind or a redo replaced, oldest first.
+    replaced_transcripts: Vec<Vec<TranscriptEntry>>,
     /// Where the prompts begin, in the transcript, that the model has not heard.
     unheard: Option<usize>,
 }
 
 /// A place between two messages, in the current history or in a replaced one.
 #[derive(Clone, Copy)]
-pub struct Position {
+struct Position {
     /// How many histories had been replaced by then.
     generation: usize,
     index: usize,
 }
 
+/// A moment to come back to.
+pub struct Mark {
+    history: Position,
+    transcript: Position,
+}
+
+#[derive(Clone)]
 enum TranscriptEntry {
-    Event(Box<Event>),
+    Event(Arc<Event>),
     /// The message just after this position.
     Message(Position),
 }
@@ -38,7 +47,12 @@ impl History {
         &self.current
     }
 
-    pub fn end(&self) -> Position {
+    /// It changes with each rewind and redo.
+    pub fn version(&self) -> usize {
+        self.replaced_transcripts.len()
+    }
+
+    fn end(&self) -> Position {
         Position { generation: self.replaced.len(), index: self.current.len() }
     }
 
@@ -74,15 +88,36 @@ impl History {
 
     /// Adds to the transcript alone.
     pub fn show(&mut self, event: Event) {
-        self.transcript.push(TranscriptEntry::Event(Box::new(event)));
+        self.transcript.push(TranscriptEntry::Event(Arc::new(event)));
     }
 
     pub fn replace(&mut self, messages: Vec<Message>) {
         self.replaced.push(std::mem::replace(&mut self.current, Arc::new(messages)));
     }
 
-    pub fn go_back_to(&mut self, position: Position) {
-        self.replace(self.generation(position).iter().take(position.index).cloned().collect());
+    /// The prompts that the model has not heard come after it.
+    pub fn mark(&self) -> Mark {
+        let index = self.unheard.unwrap_or(self.transcript.len());
+        Mark {
+            history: self.end(),
+            transcript: Position { generation: self.replaced_transcripts.len(), index },
+        }
+    }
+
+    pub fn go_to(&mut self, mark: &Mark) {
+        self.replace(self.generation(mark.history).iter().take(mark.history.index).cloned().collect());
+        let transcript =
+            self.replaced_transcripts.get(mark.transcript.generation).unwrap_or(&self.transcript);
+        let transcript = transcript.iter().take(mark.transcript.index).cloned().collect();
+        self.replaced_transcripts.push(std::mem::replace(&mut self.transcript, transcript));
+        self.unheard = None;
+    }
+
+    pub fn last_prompt(&self) -> Option<&str> {
+        self.shown_events().rev().find_map(|event| match event {
+            Event::Notice { kind: NoticeKind::Prompt, text } => Some(text.as_str()),
+            _ => None,
+        })
     }
 
     pub fn drop_signatures(&mut self) {

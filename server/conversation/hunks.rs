@@ -162,7 +162,7 @@ impl Conversation {
         }
     }
 
-    pub(super) fn offered_count(&self) -> usize {
+    pub fn offered_count(&self) -> usize {
         self.offered().values().map(BTreeSet::len).sum()
     }
 

@@ -25,6 +25,16 @@ pub struct Log {
     blobs: Arc<BlobStore>,
 }
 
+/// Another process has the log's lock.
+#[derive(Debug)]
+pub struct OpenElsewhere;
+
+impl std::fmt::Display for OpenElsewhere {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("this conversation is open in another og, perhaps your editor's. Go on there, or close it there first.")
+    }
+}
+
 /// Makes a log survive a power cut. It blocks, so only jobs use it.
 pub struct LogSync {
     file: Option<Arc<File>>,
@@ -98,9 +108,7 @@ impl Log {
         let file = file.with_context(|| format!("cannot open {}; check `session_dir`", path.display()))?;
         // A file system without locks still gets its log.
         if let Err(TryLockError::WouldBlock) = file.try_lock() {
-            bail!(
-                "this conversation is open in another og, perhaps your editor's. Go on there, or close it there first."
-            );
+            bail!(OpenElsewhere);
         }
         // The Go og left its logs open to all.
         #[cfg(unix)]

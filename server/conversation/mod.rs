@@ -15,6 +15,7 @@ mod hunks;
 mod ledger;
 mod log;
 mod record;
+mod rewind;
 mod state;
 mod store;
 #[cfg(test)]
@@ -24,14 +25,14 @@ mod v1;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use self::approvals::Approvals;
 pub use self::changes::StateChange;
 pub use self::hunks::Placement;
 pub use self::ledger::{ChangeState, Entry, RedoPlan, RevertPlan, UndoPlan, WATCHED_CHANGES};
 use self::log::Log;
-pub use self::log::LogSync;
+pub use self::log::{LogSync, OpenElsewhere};
 use self::record::LoggedSettings;
 pub use self::record::Record;
 use self::state::State;
@@ -39,7 +40,7 @@ pub use self::store::Store;
 use crate::blobs::BlobStore;
 use crate::message::{Message, Prompt};
 use crate::protocol::{
-    ApprovalId, Charge, ConversationId, ConversationStatus, ConversationView, Decision, Ending, Event,
+    ApprovalId, Charge, ConversationId, ConversationStatus, ConversationView, Decision, Ending, Event, Mode,
     NoticeKind, Remedy, Settings, TurnId,
 };
 use crate::text::{self, keys};
@@ -64,6 +65,8 @@ pub struct Conversation {
     /// For each file whose buffer holds unsaved changes of og's, whether it holds the user's too.
     has_user_changes: BTreeMap<RelPath, bool>,
     shown_notices: HashSet<String>,
+    /// The text of the reply that is on its way, and so in no message yet.
+    streamed_text: String,
     events: Vec<Event>,
     /// Closed questions, each with its decision if it got one.
     answers: Vec<(ApprovalId, Option<Decision>)>,
@@ -100,13 +103,16 @@ impl Conversation {
             conversation.tell_model(format!("The project has moved from {old} to {here}."));
         }
         conversation.keep_picked_model();
+        if conversation.state.settings.mode == Mode::Plan && conversation.settings.mode == Mode::Work {
+            conversation.settings.mode = Mode::Plan;
+        }
         conversation.offer_staged();
         conversation.place_all();
         Ok(conversation)
     }
 
     /// Goes on with the model that the user picked for it, unless they have picked another now.
-    pub fn keep_picked_model(&mut self) {
+    fn keep_picked_model(&mut self) {
         if self.settings.overrides.model.is_none()
             && let Some(model) = self.state.settings.model.clone()
         {
@@ -130,6 +136,7 @@ impl Conversation {
             ignored_in_draft: Vec::new(),
             has_user_changes: BTreeMap::new(),
             shown_notices: HashSet::new(),
+            streamed_text: String::new(),
             events: Vec::new(),
             answers: Vec::new(),
         }
@@ -152,16 +159,51 @@ impl Conversation {
     }
 
     pub fn view(&self, with_transcript: bool) -> ConversationView {
-        let transcript = if with_transcript { self.state.history.replay() } else { Vec::new() };
-        let model = self.settings.overrides.model.clone();
+        let mut transcript = if with_transcript { self.state.history.replay() } else { Vec::new() };
+        if with_transcript && !self.streamed_text.is_empty() {
+            transcript.push(Event::Text { text: self.streamed_text.clone() });
+        }
         ConversationView {
             id: self.id.clone(),
+            title: self.state.title.clone(),
+            turns: self.state.turns().cloned().collect(),
             transcript,
             status: self.status(),
-            model,
-            mode: self.settings.mode,
+            model: self.settings.overrides.model.clone(),
             usage: self.state.costs.view(),
         }
+    }
+
+    /// Goes on under another client's terms. What was picked for the conversation itself stays.
+    pub fn adopt(&mut self, client: &Settings) {
+        let old = std::mem::replace(&mut self.settings, client.clone());
+        self.settings.overrides.model = old.overrides.model;
+        if self.settings.mode != Mode::Patch {
+            self.settings.mode = if old.mode == Mode::Plan { Mode::Plan } else { Mode::Work };
+        }
+    }
+
+    pub fn set_mode(&mut self, mode: Mode) -> Result<()> {
+        if self.settings.mode == mode {
+            return Ok(());
+        }
+        ensure!(
+            self.state.open_turn.is_none(),
+            "a turn is running. Cancel it, or wait for its end, then switch."
+        );
+        self.settings.mode = mode;
+        // A conversation in which nothing was said leaves no file.
+        if self.state.last_turn != TurnId::default() {
+            self.log_settings()?;
+        }
+        self.emit(Event::Mode { mode });
+        Ok(())
+    }
+
+    fn log_settings(&mut self) -> Result<()> {
+        let settings =
+            LoggedSettings { model: self.settings.overrides.model.clone(), mode: self.settings.mode };
+        if settings == self.state.settings { Ok(()) } else { self.record(Record::Settings(settings)) }
     }
 
     pub fn status(&self) -> ConversationStatus {
@@ -169,7 +211,9 @@ impl Conversation {
             approvals: self.approvals.open(),
             is_running: self.state.open_turn.is_some(),
             can_undo: self.state.ledger.can_undo(),
-            can_redo: self.state.ledger.can_redo(),
+            can_redo: self.state.ledger.can_redo() || !self.state.rewinds.is_empty(),
+            mode: self.settings.mode,
+            has_jobs: false,
         }
     }
 
@@ -180,6 +224,7 @@ impl Conversation {
             && header.title.is_empty()
         {
             header.title = text::one_line(&words, 100);
+            self.state.title.clone_from(&header.title);
         }
         self.record(Record::Queued { message: Message::User(prompt), is_reason: false })?;
         let has_key = keys::has_key(&words);
@@ -209,11 +254,7 @@ impl Conversation {
     }
 
     pub fn start_turn(&mut self) -> Result<TurnId> {
-        let settings =
-            LoggedSettings { model: self.settings.overrides.model.clone(), mode: self.settings.mode };
-        if settings != self.state.settings {
-            self.record(Record::Settings(settings))?;
-        }
+        self.log_settings()?;
         let turn = self.state.next_turn();
         self.record(Record::TurnStarted { turn, time: store::now() })?;
         self.emit(Event::TurnStarted { turn });
@@ -284,6 +325,9 @@ impl Conversation {
     /// Logs a record and then applies it. On an error, nothing has changed.
     pub fn record(&mut self, record: Record) -> Result<()> {
         self.log.append(&record)?;
+        if matches!(record, Record::Message { .. }) {
+            self.streamed_text.clear();
+        }
         self.state.apply(record);
         Ok(())
     }
@@ -311,6 +355,11 @@ impl Conversation {
     }
 
     pub fn emit(&mut self, event: Event) {
+        match &event {
+            Event::Text { text } => self.streamed_text.push_str(text),
+            Event::TurnEnded { .. } => self.streamed_text = String::new(),
+            _ => {}
+        }
         self.events.push(event);
     }
 

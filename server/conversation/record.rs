@@ -28,7 +28,7 @@ pub struct Header {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Parent {
     pub conversation: ConversationId,
-    /// A fork begins with a copy of the parent's records before this turn.
+    /// A fork begins with the parent as it was before this turn.
     pub turn: TurnId,
     /// The call that started a subtask.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -63,9 +63,18 @@ pub enum Record {
     /// The history and the proposal go back to what they were before this turn.
     Rewound {
         before: TurnId,
+        /// The turns whose changes it took back, in that order.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        undone: Vec<TurnId>,
     },
     /// The last rewind is taken back.
     Redone,
+    /// The records above are the parent's. Its history and proposal before this turn, or else its latest,
+    /// begin the fork. Its changes and its costs stay its own.
+    Forked {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        before: Option<TurnId>,
+    },
 
     /// A prompt or a note that waits for the next step.
     Queued {

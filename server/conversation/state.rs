@@ -1,15 +1,16 @@
 //! What a conversation's log adds up to. Replaying the same records always gives the same state.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
 use super::checks::Checks;
 use super::costs::Costs;
-use super::history::{History, Position};
+use super::history::History;
 use super::ledger::Ledger;
 use super::record::{LoggedSettings, Record};
+use super::rewind::{PastTurn, Rewind};
 use crate::message::{Image, Message, Prefix};
-use crate::protocol::{Ending, Event, TurnId};
+use crate::protocol::{Ending, Event, HunkId, NoticeKind, TurnId};
 use crate::review::{HunkOutcome, HunkPhase, Proposal, ReadVersions};
 use crate::workspace::BackupId;
 
@@ -29,10 +30,12 @@ pub struct State {
     pub open_turn: Option<OpenTurn>,
     /// The backup for a command that has started and not ended.
     pub open_command: Option<BackupId>,
-    /// Where each turn began.
-    checkpoints: BTreeMap<TurnId, Checkpoint>,
-    /// Where each rewind that still stands came from.
-    rewinds: Vec<Checkpoint>,
+    /// Those that no rewind has taken back.
+    pub(super) turns: Vec<PastTurn>,
+    /// The rewinds since the model last heard anything, the latest last.
+    pub(super) rewinds: Vec<Rewind>,
+    pub(super) applied_hunks: HashSet<HunkId>,
+    pub title: String,
 }
 
 pub struct Queued {
@@ -47,12 +50,6 @@ pub struct OpenTurn {
     pub has_delivered: bool,
 }
 
-#[derive(Clone)]
-struct Checkpoint {
-    history: Position,
-    proposal: Proposal,
-}
-
 impl State {
     pub fn next_turn(&self) -> TurnId {
         let mut turn = self.last_turn;
@@ -65,7 +62,7 @@ impl State {
 
     pub fn apply(&mut self, record: Record) {
         match record {
-            Record::Session(_) => {}
+            Record::Session(header) => self.title = header.title,
             Record::Settings(settings) => self.settings = settings,
 
             Record::TurnStarted { turn, .. } => {
@@ -76,25 +73,20 @@ impl State {
                 self.last_turn = turn;
                 self.costs.start_turn();
                 self.open_turn = Some(OpenTurn::default());
-                self.checkpoints.insert(turn, self.checkpoint());
+                self.note_turn(turn);
             }
             Record::TurnEnded { reason, error } => {
                 self.open_turn = None;
+                if !self.needs_answer() {
+                    self.history.mark_prompts_heard();
+                }
                 if reason != Ending::Done {
                     self.history.show(Event::TurnEnded { reason, error, remedy: None });
                 }
             }
-            Record::Rewound { before } => {
-                if let Some(checkpoint) = self.checkpoints.get(&before).cloned() {
-                    self.rewinds.push(self.checkpoint());
-                    self.restore(&checkpoint);
-                }
-            }
-            Record::Redone => {
-                if let Some(checkpoint) = self.rewinds.pop() {
-                    self.restore(&checkpoint);
-                }
-            }
+            Record::Rewound { before, undone } => self.rewind(before, undone),
+            Record::Redone => self.redo_rewind(),
+            Record::Forked { before } => self.become_fork(before),
 
             Record::Queued { message, is_reason } => {
                 let mut needs_answer = is_reason;
@@ -127,6 +119,7 @@ impl State {
             Record::Read { path, version } => Arc::make_mut(&mut self.read_versions).insert(path, version),
             Record::Usage(charge) => self.costs.add(charge),
             Record::Plan { steps } => self.history.show(Event::Plan { steps }),
+            Record::Notice { kind: NoticeKind::Prompt, text } => self.history.show_prompt(&text),
             Record::Notice { kind, text } => self.history.show(Event::Notice { kind, text }),
 
             Record::Proposed(update) => self.proposal.update(update),
@@ -138,7 +131,10 @@ impl State {
             Record::Closed { hunks, outcome } => {
                 for (path, ids) in &hunks {
                     match outcome {
-                        HunkOutcome::Applied => self.proposal.mark_applied(path, ids),
+                        HunkOutcome::Applied => {
+                            self.applied_hunks.extend(ids);
+                            self.proposal.mark_applied(path, ids);
+                        }
                         _ => self.proposal.discard(path, ids),
                     }
                 }
@@ -162,6 +158,7 @@ impl State {
     }
 
     fn deliver(&mut self, additions: Vec<String>, images: Vec<Vec<Image>>) {
+        self.rewinds.clear();
         let mut images = images.into_iter();
         for addition in additions {
             let Some(Queued { mut message, .. }) = self.inbox.pop_front() else { break };
@@ -176,15 +173,5 @@ impl State {
         if let Some(turn) = &mut self.open_turn {
             turn.has_delivered = true;
         }
-    }
-
-    fn checkpoint(&self) -> Checkpoint {
-        Checkpoint { history: self.history.end(), proposal: self.proposal.clone() }
-    }
-
-    fn restore(&mut self, checkpoint: &Checkpoint) {
-        self.history.go_back_to(checkpoint.history);
-        self.proposal.restore(&checkpoint.proposal);
-        self.inbox.clear();
     }
 }

@@ -11,11 +11,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::log::{self, Loaded, Log};
-use super::record::{Header, VERSION};
+use super::record::{Header, Parent, Record, VERSION};
 use super::state::State;
 use crate::blobs::BlobStore;
 use crate::config::dirs;
-use crate::protocol::{ConversationId, ConversationSummary};
+use crate::protocol::{ConversationId, ConversationState, ConversationSummary, TurnId};
 use crate::text;
 
 pub struct Store {
@@ -28,6 +28,15 @@ pub struct Store {
 struct Moved {
     version: u32,
     project: String,
+}
+
+/// What a list shows of a log of this length. It is only a cache.
+#[derive(Serialize, Deserialize)]
+pub struct Details {
+    version: u32,
+    log_bytes: u64,
+    pub pending_hunks: usize,
+    pub cost: Option<f64>,
 }
 
 impl Store {
@@ -57,6 +66,60 @@ impl Store {
         Ok((log, loaded, moved_from))
     }
 
+    /// Copies a conversation, which this og may be adding to. Gives the copy's id.
+    pub fn fork(
+        &self,
+        parent: &ConversationId,
+        title: &str,
+        before: Option<TurnId>,
+        next_turn: TurnId,
+    ) -> Result<ConversationId> {
+        let id = ConversationId::generate();
+        let mut records = fs::read(self.path(parent)).context("there is nothing to fork yet.")?;
+        records.truncate(records.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1));
+        let header = Header {
+            parent: Some(Parent {
+                conversation: parent.clone(),
+                turn: before.unwrap_or(next_turn),
+                call: None,
+            }),
+            ..self.header(text::one_line(&format!("Fork: {}", title.trim_start_matches("Fork: ")), 100))
+        };
+        // The second header ends the parent's records, which may be of an older version.
+        let header = format!("{}\n", json!(Record::Session(header)));
+        let forked = format!("{}\n", json!(Record::Forked { before }));
+        let write = || {
+            let blobs = self.path(parent).with_extension("blobs");
+            if blobs.exists() {
+                fs::copy(blobs, self.path(&id).with_extension("blobs"))?;
+            }
+            dirs::write_private(
+                &self.path(&id),
+                &[header.as_bytes(), &records, header.as_bytes(), forked.as_bytes()].concat(),
+            )
+        };
+        write().with_context(|| format!("cannot save the fork in {}", self.folder.display()))?;
+        Ok(id)
+    }
+
+    /// `cache` spares the next caller from reading the log.
+    pub fn details(&self, id: &ConversationId, cache: &Path) -> Option<Details> {
+        self.check(id).ok()?;
+        let file = cache.join("conversations").join(format!("{id}.json"));
+        let log_bytes = fs::metadata(self.path(id)).ok()?.len();
+        if let Ok(bytes) = fs::read(&file)
+            && let Ok(cached @ Details { version: 1, .. }) = serde_json::from_slice(&bytes)
+            && cached.log_bytes == log_bytes
+        {
+            return Some(cached);
+        }
+        let (state, _) = self.peek(id).ok()?;
+        let pending_hunks = state.proposal.files().values().map(|file| file.phases().count()).sum();
+        let details = Details { version: 1, log_bytes, pending_hunks, cost: state.costs.known_total() };
+        dirs::write_private(&file, json!(details).to_string().as_bytes()).ok();
+        Some(details)
+    }
+
     /// The state of a saved conversation, which another og may have open.
     pub fn peek(&self, id: &ConversationId) -> Result<(State, Arc<BlobStore>)> {
         self.check(id)?;
@@ -72,6 +135,9 @@ impl Store {
                 title,
                 created,
                 updated: timestamp(modified),
+                state: ConversationState::Idle,
+                pending_hunks: 0,
+                cost: None,
             },
         )
     }

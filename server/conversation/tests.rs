@@ -150,7 +150,7 @@ fn a_rewind_and_its_redo_replay_from_the_log() {
         .unwrap();
     fixture.conversation.end_turn(Ending::Done, None, None, true);
 
-    fixture.conversation.record(Record::Rewound { before: second }).unwrap();
+    fixture.conversation.record(Record::Rewound { before: second, undone: Vec::new() }).unwrap();
     let mut fixture = fixture.reopen();
     assert_eq!((fixture.prompts(), fixture.staged_text().as_str()), (vec!["first"], "one\n2\n"));
 

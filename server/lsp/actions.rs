@@ -11,13 +11,15 @@ use tower_lsp::lsp_types::{
     CodeAction, CodeActionKind, CodeActionParams, CodeActionTriggerKind, Command, Position, Range,
 };
 
+use super::diagnostics::Marker;
 use super::folder::Folder;
 use super::folders::Folders;
 use super::og_types::DecideParams;
 use super::pickers::Choice;
 use super::{diagnostics, findings, position, transcript};
 use crate::protocol::{
-    Approval, ApprovalKind, ConversationId, Decision, HunkId, HunkState, Intent, SlashCommandKind, Verdict,
+    Approval, ApprovalKind, ConversationId, Decision, HunkId, HunkState, Intent, Mode, SlashCommandKind,
+    Verdict,
 };
 use crate::text;
 
@@ -50,14 +52,10 @@ pub async fn code_actions(folders: &Folders, params: &CodeActionParams) -> Vec<C
     if is_in_message {
         menu.send();
     }
-    if is_in_conversation && let Some(choice) = file.text().lines().nth(line).and_then(Choice::on_line) {
-        menu.add(
-            &format!("{} {}", choice.title, choice.id),
-            choice.command,
-            json!([choice.id, params.text_document.uri]),
-        );
-    }
     if is_in_conversation {
+        for choice in Choice::on_line(file.text().lines().nth(line).unwrap_or_default()) {
+            menu.add(&choice.title, choice.command, json!([choice.argument, params.text_document.uri]));
+        }
         menu.applied_hunk(&file.text());
     }
     for folder in folders.all() {
@@ -74,6 +72,11 @@ pub async fn code_actions(folders: &Folders, params: &CodeActionParams) -> Vec<C
     menu.selection(&source);
     if is_plain {
         menu.conversation(&folder, is_in_conversation).await;
+    }
+    if is_plain && !is_in_conversation {
+        let place = json!([params.text_document.uri, params.range]);
+        menu.add("Quick edit…", "og.composeQuick", place.clone());
+        menu.add("Complete at the cursor", "og.complete", place);
     }
     if is_asked_for {
         menu.slash_commands(&folder).await;
@@ -132,33 +135,44 @@ impl Menu<'_> {
     }
 
     async fn hunks(&mut self, folder: &Folder, path: &Path) {
-        let Some(id) = folder.screen.lock().conversation.clone() else { return };
-        let markers = diagnostics::markers(folder, path, self.params.range).await;
-        let Some((edits, (file, _))) =
-            markers.iter().find_map(|marker| Some((&marker.approval, marker.hunk.as_ref()?)))
-        else {
-            return;
-        };
+        let mut markers = diagnostics::markers(folder, path, self.params.range).await;
+        markers.retain(|marker| marker.hunk.is_some());
+        for markers in markers.chunk_by(|a, b| a.pending.conversation == b.pending.conversation) {
+            self.hunks_of_one_conversation(markers);
+        }
+    }
+
+    fn hunks_of_one_conversation(&mut self, markers: &[Marker]) {
+        let Some(Marker { pending, hunk: Some((file, _)), .. }) = markers.first() else { return };
+        let (id, edits, whose) = (pending.conversation.clone(), &pending.approval, pending.whose());
         let hunks: Vec<_> =
             markers.iter().filter_map(|marker| marker.hunk.as_ref()).map(|(_, hunk)| hunk).collect();
         let selected: Vec<_> = hunks.iter().map(|hunk| hunk.id).collect();
         let choose =
             |verdict, ids: &[HunkId]| Decision { hunks: Some(ids.to_vec()), ..edits.decision(verdict) };
         let what = if selected.len() == 1 {
-            "hunk".to_owned()
+            format!("hunk{whose}")
         } else {
-            format!("the {} selected hunks", selected.len())
+            format!("the {} selected hunks{whose}", selected.len())
         };
-        if hunks.iter().any(|hunk| hunk.state != HunkState::Conflict) {
+        let is_in_conflict = hunks.iter().all(|hunk| hunk.state == HunkState::Conflict);
+        if !is_in_conflict {
             self.decide(&format!("Accept {what}"), &id, choose(Verdict::Accept, &selected));
         }
         self.decide(&format!("Reject {what}"), &id, choose(Verdict::Reject, &selected));
+        if is_in_conflict {
+            self.add(
+                &format!("Ask for the {what} again, on this text"),
+                "og.ask",
+                json!(["/rebase", null, null, id]),
+            );
+        }
         self.reject_with_message(&format!("Reject {what}"), &id, choose(Verdict::Reject, &selected));
         let Some(whole_file) = edits.files().iter().find(|other| other.path == *file) else { return };
         if whole_file.hunks.len() > selected.len() {
             let ids: Vec<_> = whole_file.hunks.iter().map(|hunk| hunk.id).collect();
-            self.decide(&format!("Accept file {file}"), &id, choose(Verdict::Accept, &ids));
-            self.decide(&format!("Reject file {file}"), &id, choose(Verdict::Reject, &ids));
+            self.decide(&format!("Accept file {file}{whose}"), &id, choose(Verdict::Accept, &ids));
+            self.decide(&format!("Reject file {file}{whose}"), &id, choose(Verdict::Reject, &ids));
         }
     }
 
@@ -175,25 +189,32 @@ impl Menu<'_> {
     }
 
     fn approvals(&mut self, folder: &Folder) {
-        let screen = folder.screen.lock();
-        let Some(id) = &screen.conversation else { return };
-        if self.actions.is_empty() && !screen.approvals.is_empty() {
+        let pending = folder.screen.lock().pending();
+        if self.actions.is_empty() && !pending.is_empty() {
             self.add("Open conversation", "og.chat", json!([self.params.text_document.uri]));
         }
-        for approval in screen.approvals.iter().rev() {
+        for pending in
+            pending.chunk_by(|a, b| a.conversation == b.conversation).flat_map(|of_one| of_one.iter().rev())
+        {
+            let (id, approval, whose) = (&pending.conversation, &pending.approval, pending.whose());
             let (rejection, acceptances) = choices(approval);
+            let rejection = &format!("{rejection}{whose}");
             if !approval.is_edits() {
                 self.decide(rejection, id, approval.decision(Verdict::Reject));
             }
             for (title, verdict) in acceptances {
-                self.decide(&title, id, approval.decision(verdict));
+                self.decide(&format!("{title}{whose}"), id, approval.decision(verdict));
             }
             if approval.is_edits() {
                 self.decide(rejection, id, approval.decision(Verdict::Reject));
             }
             self.reject_with_message(rejection, id, approval.decision(Verdict::Reject));
             if !approval.checks().is_empty() {
-                self.add("Run the checks again", "og.check", json!([self.params.text_document.uri]));
+                self.add(
+                    &format!("Run the checks again{whose}"),
+                    "og.check",
+                    json!([self.params.text_document.uri, id]),
+                );
             }
         }
     }
@@ -254,9 +275,17 @@ impl Menu<'_> {
             Some(id) => folder.project.status(&id).await.ok(),
             None => None,
         };
+        let is_planning = status.as_ref().is_some_and(|status| status.mode == Mode::Plan);
         if status.as_ref().is_some_and(|status| status.is_running) {
-            self.add("Cancel the turn", "og.cancel", uri);
+            self.add("Cancel the turn", "og.cancel", uri.clone());
+            if is_in_conversation {
+                self.add("New conversation", "og.new", uri);
+                self.add("Resume a conversation", "og.resume", json!([null, self.params.text_document.uri]));
+            }
         } else if is_in_conversation {
+            if is_planning {
+                self.ask("Go ahead with the plan", "/go", self.params.range);
+            }
             self.add("Pick a model", "og.model", json!([null, self.params.text_document.uri]));
             self.add("Resume a conversation", "og.resume", json!([null, self.params.text_document.uri]));
             self.add("New conversation", "og.new", uri.clone());
@@ -265,14 +294,21 @@ impl Menu<'_> {
             }
             if status.is_some_and(|status| status.can_undo) {
                 self.add("Undo the last turn", "og.undo", uri.clone());
-                self.add("Review the applied changes", "og.changes", uri);
+                self.add("Review the applied changes", "og.changes", uri.clone());
             }
+            self.add("Rewind or fork", "og.turns", uri);
+            self.ask(
+                if is_planning { "Leave plan mode" } else { "Enter plan mode" },
+                "/plan",
+                self.params.range,
+            );
         }
     }
 
     async fn slash_commands(&mut self, folder: &Folder) {
         for command in folder.setup().await.unwrap_or_default().commands {
-            if let SlashCommandKind::Template { .. } = command.kind {
+            // A hunk in conflict has an action of its own for /rebase.
+            if matches!(command.kind, SlashCommandKind::Template { .. }) && command.name != "rebase" {
                 let name = format!("/{}", command.name);
                 self.ask(&format!("{name} · {}", command.description), &name, self.params.range);
             }

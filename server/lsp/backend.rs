@@ -14,7 +14,7 @@ use tower_lsp::{LanguageServer, LspServiceBuilder};
 use super::client::ClientCapabilities;
 use super::commands::{self, COMMANDS};
 use super::folders::Folders;
-use super::{actions, diagnostics, og_requests, pickers, progress};
+use super::{actions, completion, cursor, diagnostics, findings, og_requests, pickers, progress};
 use crate::protocol::{self, DocumentChange, Request};
 
 /// LSP's `RequestFailed`.
@@ -35,6 +35,10 @@ pub fn register_extensions(mut builder: Builder) -> Builder {
     builder = register(builder, "og/check", og_requests::check);
     builder = register(builder, "og/session", og_requests::session);
     builder = register(builder, "og/new", og_requests::new);
+    builder = register(builder, "og/rewind", og_requests::rewind);
+    builder = register(builder, "og/fork", og_requests::fork);
+    builder = register(builder, "og/mode", og_requests::mode);
+    builder = register(builder, "textDocument/inlineCompletion", completion::inline);
     builder = register(builder, "og/sessions", og_requests::sessions);
     builder = register(builder, "og/proposal", og_requests::proposal);
     builder = register(builder, "og/changes", og_requests::changes);
@@ -140,6 +144,7 @@ impl LanguageServer for Backend {
             position_encoding: Some(PositionEncodingKind::UTF16),
             text_document_sync: Some(TextDocumentSyncCapability::Options(sync)),
             completion_provider: if client.can().og_extensions { None } else { Some(mentions) },
+            definition_provider: if client.can().og_extensions { None } else { Some(OneOf::Left(true)) },
             hover_provider: Some(true.into()),
             code_action_provider: Some(true.into()),
             execute_command_provider: Some(ExecuteCommandOptions {
@@ -166,8 +171,9 @@ impl LanguageServer for Backend {
 
     async fn shutdown(&self) -> Result<()> {
         for folder in self.0.all() {
-            if let Some(entered) = folder.current().await {
-                folder.project.notify(Request::Cancel(entered.id));
+            let _current = folder.current().await;
+            for id in folder.screen.lock().open.keys() {
+                folder.project.notify(Request::Cancel(id.clone()));
             }
         }
         Ok(())
@@ -196,6 +202,12 @@ impl LanguageServer for Backend {
     async fn did_change(&self, params: DidChangeTextDocumentParams) {
         let VersionedTextDocumentIdentifier { uri, version } = params.text_document;
         let path = self.path(&uri);
+        for folder in self.0.all() {
+            if findings::follow(&mut folder.screen.lock().findings, &path, &params.content_changes) {
+                let folder = Arc::clone(&folder);
+                tokio::spawn(async move { diagnostics::publish(&folder) });
+            }
+        }
         let edits = self.0.client.documents.change(&path, version, params.content_changes);
         self.changed(path, DocumentChange::Edited { edits, version });
     }
@@ -203,10 +215,6 @@ impl LanguageServer for Backend {
     async fn did_save(&self, params: DidSaveTextDocumentParams) {
         let path = self.path(&params.text_document.uri);
         self.0.notify(&path, |path| Request::Document(path, DocumentChange::Saved));
-        for folder in self.0.all() {
-            folder.screen.lock().findings.retain(|(file, _)| *file != path);
-            diagnostics::publish(&folder);
-        }
     }
 
     async fn did_close(&self, params: DidCloseTextDocumentParams) {
@@ -227,6 +235,14 @@ impl LanguageServer for Backend {
             }
         }
         Ok(None)
+    }
+
+    async fn goto_definition(&self, params: GotoDefinitionParams) -> Result<Option<GotoDefinitionResponse>> {
+        let at = params.text_document_position_params;
+        let Some(folder) = self.0.with_conversation_file(&self.path(&at.text_document.uri)) else {
+            return Ok(None);
+        };
+        Ok(cursor::definition(&folder, at.position).await.map(GotoDefinitionResponse::Scalar))
     }
 
     /// Only in a conversation file: source files belong to their own servers.

@@ -149,9 +149,8 @@ impl Client {
         }
     }
 
-    pub async fn show_document(&self, path: &Path, line: usize, take_focus: bool) -> bool {
+    pub async fn show_document(&self, path: &Path, cursor: Position, take_focus: bool) -> bool {
         let Some(uri) = self.documents.uri(path) else { return false };
-        let cursor = Position::new(line as u32, 0);
         let selection = Some(Range::new(cursor, cursor));
         let params = ShowDocumentParams { uri, external: None, take_focus: Some(take_focus), selection };
         matches!(self.ask("window/showDocument", params).await, Answer::Result(result) if result["success"] == true)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::Notify;
-use tower_lsp::lsp_types::MessageType;
+use tower_lsp::lsp_types::{MessageType, Position};
 
 use super::client::Client;
 use super::documents::Document;
@@ -153,6 +153,42 @@ impl ConversationFile {
         }
     }
 
+    /// Adds text to the end of the unsent message, for the user to go on from, and shows the file.
+    pub fn begin_message(self: &Arc<Self>, start: String, take_focus: bool) {
+        let file = Arc::clone(self);
+        tokio::spawn(async move {
+            let busy = file.busy.lock().await;
+            file.flush().await;
+            // A second try is for a keystroke that overtook the first.
+            for _ in 0..2 {
+                let Some(before) = file.client.documents.get(&file.path) else {
+                    let closed_text = &mut file.state.lock().closed_text;
+                    *closed_text = Splice::apply_all(closed_text, &[end_of_message(closed_text, &start)]);
+                    break;
+                };
+                let Some(uri) = file.client.documents.uri(&file.path) else { break };
+                let splice = end_of_message(&before.text.to_string(), &start);
+                let answer = editor_requests::edit(
+                    &file.client,
+                    uri,
+                    &before.text,
+                    Some(before.version),
+                    vec![splice],
+                )
+                .await;
+                if answer != EditorAnswer::Refused {
+                    file.client
+                        .documents
+                        .wait_for(&file.path, ECHO_LIMIT, |now| now.version != before.version)
+                        .await;
+                    break;
+                }
+            }
+            drop(busy);
+            file.show(take_focus);
+        });
+    }
+
     /// Keeps what the buffer holds, the unsent message included.
     pub fn closing(&self) {
         let text = self.text();
@@ -170,7 +206,11 @@ impl ConversationFile {
         let file = Arc::clone(self);
         tokio::spawn(async move {
             let (busy, documents) = (file.busy.lock().await, &file.client.documents);
-            let last_line = || file.text().lines().count().saturating_sub(1);
+            let last_line = || {
+                let text = file.text();
+                let (number, line) = text.lines().enumerate().last().unwrap_or_default();
+                Position::new(number as u32, line.encode_utf16().count() as u32)
+            };
             if documents.get(&file.path).is_none() {
                 file.flush().await;
                 let is_open = file.client.show_document(&file.path, last_line(), false).await
@@ -265,6 +305,13 @@ impl ConversationFile {
         }
         answer == EditorAnswer::Done && documents.wait_for(&self.path, ECHO_GRACE, has_landed).await
     }
+}
+
+/// Puts `added` on a last line of its own.
+fn end_of_message(text: &str, added: &str) -> Splice {
+    let kept = text.trim_end();
+    let gap = if kept.ends_with(YOU) { GAP } else { "\n" };
+    Splice { range: kept.len()..text.len(), text: format!("{gap}{added}\n") }
 }
 
 /// The end of `head`: its last `added` bytes and the gap after them.

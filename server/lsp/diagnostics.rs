@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use ropey::Rope;
 use serde_json::json;
@@ -12,30 +11,28 @@ use tower_lsp::lsp_types::{
 };
 
 use super::folder::Folder;
+use super::screen::{Pending, Screen};
 use super::{position, transcript};
-use crate::protocol::{Approval, ApprovalKind, HunkState, HunkView, Operation};
+use crate::protocol::{ApprovalKind, HunkState, HunkView, Operation};
 use crate::text;
 use crate::workspace::RelPath;
 
+const MAX_CHANGED_LINES: usize = 12;
+
 /// Something undecided, where it shows in one document.
 pub struct Marker {
-    range: Range,
+    pub range: Range,
     /// In the conversation file, only the heading: an underlined diff is hard to read.
     underlined: Range,
-    pub approval: Arc<Approval>,
+    pub pending: Pending,
     /// With its file. Absent for a command.
     pub hunk: Option<(RelPath, HunkView)>,
 }
 
 impl Marker {
-    fn in_source(text: Option<&Rope>, edits: &Arc<Approval>, path: &RelPath, hunk: &HunkView) -> Self {
+    fn in_source(text: Option<&Rope>, edits: &Pending, path: &RelPath, hunk: &HunkView) -> Self {
         let range = position::of_lines(text, hunk.line, hunk.line_count);
-        Self {
-            range,
-            underlined: range,
-            approval: Arc::clone(edits),
-            hunk: Some((path.clone(), hunk.clone())),
-        }
+        Self { range, underlined: range, pending: edits.clone(), hunk: Some((path.clone(), hunk.clone())) }
     }
 
     fn touches(&self, range: Range) -> bool {
@@ -46,13 +43,19 @@ impl Marker {
     }
 
     fn diagnostic(&self) -> Diagnostic {
+        let Pending { approval, conversation, .. } = &self.pending;
+        let whose = self.pending.whose();
         let (severity, message) = match &self.hunk {
-            Some((path, hunk)) if hunk.state == HunkState::Pending => (
-                DiagnosticSeverity::INFORMATION,
-                hunk_message(path, hunk) + &transcript::checks_summary(&self.approval),
-            ),
-            Some((path, hunk)) => (DiagnosticSeverity::WARNING, hunk_message(path, hunk)),
-            None => (DiagnosticSeverity::WARNING, transcript::question(&self.approval)),
+            Some((path, hunk)) if hunk.state == HunkState::Pending => {
+                let headline = hunk_message(path, hunk) + &transcript::checks_summary(approval) + &whose;
+                let is_in_source = self.range == self.underlined;
+                (
+                    DiagnosticSeverity::INFORMATION,
+                    if is_in_source { headline + &changed_lines(hunk) } else { headline },
+                )
+            }
+            Some((path, hunk)) => (DiagnosticSeverity::WARNING, hunk_message(path, hunk) + &whose),
+            None => (DiagnosticSeverity::WARNING, transcript::question(approval) + &whose),
         };
         let hunk = self.hunk.as_ref().map(|(_, hunk)| hunk.id);
         Diagnostic {
@@ -60,7 +63,7 @@ impl Marker {
             severity: Some(severity),
             source: Some("og".into()),
             message: text::printable(&message),
-            data: Some(json!({"approvalId": self.approval.id, "hunk": hunk})),
+            data: Some(json!({"sessionId": conversation, "approvalId": approval.id, "hunk": hunk})),
             ..Diagnostic::default()
         }
     }
@@ -68,24 +71,24 @@ impl Marker {
 
 /// The markers that a range of a document touches, as its text is this very moment.
 pub async fn markers(folder: &Folder, path: &Path, range: Range) -> Vec<Marker> {
-    let (conversation, approvals) = {
-        let screen = folder.screen.lock();
-        (screen.conversation.clone(), screen.approvals.clone())
-    };
     let mut markers = Vec::new();
     if path == folder.conversation_file.path {
-        markers = in_conversation_file(folder, &approvals);
-    } else if let Some(id) = conversation
-        && let Some(edits) = approvals.iter().find(|approval| approval.is_edits())
-        && let Some(file) = folder.relative(path)
-    {
+        markers = in_conversation_file(folder, &folder.screen.lock());
+    } else if let Some(file) = folder.relative(path) {
+        let mut pending = folder.screen.lock().pending();
+        pending.retain(|edits| edits.approval.files().iter().any(|other| other.path == file));
         let text = folder.client.documents.text(path);
-        for hunk in folder.project.hunks_in(&id, file.clone()).await.unwrap_or_default() {
-            // One past the end of the text shows on its last line.
-            if hunk.line <= range.end.line as usize + 1
-                && range.start.line as usize <= hunk.line + hunk.line_count
-            {
-                markers.push(Marker::in_source(text.as_ref(), edits, &file, &hunk));
+        // Every request leaves now, before the next keystroke.
+        let requests: Vec<_> =
+            pending.iter().map(|edits| folder.project.hunks_in(&edits.conversation, file.clone())).collect();
+        for (edits, hunks) in pending.iter().zip(requests) {
+            for hunk in hunks.await.unwrap_or_default() {
+                // One past the end of the text shows on its last line.
+                if hunk.line <= range.end.line as usize + 1
+                    && range.start.line as usize <= hunk.line + hunk.line_count
+                {
+                    markers.push(Marker::in_source(text.as_ref(), edits, &file, &hunk));
+                }
             }
         }
     }
@@ -99,18 +102,16 @@ pub fn publish(folder: &Folder) {
     let mut screen = folder.screen.lock();
     let mut current: BTreeMap<PathBuf, Vec<Diagnostic>> = BTreeMap::new();
     if !client.can().hides_diagnostics {
-        for approval in &screen.approvals {
-            for file in approval.files() {
+        for edits in screen.pending() {
+            for file in edits.approval.files() {
                 let path = folder.absolute(file.path.as_str());
                 let text = client.documents.text(&path);
-                let markers = file
-                    .hunks
-                    .iter()
-                    .map(|hunk| Marker::in_source(text.as_ref(), approval, &file.path, hunk));
-                current.insert(path, markers.map(|marker| marker.diagnostic()).collect());
+                let markers =
+                    file.hunks.iter().map(|hunk| Marker::in_source(text.as_ref(), &edits, &file.path, hunk));
+                current.entry(path).or_default().extend(markers.map(|marker| marker.diagnostic()));
             }
         }
-        for marker in in_conversation_file(folder, &screen.approvals) {
+        for marker in in_conversation_file(folder, &screen) {
             current.entry(folder.conversation_file.path.clone()).or_default().push(marker.diagnostic());
         }
     }
@@ -134,10 +135,10 @@ pub fn publish(folder: &Folder) {
 
 pub async fn hover(folder: &Folder, path: &Path, at: Position) -> Option<Hover> {
     let marker = markers(folder, path, Range::new(at, at)).await.into_iter().next()?;
-    let value = match (&marker.hunk, &marker.approval.kind) {
+    let value = match (&marker.hunk, &marker.pending.approval.kind) {
         (Some((_, hunk)), _) => {
             let mut value = text::fenced("diff", &text::printable(&hunk.diff));
-            let checks = marker.approval.check_lines();
+            let checks = marker.pending.approval.check_lines();
             if !checks.is_empty() {
                 value += &text::fenced("text", &checks.join("\n"));
             }
@@ -152,7 +153,25 @@ pub async fn hover(folder: &Folder, path: &Path, at: Position) -> Option<Hover> 
     Some(Hover { contents, range: Some(marker.range) })
 }
 
-/// One line: Helix sets each line of a message flush right, over the code.
+/// The lines that a hunk removes and adds, to go below its headline.
+fn changed_lines(hunk: &HunkView) -> String {
+    let changed: Vec<_> = hunk.diff.lines().filter(|line| line.starts_with(['+', '-'])).collect();
+    let indent = |line: &&str| line[1..].len() - line[1..].trim_start_matches([' ', '\t']).len();
+    let shared = changed.iter().filter(|line| !line[1..].trim().is_empty()).map(indent).min().unwrap_or(0);
+    // The old lines are on the screen anyway, so they are the first to be left out.
+    let is_shown = |line: &&&str| changed.len() <= MAX_CHANGED_LINES || line.starts_with('+');
+    let shown: Vec<_> = changed.iter().filter(is_shown).collect();
+    let mut lines = String::new();
+    for line in shown.iter().take(MAX_CHANGED_LINES) {
+        let code = line.get(1 + shared..).unwrap_or_default().replace('\t', "    ");
+        lines += &format!("\n{} {}", &line[..1], text::clip(code.trim_end(), 160));
+    }
+    if shown.len() > MAX_CHANGED_LINES {
+        lines += &format!("\n+ … and {} more", text::count(shown.len() - MAX_CHANGED_LINES, "line"));
+    }
+    lines
+}
+
 fn hunk_message(path: &RelPath, hunk: &HunkView) -> String {
     let headline = match (hunk.state, hunk.operation) {
         (HunkState::Conflict, _) => format!("Conflict in {path}: these lines changed after the proposal"),
@@ -171,18 +190,20 @@ fn hunk_message(path: &RelPath, hunk: &HunkView) -> String {
     format!("{headline} (+{} -{})", count('+'), count('-'))
 }
 
-fn in_conversation_file(folder: &Folder, approvals: &[Arc<Approval>]) -> Vec<Marker> {
-    if approvals.is_empty() {
+fn in_conversation_file(folder: &Folder, screen: &Screen) -> Vec<Marker> {
+    let pending = screen.conversation.as_ref().map(|id| screen.pending_of(id)).unwrap_or_default();
+    if pending.is_empty() {
         return Vec::new();
     }
     let text = folder.conversation_file.text();
     let blocks = transcript::blocks(&text);
     let mut markers = Vec::new();
-    for approval in approvals {
+    for pending in pending {
+        let approval = &pending.approval;
         let mut mark = |label: String, hunk: Option<(&RelPath, &HunkView)>| {
             if let Some(&(underlined, range)) = blocks.get(label.as_str()) {
                 let hunk = hunk.map(|(path, hunk)| (path.clone(), hunk.clone()));
-                markers.push(Marker { range, underlined, approval: Arc::clone(approval), hunk });
+                markers.push(Marker { range, underlined, pending: pending.clone(), hunk });
             }
         };
         mark(transcript::question_label(approval.id), None);

@@ -1,10 +1,10 @@
 //! The findings of a command such as `/review`, as diagnostics.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
-use tower_lsp::lsp_types::{Diagnostic, DiagnosticSeverity, NumberOrString};
+use tower_lsp::lsp_types::{Diagnostic, DiagnosticSeverity, NumberOrString, TextDocumentContentChangeEvent};
 
 use super::folder::Folder;
 use super::position;
@@ -20,6 +20,49 @@ static FINDING: LazyLock<Regex> = LazyLock::new(|| {
 
 pub fn is_finding(diagnostic: &Diagnostic) -> bool {
     diagnostic.code == Some(NumberOrString::String(CODE.into()))
+}
+
+/// Moves a file's findings along with its text, and drops those whose line is edited. Gives whether any changed.
+pub fn follow(
+    findings: &mut Vec<(PathBuf, Diagnostic)>,
+    path: &Path,
+    changes: &[TextDocumentContentChangeEvent],
+) -> bool {
+    let mut has_changed = false;
+    for change in changes {
+        findings.retain_mut(|(file, finding)| {
+            let line = finding.range.start.line;
+            let shift = match change.range {
+                _ if file != path => return true,
+                Some(range) if range.start.line > line => return true,
+                Some(range)
+                    if range.end.line < line
+                        || (range.end == finding.range.start && change.text.ends_with('\n')) =>
+                {
+                    change.text.matches('\n').count() as i64
+                        - i64::from(range.end.line.saturating_sub(range.start.line))
+                }
+                // Whole lines that end just above it are deleted.
+                Some(range)
+                    if range.end == finding.range.start
+                        && range.start.character == 0
+                        && change.text.is_empty() =>
+                {
+                    i64::from(range.start.line) - i64::from(range.end.line)
+                }
+                _ => {
+                    has_changed = true;
+                    return false;
+                }
+            };
+            for position in [&mut finding.range.start, &mut finding.range.end] {
+                position.line = position.line.saturating_add_signed(shift as i32);
+            }
+            has_changed |= shift != 0;
+            true
+        });
+    }
+    has_changed
 }
 
 /// Each line of `answer` that starts with a file of the project and a line number.

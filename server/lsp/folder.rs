@@ -1,15 +1,15 @@
-//! One project as the editor shows it: its conversation, and what is on the screen for it.
+//! One project as the editor shows it: its conversations, and which of them is the current one.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use tokio::sync::{Mutex, MutexGuard};
-use tower_lsp::lsp_types::{Diagnostic, MessageType, Url};
+use tower_lsp::lsp_types::{MessageType, Url};
 
 use super::client::Client;
 use super::conversation_file::ConversationFile;
+use super::screen::Screen;
 use crate::config::{Dirs, Overrides, Review};
 use crate::project::{ProjectHandle, Updates};
 use crate::protocol::{Approval, ApprovalKind, ConversationId, Interactivity, Request, Settings, SetupView};
@@ -26,27 +26,16 @@ pub struct Folder {
     current: Mutex<Current>,
 }
 
-/// What the editor has been shown, as the project's updates have told it.
-#[derive(Default)]
-pub struct Screen {
-    pub conversation: Option<ConversationId>,
-    /// The edits come first.
-    pub approvals: Vec<Arc<Approval>>,
-    /// From the last review. They go with the next one, or when their file is saved.
-    pub findings: Vec<(PathBuf, Diagnostic)>,
-    pub diagnostics: BTreeMap<PathBuf, Vec<Diagnostic>>,
-    /// Config warnings are shown once, not with every prompt.
-    warnings: Vec<String>,
-}
-
 #[derive(Default)]
 struct Current {
     id: Option<ConversationId>,
     has_looked_for_review: bool,
+    /// The plugin has asked for conversations side by side.
+    keeps_others: bool,
 }
 
 pub enum Target {
-    /// The open conversation, or else one whose review is pending, or else a new one.
+    /// The current conversation, or else one whose review is pending, or else a new one.
     Current,
     Saved(ConversationId),
     New,
@@ -55,12 +44,27 @@ pub enum Target {
 /// The folder's conversation. No other message can act on it or replace it until this is dropped.
 pub struct Entered<'a> {
     pub id: ConversationId,
-    _current: MutexGuard<'a, Current>,
+    current: MutexGuard<'a, Current>,
+}
+
+impl Entered<'_> {
+    /// The project has opened a fork, which takes this one's place and stops nothing.
+    pub fn go_to_fork(&mut self, fork: ConversationId) {
+        self.current.id = Some(fork.clone());
+        self.current.keeps_others = true;
+        self.id = fork;
+    }
 }
 
 impl Folder {
     pub fn open(client: &Arc<Client>, root: &Path, overrides: &Overrides) -> Result<(Self, Updates)> {
         let (project, updates) = ProjectHandle::start(root, overrides, client.can().for_project())?;
+        let listening = project.listen();
+        tokio::spawn(async move {
+            if let Err(error) = listening.await {
+                log::warn!("{error:#}");
+            }
+        });
         let folder = Self {
             conversation_file: ConversationFile::new(Arc::clone(client), &Dirs::find()?, project.root()),
             client: Arc::clone(client),
@@ -92,6 +96,26 @@ impl Folder {
         self.screen.lock().conversation.as_ref() == Some(id)
     }
 
+    pub fn has_open(&self, id: &ConversationId) -> bool {
+        self.screen.lock().open.contains_key(id)
+    }
+
+    /// The project has closed a conversation. If another window took it, it may be the current one here.
+    pub fn forget(self: &Arc<Self>, id: &ConversationId) {
+        let (folder, id) = (Arc::clone(self), id.clone());
+        tokio::spawn(async move {
+            let mut current = folder.current.lock().await;
+            if current.id.as_ref() == Some(&id) && folder.project.status(&id).await.is_err() {
+                current.id = None;
+            }
+        });
+    }
+
+    /// From now on, going to one conversation stops no other.
+    pub async fn keep_others(&self) {
+        self.current.lock().await.keeps_others = true;
+    }
+
     /// Reads the config, and shows the warnings that are new.
     pub async fn setup(&self) -> Result<SetupView> {
         let setup = self.project.setup(&self.overrides()).await?;
@@ -102,13 +126,27 @@ impl Folder {
         Ok(setup)
     }
 
-    /// The open conversation. This opens none.
+    /// This opens none.
     pub async fn current(&self) -> Option<Entered<'_>> {
         let current = self.current.lock().await;
-        Some(Entered { id: current.id.clone()?, _current: current })
+        Some(Entered { id: current.id.clone()?, current })
     }
 
-    /// Opens the target if need be, and leaves the conversation that was open.
+    /// The conversation with this id if it is open, or else the current one. This opens none.
+    pub async fn open_one(&self, id: Option<&ConversationId>) -> Option<Entered<'_>> {
+        let current = self.current.lock().await;
+        let id = match id {
+            Some(id) if current.id.as_ref() == Some(id) || self.has_open(id) => id.clone(),
+            Some(_) => return None,
+            None => current
+                .id
+                .clone()
+                .or_else(|| Some(self.screen.lock().pending().first()?.conversation.clone()))?,
+        };
+        Some(Entered { id, current })
+    }
+
+    /// Opens the target if need be, and makes it the current conversation.
     pub async fn enter(&self, target: Target) -> Result<Entered<'_>> {
         let mut current = self.current.lock().await;
         self.setup().await?;
@@ -116,14 +154,14 @@ impl Folder {
             Target::Current => {
                 self.take_up_review(&mut current).await;
                 if current.id.is_none() {
-                    self.switch(&mut current, None, true).await?;
+                    self.switch(&mut current, None).await?;
                 }
             }
             Target::Saved(id) if current.id.as_ref() == Some(&id) => {}
-            Target::Saved(id) => self.switch(&mut current, Some(id), true).await?,
-            Target::New => self.switch(&mut current, None, true).await?,
+            Target::Saved(id) => self.switch(&mut current, Some(id)).await?,
+            Target::New => self.switch(&mut current, None).await?,
         }
-        Ok(Entered { id: current.id.clone().context("no conversation is open")?, _current: current })
+        Ok(Entered { id: current.id.clone().context("no conversation is open")?, current })
     }
 
     /// Checks the config, and takes up a review that the last server left pending.
@@ -138,28 +176,42 @@ impl Folder {
         if current.id.is_some() || std::mem::replace(&mut current.has_looked_for_review, true) {
             return;
         }
-        // After a restart, the conversation file may still be open with the history in it.
-        if let Ok(Some(id)) = self.project.unfinished_review(&self.overrides()).await
-            && let Err(error) = self.switch(current, Some(id), false).await
-        {
-            log::info!("lsp: left a pending review alone: {error:#}");
+        let reviews = self.project.unfinished_reviews(&self.overrides()).await.unwrap_or_default();
+        for id in reviews.into_iter().rev().filter(|id| !self.has_open(id)) {
+            // After a restart, the conversation file may still be open with the history in it.
+            match self.project.open(Some(id), self.settings(), false).await {
+                Ok(id) => current.id = Some(id),
+                Err(error) => log::info!("lsp: left a pending review alone: {error:#}"),
+            }
         }
     }
 
-    async fn switch(
-        &self,
-        current: &mut Current,
-        saved: Option<ConversationId>,
-        shows_history: bool,
-    ) -> Result<()> {
-        let settings = Settings {
+    fn settings(&self) -> Settings {
+        Settings {
             prefers_drafts: self.client.can().drafts,
             ..Settings::new(self.overrides(), Review::Turn, Interactivity::Editor)
+        }
+    }
+
+    async fn switch(&self, current: &mut Current, saved: Option<ConversationId>) -> Result<()> {
+        let has_plugin = self.client.can().og_extensions;
+        let was_open = saved.as_ref().is_some_and(|id| self.has_open(id));
+        let settings = Settings { claims_conversations: true, ..self.settings() };
+        let id = self.project.open(saved, settings, !has_plugin).await?;
+        let Some(previous) = current.id.replace(id) else { return Ok(()) };
+        let stays = if has_plugin {
+            current.keeps_others || was_open
+        } else {
+            let status = self.project.status(&previous).await;
+            status.is_ok_and(|status| status.is_running || status.has_jobs || !status.approvals.is_empty())
         };
-        let id =
-            self.project.open(saved, settings, shows_history && !self.client.can().og_extensions).await?;
-        if let Some(previous) = current.id.replace(id) {
+        if !stays {
             self.project.notify(Request::Leave(previous));
+        } else if !has_plugin {
+            self.client.show(
+                MessageType::INFO,
+                "the other conversation goes on. \"Resume or switch conversation\" leads back to it.",
+            );
         }
         Ok(())
     }

@@ -65,7 +65,7 @@ impl Folders {
     }
 
     pub fn showing(&self, id: &ConversationId) -> Option<Arc<Folder>> {
-        self.open.lock().iter().find(|folder| folder.shows(id)).cloned()
+        self.open.lock().iter().find(|folder| folder.has_open(id)).cloned()
     }
 
     /// Sends a request about a file to each project that the file is in.

@@ -7,6 +7,7 @@ use ropey::Rope;
 use serde::Deserialize;
 use tower_lsp::lsp_types::{CreateFile, DocumentChangeOperation, ResourceOp};
 
+use super::commands::LookedAt;
 use super::editor_requests::{delete_file, edit_text, rename_file, workspace_edit};
 use super::folder::{Entered, Folder, Target};
 use super::folders::Folders;
@@ -14,7 +15,8 @@ use super::og_types::*;
 use super::{commands, pickers};
 use crate::message::Image;
 use crate::protocol::{
-    Approval, DEFAULT_MAP_TOKENS, Envelope, FilePreview, Intent, MapView, PromptInput, Request,
+    Approval, ConversationId, ConversationView, DEFAULT_MAP_TOKENS, Envelope, FilePreview, Intent, MapView,
+    Mode, PromptInput, Request, SettingChange,
 };
 use crate::text;
 use crate::text::{HUNK_GAP_LINES, Splice};
@@ -34,10 +36,20 @@ impl TargetParams {
         self.session_id.clone().map_or(Target::Current, Target::Saved)
     }
 
+    async fn enter<'a>(&self, folder: &'a Folder) -> Result<Entered<'a>> {
+        self.go_to(self.target(), folder).await
+    }
+
+    async fn go_to<'a>(&self, target: Target, folder: &'a Folder) -> Result<Entered<'a>> {
+        if self.keep {
+            folder.keep_others().await;
+        }
+        folder.enter(target).await
+    }
+
     /// Looking at or cancelling a conversation that is not open must not open it.
     async fn if_open<'a>(&self, folder: &'a Folder) -> Option<Entered<'a>> {
-        let entered = folder.current().await?;
-        if self.session_id.as_ref().is_none_or(|id| *id == entered.id) { Some(entered) } else { None }
+        folder.open_one(self.session_id.as_ref()).await
     }
 }
 
@@ -46,11 +58,19 @@ pub async fn prompt(folders: Arc<Folders>, params: PromptParams) -> Result<Promp
     let intent = params.intent.and_then(|name| Intent::deserialize(serde_json::Value::from(name)).ok());
     let text = format!("{} {}", intent.map_or("", Intent::request), params.text);
     let document = params.target.uri.as_ref().map(|uri| folders.client.documents.path(uri));
-    let mut input = PromptInput::new(text.trim());
+    let mut input = PromptInput {
+        is_quick: params.quick,
+        mode: params.mode.map(Mode::from),
+        ..PromptInput::new(text.trim())
+    };
+    if params.target.keep {
+        folder.keep_others().await;
+    }
     if !params.images.is_empty() {
         input.images = tokio::task::spawn_blocking(move || decode_images(&params.images)).await??;
     }
-    let session_id = commands::ask(&folder, params.target.target(), input, document, params.range).await?;
+    let looked_at = LookedAt { document, range: params.range, selection: params.selection };
+    let session_id = commands::ask(&folder, params.target.target(), input, looked_at).await?;
     Ok(PromptResult { session_id })
 }
 
@@ -77,55 +97,87 @@ pub async fn cancel(folders: Arc<Folders>, params: TargetParams) -> Result<()> {
 
 pub async fn undo(folders: Arc<Folders>, params: TargetParams) -> Result<()> {
     let folder = params.folder(&folders)?;
-    let entered = folder.enter(params.target()).await?;
+    let entered = params.enter(&folder).await?;
     folder.project.undo(&entered.id, None).await
 }
 
 pub async fn redo(folders: Arc<Folders>, params: TargetParams) -> Result<()> {
     let folder = params.folder(&folders)?;
-    let entered = folder.enter(params.target()).await?;
+    let entered = params.enter(&folder).await?;
     folder.project.redo(&entered.id).await
 }
 
 pub async fn revert(folders: Arc<Folders>, params: RevertParams) -> Result<()> {
     let folder = params.target.folder(&folders)?;
-    let entered = folder.enter(params.target.target()).await?;
+    let entered = params.target.enter(&folder).await?;
     folder.project.revert(&entered.id, params.batch, params.hunks).await
 }
 
 pub async fn check(folders: Arc<Folders>, params: TargetParams) -> Result<()> {
     let folder = params.folder(&folders)?;
-    let entered = folder.enter(params.target()).await?;
+    let entered = params.enter(&folder).await?;
     folder.project.check(&entered.id).await
 }
 
 pub async fn session(folders: Arc<Folders>, params: TargetParams) -> Result<SessionResult> {
-    view(params.folder(&folders)?.as_ref(), params.target()).await
+    let folder = params.folder(&folders)?;
+    view(&folder, &params.enter(&folder).await?.id).await
 }
 
 pub async fn new(folders: Arc<Folders>, params: TargetParams) -> Result<SessionResult> {
-    view(params.folder(&folders)?.as_ref(), Target::New).await
+    let folder = params.folder(&folders)?;
+    view(&folder, &params.go_to(Target::New, &folder).await?.id).await
 }
 
-async fn view(folder: &Folder, target: Target) -> Result<SessionResult> {
-    let entered = folder.enter(target).await?;
-    let view = folder.project.view(&entered.id).await?;
-    let events =
-        view.transcript.into_iter().map(|event| Envelope { event, conversation: view.id.clone() }).collect();
-    let approvals = with_uris(view.status.approvals, folder);
+pub async fn rewind(folders: Arc<Folders>, params: RewindParams) -> Result<SessionResult> {
+    let folder = params.target.folder(&folders)?;
+    let entered = params.target.enter(&folder).await?;
+    let to = folder.project.rewind(&entered.id, params.turn, params.files != Some(false)).await?;
+    folder.project.settle(&entered.id).await?;
+    let session = view(&folder, &entered.id).await?;
+    // It may be waiting for an approval, or have failed.
+    let is_done = session.turns.iter().all(|turn| turn.turn != to.turn);
+    Ok(SessionResult { prompt: if is_done { Some(to.prompt) } else { None }, ..session })
+}
+
+pub async fn fork(folders: Arc<Folders>, params: ForkParams) -> Result<SessionResult> {
+    let folder = params.target.folder(&folders)?;
+    let mut entered = params.target.enter(&folder).await?;
+    let parents_turns = folder.project.view(&entered.id).await?.turns;
+    entered.go_to_fork(folder.project.fork(&entered.id, params.turn).await?);
+    let session = view(&folder, &entered.id).await?;
+    let prompt = parents_turns.into_iter().nth(session.turns.len()).map(|turn| turn.prompt);
+    Ok(SessionResult { prompt, ..session })
+}
+
+pub async fn mode(folders: Arc<Folders>, params: ModeParams) -> Result<()> {
+    let folder = params.target.folder(&folders)?;
+    let entered = params.target.enter(&folder).await?;
+    folder.project.configure(&entered.id, SettingChange::Mode(params.mode.into())).await
+}
+
+async fn view(folder: &Folder, id: &ConversationId) -> Result<SessionResult> {
+    let ConversationView { id, title, turns, transcript, status, model, usage } =
+        *folder.project.view(id).await?;
     Ok(SessionResult {
-        session_id: view.id,
-        busy: view.status.is_running,
-        events,
-        approvals,
-        model: view.model,
-        usage: view.usage,
+        events: transcript.into_iter().map(|event| Envelope { event, conversation: id.clone() }).collect(),
+        session_id: id,
+        busy: status.is_running,
+        approvals: with_uris(status.approvals, folder),
+        model,
+        usage,
+        title,
+        mode: status.mode,
+        turns,
+        prompt: None,
     })
 }
 
 pub async fn sessions(folders: Arc<Folders>, params: TargetParams) -> Result<SessionsResult> {
     let folder = params.folder(&folders)?;
-    Ok(SessionsResult { sessions: folder.project.conversations(MAX_SESSIONS, &folder.overrides()).await? })
+    Ok(SessionsResult {
+        sessions: folder.project.conversations(MAX_SESSIONS, true, &folder.overrides()).await?,
+    })
 }
 
 pub async fn proposal(folders: Arc<Folders>, params: TargetParams) -> Result<ProposalResult> {
@@ -164,7 +216,11 @@ pub async fn models(folders: Arc<Folders>, params: TargetParams) -> Result<Model
 }
 
 pub async fn model(folders: Arc<Folders>, params: ModelParams) -> Result<ModelResult> {
-    let tools = pickers::use_model(params.target.folder(&folders)?.as_ref(), &params.id).await;
+    let folder = params.target.folder(&folders)?;
+    if params.target.session_id.as_ref().is_some_and(|id| folder.has_open(id)) {
+        params.target.enter(&folder).await?;
+    }
+    let tools = pickers::use_model(&folder, &params.id).await;
     Ok(ModelResult { id: params.id, tools })
 }
 

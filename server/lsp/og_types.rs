@@ -7,7 +7,7 @@ use tower_lsp::lsp_types::{Range, Url, WorkspaceEdit};
 
 use crate::protocol::{
     AppliedHunkId, Approval, BatchView, ConversationId, ConversationSummary, Decision, Envelope, ListedModel,
-    SlashCommand, ToolSupport, UsageView,
+    Mode, SlashCommand, ToolSupport, TurnId, TurnView, UsageView,
 };
 use crate::workspace::RelPath;
 
@@ -18,6 +18,8 @@ pub struct TargetParams {
     pub session_id: Option<ConversationId>,
     #[schemars(with = "Option<String>")]
     pub uri: Option<Url>,
+    /// From now on, going to one conversation stops no other.
+    pub keep: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -33,6 +35,52 @@ pub struct PromptParams {
     pub range: Option<Range>,
     #[serde(default)]
     pub images: Vec<ImageParams>,
+    /// The text of `range`, as it was when it was selected.
+    pub selection: Option<String>,
+    #[serde(default)]
+    pub quick: bool,
+    pub mode: Option<PromptMode>,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum PromptMode {
+    Plan,
+    Work,
+}
+
+impl From<PromptMode> for Mode {
+    fn from(mode: PromptMode) -> Self {
+        match mode {
+            PromptMode::Plan => Self::Plan,
+            PromptMode::Work => Self::Work,
+        }
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct ModeParams {
+    #[serde(flatten)]
+    pub target: TargetParams,
+    pub mode: PromptMode,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct RewindParams {
+    #[serde(flatten)]
+    pub target: TargetParams,
+    /// Without it, the last.
+    pub turn: Option<TurnId>,
+    /// Unless it is false, og's changes to files go back too.
+    pub files: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct ForkParams {
+    #[serde(flatten)]
+    pub target: TargetParams,
+    /// Without it, the fork has all that has ended.
+    pub turn: Option<TurnId>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -106,6 +154,13 @@ pub struct SessionResult {
     pub model: Option<String>,
     /// That of the last request.
     pub usage: Option<UsageView>,
+    pub title: String,
+    pub mode: Mode,
+    /// Those that a rewind or a fork can go back to, the oldest first.
+    pub turns: Vec<TurnView>,
+    /// After a rewind or a fork to before a turn, the prompt of that turn.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prompt: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -199,6 +254,9 @@ mod tests {
             "og/check": request!(TargetParams => ()),
             "og/session": request!(TargetParams => SessionResult),
             "og/new": request!(TargetParams => SessionResult),
+            "og/rewind": request!(RewindParams => SessionResult),
+            "og/fork": request!(ForkParams => SessionResult),
+            "og/mode": request!(ModeParams => ()),
             "og/sessions": request!(TargetParams => SessionsResult),
             "og/proposal": request!(TargetParams => ProposalResult),
             "og/changes": request!(TargetParams => ChangesResult),

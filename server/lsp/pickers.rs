@@ -1,4 +1,4 @@
-//! Choosing a model, a conversation or a file to mention. With no plugin, a list is written into
+//! Choosing a model, a conversation, a turn or a file to mention. With no plugin, a list is written into
 //! the conversation file, and a code action on one of its lines makes the choice.
 
 use anyhow::Result;
@@ -9,26 +9,38 @@ use tower_lsp::lsp_types::{
 
 use super::folder::Folder;
 use super::position;
-use crate::protocol::{self, Request, SettingChange, ToolSupport};
+use crate::protocol::{self, ConversationId, Request, SettingChange, ToolSupport};
 use crate::text;
 
 const MAX_CONVERSATIONS: usize = 20;
 
 /// What a line of a list stands for.
-pub struct Choice<'a> {
-    pub title: &'static str,
+pub struct Choice {
+    pub title: String,
     pub command: &'static str,
-    pub id: &'a str,
+    pub argument: String,
 }
 
-impl<'a> Choice<'a> {
-    pub fn on_line(line: &'a str) -> Option<Self> {
-        let (kind, rest) = line.strip_prefix("- ")?.split_once(" `")?;
-        let (id, _) = rest.split_once('`')?;
+impl Choice {
+    pub fn on_line(line: &str) -> Vec<Self> {
+        let Some((kind, rest)) = line.strip_prefix("- ").and_then(|line| line.split_once(" `")) else {
+            return Vec::new();
+        };
+        let Some((id, _)) = rest.split_once('`') else { return Vec::new() };
+        let choice = |title, command, argument| Self { title, command, argument };
         match kind {
-            "model" => Some(Self { title: "Use model", command: "og.model", id }),
-            "conversation" => Some(Self { title: "Resume conversation", command: "og.resume", id }),
-            _ => None,
+            "model" => vec![choice(format!("Use model {id}"), "og.model", id.into())],
+            "conversation" => vec![choice(format!("Resume conversation {id}"), "og.resume", id.into())],
+            "turn" => vec![
+                choice(format!("Rewind to before turn {id}"), "og.ask", format!("/rewind {id}")),
+                choice(
+                    format!("Rewind to before turn {id}, and keep the files"),
+                    "og.ask",
+                    format!("/rewind {id} keep"),
+                ),
+                choice(format!("Fork from before turn {id}"), "og.ask", format!("/fork {id}")),
+            ],
+            _ => Vec::new(),
         }
     }
 }
@@ -72,10 +84,22 @@ pub async fn pick_model(folder: &Folder, id: Option<String>) -> Result<()> {
 }
 
 pub async fn list_conversations(folder: &Folder) -> Result<()> {
-    let saved = folder.project.conversations(MAX_CONVERSATIONS, &folder.overrides()).await?;
-    let rows: Vec<_> =
-        saved.iter().map(|saved| format!("- conversation `{}` · {}", saved.id, saved.title)).collect();
+    let mut rows = Vec::new();
+    for saved in folder.project.conversations(MAX_CONVERSATIONS, true, &folder.overrides()).await? {
+        let row = format!("- conversation `{}` · {} · {}", saved.id, saved.title, saved.details());
+        rows.push(row.trim_end_matches(" · ").to_owned());
+    }
     folder.add_to_conversation_file(&list("conversations", &rows));
+    Ok(())
+}
+
+pub async fn list_turns(folder: &Folder, id: &ConversationId) -> Result<()> {
+    let turns = folder.project.view(id).await?.turns;
+    let rows: Vec<_> = turns
+        .iter()
+        .map(|turn| format!("- turn `{}` · {}", turn.turn, text::one_line(&turn.prompt, 100)))
+        .collect();
+    folder.add_to_conversation_file(&list("turns", &rows));
     Ok(())
 }
 

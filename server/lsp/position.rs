@@ -51,3 +51,9 @@ pub fn text_edit(text: &Rope, splice: &Splice) -> TextEdit {
     }
     TextEdit { range, new_text }
 }
+
+/// `column` counts characters from zero.
+pub fn of_column(text: &Rope, line: u32, column: usize) -> Option<Position> {
+    let units: usize = text.get_line(line as usize)?.chars().take(column).map(char::len_utf16).sum();
+    Some(Position::new(line, units as u32))
+}

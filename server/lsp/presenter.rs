@@ -1,5 +1,6 @@
 //! Turns one project's updates into what the editor shows.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use tower_lsp::lsp_types::MessageType;
@@ -17,17 +18,17 @@ use crate::text;
 struct Presenter {
     folder: Arc<Folder>,
     transcript: Transcript,
-    progress: Option<Progress>,
-    /// The answer so far, in a turn that gives findings.
-    review: Option<String>,
+    progress: HashMap<ConversationId, Progress>,
+    /// The answer so far, of each turn that gives findings.
+    reviews: HashMap<ConversationId, String>,
 }
 
 pub async fn run(folder: Arc<Folder>, mut updates: Updates) {
     let mut presenter = Presenter {
         folder: Arc::clone(&folder),
         transcript: Transcript::default(),
-        progress: None,
-        review: None,
+        progress: HashMap::new(),
+        reviews: HashMap::new(),
     };
     loop {
         tokio::select! {
@@ -43,7 +44,22 @@ pub async fn run(folder: Arc<Folder>, mut updates: Updates) {
 impl Presenter {
     async fn take(&mut self, update: Update) {
         match update {
-            Update::Opened(view) => self.switch_to(view),
+            Update::Opened(view) => self.switch_to(*view),
+            Update::Joined(view) => {
+                self.folder.screen.lock().add(&view);
+                diagnostics::publish(&self.folder);
+            }
+            Update::Closed(id) => {
+                // What was open stays in the log, but cannot be decided here any more.
+                let pending = self.folder.screen.lock().pending_of(&id);
+                for pending in pending.iter().filter(|_| self.folder.client.can().og_extensions) {
+                    let event = Event::ApprovalClosed { approval_id: pending.approval.id };
+                    self.folder.client.notify("og/event", Envelope { event, conversation: id.clone() });
+                }
+                self.folder.screen.lock().open.remove(&id);
+                self.folder.forget(&id);
+                diagnostics::publish(&self.folder);
+            }
             Update::Event(envelope) => self.present(envelope).await,
             Update::Editor { id, request, .. } => {
                 let project = self.folder.project.clone();
@@ -56,29 +72,26 @@ impl Presenter {
 
     fn switch_to(&mut self, view: ConversationView) {
         let folder = &self.folder;
-        if let Some(model) = view.model {
+        if let Some(model) = view.model.clone() {
             folder.overrides.lock().model.get_or_insert(model);
         }
         let previous = {
             let mut screen = folder.screen.lock();
-            screen.approvals = view.status.approvals.into_iter().map(Arc::new).collect();
-            screen.findings.clear();
+            screen.add(&view);
             screen.conversation.replace(view.id.clone())
         };
-        if previous.is_some() && view.transcript.is_empty() {
+        if previous.is_some() && view.title.is_empty() {
             folder.add_to_conversation_file("---\n\n> A new conversation begins here.");
-        } else if previous.is_some() {
+        } else if previous.is_some() && !view.transcript.is_empty() {
             folder.add_to_conversation_file(&format!("---\n\n> Conversation {}, resumed.", view.id));
         }
         self.transcript = Transcript::default();
-        self.progress = None;
-        self.review = None;
         for event in &view.transcript {
             folder.conversation_file.append(&self.transcript.render(event));
         }
         if !folder.client.can().og_extensions {
-            for approval in folder.screen.lock().approvals.iter() {
-                let opened = Event::ApprovalOpened { approval: approval.as_ref().clone() };
+            for approval in view.status.approvals {
+                let opened = Event::ApprovalOpened { approval };
                 folder.conversation_file.append(&self.transcript.render(&opened));
             }
         }
@@ -87,18 +100,24 @@ impl Presenter {
 
     async fn present(&mut self, mut envelope: Envelope) {
         let has_plugin = self.folder.client.can().og_extensions;
-        // A conversation that was left still reports the end of its turn, but only to a plugin.
-        if self.folder.shows(&envelope.conversation) {
-            let event = &envelope.event;
-            self.track_approvals(event);
-            self.track_findings(event).await;
-            self.track_progress(&envelope.conversation, event);
-            if !has_plugin {
-                self.folder.conversation_file.append(&self.transcript.render(event));
-                self.announce(event);
-                if let Event::WorkedInPlace = event {
-                    self.folder.project.notify(Request::ShowChanges(envelope.conversation.clone()));
+        let Envelope { event, conversation: id } = &envelope;
+        if self.folder.screen.lock().follow(id, event) {
+            diagnostics::publish(&self.folder);
+        }
+        self.track_progress(id, event);
+        let is_current = self.folder.shows(id);
+        self.track_findings(id, event).await;
+        if !has_plugin {
+            self.announce(id, event, is_current);
+        }
+        if !has_plugin && is_current {
+            self.folder.conversation_file.append(&self.transcript.render(event));
+            match event {
+                Event::WorkedInPlace => self.folder.project.notify(Request::ShowChanges(id.clone())),
+                Event::Rewound { prompt, .. } => {
+                    self.folder.conversation_file.begin_message(prompt.clone(), false)
                 }
+                _ => {}
             }
         }
         if has_plugin {
@@ -111,31 +130,14 @@ impl Presenter {
         }
     }
 
-    fn track_approvals(&self, event: &Event) {
-        let (id, approval) = match event {
-            Event::ApprovalOpened { approval } | Event::ApprovalChanged { approval } => {
-                (approval.id, Some(approval))
-            }
-            Event::ApprovalClosed { approval_id } => (*approval_id, None),
-            _ => return,
-        };
-        {
-            let approvals = &mut self.folder.screen.lock().approvals;
-            approvals.retain(|open| open.id != id);
-            approvals.extend(approval.cloned().map(Arc::new));
-            approvals.sort_by_key(|approval| !approval.is_edits());
-        }
-        diagnostics::publish(&self.folder);
-    }
-
-    async fn track_findings(&mut self, event: &Event) {
-        match (event, &mut self.review) {
+    async fn track_findings(&mut self, id: &ConversationId, event: &Event) {
+        match (event, self.reviews.get_mut(id)) {
             (Event::Notice { kind: NoticeKind::Prompt, text }, None) => {
                 let Some((name, _)) = protocol::slash_command(text) else { return };
                 let commands = self.folder.setup().await.unwrap_or_default().commands;
                 let gives_findings = SlashCommandKind::Template { gives_findings: true };
                 if commands.iter().any(|command| command.name == name && command.kind == gives_findings) {
-                    self.review = Some(String::new());
+                    self.reviews.insert(id.clone(), String::new());
                 }
             }
             (Event::Text { text }, Some(answer)) => answer.push_str(text),
@@ -143,7 +145,7 @@ impl Presenter {
             (Event::TurnEnded { .. }, Some(answer)) => {
                 let findings = findings::find_in(answer, &self.folder).await;
                 self.folder.screen.lock().findings = findings;
-                self.review = None;
+                self.reviews.remove(id);
                 diagnostics::publish(&self.folder);
             }
             _ => {}
@@ -153,17 +155,16 @@ impl Presenter {
     fn track_progress(&mut self, id: &ConversationId, event: &Event) {
         match event {
             Event::TurnStarted { .. } => {
-                self.progress = Some(Progress::begin(Arc::clone(&self.folder.client), id))
+                self.progress.insert(id.clone(), Progress::begin(Arc::clone(&self.folder.client), id));
             }
-            Event::TurnEnded { .. } => self.progress = None,
+            Event::TurnEnded { .. } => _ = self.progress.remove(id),
             _ => {}
         }
-        let Some(progress) = &self.progress else { return };
+        let Some(progress) = self.progress.get(id) else { return };
         // In Helix, progress takes the status line, so it must itself say what og is waiting for.
-        if let Some(question) =
-            self.folder.screen.lock().approvals.iter().find(|approval| !approval.is_edits())
-        {
-            return progress.report(&text::one_line(&transcript::question(question), 200));
+        let pending = self.folder.screen.lock().pending_of(id);
+        if let Some(question) = pending.iter().find(|pending| !pending.approval.is_edits()) {
+            return progress.report(&text::one_line(&transcript::question(&question.approval), 200));
         }
         progress.report(match event {
             Event::Text { .. } => "answering",
@@ -179,23 +180,24 @@ impl Presenter {
     }
 
     /// The conversation file may be out of sight, so what needs the user is a message too.
-    fn announce(&self, event: &Event) {
-        let client = &self.folder.client;
-        match event {
-            Event::ApprovalOpened { approval } => {
-                client.show(MessageType::INFO, &transcript::question(approval))
-            }
-            Event::WorkedInPlace => {
-                client.show(
-                    MessageType::INFO,
-                    "the conversation lists what was applied. A code action there reverts a hunk.",
-                );
-            }
-            Event::Notice { kind: NoticeKind::Warning, text } => client.show(MessageType::WARNING, text),
+    fn announce(&self, id: &ConversationId, event: &Event, is_current: bool) {
+        let (kind, message) = match event {
+            Event::ApprovalOpened { approval } => (MessageType::INFO, transcript::question(approval)),
+            Event::WorkedInPlace if is_current => (
+                MessageType::INFO,
+                "the conversation lists what was applied. A code action there reverts a hunk.".into(),
+            ),
+            Event::Notice { kind: NoticeKind::Warning, text } => (MessageType::WARNING, text.clone()),
             Event::Notice { kind: NoticeKind::Error, text } | Event::TurnEnded { error: Some(text), .. } => {
-                client.show(MessageType::ERROR, text);
+                (MessageType::ERROR, text.clone())
             }
-            _ => {}
-        }
+            Event::TurnEnded { .. } if !is_current && self.folder.screen.lock().pending_of(id).is_empty() => {
+                (MessageType::INFO, "the turn has ended".into())
+            }
+            _ => return,
+        };
+        let owner = if is_current { None } else { self.folder.screen.lock().owner(id) };
+        let owner = owner.map(|title| format!("in \"{title}\": ")).unwrap_or_default();
+        self.folder.client.show(kind, &format!("{owner}{message}"));
     }
 }

@@ -44,6 +44,7 @@ impl Transcript {
         match event {
             Event::Text { text } => self.prose(text),
             Event::ToolStarted { summary, .. } => self.start(Last::Tool, &format!("- {}", code(summary))),
+            Event::ToolFinished { exit: Some(code), output, .. } => self.command_ending(*code, output),
             Event::ToolFinished { .. } => event
                 .failure_line()
                 .map(|cause| self.start(Last::Tool, &format!("  - {}", code(&cause))))
@@ -57,6 +58,10 @@ impl Transcript {
                 self.block(&format!("Plan:\n\n{}", lines.join("\n")))
             }
             Event::Idle => self.new_checks(),
+            Event::Rewound { .. } | Event::Redone => {
+                self.hunks.clear();
+                self.block("---")
+            }
             Event::ApprovalClosed { .. } => {
                 self.checks.clear();
                 String::new()
@@ -122,6 +127,18 @@ impl Transcript {
         }
         let end = self.prose.trim_end().len();
         gap + &self.prose[std::mem::replace(&mut self.given, end)..end]
+    }
+
+    /// A test runner puts its verdict last, and the model's own account of it may be wrong.
+    fn command_ending(&mut self, exit: i32, output: &str) -> String {
+        let is_remark = |line: &str| line.starts_with('[') && line.ends_with(".]");
+        let lines = output.lines().rev().filter(|line| !line.trim().is_empty() && !is_remark(line));
+        let mut lines: Vec<_> = lines.take(if exit == 0 { 2 } else { 6 }).collect();
+        lines.reverse();
+        let mut ending: String =
+            lines.iter().map(|line| format!("  - {}\n", code(&text::one_line(line, 200)))).collect();
+        ending += &if exit == 0 { "  - exit 0".into() } else { format!("  - **failed, exit {exit}**") };
+        self.start(Last::Tool, &ending)
     }
 
     fn question(&mut self, approval: &Approval) -> String {

@@ -53,8 +53,12 @@ pub async fn run(mut service: LspService<Backend>, socket: ClientSocket) -> bool
             break;
         }
         // The first poll runs a handler up to its first wait, so state changes in message order.
+        let is_initialize = request.method() == "initialize";
         let mut handler = service.call(request);
         match poll_fn(|context| Poll::Ready(handler.as_mut().poll(context))).await {
+            Poll::Ready(Ok(Some(response))) if is_initialize => {
+                outbox.send(Some(with_inline_completion(response)))
+            }
             Poll::Ready(response) => outbox.send(response.unwrap_or_default()),
             Poll::Pending => {
                 let outbox = outbox.clone();
@@ -65,6 +69,15 @@ pub async fn run(mut service: LspService<Backend>, socket: ClientSocket) -> bool
     let _ = outbox.0.send(None);
     let _ = tokio::time::timeout(FLUSH_LIMIT, writer).await;
     is_orderly
+}
+
+/// tower-lsp's types are older than that capability.
+fn with_inline_completion(response: Response) -> Response {
+    let (id, mut result) = response.into_parts();
+    if let Ok(result) = &mut result {
+        result["capabilities"]["inlineCompletionProvider"] = true.into();
+    }
+    Response::from_parts(id, result)
 }
 
 /// Messages for the client. `None` ends the writer.

@@ -10,7 +10,7 @@ use super::language::Language;
 use crate::config::dirs;
 
 /// Raise this when entries or terms change. A change to a query needs nothing.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 
 fn checksum(payload: &[u8]) -> [u8; 8] {
     let mut hasher = DefaultHasher::new();

@@ -12,12 +12,15 @@ use super::role::Role;
 use crate::config::{Dirs, dirs};
 use crate::parallel::Pool;
 use crate::sync::Lock;
-use crate::workspace::{FileStamp, RelPath, Snapshot, Workspace};
+use crate::workspace::{FileStamp, LazyWatcher, RelPath, Snapshot, WatchMark, Workspace};
 
 /// A larger file is known by its path alone.
 const MAX_READ_BYTES: u64 = 2 << 20;
 /// A long build is saved this often, and then ever less often, so that short runs make progress.
 const FIRST_SAVE: Duration = Duration::from_secs(1);
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
+/// The watcher does not see a change to git's own ignore rules or to og's config, so a walk is not trusted for ever.
+const WALK_LIFETIME: Duration = Duration::from_secs(600);
 
 /// What the editor and the proposal add to the disk.
 #[derive(Default)]
@@ -35,6 +38,7 @@ impl Overlay {
 
 pub struct Index {
     pub(super) workspace: Arc<Workspace>,
+    watcher: Arc<LazyWatcher>,
     cache: PathBuf,
     state: Lock<State>,
     finished: Condvar,
@@ -48,13 +52,15 @@ struct State {
     running: Option<Instant>,
     history: Arc<History>,
     is_complete: bool,
+    /// When the last walk began, and the watcher's moment that the entries are true to.
+    watched: Option<(Instant, WatchMark)>,
 }
 
 impl Index {
     /// Costs nothing until the first refresh.
-    pub fn new(workspace: Arc<Workspace>, dirs: &Dirs) -> Arc<Self> {
+    pub fn new(workspace: Arc<Workspace>, watcher: Arc<LazyWatcher>, dirs: &Dirs) -> Arc<Self> {
         let cache = dirs.cache.join("map").join(dirs::project_key(workspace.root()));
-        Arc::new(Self { workspace, cache, state: Lock::default(), finished: Condvar::new() })
+        Arc::new(Self { workspace, watcher, cache, state: Lock::default(), finished: Condvar::new() })
     }
 
     /// Starts a refresh in the background, unless one is running.
@@ -79,6 +85,11 @@ impl Index {
         );
     }
 
+    /// For a request that can do nothing without the index.
+    pub fn wait_until_ready(&self) {
+        self.wait(LONGEST_WAIT);
+    }
+
     /// Whether every file has been read at least once.
     pub fn is_complete(&self) -> bool {
         self.state.lock().is_complete
@@ -88,8 +99,13 @@ impl Index {
         Arc::clone(&self.state.lock().history)
     }
 
+    /// The files as they are on disk, among which may be some that have become secrets.
+    pub(super) fn saved_entries(&self) -> Vec<Arc<Entry>> {
+        self.state.lock().entries.clone()
+    }
+
     pub(super) fn entries(&self, overlay: &Overlay) -> Vec<Arc<Entry>> {
-        let mut entries = self.state.lock().entries.clone();
+        let mut entries = self.saved_entries();
         // A file may have become a secret since it was indexed.
         entries.retain(|entry| !self.workspace.is_secret(&entry.path, ""));
         for (path, text) in &overlay.texts {
@@ -109,7 +125,56 @@ impl Index {
     }
 
     fn update(&self) {
-        let mut known = self.state.lock().entries.clone();
+        if self.read_edited_files().is_none() {
+            // A run of one prompt has no use for the watcher, so the second refresh starts it.
+            let watcher =
+                if self.is_complete() { self.watcher.start().ok() } else { self.watcher.get().cloned() };
+            let watched =
+                watcher.map(|watcher| (Instant::now(), watcher.changes_since(WatchMark::default()).until));
+            self.walk();
+            self.state.lock().watched = watched;
+        }
+        let mut state = self.state.lock();
+        (state.running, state.is_complete) = (None, true);
+        self.finished.notify_all();
+    }
+
+    /// `None` if more may have happened than edits to known files. Only a walk tells which files count.
+    fn read_edited_files(&self) -> Option<()> {
+        let (walked, mark) = self.state.lock().watched?;
+        let changes = self.watcher.get()?.changes_since(mark);
+        if changes.is_incomplete || walked.elapsed() > WALK_LIFETIME {
+            return None;
+        }
+        let entries = self.saved_entries();
+        let mut edited = Vec::new();
+        for path in changes.sources {
+            let at = entries
+                .binary_search_by(|entry| entry.path.cmp(&path))
+                .ok()
+                .filter(|_| !path.name().ends_with("ignore"))?;
+            let is_file =
+                std::fs::symlink_metadata(self.workspace.root().join(path.as_path())).ok()?.is_file();
+            let stamp = FileStamp::at(&self.workspace.root().join(path.as_path())).filter(|_| is_file)?;
+            edited.push((at, path, stamp));
+        }
+        Pool::for_items(edited.len()).for_each(&edited, |(at, path, stamp)| {
+            let entry = Arc::new(self.read(path, *stamp));
+            self.state.lock().entries[*at] = entry;
+        });
+        log::info!("map: read {} of {} files, without a walk", edited.len(), entries.len());
+        self.read_history();
+        self.state.lock().watched = Some((walked, changes.until));
+        Some(())
+    }
+
+    fn read_history(&self) {
+        let history = History::read(self.workspace.root(), &self.cache.with_extension("history"));
+        self.state.lock().history = Arc::new(history);
+    }
+
+    fn walk(&self) {
+        let mut known = self.saved_entries();
         let is_first = known.is_empty();
         let files = std::thread::scope(|scope| {
             let walk = scope.spawn(|| self.workspace.stamped_files());
@@ -117,8 +182,7 @@ impl Index {
                 known = cache::load(&self.cache).unwrap_or_default();
                 self.state.lock().entries.clone_from(&known);
             }
-            let history = History::read(self.workspace.root(), &self.cache.with_extension("history"));
-            self.state.lock().history = Arc::new(history);
+            self.read_history();
             walk.join().unwrap_or_default()
         });
         let known: HashMap<_, _> = known.iter().map(|entry| (&entry.path, entry)).collect();
@@ -138,9 +202,6 @@ impl Index {
         if has_changed && (is_first || outdated.len() > 50) {
             self.save();
         }
-        let mut state = self.state.lock();
-        (state.running, state.is_complete) = (None, true);
-        self.finished.notify_all();
     }
 
     fn read_all(&self, files: &[(RelPath, FileStamp)], outdated: &[usize]) {
@@ -177,7 +238,6 @@ impl Index {
     }
 
     fn save(&self) {
-        let entries = self.state.lock().entries.clone();
-        cache::save(&self.cache, &entries);
+        cache::save(&self.cache, &self.saved_entries());
     }
 }

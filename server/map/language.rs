@@ -14,6 +14,7 @@ pub const PARSE_DEADLINE: Duration = Duration::from_secs(1);
 
 pub struct Language {
     extensions: &'static [&'static str],
+    names: &'static [&'static str],
     grammar: fn() -> tree_sitter::Language,
     tags: &'static str,
     /// Compiled on first use, which is slow.
@@ -24,6 +25,7 @@ macro_rules! language {
     ($grammar:path, $extensions:expr, $($queries:literal),+) => {
         Language {
             extensions: &$extensions,
+            names: &[$($queries),+],
             grammar: || $grammar.into(),
             tags: concat!($(include_str!(concat!("../../queries/", $queries, "/tags.scm"))),+),
             query: OnceLock::new(),
@@ -31,7 +33,7 @@ macro_rules! language {
     };
 }
 
-static LANGUAGES: [Language; 9] = [
+static LANGUAGES: [Language; 16] = [
     language!(tree_sitter_rust::LANGUAGE, ["rs"], "rust"),
     language!(tree_sitter_go::LANGUAGE, ["go"], "go"),
     language!(tree_sitter_python::LANGUAGE, ["py", "pyi"], "python"),
@@ -42,6 +44,13 @@ static LANGUAGES: [Language; 9] = [
     // A `.h` file may be either, and the C++ grammar reads nearly all C.
     language!(tree_sitter_cpp::LANGUAGE, ["cc", "cpp", "cxx", "h", "hh", "hpp", "hxx"], "c", "cpp"),
     language!(tree_sitter_java::LANGUAGE, ["java"], "java"),
+    language!(tree_sitter_c_sharp::LANGUAGE, ["cs"], "c_sharp"),
+    language!(tree_sitter_ruby::LANGUAGE, ["rb", "rake"], "ruby"),
+    language!(tree_sitter_php::LANGUAGE_PHP, ["php"], "php"),
+    language!(tree_sitter_kotlin_ng::LANGUAGE, ["kt", "kts"], "kotlin"),
+    language!(tree_sitter_swift::LANGUAGE, ["swift"], "swift"),
+    language!(tree_sitter_lua::LANGUAGE, ["lua"], "lua"),
+    language!(tree_sitter_bash::LANGUAGE, ["sh", "bash"], "bash"),
 ];
 
 impl Language {
@@ -50,6 +59,14 @@ impl Language {
         LANGUAGES
             .iter()
             .find(|language| language.extensions.iter().any(|known| extension.eq_ignore_ascii_case(known)))
+    }
+
+    /// By an extension, or by the name of its queries.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        let is_it = |known: &&str| name.eq_ignore_ascii_case(known);
+        LANGUAGES.iter().find(|language| {
+            language.extensions.iter().any(is_it) || language.names.last().is_some_and(is_it)
+        })
     }
 
     pub fn all_queries() -> impl Iterator<Item = &'static str> {

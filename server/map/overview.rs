@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::entry::Entry;
 use super::graph::Graph;
-use super::render::Map;
+use super::render::{Map, Row};
 use super::role::Role;
 use crate::text;
 
@@ -46,7 +46,7 @@ pub fn overview(entries: &[Arc<Entry>], tokens: usize) -> Map {
     for (entry, central, _) in ranked.iter().filter(|(entry, ..)| entry.role < Role::Vendored).take(tokens) {
         let has_room = map.tokens < tokens * 4 / 5 && entry.role == Role::Source;
         let definitions = central.iter().filter(|_| has_room).map(|&(at, _)| &entry.definitions[at]);
-        if !map.file(&entry.path, definitions.collect(), None) {
+        if !map.file(&entry.path, definitions.map(Row::signature).collect()) {
             break;
         }
     }

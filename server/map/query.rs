@@ -1,6 +1,6 @@
 //! A prompt as terms, names and paths to look for.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::words::{self, Term};
 use crate::text;
@@ -8,6 +8,7 @@ use crate::text;
 const MAX_BYTES: usize = 16 << 10;
 /// Words of English and of requests, which say nothing about where to look.
 const FILLER: &str = "a an and are as at be been but by can could do does for from had has have how if in into is it its just me my no not of on or our should so than that the their them then there these they this to too us was we were what when where which while who why will with would you your also add adds added fix fixes fixed use uses using make update please instead";
+const REQUEST_WORDS: usize = 40;
 const FILTER_BITS: u32 = 1 << 16;
 
 pub struct Query {
@@ -23,6 +24,10 @@ pub struct Query {
     pub paths: Vec<String>,
     /// Pairs of terms that stand side by side.
     pub pairs: BTreeSet<(Term, Term)>,
+    /// Its lines, trimmed.
+    pub lines: HashSet<String>,
+    /// It is a long report, and not a short request.
+    pub is_report: bool,
     filter: Vec<bool>,
 }
 
@@ -56,6 +61,8 @@ impl Query {
             names: names(prompt),
             paths: paths(prompt),
             pairs,
+            lines: prompt.lines().map(|line| line.trim().to_owned()).collect(),
+            is_report: prompt.split_whitespace().nth(REQUEST_WORDS).is_some(),
             filter,
         }
     }

@@ -1,6 +1,6 @@
 //! A map as text, never over its budget.
 
-use std::fmt::Write;
+use std::fmt;
 
 use super::tags::Definition;
 use crate::protocol::{MapFile, MapView};
@@ -26,16 +26,6 @@ impl Map {
         Self { tokens: 0, files: Vec::new(), text: String::new(), budget }
     }
 
-    /// The text of a focus map, up to its file number `count`.
-    pub fn first_files(&self, count: usize) -> String {
-        let mut files = 0;
-        let is_early = |line: &&str| {
-            files += usize::from(!line.starts_with(' '));
-            files <= count
-        };
-        self.text.split_inclusive('\n').take_while(is_early).collect()
-    }
-
     /// Gives whether it fitted.
     pub(super) fn heading(&mut self, lines: &str) -> bool {
         let before = self.text.len();
@@ -47,35 +37,52 @@ impl Map {
     }
 
     /// Adds a file with as many of its rows as fit. Gives whether even its path did.
-    pub(super) fn file(
-        &mut self,
-        path: &RelPath,
-        mut definitions: Vec<&Definition>,
-        passage: Option<(u32, &str)>,
-    ) -> bool {
+    pub(super) fn file(&mut self, path: &RelPath, mut rows: Vec<Row>) -> bool {
         if !self.heading(&format!("{}\n", text::one_line(path.as_str(), 1000))) {
             return false;
         }
-        definitions.sort_by_key(|definition| definition.line);
-        let mut rows: Vec<_> = definitions
-            .iter()
-            .map(|definition| (definition.line, definition.signature.as_str(), Some(&definition.name)))
-            .collect();
-        rows.extend(
-            passage
-                .filter(|(line, _)| rows.iter().all(|row| !(row.0..row.0 + 2).contains(line)))
-                .map(|(line, text)| (line, text, None)),
-        );
-        rows.sort_by_key(|row| row.0);
+        rows.sort_by_key(|row| row.line);
         let mut symbols = Vec::new();
-        for (line, shown, name) in rows {
-            let mut row = String::new();
-            let _ = writeln!(row, "  {line}: {}", text::one_line(shown, 120));
-            if self.heading(&row) {
-                symbols.extend(name.cloned());
+        for row in rows {
+            if self.heading(&row.to_string()) {
+                symbols.extend(row.name);
             }
         }
         self.files.push(MapFile { path: path.clone(), symbols });
         true
+    }
+}
+
+/// A line of the map, under its file.
+pub(super) struct Row {
+    line: u32,
+    last_line: u32,
+    shown: String,
+    /// Of the definition, if it shows one.
+    name: Option<String>,
+}
+
+impl Row {
+    pub fn signature(definition: &Definition) -> Self {
+        Self { shown: definition.signature.clone(), ..Self::name(definition) }
+    }
+
+    pub fn name(Definition { name, line, last_line, .. }: &Definition) -> Self {
+        Self { line: *line, last_line: *last_line, shown: name.clone(), name: Some(name.clone()) }
+    }
+
+    pub fn quote(line: u32, text: &str) -> Self {
+        Self { line, last_line: line, shown: text.to_owned(), name: None }
+    }
+}
+
+impl fmt::Display for Row {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let shown = text::one_line(&self.shown, 120);
+        if self.last_line > self.line {
+            writeln!(formatter, "  {}-{}: {shown}", self.line, self.last_line)
+        } else {
+            writeln!(formatter, "  {}: {shown}", self.line)
+        }
     }
 }

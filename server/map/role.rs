@@ -6,10 +6,11 @@ use super::language::Language;
 use crate::text;
 use crate::workspace::RelPath;
 
-const OTHER_CODE: &str = "rb php cs kt kts swift scala lua ex exs erl hs ml clj dart zig nim jl r sh bash pl pm m mm vue svelte sql pyx proto fs groovy sol cu";
+const OTHER_CODE: &str =
+    "scala ex exs erl hs ml clj dart zig nim jl r pl pm m mm vue svelte sql pyx proto fs groovy sol cu";
 const TEST_FOLDERS: &str = "test tests __tests__ spec specs testdata test_data fixtures __fixtures__ e2e __mocks__ mocks __snapshots__ testsuite";
-const SIDE_FOLDERS: &str = "example examples bench benches benchmark benchmarks doc docs demo demos samples playground fuzz testutil testutils test_utils test-utils testhelpers";
-const FOREIGN_FOLDERS: &str = "vendor vendored _vendor third_party thirdparty third-party 3rdparty node_modules deps extern cextern external dist generated __generated__ .venv venv site-packages";
+const SIDE_FOLDERS: &str = "example examples bench benches benchmark benchmarks doc docs demo demos samples fuzz testutil testutils test_utils test-utils testhelpers";
+const FOREIGN_FOLDERS: &str = "vendor vendored _vendor third_party thirdparty third-party 3rdparty node_modules deps extern external dist generated __generated__ .venv venv site-packages";
 const GENERATED_ENDINGS: [&str; 9] = [
     ".min.js",
     ".min.css",
@@ -46,7 +47,6 @@ impl Role {
         let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
         let is_under = |list| folders.split('/').any(|folder| is_in(list, folder));
         let is_test = stem.starts_with("test_")
-            || stem.starts_with("unittest_")
             || is_in("test tests conftest", stem)
             || ["_test", "_tests", ".test", ".spec", "_spec", "Test", "Tests", "_unittest"]
                 .iter()

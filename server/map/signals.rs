@@ -1,15 +1,13 @@
 //! Each way in which a file can match a prompt, as one score for each file.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::entry::Entry;
-use super::query::{self, Query};
-use super::words::{self, Bag};
+use super::query::Query;
+use super::words::Bag;
 
 pub type Scores = Vec<f32>;
-
-const WINDOW_LINES: usize = 20;
 
 /// The prompt's terms as they occur in one field of every file.
 pub struct Field {
@@ -36,6 +34,12 @@ impl Field {
         let rarity =
             holders.iter().map(|holders| ((files - holders + 0.5) / (holders + 0.5)).ln_1p()).collect();
         Self { hits, lengths, rarity }
+    }
+
+    /// What a match of each term is worth: more if it is rare, if the prompt dwells on it, or if it is in the title.
+    pub fn worth(&self, query: &Query) -> Vec<f32> {
+        let emphasis = |term: usize| query.weights[term] * if query.in_title[term] { 2.0 } else { 1.0 };
+        self.rarity.iter().enumerate().map(|(term, rarity)| rarity * emphasis(term)).collect()
     }
 
     /// BM25. `length_bias` is its `b`.
@@ -100,64 +104,4 @@ fn module(path: &str) -> impl Iterator<Item = &str> {
         .filter(|(_, extension)| !extension.contains('/'))
         .map_or(path, |(bare, _)| bare);
     bare.rsplit('/').skip_while(|name| matches!(*name, "__init__" | "mod"))
-}
-
-/// How closely the prompt's terms stand together in one file's text.
-#[derive(Default)]
-pub struct Passages {
-    pub best_window: f32,
-    best_line: f32,
-    pub pairs: f32,
-    /// The best line's number, from 1, and its text.
-    pub quote: Option<(u32, String)>,
-    /// Every line's score.
-    pub lines: Vec<f32>,
-}
-
-impl Passages {
-    pub fn find(query: &Query, worth: &[f32], content: &str) -> Self {
-        let (mut found, mut pairs) = (Self::default(), HashSet::new());
-        let (mut last_seen, mut window, mut in_line) =
-            (vec![None; worth.len()], 0.0, Vec::<Vec<usize>>::new());
-        for (number, line) in content.lines().enumerate() {
-            let mut terms = Vec::new();
-            words::for_each_term(line, |term| terms.extend(query.find(term)));
-            terms.sort_unstable();
-            terms.dedup();
-            let expired = number.checked_sub(WINDOW_LINES);
-            for &term in expired.iter().flat_map(|&expired| &in_line[expired]) {
-                window -= if last_seen[term].take_if(|seen| Some(*seen) == expired).is_some() {
-                    worth[term]
-                } else {
-                    0.0
-                };
-            }
-            window += terms
-                .iter()
-                .filter(|&&term| last_seen[term].replace(number).is_none())
-                .map(|&term| worth[term])
-                .sum::<f32>();
-            let score: f32 = terms.iter().map(|&term| worth[term]).sum();
-            if score > found.best_line {
-                (found.best_line, found.quote) =
-                    (score, Some((number as u32 + 1, crate::text::clip(line.trim(), 120).into())));
-            }
-            if terms.len() > 1 {
-                let rarest = |(a, b)| {
-                    [a, b]
-                        .map(|term| query.find(term).map_or(0.5, |at| worth[at]))
-                        .into_iter()
-                        .fold(f32::MAX, f32::min)
-                };
-                found.pairs += query::adjacent_terms(line)
-                    .filter(|pair| query.pairs.contains(pair) && pairs.insert(*pair))
-                    .map(rarest)
-                    .sum::<f32>();
-            }
-            found.best_window = found.best_window.max(window);
-            found.lines.push(score);
-            in_line.push(terms);
-        }
-        found
-    }
 }

@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::Project;
 use super::jobs::{Link, blocking};
+use super::undo::UndoTarget;
 use super::write::{Source, Writer};
 use crate::conversation::{Conversation, RevertPlan};
 use crate::protocol::{ChangeId, ConversationId, FilePreview, HunkId, NoticeKind, TurnId, Update};
@@ -34,18 +35,16 @@ struct Job {
     work: Option<Work>,
     /// `None` stands for every file.
     paths: Option<BTreeSet<RelPath>>,
+    is_rewind: bool,
     /// The change that it is making this moment.
     writing: Option<ChangeId>,
 }
 
 enum Work {
-    Hunks {
-        hunks: HunkSet,
-        accepted_by: AcceptedBy,
-    },
-    /// With the number of a batch, or else of the latest.
-    Undo(Option<usize>),
+    Hunks { hunks: HunkSet, accepted_by: AcceptedBy },
+    Undo(UndoTarget),
     Redo,
+    RedoRewind,
     Revert(RevertPlan),
 }
 
@@ -66,12 +65,21 @@ impl ApplyQueue {
         }
     }
 
-    pub fn push_undo(&mut self, conversation: &ConversationId, seq: Option<usize>) {
-        self.push(conversation, Work::Undo(seq), None);
+    pub fn push_undo(&mut self, conversation: &ConversationId, target: UndoTarget) {
+        self.push(conversation, Work::Undo(target), None);
     }
 
     pub fn push_redo(&mut self, conversation: &ConversationId) {
         self.push(conversation, Work::Redo, None);
+    }
+
+    pub fn push_redo_of_rewind(&mut self, conversation: &ConversationId) {
+        self.push(conversation, Work::RedoRewind, None);
+    }
+
+    /// Whether a rewind, or the redo of one, is running or waiting.
+    pub fn has_rewind_of(&self, conversation: &ConversationId) -> bool {
+        self.jobs.iter().any(|job| job.conversation == *conversation && job.is_rewind)
     }
 
     pub fn push_revert(&mut self, conversation: &ConversationId, plan: RevertPlan) {
@@ -120,6 +128,7 @@ impl ApplyQueue {
         self.jobs.push_back(Job {
             id: self.last_id,
             conversation: conversation.clone(),
+            is_rewind: matches!(work, Work::Undo(UndoTarget::Rewind { .. }) | Work::RedoRewind),
             work: Some(work),
             paths,
             writing: None,
@@ -182,12 +191,16 @@ impl Project {
             let writer = Writer::new(self.link.clone(), job, id.clone());
             let (hunks, accepted_by) = match work {
                 Work::Hunks { hunks, accepted_by } => (hunks, accepted_by),
-                Work::Undo(seq) => {
-                    self.start_undo(writer, seq);
+                Work::Undo(target) => {
+                    self.start_undo(writer, target);
                     continue;
                 }
                 Work::Redo => {
                     self.start_redo(writer);
+                    continue;
+                }
+                Work::RedoRewind => {
+                    self.start_redo_of_rewind(writer);
                     continue;
                 }
                 Work::Revert(plan) => {
@@ -225,8 +238,8 @@ impl Project {
         for (path, ids) in open.conversation.among(hunks, HunkPhase::Applying) {
             open.conversation.offer_again(&path, &ids);
         }
-        if !applied.previews.is_empty() {
-            self.clients.send(open.client, Update::AppliedUnasked(id.clone(), applied.previews));
+        for client in open.clients.keys().filter(|_| !applied.previews.is_empty()) {
+            self.clients.send(*client, Update::AppliedUnasked(id.clone(), applied.previews.clone()));
         }
         if accepted_by != AcceptedBy::Policy || applied.has_failures {
             open.conversation.announce(&HunkOutcome::Applied, &applied.descriptions);

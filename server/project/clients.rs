@@ -13,7 +13,9 @@ use crate::protocol::{
 pub(super) struct Clients {
     attached: BTreeMap<ClientId, Client>,
     last_id: ClientId,
-    unanswered: HashMap<EditorRequestId, oneshot::Sender<EditorAnswer>>,
+    /// The editor that serves the project to terminals. It hears of every conversation.
+    pub host: Option<ClientId>,
+    unanswered: HashMap<EditorRequestId, (ClientId, oneshot::Sender<EditorAnswer>)>,
     last_request: EditorRequestId,
 }
 
@@ -31,6 +33,11 @@ impl Clients {
         let id = self.last_id.advance();
         self.attached.insert(id, Client { capabilities, updates });
         id
+    }
+
+    pub fn detach(&mut self, id: ClientId) {
+        self.attached.remove(&id);
+        self.unanswered.retain(|_, (client, _)| *client != id);
     }
 
     pub fn capabilities(&self, id: ClientId) -> EditorCapabilities {
@@ -58,7 +65,7 @@ impl Clients {
         let id = self.last_request.advance();
         let (sender, answer) = oneshot::channel();
         if self.send(client, Update::Editor { id, conversation, request }) {
-            self.unanswered.insert(id, sender);
+            self.unanswered.insert(id, (client, sender));
         } else {
             respond(sender, EditorAnswer::Refused);
         }
@@ -66,7 +73,7 @@ impl Clients {
     }
 
     pub fn answer(&mut self, id: EditorRequestId, answer: EditorAnswer) {
-        if let Some(sender) = self.unanswered.remove(&id) {
+        if let Some((_, sender)) = self.unanswered.remove(&id) {
             respond(sender, answer);
         }
     }

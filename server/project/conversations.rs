@@ -1,22 +1,23 @@
 //! The conversations that are open in a project: opening and closing them, and waiting on them.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
 use super::commands::recover_command;
 use super::diagnostics::DiagnosticBaseline;
-use super::jobs::respond;
+use super::jobs::{blocking, respond};
 use super::placement::PlacementJob;
 use super::turns::RunningTurn;
 use super::undo::UndoQuestion;
-use super::{Continuation, Project, Responder};
+use super::{Continuation, Project, Responder, socket};
 use crate::agent::{self, TurnMemory};
-use crate::conversation::{ChangeState, Conversation, Store, UndoPlan};
+use crate::conversation::{ChangeState, Conversation, OpenElsewhere, Store, UndoPlan};
 use crate::executor::Executor;
 use crate::protocol::{
-    ApprovalId, ClientId, ConversationId, Decision, Envelope, Event, NoticeKind, Reply, Settings, Update,
+    ApprovalId, ClientId, ConversationId, ConversationState, ConversationStatus, ConversationView, Decision,
+    Envelope, Event, NoticeKind, Reply, Settings, Update,
 };
 use crate::review::{HunkPhase, HunkSet, StagedSnapshot};
 use crate::services::Services;
@@ -25,10 +26,14 @@ use crate::workspace::RelPath;
 /// A conversation, with the work that is in flight for it.
 pub(super) struct OpenConversation {
     pub conversation: Conversation,
-    /// Gets its events.
-    pub client: ClientId,
-    /// The client has gone on to another conversation, so this one is closed once nothing needs it.
+    /// The clients that have opened it, each with the settings for the turns that it starts.
+    pub clients: BTreeMap<ClientId, Settings>,
+    /// Its last client has gone on to another conversation, so it is closed once nothing needs it.
     pub is_left: bool,
+    /// Another window waits for it to be closed.
+    pub claims: Vec<Responder>,
+    /// The user has not been told that the running turn needs them, or has ended.
+    pub owes_notification: bool,
     pub turn: Option<RunningTurn>,
     /// With the turn while one runs.
     pub memory: TurnMemory,
@@ -47,7 +52,7 @@ pub(super) struct OpenConversation {
     pub askers: HashMap<ApprovalId, agent::Reply<Option<Decision>>>,
     pub undo_question: Option<UndoQuestion>,
     /// What the user has said yes to. The undo asks again if its plan is another by then.
-    pub confirmed_undo: Option<UndoPlan>,
+    pub confirmed_undo: Option<Vec<UndoPlan>>,
     /// How many jobs of other kinds must end before it is settled.
     pub jobs: usize,
     /// How often accepted hunks could not be applied.
@@ -95,25 +100,23 @@ impl Project {
         if let Some(id) = &saved
             && let Some(open) = self.conversations.get_mut(id)
         {
-            open.client = client;
+            open.clients.insert(client, settings);
             open.is_left = false;
-            open.conversation.settings = settings;
-            open.conversation.keep_picked_model();
-            return self.introduce(id.clone(), with_transcript, responder);
+            return self.introduce(client, id.clone(), with_transcript, responder);
         }
-        let services = self.services.clone();
-        self.link.spawn_blocking(
-            move || load(&services, saved, settings),
-            move |project, loaded| match loaded {
-                Ok(conversation) => project.add(client, conversation, with_transcript, responder),
-                Err(error) => respond(responder, Err(error)),
-            },
-        );
+        // A window that has crashed may still hold the conversation, and its successor wants it now.
+        let may_claim = self.clients.host == Some(client) && settings.claims_conversations;
+        let loading = load_or_claim(self.services.clone(), saved, settings.clone(), may_claim);
+        self.link.spawn(loading, move |project, loaded| match loaded {
+            Ok(conversation) => project.add(client, settings, conversation, with_transcript, responder),
+            Err(error) => respond(responder, Err(error)),
+        });
     }
 
-    fn add(
+    pub(super) fn add(
         &mut self,
         client: ClientId,
+        settings: Settings,
         conversation: Conversation,
         with_transcript: bool,
         responder: Responder,
@@ -125,8 +128,10 @@ impl Project {
             conversation.state().ledger.entries_in(&unsettled).map(|entry| entry.location.clone()).collect();
         let open = OpenConversation {
             conversation,
-            client,
+            clients: BTreeMap::from([(client, settings)]),
             is_left: false,
+            claims: Vec::new(),
+            owes_notification: false,
             turn: None,
             memory: TurnMemory::default(),
             executor: Arc::default(),
@@ -144,14 +149,23 @@ impl Project {
             is_active: false,
             waiters: Vec::new(),
         };
+        if let Some(host) = self.clients.host.filter(|host| *host != client) {
+            self.clients.send(host, Update::Joined(Box::new(open.view(false))));
+        }
         self.conversations.insert(id.clone(), open);
-        self.introduce(id.clone(), with_transcript, responder);
+        self.introduce(client, id.clone(), with_transcript, responder);
         self.check_then(paths, move |project| project.end_job(&id));
     }
 
-    fn introduce(&mut self, id: ConversationId, with_transcript: bool, responder: Responder) {
+    fn introduce(
+        &mut self,
+        client: ClientId,
+        id: ConversationId,
+        with_transcript: bool,
+        responder: Responder,
+    ) {
         let Some(open) = self.conversations.get(&id) else { return };
-        self.clients.send(open.client, Update::Opened(open.conversation.view(with_transcript)));
+        self.clients.send(client, Update::Opened(Box::new(open.view(with_transcript))));
         let reply = Reply::Opened(id.clone());
         if open.turn.is_some() || self.apply_queue.has_jobs_of(&id) {
             return respond(responder, Ok(reply));
@@ -235,7 +249,7 @@ impl Project {
         }
     }
 
-    fn is_settled(&self, id: &ConversationId) -> bool {
+    pub(super) fn is_settled(&self, id: &ConversationId) -> bool {
         self.conversations.get(id).is_some_and(|open| {
             let is_placing = open.conversation.needs_placing()
                 || !open.held.is_empty()
@@ -255,13 +269,35 @@ impl Project {
             open.conversation.emit(Event::Idle);
         }
         for event in open.conversation.take_events() {
-            self.clients.send(open.client, Update::Event(Envelope { event, conversation: id.clone() }));
+            self.broadcast(id, || Update::Event(Envelope { event: event.clone(), conversation: id.clone() }));
+        }
+    }
+
+    /// Sends an update to each client that hears of this conversation.
+    pub(super) fn broadcast(&self, id: &ConversationId, update: impl Fn() -> Update) {
+        let Some(open) = self.conversations.get(id) else { return };
+        let host = self.clients.host.filter(|host| !open.clients.contains_key(host));
+        for client in open.clients.keys().copied().chain(host) {
+            self.clients.send(client, update());
+        }
+    }
+
+    pub(super) fn state_of(&self, id: &ConversationId) -> ConversationState {
+        let Some(open) = self.conversations.get(id) else { return ConversationState::Idle };
+        let is_paused = self.holds(&Condition::Paused, open, self.is_settled(id));
+        match &open.turn {
+            _ if open.conversation.waits_for_user() => ConversationState::Waiting,
+            Some(_) if is_paused => ConversationState::Waiting,
+            Some(_) => ConversationState::Running,
+            None => ConversationState::Idle,
         }
     }
 
     pub(super) fn close_if_unneeded(&mut self, id: &ConversationId) {
         let Some(open) = self.conversations.get(id) else { return };
-        if !open.is_left || !self.is_idle(id) {
+        // A terminal that has gone leaves its work to the editor.
+        let is_unneeded = open.is_left || (open.clients.is_empty() && !open.conversation.has_offered_hunks());
+        if !is_unneeded || !self.is_idle(id) {
             return;
         }
         // The next command of any conversation must still have this one's unsaved edits saved.
@@ -270,14 +306,60 @@ impl Project {
             let text = if save.has_user_changes { None } else { snapshot.buffer(&save.path) };
             self.left_unsaved.insert(save.path, text.map(|buffer| buffer.now().clone()));
         }
-        if let Some(open) = self.conversations.remove(id) {
-            tokio::spawn(open.executor.close());
+        self.broadcast(id, || Update::Closed(id.clone()));
+        if let Some(OpenConversation { conversation, executor, claims, .. }) = self.conversations.remove(id) {
+            drop(conversation);
+            for claim in claims {
+                respond(claim, Ok(Reply::Done));
+            }
+            tokio::spawn(executor.close());
         }
     }
 }
 
+impl OpenConversation {
+    pub fn view(&self, with_transcript: bool) -> ConversationView {
+        ConversationView { status: self.status(), ..self.conversation.view(with_transcript) }
+    }
+
+    pub fn status(&self) -> ConversationStatus {
+        let has_jobs = self.executor.jobs.all().iter().any(|job| job.process.exit().is_none());
+        ConversationStatus { has_jobs, ..self.conversation.status() }
+    }
+
+    pub fn cancel(&mut self) {
+        if let Some(turn) = &self.turn {
+            turn.cancel();
+        }
+        self.conversation.cancel();
+    }
+}
+
+async fn load_or_claim(
+    services: Arc<Services>,
+    saved: Option<ConversationId>,
+    settings: Settings,
+    may_claim: bool,
+) -> Result<Conversation> {
+    let attempt = || {
+        let (services, saved, settings) = (Arc::clone(&services), saved.clone(), settings.clone());
+        blocking(move || load(&services, saved, settings))
+    };
+    match (attempt().await, &saved) {
+        (Err(error), Some(id)) if may_claim && error.is::<OpenElsewhere>() => {
+            socket::claim(&services.dirs, services.workspace.root(), id).await;
+            attempt().await
+        }
+        (loaded, _) => loaded,
+    }
+}
+
 /// Begins a conversation, or reads a saved one and repairs what a kill left unfinished.
-fn load(services: &Services, saved: Option<ConversationId>, settings: Settings) -> Result<Conversation> {
+pub(super) fn load(
+    services: &Services,
+    saved: Option<ConversationId>,
+    settings: Settings,
+) -> Result<Conversation> {
     let config = services.config(&settings.overrides)?;
     let store = Store::new(&config.session_dir, services.workspace.root());
     let Some(id) = saved else { return Ok(Conversation::new(&store, settings)) };

@@ -112,9 +112,9 @@ impl Project {
         }
     }
 
-    /// Takes in what the watcher has seen. It runs only once a draft has been made.
+    /// Takes in what the watcher has seen. It runs only once that has started.
     pub(super) fn on_disk_change(&mut self) {
-        let Some(watcher) = self.services.watcher().cloned() else { return };
+        let Some(watcher) = self.services.watcher.get().cloned() else { return };
         let seen = self.documents.disk_seen;
         let find = move || {
             let changes = watcher.changes_since(seen);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow};
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Input, Project};
+use super::{Input, Project, socket};
 use crate::config::{Config, Dirs, Overrides};
 use crate::protocol::*;
 use crate::services::{ConfigSource, Services};
@@ -66,6 +66,17 @@ impl ProjectHandle {
         Ok((Self { root, client, inbox }, updates))
     }
 
+    /// Joins the project that an editor's og serves at this real path, if one does.
+    pub async fn attach(dirs: &Dirs, root: &Path) -> Result<Option<(Self, Updates)>> {
+        socket::attach(dirs, root).await
+    }
+
+    /// The project at the other end gives the client its id.
+    #[cfg(unix)]
+    pub(super) fn of_socket(root: &Path, inbox: mpsc::UnboundedSender<Input>) -> Self {
+        Self { root: Arc::new(root.to_owned()), client: ClientId::default(), inbox }
+    }
+
     /// As a real path.
     pub fn root(&self) -> &Path {
         &self.root
@@ -74,7 +85,7 @@ impl ProjectHandle {
     pub fn request(&self, request: Request) -> impl Future<Output = Result<Reply>> + use<> {
         let (responder, reply) = oneshot::channel();
         // If the project has ended, the responder is dropped, and that is the error below.
-        self.inbox.send(Input::Client(self.client, request, responder)).ok();
+        self.inbox.send(Input::Client(self.client, Box::new(request), responder)).ok();
         async move { reply.await.context("that conversation is no longer open.")? }
     }
 
@@ -87,15 +98,22 @@ impl ProjectHandle {
         fn open(saved: Option<ConversationId>, settings: Settings, with_transcript: bool) -> ConversationId {
             Request::Open { saved, settings, with_transcript } => Opened(id)
         }
-        fn view(id: &ConversationId) -> ConversationView { Request::View(id.clone()) => View(view) }
+        fn view(id: &ConversationId) -> Box<ConversationView> { Request::View(id.clone()) => View(view) }
         fn status(id: &ConversationId) -> ConversationStatus { Request::Status(id.clone()) => Status(status) }
-        fn prompt(id: &ConversationId, input: PromptInput) -> () { Request::Prompt(id.clone(), input) => Done }
+        fn prompt(id: &ConversationId, input: PromptInput) -> Option<ConversationId> { Request::Prompt(id.clone(), input) => Prompted(fork) }
         fn decide(id: &ConversationId, decision: Decision) -> () { Request::Decide(id.clone(), decision) => Done }
         fn undo(id: &ConversationId, seq: Option<usize>) -> () { Request::Undo(id.clone(), seq) => Done }
         fn redo(id: &ConversationId) -> () { Request::Redo(id.clone()) => Done }
         fn revert(id: &ConversationId, batch: usize, hunks: Vec<AppliedHunkId>) -> () {
             Request::Revert { conversation: id.clone(), batch, hunks } => Done
         }
+        fn rewind(id: &ConversationId, turn: Option<TurnId>, files: bool) -> TurnView {
+            Request::Rewind { conversation: id.clone(), turn, files } => Turn(turn)
+        }
+        fn fork(id: &ConversationId, before: Option<TurnId>) -> ConversationId { Request::Fork(id.clone(), before) => Opened(fork) }
+        fn settle(id: &ConversationId) -> () { Request::Settle(id.clone()) => Done }
+        fn configure(id: &ConversationId, change: SettingChange) -> () { Request::Configure(id.clone(), change) => Done }
+        fn listen() -> () { Request::Listen => Done }
         fn check(id: &ConversationId) -> () { Request::Check(id.clone()) => Done }
         fn hunks_in(id: &ConversationId, path: RelPath) -> Vec<HunkView> { Request::HunksIn(id.clone(), path) => Hunks(hunks) }
         fn preview(id: &ConversationId, hunks: Option<Vec<HunkId>>) -> Vec<FilePreview> {
@@ -110,14 +128,14 @@ impl ProjectHandle {
         fn slash_commands(overrides: &Overrides) -> Vec<SlashCommand> {
             query(Query::SlashCommands, overrides) => SlashCommands(commands)
         }
-        fn conversations(most: usize, overrides: &Overrides) -> Vec<ConversationSummary> {
-            query(Query::Conversations(most), overrides) => Conversations(saved)
+        fn conversations(most: usize, with_details: bool, overrides: &Overrides) -> Vec<ConversationSummary> {
+            query(Query::Conversations { most, with_details }, overrides) => Conversations(saved)
         }
         fn last_conversation(overrides: &Overrides) -> Option<ConversationId> {
             query(Query::LastConversation, overrides) => Conversation(id)
         }
-        fn unfinished_review(overrides: &Overrides) -> Option<ConversationId> {
-            query(Query::UnfinishedReview, overrides) => Conversation(id)
+        fn unfinished_reviews(overrides: &Overrides) -> Vec<ConversationId> {
+            query(Query::UnfinishedReviews, overrides) => ConversationIds(ids)
         }
         fn required_draft(overrides: &Overrides) -> () { query(Query::RequiredDraft, overrides) => Done }
         fn models(overrides: &Overrides) -> ModelList { query(Query::Models, overrides) => Models(models) }
@@ -128,6 +146,9 @@ impl ProjectHandle {
             query(Query::CompletePath(typed.into()), &Overrides::default()) => Paths(paths)
         }
         fn text(path: &str) -> Option<(RelPath, Arc<str>)> { query(Query::Text(path.into()), &Overrides::default()) => Text(file) }
+        fn complete(place: CompletionPlace, overrides: &Overrides) -> String {
+            query(Query::Completion(place), overrides) => Completion(text)
+        }
         fn map(prompt: Option<&str>, tokens: usize, wait_seconds: u64, overrides: &Overrides) -> MapView {
             query(Query::Map { prompt: prompt.map(String::from), tokens, wait_seconds }, overrides) => Map(map)
         }

@@ -14,12 +14,17 @@ mod documents;
 mod editor;
 mod handle;
 mod jobs;
+mod notify;
 mod placement;
 mod queries;
 mod requests;
+mod rewind;
+mod sharing;
 mod slash;
+mod socket;
 mod turns;
 mod undo;
+mod undo_outcome;
 mod write;
 
 use std::collections::BTreeMap;
@@ -48,7 +53,7 @@ type Responder = oneshot::Sender<Result<Reply>>;
 type Continuation = Box<dyn FnOnce(&mut Project) + Send>;
 
 enum Input {
-    Client(ClientId, Request, Responder),
+    Client(ClientId, Box<Request>, Responder),
     /// Dropped if that turn has ended.
     Turn(ConversationId, TurnId, TurnRequest),
     Job(Continuation),
@@ -71,6 +76,8 @@ struct Project {
     left_unsaved: BTreeMap<RelPath, Option<Arc<BufferSnapshot>>>,
     /// How turns and jobs reach this project.
     link: Link,
+    /// Set while terminals can attach.
+    listener: Option<socket::Listener>,
     /// Set once a client has asked the project to end.
     shutdown: Option<requests::Shutdown>,
 }
@@ -90,6 +97,7 @@ impl Project {
             command_lease: CommandLease::default(),
             checks: Checks::default(),
             left_unsaved: BTreeMap::new(),
+            listener: None,
             shutdown: None,
         }
     }
@@ -112,7 +120,7 @@ impl Project {
 
     fn handle(&mut self, input: Input) {
         match input {
-            Input::Client(client, request, responder) => self.on_request(client, request, responder),
+            Input::Client(client, request, responder) => self.on_request(client, *request, responder),
             Input::Turn(conversation, turn, request) => self.on_turn_request(conversation, turn, request),
             Input::Job(continuation) => continuation(self),
             Input::DiskChanged => self.on_disk_change(),
@@ -132,6 +140,7 @@ impl Project {
                 }
             }
             self.start_turn_if_needed(id);
+            self.notify_if_due(id);
             self.send_events(id);
             self.close_if_unneeded(id);
         }

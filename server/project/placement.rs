@@ -47,7 +47,7 @@ impl Project {
         }
         open.placement = Some(PlacementJob { is_awaited: needs_placing });
         let staged = self.staged_snapshot(&self.conversations[id].conversation);
-        let watcher = self.services.watcher().cloned();
+        let watcher = self.services.watcher.get().cloned();
         let work = move || {
             let is_current = |text: &CheckedText| {
                 watcher.as_ref().is_some_and(|watcher| text.is_current(&staged, watcher))

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::jobs::{blocking, respond};
 use super::{Project, Responder};
+use crate::agent;
 use crate::config::{Approve, Config, Overrides, dirs, draft_choice};
 use crate::conversation::Store;
 use crate::executor;
@@ -26,12 +27,59 @@ use crate::workspace::{RelPath, Snapshot, complete_path};
 struct EditorConversation {
     version: u32,
     id: ConversationId,
+    /// Those before it, the latest first.
+    #[serde(default)]
+    earlier: Vec<ConversationId>,
 }
+
+const REMEMBERED_CONVERSATIONS: usize = 20;
 
 impl Project {
     pub(super) fn query(&mut self, query: Query, overrides: Overrides, responder: Responder) {
+        if let Query::Conversations { most, with_details } = query {
+            return self.list_conversations(most, with_details, overrides, responder);
+        }
         let answering = answer(query, overrides, Arc::clone(&self.services), self.snapshot());
-        self.link.spawn(answering, |_, reply| respond(responder, reply));
+        tokio::spawn(async move {
+            let mut responder = responder;
+            tokio::select! {
+                reply = answering => respond(responder, reply),
+                () = responder.closed() => {}
+            }
+        });
+    }
+
+    fn list_conversations(
+        &mut self,
+        most: usize,
+        with_details: bool,
+        overrides: Overrides,
+        responder: Responder,
+    ) {
+        let services = Arc::clone(&self.services);
+        let open: Vec<_> = self.conversations.keys().cloned().collect();
+        let list = move || {
+            let store = store(&services.config(&overrides)?);
+            let mut summaries: Vec<_> = store.list().take(most).collect();
+            for summary in summaries.iter_mut().filter(|summary| with_details && !open.contains(&summary.id))
+            {
+                if let Some(details) = store.details(&summary.id, &services.dirs.cache) {
+                    summary.pending_hunks = details.pending_hunks;
+                    summary.cost = details.cost;
+                }
+            }
+            Ok(summaries)
+        };
+        self.link.spawn_blocking(list, |project, mut summaries| {
+            for summary in summaries.iter_mut().flatten() {
+                if let Some(open) = project.conversations.get(&summary.id) {
+                    summary.state = project.state_of(&summary.id);
+                    summary.pending_hunks = open.conversation.offered_count();
+                    summary.cost = open.conversation.state().costs.known_total();
+                }
+            }
+            respond(responder, summaries.map(Reply::Conversations));
+        });
     }
 
     pub(super) fn changes(&mut self, id: ConversationId, overrides: Overrides, responder: Responder) {
@@ -69,12 +117,10 @@ async fn answer(
             }
             Ok(Reply::SlashCommands(commands))
         }
-        Query::Conversations(most) => {
-            blocking(move || Ok(Reply::Conversations(store(&config?).list().take(most).collect()))).await
-        }
+        Query::Conversations { .. } => bail!("the project lists its conversations itself"),
         Query::LastConversation => blocking(move || last_conversation(&store(&config?))).await,
-        Query::UnfinishedReview => {
-            blocking(move || Ok(Reply::Conversation(unfinished_review(&config?, &services)))).await
+        Query::UnfinishedReviews => {
+            blocking(move || Ok(Reply::ConversationIds(unfinished_reviews(&config?, &services)))).await
         }
         Query::RequiredDraft => {
             let config = config?;
@@ -105,6 +151,9 @@ async fn answer(
                 Ok(Reply::Paths(complete_path(&typed, snapshot.list(&RelPath::default()).files)))
             })
             .await
+        }
+        Query::Completion(place) => {
+            Ok(Reply::Completion(agent::complete(place, config?, &services, snapshot).await?))
         }
         Query::Text(given) => blocking(move || Ok(Reply::Text(text_of(&given, &snapshot)))).await,
         Query::Map { prompt, tokens, wait_seconds } => {
@@ -148,18 +197,30 @@ fn text_of(given: &str, snapshot: &Snapshot) -> Option<(RelPath, Arc<str>)> {
     Some((path, text))
 }
 
-/// The editor's last conversation or else the project's, whichever first has hunks pending.
-fn unfinished_review(config: &Config, services: &Services) -> Option<ConversationId> {
+/// Those of the editor's latest conversations, and the project's last, that have hunks pending.
+fn unfinished_reviews(config: &Config, services: &Services) -> Vec<ConversationId> {
     let store = store(config);
-    let remembered = std::fs::read(editor_conversation_file(services)).ok();
-    let remembered = remembered.and_then(|bytes| serde_json::from_slice::<EditorConversation>(&bytes).ok());
-    let mut candidates: Vec<_> = remembered.map(|editor| editor.id).into_iter().chain(store.last()).collect();
-    candidates.dedup();
-    candidates.into_iter().find(|id| store.peek(id).is_ok_and(|(state, _)| !state.proposal.is_empty()))
+    let mut candidates = remembered_conversations(services);
+    candidates.extend(store.last().filter(|last| !candidates.contains(last)));
+    candidates.retain(|id| {
+        store.details(id, &services.dirs.cache).is_some_and(|details| details.pending_hunks > 0)
+    });
+    candidates
+}
+
+fn remembered_conversations(services: &Services) -> Vec<ConversationId> {
+    let bytes = std::fs::read(editor_conversation_file(services)).unwrap_or_default();
+    let Ok(EditorConversation { id, earlier, .. }) = serde_json::from_slice(&bytes) else {
+        return Vec::new();
+    };
+    [vec![id], earlier].concat()
 }
 
 pub(super) fn remember_editor_conversation(services: &Services, id: &ConversationId) {
-    let json = serde_json::json!(EditorConversation { version: 1, id: id.clone() });
+    let mut earlier = remembered_conversations(services);
+    earlier.retain(|other| other != id);
+    earlier.truncate(REMEMBERED_CONVERSATIONS);
+    let json = serde_json::json!(EditorConversation { version: 1, id: id.clone(), earlier });
     if let Err(error) = dirs::write_private(&editor_conversation_file(services), json.to_string().as_bytes())
     {
         log::warn!("cannot remember the editor's conversation: {error}");

@@ -26,6 +26,16 @@ pub(super) struct Shutdown {
 impl Project {
     pub(super) fn on_request(&mut self, client: ClientId, request: Request, responder: Responder) {
         let done = |()| Reply::Done;
+        if let Request::Prompt(id, _)
+        | Request::Decide(id, _)
+        | Request::Undo(id, _)
+        | Request::Redo(id)
+        | Request::Check(id)
+        | Request::Rewind { conversation: id, .. } = &request
+            && let Err(error) = self.hand_to(client, id)
+        {
+            return respond(responder, Err(error));
+        }
         let reply = match request {
             Request::Decide(id, decision) => self.decide(&id, decision).map(done),
             Request::Cancel(id) => self.cancel(&id).map(done),
@@ -33,13 +43,17 @@ impl Project {
             Request::Redo(id) => self.redo(&id).map(done),
             Request::Check(id) => self.check(&id).map(done),
             Request::ShowChanges(id) => self.show_changes(&id, None).map(done),
-            Request::Configure(id, change) => self.configure(&id, change).map(done),
-            Request::Leave(id) => self.leave(&id).map(done),
-            Request::View(id) => {
-                self.conversation(&id).map(|conversation| Reply::View(conversation.view(true)))
+            Request::Configure(id, change) => self.configure(client, &id, change).map(done),
+            Request::Leave(id) => self.leave(client, &id).map(done),
+            Request::Rewind { conversation, turn, files } => {
+                self.rewind(&conversation, turn, files).map(Reply::Turn)
             }
-            Request::Status(id) => self.status(&id),
-            Request::NextPause(id) => self.report_next_pause(id).map(done),
+            Request::Listen => self.listen(client).map(done),
+            Request::View(id) => {
+                self.open_conversation(&id).map(|open| Reply::View(Box::new(open.view(true))))
+            }
+            Request::Status(id) => self.open_conversation(&id).map(|open| Reply::Status(open.status())),
+            Request::NextPause(id) => self.report_next_pause(client, id).map(done),
             Request::Document(path, change) => {
                 self.on_document_change(client, path, change);
                 Ok(Reply::Done)
@@ -54,7 +68,12 @@ impl Project {
             }
 
             // The rest may be answered later.
-            Request::Prompt(id, input) => return self.take_input(id, input, responder),
+            Request::Prompt(id, input) => return self.take_input(client, id, input, responder),
+            Request::Fork(id, before) => return self.fork(client, id, before, responder),
+            Request::Release(id) => return self.release(&id, responder),
+            Request::Settle(id) => {
+                return self.when(&id, Condition::Settled, |_| respond(responder, Ok(Reply::Done)));
+            }
             Request::Revert { conversation, batch, hunks } => {
                 return self.revert(conversation, Some(batch), hunks, responder);
             }
@@ -70,22 +89,31 @@ impl Project {
         respond(responder, reply);
     }
 
-    fn status(&mut self, id: &ConversationId) -> Result<Reply> {
-        Ok(Reply::Status(self.conversation(id)?.status()))
+    /// What this client starts in the conversation runs under its settings.
+    fn hand_to(&mut self, client: ClientId, id: &ConversationId) -> Result<()> {
+        // A rewind replaces the inbox and the proposal, and would lose what came meanwhile.
+        ensure!(!self.apply_queue.has_rewind_of(id), "a rewind is under way. Try again in a moment.");
+        let open = self.open_conversation(id)?;
+        if let (None, Some(settings)) = (&open.turn, open.clients.get(&client)) {
+            open.conversation.adopt(settings);
+        }
+        Ok(())
     }
 
-    fn report_next_pause(&mut self, id: ConversationId) -> Result<()> {
+    fn report_next_pause(&mut self, client: ClientId, id: ConversationId) -> Result<()> {
         self.open_conversation(&id)?;
         self.when(&id.clone(), Condition::Paused, move |project| {
             project.send_events(&id);
             if let Some(open) = project.conversations.get(&id) {
-                project.clients.send(open.client, Update::Paused(id, open.conversation.status()));
+                project.clients.send(client, Update::Paused(id, open.status()));
             }
         });
         Ok(())
     }
 
     pub(super) fn prompt(&mut self, id: &ConversationId, prompt: Prompt) -> Result<()> {
+        ensure!(!prompt.text.is_empty(), "say what you would like after the command.");
+        ensure!(!self.apply_queue.has_rewind_of(id), "a rewind is under way. Try again in a moment.");
         // The index catches up while the model and other programs are being reached.
         self.services.index.refresh();
         let open = self.open_conversation(id)?;
@@ -114,43 +142,49 @@ impl Project {
     }
 
     fn cancel(&mut self, id: &ConversationId) -> Result<()> {
-        let open = self.open_conversation(id)?;
-        if let Some(turn) = &open.turn {
-            turn.cancel();
-        }
-        open.conversation.cancel();
+        self.open_conversation(id)?.cancel();
         Ok(())
     }
 
-    fn leave(&mut self, id: &ConversationId) -> Result<()> {
-        self.open_conversation(id)?.is_left = true;
-        self.cancel(id)
+    fn leave(&mut self, client: ClientId, id: &ConversationId) -> Result<()> {
+        let open = self.open_conversation(id)?;
+        open.clients.remove(&client);
+        if open.clients.is_empty() {
+            open.is_left = true;
+            open.cancel();
+        }
+        Ok(())
     }
 
-    fn configure(&mut self, id: &ConversationId, change: SettingChange) -> Result<()> {
+    fn configure(&mut self, client: ClientId, id: &ConversationId, change: SettingChange) -> Result<()> {
         let open = self.open_conversation(id)?;
+        let clients = open.clients.get_mut(&client);
         match change {
             SettingChange::Model(model) => {
                 open.conversation.settings.overrides.model = Some(model);
                 open.has_new_model = true;
             }
+            SettingChange::Mode(mode) => open.conversation.set_mode(mode)?,
             SettingChange::Approve(approve) => {
-                open.conversation.settings.overrides.approve = Some(approve);
-                open.conversation.settings.accepts_later_edits = false;
+                for settings in clients.into_iter().chain([&mut open.conversation.settings]) {
+                    settings.overrides.approve = Some(approve);
+                    settings.accepts_later_edits = false;
+                }
             }
-            SettingChange::Mode(mode) => open.conversation.settings.mode = mode,
-            SettingChange::AcceptLaterEdits => open.conversation.settings.accepts_later_edits = true,
+            SettingChange::AcceptLaterEdits => {
+                for settings in clients.into_iter().chain([&mut open.conversation.settings]) {
+                    settings.accepts_later_edits = true;
+                }
+            }
         }
         Ok(())
     }
 
     fn begin_shutdown(&mut self, responder: Responder) {
         for open in self.conversations.values_mut() {
-            if let Some(turn) = &open.turn {
-                turn.cancel();
-            }
-            open.conversation.cancel();
+            open.cancel();
         }
+        self.listener = None;
         self.shutdown = Some(Shutdown { responder, is_overdue: false });
         self.link.after(SHUTDOWN_LIMIT, |project| {
             if let Some(shutdown) = &mut project.shutdown {

@@ -13,21 +13,35 @@ use crate::message::Prompt;
 use crate::prompts::skills::Skills;
 use crate::prompts::{self, YIELDING_COMMANDS};
 use crate::protocol::{
-    self, AppliedHunkId, BatchView, ConversationId, Event, JobId, NoticeKind, Offer, PromptInput, Reply,
-    SlashCommandKind,
+    self, AppliedHunkId, BatchView, ClientId, ConversationId, Event, JobId, Mode, NoticeKind, Offer,
+    PromptInput, Reply, SlashCommandKind, TurnId, TurnView,
 };
 use crate::text;
 
+const PLAN_MODE: &str =
+    "Plan mode is on: the model reads and discusses, and changes nothing. /go goes ahead with its plan.";
 /// A longer list would bury the conversation.
 const MAX_SHOWN_HUNKS: usize = 200;
 
 impl Project {
     /// Answers a slash command, or else queues the prompt for the model.
-    pub(super) fn take_input(&mut self, id: ConversationId, input: PromptInput, responder: Responder) {
+    pub(super) fn take_input(
+        &mut self,
+        client: ClientId,
+        id: ConversationId,
+        input: PromptInput,
+        responder: Responder,
+    ) {
+        let mode = input.mode;
         let prompt = match agent::prompt::compose(input, &self.services.workspace) {
             Ok(prompt) => prompt,
             Err(error) => return respond(responder, Err(error)),
         };
+        if let Some(mode) = mode
+            && let Err(error) = self.conversation(&id).and_then(|conversation| conversation.set_mode(mode))
+        {
+            return respond(responder, Err(error));
+        }
         let done = match protocol::slash_command(&prompt.text) {
             Some((name, arguments)) if name == "undo" => {
                 batch_number(arguments).and_then(|seq| self.undo(&id, seq))
@@ -35,16 +49,55 @@ impl Project {
             Some((name, _)) if name == "skills" => self.list_skills(&id),
             Some((name, _)) if name == "compact" => self.compact(&id),
             Some((name, _)) if YIELDING_COMMANDS.iter().any(|(known, _)| *known == name) => {
-                return self.run_unless_replaced(id, name, prompt, responder);
+                return self.run_unless_replaced(client, id, name, prompt, responder);
             }
             _ => self.prompt(&id, prompt),
         };
-        respond(responder, done.map(|()| Reply::Done));
+        respond(responder, done.map(|()| Reply::Prompted(None)));
     }
 
     fn compact(&mut self, id: &ConversationId) -> Result<()> {
         ensure!(self.open_conversation(id)?.turn.is_none(), "a turn is running. Cancel it, then compact.");
         self.start_turn(id, Task::Compact)
+    }
+
+    /// With words, they are the first prompt in plan mode. Without, it switches.
+    fn plan(&mut self, id: &ConversationId, words: &str, prompt: &Prompt) -> Result<()> {
+        let conversation = self.conversation(id)?;
+        let is_planning = conversation.settings.mode == Mode::Plan;
+        let (mode, words) = match words.to_lowercase().as_str() {
+            "" if is_planning => (Mode::Work, ""),
+            "off" => (Mode::Work, ""),
+            "on" => (Mode::Plan, ""),
+            _ => (Mode::Plan, words),
+        };
+        conversation.set_mode(mode)?;
+        if !words.is_empty() {
+            return self.prompt(id, Prompt { text: words.to_owned(), ..prompt.clone() });
+        }
+        let notice = if mode == Mode::Plan { PLAN_MODE } else { "Plan mode is off." };
+        self.show_lines(id, move || Ok(vec![notice.into()]))
+    }
+
+    fn go_ahead(&mut self, id: &ConversationId, words: &str, prompt: &Prompt) -> Result<()> {
+        self.conversation(id)?.set_mode(Mode::Work)?;
+        self.prompt(
+            id,
+            Prompt { text: format!("Go ahead with the plan. {words}").trim().to_owned(), ..prompt.clone() },
+        )
+    }
+
+    fn list_turns(&mut self, id: &ConversationId) -> Result<()> {
+        let mut lines: Vec<_> = self.conversation(id)?.state().turns().map(TurnView::line).collect();
+        lines.push(
+            if lines.is_empty() {
+                "There are no turns yet."
+            } else {
+                "/rewind N goes back to before one, and /fork N does so in a copy."
+            }
+            .into(),
+        );
+        self.show_lines(id, || Ok(lines))
     }
 
     fn show_costs(&mut self, id: &ConversationId) -> Result<()> {
@@ -63,6 +116,7 @@ impl Project {
     /// The user's own command or skill of the same name wins.
     fn run_unless_replaced(
         &mut self,
+        client: ClientId,
         id: ConversationId,
         name: String,
         prompt: Prompt,
@@ -86,6 +140,18 @@ impl Project {
             let done = match name.as_str() {
                 _ if is_replaced => project.prompt(&id, prompt),
                 "jobs" => project.jobs(&id, arguments),
+                "plan" => project.plan(&id, arguments, &prompt),
+                "go" => project.go_ahead(&id, arguments, &prompt),
+                "quick" => project
+                    .prompt(&id, Prompt { text: arguments.to_owned(), is_quick: true, ..prompt.clone() }),
+                "turns" => project.list_turns(&id),
+                "rewind" => rewind_arguments(arguments)
+                    .and_then(|(turn, files)| project.rewind(&id, turn, files))
+                    .map(drop),
+                "fork" => match rewind_arguments(arguments) {
+                    Ok((turn, _)) => return project.fork(client, id, turn, answer_as_prompt(responder)),
+                    Err(error) => Err(error),
+                },
                 "cost" => project.show_costs(&id),
                 "check" => project.check(&id),
                 "draft" => project.choose_drafts(&id),
@@ -98,13 +164,13 @@ impl Project {
                             id,
                             None,
                             hunks.into_iter().map(AppliedHunkId).collect(),
-                            responder,
+                            answer_as_prompt(responder),
                         );
                     }
                     Err(error) => Err(error),
                 },
             };
-            respond(responder, done.map(|()| Reply::Done));
+            respond(responder, done.map(|()| Reply::Prompted(None)));
         });
     }
 
@@ -226,6 +292,32 @@ fn describe(batch: &BatchView) -> Vec<String> {
     }
     notices.push(summary + ". Each is kept, unless you revert it with /revert ID.");
     notices
+}
+
+/// Gives the turn, and whether the files go back too.
+fn rewind_arguments(arguments: &str) -> Result<(Option<TurnId>, bool)> {
+    let (mut turn, mut files) = (None, true);
+    for word in arguments.to_lowercase().split_whitespace() {
+        match word.parse() {
+            Ok(number) if turn.is_none() => turn = Some(TurnId(number)),
+            _ if ["keep", "--keep", "--keep-files", "--no-files"].contains(&word) => files = false,
+            _ => bail!(
+                "give the number of a turn, which /turns lists. Add `keep` to leave the files as they are."
+            ),
+        }
+    }
+    Ok((turn, files))
+}
+
+/// For a slash command that stands for another request.
+fn answer_as_prompt(responder: Responder) -> Responder {
+    let (inner, reply) = tokio::sync::oneshot::channel::<Result<Reply>>();
+    tokio::spawn(async move {
+        let Ok(reply) = reply.await else { return };
+        let fork = |reply| if let Reply::Opened(fork) = reply { Some(fork) } else { None };
+        respond(responder, reply.map(|reply| Reply::Prompted(fork(reply))));
+    });
+    inner
 }
 
 fn batch_number(arguments: &str) -> Result<Option<usize>> {

@@ -24,7 +24,7 @@ use crate::review::{HunkOutcome, HunkPhase, Outdated, Staging};
 pub(super) struct RunningTurn {
     id: TurnId,
     /// It is for what the user said, and not for one of og's own tasks.
-    is_answer: bool,
+    pub is_answer: bool,
     started: Instant,
     cancel: CancellationToken,
 }
@@ -43,7 +43,8 @@ impl Project {
     /// Has the model answer what the user has said, unless a running turn will.
     pub(super) fn start_turn_if_needed(&mut self, id: &ConversationId) {
         let Some(open) = self.conversations.get(id) else { return };
-        if open.turn.is_some() || !open.conversation.state().needs_answer() || self.shutdown.is_some() {
+        let is_held = self.shutdown.is_some() || self.apply_queue.has_rewind_of(id);
+        if open.turn.is_some() || !open.conversation.state().needs_answer() || is_held {
             return;
         }
         // Clients count a turn as running from its prompt on, so one that cannot start must still end.
@@ -58,6 +59,7 @@ impl Project {
 
     pub(super) fn start_turn(&mut self, id: &ConversationId, task: Task) -> Result<()> {
         let link = self.link.clone();
+        let is_in_editor = self.clients.host.is_some();
         let open = self.open_conversation(id)?;
         open.drop_undo_question();
         let turn = open.conversation.start_turn()?;
@@ -66,7 +68,9 @@ impl Project {
         open.turn =
             Some(RunningTurn { id: turn, is_answer, started: Instant::now(), cancel: cancel.clone() });
         open.is_active = true;
+        open.owes_notification = true;
         let mut memory = std::mem::take(&mut open.memory);
+        memory.follow_history(open.conversation.state().history.version());
         if std::mem::take(&mut open.has_new_model) {
             memory.forget_model();
         }
@@ -82,7 +86,7 @@ impl Project {
             send: Box::new(move |request| link.send(Input::Turn(conversation.clone(), turn, request))),
         };
         let running = async move {
-            if context.settings.interactivity == Interactivity::Editor {
+            if is_in_editor {
                 queries::remember_editor_conversation(&context.services, &context.conversation);
             }
             Ok((agent::run_turn(task, &context, &mut memory).await, memory))
@@ -103,6 +107,7 @@ impl Project {
         let Some(turn) = open.turn.take() else { return };
         log::info!("turn: ended, {:?}", outcome.reason);
         open.memory = memory;
+        open.owes_notification = !turn.is_cancelled();
         open.diagnostic_baseline.forget_before(turn.started);
         let outcome = if turn.is_cancelled() { TurnOutcome::cancelled() } else { outcome };
         open.conversation.end_turn(outcome.reason, outcome.error, outcome.remedy, turn.is_answer);
@@ -236,6 +241,7 @@ impl Project {
     fn ask(&mut self, id: ConversationId, question: Question, reply: Reply<Option<Decision>>) {
         let Some(open) = self.conversations.get_mut(&id) else { return };
         let is_about_saving = matches!(question.kind, ApprovalKind::Save { .. });
+        open.owes_notification = true;
         let approval = open.conversation.ask(question.kind, question.is_allowed, question.follows_edits);
         open.askers.insert(approval, reply);
         if open.conversation.settings.interactivity == Interactivity::Nobody {
@@ -269,6 +275,12 @@ fn change_history(conversation: &mut Conversation, change: HistoryChange, is_can
         HistoryChange::Deliver { additions, images } => {
             // A cancel takes prompts out of the inbox, so the additions may be for others.
             ensure!(!is_cancelled, "the turn was cancelled");
+            let state = conversation.state();
+            let prompts = state.inbox.iter().take(additions.len()).filter(|queued| queued.needs_answer);
+            let began_the_turn = usize::from(state.open_turn.as_ref().is_none_or(|turn| !turn.has_delivered));
+            if prompts.count() > began_the_turn {
+                conversation.emit(Event::Heard);
+            }
             Record::Delivered { additions, images }
         }
         HistoryChange::Note(text) => Record::Queued { message: Message::Note { text }, is_reason: false },

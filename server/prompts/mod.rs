@@ -16,9 +16,15 @@ use crate::text::{self, endings, keys};
 use crate::workspace::{Disk, MAX_FILE_BYTES, RelPath, has_secret_name, real_path, repository_of};
 
 /// Built-in slash commands that give way to a user's own of the same name.
-pub const YIELDING_COMMANDS: [(&str, &str); 7] = [
+pub const YIELDING_COMMANDS: [(&str, &str); 13] = [
+    ("plan", "Switch plan mode, in which the model changes nothing, on or off"),
+    ("go", "Leave plan mode, and go ahead with the plan"),
+    ("quick", "Rewrite a selection or a definition with one request"),
+    ("turns", "List the turns that a rewind or a fork can go back to"),
+    ("rewind", "Go back to before turn N, or the last. With `keep`, the files stay"),
+    ("fork", "Go on in a copy of this conversation, from before turn N or from here"),
     ("cost", "Show the tokens and dollars that this conversation has used"),
-    ("redo", "Bring back what was last undone or reverted"),
+    ("redo", "Bring back what was last undone, reverted or rewound"),
     ("check", "Run the proposal's checks again"),
     ("jobs", "List the background jobs, or `stop N`"),
     ("changes", "Show the hunks that were last applied"),

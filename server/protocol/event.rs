@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Approval, ApprovalId, ConversationId, TurnId, UsageView};
+use super::{Approval, ApprovalId, ConversationId, Mode, TurnId, UsageView};
 use crate::message::{Call, Status, ToolResult};
 use crate::text;
 
@@ -58,6 +58,8 @@ pub enum Event {
     Activity {
         text: String,
     },
+    /// The model has now heard the prompts that were sent during this turn.
+    Heard,
     Usage(Box<UsageView>),
     Notice {
         kind: NoticeKind,
@@ -72,6 +74,16 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         remedy: Option<Remedy>,
     },
+    Mode {
+        mode: Mode,
+    },
+    /// The conversation is as it was before this turn, whose prompt is there to be edited.
+    Rewound {
+        turn: TurnId,
+        prompt: String,
+    },
+    /// The last rewind was taken back.
+    Redone,
     /// No turn is running, and nothing is being applied.
     Idle,
 }

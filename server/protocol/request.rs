@@ -23,7 +23,7 @@ pub enum Request {
         settings: Settings,
         with_transcript: bool,
     },
-    /// Cancels the conversation's turn. It is closed once it is idle.
+    /// If no other client has it open, its turn is cancelled, and it is closed once it is idle.
     Leave(ConversationId),
     View(ConversationId),
     Status(ConversationId),
@@ -33,8 +33,22 @@ pub enum Request {
     Cancel(ConversationId),
     /// Takes back the batch with this `seq`, or else the latest. It may open an approval first.
     Undo(ConversationId, Option<usize>),
-    /// Brings back what was last undone or reverted.
+    /// Brings back what was last undone, reverted or rewound.
     Redo(ConversationId),
+    /// Goes back to before this turn, or else the last. With `files`, it may open an approval first.
+    Rewind {
+        conversation: ConversationId,
+        turn: Option<TurnId>,
+        files: bool,
+    },
+    /// Opens a copy of the conversation as it was before this turn, or else as it is.
+    Fork(ConversationId, Option<TurnId>),
+    /// It is answered once nothing is being applied.
+    Settle(ConversationId),
+    /// Another editor window wants the conversation. It is answered once that is closed here.
+    Release(ConversationId),
+    /// Lets terminals attach to this project, and has this client hear of their conversations.
+    Listen,
     /// Takes back some hunks of the batch with this `seq`.
     Revert {
         conversation: ConversationId,
@@ -69,10 +83,13 @@ pub enum Query {
     Setup,
     /// Those of the setup, and the prompts of MCP servers, which this starts.
     SlashCommands,
-    /// The latest conversations, up to this many.
-    Conversations(usize),
-    /// The conversation whose review an editor should take up, if there is one.
-    UnfinishedReview,
+    /// The latest conversations. Their hunks and costs take a read of each log, and so are optional.
+    Conversations {
+        most: usize,
+        with_details: bool,
+    },
+    /// The conversations whose reviews an editor should take up, the latest first.
+    UnfinishedReviews,
     /// The conversation that this project had last.
     LastConversation,
     /// Fails with the reason, if the config asks for drafts and none can be made.
@@ -87,6 +104,8 @@ pub enum Query {
     CompletePath(String),
     /// The path and the text of a file in the project, however it is spelled, with unsaved changes.
     Text(String),
+    /// What the model would insert at a cursor. Dropping the reply cancels it.
+    Completion(CompletionPlace),
     Map {
         prompt: Option<String>,
         tokens: usize,
@@ -97,8 +116,12 @@ pub enum Query {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Reply {
     Done,
-    View(ConversationView),
+    View(Box<ConversationView>),
     Opened(ConversationId),
+    /// With the fork, if the prompt was `/fork`.
+    Prompted(Option<ConversationId>),
+    Turn(TurnView),
+    ConversationIds(Vec<ConversationId>),
     Status(ConversationStatus),
     Hunks(Vec<HunkView>),
     Preview(Vec<FilePreview>),
@@ -113,12 +136,25 @@ pub enum Reply {
     Paths(Vec<RelPath>),
     Text(Option<(RelPath, Arc<str>)>),
     Map(MapView),
+    Completion(String),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct CompletionPlace {
+    pub path: RelPath,
+    /// In bytes of the open buffer.
+    pub offset: usize,
+    /// The editor asked as the user typed.
+    pub is_automatic: bool,
 }
 
 /// What a project sends to a client unasked.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Update {
-    Opened(ConversationView),
+    Opened(Box<ConversationView>),
+    /// Another client has opened it, and its events follow.
+    Joined(Box<ConversationView>),
+    Closed(ConversationId),
     Event(Envelope),
     /// Nothing more will happen until the user acts. Every event up to that point has been sent.
     Paused(ConversationId, ConversationStatus),
@@ -149,6 +185,8 @@ pub struct Settings {
     pub accepts_later_edits: bool,
     /// `approve` is `draft`, unless the config or a flag says otherwise.
     pub prefers_drafts: bool,
+    /// If another editor window has the conversation open, it is asked to close it.
+    pub claims_conversations: bool,
 }
 
 impl Settings {
@@ -160,6 +198,7 @@ impl Settings {
             mode: Mode::Work,
             accepts_later_edits: false,
             prefers_drafts: false,
+            claims_conversations: false,
         }
     }
 }
@@ -200,6 +239,10 @@ pub struct PromptInput {
     pub text: String,
     pub attachments: Vec<Attachment>,
     pub images: Vec<Image>,
+    /// The conversation goes into this mode first.
+    pub mode: Option<Mode>,
+    /// One request with no tools rewrites the selection, or the definition that fits best.
+    pub is_quick: bool,
 }
 
 impl PromptInput {

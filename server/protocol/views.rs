@@ -5,21 +5,36 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AppliedHunkId, Approval, ApprovalKind, ConversationId, Event, Mode, Offer, UsageView};
+use super::{AppliedHunkId, Approval, ApprovalKind, ConversationId, Event, Mode, Offer, TurnId, UsageView};
 use crate::config::Approve;
+use crate::text;
 use crate::workspace::RelPath;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ConversationView {
     pub id: ConversationId,
+    pub title: String,
+    /// The turns that a rewind or a fork can go back to, the oldest first.
+    pub turns: Vec<TurnView>,
     /// The conversation so far, as the events that would show it.
     pub transcript: Vec<Event>,
     pub status: ConversationStatus,
     /// The model that the user has picked over the config's.
     pub model: Option<String>,
-    pub mode: Mode,
     /// That of the last request.
     pub usage: Option<UsageView>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TurnView {
+    pub turn: TurnId,
+    pub prompt: String,
+}
+
+impl TurnView {
+    pub fn line(&self) -> String {
+        format!("Turn {}: {}", self.turn, text::one_line(&self.prompt, 100))
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -29,6 +44,8 @@ pub struct ConversationStatus {
     pub is_running: bool,
     pub can_undo: bool,
     pub can_redo: bool,
+    pub mode: Mode,
+    pub has_jobs: bool,
 }
 
 impl ConversationStatus {
@@ -38,6 +55,15 @@ impl ConversationStatus {
         let stands_alone =
             |approval: &&Approval| matches!(approval.kind, ApprovalKind::Action { accepts_hunks: 0, .. });
         self.approvals.iter().find(stands_alone).or(self.approvals.first())
+    }
+
+    /// Why a conversation that has paused needs the user, in a few words.
+    pub fn news(&self) -> String {
+        match self.next_question() {
+            Some(edits) if edits.is_edits() => format!("{} to review", edits.summary()),
+            Some(_) => "waiting for your answer".into(),
+            None => "finished".into(),
+        }
     }
 
     /// The approval that offers another way to go on, with that offer.
@@ -112,14 +138,45 @@ impl AppliedHunk {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct ConversationSummary {
     pub id: ConversationId,
     pub title: String,
     pub created: String,
     pub updated: String,
+    pub state: ConversationState,
+    pub pending_hunks: usize,
+    /// In dollars. Null if it is unknown.
+    pub cost: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum ConversationState {
+    /// No turn is running. Hunks may be pending.
+    #[default]
+    Idle,
+    Running,
+    /// It cannot go on until the user answers.
+    Waiting,
 }
 
 impl ConversationSummary {
+    /// As in "running · 2 hunks pending · $0.0420". It may be empty.
+    pub fn details(&self) -> String {
+        let mut details = Vec::new();
+        match self.state {
+            ConversationState::Idle => {}
+            ConversationState::Running => details.push("running".into()),
+            ConversationState::Waiting => details.push("waiting for you".into()),
+        }
+        if self.pending_hunks > 0 {
+            details.push(format!("{} pending", text::count(self.pending_hunks, "hunk")));
+        }
+        details.extend(self.cost.map(super::dollars));
+        details.join(" · ")
+    }
+
     /// The Go og recorded neither the time nor the project, so these are listed in every project.
     pub fn is_from_go_og(&self) -> bool {
         self.created.is_empty()

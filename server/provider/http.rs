@@ -6,6 +6,7 @@ use std::net::Ipv4Addr;
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use bytes::Bytes;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Method, Response, Url};
 use serde::Serialize;
@@ -26,7 +27,7 @@ pub struct Request {
     pub url: Url,
     pub headers: BTreeMap<String, String>,
     /// A request with a body is a POST.
-    pub body: Option<Vec<u8>>,
+    pub body: Option<Bytes>,
     /// The body holds a credential, and is not logged.
     pub is_private: bool,
     /// What no message may show.
@@ -39,7 +40,7 @@ impl Request {
     }
 
     pub fn post(url: Url, body: &impl Serialize) -> Self {
-        let mut request = Self { body: serde_json::to_vec(body).ok(), ..Self::get(url) };
+        let mut request = Self { body: serde_json::to_vec(body).ok().map(Bytes::from), ..Self::get(url) };
         request.set_headers([("content-type", "application/json".to_owned())]);
         request
     }

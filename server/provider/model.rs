@@ -44,6 +44,8 @@ pub struct Model {
     may_shrink_window: bool,
     has_answered: AtomicBool,
     takes_extras: AtomicBool,
+    /// Its server has not refused to fill a gap with it.
+    pub(super) fills_in: AtomicBool,
     takes_tools: AtomicBool,
     takes_images: AtomicBool,
     has_warned_of_images: AtomicBool,
@@ -108,6 +110,7 @@ impl Model {
             may_shrink_window: fixed_window.is_none() && endpoint.family == Family::Ollama,
             has_answered: AtomicBool::default(),
             takes_extras: true.into(),
+            fills_in: true.into(),
             window: window.into(),
             takes_tools: takes_tools.into(),
             takes_images: (model_info.has_vision != Some(false) && endpoint.family != Family::Plugin).into(),

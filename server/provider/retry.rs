@@ -38,6 +38,9 @@ impl Retries {
             Kind::Unreachable => (None, MAX_RETRIES_IF_NEVER_REACHED),
             _ => return Err(error),
         };
+        if self.count == 0 && self.patience.is_zero() {
+            return Err(error);
+        }
         let error = error.map_message(|why| text::sentence(&why));
         if let Some(asked) = asked
             && asked > self.patience

@@ -15,10 +15,9 @@ use crate::config::dirs::on_path;
 use crate::text::{self, endings};
 
 const SERVERS: &str = "language-servers";
-const ADVICE: &str = concat!(
-    "Restart Helix. Space a gives og's actions. These lines for config.toml are worth adding:\n\n",
-    include_str!("../../editors/helix/config.toml")
-);
+const ADVICE: &str = "Restart Helix. Space a gives og's actions.";
+/// Helix has no language for these, and so would start no server.
+const PLAIN_TEXT: &str = "plain-text";
 
 pub fn path(dirs: &Dirs) -> PathBuf {
     dirs.config_home.join("helix/languages.toml")
@@ -67,18 +66,33 @@ pub fn plan(dirs: &Dirs) -> Result<Plan> {
             .filter_map(|item| Some(item.as_inline_table_mut()? as _))
             .collect(),
     };
+    let mut covers_plain_text = false;
     for language in own {
         let name = language.get("name").and_then(Item::as_str).unwrap_or_default().to_owned();
+        let file_types = language.get("file-types").and_then(Item::as_array);
+        covers_plain_text |= name == PLAIN_TEXT
+            || file_types.is_some_and(|types| types.iter().any(|kind| kind.as_str() == Some("txt")));
         unlisted.remove(&name);
         let list = language
             .entry(SERVERS)
             .or_insert_with(|| value(Array::from_iter(servers_of(&helix, &name).unwrap_or_default())));
         add_og(list.as_array_mut().with_context(|| odd(SERVERS))?);
     }
+    let mut tables = Vec::new();
     for (name, servers) in ask_about(&helix, &Vec::from_iter(unlisted)) {
         let mut servers = Array::from_iter(servers);
         add_og(&mut servers);
-        let table = Table::from_iter([("name", Value::from(name)), (SERVERS, servers.into())]);
+        tables.push(Table::from_iter([("name", Value::from(name)), (SERVERS, servers.into())]));
+    }
+    if !covers_plain_text {
+        tables.push(Table::from_iter([
+            ("name", Value::from(PLAIN_TEXT)),
+            ("scope", "text.plain".into()),
+            ("file-types", Array::from_iter(["txt"]).into()),
+            (SERVERS, Array::from_iter(["og"]).into()),
+        ]));
+    }
+    for table in tables {
         match &mut *languages {
             Item::ArrayOfTables(tables) => tables.push(table),
             other => {

@@ -2,6 +2,7 @@
 
 pub mod doctor;
 mod helix;
+pub mod helix_keys;
 pub mod login;
 mod neovim;
 

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::config::Config;
+use crate::config::{Config, Environment};
 
 const AT_HOME: [&str; 21] = [
     ".ssh",
@@ -78,10 +78,11 @@ pub fn private_paths(config: &Config) -> Vec<PathBuf> {
     at_home.chain(in_config).chain(own).collect()
 }
 
-/// The variables of this process that a command must not have if it runs unasked.
-pub fn private_variables() -> Vec<OsString> {
+/// The variables, of this process and of the client, that a command must not have if it runs unasked.
+pub fn private_variables(environment: &Environment) -> Vec<OsString> {
     let mut names = Vec::new();
-    for (name, value) in std::env::vars_os() {
+    let clients = environment.iter().map(|(name, value)| (name.into(), value.into()));
+    for (name, value) in std::env::vars_os().chain(clients) {
         let (text, value) = (name.to_string_lossy(), value.to_string_lossy());
         if is_credential_name(&text)
             || text.ends_with("_PWD")

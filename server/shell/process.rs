@@ -70,12 +70,15 @@ pub struct Process {
     exit: watch::Receiver<Option<Exit>>,
     stop: CancellationToken,
     input: Mutex<Option<ChildStdin>>,
+    /// The keys to models, which a command outside the sandbox could print.
+    keys: Vec<String>,
 }
 
 impl Process {
     /// `command` must end in [`shell_program`].
     pub fn start(mut command: Command, script: &Script, config: &Config) -> io::Result<Self> {
         let (mut reader, writer) = io::pipe()?;
+        config.environment.impose_on(command.as_std_mut());
         for name in config.key_variables() {
             command.env_remove(name);
         }
@@ -101,7 +104,8 @@ impl Process {
         let (report, exit) = watch::channel(None);
         let stop = CancellationToken::new();
         let input = Mutex::new(child.stdin.take());
-        let process = Self { capture: Arc::clone(&capture), exit, stop: stop.clone(), input };
+        let process =
+            Self { capture: Arc::clone(&capture), exit, stop: stop.clone(), input, keys: config.keys() };
         let usual_limit = if script.is_background { Duration::MAX } else { config.bash_timeout };
         let limit = script.timeout.unwrap_or(usual_limit);
         tokio::spawn(async move {
@@ -135,9 +139,20 @@ impl Process {
 
     /// Waits for the end, and gives `on_output` the output as it comes.
     pub async fn follow(&self, mut on_output: impl FnMut(String)) -> Exit {
+        let mut held = String::new();
         loop {
             let exit = tokio::time::timeout(LIVE_INTERVAL, self.wait()).await;
-            let news = self.capture.lock().take_live();
+            let mut news = std::mem::take(&mut held) + &self.capture.lock().take_live();
+            for key in &self.keys {
+                news = news.replace(key, "[secret withheld]");
+            }
+            // The rest of a key may come with the next piece.
+            let starts = self.keys.iter().flat_map(|key| key.char_indices().map(|(end, _)| &key[..end]));
+            if let Some(length) = starts.filter(|start| news.ends_with(start)).map(str::len).max()
+                && exit.is_err()
+            {
+                held = news.split_off(news.len() - length);
+            }
             if !news.is_empty() {
                 on_output(news);
             }

@@ -9,6 +9,8 @@ struct Stderr;
 pub fn init(verbose: bool, debug: bool) {
     let is_on = |value: String| ["1", "true", "yes"].iter().any(|on| value.trim().eq_ignore_ascii_case(on));
     log::set_max_level(match (debug || std::env::var("OG_DEBUG").is_ok_and(is_on), verbose) {
+        // The map's signals, for its fitting script.
+        _ if std::env::var("OG_DEBUG").is_ok_and(|level| level == "trace") => LevelFilter::Trace,
         (true, _) => LevelFilter::Debug,
         (_, true) => LevelFilter::Info,
         _ => LevelFilter::Warn,

@@ -1,18 +1,22 @@
 //! The terminal front end. Nothing else prints.
 
 mod ask;
+mod command_output;
+mod live;
 pub mod logger;
 mod login;
+mod markdown;
 mod oneshot;
 mod out;
 mod printer;
 mod project;
 mod repl;
 mod reports;
+mod setup;
 mod style;
 mod tty;
 
-use std::io;
+use std::io::{self, IsTerminal};
 
 use anyhow::{Context, Result};
 use clap::CommandFactory;
@@ -59,7 +63,21 @@ fn misuse(why: &str) -> Exit {
 }
 
 pub async fn converse(args: &TurnArgs, overrides: Overrides) -> Result<Exit> {
-    let mut project = TermProject::here(overrides)?;
+    let mut project = if args.attach {
+        let none = "no editor has this project open with og. Open it there, or leave out --attach.";
+        TermProject::of_editor(&overrides).await.context("cannot attach")?.context(none)?
+    } else if args.prompt.is_none() && !args.standalone && io::stdin().is_terminal() {
+        match TermProject::of_editor(&overrides).await {
+            Ok(Some(project)) => project,
+            Ok(None) => TermProject::here(overrides)?,
+            Err(error) => {
+                out::status(&format!("Warning: og works without the editor: {error:#}"));
+                TermProject::here(overrides)?
+            }
+        }
+    } else {
+        TermProject::here(overrides)?
+    };
     let exit = async {
         if let Some(unknown) = unknown_tool(&project).await? {
             return Ok(misuse(&format!(
@@ -94,7 +112,7 @@ async fn unknown_tool(project: &TermProject) -> Result<Option<String>> {
 
 pub async fn subcommand(command: &Subcommands, args: &TurnArgs, overrides: Overrides) -> Result<Exit> {
     match command {
-        Subcommands::Setup { editor, print } => reports::setup(*editor, *print),
+        Subcommands::Setup { editor, print, keys } => setup::run(*editor, *print, *keys).await,
         Subcommands::Doctor => reports::doctor(&overrides).await,
         Subcommands::Completions { shell } => reports::completions(*shell),
         Subcommands::Login { name } => login::run(name.as_deref(), &overrides).await,

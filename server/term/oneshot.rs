@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use tokio::io::AsyncReadExt;
 
 use super::printer::Printer;
@@ -32,16 +32,21 @@ pub async fn run(
     project.check_config().await?;
     project.handle.required_draft(&project.overrides).await?;
     let mut settings = Settings::new(project.overrides.clone(), Review::Step, Interactivity::Nobody);
+    // The editor is there to show the proposal.
+    settings.prefers_drafts = args.attach;
     if args.diff {
         settings.review = Review::Turn;
         settings.mode = Mode::Patch;
     }
     let id = project.handle.open(project.to_resume(args).await?, settings, false).await?;
-    project.handle.prompt(&id, PromptInput { images, ..PromptInput::new(prompt) }).await?;
+    let mode = if args.plan { Some(Mode::Plan) } else { None };
+    let input = PromptInput { images, mode, is_quick: args.quick, ..PromptInput::new(prompt) };
+    let id = project.handle.prompt(&id, input).await?.unwrap_or(id);
     project.request_pause(&id);
 
     let mut printer = Printer::default();
     printer.answer_on_stderr = args.diff;
+    printer.output.is_expanded = true;
     let mut has_lost_stdout = false;
     // A command such as /undo is answered without a turn, and fails by an error notice.
     let mut ending = Ending::Done;
@@ -54,6 +59,7 @@ pub async fn run(
             }
         };
         match update {
+            Update::Closed(_) => bail!("the conversation was taken up in an editor."),
             Update::Event(envelope) => {
                 if print(&envelope, args.json, &mut printer).is_err() {
                     has_lost_stdout = true;
@@ -97,7 +103,8 @@ pub async fn run(
 
 fn print(envelope: &Envelope, as_json: bool, printer: &mut Printer) -> io::Result<()> {
     if !as_json {
-        return printer.print(&envelope.event);
+        printer.print(&envelope.event)?;
+        return printer.unfinished().show();
     }
     let printed = out::json(&serde_json::json!(envelope));
     if let Event::TurnEnded { error: Some(error), .. } = &envelope.event {

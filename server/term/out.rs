@@ -2,16 +2,18 @@
 
 use std::io::{self, Write};
 
+use super::live;
 use crate::text;
 
 /// A line on stderr. If that is closed, nobody is left to tell.
 pub fn status(line: &str) {
-    let _ = writeln!(io::stderr(), "{}", text::printable(line));
+    styled_status(&(text::printable(line) + "\n"));
 }
 
 /// For text that `style` has made printable already.
 pub fn styled_status(styled: &str) {
-    let _ = write!(io::stderr(), "{styled}");
+    live::erase();
+    let _ = io::stderr().write_all(styled.as_bytes());
 }
 
 pub fn print(text: &str) -> io::Result<()> {
@@ -36,6 +38,7 @@ pub fn json(value: &serde_json::Value) -> io::Result<()> {
 
 /// Styled text, or bytes that another program will parse and that must stay as they are.
 pub fn data(text: &str) -> io::Result<()> {
+    live::erase();
     let mut stdout = io::stdout().lock();
     stdout.write_all(text.as_bytes())?;
     stdout.flush()

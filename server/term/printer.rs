@@ -1,27 +1,29 @@
-//! Events on a terminal: the answer on stdout, and everything else on stderr.
+//! Events on a terminal: the answer on stdout, and everything else on stderr. A pipe gets text as it comes.
+//! A screen gets whole lines, and the rest is left for the live region.
 
 use std::io;
-use std::time::Duration;
 
+use super::command_output::CommandOutput;
+use super::live::Region;
+use super::markdown::Markdown;
 use super::out;
-use super::style::{self, DIM, Markdown, RED, YELLOW};
+use super::style::{self, BOLD, DIM, RED, YELLOW};
 use crate::message::Status;
 use crate::protocol::{Ending, Event, NoticeKind};
 use crate::text;
-
-const OUTPUT_LINES: usize = 6;
 
 #[derive(Default)]
 pub struct Printer {
     /// stdout is taken by something else.
     pub answer_on_stderr: bool,
+    /// Even where there is no screen, since the user types below the answer.
+    pub prints_whole_lines: bool,
+    pub output: CommandOutput,
     markdown: Markdown,
+    /// The answer has left a line of a pipe unfinished.
     is_mid_line: bool,
-    is_spinning: bool,
-    /// Reasoning or a command's output has left a line of stderr unfinished.
-    is_mid_status: bool,
-    /// The running command's output has been shown as it came.
-    has_shown_output: bool,
+    /// What has come of the next line of reasoning.
+    reasoning: String,
     running_calls: usize,
     usage: Option<String>,
     activity: Option<String>,
@@ -33,36 +35,35 @@ impl Printer {
         self.running_calls = match event {
             Event::ToolStarted { .. } => self.running_calls + 1,
             Event::ToolFinished { .. } => self.running_calls.saturating_sub(1),
-            Event::Usage(_) => 0,
+            Event::TurnEnded { .. } => 0,
             _ => self.running_calls,
         };
         let (style, line) = match event {
-            Event::Reasoning { text } => {
-                if !self.is_mid_status {
-                    self.end_line()?;
-                }
-                self.is_mid_status = true;
-                out::styled_status(&style::paint(DIM, text));
+            Event::Reasoning { text } => return self.reason(text),
+            Event::Text { text } => return self.answer(text),
+            // A pipe gets only the end of the output, once the command has finished.
+            Event::ToolOutput { text, .. } if style::is_screen() => {
+                self.end_line()?;
+                self.output.push(text);
                 return Ok(());
             }
-            Event::ToolOutput { text, .. } => return self.show_output(text),
-            Event::Text { text } => {
-                self.end_status_line();
-                let styled = self.markdown.push(text);
-                return self.answer(&styled);
+            Event::ToolStarted { name, summary, .. } => {
+                (if name == "bash" { BOLD } else { DIM }, Some(format!("── {summary}")))
             }
-            Event::ToolStarted { summary, .. } => (DIM, Some(format!("── {summary}"))),
-            Event::ToolFinished { name, status: Status::Ok | Status::Failed, output, .. }
-                if name == "bash" || name == "job" || self.has_shown_output =>
+            Event::ToolFinished { name, status, output, .. }
+                if self.output.is_running()
+                    || ((name == "bash" || name == "job")
+                        && matches!(status, Status::Ok | Status::Failed)) =>
             {
-                let lines =
-                    if std::mem::take(&mut self.has_shown_output) { Lines::Remarks } else { Lines::Last };
-                (DIM, tail(output, lines))
+                self.end_line()?;
+                self.output.finish(output);
+                return Ok(());
             }
             Event::Plan { steps } => (
                 "",
                 Some(steps.iter().map(|step| format!("   {}", step.line())).collect::<Vec<_>>().join("\n")),
             ),
+            Event::ToolFinished { status: Status::Declined, .. } => (DIM, Some("   not done".into())),
             Event::ToolFinished { .. } => (DIM, event.failure_line().map(|cause| format!("   {cause}"))),
             Event::Notice { kind: NoticeKind::Review | NoticeKind::Info, text } => ("", Some(text.clone())),
             Event::Notice { kind: NoticeKind::Warning, text } => (YELLOW, Some(format!("Warning: {text}"))),
@@ -78,6 +79,7 @@ impl Printer {
                     _ => return Ok(()),
                 }
             }
+            Event::Rewound { prompt, .. } => ("", Some(format!("The prompt of that turn was: {prompt}"))),
             Event::Usage(usage) => {
                 // The line stays open, since a reply that was cut goes on in the next.
                 self.usage = Some(usage.line());
@@ -86,90 +88,84 @@ impl Printer {
             _ => return Ok(()),
         };
         self.end_line()?;
-        line.iter().for_each(|line| out::styled_status(&(style::paint(style, line) + "\n")));
+        if let Some(line) = line {
+            out::styled_status(&(style::paint(style, &line) + "\n"));
+        }
         Ok(())
     }
 
-    /// A pipe gets only the end of the output, once the command has finished.
-    fn show_output(&mut self, text: &str) -> io::Result<()> {
+    /// What has come, but is not printed yet.
+    pub fn unfinished(&self) -> Region {
+        let mut region = Region::default();
         if !style::is_screen() {
-            return Ok(());
+            return region;
         }
-        if !std::mem::replace(&mut self.has_shown_output, true) {
-            self.end_line()?;
+        if !self.reasoning.is_empty() {
+            region.add(&style::paint(DIM, &self.reasoning));
         }
-        self.stop_spinning();
-        for piece in text.split_inclusive('\n') {
-            let indent = if self.is_mid_status { "" } else { "   " };
-            self.is_mid_status = !piece.ends_with('\n');
-            out::styled_status(&style::paint(DIM, &format!("{indent}{piece}")));
+        for line in self.markdown.unfinished() {
+            region.add(&line);
         }
-        Ok(())
+        for line in self.output.unfinished() {
+            region.add_row(&line);
+        }
+        region
+    }
+
+    /// What a running turn is busy with.
+    pub fn activity(&self) -> &str {
+        self.activity.as_deref().unwrap_or(if self.running_calls > 0 { "running" } else { "thinking" })
     }
 
     pub fn end_line(&mut self) -> io::Result<()> {
-        self.end_status_line();
-        let rest = self.markdown.finish();
-        self.answer(&rest)?;
-        self.stop_spinning();
-        if self.is_mid_line { self.answer("\n") } else { Ok(()) }
+        self.end_reasoning();
+        self.end_answer()
     }
 
-    pub fn spin(&mut self, elapsed: Duration) {
-        const FRAMES: [char; 8] = ['⠋', '⠙', '⠹', '⠼', '⠴', '⠦', '⠧', '⠏'];
-        if !self.is_mid_line && !self.is_mid_status && style::is_screen() {
-            let usual = if self.running_calls > 0 { "running" } else { "thinking" };
-            let activity = self.activity.as_deref().unwrap_or(usual);
-            let frame = FRAMES[elapsed.as_millis() as usize / 100 % FRAMES.len()];
-            out::styled_status(&format!(
-                "\r\x1b[K{}",
-                style::paint(DIM, &format!("{frame} {activity} {} s ", elapsed.as_secs()))
-            ));
-            self.is_spinning = true;
+    fn reason(&mut self, text: &str) -> io::Result<()> {
+        self.end_answer()?;
+        self.reasoning += text;
+        while let Some(end) = self.reasoning.find('\n') {
+            let line: String = self.reasoning.drain(..=end).collect();
+            out::styled_status(&(style::paint(DIM, line.trim_end()) + "\n"));
+        }
+        Ok(())
+    }
+
+    fn end_reasoning(&mut self) {
+        if !self.reasoning.is_empty() {
+            out::styled_status(&(style::paint(DIM, &std::mem::take(&mut self.reasoning)) + "\n"));
         }
     }
 
-    fn end_status_line(&mut self) {
-        if std::mem::take(&mut self.is_mid_status) {
-            out::styled_status("\n");
+    fn answer(&mut self, text: &str) -> io::Result<()> {
+        self.end_reasoning();
+        if style::is_screen() || self.prints_whole_lines {
+            let lines = self.markdown.push(text);
+            return self.write_lines(&lines);
         }
+        if !text.is_empty() {
+            self.is_mid_line = !text.ends_with('\n');
+        }
+        self.write(&text::printable(text))
     }
 
-    fn stop_spinning(&mut self) {
-        if std::mem::take(&mut self.is_spinning) {
-            out::styled_status("\r\x1b[K");
-        }
+    fn end_answer(&mut self) -> io::Result<()> {
+        let lines = self.markdown.finish();
+        self.write_lines(&lines)?;
+        if std::mem::take(&mut self.is_mid_line) { self.write("\n") } else { Ok(()) }
     }
 
-    fn answer(&mut self, styled: &str) -> io::Result<()> {
-        if styled.is_empty() {
-            return Ok(());
-        }
-        self.stop_spinning();
-        self.is_mid_line = !styled.ends_with('\n');
-        if self.answer_on_stderr {
-            out::styled_status(styled);
-            return Ok(());
-        }
-        out::data(styled)
+    fn write_lines(&self, lines: &[String]) -> io::Result<()> {
+        self.write(&lines.iter().flat_map(|line| [line, "\n"]).collect::<String>())
     }
-}
 
-#[derive(Clone, Copy)]
-enum Lines {
-    Last,
-    /// Only og's own, which follow the output.
-    Remarks,
-}
-
-/// The end of a command's output. Of og's remarks after it, the user needs only the first sentence.
-fn tail(output: &str, wanted: Lines) -> Option<String> {
-    let is_remark = |line: &str| line.starts_with('[') && line.ends_with(".]");
-    let lines = output.lines().rev().filter(|line| !line.trim().is_empty()).take(OUTPUT_LINES);
-    let lines = lines.take_while(|line| matches!(wanted, Lines::Last) || is_remark(line));
-    let shown = lines.map(|line| match line.split_once(". ").filter(|_| is_remark(line)) {
-        Some((sentence, _)) => format!("   {sentence}.]"),
-        None => format!("   {}", text::clip(line, 200)),
-    });
-    shown.reduce(|below, line| format!("{line}\n{below}"))
+    fn write(&self, styled: &str) -> io::Result<()> {
+        match styled {
+            "" => {}
+            _ if self.answer_on_stderr => out::styled_status(styled),
+            _ => out::data(styled)?,
+        }
+        Ok(())
+    }
 }

@@ -4,13 +4,15 @@ use anyhow::{Context, Result};
 
 use super::out;
 use crate::cli::TurnArgs;
-use crate::config::Overrides;
+use crate::config::{Dirs, Environment, Overrides};
 use crate::project::{ProjectHandle, Updates};
 use crate::protocol::{ConversationId, EditorCapabilities, Request, Update};
 
 pub struct TermProject {
     pub handle: ProjectHandle,
     pub overrides: Overrides,
+    /// The project runs in an editor's og.
+    pub is_attached: bool,
     updates: Updates,
 }
 
@@ -18,7 +20,22 @@ impl TermProject {
     pub fn here(overrides: Overrides) -> Result<Self> {
         let root = std::env::current_dir().context("the working directory is gone")?;
         let (handle, updates) = ProjectHandle::start(&root, &overrides, EditorCapabilities::default())?;
-        Ok(Self { handle, overrides, updates })
+        Ok(Self {
+            handle,
+            overrides: Overrides { environment: None, ..overrides },
+            is_attached: false,
+            updates,
+        })
+    }
+
+    /// Gives `None` if no editor has the project open.
+    pub async fn of_editor(overrides: &Overrides) -> Result<Option<Self>> {
+        let root = std::env::current_dir()
+            .and_then(std::fs::canonicalize)
+            .context("the working directory is gone")?;
+        let attached = ProjectHandle::attach(&Dirs::find()?, &root).await?;
+        let overrides = Overrides { environment: Some(Environment::of_process()), ..overrides.clone() };
+        Ok(attached.map(|(handle, updates)| Self { handle, overrides, is_attached: true, updates }))
     }
 
     /// Fails if the config is broken, and shows its warnings otherwise.
@@ -58,13 +75,24 @@ impl TermProject {
         self.handle.notify(Request::Cancel(id.clone()));
     }
 
+    pub fn has_updates(&self) -> bool {
+        !self.updates.is_empty()
+    }
+
     pub async fn next_update(&mut self) -> Result<Update> {
-        self.updates.recv().await.context("the project ended before its turn did")
+        let ended = if self.is_attached {
+            "the editor has closed. To go on, run `og -c`."
+        } else {
+            "the project ended before its turn did"
+        };
+        self.updates.recv().await.context(ended)
     }
 
     /// Ends the programs that the project started.
     pub async fn close(self) {
-        if let Err(error) = self.handle.shut_down().await {
+        if !self.updates.is_closed()
+            && let Err(error) = self.handle.shut_down().await
+        {
             log::warn!("the project did not end in order: {error:#}");
         }
     }

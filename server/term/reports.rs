@@ -8,7 +8,7 @@ use super::{Exit, TermProject, out, style};
 use crate::cli::{Cli, EXIT_CODES};
 use crate::config::{Config, Dirs, Overrides, ProjectSettings};
 use crate::protocol::{ConversationId, FileDiff};
-use crate::setup::{self, doctor, doctor::Health};
+use crate::setup::{doctor, doctor::Health};
 
 pub async fn map(project: &TermProject, query: Option<&str>, tokens: usize, json: bool) -> Result<Exit> {
     let map = project.handle.map(query, tokens, u64::MAX, &project.overrides).await?;
@@ -21,7 +21,9 @@ pub async fn map(project: &TermProject, query: Option<&str>, tokens: usize, json
 }
 
 pub async fn sessions(project: &TermProject, most: usize) -> Result<Exit> {
-    let sessions = project.handle.conversations(most, &project.overrides).await?;
+    // A script that reads the list expects only the id and the title.
+    let with_details = std::io::IsTerminal::is_terminal(&std::io::stdout());
+    let sessions = project.handle.conversations(most, with_details, &project.overrides).await?;
     if sessions.is_empty()
         && let Err(hint) = project.handle.last_conversation(&project.overrides).await
     {
@@ -29,7 +31,9 @@ pub async fn sessions(project: &TermProject, most: usize) -> Result<Exit> {
     }
     for session in sessions {
         let origin = if session.is_from_go_og() { "  (from the Go og, of any project)" } else { "" };
-        out::print(&format!("{}  {}{origin}\n", session.id, session.title))?;
+        let details = Some(session.details()).filter(|details| with_details && !details.is_empty());
+        let details = details.map(|details| format!("  ({details})")).unwrap_or_default();
+        out::print(&format!("{}  {}{origin}{details}\n", session.id, session.title))?;
     }
     Ok(Exit::Done)
 }
@@ -47,18 +51,6 @@ pub async fn models(project: &TermProject) -> Result<Exit> {
         out::status(&format!("Warning: {failure}"));
     }
     out::print(&list.models.iter().map(|model| model.line() + "\n").collect::<String>())?;
-    Ok(Exit::Done)
-}
-
-pub fn setup(editor: setup::Editor, print_only: bool) -> Result<Exit> {
-    let plan = setup::plan(editor, &Dirs::find()?)?;
-    if print_only {
-        out::status(&format!("This is for {}:", plan.path.display()));
-        out::data(&plan.text)?;
-    } else {
-        let outcome = if plan.write()? { "Added og to" } else { "og is already in" };
-        out::print(&format!("{outcome} {}.\n{}\n", plan.path.display(), plan.advice.trim_end()))?;
-    }
     Ok(Exit::Done)
 }
 
@@ -91,7 +83,7 @@ pub async fn changes(project: &TermProject, id: &ConversationId, number: Option<
             .with_context(|| format!("there is no batch {number}. Leave the number out to list them."))?;
         let patch: String = batch.files.iter().map(|file| file.diff.as_str()).collect();
         out::data(&if std::io::IsTerminal::is_terminal(&std::io::stdout()) {
-            style::diff(&patch)
+            style::diff(&patch, "")
         } else {
             patch
         })?;

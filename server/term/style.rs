@@ -1,7 +1,9 @@
-//! Colour, and Markdown as it streams. Text is made printable before any style is put around it.
+//! Colour. Text is made printable before any style is put around it.
 
 use std::io::IsTerminal;
+use std::sync::LazyLock;
 
+use crate::map::highlight::{self, Token};
 use crate::text;
 
 pub const BOLD: &str = "1";
@@ -9,13 +11,18 @@ pub const DIM: &str = "2";
 pub const RED: &str = "31";
 pub const GREEN: &str = "32";
 pub const YELLOW: &str = "33";
+pub const MAGENTA: &str = "35";
 pub const CYAN: &str = "36";
+pub const REVERSE: &str = "7";
+const ADDED: &str = "1;32";
 
 /// Whether stdout and stderr are a terminal that can move its cursor.
 pub fn is_screen() -> bool {
-    std::io::stdout().is_terminal()
-        && std::io::stderr().is_terminal()
-        && std::env::var("TERM").is_ok_and(|term| term != "dumb")
+    static IS_SCREEN: LazyLock<bool> = LazyLock::new(|| {
+        let is_able = std::env::var("TERM").map_or(cfg!(windows), |term| term != "dumb");
+        is_able && std::io::stdout().is_terminal() && std::io::stderr().is_terminal()
+    });
+    *IS_SCREEN
 }
 
 pub fn has_colour() -> bool {
@@ -31,91 +38,69 @@ pub fn paint(style: &str, text: &str) -> String {
     }
 }
 
-pub fn diff(diff: &str) -> String {
-    let style = |line: &str| match line.chars().next() {
-        _ if ["diff ", "--- ", "+++ "].iter().any(|header| line.starts_with(header)) => BOLD,
-        Some('+') => GREEN,
-        Some('-') => RED,
-        Some('@') => CYAN,
-        _ => "",
+/// `language` is the extension of the file, unless the diff has headers that name its files.
+pub fn diff(diff: &str, language: &str) -> String {
+    let mut language = language;
+    let mut styled = String::new();
+    let lines: Vec<_> = diff.lines().collect();
+    let is_code = |line: &str| {
+        line.starts_with([' ', '+', '-']) && !line.starts_with("--- ") && !line.starts_with("+++ ")
     };
-    diff.lines().map(|line| paint(style(line), line) + "\n").collect()
-}
-
-/// Styles headings, code and bold text. Without colour the marks stay, as they are readable.
-#[derive(Default)]
-pub struct Markdown {
-    /// Marks whose meaning the next character decides.
-    held: String,
-    is_mid_line: bool,
-    line_style: &'static str,
-    in_block: bool,
-    in_code: bool,
-    in_bold: bool,
-}
-
-impl Markdown {
-    pub fn push(&mut self, text: &str) -> String {
-        if !has_colour() {
-            return text::printable(text);
-        }
-        let mut runs: Vec<(&str, String)> = Vec::new();
-        for c in text.chars() {
-            self.held.push(c);
-            for (style, c) in self.resolve() {
-                match runs.last_mut() {
-                    Some((last, run)) if *last == style => run.push(c),
-                    _ => runs.push((style, c.into())),
-                }
+    for run in lines.chunk_by(|a, b| is_code(a) && is_code(b)) {
+        if !is_code(run[0]) {
+            if run[0].starts_with("diff ") {
+                language = run[0].rsplit('.').next().unwrap_or("");
             }
+            styled += &(paint(if run[0].starts_with('@') { CYAN } else { BOLD }, run[0]) + "\n");
+            continue;
         }
-        runs.iter().map(|(style, run)| paint(style, run)).collect()
-    }
-
-    pub fn finish(&mut self) -> String {
-        text::printable(&std::mem::take(self).held)
-    }
-
-    fn resolve(&mut self) -> Vec<(&'static str, char)> {
-        if !self.is_mid_line {
-            let start = self.held.trim_start_matches(' ');
-            if "``".starts_with(start) || start.chars().all(|c| c == '#') {
-                return Vec::new();
-            }
-            let is_fence = start.starts_with("```");
-            self.in_block ^= is_fence;
-            self.line_style = match () {
-                () if is_fence => DIM,
-                () if self.in_block => CYAN,
-                () if start.starts_with('#') && start.ends_with(' ') => BOLD,
-                () => "",
+        // What is removed is plain red, so only the new text is parsed.
+        let new_text: String =
+            run.iter().filter(|line| !line.starts_with('-')).flat_map(|line| [&line[1..], "\n"]).collect();
+        let mut new_lines = code(&new_text, language).into_iter();
+        for line in run {
+            styled += &match &line[..1] {
+                "-" => paint(RED, line),
+                "+" => paint(ADDED, "+") + &new_lines.next().unwrap_or_default(),
+                _ => format!(" {}", new_lines.next().map(|line| dimmed(&line)).unwrap_or_default()),
             };
-            self.is_mid_line = true;
+            styled.push('\n');
         }
-        let (held, mut styled) = (std::mem::take(&mut self.held), Vec::new());
-        let mut chars = held.chars().peekable();
-        while let Some(c) = chars.next() {
-            let is_prose = self.line_style.is_empty();
-            match c {
-                '`' if is_prose => self.in_code ^= true,
-                '*' if is_prose && !self.in_code && chars.next_if_eq(&'*').is_some() => self.in_bold ^= true,
-                '*' if is_prose && !self.in_code && chars.peek().is_none() => self.held.push(c),
-                '\n' => {
-                    styled.push(("", c));
-                    (self.is_mid_line, self.in_code, self.in_bold) = (false, false, false);
-                }
-                _ => styled.push((
-                    if self.in_code {
-                        CYAN
-                    } else if self.in_bold {
-                        BOLD
-                    } else {
-                        self.line_style
-                    },
-                    c,
-                )),
-            }
-        }
-        styled
+    }
+    styled
+}
+
+/// Each line of some code, in its syntax colours.
+pub fn code(code: &str, language: &str) -> Vec<String> {
+    let tokens = if has_colour() { highlight::tokens(language, code) } else { Vec::new() };
+    let mut styled = String::new();
+    let mut add = |style, text: &str| {
+        styled += &text.split('\n').map(|line| paint(style, line)).collect::<Vec<_>>().join("\n");
+    };
+    let mut done = 0;
+    for (range, token) in tokens {
+        let (Some(before), Some(text)) = (code.get(done..range.start), code.get(range.clone())) else {
+            continue;
+        };
+        let style = match token {
+            Token::Keyword => MAGENTA,
+            Token::String => GREEN,
+            Token::Number => YELLOW,
+            Token::Comment => DIM,
+            Token::Type => CYAN,
+        };
+        add("", before);
+        add(style, text);
+        done = range.end;
+    }
+    add("", &code[done..]);
+    styled.lines().map(String::from).collect()
+}
+
+fn dimmed(styled: &str) -> String {
+    if has_colour() {
+        format!("\x1b[2m{}\x1b[0m", styled.replace("\x1b[0m", "\x1b[0;2m"))
+    } else {
+        styled.to_owned()
     }
 }

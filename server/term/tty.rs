@@ -4,10 +4,14 @@ pub use platform::*;
 
 #[cfg(unix)]
 mod platform {
-    use std::io::{IsTerminal, stdin, stdout};
+    use std::io::stdin;
+    use std::path::Path;
+    use std::process::Command;
 
     use rustix::fs::FileType;
-    use rustix::termios::{LocalModes, OptionalActions, SpecialCodeIndex, Termios, tcgetattr, tcsetattr};
+    use rustix::termios::{
+        InputModes, LocalModes, OptionalActions, SpecialCodeIndex, Termios, tcgetattr, tcsetattr,
+    };
     use tokio::signal::unix::{Signal, SignalKind, signal};
 
     pub struct Interrupts(Signal, Signal);
@@ -32,57 +36,46 @@ mod platform {
             .is_ok_and(|stat| FileType::from_raw_mode(stat.st_mode) != FileType::CharacterDevice)
     }
 
-    /// While it lives, the terminal passes each key on and shows none. Left to collect lines itself,
-    /// it would drop all of one past 4,095 bytes.
-    pub struct KeyMode(Option<Termios>);
+    /// While it lives, the terminal passes each key on and shows none. Unlike raw mode, it leaves output as it is.
+    pub struct KeyMode(Termios);
 
     impl KeyMode {
-        pub fn enter() -> Self {
-            let usual = tcgetattr(stdin()).ok();
-            if let Some(mut keys) = usual.clone() {
-                keys.local_modes.remove(LocalModes::ICANON | LocalModes::ECHO);
-                keys.special_codes[SpecialCodeIndex::VMIN] = 1;
-                keys.special_codes[SpecialCodeIndex::VTIME] = 0;
-                tcsetattr(stdin(), OptionalActions::Now, &keys).ok();
-            }
-            Self(usual)
-        }
-
-        /// Has the terminal mark where a paste begins and ends. The line editor turns that off each time.
-        pub fn mark_pastes(&self) {
-            self.send("\x1b[?2004h");
-        }
-
-        fn send(&self, sequence: &str) {
-            if self.0.is_some()
-                && stdout().is_terminal()
-                && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
-            {
-                crate::term::out::data(sequence).ok();
-            }
-        }
-
-        /// Takes the keys that have been typed but not yet read.
-        pub fn take_keys(&self) -> Vec<u8> {
-            let mut typed = Vec::new();
-            let mut buffer = [0; 4096];
-            while self.0.is_some()
-                && let Ok(1..) = rustix::io::ioctl_fionread(stdin())
-                && let Ok(length @ 1..) = rustix::io::read(stdin(), &mut buffer)
-            {
-                typed.extend(&buffer[..length]);
-            }
-            typed
+        pub fn enter() -> std::io::Result<Self> {
+            let usual = tcgetattr(stdin())?;
+            let mut keys = usual.clone();
+            keys.local_modes
+                .remove(LocalModes::ICANON | LocalModes::ECHO | LocalModes::ISIG | LocalModes::IEXTEN);
+            keys.input_modes.remove(InputModes::ICRNL);
+            keys.special_codes[SpecialCodeIndex::VMIN] = 1;
+            keys.special_codes[SpecialCodeIndex::VTIME] = 0;
+            tcsetattr(stdin(), OptionalActions::Now, &keys)?;
+            Ok(Self(usual))
         }
     }
 
     impl Drop for KeyMode {
         fn drop(&mut self) {
-            self.send("\x1b[?2004l");
-            if let Some(usual) = &self.0 {
-                tcsetattr(stdin(), OptionalActions::Now, usual).ok();
-            }
+            tcsetattr(stdin(), OptionalActions::Now, &self.0).ok();
         }
+    }
+
+    /// As Ctrl+Z does. It returns when the shell lets og go on.
+    pub fn suspend() {
+        rustix::process::kill_current_process_group(rustix::process::Signal::TSTP).ok();
+    }
+
+    /// The user's own shell, with a command line.
+    pub fn shell(line: &str) -> Command {
+        let mut command = Command::new(std::env::var_os("SHELL").unwrap_or("sh".into()));
+        command.args(["-c", line]);
+        command
+    }
+
+    /// `editor` may have arguments, as in `code --wait`.
+    pub fn editor(editor: &str, file: &Path) -> Command {
+        let mut command = Command::new("sh");
+        command.args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(file);
+        command
     }
 }
 
@@ -108,14 +101,28 @@ mod platform {
     pub struct KeyMode;
 
     impl KeyMode {
-        pub fn enter() -> Self {
-            Self
+        pub fn enter() -> std::io::Result<Self> {
+            crossterm::terminal::enable_raw_mode().map(|()| Self)
         }
+    }
 
-        pub fn mark_pastes(&self) {}
-
-        pub fn take_keys(&self) -> Vec<u8> {
-            Vec::new()
+    impl Drop for KeyMode {
+        fn drop(&mut self) {
+            crossterm::terminal::disable_raw_mode().ok();
         }
+    }
+
+    pub fn suspend() {}
+
+    pub fn shell(line: &str) -> std::process::Command {
+        let mut command = std::process::Command::new("cmd");
+        command.args(["/C", line]);
+        command
+    }
+
+    pub fn editor(editor: &str, file: &std::path::Path) -> std::process::Command {
+        let mut command = shell(editor);
+        command.arg(file);
+        command
     }
 }

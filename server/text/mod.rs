@@ -2,6 +2,7 @@
 
 pub mod diff;
 pub mod endings;
+pub mod indent;
 pub mod keys;
 mod splice;
 
@@ -105,6 +106,21 @@ pub fn fenced(info: &str, body: &str) -> String {
     let fence = "`".repeat(longest_run.max(2) + 1);
     let newline = if body.ends_with('\n') { "" } else { "\n" };
     format!("{fence}{info}\n{body}{newline}{fence}\n")
+}
+
+/// What the first fenced block of some Markdown holds, if that block is closed.
+pub fn code_block(answer: &str) -> Option<&str> {
+    let start = if answer.starts_with("```") { 0 } else { answer.find("\n```")? + 1 };
+    let (opening, rest) = answer[start..].split_once('\n')?;
+    let ticks = opening.len() - opening.trim_start_matches('`').len();
+    let mut length = 0;
+    for line in rest.split_inclusive('\n') {
+        if line.trim_end().len() >= ticks && line.trim_end().chars().all(|c| c == '`') {
+            return Some(&rest[..length]);
+        }
+        length += line.len();
+    }
+    None
 }
 
 /// "1 hunk", "2 hunks".

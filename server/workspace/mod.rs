@@ -37,7 +37,7 @@ pub use self::snapshot::{Buffers, FileState, Snapshot};
 pub use self::source_tree::{Sensitive, SourceTree};
 pub use self::stamp::FileStamp;
 pub use self::walk::{Gap, Listing};
-pub use self::watcher::{DiskChanges, WatchMark, Watcher};
+pub use self::watcher::{DiskChanges, LazyWatcher, WatchMark, Watcher};
 pub use self::xattrs::Xattrs;
 use crate::config::Config;
 

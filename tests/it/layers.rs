@@ -31,6 +31,9 @@ const LAYERS: [&[&str]; 19] = [
 const FRONT_END_MAY_USE: [&str; 8] =
     ["project", "protocol", "config", "message", "workspace", "text", "sync", "cli"];
 
+/// `og doctor` and `og setup` look at more than a project, and diffs take their colours from the map's grammars.
+const TERMINAL_MAY_USE: [&str; 2] = ["setup", "map"];
+
 /// Modules, and what each must not import though it lies below.
 const BARRED: [(&str, &[&str]); 4] = [
     ("agent", &["conversation"]),
@@ -92,8 +95,9 @@ fn imports_point_one_way() {
             for used in found[1].trim_matches(['{', '}']).split(',').map(str::trim) {
                 let is_front_end = ["lsp", "term", "acp"].contains(&module);
                 let is_barred = BARRED.iter().any(|(name, barred)| *name == module && barred.contains(&used))
-                    // `og doctor` and `og setup` look at more than a project.
-                    || (is_front_end && !FRONT_END_MAY_USE.contains(&used) && (module, used) != ("term", "setup"));
+                    || (is_front_end
+                        && !FRONT_END_MAY_USE.contains(&used)
+                        && !(module == "term" && TERMINAL_MAY_USE.contains(&used)));
                 assert!(
                     used == module || (layer(used) < layer(module) && !is_barred),
                     "{} imports {used}",

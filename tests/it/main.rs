@@ -13,7 +13,10 @@ mod acp;
 #[cfg(feature = "acp")]
 mod acp_sessions;
 mod arguments;
+#[cfg(unix)]
+mod attach;
 mod cli;
+mod completion;
 mod conformance;
 mod context;
 mod conversation_file;
@@ -27,7 +30,10 @@ mod extensions;
 mod fetch;
 mod file_view;
 mod go_og;
+mod helix_keys;
 mod images;
+#[cfg(target_os = "linux")]
+mod install;
 mod interleaving;
 mod kills;
 mod layers;
@@ -41,15 +47,20 @@ mod mishaps;
 mod network;
 mod outside;
 mod patches;
+mod plan_mode;
 mod plugins;
+#[cfg(unix)]
 mod project_model;
 mod providers;
+mod quick_edit;
 mod real_editors;
 mod real_servers;
 mod repl;
+mod repl_screen;
 mod repo_map;
 mod results;
 mod review;
+mod rewind;
 mod rules;
 #[cfg(target_os = "linux")]
 mod sandbox;
@@ -59,6 +70,7 @@ mod secrets;
 mod sessions;
 mod setup;
 mod shell;
+mod side_by_side;
 mod small_models;
 mod streams;
 mod subagents;

@@ -250,6 +250,8 @@ fn oauth_signs_in_and_refreshes_and_the_server_gives_instructions_and_prompts() 
     let page = first_line(&mut login).replace("Sign in at ", "");
     assert_has(&project.pipe("node", &[&script, &page], "").exits(0).stdout, "close this page");
     Run::of(login).exits(0);
+    // The first token lasts for a second.
+    std::thread::sleep(std::time::Duration::from_secs(2));
     // The second run finds the tokens that the first one's refresh has stored.
     for _ in 0..2 {
         let (results, run) = project.call_with(&["--approve", "all", "-d"], [bare("status")]);

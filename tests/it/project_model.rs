@@ -1,5 +1,6 @@
 //! A seeded run of everything at once, in process: two conversations edit three files while the user
-//! types, saves, decides and cancels, the editor dawdles, and og restarts.
+//! types, saves, decides, cancels, rewinds and forks, the editor dawdles, and og restarts. A terminal is
+//! attached over the socket, and sends half of the requests.
 //!
 //! Each file is marker lines among repeated filler. The model changes only marker lines, so the test
 //! can work out the exact text that each file must have.
@@ -47,6 +48,8 @@ struct Counts {
     during_turns: usize,
     overtaken: usize,
     restarts: usize,
+    rewound_files: usize,
+    forks: usize,
 }
 
 struct World<'a> {
@@ -55,6 +58,7 @@ struct World<'a> {
     folder: tempfile::TempDir,
     project: ProjectHandle,
     updates: Updates,
+    terminal: (ProjectHandle, Updates),
     files: Vec<File>,
     chats: Vec<Chat>,
     unanswered: VecDeque<(EditorRequestId, EditorRequest)>,
@@ -69,17 +73,28 @@ fn root(folder: &tempfile::TempDir) -> PathBuf {
     folder.path().canonicalize().unwrap().join("project")
 }
 
+fn dirs(folder: &tempfile::TempDir) -> Dirs {
+    let own = |name| folder.path().join("home").join(name);
+    Dirs { config: own("config"), cache: own("cache"), state: own("state"), home: own(""), ..Dirs::default() }
+}
+
+async fn attach(
+    folder: &tempfile::TempDir,
+    project: &ProjectHandle,
+    chats: &[Chat],
+) -> (ProjectHandle, Updates) {
+    project.listen().await.unwrap();
+    let (terminal, updates) = ProjectHandle::attach(&dirs(folder), &root(folder)).await.unwrap().unwrap();
+    for chat in chats {
+        terminal.open(Some(chat.id.clone()), settings(&chat.model), false).await.unwrap();
+    }
+    (terminal, updates)
+}
+
 /// A conversation picks its own scripted model by naming that model's address.
 fn start_project(folder: &tempfile::TempDir) -> (ProjectHandle, Updates) {
-    let own = |name| folder.path().join("home").join(name);
-    let dirs = Dirs {
-        config: own("config"),
-        cache: own("cache"),
-        state: own("state"),
-        home: own(""),
-        ..Dirs::default()
-    };
-    let config = Config { root: root(folder), model: Some("scripted".into()), ..Config::with_dirs(dirs) };
+    let config =
+        Config { root: root(folder), model: Some("scripted".into()), ..Config::with_dirs(dirs(folder)) };
     let template = config.clone();
     let source = move |_: &_, overrides: &Overrides| {
         let mut config = template.clone();
@@ -154,6 +169,7 @@ impl<'a> World<'a> {
             });
         }
         let world = Self {
+            terminal: attach(&folder, &project, &chats).await,
             seed,
             random,
             folder,
@@ -186,9 +202,11 @@ impl<'a> World<'a> {
         match self.random.u8(..100) {
             0..25 => self.type_somewhere(),
             25..30 => self.save(),
-            30..42 => self.project.prompt(&id, PromptInput::new("go")).await.unwrap(),
+            30..42 => _ = self.either_client().prompt(&id, PromptInput::new("go")).await.unwrap(),
             42..77 => self.decide(chat).await,
-            77..92 => self.serve_editor(),
+            77..88 => self.serve_editor(),
+            88..91 => self.rewind_and_redo(&id).await,
+            91 => self.fork(&id).await,
             92..95 => self.project.notify(Request::Cancel(id)),
             95..98 => self.check().await,
             _ => self.restart().await,
@@ -202,6 +220,56 @@ impl<'a> World<'a> {
         }
     }
 
+    fn either_client(&mut self) -> ProjectHandle {
+        if self.random.bool() { self.project.clone() } else { self.terminal.0.clone() }
+    }
+
+    async fn proposal(&self, id: &ConversationId) -> Vec<String> {
+        self.project.preview(id, None).await.unwrap().into_iter().map(|file| file.patch).collect()
+    }
+
+    /// The rewind keeps all that was typed, and the redo brings back exactly what was there.
+    async fn rewind_and_redo(&mut self, id: &ConversationId) {
+        self.check().await;
+        let (before, proposal) = (self.project.view(id).await.unwrap(), self.proposal(id).await);
+        let Some(turn) = self.random.choice(&before.turns) else { return };
+        self.either_client().rewind(id, Some(turn.turn), self.random.u8(..4) > 0).await.unwrap();
+        self.settle().await;
+        assert!(self.project.view(id).await.unwrap().turns.len() < before.turns.len(), "seed {}", self.seed);
+        let typed =
+            |text: &str| text.chars().filter(|c| "(é".contains(*c)).count() + text.matches("typed").count();
+        for file in &self.files {
+            let text = self.text(file);
+            assert_eq!(typed(&text), typed(&file.expected), "seed {}", self.seed);
+            self.counts.rewound_files += usize::from(text != file.expected);
+        }
+        self.either_client().redo(id).await.unwrap();
+        self.check().await;
+        assert_eq!(
+            self.project.view(id).await.unwrap().turns.len(),
+            before.turns.len(),
+            "seed {}",
+            self.seed
+        );
+        assert_eq!(self.proposal(id).await, proposal, "seed {}", self.seed);
+    }
+
+    async fn fork(&mut self, id: &ConversationId) {
+        self.check().await;
+        let client = self.either_client();
+        let fork = client.fork(id, None).await.unwrap();
+        assert_eq!(self.proposal(&fork).await, self.proposal(id).await, "seed {}", self.seed);
+        client.request(Request::Leave(fork)).await.unwrap();
+        self.counts.forks += 1;
+    }
+
+    fn text(&self, file: &File) -> String {
+        match &file.buffer {
+            Some((text, _)) => text.clone(),
+            None => fs::read_to_string(self.project.root().join(file.path.as_str())).unwrap(),
+        }
+    }
+
     fn take(&mut self, update: Update) {
         let seed = self.seed;
         let mut chats = self.chats.iter_mut();
@@ -209,7 +277,8 @@ impl<'a> World<'a> {
             Update::Editor { id, request, .. } => self.unanswered.push_back((id, request)),
             Update::Paused(id, _) => chats.find(|chat| chat.id == id).unwrap().is_paused = true,
             Update::Event(envelope) => {
-                let chat = chats.find(|chat| chat.id == envelope.conversation).unwrap();
+                // Any other is a fork.
+                let Some(chat) = chats.find(|chat| chat.id == envelope.conversation) else { return };
                 match envelope.event {
                     Event::ApprovalOpened { approval } | Event::ApprovalChanged { approval } => {
                         chat.edits = Some(approval)
@@ -293,7 +362,7 @@ impl<'a> World<'a> {
         if verdict == Verdict::Reject && self.random.bool() {
             decision.reason = Some(format!("reason for hunk {}.", hunk.id));
         }
-        if self.project.decide(&self.chats[chat].id, decision.clone()).await.is_err() {
+        if self.either_client().decide(&self.chats[chat].id, decision.clone()).await.is_err() {
             return;
         }
         self.counts.during_turns += usize::from(self.chats[chat].is_running);
@@ -315,8 +384,7 @@ impl<'a> World<'a> {
         }
     }
 
-    /// Lets everything finish, and compares each file with what it must hold.
-    async fn check(&mut self) {
+    async fn settle(&mut self) {
         for chat in &mut self.chats {
             chat.is_paused = false;
             self.project.notify(Request::NextPause(chat.id.clone()));
@@ -329,11 +397,17 @@ impl<'a> World<'a> {
             self.take(update.unwrap_or_else(|_| panic!("seed {}: stuck", self.seed)).unwrap());
         }
         self.in_flight.clear();
-        let mut texts = BTreeMap::new();
         for file in &mut self.files {
             file.overtaken = 0;
-            let on_disk = fs::read_to_string(self.project.root().join(file.path.as_str())).unwrap();
-            let text = file.buffer.as_ref().map_or(on_disk, |(text, _)| text.clone());
+        }
+    }
+
+    /// Lets everything finish, and compares each file with what it must hold.
+    async fn check(&mut self) {
+        self.settle().await;
+        let mut texts = BTreeMap::new();
+        for file in &self.files {
+            let text = self.text(file);
             assert_eq!(text, file.expected, "seed {}, file {}", self.seed, file.path);
             texts.insert(file.path.clone(), text);
         }
@@ -369,6 +443,7 @@ impl<'a> World<'a> {
             chat.edits = None;
             self.project.open(Some(chat.id.clone()), settings(&chat.model), false).await.unwrap();
         }
+        self.terminal = attach(&self.folder, &self.project, &self.chats).await;
         self.counts.restarts += 1;
     }
 
@@ -412,9 +487,15 @@ fn every_acknowledged_decision_takes_effect_and_nothing_else_changes() {
         });
     }
     println!("{counts:?}");
-    let Counts { applied, conflicts, during_turns, overtaken, restarts } = counts;
+    let Counts { applied, conflicts, during_turns, overtaken, restarts, rewound_files, forks } = counts;
     assert!(
-        applied > 20 && during_turns > 10 && conflicts > 0 && overtaken > 0 && restarts > 0,
+        applied > 20
+            && during_turns > 10
+            && conflicts > 0
+            && overtaken > 0
+            && restarts > 0
+            && rewound_files > 0
+            && forks > 0,
         "too tame: {counts:?}"
     );
 }

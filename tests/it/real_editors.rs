@@ -186,8 +186,7 @@ fn helix_through_unsaved_text_crlf_a_conflict_a_restart_and_a_formatter() {
     pick_in_helix(&tmux, "og: Accept all");
     tmux.until("the new file", |_| project.has("new/d.toml"));
 
-    tmux.text(" oiFormat it");
-    tmux.key("Enter");
+    tmux.line(":lsp-workspace-command og.ask \"Format it\"");
     pick_in_helix(&tmux, "og: Allow and run");
     tmux.see("save to continue");
     tmux.line(":wa");

@@ -2,15 +2,10 @@
 
 use crate::support::*;
 
-fn start(project: &Project) -> Tmux<'_> {
+pub fn start(project: &Project) -> Tmux<'_> {
     let tmux = Tmux::start(project, "og --approve none; echo ended with $?; sleep 60");
-    at_prompt(&tmux, "og>");
+    tmux.at_prompt("og>");
     tmux
-}
-
-#[track_caller]
-fn at_prompt(tmux: &Tmux, end: &str) {
-    tmux.until(end, |screen| screen.trim_end().ends_with(end));
 }
 
 #[test]
@@ -36,11 +31,11 @@ fn edits_and_commands_are_answered_in_every_way() {
         ("@@ -15", "keep the end"),
         ("$ touch no", ""),
         ("$ touch no", "n"),
-        ("$ touch yes", "Yes"),
+        ("$ touch yes", "OK"),
         ("new file b", "a"),
     ] {
         tmux.see(question);
-        at_prompt(&tmux, "why not:");
+        tmux.at_prompt("why not:");
         tmux.line(answer);
         tmux.see(format!("why not: {answer}").trim_end());
     }
@@ -49,10 +44,10 @@ fn edits_and_commands_are_answered_in_every_way() {
     assert_eq!(["no", "yes", "b", "c"].map(|name| project.has(name)), [false, true, true, true]);
     assert_has(&project.model.heard(), "Their reason: keep the end");
 
-    at_prompt(&tmux, "og>");
+    tmux.at_prompt("og>");
     tmux.line("/undo");
     tmux.see("while a command ran: yes.");
-    at_prompt(&tmux, "why not:");
+    tmux.at_prompt("why not:");
     tmux.line("y");
     tmux.see("Undid the changes to a, b, c");
     assert_eq!((project.read("a"), project.has("b")), (numbered(20), false));
@@ -66,11 +61,11 @@ fn answers_given_before_a_cancel_stand() {
     tmux.line("go");
     for (question, answer) in [("by [h]unk", "h"), ("Apply this hunk?", "y")] {
         tmux.see(question);
-        at_prompt(&tmux, "why not:");
+        tmux.at_prompt("why not:");
         tmux.line(answer);
         tmux.see(&format!("why not: {answer}"));
     }
-    at_prompt(&tmux, "why not:");
+    tmux.at_prompt("why not:");
     tmux.line("/quit");
     tmux.see("Cancelled.");
     assert_eq!([project.read("a"), project.read("b")], ["two\n", "one\n"]);
@@ -81,14 +76,17 @@ fn keys_typed_ahead_are_kept_and_approve_nothing() {
     let project = Project::new(&[]).scripted([held(calls([bash("touch ran")])), say("Skipped.")]);
     let tmux = start(&project);
     tmux.line("go");
-    tmux.see("thinking 1 s");
+    tmux.see("thinking · 1 s");
     tmux.line("y");
     tmux.text("and more");
+    tmux.see("queued: y");
+    tmux.at_prompt("og> and more");
     project.model.release();
-    at_prompt(&tmux, "why not:");
+    tmux.at_prompt("why not:");
     tmux.line("n");
     tmux.see("Skipped.");
-    at_prompt(&tmux, "og> y\nand more");
+    tmux.at_prompt("og> and more");
+    assert_eq!(project.model.messages("user"), ["go", "y"]);
     assert!(!project.has("ran"));
 }
 
@@ -100,7 +98,11 @@ fn ctrl_c_cancels_a_turn_and_then_leaves() {
     tmux.see("Half \\u{1b}]0;title");
     tmux.key("C-c");
     tmux.see("Cancelled.");
-    at_prompt(&tmux, "og>");
+    tmux.at_prompt("og>");
+    tmux.text("half a line");
+    tmux.at_prompt("half a line");
+    tmux.key("C-c");
+    tmux.at_prompt("og>");
     tmux.key("C-c");
     tmux.see("ended with 0");
 }
@@ -115,11 +117,11 @@ fn lines_continue_complete_paste_and_come_back() {
         tmux.key("C-u");
         tmux.text(typed);
         tmux.key("Tab");
-        at_prompt(&tmux, completed);
+        tmux.at_prompt(completed);
     }
     tmux.line("\\");
     tmux.text("\u{1b}[200~pasted \\\rlines\u{1b}[201~");
-    at_prompt(&tmux, "lines");
+    tmux.at_prompt("lines");
     tmux.key("Enter");
     project.model.wait_for(1);
     assert!(project.model.heard().ends_with("see @src/parser.rs\npasted \\\nlines"));
@@ -127,20 +129,7 @@ fn lines_continue_complete_paste_and_come_back() {
 
     let tmux = start(&project);
     tmux.key("Up");
-    at_prompt(&tmux, "lines");
-}
-
-#[test]
-fn markdown_is_styled_unless_colour_is_off() {
-    let answer = "# Title\nSome **bold** and `code`.\n```rust\nlet x = a ** b;\n```\nEnd *";
-    let mut project = Project::new(&[]).scripted([say(answer), say(answer)]);
-    for (no_colour, shown) in [("", "Some bold and code."), ("1", "Some **bold** and `code`.")] {
-        project.set("NO_COLOR", no_colour);
-        let tmux = start(&project);
-        tmux.line("go");
-        tmux.see(&format!("# Title\n{shown}\n```rust\nlet x = a ** b;\n```\nEnd *\n"));
-        assert_eq!(tmux.has_styles(), no_colour.is_empty());
-    }
+    tmux.at_prompt("lines");
 }
 
 #[test]
@@ -195,50 +184,131 @@ fn changes_and_undo_work_from_outside() {
 }
 
 #[test]
-fn lines_typed_during_a_turn_are_the_next_prompts() {
-    let project = Project::new(&[]).scripted([held(say("ok")), say("ok"), say("ok")]);
-    let tmux = start(&project);
-    tmux.line("go");
-    project.model.wait_for(1);
-    tmux.text("first\rsecond\rthird");
-    tmux.see("second");
-    project.model.release();
-    at_prompt(&tmux, "og> third");
-    assert_eq!(project.model.messages("user"), ["go", "first", "second"]);
-}
-
-#[test]
-fn pasted_lines_stay_one_prompt_during_a_turn_and_editing_keys_are_not_sent() {
-    let project = Project::new(&[]).scripted([held(say("ok")), held(say("ok"))]);
+fn lines_typed_during_a_turn_steer_it_and_come_back_after_a_cancel() {
+    let project = Project::new(&[("a", "")]).scripted([held(calls([read("a")])), held(say("ok"))]);
     let tmux = start(&project);
     tmux.line("go");
     tmux.see("thinking");
     tmux.paste("one\ntwo");
-    tmux.text(" wrod\u{17}word\r");
-    tmux.see("word");
+    tmux.text(" wrod\u{17}wrd\u{1b}[D\u{1b}[Do\r");
+    tmux.see("queued: one ⏎ two word");
     project.model.release();
     project.model.wait_for(2);
     assert_eq!(project.model.messages("user"), ["go", "one\ntwo word"]);
+    tmux.until("the steering to be heard", |screen| !screen.contains("queued"));
 
-    tmux.text("ac\u{1b}[Db\r");
-    tmux.see("acb");
+    tmux.line("unheard");
+    tmux.see("queued: unheard");
+    tmux.key("Escape");
+    tmux.see("Cancelled.");
+    tmux.at_prompt("og> unheard");
+}
+
+#[test]
+fn the_rest_of_the_hunks_are_accepted_at_once() {
+    let project = Project::new(&[])
+        .scripted([calls(["a", "b", "c"].map(|name| write(name, "new\n"))), say("Finished.")]);
+    let tmux = start(&project);
+    tmux.line("go");
+    for (asked, answer) in ["h", "n", "a"].into_iter().enumerate() {
+        tmux.until("the next question", |screen| screen.matches("why not:").count() == asked + 1);
+        tmux.line(answer);
+    }
+    tmux.see("Finished.");
+    assert_eq!(["a", "b", "c"].map(|name| project.has(name)), [false, true, true]);
+}
+
+#[test]
+fn the_prompt_is_edited_in_the_users_editor() {
+    let mut project = Project::new(&[]).scripted([say("Got it.")]);
+    project.write_home("editor", "printf ' and more\\r\\nlines\\n' >> \"$1\"");
+    project.set("EDITOR", "sh ~/editor");
+    let tmux = start(&project);
+    tmux.text("start");
+    tmux.key("C-g");
+    tmux.at_prompt("og> start and more\n    lines");
+    tmux.key("Enter");
+    tmux.see("Got it.");
+    assert_eq!(project.model.messages("user"), ["start and more\nlines"]);
+}
+
+#[test]
+fn a_shell_command_runs_for_real_and_only_harmless_output_reaches_the_model() {
+    let project = Project::new(&[(".env", "KEY=from-the-secret\n")]).scripted([say("Got it.")]);
+    let tmux = start(&project);
+    for (command, shown) in [
+        ("!echo $((6 * 7)) | tee made", "42\n"),
+        ("!cat .env", "KEY=from-the-secret\n["),
+        ("!!echo $((8 * 111))", "888\n"),
+    ] {
+        tmux.line(command);
+        tmux.see(shown);
+        tmux.at_prompt("og>");
+    }
+    tmux.line("go");
+    tmux.see("Got it.");
+    assert_eq!(project.read("made"), "42\n");
+    assert_has(&project.model.heard(), "tee made\n42\n");
+    assert_lacks(&project.model.heard(), "from-the-secret");
+    assert_lacks(&project.model.heard(), "111");
+}
+
+#[test]
+fn a_conversation_goes_on_out_of_sight_and_is_picked_again() {
+    let project = Project::new(&[]).scripted([
+        held(calls([write("a", "new\n")])),
+        say("Second answer."),
+        say("Finished."),
+    ]);
+    let tmux = start(&project);
+    tmux.line("the first task");
+    project.model.wait_for(1);
+    tmux.line("/new");
+    tmux.see("\"the first task\" stays open.");
+    tmux.line("another");
+    tmux.see("Second answer.");
     project.model.release();
-    at_prompt(&tmux, "og> acb");
-    assert_eq!(project.model.count(), 2);
+    tmux.see("\"the first task\": 1 hunk in 1 file to review.");
+    tmux.line("/resume");
+    tmux.see("the first task · waiting for you · 1 hunk pending");
+    tmux.text("first");
+    tmux.until("the list to narrow", |screen| !screen.contains("this one"));
+    tmux.key("Enter");
+    tmux.at_prompt("why not:");
+    tmux.line("y");
+    tmux.see("Finished.");
+    assert!(project.has("a"));
+}
+
+#[test]
+fn a_rewind_offers_its_prompt_and_earlier_prompts_are_found() {
+    let project = Project::new(&[]).scripted([say("One."), say("Two.")]);
+    let tmux = start(&project);
+    for (prompt, answer) in [("apples", "One."), ("pears", "Two.")] {
+        tmux.line(prompt);
+        tmux.until(answer, |screen| screen.contains(answer) && !screen.contains("Esc cancels"));
+    }
+    tmux.line("/rewind 2");
+    tmux.at_prompt("og> pears");
+    tmux.key("C-u");
+    tmux.key("C-r");
+    tmux.line("appl");
+    tmux.at_prompt("og> apples");
 }
 
 #[test]
 fn a_long_paste_during_a_turn_arrives_whole() {
     let waits = bash("until [ -e ../go ]; do sleep 0.02; done");
-    let project = Project::new(&[]).scripted([calls([waits]), say("ok"), say("Got it.")]);
+    let project = Project::new(&[]).scripted([calls([waits]), say("Got it.")]);
     let tmux = Tmux::start(&project, "og --approve all");
-    at_prompt(&tmux, "og>");
+    tmux.at_prompt("og>");
     tmux.line("go");
     tmux.see("Sandbox");
     let pasted = "é word ".repeat(900);
     tmux.text(&format!("{pasted}endé"));
     tmux.key("BSpace");
     tmux.key("Enter");
+    tmux.see("queued: é word");
     project.write("../go", "");
     tmux.see("Got it.");
     assert!(project.model.messages("user").last().unwrap().ends_with(&format!("{pasted}end")));

@@ -71,6 +71,25 @@ fn every_language_gives_definitions_and_references() {
             "void f(Shape s) { s.area_of(); }",
         ),
         (
+            "cs",
+            "class Shape {\n  int area_of() { return 1; }\n}\n",
+            "class U { void f() { new Shape().area_of(); } }",
+        ),
+        ("rb", "class Shape\n  def area_of\n    1\n  end\nend\n", "def f\n  Shape.new.area_of\nend\n"),
+        (
+            "php",
+            "<?php\nclass Shape {\n  function area_of() {}\n}\n",
+            "<?php\nfunction f(Shape $s) { $s->area_of(); }",
+        ),
+        ("kt", "class Shape {\n  fun area_of() = 1\n}\n", "fun f(s: Shape) = s.area_of()\n"),
+        ("swift", "struct Shape {\n  func area_of() {}\n}\n", "func f(s: Shape) { s.area_of() }"),
+        (
+            "lua",
+            "M.Shape = function() end\nfunction M:area_of() end\n",
+            "local function f() M.Shape():area_of() end",
+        ),
+        ("sh", "Shape() { :; }\nfunction area_of { :; }\n", "f() { Shape; area_of; }"),
+        (
             "java",
             "class Shape {\n  int area_of() { return 1; }\n}\n",
             "class F { void f(Shape s) { s.area_of(); } }",
@@ -95,7 +114,7 @@ fn the_overview_shows_the_shape_and_what_is_central() {
     assert_has(overview.lines().next().unwrap(), "shop/pages/ 40");
     assert_eq!(
         overview.lines().skip(1).take(2).collect::<Vec<_>>(),
-        ["shop/basket.py", "  1: class ShoppingBasket"]
+        ["shop/basket.py", "  1-3: class ShoppingBasket"]
     );
     ["vendor/basket.py", "Generated", "def test_"].iter().for_each(|part| assert_lacks(&overview, part));
 }
@@ -218,4 +237,56 @@ fn the_latest_commits_break_a_tie() {
             assert_eq!(paths(&project, prompt)[0], file);
         }
     }
+}
+
+#[test]
+fn an_edit_that_breaks_the_syntax_is_reported_in_each_language() {
+    let sources = [
+        ("a.cs", "class A { int F() { return g(1); } }\n"),
+        ("a.rb", "def f\n  g(1)\nend\n"),
+        ("a.php", "<?php\nfunction f() { g(1); }\n"),
+        ("a.kt", "fun f() {\n  g(1)\n}\n"),
+        ("a.swift", "func f() {\n  g(1)\n}\n"),
+        ("a.lua", "function f()\n  g(1)\nend\n"),
+        ("a.sh", "f() {\n  echo $((1))\n}\n"),
+    ];
+    let project = Project::new(&sources);
+    let harmless = project.call(sources.map(|(path, _)| edit(path, "(1)", "(2)")));
+    let broken = project.call(sources.map(|(path, _)| edit(path, "(2)", "(2")));
+    for (harmless, broken) in harmless.iter().zip(&broken) {
+        assert_lacks(harmless, "syntax");
+        assert_has(broken, "syntax");
+    }
+}
+
+#[test]
+fn the_likeliest_function_is_listed_with_its_lines_and_unlikely_ones_are_not() {
+    let filler: String =
+        (0..60).map(|number| format!("def other{number}():\n    return {number}\n")).collect();
+    let project = shop();
+    project.write(
+        "shop/tax.py",
+        format!("{filler}def apply(rate):\n    if rate < 0:\n        raise Error('negative surcharge')\n"),
+    );
+    let text = project
+        .og(&["map", "--tokens", "400", "--query", "I get 'negative surcharge' for a refund"])
+        .exits(0)
+        .stdout;
+    assert_eq!(text, "shop/tax.py\n  121-123: def apply(rate)\n");
+}
+
+#[test]
+fn a_running_og_follows_edits_new_files_and_ignore_rules() {
+    let project = shop();
+    project.commit_all();
+    let mut editor = Editor::start(&project, Kind::Plugin);
+    let mut best =
+        |query: &str| editor.request("og/map", json!({"query": query}))["files"][0]["path"].clone();
+    assert_eq!([best("zebra"), best("zebra")], [Value::Null, Value::Null]);
+    project.write("shop/mail.py", "def zebra(): pass\n");
+    assert_eq!(best("zebra"), "shop/mail.py");
+    project.sh("mkdir zoo; mv shop/mail.py zoo/animals.py");
+    assert_eq!(best("zebra"), "zoo/animals.py");
+    project.write(".gitignore", "zoo\n");
+    assert_eq!(best("zebra"), Value::Null);
 }

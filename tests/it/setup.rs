@@ -24,7 +24,7 @@ fn helix_keeps_its_default_servers_and_the_users_file() {
     let expected = languages.map(|language| [servers(language), vec!["og:".into()]].concat());
     assert_has(&project.og(&["doctor"]).stdout, "Run `og setup helix`");
 
-    assert_has(&project.og(&["setup", "helix"]).exits(0).stdout, "auto-save");
+    assert_has(&project.og(&["setup", "helix"]).exits(0).stdout, "og.accept");
     let written = project.read(LANGUAGES);
     assert_eq!(languages.map(servers), expected);
     own.lines().take(7).for_each(|line| assert_has(&written, &format!("{line}\r\n")));

@@ -54,11 +54,12 @@ fn a_question_changes_nothing_whatever_code_the_answer_holds() {
 }
 
 #[test]
-fn a_draft_that_changes_nothing_is_asked_for_again_and_then_given_up() {
-    let project = guided(&[r#"{"wants":"change"}"#, "I cannot.", "```\ndef size(self):\n```"]);
-    assert_has(
-        &project.og(&["-p", "In box.py, make size return 2.", "--approve", "all"]).exits(1).stderr,
-        "could not draft",
-    );
-    assert_eq!(project.read("box.py"), SOURCE);
+fn a_question_comes_with_the_passages_that_answer_it() {
+    let question = r#"{"wants":"question"}"#;
+    let project = guided(&[question, "One.", question, "Boxes."]);
+    project.write("README.md", "# Boxes\n\nIt packs things.\n");
+    project.og(&["-p", "What does size give?"]).exits(0);
+    assert_has(&project.model.heard(), "[og: box.py:9-11]");
+    project.og(&["-p", "explain this project"]).exits(0);
+    assert_has(&project.model.heard(), "It packs things.");
 }

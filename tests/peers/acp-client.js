@@ -59,7 +59,10 @@ await client({ name: "test" })
     agent = context;
     const fs = { readTextFile: !!plan.buffers, writeTextFile: !!plan.buffers };
     const clientCapabilities = { fs, auth: { terminal: true } };
-    heard.agent = await agent.request("initialize", { protocolVersion: PROTOCOL_VERSION, clientCapabilities });
+    heard.agent = await agent.request("initialize", {
+      protocolVersion: PROTOCOL_VERSION,
+      clientCapabilities,
+    });
     for (const [method, params] of plan.steps) {
       sessionId = params.sessionId ?? sessionId;
       const asked = agent.request(method, { sessionId, cwd, mcpServers: [], ...params });

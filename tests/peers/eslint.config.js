@@ -1,3 +1,10 @@
 import js from "@eslint/js";
 
-export default [js.configs.recommended, { languageOptions: { globals: { console: false, process: false } } }];
+export default [
+  js.configs.recommended,
+  {
+    languageOptions: {
+      globals: { console: false, fetch: false, process: false, URL: false, URLSearchParams: false },
+    },
+  },
+];

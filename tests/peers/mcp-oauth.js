@@ -5,7 +5,10 @@ import { randomUUID } from "node:crypto";
 
 import { InvalidGrantError, InvalidTokenError } from "@modelcontextprotocol/sdk/server/auth/errors.js";
 import { requireBearerAuth } from "@modelcontextprotocol/sdk/server/auth/middleware/bearerAuth.js";
-import { getOAuthProtectedResourceMetadataUrl, mcpAuthRouter } from "@modelcontextprotocol/sdk/server/auth/router.js";
+import {
+  getOAuthProtectedResourceMetadataUrl,
+  mcpAuthRouter,
+} from "@modelcontextprotocol/sdk/server/auth/router.js";
 import { createMcpExpressApp } from "@modelcontextprotocol/sdk/server/express.js";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
@@ -20,7 +23,12 @@ let refreshes = 0;
 // The first token is about to expire, and each refresh token works once.
 function issue(client, seconds) {
   const [access_token, refresh_token] = [`access-${randomUUID()}`, `refresh-${randomUUID()}`];
-  tokens = { clientId: client.client_id, access_token, refresh_token, expiresAt: Date.now() / 1000 + seconds };
+  tokens = {
+    clientId: client.client_id,
+    access_token,
+    refresh_token,
+    expiresAt: Date.now() / 1000 + seconds,
+  };
   return { access_token, refresh_token, token_type: "Bearer", expires_in: seconds };
 }
 

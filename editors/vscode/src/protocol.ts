@@ -11,11 +11,15 @@ export interface Requests {
   "og/check": [TargetParams, null];
   "og/session": [TargetParams, SessionResult];
   "og/new": [TargetParams, SessionResult];
+  "og/rewind": [RewindParams, SessionResult];
+  "og/fork": [ForkParams, SessionResult];
+  "og/mode": [ModeParams, null];
   "og/sessions": [TargetParams, SessionsResult];
   "og/proposal": [TargetParams, ProposalResult];
   "og/changes": [TargetParams, ChangesResult];
   "og/models": [TargetParams, ModelsResult];
   "og/model": [ModelParams, ModelResult];
+  "og/commands": [TargetParams, CommandsResult];
   "og/files": [FilesParams, FilesResult];
   "og/map": [MapParams, MapView];
 }
@@ -24,11 +28,17 @@ export interface Requests {
 export interface PromptParams {
   sessionId?: ConversationId;
   uri?: string;
+  /** From now on, going to one conversation stops no other. */
+  keep?: boolean;
   text?: string;
   /** An unknown one is ignored. */
   intent?: Intent;
   range?: unknown;
   images?: ImageParams[];
+  /** The text of `range`, as it was when it was selected. */
+  selection?: string;
+  quick?: boolean;
+  mode?: PromptMode;
 }
 
 /** Also the name of the conversation's log file. */
@@ -43,6 +53,8 @@ export interface ImageParams {
   /** In Base64. */
   data: string;
 }
+
+export type PromptMode = "plan" | "work";
 
 export interface DecideParams {
   sessionId: ConversationId;
@@ -69,12 +81,16 @@ export type HunkId = number;
 export interface TargetParams {
   sessionId?: ConversationId;
   uri?: string;
+  /** From now on, going to one conversation stops no other. */
+  keep?: boolean;
 }
 
 /** Picks the conversation, or else the project. */
 export interface RevertParams {
   sessionId?: ConversationId;
   uri?: string;
+  /** From now on, going to one conversation stops no other. */
+  keep?: boolean;
   /** The batch's `seq`. */
   batch: number;
   hunks: AppliedHunkId[];
@@ -84,9 +100,45 @@ export interface RevertParams {
 export type AppliedHunkId = number;
 
 /** Picks the conversation, or else the project. */
+export interface RewindParams {
+  sessionId?: ConversationId;
+  uri?: string;
+  /** From now on, going to one conversation stops no other. */
+  keep?: boolean;
+  /** Without it, the last. */
+  turn?: TurnId;
+  /** Unless it is false, og's changes to files go back too. */
+  files?: boolean;
+}
+
+/** Counts from 1 in each conversation. */
+export type TurnId = number;
+
+/** Picks the conversation, or else the project. */
+export interface ForkParams {
+  sessionId?: ConversationId;
+  uri?: string;
+  /** From now on, going to one conversation stops no other. */
+  keep?: boolean;
+  /** Without it, the fork has all that has ended. */
+  turn?: TurnId;
+}
+
+/** Picks the conversation, or else the project. */
+export interface ModeParams {
+  sessionId?: ConversationId;
+  uri?: string;
+  /** From now on, going to one conversation stops no other. */
+  keep?: boolean;
+  mode: PromptMode;
+}
+
+/** Picks the conversation, or else the project. */
 export interface ModelParams {
   sessionId?: ConversationId;
   uri?: string;
+  /** From now on, going to one conversation stops no other. */
+  keep?: boolean;
   id?: string;
 }
 
@@ -94,6 +146,8 @@ export interface ModelParams {
 export interface FilesParams {
   sessionId?: ConversationId;
   uri?: string;
+  /** From now on, going to one conversation stops no other. */
+  keep?: boolean;
   query?: string;
 }
 
@@ -101,6 +155,8 @@ export interface FilesParams {
 export interface MapParams {
   sessionId?: ConversationId;
   uri?: string;
+  /** From now on, going to one conversation stops no other. */
+  keep?: boolean;
   query?: string;
   tokens?: number;
 }
@@ -114,10 +170,20 @@ export interface SessionResult {
   busy: boolean;
   events: Event[];
   approvals: Approval[];
+  /** The model that the user has picked over the config's. */
+  model: string | null;
+  /** That of the last request. */
+  usage: UsageView | null;
+  title: string;
+  mode: Mode;
+  /** Those that a rewind or a fork can go back to, the oldest first. */
+  turns: TurnView[];
+  /** After a rewind or a fork to before a turn, the prompt of that turn. */
+  prompt?: string;
 }
 
 /** The object that `og/event` and each line of `--json` carry. */
-export type Event = TurnStartedEvent | TextEvent | ReasoningEvent | ToolStartedEvent | ToolOutputEvent | ToolFinishedEvent | ApprovalOpenedEvent | ApprovalChangedEvent | ApprovalClosedEvent | PlanEvent | UsageEvent | NoticeEvent | WorkedInPlaceEvent | TurnEndedEvent | IdleEvent;
+export type Event = TurnStartedEvent | TextEvent | ReasoningEvent | ToolStartedEvent | ToolOutputEvent | ToolFinishedEvent | ApprovalOpenedEvent | ApprovalChangedEvent | ApprovalClosedEvent | PlanEvent | ActivityEvent | UsageEvent | NoticeEvent | WorkedInPlaceEvent | TurnEndedEvent | ModeEvent | RewoundEvent | RedoneEvent | IdleEvent;
 
 export interface TurnStartedEvent {
   type: "turnStarted";
@@ -191,15 +257,29 @@ export interface PlanEvent {
   sessionId: ConversationId;
 }
 
+/** What og is waiting for, such as the time to the next try. It holds until the next event. */
+export interface ActivityEvent {
+  type: "activity";
+  text: string;
+  sessionId: ConversationId;
+}
+
 export interface UsageEvent {
   type: "usage";
   model: string;
-  /** The whole prompt, cached tokens included. */
+  purpose: Purpose;
+  /** The whole prompt, with what was read from the cache or written to it. */
   input: number;
   cached: number;
+  cacheWrite: number;
   output: number;
+  /** In dollars. Null if the price is unknown. */
+  cost: number | null;
   window: number;
+  /** The room in the window after the conversation's last reply. */
   left: number;
+  turn: Totals;
+  total: Totals;
   sessionId: ConversationId;
 }
 
@@ -220,6 +300,27 @@ export interface TurnEndedEvent {
   type: "turnEnded";
   reason: Ending;
   error?: string;
+  remedy?: Remedy;
+  sessionId: ConversationId;
+}
+
+export interface ModeEvent {
+  type: "mode";
+  mode: Mode;
+  sessionId: ConversationId;
+}
+
+/** The conversation is as it was before this turn, whose prompt is there to be edited. */
+export interface RewoundEvent {
+  type: "rewound";
+  turn: TurnId;
+  prompt: string;
+  sessionId: ConversationId;
+}
+
+/** The last rewind was taken back. */
+export interface RedoneEvent {
+  type: "redone";
   sessionId: ConversationId;
 }
 
@@ -228,9 +329,6 @@ export interface IdleEvent {
   type: "idle";
   sessionId: ConversationId;
 }
-
-/** Counts from 1 in each conversation. */
-export type TurnId = number;
 
 export type Status = "ok" | "failed" | "declined" | "cancelled";
 
@@ -321,20 +419,52 @@ export interface PlanStep {
 
 export type StepState = "todo" | "doing" | "done";
 
-/** The tokens of one reply. */
-export interface UsageView {
-  model: string;
-  /** The whole prompt, cached tokens included. */
+/** What a request to the model was for. */
+export type Purpose = "reply" | "compaction" | "subagent";
+
+export interface Totals {
+  requests: number;
   input: number;
   cached: number;
+  cacheWrite: number;
   output: number;
+  /** In dollars. Null if the price of any request is unknown. */
+  cost: number | null;
+  /** The dollars of those requests whose price is known. */
+  knownCost: number;
+}
+
+/** What one request used, and the sums with it. */
+export interface UsageView {
+  model: string;
+  purpose: Purpose;
+  /** The whole prompt, with what was read from the cache or written to it. */
+  input: number;
+  cached: number;
+  cacheWrite: number;
+  output: number;
+  /** In dollars. Null if the price is unknown. */
+  cost: number | null;
   window: number;
+  /** The room in the window after the conversation's last reply. */
   left: number;
+  turn: Totals;
+  total: Totals;
 }
 
 export type NoticeKind = "info" | "warning" | "error" | "prompt" | "review";
 
-export type Ending = "done" | "cancelled" | "failed" | "stepLimit" | "repeated";
+export type Ending = "done" | "cancelled" | "failed" | "stepLimit" | "repeated" | "costLimit";
+
+/** What mends an error, for a client that can offer it as a button. */
+export type Remedy = "pickModel" | "login" | "settings" | "continue";
+
+export type Mode = "work" | "plan" | "patch";
+
+export interface TurnView {
+  turn: TurnId;
+  prompt: string;
+}
 
 export interface SessionsResult {
   sessions: ConversationSummary[];
@@ -345,7 +475,13 @@ export interface ConversationSummary {
   title: string;
   created: string;
   updated: string;
+  state: ConversationState;
+  pendingHunks: number;
+  /** In dollars. Null if it is unknown. */
+  cost: number | null;
 }
+
+export type ConversationState = "running" | "idle" | "waiting";
 
 export interface ProposalResult {
   sessionId: ConversationId | null;
@@ -413,6 +549,15 @@ export type ToolSupport = "supported" | "unsupported" | "unreliable";
 export interface ModelResult {
   id: string;
   tools: ToolSupport | null;
+}
+
+export interface CommandsResult {
+  commands: SlashCommand[];
+}
+
+export interface SlashCommand {
+  name: string;
+  description: string;
 }
 
 export interface FilesResult {

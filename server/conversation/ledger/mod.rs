@@ -103,6 +103,11 @@ impl Ledger {
         id.advance()
     }
 
+    /// One with no changes, whose ids go on from these.
+    pub(super) fn emptied(&self) -> Self {
+        Self { last_id: self.last_id, ..Self::default() }
+    }
+
     pub fn entry(&self, id: ChangeId) -> Option<&Entry> {
         self.entries.get(&id)
     }

@@ -43,6 +43,33 @@ impl Ledger {
                 "there is nothing to undo in this conversation. For an earlier one, resume it first.",
             )?,
         };
+        self.plan_to_undo(batch)
+    }
+
+    /// For each batch of this turn or a later one that stands, the one that grew last first.
+    pub fn undo_plans_from(&self, turn: TurnId) -> Result<Vec<UndoPlan>> {
+        let mut batches: Vec<_> = self.standing_from(turn).collect();
+        batches.sort_by_key(|batch| std::cmp::Reverse(batch.grown_at));
+        batches.into_iter().map(|batch| self.plan_to_undo(batch)).collect()
+    }
+
+    /// Where the files are in which changes of this turn or a later one stand.
+    pub fn files_changed_from(&self, turn: TurnId) -> impl Iterator<Item = &RelPath> {
+        let entries = self.standing_from(turn).flat_map(|batch| self.entries_of(&batch.entries));
+        entries
+            .filter(|entry| entry.state.is_applied())
+            .map(|entry| &entry.location)
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+    }
+
+    fn standing_from(&self, turn: TurnId) -> impl Iterator<Item = &Batch> {
+        self.batches
+            .iter()
+            .filter(move |batch| batch.turn >= turn && !batch.is_undone && self.was_applied(batch))
+    }
+
+    fn plan_to_undo(&self, batch: &Batch) -> Result<UndoPlan> {
         ensure!(!batch.is_undone, "that batch has been undone already.");
         ensure!(
             batch.imported.is_empty(),
@@ -68,11 +95,24 @@ impl Ledger {
     /// Reverses what was really done to the files, which may be less than the batch.
     pub fn redo_plan(&self) -> Result<RedoPlan> {
         let batch = self.last_taken_back().context("there is nothing to redo in this conversation.")?;
+        Ok(self.plan_to_redo(batch))
+    }
+
+    pub fn redo_plan_of(&self, turn: TurnId) -> Option<RedoPlan> {
+        let batch =
+            self.batches.iter().rfind(|batch| batch.turn == turn && !batch.undo_entries.is_empty())?;
+        Some(self.plan_to_redo(batch))
+    }
+
+    /// Whether an undo that a redo could take back made this change or a later one.
+    pub fn has_undo_since(&self, change: ChangeId) -> bool {
+        self.last_taken_back()
+            .is_some_and(|batch| !batch.is_redo_blocked && batch.undo_entries.last() >= Some(&change))
+    }
+
+    fn plan_to_redo(&self, batch: &Batch) -> RedoPlan {
         let applied = self.entries_of(&batch.undo_entries).rev().filter(|entry| entry.state.is_applied());
-        Ok(RedoPlan {
-            turn: batch.turn,
-            edits: applied.map(|entry| (entry.id, entry.edit.invert())).collect(),
-        })
+        RedoPlan { turn: batch.turn, edits: applied.map(|entry| (entry.id, entry.edit.invert())).collect() }
     }
 
     /// The files of a batch that undo must leave.

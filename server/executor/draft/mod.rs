@@ -119,14 +119,14 @@ impl Draft {
         self.write_git_settings(&view)?;
         let holder = start_holder(&self.loopback, &view)?;
         let disk = Arc::new(Disk::open(&holder.way_to(&view.tree)).context("cannot open the draft")?);
-        self.cover_files.has_new_rules |= services.watcher().is_some();
+        self.cover_files.has_new_rules |= services.watcher.get().is_some();
         self.mount = Some(Mounted {
             disk,
             holder,
             layer_folder: self.folders.layer_of(&view.tree),
             view,
             config: config.clone(),
-            watcher: services.start_watcher()?,
+            watcher: services.watcher.start()?,
             covers: Covers::new(),
         });
         Ok(())

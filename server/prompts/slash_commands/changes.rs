@@ -3,10 +3,10 @@
 use anyhow::{Result, anyhow};
 
 use crate::text::{self, keys};
-use crate::workspace::{ReadingGit, Workspace};
+use crate::workspace::{ReadingGit, Snapshot, Workspace};
 
 /// The working changes or, given one, a range of commits.
-pub fn changes(range: &str, workspace: &Workspace, bytes: usize) -> Result<String> {
+pub fn changes(range: &str, workspace: &Snapshot, bytes: usize) -> Result<String> {
     let reading = ReadingGit::new(workspace.root());
     let git = |arguments: &[&str]| reading.run(arguments).map_err(|why| why.to_string());
     let plain = ["diff", "--no-ext-diff", "--no-textconv", "--ignore-submodules", "--no-color"];
@@ -23,7 +23,8 @@ pub fn changes(range: &str, workspace: &Workspace, bytes: usize) -> Result<Strin
         let why = text::one_line(why.lines().next().unwrap_or_default(), 300);
         anyhow!("git could not give the changes ({why}). In a repository, name a range such as main..HEAD, or none.")
     })?;
-    let diff = without_secrets(&diff, workspace);
+    let unsaved = if range.is_empty() { unsaved_changes(workspace) } else { String::new() };
+    let diff = without_secrets(&(diff + &unsaved), workspace);
     let untracked = git(&["ls-files", "--others", "--exclude-standard"])
         .ok()
         .filter(|names| range.is_empty() && !names.is_empty());
@@ -32,6 +33,19 @@ pub fn changes(range: &str, workspace: &Workspace, bytes: usize) -> Result<Strin
     });
     let cut = if diff.len() > bytes { "(The diff is cut here. Say so in your answer.)\n" } else { "" };
     Ok(format!("{}{cut}{untracked}", text::fenced("diff", text::head(&diff, bytes))))
+}
+
+/// What the editor's buffers add to the disk, in git's form.
+fn unsaved_changes(snapshot: &Snapshot) -> String {
+    let mut changes = String::new();
+    for (path, text) in snapshot.unsaved() {
+        let (saved, _) = snapshot.disk.read(&path).ok().flatten().unwrap_or_default();
+        let hunks = text::diff::unified(&saved, &text.unwrap_or_default());
+        changes += &format!(
+            "diff --git {path} {path}\nnot yet saved in the editor\n--- {path}\n+++ {path}\n{hunks}"
+        );
+    }
+    changes
 }
 
 /// A secret file is only named. A change in the middle of a key has no sign of a key around it, so

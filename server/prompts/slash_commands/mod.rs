@@ -12,9 +12,10 @@ use super::{entries, front_matter, read, repository, warning};
 use crate::config::Config;
 use crate::protocol;
 use crate::text;
-use crate::workspace::Workspace;
+use crate::workspace::Snapshot;
 
-const BUILT_IN: [(&str, &str); 3] = [
+const BUILT_IN: [(&str, &str); 4] = [
+    ("rebase", include_str!("rebase.md")),
     ("init", include_str!("init.md")),
     ("review", include_str!("review.md")),
     ("context", include_str!("context.md")),
@@ -93,7 +94,7 @@ impl Template {
     }
 
     /// In one pass, so that an argument is never taken for a placeholder.
-    pub fn expand(&self, arguments: &str, workspace: &Workspace, diff_bytes: usize) -> Result<String> {
+    pub fn expand(&self, arguments: &str, workspace: &Snapshot, diff_bytes: usize) -> Result<String> {
         let diff =
             self.body.contains("$DIFF").then(|| changes(arguments, workspace, diff_bytes)).transpose()?;
         let placeholder =

@@ -92,7 +92,7 @@ impl DeviceFlow {
 async fn post(http: &Http, url: &str, form: &[(&str, &str)]) -> Result<Value> {
     let encoded = reqwest::Url::parse_with_params("x:", form)?;
     let mut request = Request::get(http::parse_url(url)?);
-    request.body = Some(encoded.query().unwrap_or_default().into());
+    request.body = Some(encoded.query().unwrap_or_default().to_owned().into());
     request.is_private = true;
     request.set_headers([
         ("accept", "application/json".into()),

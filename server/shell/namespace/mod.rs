@@ -180,7 +180,7 @@ impl DraftHolder {
         let terms =
             serde_json::to_string(&JoinTerms { network: self.network, joins_network: !has_network, draft })?;
         let mut command = child::command_in(Some(&terms), program)?;
-        for name in credentials::private_variables() {
+        for name in credentials::private_variables(&config.environment) {
             command.env_remove(name);
         }
         for name in ["TEMP", "TMP"] {

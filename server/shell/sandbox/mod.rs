@@ -28,7 +28,7 @@ use super::git_commands::{self, ConfigUse};
 use super::namespace::NetworkHolder;
 use super::{credentials, view};
 use crate::child::{self, Child};
-use crate::config::{Config, dirs};
+use crate::config::{Config, Environment, dirs};
 use crate::workspace::real_path;
 
 const TRIAL_LIMIT: Duration = Duration::from_secs(10);
@@ -155,6 +155,7 @@ pub struct Sandbox {
     policy: Policy,
     temporary: PathBuf,
     join: Option<String>,
+    environment: Environment,
     is_unasked: bool,
     writes_to_git: bool,
     tripwire: Tripwire,
@@ -214,6 +215,7 @@ impl Sandbox {
             policy,
             temporary,
             join,
+            environment: config.environment.clone(),
             is_unasked,
             writes_to_git,
             tripwire: Tripwire::set(guarded),
@@ -225,7 +227,7 @@ impl Sandbox {
     pub fn command(&self, program: impl AsRef<OsStr>) -> io::Result<Command> {
         let mut command = self.backend.command(&self.policy, self.join.as_deref())?;
         if self.is_unasked {
-            for name in credentials::private_variables() {
+            for name in credentials::private_variables(&self.environment) {
                 command.env_remove(name);
             }
         }
@@ -233,7 +235,7 @@ impl Sandbox {
             git::forbid_automatic_upstream(command.as_std_mut());
         }
         if matches!(self.backend, Backend::Seatbelt) && self.policy.network != Network::Host {
-            let own = std::env::var("JAVA_TOOL_OPTIONS").unwrap_or_default();
+            let own = self.environment.get("JAVA_TOOL_OPTIONS").unwrap_or_default();
             command.env("JAVA_TOOL_OPTIONS", format!("{own} {}", seatbelt::JAVA_OPTION).trim());
         }
         command.arg(program).env("TMPDIR", &self.temporary);

@@ -144,7 +144,10 @@ struct Cache {
 /// One that holds a folder on PATH, or the home folder, is no mere cache.
 fn caches_by_tool(config: &Config) -> impl Iterator<Item = Cache> {
     let dirs = &config.dirs;
-    let precious: Vec<_> = dirs::program_folders().chain([dirs.home.clone()]).collect();
+    let precious: Vec<_> = dirs::program_folders()
+        .chain(config.environment.program_folders())
+        .chain([dirs.home.clone()])
+        .collect();
     CACHES.iter().filter_map(move |(tool, variable, base, usual, cache)| {
         let base = match base {
             Base::Home => dirs.home.clone(),
@@ -183,11 +186,14 @@ pub fn settings_files(config: &Config) -> Vec<PathBuf> {
 pub fn programs(config: &Config) -> BTreeSet<PathBuf> {
     let home = real_path(&config.dirs.home);
     let mut found: BTreeSet<_> = AT_HOME.iter().map(|name| config.dirs.home.join(name)).collect();
-    for value in VARIABLES.iter().filter_map(env::var_os) {
+    for value in VARIABLES.iter().filter_map(|name| config.environment.get(name)) {
         found.extend(env::split_paths(&value).filter(|path| path.is_absolute()));
     }
-    for folder in
-        dirs::program_folders().filter(|folder| !SYSTEM_PROGRAMS.iter().any(|own| folder == Path::new(own)))
+    for folder in config
+        .environment
+        .program_folders()
+        .into_iter()
+        .filter(|folder| !SYSTEM_PROGRAMS.iter().any(|own| folder == Path::new(own)))
     {
         for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
             if entry.file_type().is_ok_and(|kind| kind.is_symlink()) {

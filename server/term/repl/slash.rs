@@ -1,18 +1,19 @@
-//! The REPL's own commands, and what Tab offers.
+//! The REPL's own commands.
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Repl;
-use super::input::Complete;
+use super::session::Session;
 use crate::config::Overrides;
-use crate::protocol::{self, DEFAULT_MAP_TOKENS, Request, SettingChange, SlashCommand, SlashCommandKind};
-use crate::term::{TermProject, out, reports};
+use crate::protocol::{
+    self, DEFAULT_MAP_TOKENS, PromptInput, Request, SettingChange, SlashCommand, SlashCommandKind,
+};
+use crate::term::{out, reports, style};
 
 const HELP: [(&str, &str); 10] = [
     ("help", "Show this"),
-    ("new", "Begin a new conversation"),
-    ("resume [ID]", "List the latest conversations, or continue one"),
-    ("model [ID]", "List the models, or switch to one and test its use of tools"),
+    ("new", "Begin a new conversation. This one goes on if it has work in hand"),
+    ("resume [ID]", "Go to another conversation"),
+    ("model [ID]", "Switch to another model, and test its use of tools"),
     ("changes [N]", "List this conversation's changes, or show batch N"),
     ("revert [ID]", "Keep or revert each hunk that was last applied"),
     ("proposal", "Review the hunks that are pending"),
@@ -21,7 +22,13 @@ const HELP: [(&str, &str); 10] = [
     ("exit", "Leave"),
 ];
 const LISTED_CONVERSATIONS: usize = 20;
-const KEYS: &str = "Tab completes commands, models and @paths. End a line with \\ to add another.\nCtrl+C cancels a turn and keeps its work; at the prompt it leaves.\n";
+const KEYS: &str = "
+Enter sends, and during a turn it steers. Alt+Enter, or \\ and Enter, adds a line.
+Ctrl+G edits the prompt in $EDITOR. Up and Ctrl+R bring back earlier prompts.
+Tab completes commands and @paths. Shift+Tab switches plan mode. Ctrl+O expands or folds output.
+!command runs in your shell, and its output goes with your next prompt. !!command keeps it to you.
+Esc or Ctrl+C cancels a turn and keeps its work. At an empty prompt, Ctrl+C or Ctrl+D leaves.
+";
 
 pub enum Next {
     Prompt,
@@ -29,11 +36,23 @@ pub enum Next {
     Send,
     /// The user wants to be asked about what is pending.
     Review,
+    /// The user wants to be asked about what was last applied.
+    Revert,
+    /// The user is to pick the argument of this command from a list.
+    Pick(&'static str),
     Quit,
 }
 
-impl Repl<'_> {
-    pub(super) async fn slash(&mut self, line: &str) -> Result<Next> {
+impl Session<'_> {
+    pub async fn send(&mut self, input: PromptInput) -> Result<()> {
+        match self.project.handle.prompt(&self.conversation, input).await? {
+            // Its past is on the screen already.
+            Some(fork) => self.show(fork, 0).await,
+            None => Ok(()),
+        }
+    }
+
+    pub async fn slash(&mut self, line: &str) -> Result<Next> {
         let Some((name, argument)) = protocol::slash_command(line) else { return Ok(Next::Send) };
         let argument = if argument.is_empty() { None } else { Some(argument) };
         let commands = self.project.handle.slash_commands(&self.project.overrides).await?;
@@ -46,7 +65,13 @@ impl Repl<'_> {
                 ensure!(!status.approvals.is_empty(), "there are no pending edits.");
                 return Ok(Next::Review);
             }
-            ("revert", None) if !is_users_own && self.input.is_interactive() => self.review_applied().await?,
+            ("revert", None) if !is_users_own && self.is_interactive() => return Ok(Next::Revert),
+            ("resume", None) if style::is_screen() && self.is_interactive() => {
+                return Ok(Next::Pick("/resume"));
+            }
+            ("model", None) if style::is_screen() && self.is_interactive() => {
+                return Ok(Next::Pick("/model"));
+            }
             ("quit" | "exit", _) => return Ok(Next::Quit),
             ("help", _) => {
                 let lines = menu(commands).into_iter().map(|(name, what)| format!("/{name:14} {what}\n"));
@@ -93,44 +118,11 @@ impl Repl<'_> {
 }
 
 /// Each command with its arguments, and what it does.
-fn menu(commands: Vec<SlashCommand>) -> Vec<(String, String)> {
+pub fn menu(commands: Vec<SlashCommand>) -> Vec<(String, String)> {
     let own = HELP.iter().map(|(name, what)| ((*name).to_owned(), (*what).to_owned()));
     let is_listed = |name: &str| HELP.iter().any(|(usage, _)| usage.split(' ').next() == Some(name));
     let others = commands
         .into_iter()
         .filter(|command| command.kind != SlashCommandKind::BuiltIn || !is_listed(&command.name));
     own.chain(others.map(|command| (command.name, command.description))).collect()
-}
-
-/// It runs on the line editor's thread, where it may wait for the project.
-pub fn completer(project: &TermProject) -> Complete {
-    let handle = project.handle.clone();
-    let overrides = project.overrides.clone();
-    let runtime = tokio::runtime::Handle::current();
-    Box::new(move |before, word| {
-        if let Some(typed) = word.strip_prefix('@') {
-            return runtime
-                .block_on(handle.complete_path(typed))
-                .unwrap_or_default()
-                .iter()
-                .map(protocol::mention)
-                .collect();
-        }
-        let mut candidates: Vec<_> = match before.trim() {
-            "" => {
-                let commands = menu(runtime.block_on(handle.slash_commands(&overrides)).unwrap_or_default());
-                commands
-                    .iter()
-                    .map(|(usage, _)| format!("/{}", usage.split(' ').next().unwrap_or(usage)))
-                    .collect()
-            }
-            "/model" => {
-                let list = runtime.block_on(handle.models(&overrides)).unwrap_or_default();
-                list.models.into_iter().map(|model| model.id).collect()
-            }
-            _ => Vec::new(),
-        };
-        candidates.retain(|candidate| candidate.starts_with(word));
-        candidates
-    })
 }

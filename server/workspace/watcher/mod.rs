@@ -4,6 +4,7 @@
 //! change that was made before it.
 
 mod events;
+mod lazy;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
@@ -13,6 +14,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use self::events::{Event, Events, WatchId};
+pub use self::lazy::LazyWatcher;
 use super::{IgnoreRules, RelPath, Sensitive, SourceTree};
 use crate::sync::Lock;
 

@@ -9,7 +9,7 @@ pub struct Tmux<'a>(&'a Project);
 impl<'a> Tmux<'a> {
     pub fn start(project: &'a Project, command: &str) -> Self {
         let tmux = Self(project);
-        tmux.run(&["new-session", "-d", "-x", "200", "-y", "50", command]);
+        tmux.run(&["new-session", "-d", "-x", "200", "-y", "70", command]);
         tmux
     }
 
@@ -42,12 +42,39 @@ impl<'a> Tmux<'a> {
         self.key("Enter");
     }
 
-    pub fn screen(&self) -> String {
-        self.run(&["capture-pane", "-p"])
+    pub fn resize(&self, columns: usize, rows: usize) {
+        self.run(&["resize-window", "-x", &columns.to_string(), "-y", &rows.to_string()]);
     }
 
-    pub fn has_styles(&self) -> bool {
-        self.run(&["capture-pane", "-p", "-e"]).contains('\u{1b}')
+    /// Opens a window, which takes the keys from now on.
+    pub fn open_window(&self, command: &str) {
+        self.run(&["new-window", command]);
+    }
+
+    pub fn go_to_window(&self, number: usize) {
+        self.run(&["select-window", "-t", &number.to_string()]);
+    }
+
+    pub fn has_rung(&self) -> bool {
+        self.run(&["display-message", "-p", "-t", ":0", "#{window_bell_flag}"]).trim() == "1"
+    }
+
+    /// The screen, with what has scrolled off it.
+    pub fn scrollback(&self) -> String {
+        self.run(&["capture-pane", "-p", "-J", "-S", "-"])
+    }
+
+    pub fn styled_screen(&self) -> String {
+        self.run(&["capture-pane", "-p", "-e"])
+    }
+
+    #[track_caller]
+    pub fn at_prompt(&self, end: &str) {
+        self.until(end, |screen| screen.trim_end().ends_with(end));
+    }
+
+    pub fn screen(&self) -> String {
+        self.run(&["capture-pane", "-p"])
     }
 
     #[track_caller]

@@ -1,17 +1,23 @@
 -- Generated from editors/protocol.json by `node editors/generate-types.mjs`. Do not edit.
 ---@meta
 
----@alias og.Method "og/prompt"|"og/decide"|"og/cancel"|"og/undo"|"og/redo"|"og/revert"|"og/check"|"og/session"|"og/new"|"og/sessions"|"og/proposal"|"og/changes"|"og/models"|"og/model"|"og/files"|"og/map"
+---@alias og.Method "og/prompt"|"og/decide"|"og/cancel"|"og/undo"|"og/redo"|"og/revert"|"og/check"|"og/session"|"og/new"|"og/rewind"|"og/fork"|"og/mode"|"og/sessions"|"og/proposal"|"og/changes"|"og/models"|"og/model"|"og/commands"|"og/files"|"og/map"
 
 --- Picks the conversation, or else the project.
 ---@class og.PromptParams
 ---@field sessionId? og.ConversationId
 ---@field uri? string
+--- From now on, going to one conversation stops no other.
+---@field keep? boolean
 ---@field text? string
 --- An unknown one is ignored.
 ---@field intent? og.Intent
 ---@field range? any
 ---@field images? og.ImageParams[]
+--- The text of `range`, as it was when it was selected.
+---@field selection? string
+---@field quick? boolean
+---@field mode? og.PromptMode
 
 --- Also the name of the conversation's log file.
 ---@alias og.ConversationId string
@@ -24,6 +30,8 @@
 ---@field mimeType string
 --- In Base64.
 ---@field data string
+
+---@alias og.PromptMode "plan"|"work"
 
 ---@class og.DecideParams
 ---@field sessionId og.ConversationId
@@ -49,11 +57,15 @@
 ---@class og.TargetParams
 ---@field sessionId? og.ConversationId
 ---@field uri? string
+--- From now on, going to one conversation stops no other.
+---@field keep? boolean
 
 --- Picks the conversation, or else the project.
 ---@class og.RevertParams
 ---@field sessionId? og.ConversationId
 ---@field uri? string
+--- From now on, going to one conversation stops no other.
+---@field keep? boolean
 --- The batch's `seq`.
 ---@field batch integer
 ---@field hunks og.AppliedHunkId[]
@@ -62,21 +74,58 @@
 ---@alias og.AppliedHunkId integer
 
 --- Picks the conversation, or else the project.
+---@class og.RewindParams
+---@field sessionId? og.ConversationId
+---@field uri? string
+--- From now on, going to one conversation stops no other.
+---@field keep? boolean
+--- Without it, the last.
+---@field turn? og.TurnId
+--- Unless it is false, og's changes to files go back too.
+---@field files? boolean
+
+--- Counts from 1 in each conversation.
+---@alias og.TurnId integer
+
+--- Picks the conversation, or else the project.
+---@class og.ForkParams
+---@field sessionId? og.ConversationId
+---@field uri? string
+--- From now on, going to one conversation stops no other.
+---@field keep? boolean
+--- Without it, the fork has all that has ended.
+---@field turn? og.TurnId
+
+--- Picks the conversation, or else the project.
+---@class og.ModeParams
+---@field sessionId? og.ConversationId
+---@field uri? string
+--- From now on, going to one conversation stops no other.
+---@field keep? boolean
+---@field mode og.PromptMode
+
+--- Picks the conversation, or else the project.
 ---@class og.ModelParams
 ---@field sessionId? og.ConversationId
 ---@field uri? string
+--- From now on, going to one conversation stops no other.
+---@field keep? boolean
 ---@field id? string
 
 --- Picks the conversation, or else the project.
 ---@class og.FilesParams
 ---@field sessionId? og.ConversationId
 ---@field uri? string
+--- From now on, going to one conversation stops no other.
+---@field keep? boolean
 ---@field query? string
 
 --- Picks the conversation, or else the project.
 ---@class og.MapParams
 ---@field sessionId? og.ConversationId
 ---@field uri? string
+--- From now on, going to one conversation stops no other.
+---@field keep? boolean
 ---@field query? string
 ---@field tokens? integer
 
@@ -88,9 +137,19 @@
 ---@field busy boolean
 ---@field events og.Event[]
 ---@field approvals og.Approval[]
+--- The model that the user has picked over the config's.
+---@field model string|vim.NIL
+--- That of the last request.
+---@field usage og.UsageView|vim.NIL
+---@field title string
+---@field mode og.Mode
+--- Those that a rewind or a fork can go back to, the oldest first.
+---@field turns og.TurnView[]
+--- After a rewind or a fork to before a turn, the prompt of that turn.
+---@field prompt? string
 
 --- The object that `og/event` and each line of `--json` carry.
----@alias og.Event og.TurnStartedEvent|og.TextEvent|og.ReasoningEvent|og.ToolStartedEvent|og.ToolOutputEvent|og.ToolFinishedEvent|og.ApprovalOpenedEvent|og.ApprovalChangedEvent|og.ApprovalClosedEvent|og.PlanEvent|og.UsageEvent|og.NoticeEvent|og.WorkedInPlaceEvent|og.TurnEndedEvent|og.IdleEvent
+---@alias og.Event og.TurnStartedEvent|og.TextEvent|og.ReasoningEvent|og.ToolStartedEvent|og.ToolOutputEvent|og.ToolFinishedEvent|og.ApprovalOpenedEvent|og.ApprovalChangedEvent|og.ApprovalClosedEvent|og.PlanEvent|og.ActivityEvent|og.UsageEvent|og.NoticeEvent|og.WorkedInPlaceEvent|og.TurnEndedEvent|og.ModeEvent|og.RewoundEvent|og.RedoneEvent|og.IdleEvent
 
 ---@class og.TurnStartedEvent
 ---@field type "turnStarted"
@@ -154,15 +213,28 @@
 ---@field steps og.PlanStep[]
 ---@field sessionId og.ConversationId
 
+--- What og is waiting for, such as the time to the next try. It holds until the next event.
+---@class og.ActivityEvent
+---@field type "activity"
+---@field text string
+---@field sessionId og.ConversationId
+
 ---@class og.UsageEvent
 ---@field type "usage"
 ---@field model string
---- The whole prompt, cached tokens included.
+---@field purpose og.Purpose
+--- The whole prompt, with what was read from the cache or written to it.
 ---@field input integer
 ---@field cached integer
+---@field cacheWrite integer
 ---@field output integer
+--- In dollars. Null if the price is unknown.
+---@field cost number|vim.NIL
 ---@field window integer
+--- The room in the window after the conversation's last reply.
 ---@field left integer
+---@field turn og.Totals
+---@field total og.Totals
 ---@field sessionId og.ConversationId
 
 ---@class og.NoticeEvent
@@ -180,15 +252,30 @@
 ---@field type "turnEnded"
 ---@field reason og.Ending
 ---@field error? string
+---@field remedy? og.Remedy
+---@field sessionId og.ConversationId
+
+---@class og.ModeEvent
+---@field type "mode"
+---@field mode og.Mode
+---@field sessionId og.ConversationId
+
+--- The conversation is as it was before this turn, whose prompt is there to be edited.
+---@class og.RewoundEvent
+---@field type "rewound"
+---@field turn og.TurnId
+---@field prompt string
+---@field sessionId og.ConversationId
+
+--- The last rewind was taken back.
+---@class og.RedoneEvent
+---@field type "redone"
 ---@field sessionId og.ConversationId
 
 --- No turn is running, and nothing is being applied.
 ---@class og.IdleEvent
 ---@field type "idle"
 ---@field sessionId og.ConversationId
-
---- Counts from 1 in each conversation.
----@alias og.TurnId integer
 
 ---@alias og.Status "ok"|"failed"|"declined"|"cancelled"
 
@@ -272,19 +359,49 @@
 
 ---@alias og.StepState "todo"|"doing"|"done"
 
---- The tokens of one reply.
----@class og.UsageView
----@field model string
---- The whole prompt, cached tokens included.
+--- What a request to the model was for.
+---@alias og.Purpose "reply"|"compaction"|"subagent"
+
+---@class og.Totals
+---@field requests integer
 ---@field input integer
 ---@field cached integer
+---@field cacheWrite integer
 ---@field output integer
+--- In dollars. Null if the price of any request is unknown.
+---@field cost number|vim.NIL
+--- The dollars of those requests whose price is known.
+---@field knownCost number
+
+--- What one request used, and the sums with it.
+---@class og.UsageView
+---@field model string
+---@field purpose og.Purpose
+--- The whole prompt, with what was read from the cache or written to it.
+---@field input integer
+---@field cached integer
+---@field cacheWrite integer
+---@field output integer
+--- In dollars. Null if the price is unknown.
+---@field cost number|vim.NIL
 ---@field window integer
+--- The room in the window after the conversation's last reply.
 ---@field left integer
+---@field turn og.Totals
+---@field total og.Totals
 
 ---@alias og.NoticeKind "info"|"warning"|"error"|"prompt"|"review"
 
----@alias og.Ending "done"|"cancelled"|"failed"|"stepLimit"|"repeated"
+---@alias og.Ending "done"|"cancelled"|"failed"|"stepLimit"|"repeated"|"costLimit"
+
+--- What mends an error, for a client that can offer it as a button.
+---@alias og.Remedy "pickModel"|"login"|"settings"|"continue"
+
+---@alias og.Mode "work"|"plan"|"patch"
+
+---@class og.TurnView
+---@field turn og.TurnId
+---@field prompt string
 
 ---@class og.SessionsResult
 ---@field sessions og.ConversationSummary[]
@@ -294,6 +411,12 @@
 ---@field title string
 ---@field created string
 ---@field updated string
+---@field state og.ConversationState
+---@field pendingHunks integer
+--- In dollars. Null if it is unknown.
+---@field cost number|vim.NIL
+
+---@alias og.ConversationState "running"|"idle"|"waiting"
 
 ---@class og.ProposalResult
 ---@field sessionId og.ConversationId|vim.NIL
@@ -353,6 +476,13 @@
 ---@class og.ModelResult
 ---@field id string
 ---@field tools og.ToolSupport|vim.NIL
+
+---@class og.CommandsResult
+---@field commands og.SlashCommand[]
+
+---@class og.SlashCommand
+---@field name string
+---@field description string
 
 ---@class og.FilesResult
 ---@field paths og.RelPath[]

@@ -1,0 +1,36 @@
+//! The local socket by which a terminal joins the project that an editor's og serves.
+//!
+//! Each message is one line of JSON. Both sides first send a greeting with their version. The socket is in
+//! og's state folder, which only its owner can enter and which no sandboxed command can see.
+
+#[cfg(unix)]
+mod unix;
+
+#[cfg(unix)]
+pub use self::unix::*;
+#[cfg(not(unix))]
+pub use self::unsupported::*;
+
+#[cfg(not(unix))]
+mod unsupported {
+    use std::path::Path;
+
+    use anyhow::Result;
+
+    use crate::config::Dirs;
+    use crate::project::jobs::Link;
+    use crate::project::{ProjectHandle, Updates};
+    use crate::protocol::ConversationId;
+
+    pub struct Listener;
+
+    pub(in crate::project) fn listen(_: Link) -> Result<Listener> {
+        Ok(Listener)
+    }
+
+    pub async fn attach(_: &Dirs, _: &Path) -> Result<Option<(ProjectHandle, Updates)>> {
+        Ok(None)
+    }
+
+    pub async fn claim(_: &Dirs, _: &Path, _: &ConversationId) {}
+}

@@ -1,0 +1,151 @@
+//! What the REPL does with news from the project.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::Repl;
+use crate::protocol::{
+    ApprovalKind, ConversationId, ConversationStatus, Envelope, Event, NoticeKind, Update,
+};
+use crate::term::repl::question::Question;
+use crate::term::repl::text_box::TextBox;
+use crate::term::{live, out, style};
+
+/// A question waits until the user has stopped typing for so long, or it would take the rest of their keys.
+const TYPING_PAUSE: Duration = Duration::from_secs(1);
+
+impl Repl<'_> {
+    pub(super) async fn take_update(&mut self, update: Update) -> Result<()> {
+        match update {
+            Update::Event(Envelope { event, conversation }) => {
+                if conversation == self.session.conversation {
+                    self.show(&event)?;
+                }
+                if matches!(event, Event::TurnStarted { .. } | Event::ToolStarted { .. }) {
+                    self.with_news.insert(conversation.clone());
+                }
+                // An editor may have prompted or decided.
+                if matches!(
+                    event,
+                    Event::TurnStarted { .. }
+                        | Event::ApprovalOpened { .. }
+                        | Event::ApprovalChanged { .. }
+                        | Event::ApprovalClosed { .. }
+                        | Event::Idle
+                ) {
+                    self.await_pause(conversation);
+                }
+            }
+            Update::Paused(id, status) => self.pause(&id, status)?,
+            Update::AppliedUnasked(id, files) if id == self.session.conversation => {
+                self.session.printer.end_line()?;
+                for file in files {
+                    out::data(&style::diff(&file.patch, ""))?;
+                }
+            }
+            Update::Closed(id) if self.session.others.contains_key(&id) => {
+                _ = self.session.others.remove(&id)
+            }
+            Update::Closed(id) if id == self.session.conversation => {
+                out::status("An editor has taken this conversation up.");
+                self.session.switch(None).await?;
+                self.follow_shown_conversation().await?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub(super) fn await_pause(&mut self, id: ConversationId) {
+        if id == self.session.conversation {
+            self.status.paused = None;
+        }
+        if !self.awaited.contains(&id) {
+            self.session.project.request_pause(&id);
+            self.awaited.insert(id);
+        }
+    }
+
+    fn show(&mut self, event: &Event) -> Result<()> {
+        match event {
+            Event::TurnStarted { .. } => {
+                self.status.turn_start = Some(Instant::now());
+                self.due.edits = true;
+                self.echo_queued()?;
+            }
+            Event::TurnEnded { .. } => self.status.turn_start = None,
+            Event::Notice { kind: NoticeKind::Prompt, text } => {
+                match self.echoed.take_if(|echoed| echoed.ends_with(text.as_str())) {
+                    Some(_) => {}
+                    None if self.status.turn_start.is_some() => self.status.queued.push(text.clone()),
+                    None => self.session.echo(text)?,
+                }
+            }
+            Event::Heard => self.echo_queued()?,
+            Event::WorkedInPlace => self.due.applied = true,
+            Event::Usage(usage) => self.session.usage = Some((**usage).clone()),
+            Event::Mode { mode } => self.status.mode = *mode,
+            Event::Rewound { prompt, .. } => {
+                self.composer.offer(prompt);
+                return Ok(());
+            }
+            _ => {}
+        }
+        Ok(self.session.printer.print(event)?)
+    }
+
+    fn echo_queued(&mut self) -> Result<()> {
+        std::mem::take(&mut self.status.queued).iter().try_for_each(|prompt| self.session.echo(prompt))
+    }
+
+    fn pause(&mut self, id: &ConversationId, status: ConversationStatus) -> Result<()> {
+        self.awaited.remove(id);
+        let has_news = self.with_news.remove(id);
+        if has_news && !self.has_focus {
+            live::alert(&status.news())?;
+        }
+        if let Some(title) = self.session.others.get(id).filter(|_| has_news) {
+            out::status(&format!("\"{title}\": {}. /resume {id} goes to it.", status.news()));
+        }
+        if *id != self.session.conversation {
+            return Ok(());
+        }
+        self.session.printer.end_line()?;
+        if !status.is_running {
+            self.status.turn_start = None;
+            self.take_back_queued();
+        }
+        if let Some((_, mut answer)) = self.question.take_if(|(question, _)| !question.stands(&status)) {
+            out::status("That has been decided or changed elsewhere.");
+            self.composer.history.add(answer.take().trim());
+        }
+        self.status.paused = Some(status);
+        Ok(())
+    }
+
+    pub(super) async fn ask_what_is_due(&mut self) -> Result<()> {
+        let is_typing = !self.composer.text.text().is_empty() && self.last_key.elapsed() < TYPING_PAUSE;
+        let Some(status) = self.status.paused.as_ref().filter(|_| self.question.is_none()) else {
+            return Ok(());
+        };
+        if is_typing || self.keyboard.has_unread() {
+            return Ok(());
+        }
+        let question = match status.next_question() {
+            Some(approval) if let ApprovalKind::Save { paths, .. } = &approval.kind => {
+                let paths = crate::text::list(paths.iter().map(|path| path.as_str()));
+                out::status(&format!("A command waits until you save these in the editor: {paths}."));
+                self.status.paused = None;
+                None
+            }
+            Some(approval) if self.due.edits || status.is_running || !approval.is_edits() => {
+                Question::about(approval, status)?
+            }
+            _ if std::mem::take(&mut self.due.applied) => Question::about_applied(&self.session).await?,
+            _ => None,
+        };
+        self.question = question.map(|question| (question, TextBox::default()));
+        Ok(())
+    }
+}

@@ -1,0 +1,103 @@
+//! Keys, pastes and focus, from the terminal.
+
+use std::collections::VecDeque;
+use std::io;
+use std::time::Duration;
+
+use anyhow::Result;
+use crossterm::event::{self, Event, KeyCode, KeyEventKind, KeyModifiers};
+use tokio::task::JoinHandle;
+
+use crate::term::tty::KeyMode;
+use crate::term::{live, style};
+
+/// The longest wait for a key. It is also how often the spinner turns.
+const TICK: Duration = Duration::from_millis(100);
+/// These ask the terminal to mark pastes, and to say when it gains or loses the focus.
+const REPORTS_ON: &str = "\x1b[?2004h\x1b[?1004h";
+const REPORTS_OFF: &str = "\x1b[?2004l\x1b[?1004l";
+
+#[derive(Default)]
+pub struct Keyboard {
+    /// `None` while another program has the terminal.
+    mode: Option<KeyMode>,
+    reading: Option<JoinHandle<io::Result<Vec<Event>>>>,
+    unread: VecDeque<Event>,
+}
+
+impl Keyboard {
+    pub fn take_terminal(&mut self) -> io::Result<()> {
+        self.mode = Some(KeyMode::enter()?);
+        live::write(if style::is_screen() { REPORTS_ON } else { "" })
+    }
+
+    /// Keys that were typed up to now are kept.
+    pub async fn release_terminal(&mut self) -> Result<()> {
+        if self.reading.is_some() {
+            self.read().await?;
+        }
+        self.leave_mode();
+        Ok(())
+    }
+
+    /// Waits for keys, but for one tick at most. It is safe to cancel.
+    pub async fn wait(&mut self) -> Result<()> {
+        if self.unread.is_empty() { self.read().await } else { Ok(()) }
+    }
+
+    pub fn next(&mut self) -> Option<Event> {
+        self.unread.pop_front()
+    }
+
+    pub fn has_unread(&self) -> bool {
+        !self.unread.is_empty()
+    }
+
+    /// Waits for Ctrl+C, and keeps all other keys.
+    pub async fn interrupted(&mut self) -> Result<()> {
+        let is_interrupt = |event: &Event| matches!(event, Event::Key(key) if key.code == KeyCode::Char('c') && key.modifiers == KeyModifiers::CONTROL);
+        loop {
+            let known = self.unread.len();
+            self.read().await?;
+            if let Some(at) = self.unread.iter().skip(known).position(is_interrupt) {
+                self.unread.remove(known + at);
+                return Ok(());
+            }
+        }
+    }
+
+    async fn read(&mut self) -> Result<()> {
+        let read = self.reading.get_or_insert_with(|| tokio::task::spawn_blocking(read_events)).await;
+        self.reading = None;
+        self.unread.extend(read??);
+        Ok(())
+    }
+
+    fn leave_mode(&mut self) {
+        live::erase();
+        if self.mode.take().is_some() && style::is_screen() {
+            // If the terminal is gone, there is nothing to put back.
+            live::write(REPORTS_OFF).ok();
+        }
+    }
+}
+
+impl Drop for Keyboard {
+    fn drop(&mut self) {
+        self.leave_mode();
+    }
+}
+
+fn read_events() -> io::Result<Vec<Event>> {
+    let mut events = Vec::new();
+    let mut patience = TICK;
+    while event::poll(patience)? {
+        match event::read()? {
+            Event::Key(key) if key.kind == KeyEventKind::Release => {}
+            event => events.push(event),
+        }
+        // With no time at all, crossterm would not look.
+        patience = Duration::from_millis(1);
+    }
+    Ok(events)
+}
