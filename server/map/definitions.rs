@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::files::RankedFile;
-use super::passages::{Line, Passages};
+use super::passages::Passages;
 use super::query::Query;
 use super::tags::{Definition, Kind};
 use super::words;
@@ -11,19 +11,18 @@ use super::words;
 /// Definitions are looked for in so many of the best files.
 const FILES: usize = 12;
 
-/// In the order of `measure`. The first `SCALED` are scaled so that the best definition scores 1.
-const WEIGHTS: [(&str, f32); 8] = [
-    ("name", 1.5),
-    ("owner", 1.0),
-    ("body", 2.5),
-    ("best_line", 1.0),
-    ("is_named", 1.0),
-    ("is_quoted", 1.0),
-    ("size", 0.4),
-    ("is_function", 1.0),
+/// In the order of `measure`: each signal's name, its weight for a short request, and that for a long report.
+const WEIGHTS: [(&str, f32, f32); 6] = [
+    ("name", 2.5, 1.9),
+    ("owner", 1.0, 1.4),
+    ("body", 3.5, 4.6),
+    ("is_named", 2.0, 0.5),
+    ("size", 0.0, 0.2),
+    ("is_function", 0.5, 3.2),
 ];
-const SCALED: usize = 4;
-const FILE_WEIGHT: f32 = 0.7;
+/// So many of them are scaled so that the best definition scores 1.
+const SCALED: usize = 3;
+const FILE_WEIGHT: f32 = 0.6;
 
 type Signals = [f32; WEIGHTS.len()];
 
@@ -66,7 +65,10 @@ pub fn rank<'a>(files: &'a [RankedFile], query: &Query, worth: &[f32]) -> Vec<Ra
             definition.name,
             describe(&signals)
         );
-        let own: f32 = WEIGHTS.iter().zip(signals).map(|((_, weight), signal)| weight * signal).sum();
+        let weights = WEIGHTS
+            .iter()
+            .map(|&(_, for_request, for_report)| if query.is_report { for_report } else { for_request });
+        let own: f32 = weights.zip(signals).map(|(weight, signal)| weight * signal).sum();
         let score = own + FILE_WEIGHT * lead;
         ranked.push(RankedDefinition { file, definition, chance: score.exp(), is_named: signals[0] > 0.0 });
     }
@@ -100,9 +102,7 @@ fn measure(
         worth_of_name(&definition.name, query, worth),
         owner.map_or(0.0, |owner| worth_of_name(&owner.name, query, worth)),
         worth_of_body(lines, worth),
-        lines.iter().map(|line| line.worth).fold(0.0, f32::max),
         query.names.get(&definition.name).copied().unwrap_or(0.0),
-        f32::from(lines.iter().any(|line| line.is_quoted)),
         (lines.len() as f32).ln_1p(),
         f32::from(definition.kind == Kind::Function),
     ]
@@ -122,10 +122,10 @@ fn worth_of_name(name: &str, query: &Query, worth: &[f32]) -> f32 {
 }
 
 /// BM25, with lines as the unit.
-fn worth_of_body(lines: &[Line], worth: &[f32]) -> f32 {
+fn worth_of_body(lines: &[Vec<usize>], worth: &[f32]) -> f32 {
     const USUAL_LINES: f32 = 25.0;
     let mut counts = BTreeMap::<usize, f32>::new();
-    for &term in lines.iter().flat_map(|line| &line.terms) {
+    for &term in lines.iter().flatten() {
         *counts.entry(term).or_default() += 1.0;
     }
     let saturation = 0.5 + 0.5 * lines.len() as f32 / USUAL_LINES;
@@ -137,7 +137,7 @@ fn describe(signals: &Signals) -> String {
     WEIGHTS
         .iter()
         .zip(signals)
-        .map(|((name, _), signal)| format!("{name}={signal:.3}"))
+        .map(|((name, ..), signal)| format!("{name}={signal:.3}"))
         .collect::<Vec<_>>()
         .join(" ")
 }

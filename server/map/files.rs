@@ -19,21 +19,20 @@ const READ_FILES: usize = 30;
 #[derive(Clone, Copy)]
 struct Signal(&'static str, f32, f32);
 
-const TEXT: Signal = Signal("text", 0.9, 0.0);
-const TEXT_BY_TITLE: Signal = Signal("text_by_title", 0.6, 1.4);
-const SYMBOLS: Signal = Signal("symbols", 0.7, 0.9);
-const SYMBOLS_BY_TITLE: Signal = Signal("symbols_by_title", 0.6, 0.8);
-const FOLDERS_BY_TITLE: Signal = Signal("folders_by_title", 1.6, 0.8);
-const FILE_NAME: Signal = Signal("file_name", 1.2, 1.0);
-const DEFINES_NAME: Signal = Signal("defines_name", 1.5, 0.3);
-const NAMED_PATH: Signal = Signal("named_path", 1.6, 1.9);
+const TEXT: Signal = Signal("text", 0.9, 1.1);
+const TEXT_BY_TITLE: Signal = Signal("text_by_title", 0.6, 2.3);
+const SYMBOLS: Signal = Signal("symbols", 0.7, 0.0);
+const SYMBOLS_BY_TITLE: Signal = Signal("symbols_by_title", 0.6, 1.1);
+const FOLDERS_BY_TITLE: Signal = Signal("folders_by_title", 1.6, 0.5);
+const FILE_NAME: Signal = Signal("file_name", 1.2, 1.3);
+const DEFINES_NAME: Signal = Signal("defines_name", 1.5, 0.8);
+const NAMED_PATH: Signal = Signal("named_path", 1.6, 2.0);
 const OPEN: Signal = Signal("open", 1.5, 1.0);
 const RECENT_COMMIT: Signal = Signal("recent_commit", 2.4, 0.0);
 const COMMIT_SUBJECTS: Signal = Signal("commit_subjects", 1.9, 0.0);
-const BEST_PASSAGE: Signal = Signal("best_passage", 2.8, 2.9);
-const WORD_PAIRS: Signal = Signal("word_pairs", 1.5, 0.4);
-const SIZE: Signal = Signal("size", 0.0, 0.0);
-const NOT_SOURCE: Signal = Signal("not_source", -1.0, -1.0);
+const BEST_PASSAGE: Signal = Signal("best_passage", 2.8, 1.8);
+const WORD_PAIRS: Signal = Signal("word_pairs", 1.5, 0.8);
+const NOT_SOURCE: Signal = Signal("not_source", -1.0, -1.3);
 
 /// What is known besides the index.
 pub struct Sources<'a> {
@@ -63,7 +62,6 @@ pub fn rank(entries: &[Arc<Entry>], query: &Query, text: &Field, sources: &Sourc
     let excuse = |named: f32| if query.is_report { 1.0 } else { 1.0 - named };
     let handicaps = entries.iter().zip(named).map(|(entry, named)| handicap(entry.role) * excuse(named));
     ranking.add(NOT_SOURCE, handicaps.collect());
-    ranking.add_scaled(SIZE, entries.iter().map(|entry| (entry.definitions.len() as f32).ln_1p()).collect());
 
     ranking.sort(&mut matching);
     let worth = text.worth(query);

@@ -10,21 +10,14 @@ const WINDOW_LINES: usize = 20;
 
 #[derive(Default)]
 pub struct Passages {
-    pub lines: Vec<Line>,
+    /// The terms of each line, as indexes in the query, each once.
+    pub lines: Vec<Vec<usize>>,
     /// The worth of the different terms in the best run of lines.
     pub best_window: f32,
     /// The worth of the different pairs of terms that stand side by side here, as they do in the prompt.
     pub pairs: f32,
     /// The best line's number, from 1, and its text.
     pub quote: Option<(u32, String)>,
-}
-
-pub struct Line {
-    /// Indexes in the query, each once.
-    pub terms: Vec<usize>,
-    pub worth: f32,
-    /// The prompt has this very line, as a stack trace or a quotation does.
-    pub is_quoted: bool,
 }
 
 impl Passages {
@@ -37,24 +30,19 @@ impl Passages {
             words::for_each_term(line, |term| terms.extend(query.find(term)));
             terms.sort_unstable();
             terms.dedup();
-            let score = terms.iter().map(|&term| worth[term]).sum();
+            let score: f32 = terms.iter().map(|&term| worth[term]).sum();
             if score > best_line {
                 best_line = score;
                 found.quote = Some((number, text::clip(line.trim(), 120).into()));
             }
-            let has_several = terms.len() > 1;
-            if has_several {
+            if terms.len() > 1 {
                 for pair in query::adjacent_terms(line) {
                     if query.pairs.contains(&pair) && pairs.insert(pair) {
                         found.pairs += worth_of_pair(pair, query, worth);
                     }
                 }
             }
-            found.lines.push(Line {
-                is_quoted: has_several && query.lines.contains(line.trim()),
-                terms,
-                worth: score,
-            });
+            found.lines.push(terms);
         }
         found.best_window = best_window(&found.lines, worth);
         found
@@ -67,19 +55,19 @@ fn worth_of_pair((first, second): (Term, Term), query: &Query, worth: &[f32]) ->
     worth_of(first).min(worth_of(second))
 }
 
-fn best_window(lines: &[Line], worth: &[f32]) -> f32 {
+fn best_window(lines: &[Vec<usize>], worth: &[f32]) -> f32 {
     let mut counts = vec![0_usize; worth.len()];
     let (mut window, mut best) = (0.0, 0.0_f32);
     for (number, line) in lines.iter().enumerate() {
         if let Some(expired) = number.checked_sub(WINDOW_LINES) {
-            for &term in &lines[expired].terms {
+            for &term in &lines[expired] {
                 counts[term] -= 1;
                 if counts[term] == 0 {
                     window -= worth[term];
                 }
             }
         }
-        for &term in &line.terms {
+        for &term in line {
             counts[term] += 1;
             if counts[term] == 1 {
                 window += worth[term];

@@ -1,6 +1,6 @@
 //! A prompt as terms, names and paths to look for.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::words::{self, Term};
 use crate::text;
@@ -24,8 +24,6 @@ pub struct Query {
     pub paths: Vec<String>,
     /// Pairs of terms that stand side by side.
     pub pairs: BTreeSet<(Term, Term)>,
-    /// Its lines, trimmed.
-    pub lines: HashSet<String>,
     /// It is a long report, and not a short request.
     pub is_report: bool,
     filter: Vec<bool>,
@@ -61,7 +59,6 @@ impl Query {
             names: names(prompt),
             paths: paths(prompt),
             pairs,
-            lines: prompt.lines().map(|line| line.trim().to_owned()).collect(),
             is_report: prompt.split_whitespace().nth(REQUEST_WORDS).is_some(),
             filter,
         }
