@@ -35,6 +35,7 @@ impl Clients {
         id
     }
 
+    #[cfg(unix)]
     pub fn detach(&mut self, id: ClientId) {
         self.attached.remove(&id);
         self.unanswered.retain(|_, (client, _)| *client != id);

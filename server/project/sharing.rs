@@ -14,6 +14,7 @@ impl Project {
     }
 
     /// A terminal has gone. Its conversations go on, since the editor shows them too.
+    #[cfg(unix)]
     pub(super) fn detach(&mut self, client: ClientId) {
         self.clients.detach(client);
         for open in self.conversations.values_mut() {

@@ -118,8 +118,19 @@ fn inline(line: &str) -> (String, String) {
     let (mut marks, mut styled) = (String::new(), String::new());
     let mut styles = Vec::new();
     let mut links = Vec::new();
-    for event in Parser::new_ext(line, Options::ENABLE_STRIKETHROUGH) {
+    for (event, range) in Parser::new_ext(line, Options::ENABLE_STRIKETHROUGH).into_offset_iter() {
+        // In `2*3*4` and `__init__`, the marks are code and not emphasis.
+        let is_code = || {
+            line[range.clone()].starts_with('_')
+                || line[..range.start].ends_with(|c: char| c.is_ascii_alphanumeric())
+        };
         match event {
+            Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis) if is_code() => {
+                styled += &line[range.start..][..1]
+            }
+            Event::Start(Tag::Strong) | Event::End(TagEnd::Strong) if is_code() => {
+                styled += &line[range.start..][..2]
+            }
             Event::Start(Tag::List(Some(number))) => marks += &format!("{number}. "),
             Event::Start(Tag::List(None)) => marks += "• ",
             Event::Start(Tag::BlockQuote(_)) => marks += &style::paint(DIM, "│ "),

@@ -370,3 +370,16 @@ fn typing_the_new_text_among_the_old_is_a_conflict() {
         json!(editor.events("approvalChanged")).to_string().contains("conflict")
     });
 }
+
+#[test]
+fn a_client_without_document_changes_gets_plain_edits() {
+    let project = Project::new(&[("a", "one\n"), ("b", "b\n")])
+        .scripted([calls([edit("a", "one", "two"), rename("b", "c")]), say("ok")]);
+    let mut editor = Editor::start(&project, Kind::Minimal);
+    editor.open("a");
+    editor.ask("go");
+    editor.until_marks("a", &[0]);
+    editor.execute("og.acceptAll", json!([]));
+    editor.until("both changes", |editor| editor.text("a") == "two\n" && project.has("c"));
+    assert_eq!(project.read("a"), "one\n");
+}

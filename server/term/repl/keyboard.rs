@@ -1,7 +1,7 @@
 //! Keys, pastes and focus, from the terminal.
 
 use std::collections::VecDeque;
-use std::io;
+use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -89,6 +89,10 @@ impl Drop for Keyboard {
 }
 
 fn read_events() -> io::Result<Vec<Event>> {
+    // crossterm would wait for ever on a terminal that has hung up.
+    if !io::stdin().is_terminal() {
+        return Err(io::ErrorKind::BrokenPipe.into());
+    }
     let mut events = Vec::new();
     let mut patience = TICK;
     while event::poll(patience)? {

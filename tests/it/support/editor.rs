@@ -16,6 +16,8 @@ pub enum Kind {
     /// Answers first, and says yes even to an edit that it skipped.
     Neovim,
     Plugin,
+    /// Takes only the plain `changes` of a workspace edit.
+    Minimal,
 }
 
 pub struct Editor {
@@ -78,7 +80,10 @@ impl Editor {
         };
         let folders: Vec<_> =
             folders.iter().map(|name| json!({"uri": editor.uri(name), "name": name})).collect();
-        let capabilities = json!({"window": {"workDoneProgress": true}, "experimental": {"og": og}});
+        let mut capabilities = json!({"window": {"workDoneProgress": true}, "experimental": {"og": og}});
+        if kind == Kind::Minimal {
+            capabilities["workspace"] = json!({"applyEdit": true, "workspaceEdit": {}});
+        }
         let name = if kind == Kind::Neovim { "Neovim" } else { "scripted" };
         editor.request("initialize", json!({"capabilities": capabilities, "rootUri": null, "workspaceFolders": folders, "clientInfo": {"name": name}}));
         editor.notify("initialized", json!({}));
@@ -159,6 +164,11 @@ impl Editor {
                     params["uri"].as_str().unwrap().into(),
                     params["diagnostics"].as_array().unwrap().clone(),
                 );
+            }
+            "workspace/applyEdit" if self.kind == Kind::Minimal => {
+                let plain = params["edit"]["changes"].as_object().unwrap().iter();
+                let changes = plain.map(|(uri, edits)| json!({"textDocument": {"uri": uri}, "edits": edits}));
+                self.apply(&changes.collect(), |applied| answer(json!({"applied": applied})))
             }
             "workspace/applyEdit" => {
                 self.apply(&params["edit"]["documentChanges"], |applied| answer(json!({"applied": applied})))
