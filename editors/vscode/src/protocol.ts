@@ -183,7 +183,7 @@ export interface SessionResult {
 }
 
 /** The object that `og/event` and each line of `--json` carry. */
-export type Event = TurnStartedEvent | TextEvent | ReasoningEvent | ToolStartedEvent | ToolOutputEvent | ToolFinishedEvent | ApprovalOpenedEvent | ApprovalChangedEvent | ApprovalClosedEvent | PlanEvent | ActivityEvent | UsageEvent | NoticeEvent | WorkedInPlaceEvent | TurnEndedEvent | ModeEvent | RewoundEvent | RedoneEvent | IdleEvent;
+export type Event = TurnStartedEvent | TextEvent | ReasoningEvent | ToolStartedEvent | ToolOutputEvent | ToolFinishedEvent | ApprovalOpenedEvent | ApprovalChangedEvent | ApprovalClosedEvent | PlanEvent | ActivityEvent | HeardEvent | UsageEvent | NoticeEvent | WorkedInPlaceEvent | TurnEndedEvent | ModeEvent | RewoundEvent | RedoneEvent | IdleEvent;
 
 export interface TurnStartedEvent {
   type: "turnStarted";
@@ -261,6 +261,12 @@ export interface PlanEvent {
 export interface ActivityEvent {
   type: "activity";
   text: string;
+  sessionId: ConversationId;
+}
+
+/** The model has now heard the prompts that were sent during this turn. */
+export interface HeardEvent {
+  type: "heard";
   sessionId: ConversationId;
 }
 

@@ -149,7 +149,7 @@
 ---@field prompt? string
 
 --- The object that `og/event` and each line of `--json` carry.
----@alias og.Event og.TurnStartedEvent|og.TextEvent|og.ReasoningEvent|og.ToolStartedEvent|og.ToolOutputEvent|og.ToolFinishedEvent|og.ApprovalOpenedEvent|og.ApprovalChangedEvent|og.ApprovalClosedEvent|og.PlanEvent|og.ActivityEvent|og.UsageEvent|og.NoticeEvent|og.WorkedInPlaceEvent|og.TurnEndedEvent|og.ModeEvent|og.RewoundEvent|og.RedoneEvent|og.IdleEvent
+---@alias og.Event og.TurnStartedEvent|og.TextEvent|og.ReasoningEvent|og.ToolStartedEvent|og.ToolOutputEvent|og.ToolFinishedEvent|og.ApprovalOpenedEvent|og.ApprovalChangedEvent|og.ApprovalClosedEvent|og.PlanEvent|og.ActivityEvent|og.HeardEvent|og.UsageEvent|og.NoticeEvent|og.WorkedInPlaceEvent|og.TurnEndedEvent|og.ModeEvent|og.RewoundEvent|og.RedoneEvent|og.IdleEvent
 
 ---@class og.TurnStartedEvent
 ---@field type "turnStarted"
@@ -217,6 +217,11 @@
 ---@class og.ActivityEvent
 ---@field type "activity"
 ---@field text string
+---@field sessionId og.ConversationId
+
+--- The model has now heard the prompts that were sent during this turn.
+---@class og.HeardEvent
+---@field type "heard"
 ---@field sessionId og.ConversationId
 
 ---@class og.UsageEvent
