@@ -46,12 +46,12 @@ mod workspace;
 pub mod internals {
     pub use crate::config::{Config, Dirs, Overrides, Review, WireKind};
     pub use crate::lsp::{position, transcript};
-    pub use crate::message::{Message, Prompt, ToolSpec};
+    pub use crate::message::{Message, Messages, Prompt, ToolSpec};
     pub use crate::project::{ProjectHandle, Updates};
     pub use crate::prompts::front_matter;
     pub use crate::protocol::*;
     pub use crate::provider::{
-        Delta, Error, ModelInfo, Stop, complaint, frames, repair, reply_builder, wire,
+        Delta, Encoder, Error, ModelInfo, Stop, complaint, frames, repair, reply_builder, wire,
     };
     pub use crate::review::{Hunk, merge};
     pub use crate::shell::{effects, parse, rules};

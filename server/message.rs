@@ -2,8 +2,10 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::ops::Range;
+use std::ops::{Deref, Range};
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Context, Result};
 use base64::Engine;
@@ -63,11 +65,67 @@ impl Message {
     pub fn is_signed(&self) -> bool {
         matches!(self, Self::Assistant(reply) if reply.parts.iter().any(|part| part.opaque.is_some()))
     }
+}
 
-    pub fn unsign(&mut self) {
-        if let Self::Assistant(reply) = self {
-            reply.parts.iter_mut().for_each(|part| part.opaque = None);
+/// A history that is cheap to share.
+#[derive(Clone, Default)]
+pub struct Messages {
+    list: Arc<Vec<Message>>,
+    id: HistoryId,
+    tokens: usize,
+}
+
+/// Of two histories with the same id, the longer one begins with the shorter.
+#[derive(Clone, Copy, PartialEq)]
+pub struct HistoryId(u64);
+
+impl Default for HistoryId {
+    fn default() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+impl Messages {
+    pub fn id(&self) -> HistoryId {
+        self.id
+    }
+
+    /// An estimate.
+    pub fn tokens(&self) -> usize {
+        self.tokens
+    }
+
+    pub fn push(&mut self, message: Message) {
+        self.tokens += message.tokens();
+        Arc::make_mut(&mut self.list).push(message);
+    }
+
+    pub fn drop_signatures(&mut self) {
+        self.id = HistoryId::default();
+        for message in Arc::make_mut(&mut self.list) {
+            if let Message::Assistant(reply) = message {
+                reply.parts.iter_mut().for_each(|part| part.opaque = None);
+            }
         }
+    }
+}
+
+impl From<Vec<Message>> for Messages {
+    fn from(list: Vec<Message>) -> Self {
+        Self {
+            tokens: list.iter().map(Message::tokens).sum(),
+            list: Arc::new(list),
+            id: HistoryId::default(),
+        }
+    }
+}
+
+impl Deref for Messages {
+    type Target = [Message];
+
+    fn deref(&self) -> &[Message] {
+        &self.list
     }
 }
 
@@ -146,6 +204,15 @@ impl Reply {
         self.parts.iter().filter_map(|part| match &part.content {
             Content::Call(call) => Some(call),
             _ => None,
+        })
+    }
+
+    /// It has no call, and no text but reasoning.
+    pub fn is_blank(&self) -> bool {
+        self.parts.iter().all(|part| match &part.content {
+            Content::Text(text) => text.trim().is_empty(),
+            Content::Reasoning(_) => true,
+            Content::Call(_) => false,
         })
     }
 

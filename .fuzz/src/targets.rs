@@ -11,13 +11,13 @@ use og::internals::reply_builder::ReplyBuilder;
 use og::internals::rules::{RuleMatch, Rules};
 use og::internals::wire::{self, Converse, Wire, WireRequest};
 use og::internals::{
-    Approval, ApprovalId, ApprovalKind, Config, Delta, Error, Event, Hunk, Message, ModelInfo, NoticeKind,
-    Prompt, Revision, Splice, Stop, ToolSpec, WireKind, complaint, diff, endings, front_matter, fuzzy_match,
-    indent, position, repair, transcript,
+    Approval, ApprovalId, ApprovalKind, Config, Delta, Encoder, Error, Event, Hunk, Message, Messages,
+    ModelInfo, NoticeKind, Prompt, Revision, Splice, Stop, ToolSpec, WireKind, complaint, diff, endings,
+    front_matter, fuzzy_match, indent, position, repair, transcript,
 };
 use regex::Regex;
 use ropey::Rope;
-use serde_json::json;
+use serde_json::{Value, json};
 
 pub fn named(name: &str) -> Option<fn(&[u8])> {
     Some(match name {
@@ -108,31 +108,38 @@ fn wires(input: &[u8]) {
         let reply = builder.finish(&tools()).reply;
         assert!(reply.calls().all(|call| call.arguments.is_object()));
         let calls = reply.calls().count();
-        let messages = repair::repair(
-            &[Message::User(Prompt::new("go")), Message::Assistant(reply)],
-            "",
-            true,
-            repair::ImageSupport::None,
-        );
+        let history = Messages::from(vec![Message::User(Prompt::new("go")), Message::Assistant(reply)]);
+        let recipient = repair::Recipient {
+            model: "claude".into(),
+            origin: String::new(),
+            has_tools: true,
+            takes_patches: false,
+            needs_reasoning_back: false,
+            image_support: repair::ImageSupport::None,
+        };
+        let messages = repair::Repair::new(&history, recipient.clone()).rest(&history);
         let answers = match messages.last() {
             Some(repair::WireMessage::Assistant { answers, .. }) => &answers[..],
             _ => &[],
         };
         assert_eq!(answers.iter().map(|answer| &answer.id).collect::<HashSet<_>>().len(), calls);
-        wire.body(&WireRequest {
+        let request = WireRequest {
             model: "claude",
             info: &ModelInfo::default(),
             takes_extras: true,
             is_for_copilot: false,
             system: "",
             tools: &tools(),
-            messages,
+            history: &history,
+            recipient,
             window: 8192,
             max_output: None,
             effort: None,
             conversation: "",
             schema: None,
-        });
+        };
+        let (body, _) = Encoder::default().encode(wire, &request);
+        assert!(serde_json::from_str::<Value>(&body.to_text()).is_ok());
     }
 }
 

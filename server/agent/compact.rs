@@ -187,9 +187,9 @@ async fn summarise(turn: &Turn<'_>, history: &[Message]) -> Result<String, TurnE
         } else {
             format!("Summary of what came before:\n{summary}\n\n")
         };
-        let request =
-            [Message::User(Prompt::new(format!("{earlier}The record:\n{piece}\n\nWrite the summary now.")))];
-        let request = CompletionRequest::new(&prefix, &request);
+        let prompt = Prompt::new(format!("{earlier}The record:\n{piece}\n\nWrite the summary now."));
+        let history = vec![Message::User(prompt)].into();
+        let request = CompletionRequest::new(&prefix, &history);
         let completion = turn.request(request, Reader::Og(Purpose::Compaction)).await.result??;
         summary = text::clip(completion.reply.text().trim(), piece_bytes / 3).into_owned();
         if summary.is_empty() || !matches!(completion.stop, Stop::Finished | Stop::Length) {

@@ -11,7 +11,7 @@ use super::outcome::TurnError;
 use crate::child::EndMarker;
 use crate::config::Approve;
 use crate::executor::Executor;
-use crate::message::{Image, Message, Prefix};
+use crate::message::{Image, Message, Messages, Prefix};
 use crate::protocol::{
     ApprovalKind, Charge, ConversationId, Decision, Event, NoticeKind, PlanStep, Settings, Totals, TurnId,
 };
@@ -75,7 +75,7 @@ pub enum HistoryChange {
 
 pub struct TurnHistory {
     pub prefix: Option<Arc<Prefix>>,
-    pub messages: Arc<Vec<Message>>,
+    pub messages: Messages,
 }
 
 /// What og itself knows of a conversation, however much of its history has been summarised.

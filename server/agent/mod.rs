@@ -13,6 +13,7 @@ mod draft;
 #[cfg(feature = "web")]
 mod fetch;
 mod folder_instructions;
+mod git_status;
 mod guard;
 mod in_place;
 mod inbox;
@@ -39,6 +40,7 @@ pub use self::completion::complete;
 pub use self::context::{
     HistoryChange, OfferedEdits, Question, Recap, Reply, TurnContext, TurnHistory, TurnRequest, respond,
 };
+use self::git_status::GitStatus;
 use self::guard::RepeatGuard;
 use self::outcome::TurnError;
 pub use self::outcome::TurnOutcome;
@@ -47,7 +49,7 @@ use crate::config::{Approve, Config, Review, draft_choice};
 use crate::policy;
 use crate::prompts::skills::Skills;
 use crate::protocol::{Interactivity, Mode, NoticeKind};
-use crate::provider::Model;
+use crate::provider::{Encoder, Model};
 use crate::review::Check;
 use crate::sync::Lock;
 use crate::tools::{ExternalTools, Toolbox};
@@ -107,6 +109,9 @@ struct Turn<'a> {
     works_in_place: bool,
     is_subagent: bool,
     model: Arc<Model>,
+    encoder: Lock<Encoder>,
+    /// For the first system prompt of a conversation.
+    early_git_status: Lock<Option<GitStatus>>,
     tools: Toolbox,
     external_tools: Arc<ExternalTools>,
     skills: Arc<Skills>,
@@ -236,6 +241,9 @@ impl<'a> Turn<'a> {
     }
 
     async fn begin(context: &'a TurnContext, memory: &'a mut TurnMemory) -> Result<Self> {
+        let is_first = context.history().await?.messages.is_empty();
+        let early_git_status =
+            is_first.then(|| GitStatus::ask(context.services.workspace.root())).transpose()?;
         let overrides = &context.settings.overrides;
         let config = context.services.config(overrides)?;
         let mut external_tools = ExternalTools::of(&config, &context.services, overrides).await;
@@ -273,6 +281,8 @@ impl<'a> Turn<'a> {
             is_subagent: false,
             config,
             model,
+            encoder: Lock::default(),
+            early_git_status: Lock::new(early_git_status),
             tools,
             external_tools: Arc::new(external_tools),
             skills,

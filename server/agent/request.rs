@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 
+use super::git_status::GitStatus;
 use super::reply::{Answer, Reader};
 use super::{HistoryChange, Turn, TurnError, compact, system_prompt};
 use crate::message::{Call, Content, Message, Prefix, Reply};
@@ -79,8 +80,10 @@ impl Turn<'_> {
         let terms = self.terms();
         let has_changed_files = !self.context.recap().await?.changed.is_empty();
         let window = self.model.window();
+        let early = self.early_git_status.lock().take();
+        let git = early.map_or_else(|| GitStatus::ask(context.workspace().root()), Ok)?;
         let (mut system, warnings) = tokio::task::spawn_blocking(move || {
-            system_prompt::build(&context, &tools, terms, has_changed_files, window)
+            system_prompt::build(&context, &tools, terms, git, has_changed_files, window)
         })
         .await??;
         self.context.warn_once(warnings);
@@ -93,8 +96,9 @@ impl Turn<'_> {
     /// Shows a reply as it comes. If it breaks off, what was shown is kept, and the turn ends.
     async fn stream(&self, prefix: &Prefix) -> Result<Result<Completion, provider::Error>, TurnError> {
         let history = self.context.history().await?.messages;
-        let Answer { result: completed, shown } =
-            self.request(CompletionRequest::new(prefix, &history), Reader::User).await;
+        let request =
+            CompletionRequest { encoder: Some(&self.encoder), ..CompletionRequest::new(prefix, &history) };
+        let Answer { result: completed, shown } = self.request(request, Reader::User).await;
         drop(history);
         if matches!(completed, Ok(Ok(_))) || shown.trim().is_empty() {
             return completed;
@@ -136,7 +140,7 @@ impl Turn<'_> {
     async fn tokens_in_use(&self) -> Result<usize> {
         let prefix = self.prefix().await?;
         let history = self.context.history().await?.messages;
-        let estimate = prefix.tokens() + compact::tokens(&history);
+        let estimate = prefix.tokens() + history.tokens();
         if let Some(count) = self.memory.last_token_count
             && let Some(uncounted) = history.get(count.messages..)
         {
@@ -158,7 +162,7 @@ impl Turn<'_> {
     async fn compact(&mut self, used: usize) -> Result<bool, TurnError> {
         let fixed = self.prefix().await?.tokens();
         let history = self.context.history().await?.messages;
-        let before = compact::tokens(&history);
+        let before = history.tokens();
         // The budget is in estimated tokens, which may be far from what the provider counts.
         let room = (self.model.window() * (fixed + before) / used.max(1)).saturating_sub(fixed);
         let recap = self.context.recap().await?;

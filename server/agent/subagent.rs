@@ -15,9 +15,10 @@ use super::{
     TurnOutcome, TurnRequest,
 };
 use crate::config::Approve;
-use crate::message::{Call, Message, Prefix, Prompt, Status};
+use crate::message::{Call, Message, Messages, Prefix, Prompt, Status};
 use crate::protocol::{Event, NoticeKind};
 use crate::review::{FileUpdate, HunkSet, ReadVersions, StagedSnapshot, Staging};
+use crate::sync::Lock;
 
 /// Stands to a subagent as the project does to a turn. Nothing of it is logged but its cost.
 struct Host<'a> {
@@ -28,7 +29,7 @@ struct Host<'a> {
     staged: StagedSnapshot,
     read_versions: Arc<ReadVersions>,
     prefix: Option<Arc<Prefix>>,
-    history: Arc<Vec<Message>>,
+    history: Messages,
     notes: Vec<Message>,
     question: &'a str,
 }
@@ -62,7 +63,7 @@ impl Turn<'_> {
             staged: parent.snapshot().await?.0,
             read_versions: Arc::default(),
             prefix: None,
-            history: Arc::new(vec![Message::User(Prompt::new(question))]),
+            history: vec![Message::User(Prompt::new(question))].into(),
             notes: Vec::new(),
             question,
         };
@@ -80,6 +81,8 @@ impl Turn<'_> {
             works_in_place: false,
             is_subagent: true,
             model: Arc::clone(&self.model),
+            encoder: Lock::default(),
+            early_git_status: Lock::default(),
             tools: self.tools.for_subagent(),
             external_tools: Arc::clone(&self.external_tools),
             skills: Arc::clone(&self.skills),
@@ -114,10 +117,7 @@ impl Host<'_> {
                 respond(reply, (self.staged.clone(), Arc::clone(&self.read_versions)))
             }
             TurnRequest::History(reply) => {
-                respond(
-                    reply,
-                    TurnHistory { prefix: self.prefix.clone(), messages: Arc::clone(&self.history) },
-                );
+                respond(reply, TurnHistory { prefix: self.prefix.clone(), messages: self.history.clone() });
             }
             TurnRequest::Change(change, reply) => self.change(change, reply),
             TurnRequest::Inbox(reply) => respond(reply, self.notes.clone()),
@@ -169,18 +169,22 @@ impl Host<'_> {
 
     fn change(&mut self, change: HistoryChange, reply: Reply<Result<()>>) {
         match change {
-            HistoryChange::Append(message) => Arc::make_mut(&mut self.history).push(message),
-            HistoryChange::Deliver { .. } => Arc::make_mut(&mut self.history).append(&mut self.notes),
+            HistoryChange::Append(message) => self.history.push(message),
+            HistoryChange::Deliver { .. } => {
+                for note in self.notes.drain(..) {
+                    self.history.push(note);
+                }
+            }
             HistoryChange::Note(text) => self.notes.push(Message::Note { text }),
             HistoryChange::Prefix(prefix) => {
                 self.prefix = Some(Arc::new(prefix));
-                self.drop_signatures();
+                self.history.drop_signatures();
             }
             HistoryChange::Compact(history) => {
-                self.history = Arc::new(history);
-                self.drop_signatures();
+                self.history = history.into();
+                self.history.drop_signatures();
             }
-            HistoryChange::DropSignatures => self.drop_signatures(),
+            HistoryChange::DropSignatures => self.history.drop_signatures(),
             HistoryChange::Read(versions) => {
                 for read in versions {
                     Arc::make_mut(&mut self.read_versions).insert(read.path, read.version);
@@ -189,10 +193,6 @@ impl Host<'_> {
             HistoryChange::Plan(_) => {}
         }
         respond(reply, Ok(()));
-    }
-
-    fn drop_signatures(&mut self) {
-        Arc::make_mut(&mut self.history).iter_mut().for_each(Message::unsign);
     }
 
     fn stage(&mut self, staging: &Staging) {

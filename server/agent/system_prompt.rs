@@ -1,11 +1,8 @@
 //! What a model is told of its run: where it is, what it may do, and how to work.
 
-use std::path::Path;
-use std::sync::mpsc;
-use std::time::Duration;
-
 use anyhow::Result;
 
+use super::git_status::GitStatus;
 use super::{HistoryChange, Turn};
 use crate::config::{Approve, Config};
 use crate::message::Message;
@@ -13,12 +10,9 @@ use crate::policy::{self, EditRuling};
 use crate::prompts::instructions::{self, Instructions};
 use crate::protocol::{Interactivity, Mode};
 use crate::tools::{ToolContext, Toolbox};
-use crate::workspace::{ReadingGit, repository_of};
-use crate::{executor, shell, text};
+use crate::{executor, shell};
 
 const OVERVIEW_TOKENS: usize = 600;
-/// The longest that `git status` may hold up a request.
-const GIT_WAIT: Duration = Duration::from_millis(300);
 /// A small window gets only the first pieces of advice.
 const TOKENS_PER_ADVICE: usize = 2000;
 
@@ -98,15 +92,12 @@ pub(super) fn build(
     context: &ToolContext,
     tools: &Toolbox,
     terms: Terms,
+    git: GitStatus,
     has_changed_files: bool,
     window: usize,
 ) -> Result<(String, Vec<String>)> {
     let workspace = context.workspace();
     let offered = tools.names();
-    let (sender, git_state) = mpsc::channel();
-    let root = workspace.root().to_owned();
-    std::thread::Builder::new().spawn(move || sender.send(describe_git(&root, has_changed_files)).ok())?;
-
     let mut guidance = String::new();
     for advice in advice(terms, &offered, &context.config, window) {
         guidance += &format!("{advice}\n");
@@ -134,7 +125,7 @@ pub(super) fn build(
         workspace.root().display(),
         std::env::consts::OS,
         jiff::ZonedDateTime::now().date(),
-        git_state.recv_timeout(GIT_WAIT).unwrap_or("This is a git repository.".into()),
+        git.describe(has_changed_files),
     );
     if !map.text.is_empty() {
         system += &format!("\n# Map of the project when this conversation began\n{}", map.text);
@@ -224,26 +215,4 @@ fn describe_commands(commands: Commands, config: &Config) -> String {
         };
     }
     words
-}
-
-fn describe_git(root: &Path, has_changed_files: bool) -> String {
-    if repository_of(root).is_none() {
-        return "This is no git repository.".into();
-    }
-    let arguments = ["status", "--short", "--branch", "--no-ahead-behind", "--ignore-submodules", "--", "."];
-    let Ok(status) = ReadingGit::new(root).run(&arguments) else { return "This is a git repository.".into() };
-    let mut lines = status.lines();
-    let branch =
-        lines.next().unwrap_or_default().trim_start_matches("## ").trim_start_matches("No commits yet on ");
-    let branch = text::one_line(branch.split("...").next().unwrap_or_default(), 100);
-    match text::list(lines.map(str::trim)) {
-        changes if changes.is_empty() => format!("Git is on {branch}, and was clean at the start."),
-        changes if has_changed_files => {
-            format!(
-                "Git is on {branch}. Uncommitted by now, your changes included: {}.",
-                text::clip(&changes, 400)
-            )
-        }
-        changes => format!("Git is on {branch}. Uncommitted at the start: {}.", text::clip(&changes, 400)),
-    }
 }

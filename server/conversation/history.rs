@@ -6,14 +6,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::message::Message;
+use crate::message::{Message, Messages};
 use crate::protocol::{Event, NoticeKind};
 
 #[derive(Default)]
 pub struct History {
-    current: Arc<Vec<Message>>,
+    current: Messages,
     /// The histories that were replaced, oldest first.
-    replaced: Vec<Arc<Vec<Message>>>,
+    replaced: Vec<Messages>,
     transcript: Vec<TranscriptEntry>,
     /// The transcripts that a rewind or a redo replaced, oldest first.
     replaced_transcripts: Vec<Vec<TranscriptEntry>>,
@@ -43,7 +43,7 @@ enum TranscriptEntry {
 }
 
 impl History {
-    pub fn messages(&self) -> &Arc<Vec<Message>> {
+    pub fn messages(&self) -> &Messages {
         &self.current
     }
 
@@ -72,7 +72,7 @@ impl History {
 
     /// Adds a message from the inbox, which the user saw when it was queued, if ever.
     pub fn push_unseen(&mut self, message: Message) {
-        Arc::make_mut(&mut self.current).push(message);
+        self.current.push(message);
     }
 
     /// Adds a queued prompt to the transcript.
@@ -92,7 +92,7 @@ impl History {
     }
 
     pub fn replace(&mut self, messages: Vec<Message>) {
-        self.replaced.push(std::mem::replace(&mut self.current, Arc::new(messages)));
+        self.replaced.push(std::mem::replace(&mut self.current, messages.into()));
     }
 
     /// The prompts that the model has not heard come after it.
@@ -121,9 +121,7 @@ impl History {
     }
 
     pub fn drop_signatures(&mut self) {
-        for message in Arc::make_mut(&mut self.current) {
-            message.unsign();
-        }
+        self.current.drop_signatures();
     }
 
     /// What the user has been shown apart from the model's messages, oldest first.

@@ -119,7 +119,7 @@ impl State {
             .map(|note| Queued { message: note.clone(), needs_answer: false })
             .collect();
         self.checks.clear();
-        let tokens = self.history.messages().iter().map(Message::tokens).sum::<usize>();
+        let tokens = self.history.messages().tokens();
         self.costs.set_context_tokens(tokens + self.prefix.as_ref().map_or(0, |prefix| prefix.tokens()));
 
         self.proposal.restore(&checkpoint.proposal);

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::Error;
 use super::auth::{Auth, copilot};
 use super::http::{self, Http, Request};
+use super::payload::Payload;
 use super::vendor::{Vendor, ZEN};
 use super::wire::{self, Wire};
 use crate::config::{Config, Host, WireKind};
@@ -133,7 +134,8 @@ impl Endpoint {
 
     pub async fn look_up_within(&self, limit: Duration, path: &str, body: Option<Value>) -> Value {
         let ask = async {
-            let request = self.request(wire::of(WireKind::Ollama), path, body.as_ref()).await?;
+            let request =
+                self.request(wire::of(WireKind::Ollama), path, body.as_ref().map(Payload::json)).await?;
             self.http.json(&request).await
         };
         tokio::time::timeout(limit, ask).await.ok().and_then(Result::ok).unwrap_or_default()
@@ -162,11 +164,18 @@ impl Endpoint {
     }
 
     /// An authorised request: a POST if it has a body.
-    pub async fn request(&self, wire: &dyn Wire, path: &str, body: Option<&Value>) -> Result<Request, Error> {
+    pub async fn request(
+        &self,
+        wire: &dyn Wire,
+        path: &str,
+        body: Option<Payload>,
+    ) -> Result<Request, Error> {
         let make = |base: &str, own_headers: Vec<(&str, String)>| {
             let url = http::parse_url(&format!("{base}{path}"))?;
-            let mut request =
-                body.map_or_else(|| Request::get(url.clone()), |body| Request::post(url.clone(), body));
+            let mut request = match &body {
+                Some(body) => Request::post(url, body.clone()),
+                None => Request::get(url),
+            };
             request.set_headers(own_headers);
             request.set_secret_headers(&self.headers);
             Ok::<_, Error>(request)

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::endpoint::Family;
+use super::payload::Payload;
 use super::{CompletionRequest, Error, Kind, Model, wire};
 use crate::config::WireKind;
 use crate::message::{Message, Prefix, Prompt};
@@ -29,7 +30,8 @@ impl Model {
     pub async fn fill_in(&self, gap: &Gap) -> Result<String, Error> {
         if let Some((path, body, pointer)) = self.fill_in_request(gap).filter(|_| self.fills_in.load(Relaxed))
         {
-            let request = self.endpoint.request(wire::of(WireKind::Chat), path, Some(&body)).await?;
+            let request =
+                self.endpoint.request(wire::of(WireKind::Chat), path, Some(Payload::json(&body))).await?;
             match self.endpoint.http.json(&request).await {
                 Ok(answer) => {
                     return Ok(answer
@@ -52,7 +54,7 @@ impl Model {
             text::fenced("", &format!("{}{CURSOR}{}", gap.before, gap.after))
         );
         let prefix = Prefix { system: INSTRUCTIONS.into(), ..Prefix::default() };
-        let history = [Message::User(Prompt::new(question))];
+        let history = vec![Message::User(Prompt::new(question))].into();
         let max_output =
             Some(if self.model_info.reasoning.is_some() { MAX_CHAT_TOKENS } else { 2 * MAX_TOKENS });
         let request = CompletionRequest {

@@ -6,15 +6,14 @@ use std::net::Ipv4Addr;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use bytes::Bytes;
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{CONTENT_LENGTH, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Method, Response, Url};
-use serde::Serialize;
 use serde_json::Value;
 use tokio::time::timeout;
 
 use super::complaint;
 use super::frames::MAX_EVENT_BYTES;
+use super::payload::Payload;
 use super::{Error, Kind};
 use crate::config::Network;
 use crate::net::{self, is_loopback};
@@ -27,7 +26,7 @@ pub struct Request {
     pub url: Url,
     pub headers: BTreeMap<String, String>,
     /// A request with a body is a POST.
-    pub body: Option<Bytes>,
+    pub body: Option<Payload>,
     /// The body holds a credential, and is not logged.
     pub is_private: bool,
     /// What no message may show.
@@ -39,10 +38,14 @@ impl Request {
         Self { url, headers: BTreeMap::new(), body: None, is_private: false, secrets: Vec::new() }
     }
 
-    pub fn post(url: Url, body: &impl Serialize) -> Self {
-        let mut request = Self { body: serde_json::to_vec(body).ok().map(Bytes::from), ..Self::get(url) };
+    pub fn post(url: Url, body: Payload) -> Self {
+        let mut request = Self { body: Some(body), ..Self::get(url) };
         request.set_headers([("content-type", "application/json".to_owned())]);
         request
+    }
+
+    pub fn body_text(&self) -> String {
+        self.body.as_ref().map(Payload::to_text).unwrap_or_default()
     }
 
     /// A blank header is not sent, since servers refuse one.
@@ -77,8 +80,7 @@ impl Request {
 
     /// Sorts a server's complaint about this request.
     fn error(&self, status: Option<u16>, complaint: &str) -> Error {
-        let sent = String::from_utf8_lossy(self.body.as_deref().unwrap_or_default());
-        complaint::read(status, &self.redact(complaint), &sent)
+        complaint::read(status, &self.redact(complaint), &self.body_text())
     }
 }
 
@@ -112,7 +114,7 @@ impl Http {
         let method = if request.body.is_some() { Method::POST } else { Method::GET };
         if log::log_enabled!(log::Level::Debug) && !request.is_private {
             let names: Vec<_> = request.headers.keys().collect();
-            let body = String::from_utf8_lossy(request.body.as_deref().unwrap_or_default());
+            let body = request.body_text();
             log::debug!("http: {method} {url} headers={names:?} (values redacted) {}", request.redact(&body));
         }
         let mut builder = self.client(&request.url)?.request(method, request.url.clone());
@@ -132,7 +134,7 @@ impl Http {
             builder = builder.header(name, value);
         }
         if let Some(body) = &request.body {
-            builder = builder.body(body.clone());
+            builder = builder.header(CONTENT_LENGTH, body.len()).body(body.to_stream());
         }
         let sent = timeout(self.network.first_byte_timeout, builder.send()).await;
         let response =

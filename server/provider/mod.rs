@@ -5,6 +5,7 @@ mod catalog;
 mod choose;
 pub mod complaint;
 mod default_model;
+mod encoder;
 mod endpoint;
 mod error;
 mod fill_in;
@@ -16,6 +17,7 @@ mod model;
 mod model_info;
 mod name;
 mod ollama;
+mod payload;
 mod prices;
 mod probe;
 pub mod repair;
@@ -32,18 +34,22 @@ use serde_json::Value;
 
 pub use self::auth::device_flow::DeviceFlow;
 pub use self::choose::is_none_set_up;
+pub use self::encoder::Encoder;
 pub use self::error::{Error, Kind};
 pub use self::fill_in::Gap;
 pub use self::model::Model;
 pub use self::model_info::ModelInfo;
 pub use self::probe::list;
 pub use self::vendor::{VENDORS, Vendor};
-use crate::message::{Message, Prefix, Reply, Usage};
+use crate::message::{Messages, Prefix, Reply, Usage};
+use crate::sync::Lock;
 
 #[derive(Clone, Copy)]
 pub struct CompletionRequest<'a> {
     pub prefix: &'a Prefix,
-    pub history: &'a [Message],
+    pub history: &'a Messages,
+    /// The one that wrote the last request with this history, so that only what is new is encoded.
+    pub encoder: Option<&'a Lock<Encoder>>,
     pub max_output: Option<usize>,
     /// A JSON Schema that the reply must fit, where the server can enforce one.
     pub schema: Option<&'a Value>,
@@ -52,8 +58,8 @@ pub struct CompletionRequest<'a> {
 }
 
 impl<'a> CompletionRequest<'a> {
-    pub fn new(prefix: &'a Prefix, history: &'a [Message]) -> Self {
-        Self { prefix, history, max_output: None, schema: None, patience: None }
+    pub fn new(prefix: &'a Prefix, history: &'a Messages) -> Self {
+        Self { prefix, history, encoder: None, max_output: None, schema: None, patience: None }
     }
 }
 

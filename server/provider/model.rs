@@ -7,14 +7,15 @@ use super::auth::Auth;
 use super::default_model::is_for_zens_own_client;
 use super::endpoint::{Endpoint, Family};
 use super::prices::Prices;
-use super::repair::{self, ImageSupport, WireMessage};
+use super::repair::{ImageSupport, Recipient, WireMessage};
 use super::retry::Retries;
 use super::wire::{self, Wire, WireRequest};
-use super::{Completion, CompletionRequest, Delta, Error, Kind, ModelInfo, Show, choose, stream};
+use super::{Completion, CompletionRequest, Delta, Encoder, Error, Kind, ModelInfo, Show, choose, stream};
 use crate::config::{Config, Effort};
 use crate::message::Usage;
 use crate::plugin::PluginHost;
 use crate::protocol::{ToolSupport, is_same_model};
+use crate::sync::Lock;
 use crate::text::{self, keys};
 
 const DEFAULT_WINDOW: usize = 128_000;
@@ -216,17 +217,27 @@ impl Model {
             is_for_copilot: self.endpoint.family == Family::Copilot,
             system: &keys::withhold(&request.prefix.system),
             tools: &request.prefix.tools,
-            messages: repair::repair(request.history, &origin, !request.prefix.tools.is_empty(), images),
+            history: request.history,
+            recipient: Recipient {
+                model: self.id.clone(),
+                origin: origin.clone(),
+                has_tools: !request.prefix.tools.is_empty(),
+                takes_patches: request.prefix.tools.iter().any(wire::is_patch_tool),
+                needs_reasoning_back: self.model_info.needs_reasoning_back,
+                image_support: images,
+            },
             window: self.window(),
             max_output: request.max_output.or(self.max_output),
             effort: self.effort,
             conversation: &self.conversation,
             schema: request.schema,
         };
+        let new_encoder = Lock::default();
+        let encoder = request.encoder.unwrap_or(&new_encoder);
         let mut retries = Retries::new(request.patience.unwrap_or(self.retry_timeout));
         let mut has_renewed_grant = false;
         loop {
-            let error = match self.attempt(&wire_request, show).await {
+            let error = match self.attempt(&wire_request, encoder, show).await {
                 Ok(mut completion) => {
                     completion.reply.origin = origin;
                     self.has_answered.store(true, Relaxed);
@@ -266,21 +277,25 @@ impl Model {
         }
     }
 
-    async fn attempt(&self, wire_request: &WireRequest<'_>, show: Show<'_>) -> Result<Completion, Error> {
+    async fn attempt(
+        &self,
+        wire_request: &WireRequest<'_>,
+        encoder: &Lock<Encoder>,
+        show: Show<'_>,
+    ) -> Result<Completion, Error> {
         if let Auth::Plugin(plugin, limit) = &self.endpoint.auth {
             return wire::plugin::complete(plugin, wire_request, *limit, show).await;
         }
-        let mut request = self
-            .endpoint
-            .request(self.wire, &self.wire.path(&self.id), Some(&self.wire.body(wire_request)))
-            .await?;
+        let (body, last_step) = encoder.lock().encode(self.wire, wire_request);
+        let mut request = self.endpoint.request(self.wire, &self.wire.path(&self.id), Some(body)).await?;
         match self.endpoint.family {
             Family::Zen => request.set_headers([("x-opencode-session", self.conversation.clone())]),
             Family::Copilot => {
                 // Copilot bills a request that the user started, not the steps that follow it.
-                let is_users = matches!(wire_request.messages.last(), Some(WireMessage::User(user)) if !user.is_for_results);
+                let is_users =
+                    matches!(last_step.last(), Some(WireMessage::User(user)) if !user.is_for_results);
                 request.set_headers([("x-initiator", if is_users { "user" } else { "agent" }.into())]);
-                if wire_request.messages.iter().any(WireMessage::has_images) {
+                if wire_request.recipient.image_support != ImageSupport::None {
                     request.set_headers([("copilot-vision-request", "true".into())]);
                 }
             }
@@ -314,8 +329,7 @@ impl Model {
         if (looks_capped && self.endpoint.is_local())
             || (self.endpoint.family == Family::Ollama && counted > 0)
         {
-            let sent = request.prefix.tokens()
-                + request.history.iter().map(|message| message.tokens()).sum::<usize>();
+            let sent = request.prefix.tokens() + request.history.tokens();
             if sent > 3000 && counted * 2 < sent {
                 show(Delta::Warning(format!(
                     "The server counted {counted} tokens of about {sent} sent, so it may have cut the prompt. Raise its window, or set `context_window` to match it."

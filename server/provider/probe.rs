@@ -31,7 +31,7 @@ impl Model {
             ToolSpec { name: "get_time".into(), description: "Get the time in a city.".into(), parameters };
         let prefix =
             Prefix { system: "Use the tool to answer.".into(), tools: vec![clock], ..Prefix::default() };
-        let history = [Message::User(Prompt::new("Call get_time for the city \"Oslo\"."))];
+        let history = vec![Message::User(Prompt::new("Call get_time for the city \"Oslo\"."))].into();
         // The user is waiting, and sees no countdown.
         let request =
             CompletionRequest { patience: Some(RETRY_PATIENCE), ..CompletionRequest::new(&prefix, &history) };

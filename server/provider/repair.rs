@@ -2,9 +2,9 @@
 //! each call has one result under an id that is legal and unique. Whatever its source, no private
 //! key gets past it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
-use crate::message::{Call, Content, Image, Message, Part, Reply, Status, ToolResult};
+use crate::message::{Call, Content, HistoryId, Image, Message, Messages, Part, Reply, Status, ToolResult};
 use crate::text::keys;
 
 const INTERRUPTED: &str =
@@ -23,15 +23,6 @@ pub enum WireMessage {
         parts: Vec<Part>,
         answers: Vec<Answer>,
     },
-}
-
-impl WireMessage {
-    pub fn has_images(&self) -> bool {
-        match self {
-            Self::User(user) => !user.images.is_empty(),
-            Self::Assistant { answers, .. } => answers.iter().any(|answer| !answer.images.is_empty()),
-        }
-    }
 }
 
 #[derive(Debug, Default)]
@@ -61,50 +52,136 @@ pub struct Answer {
     pub failed: bool,
 }
 
-/// Reasoning and provider ids survive only in replies that came from `origin`.
-pub fn repair(
-    history: &[Message],
-    origin: &str,
-    with_tools: bool,
-    image_support: ImageSupport,
-) -> Vec<WireMessage> {
-    let results = history.iter().filter_map(|message| match message {
-        Message::Tool(result) => Some((result.call.as_str(), result)),
-        _ => None,
-    });
-    let later_images = history.iter().map(|message| message.images().len()).sum();
-    let mut repair = Repair {
-        messages: Vec::new(),
-        results: results.collect(),
-        ids: HashSet::new(),
-        image_support,
-        later_images,
-    };
-    for message in history {
-        match message {
-            Message::User(prompt) => {
-                repair.user(&prompt.context);
-                repair.user_with_images(prompt.text.clone(), &prompt.images);
+/// All that the form of a history's messages depends on.
+#[derive(Clone, PartialEq)]
+pub struct Recipient {
+    pub model: String,
+    /// Reasoning and provider ids survive only in replies that came from here.
+    pub origin: String,
+    pub has_tools: bool,
+    /// One of the tools is og's `apply_patch`.
+    pub takes_patches: bool,
+    pub needs_reasoning_back: bool,
+    pub image_support: ImageSupport,
+}
+
+/// Goes through a history step by step. A step is a reply and what the user's side says after it.
+#[derive(Clone)]
+pub struct Repair {
+    pub recipient: Recipient,
+    history: HistoryId,
+    /// Where the next step begins.
+    next: usize,
+    /// How many images there are from there on.
+    later_images: usize,
+    /// Which call was the first to have each id of the provider's.
+    first_calls: HashMap<String, String>,
+}
+
+impl Repair {
+    pub fn new(history: &Messages, recipient: Recipient) -> Self {
+        let later_images = count_images(history);
+        Self { recipient, history: history.id(), next: 0, later_images, first_calls: HashMap::new() }
+    }
+
+    /// Whether the steps so far would come out the same. A new image may push out an old one.
+    pub fn can_go_on_with(&self, history: &Messages, recipient: &Recipient) -> bool {
+        self.history == history.id()
+            && self.recipient == *recipient
+            && history.get(self.next..).is_some_and(|rest| count_images(rest) == self.later_images)
+    }
+
+    /// Never the last step, which may still grow.
+    pub fn next_step(&mut self, history: &[Message]) -> Option<Vec<WireMessage>> {
+        let rest = history.get(self.next..)?;
+        let step = &rest[..step_length(rest)?];
+        let messages = self.repair(step);
+        self.next += step.len();
+        self.later_images -= count_images(step);
+        Some(messages)
+    }
+
+    pub fn rest(&mut self, history: &[Message]) -> Vec<WireMessage> {
+        self.repair(history.get(self.next..).unwrap_or_default())
+    }
+
+    fn repair(&mut self, messages: &[Message]) -> Vec<WireMessage> {
+        let results = messages.iter().filter_map(|message| match message {
+            Message::Tool(result) => Some((result.call.as_str(), result)),
+            _ => None,
+        });
+        let mut builder = Builder {
+            messages: Vec::new(),
+            is_at_start: self.next == 0,
+            results: results.collect(),
+            first_calls: &mut self.first_calls,
+            image_support: self.recipient.image_support,
+            later_images: self.later_images,
+        };
+        for message in messages {
+            match message {
+                Message::User(prompt) => {
+                    builder.user(&prompt.context);
+                    builder.user_with_images(prompt.text.clone(), &prompt.images);
+                }
+                Message::Note { text } => builder.note(text),
+                Message::Assistant(reply) if self.recipient.has_tools => {
+                    builder.assistant(reply, reply.origin == self.recipient.origin)
+                }
+                Message::Assistant(reply) => builder.assistant_as_text(reply),
+                Message::Tool(_) => {}
             }
-            Message::Note { text } => repair.note(text),
-            Message::Assistant(reply) if with_tools => repair.assistant(reply, reply.origin == origin),
-            Message::Assistant(reply) => repair.assistant_as_text(reply),
+        }
+        builder.messages
+    }
+}
+
+fn count_images(messages: &[Message]) -> usize {
+    messages.iter().map(|message| message.images().len()).sum()
+}
+
+/// A step ends before a reply that cannot be merged with an earlier one.
+fn step_length(messages: &[Message]) -> Option<usize> {
+    let mut is_models_turn = false;
+    for (index, message) in messages.iter().enumerate() {
+        match message {
+            Message::User(prompt) => is_models_turn |= !prompt.text.trim().is_empty(),
+            Message::Note { .. } => is_models_turn = true,
+            Message::Assistant(reply) if reply.is_blank() => {}
+            Message::Assistant(_) if is_models_turn => return Some(index),
+            Message::Assistant(reply) => is_models_turn = reply.calls().next().is_some(),
             Message::Tool(_) => {}
         }
     }
-    repair.messages
+    None
 }
 
-struct Repair<'a> {
+/// Whether the run of tool calls that the history ends in began with no signed reasoning from `origin`.
+pub fn began_unsigned(history: &[Message], origin: &str) -> bool {
+    let mut is_unsigned = false;
+    for message in history.iter().rev() {
+        match message {
+            Message::User(_) => break,
+            Message::Assistant(reply) if reply.is_blank() => {}
+            Message::Assistant(reply) if reply.calls().next().is_none() => break,
+            Message::Assistant(reply) => is_unsigned = reply.origin != origin || !message.is_signed(),
+            Message::Note { .. } | Message::Tool(_) => {}
+        }
+    }
+    is_unsigned
+}
+
+struct Builder<'a> {
     messages: Vec<WireMessage>,
+    is_at_start: bool,
     results: HashMap<&'a str, &'a ToolResult>,
-    ids: HashSet<String>,
+    first_calls: &'a mut HashMap<String, String>,
     image_support: ImageSupport,
     /// How many of the history's images have yet to be come to.
     later_images: usize,
 }
 
-impl<'a> Repair<'a> {
+impl<'a> Builder<'a> {
     fn user(&mut self, text: &str) {
         let text = &*keys::withhold(text);
         match self.messages.last_mut() {
@@ -162,7 +239,7 @@ impl<'a> Repair<'a> {
                 Content::Reasoning(_) if !is_native => continue,
                 Content::Call(call) => {
                     let provider_id =
-                        call.provider_id.clone().filter(|id| is_native && self.ids.insert(id.clone()));
+                        call.provider_id.clone().filter(|id| is_native && self.is_first_with(id, call));
                     let sent = Call {
                         id: provider_id.clone().unwrap_or_else(|| call.id.clone()),
                         provider_id,
@@ -196,6 +273,10 @@ impl<'a> Repair<'a> {
         }
     }
 
+    fn is_first_with(&mut self, provider_id: &str, call: &Call) -> bool {
+        *self.first_calls.entry(provider_id.to_owned()).or_insert_with(|| call.id.clone()) == call.id
+    }
+
     /// For a request without tools, where providers refuse calls in the history.
     fn assistant_as_text(&mut self, reply: &Reply) {
         let calls = reply.calls().map(|call| format!("\n(I called {} with {}.)", call.name, call.arguments));
@@ -220,7 +301,7 @@ impl<'a> Repair<'a> {
                 earlier.append(&mut parts);
                 *none = answers;
             }
-            None => {
+            None if self.is_at_start => {
                 self.user("(continue)");
                 self.messages.push(WireMessage::Assistant { parts, answers });
             }

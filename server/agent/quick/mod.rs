@@ -104,7 +104,8 @@ impl Turn<'_> {
         question += &format!("{}\nRequest: {request}", text::fenced(&language, &code));
         let limit =
             if self.is_guided() { Some(2 * text::estimate_tokens(&code) + SPARE_TOKENS) } else { None };
-        let Completion { reply, stop, .. } = self.consult(REWRITE, &[asked(&question)], limit, None).await?;
+        let Completion { reply, stop, .. } =
+            self.consult(REWRITE, vec![asked(&question)], limit, None).await?;
         let answer = text::endings::to_lf(&reply.text());
         match text::code_block(&answer) {
             Some(code) => Ok(code.to_owned()),
@@ -126,19 +127,20 @@ impl Turn<'_> {
         }
         history.push(asked(text::head(request, 600)));
         let schema = json!({"type": "object", "properties": {"wants": {"enum": ["change", "question"]}}, "required": ["wants"]});
-        Ok(self.consult(SORT, &history, Some(20), Some(&schema)).await?.reply.text().contains("change"))
+        Ok(self.consult(SORT, history, Some(20), Some(&schema)).await?.reply.text().contains("change"))
     }
 
     /// A request that stays out of the conversation.
     async fn consult(
         &self,
         system: &str,
-        history: &[Message],
+        history: Vec<Message>,
         max_output: Option<usize>,
         schema: Option<&serde_json::Value>,
     ) -> Result<Completion, TurnError> {
         let prefix = Prefix { system: system.into(), ..Prefix::default() };
-        let request = CompletionRequest { max_output, schema, ..CompletionRequest::new(&prefix, history) };
+        let history = history.into();
+        let request = CompletionRequest { max_output, schema, ..CompletionRequest::new(&prefix, &history) };
         let completion = self.request(request, Reader::Og(Purpose::Reply)).await.result??;
         log::info!("quick: {}", completion.reply.text());
         Ok(completion)

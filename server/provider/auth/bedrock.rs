@@ -65,12 +65,12 @@ impl Bedrock {
         let params = SigningParams::builder().identity(&identity).region(&self.region).name("bedrock");
         let params = params.time(SystemTime::now()).settings(SigningSettings::default()).build()?.into();
         let headers = request.headers.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-        let body = SignableBody::Bytes(request.body.as_deref().unwrap_or_default());
+        let body = request.body_text();
         let signable = SignableRequest::new(
             if request.body.is_some() { "POST" } else { "GET" },
             request.url.as_str(),
             headers,
-            body,
+            SignableBody::Bytes(body.as_bytes()),
         )?;
         let (signed, _) = sign(signable, &params)?.into_parts().0.into_parts();
         request.set_headers(signed.iter().map(|header| (header.name(), header.value().to_owned())));

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::{PluginSettings, copilot};
 use crate::config::{Config, Setting};
 use crate::provider::http::{self, Http, Request};
+use crate::provider::payload::Payload;
 use crate::provider::wire::string;
 use crate::text;
 
@@ -92,7 +93,7 @@ impl DeviceFlow {
 async fn post(http: &Http, url: &str, form: &[(&str, &str)]) -> Result<Value> {
     let encoded = reqwest::Url::parse_with_params("x:", form)?;
     let mut request = Request::get(http::parse_url(url)?);
-    request.body = Some(encoded.query().unwrap_or_default().to_owned().into());
+    request.body = Some(Payload::text(encoded.query().unwrap_or_default().to_owned()));
     request.is_private = true;
     request.set_headers([
         ("accept", "application/json".into()),

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{Alternating, Wire, WireRequest, number, string};
+use super::{Alternating, Wire, WireBody, WireRequest, number, string};
 use crate::message::{Content, Image, Part, ToolSpec};
 use crate::provider::model_info::Reasoning;
-use crate::provider::repair::{Answer, ImageSupport, WireMessage};
+use crate::provider::repair::{self, Answer, ImageSupport, Recipient, WireMessage};
 use crate::provider::reply_builder::ReplyBuilder;
 use crate::provider::{Error, Stop};
 use crate::text;
@@ -26,9 +26,9 @@ impl Wire for Anthropic {
         ImageSupport::InResultsToo
     }
 
-    fn body(&self, request: &WireRequest) -> Value {
+    fn messages(&self, step: &[WireMessage], _: &Recipient) -> Vec<Value> {
         let mut messages = Alternating::default();
-        for message in &request.messages {
+        for message in step {
             match message {
                 WireMessage::User(user) => messages.push("user", blocks(&user.text, &user.images)),
                 WireMessage::Assistant { parts, answers } => {
@@ -37,9 +37,15 @@ impl Wire for Anthropic {
                 }
             }
         }
+        messages.into_json("content")
+    }
+
+    fn body(&self, request: &WireRequest, mut last_step: Vec<Value>) -> WireBody {
         // One mark caches the tools and the system prompt. The other follows the history's end.
         let mark = request.with_cache_life(json!({"type": "ephemeral"}));
-        if let Some(last) = messages.0.last_mut().and_then(|(_, blocks)| blocks.last_mut()) {
+        if let Some(last) =
+            last_step.last_mut().and_then(|message| message["content"].as_array_mut()?.last_mut())
+        {
             last["cache_control"] = mark.clone();
         }
         let mut body =
@@ -51,8 +57,7 @@ impl Wire for Anthropic {
             body["tools"] = request.tools.iter().map(|spec| tool(spec, request)).collect();
         }
         body["system"] = json!([{"type": "text", "text": request.system, "cache_control": mark}]);
-        body["messages"] = messages.into_json("content");
-        body
+        WireBody { fields: body, list_name: "messages", system: None, last_step }
     }
 
     fn read(&self, event: &Value, builder: &mut ReplyBuilder) -> Result<(), Error> {
@@ -126,11 +131,7 @@ pub fn thinking(request: &WireRequest) -> Vec<(&'static str, Value)> {
         (_, None) => return Vec::new(),
     };
     // With a budget, a turn that has begun with no signed thinking cannot go on with it.
-    let current = request.messages.iter().rev().map_while(|message| match message {
-        WireMessage::Assistant { parts, .. } => Some(parts),
-        WireMessage::User(_) => None,
-    });
-    let began_unsigned = current.last().is_some_and(|parts| parts.iter().all(|part| part.opaque.is_none()));
+    let began_unsigned = repair::began_unsigned(request.history, &request.recipient.origin);
     let budget = effort.budget().min(request.required_max_output() / 2);
     if began_unsigned || budget < 1024 {
         Vec::new()

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{Wire, WireRequest, google, items, number, string};
+use super::{Wire, WireBody, WireRequest, google, items, number, string};
 use crate::message::{Content, Part, ToolSpec, Usage};
 use crate::provider::Error;
-use crate::provider::repair::{UserMessage, WireMessage};
+use crate::provider::repair::{Recipient, UserMessage, WireMessage};
 use crate::provider::reply_builder::ReplyBuilder;
 
 /// How a model family departs from the common form.
@@ -20,11 +20,11 @@ struct Quirks {
 }
 
 impl Quirks {
-    fn of(request: &WireRequest) -> Self {
-        let model = request.model.to_lowercase();
+    fn of(recipient: &Recipient) -> Self {
+        let model = recipient.model.to_lowercase();
         let is_openai = ["gpt-5", "gpt-6", "o1", "o3", "o4"].iter().any(|family| model.starts_with(family));
         Self {
-            needs_reasoning: request.info.needs_reasoning_back
+            needs_reasoning: recipient.needs_reasoning_back
                 || model.contains("deepseek")
                 || model.contains("kimi"),
             needs_reply_after_tool: model.contains("stral") || model.contains("mixtral"),
@@ -41,10 +41,10 @@ impl Wire for Chat {
         "/chat/completions".into()
     }
 
-    fn body(&self, request: &WireRequest) -> Value {
-        let quirks = Quirks::of(request);
-        let mut messages = vec![json!({"role": "system", "content": request.system})];
-        for message in &request.messages {
+    fn messages(&self, step: &[WireMessage], recipient: &Recipient) -> Vec<Value> {
+        let quirks = Quirks::of(recipient);
+        let mut messages: Vec<Value> = Vec::new();
+        for message in step {
             match message {
                 WireMessage::User(user) => {
                     if quirks.needs_reply_after_tool
@@ -62,13 +62,21 @@ impl Wire for Chat {
                 }
             }
         }
+        messages
+    }
+
+    fn body(&self, request: &WireRequest, mut last_step: Vec<Value>) -> WireBody {
+        let mut system = json!({"role": "system", "content": request.system});
+        // One mark is for the system prompt, which other conversations share, and one follows the history's end.
         if request.is_for_claude() {
-            mark_for_cache(&mut messages, request);
+            for message in [&mut system].into_iter().chain(last_step.last_mut()) {
+                mark_for_cache(message, request);
+            }
         }
         let mut body =
             json!({"model": request.model, "stream": true, "stream_options": {"include_usage": true}});
         if let Some(limit) = request.max_output {
-            body[quirks.limit_field] = limit.into();
+            body[Quirks::of(&request.recipient).limit_field] = limit.into();
         }
         if let Some(effort) = request.effort {
             body["reasoning_effort"] = effort.name().into();
@@ -80,8 +88,7 @@ impl Wire for Chat {
         if !request.tools.is_empty() {
             body["tools"] = tools(request.tools);
         }
-        body["messages"] = messages.into();
-        body
+        WireBody { fields: body, list_name: "messages", system: Some(system), last_step }
     }
 
     fn read(&self, event: &Value, builder: &mut ReplyBuilder) -> Result<(), Error> {
@@ -101,21 +108,17 @@ impl Wire for Chat {
     }
 }
 
-/// Behind a gateway, Claude still caches only up to a mark. One is for the system prompt, which other
-/// conversations share, and one follows the history's end.
-fn mark_for_cache(messages: &mut [Value], request: &WireRequest) {
+/// Behind a gateway, Claude still caches only up to a mark.
+fn mark_for_cache(message: &mut Value, request: &WireRequest) {
     let mark = request.with_cache_life(json!({"type": "ephemeral"}));
-    for index in [0, messages.len().saturating_sub(1)] {
-        let Some(message) = messages.get_mut(index) else { continue };
-        if request.is_for_copilot {
-            message["copilot_cache_control"] = mark.clone();
-        } else if request.takes_extras || request.model.starts_with("anthropic/") {
-            if message["content"].is_string() {
-                message["content"] = json!([{"type": "text", "text": message["content"]}]);
-            }
-            if let Some(text) = message["content"].as_array_mut().and_then(|parts| parts.last_mut()) {
-                text["cache_control"] = mark.clone();
-            }
+    if request.is_for_copilot {
+        message["copilot_cache_control"] = mark;
+    } else if request.takes_extras || request.model.starts_with("anthropic/") {
+        if message["content"].is_string() {
+            message["content"] = json!([{"type": "text", "text": message["content"]}]);
+        }
+        if let Some(text) = message["content"].as_array_mut().and_then(|parts| parts.last_mut()) {
+            text["cache_control"] = mark;
         }
     }
 }

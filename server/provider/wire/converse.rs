@@ -3,11 +3,11 @@
 use aws_smithy_eventstream::frame::read_message_from;
 use serde_json::{Value, json};
 
-use super::{Alternating, Wire, WireRequest, anthropic, items, number, string};
+use super::{Alternating, Wire, WireBody, WireRequest, anthropic, items, number, string};
 use crate::message::{Content, Image, Part, Usage};
 use crate::provider::Error;
 use crate::provider::frames::{Frame, Framer, MAX_EVENT_BYTES};
-use crate::provider::repair::{ImageSupport, WireMessage};
+use crate::provider::repair::{ImageSupport, Recipient, WireMessage};
 use crate::provider::reply_builder::ReplyBuilder;
 
 pub struct Converse;
@@ -17,11 +17,10 @@ impl Wire for Converse {
         format!("/model/{}/converse-stream", model.replace(':', "%3A").replace('/', "%2F"))
     }
 
-    fn body(&self, request: &WireRequest) -> Value {
-        let is_claude = request.is_for_claude();
-        let has_status = is_claude || request.model.contains("nova");
+    fn messages(&self, step: &[WireMessage], recipient: &Recipient) -> Vec<Value> {
+        let has_status = is_claude_or_nova(&recipient.model);
         let mut messages = Alternating::default();
-        for message in &request.messages {
+        for message in step {
             match message {
                 WireMessage::User(user) => messages.push("user", blocks(&user.text, &user.images)),
                 WireMessage::Assistant { parts, answers } => {
@@ -38,13 +37,22 @@ impl Wire for Converse {
                 }
             }
         }
+        messages.into_json("content")
+    }
+
+    fn body(&self, request: &WireRequest, mut last_step: Vec<Value>) -> WireBody {
+        let is_claude = request.is_for_claude();
         // Models that do not cache refuse a cache point. Nova takes none after a tool result.
-        let caches = has_status
+        let caches = is_claude_or_nova(request.model)
             && !request.model.contains("claude-3-haiku")
             && !request.model.contains("claude-3-5-sonnet");
         let point =
             caches.then(|| json!({"cachePoint": request.with_cache_life(json!({"type": "default"}))}));
-        messages.push("user", point.clone().filter(|_| is_claude));
+        if is_claude
+            && let Some(blocks) = last_step.last_mut().and_then(|last| last["content"].as_array_mut())
+        {
+            blocks.extend(point.clone());
+        }
         let system: Value = [json!({"text": request.system})].into_iter().chain(point).collect();
         let mut body = json!({"system": system});
         // Left out, the limit is the model's own, but Claude's is then only 4,096.
@@ -58,13 +66,11 @@ impl Wire for Converse {
             let tools = request.tools.iter().map(|tool| json!({"toolSpec": {"name": tool.name, "description": tool.description, "inputSchema": {"json": tool.parameters}}}));
             body["toolConfig"] = json!({"tools": tools.collect::<Value>()});
         }
-        body["messages"] = messages.into_json("content");
-        body
+        WireBody { fields: body, list_name: "messages", system: None, last_step }
     }
 
     fn image_support(&self, model: &str) -> ImageSupport {
-        let takes_results = model.contains("claude") || model.contains("nova");
-        if takes_results { ImageSupport::InResultsToo } else { ImageSupport::InUserMessages }
+        if is_claude_or_nova(model) { ImageSupport::InResultsToo } else { ImageSupport::InUserMessages }
     }
 
     fn framer(&self) -> Box<dyn Framer> {
@@ -99,6 +105,11 @@ impl Wire for Converse {
         }
         Ok(())
     }
+}
+
+/// These take more of the API than Bedrock's other models do.
+fn is_claude_or_nova(model: &str) -> bool {
+    model.contains("claude") || model.contains("nova")
 }
 
 fn blocks(text: &str, images: &[Image]) -> Vec<Value> {

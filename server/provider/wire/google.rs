@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::{Alternating, Wire, WireRequest, items, number, string};
+use super::{Alternating, Wire, WireBody, WireRequest, items, number, string};
 use crate::message::{Content, Image, Part, Usage};
 use crate::provider::Error;
 use crate::provider::model_info::Reasoning;
-use crate::provider::repair::{Answer, ImageSupport, WireMessage};
+use crate::provider::repair::{Answer, ImageSupport, Recipient, WireMessage};
 use crate::provider::reply_builder::ReplyBuilder;
 
 const SIGNATURE: &str = "thoughtSignature";
@@ -31,9 +31,9 @@ impl Wire for Google {
         if version >= Some(3) { ImageSupport::InResultsToo } else { ImageSupport::InUserMessages }
     }
 
-    fn body(&self, request: &WireRequest) -> Value {
+    fn messages(&self, step: &[WireMessage], _: &Recipient) -> Vec<Value> {
         let mut contents = Alternating::default();
-        for message in &request.messages {
+        for message in step {
             match message {
                 WireMessage::User(user) => {
                     contents.push("user", user.images.iter().map(inline).chain([json!({"text": user.text})]))
@@ -49,6 +49,10 @@ impl Wire for Google {
                 }
             }
         }
+        contents.into_json("parts")
+    }
+
+    fn body(&self, request: &WireRequest, last_step: Vec<Value>) -> WireBody {
         let mut body =
             json!({"generationConfig": {}, "systemInstruction": {"parts": [{"text": request.system}]}});
         let is_before_thinking = WITHOUT_THOUGHTS.iter().any(|family| request.model.starts_with(family));
@@ -70,8 +74,7 @@ impl Wire for Google {
             let declared = request.tools.iter().map(|tool| json!({"name": tool.name, "description": tool.description, "parametersJsonSchema": tool.parameters}));
             body["tools"] = json!([{"functionDeclarations": declared.collect::<Value>()}]);
         }
-        body["contents"] = contents.into_json("parts");
-        body
+        WireBody { fields: body, list_name: "contents", system: None, last_step }
     }
 
     fn read(&self, event: &Value, builder: &mut ReplyBuilder) -> Result<(), Error> {

@@ -13,17 +13,18 @@ use serde_json::Value;
 
 #[cfg(feature = "bedrock")]
 pub use self::converse::Converse;
+pub(super) use self::responses::is_patch_tool;
 use super::frames::{Framer, Lines};
-use super::repair::{ImageSupport, WireMessage};
+use super::repair::{ImageSupport, Recipient, WireMessage};
 use super::reply_builder::ReplyBuilder;
 use super::{Error, ModelInfo};
 use crate::config::{Effort, WireKind};
-use crate::message::ToolSpec;
+use crate::message::{Messages, ToolSpec};
 
 /// What any model of unknown limits can be asked for.
 const SAFE_MAX_OUTPUT: usize = 16_384;
 
-/// One request for a reply, with its history repaired.
+/// One request for a reply.
 pub struct WireRequest<'a> {
     pub model: &'a str,
     pub info: &'a ModelInfo,
@@ -32,7 +33,8 @@ pub struct WireRequest<'a> {
     pub is_for_copilot: bool,
     pub system: &'a str,
     pub tools: &'a [ToolSpec],
-    pub messages: Vec<WireMessage>,
+    pub history: &'a Messages,
+    pub recipient: Recipient,
     pub window: usize,
     /// The user's limit on a reply.
     pub max_output: Option<usize>,
@@ -65,6 +67,16 @@ impl WireRequest<'_> {
     }
 }
 
+/// A request's JSON, but for the earlier steps of its history.
+pub struct WireBody {
+    pub fields: Value,
+    /// The name of the list of messages, which `fields` must not have.
+    pub list_name: &'static str,
+    /// The list's first item, on wires where the system prompt is a message.
+    pub system: Option<Value>,
+    pub last_step: Vec<Value>,
+}
+
 pub trait Wire: Send + Sync {
     /// What follows the base URL.
     fn path(&self, model: &str) -> String;
@@ -73,7 +85,10 @@ pub trait Wire: Send + Sync {
         key.map(|key| ("authorization", format!("Bearer {key}"))).into_iter().collect()
     }
 
-    fn body(&self, request: &WireRequest) -> Value;
+    /// Translates one step of a history.
+    fn messages(&self, step: &[WireMessage], recipient: &Recipient) -> Vec<Value>;
+
+    fn body(&self, request: &WireRequest, last_step: Vec<Value>) -> WireBody;
 
     /// For a model that can see.
     fn image_support(&self, _model: &str) -> ImageSupport {
@@ -129,7 +144,7 @@ impl Alternating {
         }
     }
 
-    fn into_json(self, blocks_key: &str) -> Value {
+    fn into_json(self, blocks_key: &str) -> Vec<Value> {
         self.0
             .into_iter()
             .map(|(role, blocks)| serde_json::json!({"role": role, blocks_key: blocks}))

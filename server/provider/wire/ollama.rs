@@ -3,9 +3,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Wire, WireRequest, chat, items, number, string};
+use super::{Wire, WireBody, WireRequest, chat, items, number, string};
 use crate::message::{Content, Image, Part, Usage};
-use crate::provider::repair::WireMessage;
+use crate::provider::repair::{Recipient, WireMessage};
 use crate::provider::reply_builder::ReplyBuilder;
 use crate::provider::{Error, Stop};
 
@@ -16,9 +16,9 @@ impl Wire for Ollama {
         "/api/chat".into()
     }
 
-    fn body(&self, request: &WireRequest) -> Value {
-        let mut messages = vec![json!({"role": "system", "content": request.system})];
-        for message in &request.messages {
+    fn messages(&self, step: &[WireMessage], _: &Recipient) -> Vec<Value> {
+        let mut messages = Vec::new();
+        for message in step {
             match message {
                 WireMessage::User(user) => {
                     let mut message = json!({"role": "user", "content": user.text});
@@ -34,6 +34,10 @@ impl Wire for Ollama {
                 }
             }
         }
+        messages
+    }
+
+    fn body(&self, request: &WireRequest, last_step: Vec<Value>) -> WireBody {
         let mut body = json!({"model": request.model, "stream": true, "truncate": false, "options": {"num_ctx": request.window}});
         if let Some(limit) = request.max_output {
             body["options"]["num_predict"] = limit.into();
@@ -48,8 +52,8 @@ impl Wire for Ollama {
         if !request.tools.is_empty() {
             body["tools"] = chat::tools(request.tools);
         }
-        body["messages"] = messages.into();
-        body
+        let system = json!({"role": "system", "content": request.system});
+        WireBody { fields: body, list_name: "messages", system: Some(system), last_step }
     }
 
     fn read(&self, event: &Value, builder: &mut ReplyBuilder) -> Result<(), Error> {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{WireRequest, items, number, string};
 use crate::message::{Content, Usage};
 use crate::plugin::{Plugin, Reply};
-use crate::provider::repair::WireMessage;
+use crate::provider::repair::{Repair, WireMessage};
 use crate::provider::reply_builder::ReplyBuilder;
 use crate::provider::{Completion, Error, Show, Stop, complaint};
 
@@ -61,7 +61,7 @@ fn request_json(request: &WireRequest) -> Value {
     let list = |values: Vec<Value>| (!values.is_empty()).then_some(values);
     let to_json = |role: &str, text: &str, calls, id: &str| json!({"Role": role, "Content": text, "ToolCalls": list(calls), "ToolCallID": id});
     let mut messages = vec![to_json("system", request.system, Vec::new(), "")];
-    for message in &request.messages {
+    for message in &Repair::new(request.history, request.recipient.clone()).rest(request.history) {
         match message {
             WireMessage::User(user) => messages.push(to_json("user", &user.text, Vec::new(), "")),
             WireMessage::Assistant { parts, answers } => {

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{Wire, WireRequest, number, string};
+use super::{Wire, WireBody, WireRequest, number, string};
 use crate::message::{Content, Image, PATCH_TOOL, Part, ToolSpec, Usage};
 use crate::provider::model_info::Reasoning;
-use crate::provider::repair::{Answer, ImageSupport, WireMessage};
+use crate::provider::repair::{Answer, ImageSupport, Recipient, WireMessage};
 use crate::provider::reply_builder::ReplyBuilder;
 use crate::provider::{Error, Stop};
 
@@ -32,10 +32,9 @@ impl Wire for Responses {
         ImageSupport::InResultsToo
     }
 
-    fn body(&self, request: &WireRequest) -> Value {
-        let takes_patches = request.tools.iter().any(is_patch_tool);
+    fn messages(&self, step: &[WireMessage], recipient: &Recipient) -> Vec<Value> {
         let mut input = Vec::new();
-        for message in &request.messages {
+        for message in step {
             match message {
                 WireMessage::User(user) => input.push(
                     json!({"type": "message", "role": "user", "content": content(&user.text, &user.images)}),
@@ -44,12 +43,17 @@ impl Wire for Responses {
                     // Reasoning is refused without the item that it led to.
                     let last = parts.iter().rposition(|part| !matches!(part.content, Content::Reasoning(_)));
                     let parts = &parts[..last.map_or(0, |last| last + 1)];
-                    let items: Vec<_> = parts.iter().filter_map(|part| item(part, takes_patches)).collect();
+                    let items: Vec<_> =
+                        parts.iter().filter_map(|part| item(part, recipient.takes_patches)).collect();
                     let outputs: Vec<_> = answers.iter().map(|answer| output(answer, &items)).collect();
                     input.extend(items.into_iter().chain(outputs));
                 }
             }
         }
+        input
+    }
+
+    fn body(&self, request: &WireRequest, last_step: Vec<Value>) -> WireBody {
         let mut body = json!({"model": request.model, "stream": true, "store": false, "prompt_cache_key": request.conversation});
         let is_before_reasoning = request.model.starts_with("gpt-4") || request.model.starts_with("gpt-3");
         if request.info.reasoning.map_or(!is_before_reasoning, |reasoning| reasoning != Reasoning::None) {
@@ -70,8 +74,7 @@ impl Wire for Responses {
             body["tools"] = request.tools.iter().map(tool).collect();
         }
         body["instructions"] = request.system.into();
-        body["input"] = input.into();
-        body
+        WireBody { fields: body, list_name: "input", system: None, last_step }
     }
 
     fn read(&self, event: &Value, builder: &mut ReplyBuilder) -> Result<(), Error> {
@@ -129,7 +132,7 @@ impl Wire for Responses {
 }
 
 /// A user's own tool may have the same name.
-fn is_patch_tool(tool: &ToolSpec) -> bool {
+pub fn is_patch_tool(tool: &ToolSpec) -> bool {
     tool.name == PATCH_TOOL && tool.description.contains("*** Begin Patch")
 }
 
