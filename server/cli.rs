@@ -70,7 +70,7 @@ pub struct TurnArgs {
     #[arg(long, requires = "prompt")]
     pub quick: bool,
 
-    /// With -p: work in the editor that has this project open, with its unsaved text
+    /// Work in the editor that has this project open, with its unsaved text
     #[arg(long, conflicts_with = "standalone")]
     pub attach: bool,
 

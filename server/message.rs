@@ -139,6 +139,9 @@ pub struct Prompt {
     /// The file that the user was in, and the lines selected there, from zero.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub place: Option<(String, Range<usize>)>,
+    /// The text that those lines were counted in. It is kept only while the prompt is queued.
+    #[serde(skip)]
+    pub seen_text: Option<Arc<str>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
     /// It asks for a quick edit.

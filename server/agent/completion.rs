@@ -29,7 +29,8 @@ pub async fn complete(
     let shared = Arc::clone(services);
     let gap = tokio::task::spawn_blocking(move || gap_at(&place, &shared, &snapshot)).await??;
     let text = model(config, services).await?.fill_in(&gap).await?;
-    Ok(without_overlap(&endings::to_lf(&text), &gap.after).to_owned())
+    let text = endings::to_lf(&text);
+    Ok(without_repeated_brackets(without_overlap(&text, &gap.after), &gap.after).to_owned())
 }
 
 fn gap_at(place: &CompletionPlace, services: &Services, snapshot: &Snapshot) -> Result<Gap> {
@@ -74,4 +75,12 @@ fn without_overlap<'a>(completion: &'a str, after: &str) -> &'a str {
         rest.chars().any(char::is_alphanumeric) && after.trim_start().starts_with(rest.trim_start())
     };
     next_lines.into_iter().find(is_repeat).map_or(completion, |at| completion[..at].trim_end())
+}
+
+/// A model may close the brackets that the rest of the cursor's line already closes.
+fn without_repeated_brackets<'a>(completion: &'a str, after: &str) -> &'a str {
+    let rest_of_line = after.lines().next().unwrap_or_default().trim();
+    let closes_more =
+        completion.matches([')', ']', '}']).count() > completion.matches(['(', '[', '{']).count();
+    completion.strip_suffix(rest_of_line).filter(|_| closes_more).unwrap_or(completion)
 }

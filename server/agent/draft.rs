@@ -56,7 +56,13 @@ impl Turn<'_> {
             return Ok(match runner.start(script, network).await? {
                 Ok((process, _)) => {
                     let jobs = &self.context.executor.jobs;
-                    let id = jobs.add(&script.source, JobPlace::Draft, request.wants_network, process);
+                    let id = jobs.add(
+                        self.context.turn,
+                        &script.source,
+                        JobPlace::Draft,
+                        request.wants_network,
+                        process,
+                    );
                     commands::started_job(id, runner.remarks)
                 }
                 Err(error) => commands::not_started(&error),

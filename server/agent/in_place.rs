@@ -171,8 +171,13 @@ impl Turn<'_> {
             remarks.push(OWN_NETWORK.into());
         }
         let place = if sandbox.is_some() { JobPlace::Sandbox } else { JobPlace::Unsandboxed };
-        let id =
-            self.context.executor.jobs.add(&request.script.source, place, request.wants_network, process);
+        let id = self.context.executor.jobs.add(
+            self.context.turn,
+            &request.script.source,
+            place,
+            request.wants_network,
+            process,
+        );
         Ok(commands::started_job(id, remarks))
     }
 

@@ -140,4 +140,5 @@ fn add_selection(
             "The request is from the `og:` comment there. If you change the code, remove that comment.\n";
     }
     prompt.place = Some((name, lines));
+    prompt.seen_text = Some(file_text.into());
 }

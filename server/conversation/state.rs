@@ -166,6 +166,7 @@ impl State {
             if let Message::User(prompt) = &mut message {
                 prompt.context.push_str(&addition);
                 prompt.images.extend(images);
+                prompt.seen_text = None;
             }
             self.history.push_unseen(message);
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::protocol::JobId;
+use crate::protocol::{JobId, TurnId};
 use crate::shell::{Exit, Process};
 use crate::sync::Lock;
 use crate::text;
@@ -16,6 +16,8 @@ pub struct Jobs(Lock<Vec<Arc<Job>>>);
 
 pub struct Job {
     pub id: JobId,
+    /// The turn that started it.
+    pub turn: TurnId,
     pub command: String,
     pub place: JobPlace,
     /// Its command asked for the network.
@@ -56,10 +58,17 @@ impl Jobs {
         Ok(())
     }
 
-    pub fn add(&self, command: &str, place: JobPlace, has_network: bool, process: Process) -> JobId {
+    pub fn add(
+        &self,
+        turn: TurnId,
+        command: &str,
+        place: JobPlace,
+        has_network: bool,
+        process: Process,
+    ) -> JobId {
         let mut jobs = self.0.lock();
         let id = JobId(jobs.len() as u64 + 1);
-        jobs.push(Arc::new(Job { id, command: command.to_owned(), place, has_network, process }));
+        jobs.push(Arc::new(Job { id, turn, command: command.to_owned(), place, has_network, process }));
         id
     }
 

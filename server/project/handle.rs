@@ -113,6 +113,7 @@ impl ProjectHandle {
         fn fork(id: &ConversationId, before: Option<TurnId>) -> ConversationId { Request::Fork(id.clone(), before) => Opened(fork) }
         fn settle(id: &ConversationId) -> () { Request::Settle(id.clone()) => Done }
         fn configure(id: &ConversationId, change: SettingChange) -> () { Request::Configure(id.clone(), change) => Done }
+        fn listen_for_claims() -> () { Request::ListenForClaims => Done }
         fn listen() -> () { Request::Listen => Done }
         fn check(id: &ConversationId) -> () { Request::Check(id.clone()) => Done }
         fn hunks_in(id: &ConversationId, path: RelPath) -> Vec<HunkView> { Request::HunksIn(id.clone(), path) => Hunks(hunks) }

@@ -49,6 +49,7 @@ impl Project {
                 self.rewind(&conversation, turn, files).map(Reply::Turn)
             }
             Request::Listen => self.listen(client).map(done),
+            Request::ListenForClaims => self.listen_for_claims().map(done),
             Request::View(id) => {
                 self.open_conversation(&id).map(|open| Reply::View(Box::new(open.view(true))))
             }
@@ -117,6 +118,10 @@ impl Project {
         // The index catches up while the model and other programs are being reached.
         self.services.index.refresh();
         let open = self.open_conversation(id)?;
+        ensure!(
+            !prompt.is_quick || open.turn.is_none(),
+            "a turn is running. Wait for its end, or make the quick edit in a new conversation."
+        );
         open.drop_undo_question();
         open.conversation.queue_prompt(prompt)
     }

@@ -22,6 +22,13 @@ impl Project {
         let open = self.open_conversation(id)?;
         let to = open.conversation.state().turn(turn)?;
         open.is_active = true;
+        // What such a job has changed is in the draft, and would be proposed after the next command.
+        if open.executor.jobs.all().iter().any(|job| job.turn >= to.turn) {
+            tokio::spawn(std::mem::take(&mut open.executor).close());
+            let notice =
+                "Those turns started background jobs, so all jobs are stopped, and the draft begins anew.";
+            open.conversation.emit(Event::notice(NoticeKind::Info, notice));
+        }
         self.apply_queue.push_undo(id, UndoTarget::Rewind { to: to.clone(), files });
         Ok(to)
     }

@@ -1,15 +1,21 @@
 //! A project with several clients: an editor, and the terminals that attach to it.
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use super::jobs::respond;
+use super::socket::Owner;
 use super::{Project, Responder, socket};
 use crate::protocol::{ClientId, ConversationId, Event, NoticeKind, Reply};
 
 impl Project {
     pub(super) fn listen(&mut self, editor: ClientId) -> Result<()> {
         self.clients.host = Some(editor);
-        self.listener = Some(socket::listen(self.link.clone())?);
+        self.listener = Some(socket::listen(self.link.clone(), Owner::Editor)?);
+        Ok(())
+    }
+
+    pub(super) fn listen_for_claims(&mut self) -> Result<()> {
+        self.listener = Some(socket::listen(self.link.clone(), Owner::Terminal)?);
         Ok(())
     }
 
@@ -23,6 +29,11 @@ impl Project {
     }
 
     pub(super) fn release(&mut self, id: &ConversationId, responder: Responder) {
+        // A terminal follows its conversation to the editor, which would cut short all that it is doing.
+        let mut statuses = self.conversations.values().map(|open| open.status());
+        if self.clients.host.is_none() && statuses.any(|status| status.is_running || status.has_jobs) {
+            return respond(responder, Err(anyhow!("the terminal is busy.")));
+        }
         let Some(open) = self.conversations.get_mut(id) else { return respond(responder, Ok(Reply::Done)) };
         open.cancel();
         open.is_left = true;

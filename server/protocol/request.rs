@@ -49,6 +49,8 @@ pub enum Request {
     Release(ConversationId),
     /// Lets terminals attach to this project, and has this client hear of their conversations.
     Listen,
+    /// Lets an editor take conversations from this terminal, while it is idle.
+    ListenForClaims,
     /// Takes back some hunks of the batch with this `seq`.
     Revert {
         conversation: ConversationId,

@@ -118,11 +118,14 @@ fn inline(line: &str) -> (String, String) {
     let (mut marks, mut styled) = (String::new(), String::new());
     let mut styles = Vec::new();
     let mut links = Vec::new();
+    let mut text_end = 0;
     for (event, range) in Parser::new_ext(line, Options::ENABLE_STRIKETHROUGH).into_offset_iter() {
-        // In `2*3*4` and `__init__`, the marks are code and not emphasis.
+        let (before, after) = (&line[..range.start], &line[range.end..]);
+        // In `2*3*4`, `src/*/*.o` and `__init__`, the marks are code and not emphasis.
         let is_code = || {
             line[range.clone()].starts_with('_')
-                || line[..range.start].ends_with(|c: char| c.is_ascii_alphanumeric())
+                || before.ends_with(|c: char| c.is_ascii_alphanumeric() || "/\\.=".contains(c))
+                || after.starts_with(|c: char| c.is_ascii_alphanumeric())
         };
         match event {
             Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis) if is_code() => {
@@ -148,7 +151,10 @@ fn inline(line: &str) -> (String, String) {
             }
             Event::Code(code) => styled += &style::paint(CYAN, &code),
             Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => {
-                styled += &style::paint(&styles.join(";"), &text)
+                // The parser drops an escape's backslash, which may be part of a path or a pattern.
+                let escape = if before.ends_with('\\') && text_end < range.start { "\\" } else { "" };
+                text_end = range.end;
+                styled += &style::paint(&styles.join(";"), &format!("{escape}{text}"))
             }
             Event::Rule => styled += &style::paint(DIM, "───"),
             _ => {}

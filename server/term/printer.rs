@@ -63,7 +63,9 @@ impl Printer {
                 "",
                 Some(steps.iter().map(|step| format!("   {}", step.line())).collect::<Vec<_>>().join("\n")),
             ),
-            Event::ToolFinished { status: Status::Declined, .. } => (DIM, Some("   not done".into())),
+            Event::ToolFinished { status: Status::Declined, .. } if self.prints_whole_lines => {
+                (DIM, Some("   not done".into()))
+            }
             Event::ToolFinished { .. } => (DIM, event.failure_line().map(|cause| format!("   {cause}"))),
             Event::Notice { kind: NoticeKind::Review | NoticeKind::Info, text } => ("", Some(text.clone())),
             Event::Notice { kind: NoticeKind::Warning, text } => (YELLOW, Some(format!("Warning: {text}"))),

@@ -158,7 +158,7 @@ impl ExternalTools {
         );
         if self.left_out > 0 {
             let count = text::count(self.left_out, "tool");
-            problems.push(format!("Left out {count}: the limit is {MAX_TOOLS} from plugins and MCP servers. Turn some off under `[tools]`."));
+            problems.push(format!("Left out {count}: the limit is {MAX_TOOLS} from plugins and MCP servers. Turn some off under `[tools]` or with `plugins.disable`."));
         }
         problems
     }

@@ -145,3 +145,61 @@ fn no_sandboxed_command_reaches_the_socket() {
         assert_lacks(&results[0], "reached");
     }
 }
+
+#[test]
+fn an_editor_that_comes_back_gets_its_conversation_from_the_terminal() {
+    let project =
+        Project::new(&[("a", "one\n")]).scripted([say("The answer."), calls([read("a")]), say("Read.")]);
+    let mut old = editor_with_unsaved_text(&project);
+    let tmux = Tmux::start(&project, "og");
+    tmux.see("attached to the editor");
+    tmux.line("first");
+    old.until_turns(1);
+    let id = old.events("turnEnded")[0]["sessionId"].clone();
+    old.child.kill().unwrap();
+    tmux.until("the terminal to go on alone", |screen| {
+        screen.contains("The editor has closed")
+            && screen.contains("work mode")
+            && !screen.contains("attached to")
+    });
+
+    let mut new = editor_with_unsaved_text(&project);
+    assert_has(&new.request("og/session", json!({"sessionId": id})).to_string(), "The answer.");
+    tmux.see("The editor is back");
+    tmux.see("attached to the editor");
+    tmux.line("second");
+    tmux.see("Read.");
+    assert_has(&project.model.results()[0], "unsaved");
+}
+
+#[test]
+fn a_stopped_editor_does_not_freeze_the_terminal() {
+    let project = Project::new(&[("a", "one\n")]).scripted([say("Late.")]);
+    let editor = editor_with_unsaved_text(&project);
+    let tmux = Tmux::start(&project, "og");
+    tmux.see("attached to the editor");
+    project.sh(&format!("kill -STOP {}", editor.child.id()));
+    tmux.line("go");
+    tmux.see("does not answer");
+    project.sh(&format!("kill -CONT {}", editor.child.id()));
+    tmux.see("Late.");
+}
+
+#[test]
+fn half_an_answer_is_not_finished_at_the_next_question() {
+    let project = Project::new(&[("a", "one\n"), ("b", "one\n")])
+        .scripted([calls([edit("a", "one", "two"), edit("b", "one", "two")]), say("ok")]);
+    project.configure("review = 'turn'");
+    let mut editor = editor_with_unsaved_text(&project);
+    let tmux = Tmux::start(&project, "og");
+    tmux.see("attached to the editor");
+    tmux.line("go");
+    tmux.at_prompt("why not:");
+    tmux.text("this is not ");
+    tmux.see("this is not");
+    editor.until_marks("a", &[1]);
+    editor.act("a", 1, "og: Reject hunk");
+    tmux.see("og has a question");
+    tmux.text("ok");
+    tmux.at_prompt("og> this is not ok");
+}

@@ -74,3 +74,15 @@ fn a_code_action_inserts_it() {
     editor.pick(&actions, "og: Complete at the cursor");
     editor.until("the text", |editor| editor.text("main.py") == "total = add_prices(basket)\nprint(total)\n");
 }
+
+#[test]
+fn a_bracket_that_is_there_is_not_closed_again() {
+    for (answer, inserted) in [("basket)", "basket"), ("len(basket)", "len(basket)")] {
+        let project = Project::new(&[("main.py", "total = add_prices()\n")]).scripted([say(answer)]);
+        let mut editor = start(&project, Kind::Plugin);
+        assert_eq!(
+            editor.request(METHOD, at_cursor(&editor, "main.py", 1))["items"][0]["insertText"],
+            inserted
+        );
+    }
+}

@@ -58,9 +58,11 @@ fn a_selection_or_the_definition_at_the_cursor_becomes_a_hunk() {
 
 #[test]
 fn an_answer_that_is_cut_off_or_changes_nothing_is_an_error() {
-    for (answer, cause) in
-        [("```\ndef foo():", "did not finish"), ("```\ndef foo():\n    return \",\"\n```", "as it was")]
-    {
+    for (answer, cause) in [
+        ("```\ndef foo():", "did not finish"),
+        ("I am sorry, which value?", "no code: I am sorry"),
+        ("```\ndef foo():\n    return \",\"\n```", "as it was"),
+    ] {
         let project = Project::new(&[("cart.py", SOURCE)]).scripted([say(answer)]);
         assert_has(
             &project.og(&["-p", "change foo", "--quick", "--approve", "edits"]).exits(1).stderr,
@@ -78,4 +80,46 @@ fn a_secret_file_is_not_sent() {
     editor.request("og/prompt", json!({"text": "add one", "quick": true, "uri": editor.uri(".env"), "range": Editor::range((0, 0), (1, 0))}));
     editor.until_turns(1);
     assert_eq!((project.model.count(), &editor.events("turnEnded")[0]["reason"]), (0, &json!("failed")));
+}
+
+#[test]
+fn a_selection_is_found_among_pending_hunks() {
+    let project = answering("def foo():\n    a = 1\n    b = 2\n    c = 3\n    return \",\"");
+    project.model.then([say("```\ndef last(self):\n    return 2\n```")]);
+    let mut editor = Editor::start(&project, Kind::Plugin);
+    editor.open("cart.py");
+    for (turn, first) in [(1, 0), (2, 12)] {
+        let range = Editor::range((first, 0), (first + 2, 0));
+        editor.request(
+            "og/prompt",
+            json!({"text": "go", "quick": true, "uri": editor.uri("cart.py"), "range": range}),
+        );
+        editor.until_turns(turn);
+    }
+    assert_has(&project.model.messages("user")[0], "```py\ndef last(self):\n    return 1\n```");
+    editor.execute("og.acceptAll", json!([]));
+    let expected = SOURCE
+        .replace("foo():\n", "foo():\n    a = 1\n    b = 2\n    c = 3\n")
+        .replace("return 1", "return 2");
+    editor.until("both edits", |editor| editor.text("cart.py") == expected);
+}
+
+#[test]
+fn a_passage_keeps_its_own_code_blocks() {
+    let (old, new) = ("Biuld it:\n```sh\nmake\n```\nDone.\n", "Build it:\n```sh\nmake\n```\nDone.\n");
+    for answer in [new.to_owned(), format!("```md\n{new}```"), format!("Here:\n````md\n{new}````\nThere.")] {
+        let project = Project::new(&[("d.md", old)]).scripted([say(&answer)]);
+        project.og(&["-p", "fix the typo in @d.md", "--quick", "--approve", "edits"]).exits(0);
+        assert_eq!(project.read("d.md"), new, "{answer}");
+    }
+}
+
+#[test]
+fn it_is_refused_during_a_turn() {
+    let project = Project::new(&[("cart.py", SOURCE)]).scripted([held(say("Done."))]);
+    let tmux = crate::repl::start(&project);
+    tmux.line("go");
+    project.model.wait_for(1);
+    tmux.line("/quick rename foo");
+    tmux.see("a turn is running");
 }

@@ -82,11 +82,31 @@ fn keys_typed_ahead_are_kept_and_approve_nothing() {
     tmux.see("queued: y");
     tmux.at_prompt("og> and more");
     project.model.release();
+    tmux.see("og has a question");
+    tmux.text(" yet");
+    tmux.at_prompt("og> and more yet");
+    tmux.key("C-t");
     tmux.at_prompt("why not:");
     tmux.line("n");
     tmux.see("Skipped.");
-    tmux.at_prompt("og> and more");
+    tmux.at_prompt("og> and more yet");
     assert_eq!(project.model.messages("user"), ["go", "y"]);
+    assert!(!project.has("ran"));
+}
+
+#[test]
+fn keys_typed_during_a_shell_command_approve_nothing() {
+    let project = Project::new(&[]).scripted([calls([bash("touch ran")])]);
+    let tmux = start(&project);
+    tmux.line("go");
+    tmux.at_prompt("why not:");
+    tmux.line("!echo be''gun; until [ -e done ]; do sleep 0.1; done");
+    tmux.see("begun");
+    tmux.line("y");
+    tmux.see("begun\ny");
+    project.write("done", "");
+    tmux.see("queued: y");
+    tmux.at_prompt("why not:");
     assert!(!project.has("ran"));
 }
 
@@ -239,13 +259,14 @@ fn a_shell_command_runs_for_real_and_only_harmless_output_reaches_the_model() {
     for (command, shown) in [
         ("!echo $((6 * 7)) | tee made", "42\n"),
         ("!cat .env", "KEY=from-the-secret\n["),
+        ("!while [ -e made ]; do sleep 0.1; done & printf 'no ''end\\n'", "no end\n["),
         ("!!echo $((8 * 111))", "888\n"),
     ] {
         tmux.line(command);
         tmux.see(shown);
         tmux.at_prompt("og>");
     }
-    tmux.line("go");
+    tmux.line("/plan go");
     tmux.see("Got it.");
     assert_eq!(project.read("made"), "42\n");
     assert_has(&project.model.heard(), "tee made\n42\n");

@@ -9,8 +9,8 @@ fn has_keyword_colour(tmux: &Tmux) -> bool {
 
 #[test]
 fn markdown_is_styled_unless_colour_is_off() {
-    let answer = "# Title\n- Some **bold** and `code`, __init__ 2*3*4.\n```rust\nlet x = a ** b;\n```\n| a | 日本 |\n|---|---|\n| long | b |\n\nEnd";
-    let styled = "Title\n• Some bold and code, __init__ 2*3*4.\n─── rust\nlet x = a ** b;\n───\na     日本\n────  ────\nlong  b\n\nEnd\n";
+    let answer = "# Title\n- Some **bold** and `code`, __init__ 2*3*4 a/*/*.o C:\\_x\\\\y.\n```rust\nlet x = a ** b;\n```\n| a | 日本 |\n|---|---|\n| long | b |\n\nEnd";
+    let styled = "Title\n• Some bold and code, __init__ 2*3*4 a/*/*.o C:\\_x\\\\y.\n─── rust\nlet x = a ** b;\n───\na     日本\n────  ────\nlong  b\n\nEnd\n";
     let mut project = Project::new(&[]).scripted([say(answer), say(answer)]);
     for (no_colour, shown) in [("", styled), ("1", answer)] {
         project.set("NO_COLOR", no_colour);

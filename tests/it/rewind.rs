@@ -95,3 +95,24 @@ fn a_rewind_takes_the_proposal_back_and_a_fork_has_its_own() {
         .map(|session| pending(&editor.request("og/session", json!({"sessionId": session["sessionId"]}))));
     assert_eq!((now, editor.text("a")), ([2, 1], numbered(20)));
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_rewind_drops_what_the_turns_jobs_have_changed() {
+    let job = tool(
+        "bash",
+        json!({"command": "until [ -e /tmp/go ]; do sleep 0.1; done; touch late", "background": true}),
+    );
+    let project = Project::new(&[("a", "a\n")]).scripted([calls([job]), say("ok")]);
+    project.model.then([calls([bash("touch /tmp/go; sleep 1; ls")]), say("ok")]);
+    project.configure("approve = 'draft'");
+    let mut editor = Editor::start(&project, Kind::Plugin);
+    editor.ask("first");
+    editor.until_turns(1);
+    let id = editor.request("og/session", json!({}))["sessionId"].clone();
+    editor.request("og/rewind", json!({"sessionId": id}));
+    editor.ask("second");
+    editor.until_turns(2);
+    assert_has(&project.model.results()[0], "a");
+    assert_lacks(&project.model.results()[0], "late");
+}

@@ -1,11 +1,13 @@
 //! The quick edit: one request with no tools rewrites some lines, and its answer takes their place. og makes
 //! the call to `edit` itself, so the result is staged and reviewed like any other.
 
+mod rewrite;
 mod target;
 
 use anyhow::anyhow;
 use serde_json::json;
 
+use self::rewrite::Rewrite;
 use self::target::Target;
 use super::reply::Reader;
 use super::{HistoryChange, Turn, TurnError};
@@ -107,16 +109,21 @@ impl Turn<'_> {
         let Completion { reply, stop, .. } =
             self.consult(REWRITE, vec![asked(&question)], limit, None).await?;
         let answer = text::endings::to_lf(&reply.text());
-        match text::code_block(&answer) {
-            Some(code) => Ok(code.to_owned()),
-            None if stop == Stop::Finished && !answer.contains("```") && !answer.trim().is_empty() => {
-                Ok(answer)
+        let id = &self.model.id;
+        match Rewrite::of(&answer, &code) {
+            Rewrite::Fenced(code) => Ok(code.to_owned()),
+            Rewrite::Bare if stop == Stop::Finished => {
+                if syntax::new_errors(&target.path, &target.file_text, &target.replaced_by(&answer))
+                    .is_empty()
+                {
+                    return Ok(answer);
+                }
+                Err(anyhow!("{id} answered with no code: {}", text::one_line(&answer, 300)).into())
             }
-            None => Err(anyhow!(
-                "{} did not finish the rewrite. Select fewer lines, or use a larger model.",
-                self.model.id
-            )
-            .into()),
+            _ => {
+                Err(anyhow!("{id} did not finish the rewrite. Select fewer lines, or use a larger model.")
+                    .into())
+            }
         }
     }
 

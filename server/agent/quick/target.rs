@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use crate::agent::mention;
 use crate::map::{self, Definition};
 use crate::message::Prompt;
-use crate::text::{self, endings, indent, keys};
+use crate::text::{self, diff, endings, indent, keys};
 use crate::tools::{ReadVersion, ToolContext};
 use crate::workspace::RelPath;
 
@@ -50,9 +50,16 @@ impl Target {
                 (best.context("og cannot tell which code is meant. Select it, or name its file.")?, None)
             }
         };
-        let file_text = endings::to_lf(
-            &context.file(&path)?.text.with_context(|| format!("{path} has no text to rewrite."))?,
-        );
+        let file = context.file(&path)?;
+        let file_text =
+            endings::to_lf(&file.text.with_context(|| format!("{path} has no text to rewrite."))?);
+        // The user counts lines in their own text, which lacks the pending hunks.
+        let is_in_file = prompt.place.as_ref().is_some_and(|(name, _)| name == path.as_str());
+        let seen_text = prompt.seen_text.clone().filter(|_| is_in_file).or(file.current.text);
+        let lines = match (lines, seen_text) {
+            (Some(lines), Some(seen)) => Some(follow_lines(lines, &endings::to_lf(&seen), &file_text)),
+            (lines, _) => lines,
+        };
         let lines = match lines {
             Some(selected) if !selected.is_empty() => selected,
             cursor => around(&path, &file_text, &prompt.text, cursor.map(|cursor| cursor.start), context),
@@ -111,6 +118,20 @@ impl Target {
         let offset = |line| self.file_text.split_inclusive('\n').take(line).map(str::len).sum();
         offset(self.lines.start)..offset(self.lines.end)
     }
+}
+
+/// Where these lines of `old` are in `new`. A change that they reach into is taken whole.
+fn follow_lines(lines: Range<usize>, old: &str, new: &str) -> Range<usize> {
+    let mut moved = lines.clone();
+    for (from, to) in diff::changes(&text::lines(old), &text::lines(new), 0) {
+        if from.start <= lines.start {
+            moved.start = lines.start.checked_sub(from.end).map_or(to.start, |below| to.end + below);
+        }
+        if from.start < lines.end {
+            moved.end = to.end + lines.end.saturating_sub(from.end);
+        }
+    }
+    if lines.is_empty() { moved.start..moved.start } else { moved }
 }
 
 fn without_blank_edges(text: &str) -> &str {

@@ -11,6 +11,13 @@ pub use self::unix::*;
 #[cfg(not(unix))]
 pub use self::unsupported::*;
 
+/// Whose project listens. A terminal's listens only so that an editor can claim a conversation.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Owner {
+    Editor,
+    Terminal,
+}
+
 #[cfg(not(unix))]
 mod unsupported {
     use std::path::Path;
@@ -24,7 +31,7 @@ mod unsupported {
 
     pub struct Listener;
 
-    pub(in crate::project) fn listen(_: Link) -> Result<Listener> {
+    pub(in crate::project) fn listen(_: Link, _: super::Owner) -> Result<Listener> {
         Ok(Listener)
     }
 

@@ -20,6 +20,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
+use super::Owner;
 use crate::config::{Dirs, dirs};
 use crate::project::jobs::{Link, respond};
 use crate::project::{Input, ProjectHandle, Responder, Updates};
@@ -30,6 +31,10 @@ use crate::text;
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// An editor that has been stopped, as by Ctrl+Z, does not answer.
 const GREETING_LIMIT: Duration = Duration::from_secs(2);
+const SILENT: &str = "your editor's og does not answer. If the editor is stopped, bring it back.";
+/// A reply may take long, so only the silence after a ping shows that the editor is stopped.
+const PING_PAUSE: Duration = Duration::from_secs(1);
+const PONG_LIMIT: Duration = Duration::from_secs(5);
 const CLAIM_LIMIT: Duration = Duration::from_secs(5);
 
 /// Its form never changes, so that any two versions can tell that they differ.
@@ -39,12 +44,16 @@ struct Greeting {
 }
 
 #[derive(Serialize, Deserialize)]
-struct ToProject(u64, Request);
+enum ToProject {
+    Request(u64, Box<Request>),
+    Ping,
+}
 
 #[derive(Serialize, Deserialize)]
 enum ToClient {
     Reply(u64, Result<Reply, String>),
     Update(Update),
+    Pong,
 }
 
 /// The socket goes when this is dropped. Terminals that are attached stay until the project ends.
@@ -58,9 +67,9 @@ struct Connection {
     writer: OwnedWriteHalf,
 }
 
-pub(in crate::project) fn listen(link: Link) -> Result<Listener> {
+pub(in crate::project) fn listen(link: Link, owner: Owner) -> Result<Listener> {
     let folder = folder(&link.services.dirs);
-    let name = format!("{}{:08x}", name_start(link.services.workspace.root()), fastrand::u32(..));
+    let name = format!("{}{:08x}", name_start(link.services.workspace.root(), owner), fastrand::u32(..));
     let path = folder.join(&name);
     let bind = || {
         dirs::make_private_folder(&folder)?;
@@ -93,7 +102,7 @@ impl Drop for Listener {
 /// Joins the editor that began to serve this project last. Gives `None` if none serves it.
 pub async fn attach(dirs: &Dirs, root: &Path) -> Result<Option<(ProjectHandle, Updates)>> {
     let mut refusal = None;
-    for socket in sockets(dirs, root) {
+    for socket in sockets(dirs, root, Owner::Editor) {
         match connect(&socket, root).await {
             Ok(None) => {}
             Ok(attached) => return Ok(attached),
@@ -103,9 +112,9 @@ pub async fn attach(dirs: &Dirs, root: &Path) -> Result<Option<(ProjectHandle, U
     refusal.map_or(Ok(None), Err)
 }
 
-/// Asks each editor of this project to close a conversation.
+/// Asks each editor and terminal of this project to close a conversation.
 pub async fn claim(dirs: &Dirs, root: &Path, id: &ConversationId) {
-    for socket in sockets(dirs, root) {
+    for socket in [Owner::Editor, Owner::Terminal].into_iter().flat_map(|owner| sockets(dirs, root, owner)) {
         if let Ok(Some((editor, _updates))) = connect(&socket, root).await {
             timeout(CLAIM_LIMIT, editor.request(Request::Release(id.clone()))).await.ok();
         }
@@ -128,11 +137,18 @@ async fn serve(stream: UnixStream, link: Link) -> Result<()> {
                 },
                 Some(reply) = replies.next() => reply,
                 request = connection.receive() => {
-                    let Some(ToProject(number, request)) = request? else { return Ok(()) };
+                    let (number, request) = match request? {
+                        Some(ToProject::Request(number, request)) => (number, request),
+                        Some(ToProject::Ping) => {
+                            connection.send(&ToClient::Pong).await?;
+                            continue;
+                        }
+                        None => return Ok(()),
+                    };
                     // The project is the editor's to end.
-                    ensure!(!matches!(request, Request::ShutDown | Request::Listen), "a terminal asked for what only an editor may");
+                    ensure!(!matches!(*request, Request::ShutDown | Request::Listen | Request::ListenForClaims), "a terminal asked for what only an editor may");
                     let (responder, reply): (Responder, _) = oneshot::channel();
-                    link.send(Input::Client(client, Box::new(request), responder));
+                    link.send(Input::Client(client, request, responder));
                     replies.push(async move {
                         let reply = reply.await.unwrap_or_else(|_| Err(anyhow!("that conversation is no longer open.")));
                         ToClient::Reply(number, reply.map_err(|error| format!("{error:#}")))
@@ -161,9 +177,7 @@ async fn connect(socket: &Path, root: &Path) -> Result<Option<(ProjectHandle, Up
         }
     };
     let connection = timeout(GREETING_LIMIT, Connection::greet(stream)).await;
-    let connection = connection
-        .ok()
-        .context("your editor's og does not answer. If the editor is stopped, bring it back.")??;
+    let connection = connection.ok().context(SILENT)??;
     let (inbox, requests) = mpsc::unbounded_channel();
     let (sender, updates) = mpsc::unbounded_channel();
     tokio::spawn(async move {
@@ -192,8 +206,11 @@ async fn relay(
         Ok(())
     };
     let reading = async {
+        let mut is_pinging = false;
         loop {
+            let silence = tokio::time::sleep(if is_pinging { PONG_LIMIT } else { PING_PAUSE });
             tokio::select! {
+                biased;
                 input = inputs.recv() => match input {
                     Some(Input::Client(_, request, responder)) if matches!(*request, Request::ShutDown) => {
                         respond(responder, Ok(Reply::Done));
@@ -202,7 +219,7 @@ async fn relay(
                     Some(Input::Client(_, request, responder)) => {
                         last_number += 1;
                         waiting.insert(last_number, responder);
-                        outbox.send(ToProject(last_number, *request)).ok();
+                        outbox.send(ToProject::Request(last_number, request)).ok();
                     }
                     _ => return Ok(()),
                 },
@@ -213,8 +230,18 @@ async fn relay(
                             respond(responder, reply.map_err(anyhow::Error::msg));
                         }
                     }
+                    Some(ToClient::Pong) => is_pinging = false,
                     None => return Ok(()),
                 },
+                () = silence, if !waiting.is_empty() => {
+                    if is_pinging {
+                        for (_, responder) in waiting.drain() {
+                            respond(responder, Err(anyhow!("{SILENT} What you sent is carried out then.")));
+                        }
+                    }
+                    is_pinging = true;
+                    outbox.send(ToProject::Ping).ok();
+                }
             }
         }
     };
@@ -269,13 +296,14 @@ fn folder(dirs: &Dirs) -> PathBuf {
     dirs.state.join("sockets")
 }
 
-fn name_start(root: &Path) -> String {
-    format!("{}-", &text::sha256_hex(root.as_os_str().as_encoded_bytes())[..12])
+fn name_start(root: &Path, owner: Owner) -> String {
+    let mark = if owner == Owner::Terminal { "t" } else { "" };
+    format!("{mark}{}-", &text::sha256_hex(root.as_os_str().as_encoded_bytes())[..12])
 }
 
 /// The project's sockets, the newest first.
-fn sockets(dirs: &Dirs, root: &Path) -> Vec<PathBuf> {
-    let start = name_start(root);
+fn sockets(dirs: &Dirs, root: &Path, owner: Owner) -> Vec<PathBuf> {
+    let start = name_start(root, owner);
     let mut found = Vec::new();
     for entry in fs::read_dir(folder(dirs)).into_iter().flatten().flatten() {
         if entry.file_name().to_string_lossy().starts_with(&start) {

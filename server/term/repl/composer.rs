@@ -81,7 +81,8 @@ impl Composer {
     /// Puts a prompt back for editing, before whatever has been typed since.
     pub fn offer(&mut self, prompt: &str) {
         let typed = self.text.take();
-        self.text.set(format!("{prompt}\n{typed}").trim_end());
+        let gap = if prompt.is_empty() || typed.is_empty() { "" } else { "\n" };
+        self.text.set(&format!("{prompt}{gap}{typed}"));
     }
 
     fn follow_text(&mut self, session: &Session) {

@@ -13,6 +13,8 @@ use crate::term::{live, style};
 
 /// The longest wait for a key. It is also how often the spinner turns.
 const TICK: Duration = Duration::from_millis(100);
+/// With no time at all, crossterm would not look for a key.
+const GLANCE: Duration = Duration::from_millis(1);
 /// These ask the terminal to mark pastes, and to say when it gains or loses the focus.
 const REPORTS_ON: &str = "\x1b[?2004h\x1b[?1004h";
 const REPORTS_OFF: &str = "\x1b[?2004l\x1b[?1004l";
@@ -45,6 +47,15 @@ impl Keyboard {
         if self.unread.is_empty() { self.read().await } else { Ok(()) }
     }
 
+    /// Takes in every key that has been typed up to now.
+    pub async fn catch_up(&mut self) -> Result<()> {
+        if self.reading.is_some() {
+            self.read().await?;
+        }
+        self.reading = Some(tokio::task::spawn_blocking(|| read_events(GLANCE)));
+        self.read().await
+    }
+
     pub fn next(&mut self) -> Option<Event> {
         self.unread.pop_front()
     }
@@ -67,7 +78,8 @@ impl Keyboard {
     }
 
     async fn read(&mut self) -> Result<()> {
-        let read = self.reading.get_or_insert_with(|| tokio::task::spawn_blocking(read_events)).await;
+        let read =
+            self.reading.get_or_insert_with(|| tokio::task::spawn_blocking(|| read_events(TICK))).await;
         self.reading = None;
         self.unread.extend(read??);
         Ok(())
@@ -88,20 +100,18 @@ impl Drop for Keyboard {
     }
 }
 
-fn read_events() -> io::Result<Vec<Event>> {
+fn read_events(mut patience: Duration) -> io::Result<Vec<Event>> {
     // crossterm would wait for ever on a terminal that has hung up.
     if !io::stdin().is_terminal() {
         return Err(io::ErrorKind::BrokenPipe.into());
     }
     let mut events = Vec::new();
-    let mut patience = TICK;
     while event::poll(patience)? {
         match event::read()? {
             Event::Key(key) if key.kind == KeyEventKind::Release => {}
             event => events.push(event),
         }
-        // With no time at all, crossterm would not look.
-        patience = Duration::from_millis(1);
+        patience = GLANCE;
     }
     Ok(events)
 }

@@ -139,8 +139,10 @@ impl Picker {
         for choice in &self.choices {
             let detail = if self.topic == Topic::Commands { "" } else { &choice.detail };
             let words = format!("{} {detail}", text::head(&choice.value, 1000));
-            if choice.value.starts_with(&self.typed) {
+            if choice.value == self.typed {
                 scored.push((u32::MAX, choice));
+            } else if choice.value.starts_with(&self.typed) {
+                scored.push((u32::MAX - 1, choice));
             } else if let Some(score) = pattern.score(Utf32Str::new(&words, &mut buffer), &mut matcher) {
                 scored.push((score, choice));
             }

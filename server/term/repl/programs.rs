@@ -1,8 +1,10 @@
 //! The user's own programs, which the REPL lends the terminal to: their editor, and `!command`.
 
-use std::io::{BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, PipeReader, Read};
 use std::path::Path;
-use std::process::Stdio;
+use std::process::{Child, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
@@ -14,6 +16,9 @@ use crate::workspace::Workspace;
 
 /// The model gets the end of a longer output.
 const MAX_OUTPUT_BYTES: usize = 16 << 10;
+/// A child that the shell left running keeps the pipe open, so the output is read for only this much longer.
+const LAST_OUTPUT_WAIT: Duration = Duration::from_secs(1);
+const POLL: Duration = Duration::from_millis(100);
 
 pub fn edit(prompt: &str, root: &Path) -> Result<String> {
     let named = ["VISUAL", "EDITOR"]
@@ -41,18 +46,10 @@ pub fn run_privately(line: &str) -> Result<()> {
 
 /// Shows the output, and gives it for the next prompt without its secrets.
 pub fn run(line: &str, config: &Config, root: &Path) -> Result<Attachment> {
-    let (reader, writer) = std::io::pipe()?;
+    let (reader, writer) = io::pipe()?;
     let child = tty::shell(line).stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer).spawn();
     let mut child = child.context("cannot start your shell. Check $SHELL")?;
-    let mut output = String::new();
-    for piece in BufReader::new(reader).split(b'\n') {
-        let piece = format!("{}\n", String::from_utf8_lossy(&piece?).trim_end());
-        out::print(&piece)?;
-        output += &piece;
-        if output.len() > 64 * MAX_OUTPUT_BYTES {
-            output.drain(..output.floor_char_boundary(output.len() / 2));
-        }
-    }
+    let output = show_output(reader, &mut child)?;
     let status = child.wait()?;
     out::status(&format!("[{status}. The output goes with your next prompt.]"));
     let workspace = Workspace::open(root, config)?;
@@ -65,4 +62,46 @@ pub fn run(line: &str, config: &Config, root: &Path) -> Result<Attachment> {
         path: None,
         text: format!("$ {line}\n{end}[{status}]"),
     })
+}
+
+/// Prints each line until the shell ends, and gives the last of them.
+fn show_output(pipe: PipeReader, shell: &mut Child) -> Result<String> {
+    let (sender, lines) = mpsc::sync_channel(0);
+    std::thread::Builder::new().spawn(move || {
+        let mut reader = BufReader::new(pipe);
+        let mut line = Vec::new();
+        while reader
+            .by_ref()
+            .take(MAX_OUTPUT_BYTES as u64)
+            .read_until(b'\n', &mut line)
+            .is_ok_and(|read| read > 0)
+        {
+            // With nobody listening, the pipe is still emptied, so that a server does not die of it.
+            sender.send(std::mem::take(&mut line)).ok();
+        }
+    })?;
+    let mut output = String::new();
+    let mut ended: Option<Instant> = None;
+    while ended.is_none_or(|ended| ended.elapsed() < LAST_OUTPUT_WAIT) {
+        match lines.recv_timeout(POLL) {
+            Ok(line) => {
+                let line = endings::to_lf(&String::from_utf8_lossy(&line));
+                out::print(&line)?;
+                output += &line;
+            }
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => break,
+        }
+        if output.len() > 64 * MAX_OUTPUT_BYTES {
+            output.drain(..output.floor_char_boundary(output.len() / 2));
+        }
+        if ended.is_none() && shell.try_wait()?.is_some() {
+            ended = Some(Instant::now());
+        }
+    }
+    if !output.is_empty() && !output.ends_with('\n') {
+        out::print("\n")?;
+        output.push('\n');
+    }
+    Ok(output)
 }

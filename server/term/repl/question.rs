@@ -124,6 +124,15 @@ impl Question {
         })
     }
 
+    /// Whether some hunks have been decided, and that has yet to be sent.
+    pub fn has_answers(&self) -> bool {
+        match &self.subject {
+            Subject::Whole { .. } => false,
+            Subject::Hunk { decisions, .. } => !decisions.is_empty(),
+            Subject::Applied { reverted, .. } => !reverted.is_empty(),
+        }
+    }
+
     pub fn is_about_applied(&self) -> bool {
         matches!(self.subject, Subject::Applied { .. })
     }

@@ -102,6 +102,17 @@ impl<'a> Session<'a> {
         }
     }
 
+    /// Gives false if that project does not open the shown conversation soon.
+    pub async fn wait_until_open_in(&self, project: &TermProject) -> bool {
+        for _ in 0..HANDOVER_TRIES {
+            if project.handle.status(&self.conversation).await.is_ok() {
+                return true;
+            }
+            tokio::time::sleep(HANDOVER_PAUSE).await;
+        }
+        false
+    }
+
     async fn rejoin(&self, id: &ConversationId) -> Result<()> {
         for _ in 0..HANDOVER_TRIES {
             if self.join(Some(id.clone())).await.is_ok() {

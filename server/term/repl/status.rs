@@ -5,7 +5,7 @@ use std::time::Instant;
 use super::session::Session;
 use crate::protocol::{ConversationStatus, Mode};
 use crate::term::live::Region;
-use crate::term::style::{self, CYAN, DIM};
+use crate::term::style::{self, CYAN, DIM, YELLOW};
 use crate::text;
 
 const SPINNER: [char; 8] = ['⠋', '⠙', '⠹', '⠼', '⠴', '⠦', '⠧', '⠏'];
@@ -21,6 +21,8 @@ pub struct StatusLines {
     pub turn_start: Option<Instant>,
     /// Prompts that were sent during the turn, and that the model has not heard yet.
     pub queued: Vec<String>,
+    /// A question is due, and the user is typing something else.
+    pub has_held_question: bool,
 }
 
 impl StatusLines {
@@ -35,6 +37,9 @@ impl StatusLines {
         }
         for prompt in &self.queued {
             region.add_row(&style::paint(DIM, &format!("queued: {}", text::one_line(prompt, 300))));
+        }
+        if self.has_held_question {
+            region.add_row(&style::paint(YELLOW, "og has a question. Ctrl+T shows it, and keeps your text."));
         }
         if !is_asking {
             region.add_row("");

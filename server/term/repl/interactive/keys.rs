@@ -1,7 +1,5 @@
 //! What the REPL does with keys, and with the lines that they send.
 
-use std::time::Instant;
-
 use anyhow::Result;
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use futures_util::FutureExt;
@@ -23,12 +21,10 @@ impl Repl<'_> {
         while let Some(event) = self.keyboard.next().filter(|_| self.exit.is_none()) {
             match event {
                 Event::Key(key) => {
-                    self.last_key = Instant::now();
                     self.press(key, is_answering, interrupts).await?;
                     is_answering &= key.code != KeyCode::Enter;
                 }
                 Event::Paste(text) => {
-                    self.last_key = Instant::now();
                     let text = text.replace("\r\n", "\n").replace('\r', "\n");
                     match self.question.as_mut().filter(|_| is_answering) {
                         Some((_, answer)) => answer.replace(0, &text),
@@ -59,6 +55,7 @@ impl Repl<'_> {
             (KeyCode::BackTab, _) => {
                 self.set_mode(if self.status.mode == Mode::Plan { Mode::Work } else { Mode::Plan }).await?
             }
+            (KeyCode::Char('t'), true) => self.due.is_wanted_now = true,
             (KeyCode::Char('o'), true) => self.session.printer.output.toggle(),
             (KeyCode::Char('l'), true) if style::is_screen() => out::data("\x1b[H\x1b[2J")?,
             (KeyCode::Char('z'), true) => self.lend_terminal(interrupts, tty::suspend).await?,
@@ -103,7 +100,8 @@ impl Repl<'_> {
     }
 
     async fn answer(&mut self, answer: Answer) -> Result<()> {
-        let Some((question, _)) = self.question.take() else { return Ok(()) };
+        let Some((question, unsent)) = self.question.take() else { return Ok(()) };
+        self.composer.history.add(unsent.text().trim());
         if let Answer::Reason(reason) = &answer {
             self.echoed = Some(reason.clone());
         }
@@ -183,11 +181,12 @@ impl Repl<'_> {
     }
 
     async fn send(&mut self, line: &str) -> Result<()> {
-        let mut input = PromptInput::new(line);
-        if protocol::slash_command(line).is_none() {
-            input.images = std::mem::take(&mut self.images);
-            input.attachments = std::mem::take(&mut self.attachments);
-        }
+        let input = PromptInput {
+            images: self.extras.images.clone(),
+            attachments: self.extras.attachments.clone(),
+            ..PromptInput::new(line)
+        };
+        self.unheard.append(&mut self.extras);
         self.session.send(input).await
     }
 
@@ -199,7 +198,7 @@ impl Repl<'_> {
             None => programs::run(&command, &config, &root).map(Some),
         };
         let output = self.lend_terminal(interrupts, run).await??;
-        self.attachments.extend(output);
+        self.extras.attachments.extend(output);
         Ok(())
     }
 

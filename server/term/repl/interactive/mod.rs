@@ -40,9 +40,9 @@ struct Repl<'a> {
     /// What was sent last, if it is on the screen already.
     echoed: Option<String>,
     /// They go with the next prompt.
-    images: Vec<Image>,
-    attachments: Vec<Attachment>,
-    last_key: Instant,
+    extras: Extras,
+    /// These have been sent. They come back if the model never hears them.
+    unheard: Extras,
     /// False unless the terminal has said so.
     has_focus: bool,
     may_attach: bool,
@@ -53,6 +53,22 @@ struct Repl<'a> {
 struct Due {
     edits: bool,
     applied: bool,
+    /// The user has asked for the question, though they have typed something else.
+    is_wanted_now: bool,
+}
+
+/// What goes with a prompt besides its words.
+#[derive(Default)]
+struct Extras {
+    images: Vec<Image>,
+    attachments: Vec<Attachment>,
+}
+
+impl Extras {
+    fn append(&mut self, other: &mut Self) {
+        self.images.append(&mut other.images);
+        self.attachments.append(&mut other.attachments);
+    }
 }
 
 pub async fn run(session: Session<'_>, images: Vec<Image>, may_attach: bool) -> Result<Exit> {
@@ -67,9 +83,8 @@ pub async fn run(session: Session<'_>, images: Vec<Image>, may_attach: bool) -> 
         awaited: BTreeSet::new(),
         with_news: BTreeSet::new(),
         echoed: None,
-        images,
-        attachments: Vec::new(),
-        last_key: Instant::now(),
+        extras: Extras { images, attachments: Vec::new() },
+        unheard: Extras::default(),
         has_focus: false,
         may_attach,
         exit: None,
@@ -144,7 +159,7 @@ impl Repl<'_> {
     async fn follow_shown_conversation(&mut self) -> Result<()> {
         let status = self.session.project.handle.status(&self.session.conversation).await?;
         self.question = None;
-        self.due = Due { edits: status.is_running, applied: false };
+        self.due = Due { edits: status.is_running, ..Due::default() };
         self.status = StatusLines {
             default_model: self.status.default_model.take(),
             mode: status.mode,
@@ -163,7 +178,25 @@ impl Repl<'_> {
             ""
         };
         out::status(&format!("The editor has closed, and the conversation goes on here.{cut}"));
-        self.move_to(TermProject::here(self.session.project.overrides.clone())?).await
+        let project = TermProject::here(self.session.project.overrides.clone())?;
+        if let Err(error) = project.handle.listen_for_claims().await {
+            log::warn!("{error:#}");
+        }
+        self.move_to(project).await
+    }
+
+    /// An editor has taken the shown conversation, as one does when its window is reloaded.
+    async fn follow_to_editor(&mut self) -> Result<()> {
+        if !self.session.project.is_attached
+            && let Ok(Some(editor)) = TermProject::of_editor(&self.session.project.overrides).await
+            && self.session.wait_until_open_in(&editor).await
+        {
+            out::status("The editor is back, and the conversation goes on in it.");
+            return self.move_to(editor).await;
+        }
+        out::status("An editor has taken this conversation up.");
+        self.session.switch(None).await?;
+        self.follow_shown_conversation().await
     }
 
     /// An editor may have opened the project since the REPL began. Nothing that is running is given up for it.
@@ -192,6 +225,7 @@ impl Repl<'_> {
     }
 
     fn take_back_queued(&mut self) {
+        self.extras.append(&mut self.unheard);
         for prompt in std::mem::take(&mut self.status.queued).iter().rev() {
             self.composer.offer(prompt);
         }

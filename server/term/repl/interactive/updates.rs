@@ -1,19 +1,16 @@
 //! What the REPL does with news from the project.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::Result;
 
-use super::Repl;
+use super::{Extras, Repl};
 use crate::protocol::{
     ApprovalKind, ConversationId, ConversationStatus, Envelope, Event, NoticeKind, Update,
 };
-use crate::term::repl::question::Question;
+use crate::term::repl::question::{Answer, Question};
 use crate::term::repl::text_box::TextBox;
 use crate::term::{live, out, style};
-
-/// A question waits until the user has stopped typing for so long, or it would take the rest of their keys.
-const TYPING_PAUSE: Duration = Duration::from_secs(1);
 
 impl Repl<'_> {
     pub(super) async fn take_update(&mut self, update: Update) -> Result<()> {
@@ -37,7 +34,7 @@ impl Repl<'_> {
                     self.await_pause(conversation);
                 }
             }
-            Update::Paused(id, status) => self.pause(&id, status)?,
+            Update::Paused(id, status) => self.pause(&id, status).await?,
             Update::AppliedUnasked(id, files) if id == self.session.conversation => {
                 self.session.printer.end_line()?;
                 for file in files {
@@ -47,11 +44,7 @@ impl Repl<'_> {
             Update::Closed(id) if self.session.others.contains_key(&id) => {
                 _ = self.session.others.remove(&id)
             }
-            Update::Closed(id) if id == self.session.conversation => {
-                out::status("An editor has taken this conversation up.");
-                self.session.switch(None).await?;
-                self.follow_shown_conversation().await?;
-            }
+            Update::Closed(id) if id == self.session.conversation => self.follow_to_editor().await?,
             _ => {}
         }
         Ok(())
@@ -72,7 +65,7 @@ impl Repl<'_> {
             Event::TurnStarted { .. } => {
                 self.status.turn_start = Some(Instant::now());
                 self.due.edits = true;
-                self.echo_queued()?;
+                self.show_as_heard()?;
             }
             Event::TurnEnded { .. } => self.status.turn_start = None,
             Event::Notice { kind: NoticeKind::Prompt, text } => {
@@ -82,7 +75,7 @@ impl Repl<'_> {
                     None => self.session.echo(text)?,
                 }
             }
-            Event::Heard => self.echo_queued()?,
+            Event::Heard => self.show_as_heard()?,
             Event::WorkedInPlace => self.due.applied = true,
             Event::Usage(usage) => self.session.usage = Some((**usage).clone()),
             Event::Mode { mode } => self.status.mode = *mode,
@@ -95,11 +88,12 @@ impl Repl<'_> {
         Ok(self.session.printer.print(event)?)
     }
 
-    fn echo_queued(&mut self) -> Result<()> {
+    fn show_as_heard(&mut self) -> Result<()> {
+        self.unheard = Extras::default();
         std::mem::take(&mut self.status.queued).iter().try_for_each(|prompt| self.session.echo(prompt))
     }
 
-    fn pause(&mut self, id: &ConversationId, status: ConversationStatus) -> Result<()> {
+    async fn pause(&mut self, id: &ConversationId, status: ConversationStatus) -> Result<()> {
         self.awaited.remove(id);
         let has_news = self.with_news.remove(id);
         if has_news && !self.has_focus {
@@ -116,34 +110,54 @@ impl Repl<'_> {
             self.status.turn_start = None;
             self.take_back_queued();
         }
-        if let Some((_, mut answer)) = self.question.take_if(|(question, _)| !question.stands(&status)) {
+        if let Some((question, mut answer)) = self.question.take_if(|(question, _)| !question.stands(&status))
+        {
             out::status("That has been decided or changed elsewhere.");
-            self.composer.history.add(answer.take().trim());
+            // The rest of a sentence must not become the answer to the next question.
+            self.composer.offer(&answer.take());
+            if question.has_answers() {
+                question.answer(Answer::Cancel, &mut self.session).await?;
+                self.await_pause(id.clone());
+                return Ok(());
+            }
         }
         self.status.paused = Some(status);
         Ok(())
     }
 
+    /// A question never takes keys that were meant for something else, so it waits while there is typed text.
     pub(super) async fn ask_what_is_due(&mut self) -> Result<()> {
-        let is_typing = !self.composer.text.text().is_empty() && self.last_key.elapsed() < TYPING_PAUSE;
+        let is_wanted_now = std::mem::take(&mut self.due.is_wanted_now);
+        self.status.has_held_question = false;
         let Some(status) = self.status.paused.as_ref().filter(|_| self.question.is_none()) else {
             return Ok(());
         };
-        if is_typing || self.keyboard.has_unread() {
+        let approval = status
+            .next_question()
+            .filter(|approval| self.due.edits || status.is_running || !approval.is_edits());
+        if let Some(ApprovalKind::Save { paths, .. }) = approval.map(|approval| &approval.kind) {
+            let paths = crate::text::list(paths.iter().map(|path| path.as_str()));
+            out::status(&format!("A command waits until you save these in the editor: {paths}."));
+            self.status.paused = None;
             return Ok(());
         }
-        let question = match status.next_question() {
-            Some(approval) if let ApprovalKind::Save { paths, .. } = &approval.kind => {
-                let paths = crate::text::list(paths.iter().map(|path| path.as_str()));
-                out::status(&format!("A command waits until you save these in the editor: {paths}."));
-                self.status.paused = None;
-                None
+        if approval.is_none() && !self.due.applied {
+            return Ok(());
+        }
+        if !self.composer.text.text().is_empty() && !is_wanted_now {
+            self.status.has_held_question = true;
+            return Ok(());
+        }
+        self.keyboard.catch_up().await?;
+        if self.keyboard.has_unread() {
+            return Ok(());
+        }
+        let question = match approval {
+            Some(approval) => Question::about(approval, status)?,
+            None => {
+                self.due.applied = false;
+                Question::about_applied(&self.session).await?
             }
-            Some(approval) if self.due.edits || status.is_running || !approval.is_edits() => {
-                Question::about(approval, status)?
-            }
-            _ if std::mem::take(&mut self.due.applied) => Question::about_applied(&self.session).await?,
-            _ => None,
         };
         self.question = question.map(|question| (question, TextBox::default()));
         Ok(())
