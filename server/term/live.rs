@@ -27,8 +27,10 @@ pub struct Region {
 }
 
 pub fn size() -> Size {
-    match crossterm::terminal::size() {
-        Ok((columns @ 4.., rows @ 2..)) => Size { columns: columns.into(), rows: rows.into() },
+    // With no terminal to ask, crossterm would run `tput` each time.
+    let has_terminal = io::stdout().is_terminal() || io::stderr().is_terminal();
+    match has_terminal.then(crossterm::terminal::size) {
+        Some(Ok((columns @ 4.., rows @ 2..))) => Size { columns: columns.into(), rows: rows.into() },
         _ => Size { columns: 80, rows: 24 },
     }
 }
