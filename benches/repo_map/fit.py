@@ -1,11 +1,11 @@
 """Fits the map's weights for reports by softmax regression, and scores og's own map.
 
 Each project is scored with weights that were fitted on all the other projects. See cases.py for CASES.
+It needs NumPy.
 """
 
 import argparse
 import json
-import math
 import os
 import re
 import tempfile
@@ -14,6 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import cases
+import numpy as np
+from numpy.typing import NDArray
 
 # About as many definitions as 400 tokens have room for.
 LISTED_DEFINITIONS = 25
@@ -32,47 +34,50 @@ class Choice:
     candidates: list[tuple[Signals, bool]]
 
 
-def score(weights: Signals, signals: Signals) -> float:
-    return sum(weights.get(name, 0) * value for name, value in signals.items())
+@dataclass
+class Matrix:
+    """A choice, with a row for each candidate and a column for each signal."""
+
+    repo: str
+    signals: NDArray[np.float64]
+    is_right: NDArray[np.bool_]
 
 
-def fit(choices: list[Choice]) -> Signals:
+def fit(choices: list[Matrix]) -> NDArray[np.float64]:
     """Each project counts by the root of its number of cases, so that the largest cannot decide alone."""
-    choices = [choice for choice in choices if any(is_right for _, is_right in choice.candidates)]
+    choices = [choice for choice in choices if choice.is_right.any()]
     sizes = Counter(choice.repo for choice in choices)
     total = sum(size**0.5 for size in sizes.values())
-    weights: Signals = {}
-    speeds: Signals = {}
+    weights = np.zeros(choices[0].signals.shape[1])
+    speed = np.zeros_like(weights)
     for _ in range(STEPS):
-        slopes = {name: -PENALTY * weight for name, weight in weights.items()}
+        slope = -PENALTY * weights
         for choice in choices:
-            odds = [math.exp(score(weights, signals)) for signals, _ in choice.candidates]
-            of_all = sum(odds)
-            of_right = sum(
-                odd for odd, (_, is_right) in zip(odds, choice.candidates, strict=True) if is_right
-            )
-            for odd, (signals, is_right) in zip(odds, choice.candidates, strict=True):
-                pull = (is_right * odd / of_right - odd / of_all) / sizes[choice.repo] ** 0.5 / total
-                for name, value in signals.items():
-                    slopes[name] = slopes.get(name, 0) + pull * value
-        for name, slope in slopes.items():
-            speeds[name] = 0.9 * speeds.get(name, 0) + slope
-            weights[name] = weights.get(name, 0) + 0.3 * speeds[name]
+            odds = np.exp(choice.signals @ weights)
+            pull = choice.is_right * odds / (odds @ choice.is_right) - odds / odds.sum()
+            slope += pull @ choice.signals / sizes[choice.repo] ** 0.5 / total
+        speed = 0.9 * speed + slope
+        weights += 0.3 * speed
     return weights
 
 
-def is_hit(weights: Signals, choice: Choice, listed: int) -> bool:
-    ranked = sorted(choice.candidates, key=lambda candidate: -score(weights, candidate[0]))
-    return any(is_right for _, is_right in ranked[:listed])
-
-
 def report(title: str, choices: list[Choice], listed: int) -> None:
+    names = sorted({name for choice in choices for signals, _ in choice.candidates for name in signals})
+    matrices = []
+    for choice in choices:
+        rows = [[signals.get(name, 0) for name in names] for signals, _ in choice.candidates]
+        is_right = np.array([is_right for _, is_right in choice.candidates], dtype=bool)
+        matrices.append(Matrix(choice.repo, np.array(rows).reshape(-1, len(names)), is_right))
     hits = []
     for repo in sorted({choice.repo for choice in choices}):
-        weights = fit([choice for choice in choices if choice.repo != repo])
-        hits += [is_hit(weights, choice, listed) for choice in choices if choice.repo == repo]
+        weights = fit([matrix for matrix in matrices if matrix.repo != repo])
+        for matrix in [matrix for matrix in matrices if matrix.repo == repo]:
+            hits.append(bool(matrix.is_right[np.argsort(-matrix.signals @ weights)[:listed]].any()))
     print(f"{title} in the top {listed}, held out: {cases.share(hits)}")
-    print("  weights:", ", ".join(f"{name} {weight:.2f}" for name, weight in fit(choices).items()))
+    print(
+        "  weights:",
+        ", ".join(f"{name} {weight:.2f}" for name, weight in zip(names, fit(matrices), strict=True)),
+    )
 
 
 def traced(log: str, kind: str) -> list[tuple[list[str], Signals]]:
@@ -110,7 +115,8 @@ def main() -> None:
     print(f"og has a changed file in its top five: {cases.share(file_hits)}")
     print(f"og names a changed function in 400 tokens: {cases.share(function_hits)}")
     report("A changed file", files, 5)
-    report("A changed function", definitions, LISTED_DEFINITIONS)
+    for count in (5, LISTED_DEFINITIONS):
+        report("A changed function", definitions, count)
 
 
 if __name__ == "__main__":
