@@ -28,7 +28,7 @@ jobs:
       # The tests that need no sandbox and no other program.
       - run: cargo test --locked --lib
       - if: runner.os != 'Windows'
-        run: cargo test --locked --test it -- cli:: conformance:: editing:: review::
+        run: "cargo test --locked --test it -- cli:: conformance:: editing:: review::"
       - run: scripts/release
         shell: bash
       - uses: actions/upload-artifact@v4
