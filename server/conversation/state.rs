@@ -111,9 +111,8 @@ impl State {
             }
             Record::Compacted { history } => {
                 let prefix_tokens = self.prefix.take().map_or(0, |prefix| prefix.tokens());
-                self.costs
-                    .set_context_tokens(prefix_tokens + history.iter().map(Message::tokens).sum::<usize>());
                 self.history.replace(history);
+                self.costs.set_context_tokens(prefix_tokens + self.history.messages().tokens());
             }
             Record::SignaturesDropped => self.history.drop_signatures(),
             Record::Read { path, version } => Arc::make_mut(&mut self.read_versions).insert(path, version),
