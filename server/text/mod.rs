@@ -108,11 +108,16 @@ pub fn fenced(info: &str, body: &str) -> String {
     format!("{fence}{info}\n{body}{newline}{fence}\n")
 }
 
+/// How many backticks a line begins with.
+pub fn fence_length(line: &str) -> usize {
+    line.len() - line.trim_start_matches('`').len()
+}
+
 /// What the first fenced block of some Markdown holds, if that block is closed.
 pub fn code_block(answer: &str) -> Option<&str> {
     let start = if answer.starts_with("```") { 0 } else { answer.find("\n```")? + 1 };
     let (opening, rest) = answer[start..].split_once('\n')?;
-    let ticks = opening.len() - opening.trim_start_matches('`').len();
+    let ticks = fence_length(opening);
     let mut length = 0;
     for line in rest.split_inclusive('\n') {
         if line.trim_end().len() >= ticks && line.trim_end().chars().all(|c| c == '`') {

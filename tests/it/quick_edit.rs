@@ -60,6 +60,7 @@ fn a_selection_or_the_definition_at_the_cursor_becomes_a_hunk() {
 fn an_answer_that_is_cut_off_or_changes_nothing_is_an_error() {
     for (answer, cause) in [
         ("```\ndef foo():", "did not finish"),
+        ("Use ```bar``` here.", "did not finish"),
         ("I am sorry, which value?", "no code: I am sorry"),
         ("```\ndef foo():\n    return \",\"\n```", "as it was"),
     ] {

@@ -1,6 +1,6 @@
 //! Where the new code is in a model's answer.
 
-use crate::text;
+use crate::text::{self, fence_length};
 
 const FENCE: &str = "```";
 
@@ -21,17 +21,19 @@ impl<'a> Rewrite<'a> {
             return Self::Unfinished;
         }
         if fences == old_fences {
-            return Self::Bare;
+            // A fence in the middle of a line is part of some prose, unless the old code has it too.
+            let has_stray_fence = answer.matches(FENCE).count() > old.matches(FENCE).count();
+            return if has_stray_fence { Self::Unfinished } else { Self::Bare };
         }
-        let longest = fence_lines(old).map(ticks).max().unwrap_or(0);
-        let has_longer_fence = fence_lines(answer).next().is_some_and(|first| ticks(first) > longest);
+        let longest = fence_lines(old).map(fence_length).max().unwrap_or(0);
+        let has_longer_fence = fence_lines(answer).next().is_some_and(|first| fence_length(first) > longest);
         if has_longer_fence {
             return text::code_block(answer).map_or(Self::Unfinished, Self::Fenced);
         }
         let inside = answer.split_once('\n').and_then(|(first, rest)| Some((first, rest.rsplit_once('\n')?)));
         match inside {
             Some((first, (code, last)))
-                if fences == old_fences + 2 && ticks(first) > 0 && ticks(last) > 0 =>
+                if fences == old_fences + 2 && fence_length(first) > 0 && fence_length(last) > 0 =>
             {
                 Self::Fenced(code)
             }
@@ -42,8 +44,4 @@ impl<'a> Rewrite<'a> {
 
 fn fence_lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines().filter(|line| line.starts_with(FENCE))
-}
-
-fn ticks(line: &str) -> usize {
-    line.len() - line.trim_start_matches('`').len()
 }
