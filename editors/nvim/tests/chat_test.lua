@@ -5,6 +5,12 @@ local tests = {}
 
 local FILES = { ["a.txt"] = "one\ntwo\nthree\n", ["src/parser.txt"] = "inside the parser\n" }
 
+--- The bytes of one event of a streamed reply.
+local function chunk(delta, finish_reason)
+  local event = vim.json.encode({ choices = { { index = 0, delta = delta, finish_reason = finish_reason } } })
+  return { ("data: %s\n\n"):format(event):byte(1, -1) }
+end
+
 tests["an answer streams, with its tools and token use"] = function(editor)
   editor:open("a.txt", FILES)
   editor.model:script(
@@ -124,6 +130,8 @@ tests["a command is shown exactly, and denied with a reason"] = function(editor)
   )
   editor:command("Og ask go")
   editor:expect_chat("Run this command?\n  touch a<U+001B>[2K<U+202E>b<U+000D>\n  rm a.txt\n")
+  editor:command("Og allow in-place")
+  editor:expect_screen("that is not on offer")
   editor:command("Og deny too odd")
   editor.model:expect_told("Their reason: too odd")
   editor:expect_disk(FILES)
@@ -171,18 +179,46 @@ tests["reject all covers a waiting command"] = function(editor)
   editor:expect_disk(FILES)
 end
 
-tests["a turn is steered, then cancelled"] = function(editor)
+tests["a prompt is queued until the model hears it, and a cancel takes it back"] = function(editor)
   editor:open("a.txt", FILES)
   editor.model:script({ text = "First.", hold = true }, { text = "Second.", hold = true })
   editor:command("Og ask go")
   editor:expect_chat("First.")
   editor:command("Og ask use tabs")
-  editor:expect_chat("use tabs")
+  editor:expect_chat("First.\n\nQueued: use tabs")
   editor.model:release()
   editor.model:expect_told("use tabs")
+  editor:expect_chat("First.\n\nuse tabs\n")
   editor:expect_chat("Second.")
+  editor:command("Og ask too late")
+  editor:expect_chat("Queued: too late")
   editor:command("Og cancel")
-  editor:expect_chat("Second.\n\nCancelled.")
+  editor:expect_chat("Not sent: too late")
+  editor:expect_chat("\n\nCancelled.")
+end
+
+tests["a retried reply replaces the one that broke off"] = function(editor)
+  editor:open("a.txt", FILES)
+  editor.model:script(
+    { raw = { chunk({ content = "Dead words" }), { 10 } }, hold = true },
+    { reasoning = "Once more.", text = "Living words." }
+  )
+  editor:command("Og ask go")
+  editor:expect_chat("Dead words")
+  editor.model:release()
+  editor:expect_chat("Once more.\n\nLiving words.")
+  expect.equal(editor:chat():match("Dead"), nil)
+end
+
+tests["a reply that is continued after the output limit is one text"] = function(editor)
+  editor:open("a.txt", FILES)
+  editor.model:script(
+    { raw = { chunk({ content = "```lua\nlocal ans" }, "length") } },
+    { text = "wer = 42\n```\nDone." }
+  )
+  editor:command("Og ask go")
+  editor:expect_chat("go\n\n```lua\nlocal answer = 42\n```\nDone.")
+  expect.equal(#editor.model:requests(), 2)
 end
 
 tests["a selection and a diagnostic join the prompt"] = function(editor)
@@ -306,6 +342,45 @@ tests["a model is picked, with its verdict"] = function(editor)
   editor:expect_screen("scripted (current, not probed)")
   editor:type(editor:screen():match("(%d): other") .. "\r")
   editor:expect_screen("The model is now other (tools are unreliable)")
+end
+
+tests["each conversation shows the model that answers it"] = function(editor)
+  local function expect_model_is_shown()
+    local shown = editor:lua("require('og.status').model()")
+    editor:talk("who are you", ("Answer %d."):format(#editor.model:requests()))
+    expect.equal(shown, table.remove(editor.model:requests()).model)
+  end
+  editor:open("a.txt", FILES)
+  editor:propose(calls.edit("a.txt", "one", "ONE"))
+  editor:command("Og new")
+  editor:talk("hello", "Hi.")
+  editor.model:script({ text = "I would rather not call that tool." })
+  editor:command("Og model other")
+  editor:expect_chat("The model is now other")
+  expect_model_is_shown()
+  editor:command("Og resume")
+  editor:choose("change it")
+  editor:expect_chat("Proposal 1.")
+  expect_model_is_shown()
+end
+
+tests["a server of another version is named, with what to update"] = function(editor)
+  editor:open("a.txt", FILES)
+  editor:command("Og chat")
+  editor:escape()
+  local own = editor:lua("require('og.server').VERSION")
+  local function restart_as(version)
+    editor:command(("lua require('og.server').VERSION = %q"):format(version))
+    editor:command("Og restart")
+  end
+  restart_as("0.1")
+  editor:expect_chat("but the plugin is 0.1. Update the plugin, then restart Neovim")
+  restart_as("99.0")
+  editor:expect_chat("but the plugin is 99.0. Update og, then run :Og restart")
+  editor:expect_screen("og: The server is " .. own)
+  restart_as(own)
+  editor:talk("hello", "Hi.")
+  expect.equal(editor:chat():match("Update"), nil)
 end
 
 tests["completion, help and health are there, and no other server's keys are taken"] = function(editor)

@@ -16,6 +16,89 @@ local function propose_beside(editor, title, old, new)
   editor:expect_status("1 hunk to review")
 end
 
+local function shown_id(editor)
+  return editor:lua("require('og.projects').shown().id")
+end
+
+--- `og/proposal` names a conversation only if it is open, and opens none.
+local function expect_open(editor, id, is_open)
+  local ask =
+    "vim.lsp.get_clients({ name = 'og' })[1]:request_sync('og/proposal', { sessionId = ... }, 20000)"
+  expect.eventually(function()
+    return editor:lua(ask .. ".result.sessionId", id) == id
+  end, is_open)
+end
+
+tests["an idle conversation is closed when it is left, and comes back whole"] = function(editor)
+  editor:open("a.txt", { ["a.txt"] = "one\n" })
+  editor.model:script({ reasoning = "Hm.", text = "Hi." })
+  editor:command("Og ask hello")
+  editor:expect_chat("In all")
+  local first = shown_id(editor)
+  expect_open(editor, first, true)
+  editor:command("Og new")
+  expect_open(editor, first, false)
+  editor:talk("other", "Other.")
+  local second = shown_id(editor)
+  editor:command("Og resume " .. first)
+  expect_open(editor, second, false)
+  editor:talk("again", "Back.")
+  editor:expect_chat("hello\n\nHi.\n\nagain\n\nBack.")
+end
+
+tests["a hidden conversation is closed once its hunks are decided"] = function(editor)
+  editor:open("a.txt", { ["a.txt"] = "one\n" })
+  editor:propose(calls.edit("a.txt", "one", "ONE"))
+  local first = shown_id(editor)
+  editor:command("Og new")
+  editor:talk("other", "Other.")
+  expect_open(editor, first, true)
+  editor:type("\\a")
+  editor:expect_buffer("a.txt", { "ONE" })
+  expect_open(editor, first, false)
+end
+
+tests["a conversation that is left at once is closed only after its answer was seen"] = function(editor)
+  editor:open("a.txt", { ["a.txt"] = "one\n" })
+  editor:talk("hello", "Hi.")
+  local first = shown_id(editor)
+  editor.model:script({ text = "Unseen." })
+  editor:command("lua vim.cmd.Og('ask more') vim.cmd.Og('new')")
+  editor:expect_screen("“hello”: finished")
+  editor:talk("other", "Other.")
+  expect_open(editor, first, true)
+  editor:command("Og resume " .. first)
+  editor:expect_chat("more\n\nUnseen.")
+  editor:command("Og new")
+  expect_open(editor, first, false)
+end
+
+tests["a conversation with a background job is not closed"] = function(editor)
+  editor:open("a.txt", { ["a.txt"] = "one\n" })
+  editor.model:script({ calls = { { "bash", { command = "sleep 600", background = true } } } })
+  editor:talk("serve it", "Serving.")
+  local first = shown_id(editor)
+  editor:command("Og new")
+  editor:talk("other", "Other.")
+  editor:command("Og resume " .. first)
+  editor:command("Og jobs")
+  editor:expect_chat("Job 1 is running")
+end
+
+tests["a conversation is not closed under the list of its changes"] = function(editor)
+  editor:open("a.txt", { ["a.txt"] = "one\n" })
+  editor:propose(calls.edit("a.txt", "one", "ONE"))
+  editor:command("Og accept all")
+  editor:expect_chat("Last change")
+  local first = shown_id(editor)
+  editor:command("Og changes")
+  editor:command("Og new")
+  editor:type("gx")
+  editor:expect_screen("a.txt:1  (reverted)")
+  editor:type("q")
+  expect_open(editor, first, false)
+end
+
 tests["two tasks edit and test one file at once, apart, and both are accepted"] = function(editor)
   editor:set_price()
   editor:open("values.sh", { ["values.sh"] = VALUES, ["test.sh"] = '. ./values.sh; echo "saw $one$two"\n' })

@@ -120,26 +120,6 @@ tests["a command on the real files asks, and accepts the proposal first"] = func
   editor:expect_disk({ ["a.txt"] = "ONE\n", ["seen.txt"] = "ONE\n" })
 end
 
-tests["an offer of drafts is taken"] = function(editor)
-  editor:open("a.txt", { ["a.txt"] = "one\n" })
-  -- The server makes the offer only to a client that does not declare drafts.
-  editor:lua([[(function()
-    local start = vim.lsp.start
-    vim.lsp.start = function(config, options)
-      config.capabilities.experimental.og.drafts = nil
-      return start(config, options)
-    end
-    vim.cmd("Og restart")
-  end)()]])
-  editor.model:script({ calls = { calls.bash("cp a.txt b.txt") } }, { text = "Copied." })
-  editor:command("Og ask go")
-  editor:expect_chat("gW use drafts from now on")
-  editor:command("Og allow drafts")
-  editor:expect_chat("Copied.")
-  editor:expect_status("1 hunk to review")
-  editor:expect_disk({ ["a.txt"] = "one\n" })
-end
-
 tests["of thousands of hunks, deletions are listed first"] = function(editor)
   editor:open("a.txt", { ["a.txt"] = "one\n", ["z.bin"] = "a\0b", ["z.txt"] = "last\n" })
   editor:propose(calls.bash("mkdir made; for n in $(seq 5000); do echo $n > made/$n; done; rm z.*"))
@@ -171,8 +151,6 @@ tests["with no draft, a turn works in place, and one hunk of two is reverted"] =
   editor:type("go\r")
   editor:expect_chat("gw work in place for this turn")
   editor:escape()
-  editor:type("gW")
-  editor:expect_screen("that is not on offer")
   editor:type("gw")
   editor:expect_chat("This turn changed your files in place")
   editor:expect_disk({ ["a.txt"] = numbers("ONE", "TWO") })

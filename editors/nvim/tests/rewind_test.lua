@@ -87,6 +87,20 @@ tests["a short conversation is in view whole, after a long one"] = function(edit
   editor:expect_screen("❯ hello")
 end
 
+tests["plan mode before the first prompt stays with its own conversation"] = function(editor)
+  editor:open("a.txt", { ["a.txt"] = "one\n" })
+  editor:command("Og plan")
+  editor:expect_status("plan mode")
+  editor:talk("think", "Thought.")
+  editor:command("Og new")
+  editor:propose(calls.edit("a.txt", "one", "ONE"))
+  editor:expect_lua("require('og').status().mode", "work")
+  editor:command("Og resume")
+  editor:choose("think")
+  editor:expect_chat("Thought.")
+  editor:expect_status("plan mode")
+end
+
 tests["plan mode refuses an edit, and one key goes ahead"] = function(editor)
   editor:open("a.txt", { ["a.txt"] = "one\n" })
   local edit = { calls = { calls.edit("a.txt", "one", "ONE") } }

@@ -52,6 +52,19 @@ tests["an undo is redone, by command and by prompt"] = function(editor)
   end
 end
 
+tests["a change has the number that /undo takes"] = function(editor)
+  editor:open("a.txt", { ["a.txt"] = "one\n" })
+  for _, path in ipairs({ "first.txt", "second.txt" }) do
+    editor:propose(calls.write(path, "new\n"))
+    editor:command("Og accept all")
+    editor:expect_chat("Last change: " .. path)
+  end
+  editor:command("Og changes")
+  editor:expect_screen(": first.txt:1")
+  editor:command("Og ask /undo " .. editor:screen():match("Change (%d+): first.txt"))
+  editor:expect_disk({ ["a.txt"] = "one\n", ["second.txt"] = "new\n" })
+end
+
 tests["the undo of a command's work asks first, and opens the chat to do so"] = function(editor)
   start_command(editor)
   finish_command(editor)

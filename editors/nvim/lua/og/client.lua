@@ -85,7 +85,7 @@ end
 function M.open(state, method)
   state.waiting = state.waiting or {}
   ---@param snapshot og.SessionResult
-  send(state.project, method, { keep = true }, function(failure, snapshot)
+  send(state.project, method, vim.empty_dict(), function(failure, snapshot)
     if not failure then
       -- Its events may have come ahead of the answer.
       local early = projects.find_conversation(state.project, snapshot.sessionId)
@@ -93,10 +93,8 @@ function M.open(state, method)
         state.edits = early.edits
         projects.remove_conversation(early)
       end
-      state.id = snapshot.sessionId
-      if #snapshot.events > 0 or #snapshot.approvals > 0 then
-        session.load(state, snapshot)
-      end
+      state.id, state.lacks_history = snapshot.sessionId, snapshot.title ~= ""
+      session.load(state, snapshot)
     end
     M.release(state, failure and failure.message)
   end)
@@ -123,7 +121,7 @@ function M.request(state, method, params, on_result, on_failure)
     if failure then
       return settle({ message = failure })
     end
-    local target = vim.startswith(method, "og/") and { sessionId = state.id, keep = true } or {}
+    local target = vim.startswith(method, "og/") and { sessionId = state.id } or {}
     send(state.project, method, vim.tbl_extend("error", params or {}, target), settle)
   end
   if state.waiting then

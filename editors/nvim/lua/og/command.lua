@@ -9,6 +9,7 @@ local decide = require("og.review.decide")
 local diff = require("og.review.diff")
 local hunks = require("og.review.hunks")
 local input = require("og.chat.input")
+local keys = require("og.keys")
 local navigate = require("og.review.navigate")
 local notify = require("og.notify")
 local pickers = require("og.pickers")
@@ -26,7 +27,7 @@ local SCOPES = { "hunk", "file", "all" }
 local ABOUT_THE_BUFFER = vim.list_extend({ "ask", "quick", "complete", "plan", "new" }, INTENTS)
 --- What each word after `:Og allow` answers.
 ---@type table<string, og.Verdict?>
-local GRANTS = { once = "accept", always = "always", ["in-place"] = "inPlace", drafts = "draft" }
+local GRANTS = { once = "accept", always = "always", ["in-place"] = "inPlace" }
 
 ---@param words string
 ---@return string first, string rest
@@ -97,10 +98,6 @@ function subcommands.plan(text)
   end
 end
 
-function subcommands.go(text)
-  conversation.ask({ text = vim.trim("/go " .. text) })
-end
-
 function subcommands.resume(id)
   if id == "" then
     return pickers.conversation()
@@ -122,10 +119,6 @@ function subcommands.fork(turn)
     return notify.warn("give fork the number of a turn, or nothing to pick one")
   end
   pickers.fork(tonumber(turn))
-end
-
-function subcommands.cost()
-  conversation.ask({ text = "/cost" })
 end
 
 --- With nothing pending, the changes that were applied are what there is to review.
@@ -155,7 +148,7 @@ end
 function subcommands.allow(how)
   local verdict = GRANTS[how == "" and "once" or how]
   if not verdict then
-    return notify.warn(("cannot allow %q. Say once, always, in-place or drafts"):format(how))
+    return notify.warn(("cannot allow %q. Say once, always or in-place"):format(how))
   end
   decide.allow(verdict)
 end
@@ -172,20 +165,16 @@ function subcommands.revert(argument, lines)
   applied.revert(lines)
 end
 
-function subcommands.jobs(words)
-  conversation.ask({ text = vim.trim("/jobs " .. words) })
+for _, name in ipairs({ "go", "cost", "jobs" }) do
+  subcommands[name] = function(words)
+    conversation.ask({ text = vim.trim(("/%s %s"):format(name, words)) })
+  end
 end
 
-function subcommands.cancel()
-  client.request(projects.shown(), "og/cancel")
-end
-
-function subcommands.undo()
-  client.request(projects.shown(), "og/undo")
-end
-
-function subcommands.redo()
-  client.request(projects.shown(), "og/redo")
+for _, name in ipairs({ "cancel", "undo", "redo" }) do
+  subcommands[name] = function()
+    client.request(projects.shown(), "og/" .. name)
+  end
 end
 
 function subcommands.status()
@@ -268,6 +257,7 @@ local function complete(lead, line, cursor)
 end
 
 function M.setup()
+  keys.setup(vim.tbl_keys(subcommands))
   vim.api.nvim_create_user_command("Og", run, {
     nargs = "*",
     range = true,

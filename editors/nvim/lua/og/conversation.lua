@@ -9,20 +9,6 @@ local session = require("og.session")
 
 local M = {}
 
---- The server answers these at once, so they never wait for a running turn.
-local ANSWERED_AT_ONCE = {
-  "/changes",
-  "/check",
-  "/cost",
-  "/draft",
-  "/fork",
-  "/jobs",
-  "/plan",
-  "/revert",
-  "/skills",
-  "/turns",
-}
-
 ---@param state og.State
 local function find_last_applied(state)
   ---@param changes og.ChangesResult
@@ -35,17 +21,33 @@ local function find_last_applied(state)
   end)
 end
 
+--- Closes a conversation that is out of view, unless that would stop or hide something.
+---@param state og.State
+function M.close_if_unneeded(state)
+  local is_in_view = state == state.project.shown or state.has_changes_open
+  local is_at_work = session.is_active(state) or state.is_sending or state.has_jobs
+  local is_open = vim.list_contains(state.project.conversations, state)
+  if is_open and not (is_in_view or is_at_work or state.has_news) then
+    -- Its items will have other ids when it is opened again, so nothing of it is kept.
+    projects.remove_conversation(state)
+    if state.project.server and (state.id or state.waiting) then
+      client.request(state, "og/close")
+    end
+  end
+end
+
 --- Makes it the server's current conversation, which code actions go to, and fetches what it lacks.
 ---@param state og.State
+---@param on_entered? fun()
 ---@param on_failure? fun()
-local function enter(state, on_failure)
+local function enter(state, on_entered, on_failure)
   ---@param snapshot og.SessionResult
   client.request(state, "og/session", nil, function(snapshot)
-    if state.lacks_history then
-      session.load(state, snapshot)
-    end
-    state.mode = snapshot.mode
+    session.load(state, snapshot)
     find_last_applied(state)
+    if on_entered then
+      on_entered()
+    end
   end, on_failure)
 end
 
@@ -74,12 +76,14 @@ end
 
 ---@param state og.State
 function M.switch(state)
-  local left = projects.shown()
+  local left, replaced = projects.shown(), state.project.shown
   M.show(state)
   enter(state, function()
+    M.close_if_unneeded(replaced)
+  end, function()
     -- There is no such conversation, so the chat goes back, and takes the error along.
     if state.title == "" and state ~= left and state == projects.shown() then
-      vim.list_extend(left.blocks, state.blocks)
+      vim.list_extend(left.items, state.items)
       projects.remove_conversation(state)
       projects.show(left)
     end
@@ -97,9 +101,11 @@ function M.resume(project, id)
 end
 
 function M.new()
-  local state = projects.add_conversation(projects.shown().project)
+  local left = projects.shown()
+  local state = projects.add_conversation(left.project)
   M.show(state)
   client.open(state, "og/new")
+  M.close_if_unneeded(left)
 end
 
 --- Sends a prompt to the shown conversation, and leaves the windows as they are.
@@ -107,21 +113,17 @@ end
 ---@param on_failure? fun()
 function M.send(prompt, on_failure)
   local state = projects.shown()
-  if state.activity and not vim.list_contains(ANSWERED_AT_ONCE, prompt.text:match("^%S*")) then
-    table.insert(state.steering, prompt.text)
-    redraw.chat()
-  end
+  state.is_sending = true
   diagnostics.flush()
   ---@param result og.PromptResult
   client.request(state, "og/prompt", prompt, function(result)
+    state.is_sending = nil
     -- The prompt was `/fork`.
     if result.sessionId ~= state.id then
       M.resume(state.project, result.sessionId)
     end
   end, function()
-    state.steering = vim.tbl_filter(function(queued)
-      return queued ~= prompt.text
-    end, state.steering)
+    state.is_sending = nil
     if on_failure then
       on_failure()
     end
@@ -152,12 +154,12 @@ function M.set_mode(mode)
   end)
 end
 
---- Tells a new server which conversations were open. One with no prompt was never saved.
+--- Has a new server open the shown conversation, and those with a review. One with no prompt was never saved.
 ---@param project og.Project
 function M.reconnect(project)
   local shown = project.shown
   project.conversations = vim.tbl_filter(function(state)
-    return state.title ~= ""
+    return state.title ~= "" and (state == shown or state.had_review == true)
   end, project.conversations)
   if shown.title == "" then
     project.shown = projects.add_conversation(project)
@@ -165,7 +167,7 @@ function M.reconnect(project)
     return redraw.review()
   end
   for _, state in ipairs(project.conversations) do
-    if state ~= shown and state.had_review then
+    if state ~= shown then
       client.request(state, "og/session")
     end
   end

@@ -18,8 +18,9 @@ local function news_of(state, event)
   local is_shown = state == projects.shown()
   local place = is_shown and ":Og chat" or ":Og resume"
   local has_ended = event.type == "turnEnded"
-  if event.error or event.kind == "error" or event.kind == "warning" then
-    return event.error or event.text, true
+  local notice = event.type == "itemAdded" and event.item.kind == "notice" and event.item or {}
+  if event.error or notice.level == "error" or notice.level == "warning" then
+    return event.error or notice.text, true
   elseif event.type == "approvalOpened" and event.approval.kind ~= "edits" then
     return "a command waits for you. See it with " .. place
   elseif has_ended and state.worked_in_place then
@@ -28,8 +29,8 @@ local function news_of(state, event)
     return status.proposal(state) .. ". See :Og review"
   elseif has_ended then
     return "finished. See " .. place
-  elseif event.kind == "review" or (event.kind == "info" and is_shown) then
-    return event.text
+  elseif notice.level == "review" or (notice.level == "info" and is_shown) then
+    return notice.text
   end
 end
 
@@ -39,7 +40,10 @@ local function announce(state, event)
   local message, is_warning = news_of(state, event)
   if not message then
     return
-  elseif state ~= projects.shown() and state.title ~= "" then
+  elseif state ~= projects.shown() and (is_warning or event.type == "turnEnded") then
+    state.has_news = true
+  end
+  if state ~= projects.shown() and state.title ~= "" then
     message = ("%s%s: %s"):format(projects.prefix(state.project), session.name(state), message)
   end
   local post = is_warning and notify.warn or notify.info
@@ -76,12 +80,17 @@ end
 ---@param project og.Project
 ---@param event og.Event
 function M.receive(project, event)
-  local state = projects.find_conversation(project, event.sessionId) or discover(project, event.sessionId)
+  local state = projects.find_conversation(project, event.sessionId)
+  if not state and event.type == "idle" then
+    -- It is the last event of one that was just closed.
+    return
+  end
+  state = state or discover(project, event.sessionId)
   session.apply(state, event)
   if state ~= projects.shown() then
-    return announce(state, event)
-  end
-  if event.type == "idle" or event.type == "rewound" or event.type == "redone" then
+    announce(state, event)
+    return event.type == "idle" and conversation.close_if_unneeded(state)
+  elseif event.type == "idle" then
     conversation.refresh(state)
   end
   if is_undo_question(state, event) then

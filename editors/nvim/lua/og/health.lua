@@ -33,6 +33,8 @@ function M.check()
   local server = projects.current and client.get(projects.current)
   if vim.fn.exists(":Og") ~= 2 then
     vim.health.error("the plugin is not set up", 'Call require("og").setup() in your config')
+  elseif server and projects.current.mismatch then
+    vim.health.error(projects.current.mismatch)
   elseif server then
     vim.health.ok("the server is running in " .. server.root_dir)
   else

@@ -25,7 +25,6 @@ function M.setup(options)
   require("og.completion").setup(group)
   require("og.status").setup(group)
   require("og.command").setup()
-  require("og.keys").setup()
   require("og.server").setup(group)
 end
 

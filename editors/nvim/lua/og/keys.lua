@@ -1,45 +1,9 @@
 --- The <Plug> maps, and the hints that name the user's own keys for them.
 local M = {}
 
---- `<Plug>(og-accept-file)` runs `:Og accept file`, and so on.
-local COMMANDS = {
-  "toggle",
-  "chat",
-  "ask",
-  "explain",
-  "fix",
-  "next",
-  "prev",
-  "review",
-  "diff",
-  "accept",
-  "accept file",
-  "accept all",
-  "reject",
-  "reject file",
-  "reject all",
-  "allow",
-  "allow always",
-  "allow in-place",
-  "deny",
-  "cancel",
-  "undo",
-  "redo",
-  "check",
-  "changes",
-  "jobs",
-  "quick",
-  "rebase",
-  "new",
-  "resume",
-  "rewind",
-  "fork",
-  "plan",
-  "go",
-  "model",
-  "file",
-  "complete",
-}
+--- These have a map of their own: `<Plug>(og-accept-file)` runs `:Og accept file`.
+local WITH_ARGUMENT =
+  { "accept file", "accept all", "reject file", "reject all", "allow always", "allow in-place" }
 local TAKE_A_SELECTION = { "ask", "explain", "fix", "quick", "accept", "reject" }
 
 ---@param command string
@@ -60,8 +24,9 @@ function M.hint(command)
   return ":Og " .. command
 end
 
-function M.setup()
-  for _, command in ipairs(COMMANDS) do
+---@param subcommands string[]
+function M.setup(subcommands)
+  for _, command in ipairs(vim.list_extend(subcommands, WITH_ARGUMENT)) do
     vim.keymap.set("n", plug(command), ("<Cmd>Og %s<CR>"):format(command), { desc = "og: " .. command })
   end
   for _, command in ipairs(TAKE_A_SELECTION) do

@@ -83,6 +83,7 @@ function M.model(id)
     ---@param model og.ModelResult
     return client.request(state, "og/model", { id = id }, function(model)
       local message = "The model is now " .. describe_model(model)
+      state.model = model.id
       session.note(state, model.tools == "supported" and "info" or "warning", message)
       session.mended(state, "pickModel")
       notify.info(message)

@@ -8,6 +8,7 @@ local M = {}
 ---@field root string
 ---@field server? vim.lsp.Client Set from its start to its exit.
 ---@field waiting? fun()[] Requests made while the server starts. At any other time it is nil.
+---@field mismatch? string Says that the server is of another version than the plugin, and what to do.
 ---@field conversations og.State[]
 ---@field shown og.State The one that the chat shows for this project.
 
@@ -74,7 +75,7 @@ end
 
 ---@param state og.State
 function M.show(state)
-  M.current, state.project.shown = state.project, state
+  M.current, state.project.shown, state.has_news = state.project, state, nil
   redraw.review()
 end
 

@@ -11,6 +11,9 @@ local session = require("og.session")
 
 local M = {}
 
+--- The first two numbers of the server's version that this plugin is written for.
+M.VERSION = "0.2"
+
 local STOP_MS = 3000
 local SIGTERM = 15
 
@@ -68,8 +71,22 @@ local function spawn(project, dispatchers)
 end
 
 ---@param project og.Project
+---@param version string The server's.
+local function check_version(project, version)
+  local found = version:match("^%d+%.%d+") or "0.0"
+  project.mismatch = nil
+  if found ~= M.VERSION then
+    local step = vim.version.lt(found, M.VERSION) and "og, then run :Og restart"
+      or "the plugin, then restart Neovim"
+    project.mismatch = ("The server is %s, but the plugin is %s. Update %s"):format(version, M.VERSION, step)
+    notify.warn(project.mismatch)
+  end
+end
+
+---@param project og.Project
 ---@param started vim.lsp.Client
 local function on_init(project, started)
+  check_version(project, vim.tbl_get(started, "server_info", "version") or "unknown")
   -- Hunks are drawn inline, and a hover provider would take K from every file.
   started.server_capabilities.hoverProvider = false
   -- Neovim would name the buffer's own file, whichever it wrote. `report_save` stands in.
@@ -120,8 +137,8 @@ local function handlers_of(project)
     end,
     ["window/showMessage"] = function(_, params)
       local message = params.message:gsub("^og: ", "")
-      local kind = params.type <= vim.lsp.protocol.MessageType.Warning and "warning" or "info"
-      session.note(project.shown, kind, message)
+      local level = params.type <= vim.lsp.protocol.MessageType.Warning and "warning" or "info"
+      session.note(project.shown, level, message)
       notify.warn(message)
     end,
   }
@@ -145,7 +162,7 @@ function M.start()
       return spawn(project, dispatchers)
     end,
     root_dir = project.root,
-    capabilities = { experimental = { og = { diagnostics = false, drafts = true } } },
+    capabilities = { experimental = { og = { diagnostics = false, items = true } } },
     handlers = handlers_of(project),
     on_init = function(started)
       on_init(project, started)

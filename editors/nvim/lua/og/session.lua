@@ -4,27 +4,21 @@ local text = require("og.text")
 
 local M = {}
 
----@class og.Block A piece of the transcript.
----@field kind string `text`, `reasoning`, `tool`, `plan`, or a notice's kind.
----@field text string
----@field call? string A tool call's id.
----@field status? og.Status
----@field output? string
----@field exit? integer
----@field steps? og.PlanStep[]
----@field is_open? boolean The user has unfolded its output.
-
 ---@class og.State
 ---@field project og.Project
 ---@field id? string Nil until the server has opened it.
 ---@field waiting? fun(failure?: string)[] Requests that wait for the id.
 ---@field title string Empty before the first prompt.
 ---@field mode og.Mode
----@field blocks og.Block[]
----@field lacks_history? boolean The blocks are not the whole conversation.
+---@field model? string The one that the user has picked over the config's.
+---@field items og.Item[] The server's transcript, with the plugin's own notes, which have no id.
+---@field lacks_history? boolean The items may not be the whole conversation.
 ---@field activity? string Set while a turn runs.
 ---@field delay? string What the turn is waiting for, in the server's words.
----@field steering string[] Sent during the turn, and not yet taken up.
+---@field is_sending? boolean A prompt is on its way to the server.
+---@field has_news? boolean A turn ended, or something went wrong, since it was last shown.
+---@field has_changes_open? boolean A window lists its applied changes.
+---@field has_jobs? boolean It has started a background job, which may still run.
 ---@field usage? og.UsageEvent|og.UsageView
 ---@field edits? og.EditsApproval
 ---@field had_review? boolean Hunks were pending when its server stopped.
@@ -35,32 +29,52 @@ local M = {}
 ---@field rewound_prompt? string The prompt that a rewind took back, for the user to edit.
 
 local TITLE_WIDTH = 24
-local ENDINGS = {
-  cancelled = "Cancelled.",
-  stepLimit = "Stopped at the step limit. Send a prompt to go on.",
-  costLimit = "Stopped at the cost limit. Send a prompt to go on.",
-  repeated = "Stopped, since the model kept repeating itself. Send a prompt to go on.",
-}
+local ACTIVITIES = { reply = "answering", reasoning = "thinking", tool = "working" }
 
 ---@param project og.Project
 ---@param id? string
 ---@return og.State
 function M.new(project, id)
-  return { project = project, id = id, title = "", mode = "work", blocks = {}, steering = {} }
+  return { project = project, id = id, title = "", mode = "work", items = {} }
 end
 
---- A block is replaced, never changed, so that a view can tell what to draw again.
 ---@param state og.State
----@param event og.TextEvent|og.ReasoningEvent
-local function stream(state, event)
-  local blocks = state.blocks
-  local last = blocks[#blocks]
-  if last and last.kind == event.type then
-    blocks[#blocks] = { kind = event.type, text = last.text .. event.text }
-  elseif event.text:find("%S") then
-    table.insert(blocks, { kind = event.type, text = event.text })
+---@param id og.ItemId
+---@return integer?
+local function index_of(state, id)
+  for index = #state.items, 1, -1 do
+    if state.items[index].id == id then
+      return index
+    end
   end
-  state.activity = event.type == "text" and "answering" or "thinking"
+end
+
+--- An item is replaced, never changed, so that a view can tell what to draw again.
+---@param state og.State
+---@param event og.ItemAddedEvent|og.ItemChangedEvent
+local function put_item(state, event)
+  local item = event.item
+  state.items[index_of(state, item.id) or #state.items + 1] = item
+  if item.kind == "prompt" and state.title == "" then
+    state.title = item.text
+  elseif item.kind == "tool" then
+    state.activity = state.activity and (item.state == "running" and "working" or "thinking")
+    state.has_jobs = state.has_jobs
+      or (item.name == "bash" and vim.tbl_get(item, "arguments", "background") == true)
+  elseif item.level == "review" then
+    redraw.applied()
+  end
+end
+
+---@param state og.State
+---@param event og.ItemsReplacedEvent|og.SessionResult
+local function replace_items(state, event)
+  state.items = event.items
+  -- An error's remedy is on offer until the next prompt.
+  local last = vim.iter(state.items):rfind(function(item)
+    return item.kind == "ending" or item.kind == "prompt"
+  end)
+  state.remedy = last and last.remedy
 end
 
 ---@param approval og.Approval
@@ -78,8 +92,9 @@ end
 
 ---@type table<string, fun(state: og.State, event: og.Event)?>
 local handlers = {
-  text = stream,
-  reasoning = stream,
+  itemAdded = put_item,
+  itemChanged = put_item,
+  itemsReplaced = replace_items,
   approvalOpened = keep_approval,
   approvalChanged = keep_approval,
 }
@@ -94,47 +109,23 @@ function handlers.approvalClosed(state, event)
   redraw.review()
 end
 
----@param event og.ToolStartedEvent
-function handlers.toolStarted(state, event)
-  table.insert(state.blocks, { kind = "tool", text = event.summary, call = event.id })
-  state.activity = "working"
-end
-
----@param blocks og.Block[]
----@param id string
----@param change fun(block: og.Block): table Gives the fields to replace.
-local function update_call(blocks, id, change)
-  for index = #blocks, 1, -1 do
-    if blocks[index].call == id then
-      blocks[index] = vim.tbl_extend("force", blocks[index], change(blocks[index]))
-      return
-    end
+---@param event og.ItemExtendedEvent
+function handlers.itemExtended(state, event)
+  local index, field = index_of(state, event.id), event.kind == "tool" and "output" or "text"
+  if index then
+    local item = state.items[index]
+    state.items[index] = vim.tbl_extend("force", item, { [field] = item[field] .. event.text })
   end
+  state.activity = state.activity and ACTIVITIES[event.kind]
 end
 
----@param event og.ToolOutputEvent
-function handlers.toolOutput(state, event)
-  update_call(state.blocks, event.id, function(block)
-    return { output = (block.output or "") .. event.text }
-  end)
-end
-
----@param event og.ToolFinishedEvent
-function handlers.toolFinished(state, event)
-  update_call(state.blocks, event.id, function()
-    return { status = event.status, output = event.output, exit = event.exit }
-  end)
-  state.activity = "thinking"
-end
-
----@param event og.PlanEvent
-function handlers.plan(state, event)
-  state.blocks = vim.tbl_filter(function(block)
-    return block.kind ~= "plan"
-  end, state.blocks)
-  if #event.steps > 0 then
-    table.insert(state.blocks, { kind = "plan", text = "", steps = event.steps })
+---@param event og.ItemRemovedEvent
+function handlers.itemRemoved(state, event)
+  local index = index_of(state, event.id)
+  if index then
+    table.remove(state.items, index)
   end
+  state.activity = state.activity and "thinking"
 end
 
 ---@param event og.UsageEvent
@@ -152,25 +143,9 @@ function handlers.mode(state, event)
   state.mode = event.mode
 end
 
----@param event og.NoticeEvent
-function handlers.notice(state, event)
-  M.note(state, event.kind, event.text)
-  if event.kind == "prompt" then
-    -- An older server sends no `turnStarted`.
-    state.activity, state.steering = "thinking", {}
-    state.title = state.title ~= "" and state.title or event.text
-  elseif event.kind == "review" then
-    redraw.applied()
-  end
-end
-
----@param event og.TurnStartedEvent
-function handlers.turnStarted(state, event)
+function handlers.turnStarted(state)
   state.activity = "thinking"
   state.worked_in_place, state.remedy, state.rewound_prompt = nil, nil, nil
-  if event.turn == 1 then
-    state.lacks_history = nil
-  end
   if state.usage then
     state.usage.turn =
       { requests = 0, input = 0, cached = 0, cacheWrite = 0, output = 0, cost = 0, knownCost = 0 }
@@ -183,27 +158,21 @@ end
 
 ---@param event og.RewoundEvent
 function handlers.rewound(state, event)
-  state.lacks_history, state.rewound_prompt = true, event.prompt
-  state.worked_in_place, state.remedy = nil, nil
+  state.rewound_prompt, state.worked_in_place = event.prompt, nil
 end
 
 function handlers.redone(state)
-  state.lacks_history, state.rewound_prompt = true, nil
+  state.rewound_prompt = nil
 end
 
 function handlers.idle(state)
-  state.activity, state.steering = nil, {}
+  state.activity = nil
   redraw.applied()
 end
 
 ---@param event og.TurnEndedEvent
 function handlers.turnEnded(state, event)
-  state.activity, state.steering, state.remedy = nil, {}, event.remedy
-  if event.error then
-    M.note(state, "error", event.error)
-  elseif ENDINGS[event.reason] then
-    M.note(state, "info", ENDINGS[event.reason])
-  end
+  state.activity, state.remedy = nil, event.remedy
 end
 
 ---@param state og.State
@@ -217,11 +186,12 @@ function M.apply(state, event)
   end
 end
 
+--- Adds a message of the plugin's own to the chat.
 ---@param state og.State
----@param kind string
+---@param level og.NoticeKind
 ---@param message string
-function M.note(state, kind, message)
-  table.insert(state.blocks, { kind = kind, text = message })
+function M.note(state, level, message)
+  table.insert(state.items, { kind = "notice", level = level, text = message })
   redraw.chat()
 end
 
@@ -235,10 +205,10 @@ function M.mended(state, remedy)
   end
 end
 
---- Approvals and turns do not outlive their server.
+--- Approvals, turns, jobs and the ids of items do not outlive their server.
 ---@param state og.State
 function M.interrupt(state)
-  state.activity, state.delay, state.steering = nil, nil, {}
+  state.activity, state.delay, state.has_jobs = nil, nil, nil
   state.had_review = state.edits ~= nil
   state.edits, state.question, state.worked_in_place = nil, nil, nil
   state.lacks_history = true
@@ -248,25 +218,21 @@ end
 ---@param state og.State
 ---@param snapshot og.SessionResult
 function M.load(state, snapshot)
-  -- Events tell whether a turn runs, and may be newer than the snapshot.
-  local activity, rewound_prompt = state.activity, state.rewound_prompt
-  state.blocks, state.remedy = {}, nil
-  for _, event in ipairs(snapshot.events) do
-    M.apply(state, event)
-    if event.kind == "prompt" then
-      state.remedy = nil
-    end
+  state.mode = snapshot.mode
+  state.model = snapshot.model ~= vim.NIL and snapshot.model --[[@as string]] or nil
+  redraw.review()
+  if not state.lacks_history then
+    return
   end
-  state.title, state.mode, state.rewound_prompt = snapshot.title, snapshot.mode, rewound_prompt
+  replace_items(state, snapshot)
+  state.title = snapshot.title
   state.usage = snapshot.usage ~= vim.NIL and snapshot.usage --[[@as og.UsageView]] or nil
-  state.activity = activity
-  -- A snapshot lacks the answer that is streaming, so it is taken again after the turn.
-  state.lacks_history = snapshot.busy or activity ~= nil
+  -- A running turn's events may overtake the snapshot, so it is taken again after the turn.
+  state.lacks_history = snapshot.busy or state.activity ~= nil
   for _, approval in ipairs(snapshot.approvals) do
     -- An event that overtook the snapshot is the newer of the two.
     state[slot_of(approval)] = state[slot_of(approval)] or approval
   end
-  redraw.review()
 end
 
 ---@param state og.State

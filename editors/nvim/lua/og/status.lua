@@ -61,8 +61,8 @@ end
 
 ---@return string
 function M.model()
-  local usage = projects.shown().usage
-  return usage and text.one_line(usage.model) or ""
+  local state = projects.shown()
+  return text.one_line(state.model or state.usage and state.usage.model or "")
 end
 
 --- The size of the last request, and the room that is left.

@@ -14,14 +14,8 @@ local line = render.line
 --- Past this, the start of a command may have scrolled out of sight.
 local LONG_COMMAND = { lines = 5, bytes = 250 }
 local BAR = { "▌", "OgQuestion" }
---- The key for each offer, and what it means.
-local OFFERS = {
-  inPlace = {
-    "gw",
-    "work in place for this turn: edits and sandboxed commands go ahead, and you review afterwards",
-  },
-  draft = { "gW", "use drafts from now on" },
-}
+local IN_PLACE =
+  "work in place for this turn: edits and sandboxed commands go ahead, and you review afterwards"
 local REMEDIES = {
   login = "sign in",
   pickModel = "pick another model",
@@ -113,8 +107,8 @@ local function question(approval)
   else
     table.insert(lines, keys({ "gy", "run once" }, { "gn", "deny" }))
   end
-  if OFFERS[approval.offer] then
-    table.insert(lines, keys(OFFERS[approval.offer]))
+  if approval.offer == "inPlace" then
+    table.insert(lines, keys({ "gw", IN_PLACE }))
   end
   return lines
 end
@@ -126,23 +120,6 @@ end
 ---@return og.Line
 local function hint(content, key, action)
   return { chunks = { { content .. "  ", "OgMuted" }, { key, "OgKey" }, { " " .. action, "OgMuted" } } }
-end
-
---- What a running turn is doing, and the prompts that it has yet to hear.
----@param state og.State
----@return og.Line[]
-local function progress(state)
-  local lines = {}
-  if state.delay or (state.activity == "thinking" and not state.question) then
-    lines = { line(""), line(text.one_line(state.delay or "thinking"), "OgMuted", { "…", "OgMuted" }) }
-  end
-  for _, prompt in ipairs(state.steering) do
-    vim.list_extend(
-      lines,
-      { line(""), line("Queued: " .. text.one_line(prompt), "OgMuted", { "❯", "OgMuted" }) }
-    )
-  end
-  return lines
 end
 
 --- What the conversation has cost and changed, between turns.
@@ -195,8 +172,10 @@ end
 ---@param state og.State
 ---@return og.Line[]
 function M.lines(state)
-  local lines = progress(state)
-  if #state.blocks == 0 and not state.edits and not state.activity then
+  local lines = {}
+  if state.delay or (state.activity == "thinking" and not state.question) then
+    lines = { line(""), line(text.one_line(state.delay or "thinking"), "OgMuted", { "…", "OgMuted" }) }
+  elseif #state.items == 0 and not state.edits and not state.activity then
     lines = {
       line("Ask about this project, or for a change.", "OgMuted"),
       line("Enter sends, @ mentions a file, and g? is help.", "OgMuted"),
@@ -204,6 +183,12 @@ function M.lines(state)
   end
   vim.list_extend(lines, state.activity and {} or account(state))
   vim.list_extend(lines, others())
+  if state.project.mismatch then
+    vim.list_extend(
+      lines,
+      { line(""), line(text.one_line(state.project.mismatch), "OgWarning", { "!", "OgWarning" }) }
+    )
+  end
   local informing = #lines
   vim.list_extend(lines, state.worked_in_place and in_place_review() or {})
   vim.list_extend(lines, state.edits and review(state.edits) or {})

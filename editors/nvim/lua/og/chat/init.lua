@@ -17,7 +17,6 @@ local KEYS = {
   gy = "<Cmd>Og allow<CR>",
   gY = "<Cmd>Og allow always<CR>",
   gw = "<Cmd>Og allow in-place<CR>",
-  gW = "<Cmd>Og allow drafts<CR>",
   gn = "<Cmd>Og deny<CR>",
   gN = ":Og deny ",
   gs = "<Cmd>Og save<CR>",

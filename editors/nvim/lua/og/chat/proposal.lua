@@ -59,11 +59,10 @@ local function check_row(check)
   }
 end
 
---- An older server sends none.
 ---@param edits og.EditsApproval
 ---@return og.Chunks[]
 function M.checks(edits)
-  return vim.tbl_map(check_row, edits.checks or {})
+  return vim.tbl_map(check_row, edits.checks)
 end
 
 ---@param edits og.EditsApproval

@@ -11,7 +11,7 @@ local OUTPUT_LINES = 5
 local OUTPUT_WIDTH = 200
 local COMMAND_TOOLS = { bash = true, job = true }
 local TOOL_SIGNS = {
-  ok = { "✓", "OgOk" },
+  done = { "✓", "OgOk" },
   failed = { "✗", "OgError" },
   declined = { "–", "OgWarning" },
   cancelled = { "–", "OgMuted" },
@@ -26,7 +26,15 @@ local STYLES = {
   warning = { highlight = "OgWarning", sign = { "!", "OgWarning" } },
   error = { highlight = "OgError", sign = { "!", "OgError" } },
   reasoning = { highlight = "OgMuted" },
-  text = {},
+  reply = {},
+}
+--- The label of a prompt that the model has not heard.
+local UNHEARD = { queued = "Queued: ", cancelled = "Not sent: " }
+local ENDINGS = {
+  cancelled = "Cancelled.",
+  stepLimit = "Stopped at the step limit. Send a prompt to go on.",
+  costLimit = "Stopped at the cost limit. Send a prompt to go on.",
+  repeated = "Stopped, since the model kept repeating itself. Send a prompt to go on.",
 }
 local ASIDE = { highlight = "OgMuted", sign = { "·", "OgMuted" } }
 
@@ -40,24 +48,24 @@ end
 
 local line = M.line
 
----@param block og.Block
+---@param item og.ToolItem
+---@param is_open? boolean The user has unfolded its output.
 ---@return og.Line[]
-local function tool(block)
-  local has_failed = (block.exit or 0) ~= 0
-  local title = text.one_line(block.text) .. (has_failed and ("  (exit %d)"):format(block.exit) or "")
-  local sign = TOOL_SIGNS[has_failed and "failed" or block.status] or { "…", "OgMuted" }
+local function tool(item, is_open)
+  local has_failed = type(item.exit) == "number" and item.exit ~= 0
+  local title = text.one_line(item.summary) .. (has_failed and ("  (exit %d)"):format(item.exit) or "")
+  local sign = TOOL_SIGNS[has_failed and "failed" or item.state] or { "…", "OgMuted" }
   local lines = { line(title, "OgMuted", sign) }
-  local has_run = block.status == "ok" and COMMAND_TOOLS[block.text:match("^%S*")]
-  local is_running = block.status == nil
-  if not (block.output or ""):find("%S") then
+  local has_run = item.state == "done" and COMMAND_TOOLS[item.name]
+  if not item.output:find("%S") then
     return lines
   end
-  if block.is_open then
-    for _, content in ipairs(text.lines(block.output)) do
+  if is_open then
+    for _, content in ipairs(text.lines(item.output)) do
       table.insert(lines, line("  │ " .. content, "OgMuted"))
     end
-  elseif is_running or has_run or block.status == "failed" then
-    local output = text.lines(vim.trim(block.output))
+  elseif has_run or item.state == "running" or item.state == "failed" then
+    local output = text.lines(vim.trim(item.output))
     if #output > OUTPUT_LINES then
       local fold = ("  ⋮ %s  "):format(text.count(#output - OUTPUT_LINES, "line"))
       table.insert(lines, { chunks = { { fold, "OgMuted" }, { "Enter", "OgKey" }, { " opens", "OgMuted" } } })
@@ -70,20 +78,21 @@ local function tool(block)
 end
 
 --- The indent makes it a code block, in which Markdown means nothing.
----@param block og.Block
+---@param item og.PlanItem
 ---@return og.Line[]
-local function plan(block)
+local function plan(item)
   return vim.tbl_map(function(step)
     local style = STEPS[step.state] or STEPS.todo
     return line(("    %s %s"):format(style.box, text.one_line(step.text)), style.highlight)
-  end, block.steps)
+  end, item.steps)
 end
 
----@param block og.Block
+---@param markdown string
+---@param style { highlight?: string, sign?: [string, string] }
 ---@return og.Line[]
-local function prose(block)
-  local style, lines, fence = STYLES[block.kind] or ASIDE, {}, nil
-  for index, content in ipairs(text.lines(vim.trim(block.text))) do
+local function prose(markdown, style)
+  local lines, fence = {}, nil
+  for index, content in ipairs(markdown:find("%S") and text.lines(vim.trim(markdown)) or {}) do
     lines[index] = line(content, style.highlight, index == 1 and style.sign or nil)
     local ticks = content:match("^```+")
     if ticks and (not fence or #ticks >= #fence) then
@@ -97,12 +106,35 @@ local function prose(block)
   return lines
 end
 
----@param block og.Block
----@param previous? og.Block
+---@param item og.Item
+---@param is_open? boolean
 ---@return og.Line[]
-function M.block(block, previous)
-  local lines = block.kind == "tool" and tool(block) or block.kind == "plan" and plan(block) or prose(block)
-  if previous and (previous.kind ~= block.kind or block.kind == "prompt") then
+local function body(item, is_open)
+  if item.kind == "tool" then
+    return tool(item, is_open)
+  elseif item.kind == "plan" then
+    return plan(item)
+  elseif item.kind == "ending" then
+    return type(item.error) == "string" and prose(item.error --[[@as string]], STYLES.error)
+      or prose(ENDINGS[item.reason] or "", ASIDE)
+  elseif item.kind == "prompt" and UNHEARD[item.state] then
+    return prose(UNHEARD[item.state] .. item.text, { highlight = "OgMuted", sign = { "❯", "OgMuted" } })
+  end
+  return prose(item.text or "", STYLES[item.level or item.kind] or ASIDE)
+end
+
+---@param item og.Item
+---@param previous? og.Item
+---@param is_open? boolean The user has unfolded its output.
+---@return og.Line[]
+function M.item(item, previous, is_open)
+  local lines = body(item, is_open)
+  -- Calls stand together, and so do notices of one level.
+  local joins = previous
+    and previous.kind == item.kind
+    and previous.level == item.level
+    and (item.kind == "tool" or item.kind == "notice")
+  if previous and not joins and #lines > 0 then
     table.insert(lines, 1, line(""))
   end
   return lines

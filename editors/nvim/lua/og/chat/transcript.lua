@@ -8,9 +8,12 @@ local M = {}
 local namespace = vim.api.nvim_create_namespace("og.chat")
 
 local buffer = -1
---- The blocks in the buffer, each with the row that follows it.
----@type { block: og.Block, next_row: integer }[]
+--- The items in the buffer, each with the row that follows it.
+---@type { item: og.Item, next_row: integer }[]
 local drawn = {}
+--- The calls of the drawn conversation whose output the user has opened.
+---@type table<og.ItemId, boolean?>
+local unfolded = {}
 ---@type og.State?
 local drawn_state
 
@@ -56,20 +59,33 @@ local function replace_from(first_row, lines)
   end
 end
 
+--- Leaves out every plan but the last.
+---@param items og.Item[]
+---@return og.Item[]
+local function visible(items)
+  local last_plan = vim.iter(items):rfind(function(item)
+    return item.kind == "plan"
+  end)
+  return vim.tbl_filter(function(item)
+    return item.kind ~= "plan" or item == last_plan
+  end, items)
+end
+
 function M.draw()
   if not vim.api.nvim_buf_is_loaded(buffer) then
     return
   end
   local state = projects.shown()
-  local blocks, kept = state.blocks, 0
-  while drawn[kept + 1] and drawn[kept + 1].block == blocks[kept + 1] do
+  local items, kept = visible(state.items), 0
+  unfolded = state == drawn_state and unfolded or {}
+  while drawn[kept + 1] and drawn[kept + 1].item == items[kept + 1] do
     kept = kept + 1
   end
   drawn = vim.list_slice(drawn, 1, kept)
   local first_row, lines = kept > 0 and drawn[kept].next_row or 0, {}
-  for index = kept + 1, #blocks do
-    vim.list_extend(lines, render.block(blocks[index], blocks[index - 1]))
-    drawn[index] = { block = blocks[index], next_row = first_row + #lines }
+  for index, item in ipairs(vim.list_slice(items, kept + 1)) do
+    vim.list_extend(lines, render.item(item, items[kept + index - 1], unfolded[item.id]))
+    table.insert(drawn, { item = item, next_row = first_row + #lines })
   end
   -- A reader who has moved up is left there.
   local following = vim.tbl_filter(function(window)
@@ -90,14 +106,13 @@ end
 
 --- Opens or folds the output of the tool call at the cursor, and moves to the call's first line.
 local function toggle_output()
-  local row, blocks = vim.fn.line(".") - 1, projects.shown().blocks
   for index, entry in ipairs(drawn) do
-    if row < entry.next_row then
-      local block = blocks[index]
-      if block and block.call and block.call == entry.block.call then
-        blocks[index] = vim.tbl_extend("force", block, { is_open = not block.is_open })
-        M.draw()
+    if vim.fn.line(".") <= entry.next_row then
+      if entry.item.kind == "tool" then
         local first = index > 1 and drawn[index - 1].next_row + 1 or 1
+        unfolded[entry.item.id] = not unfolded[entry.item.id]
+        drawn = vim.list_slice(drawn, 1, index - 1)
+        M.draw()
         vim.fn.cursor(vim.fn.nextnonblank(first), 1)
       end
       return

@@ -1,5 +1,6 @@
 --- The changes that are already in the files, as one diff in which each hunk is kept or reverted.
 local client = require("og.client")
+local conversation = require("og.conversation")
 local notify = require("og.notify")
 local projects = require("og.projects")
 local text = require("og.text")
@@ -37,12 +38,11 @@ local function layout(batches, kept)
   local lines, hunks = { HELP }, {}
   for batch in vim.iter(batches):rev() do
     for _, file in ipairs(batch.files) do
-      -- An older server lists no hunks.
-      for _, hunk in ipairs(file.hunks or {}) do
+      for _, hunk in ipairs(file.hunks) do
         hunk.reverted = hunk.reverted or batch.undone
         local verdict = hunk.reverted and "  (reverted)" or kept[key_of(batch.seq, hunk)] and "  (kept)" or ""
         local place = ("%s:%d"):format(text.one_line(file.path), hunk.line + 1)
-        vim.list_extend(lines, { "", ("=== Change %d: %s%s"):format(batch.seq + 1, place, verdict) })
+        vim.list_extend(lines, { "", ("=== Change %d: %s%s"):format(batch.seq, place, verdict) })
         local first = #lines
         vim.list_extend(lines, text.lines(hunk.diff))
         table.insert(hunks, { batch = batch.seq, hunk = hunk, first = first, last = #lines })
@@ -137,6 +137,14 @@ function M.open()
   vim.api.nvim_buf_set_name(buffer, "og://changes")
   set_lines(buffer, 0, -1, lines)
   go_below(review, 1)
+  state.has_changes_open = true
+  vim.api.nvim_create_autocmd("BufWipeout", {
+    buffer = buffer,
+    callback = function()
+      state.has_changes_open = nil
+      conversation.close_if_unneeded(state)
+    end,
+  })
   local options = { buffer = buffer, nowait = true, silent = true }
   vim.keymap.set("n", "ga", keep, options)
   vim.keymap.set({ "n", "x" }, "gx", ":Og revert<CR>", options)
