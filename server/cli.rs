@@ -23,7 +23,7 @@ pub struct Cli {
     #[arg(long, global = true, value_name = "ID")]
     pub model: Option<String>,
 
-    /// What goes ahead unasked [default: draft at a terminal, or else none]
+    /// What goes ahead unasked [default: draft, or none with -p or a pipe]
     #[arg(long, global = true, value_name = "WHAT", ignore_case = true)]
     pub approve: Option<Approve>,
 
@@ -43,7 +43,7 @@ pub struct Cli {
 #[derive(Debug, Args)]
 pub struct TurnArgs {
     /// Run one turn. With no TEXT, or with -, the prompt is stdin
-    #[arg(short, long, alias = "p", value_name = "TEXT", num_args = 0..=1, default_missing_value = "-")]
+    #[arg(short, long, value_name = "TEXT", num_args = 0..=1, default_missing_value = "-")]
     pub prompt: Option<String>,
 
     /// After -p TEXT: add stdin to the prompt

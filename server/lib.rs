@@ -14,7 +14,7 @@ mod child;
 mod cli;
 mod config;
 mod conversation;
-mod executor;
+mod exec;
 mod lsp;
 mod map;
 #[cfg(feature = "mcp")]
@@ -95,6 +95,7 @@ fn block_on(work: impl Future<Output = Result<u8>>) -> Result<u8> {
 
 async fn serve(cli: Cli) -> Result<u8> {
     term::logger::init(cli.verbose, cli.debug);
+    child::raise_limit_on_open_files();
     let exit = match &cli.command {
         Some(Subcommands::Lsp { .. }) => {
             Ok(if lsp::serve(cli.overrides()).await { Exit::Done } else { Exit::Failed })
@@ -112,19 +113,19 @@ fn internal(job: Internal) -> Result<u8> {
     match job {
         #[cfg(target_os = "linux")]
         Internal::Supervise { parent, join: Some(terms), program } => {
-            match shell::namespace::join(&terms, parent)? {
-                shell::namespace::Joined::Inside { parent } => block_on(child::supervise(parent, &program)),
-                shell::namespace::Joined::Outside(inner) => block_on(shell::namespace::relay(inner, parent)),
+            match exec::namespace::join(&terms, parent)? {
+                exec::namespace::Joined::Inside { parent } => block_on(child::supervise(parent, &program)),
+                exec::namespace::Joined::Outside(inner) => block_on(exec::namespace::relay(inner, parent)),
             }
         }
         #[cfg(unix)]
         Internal::Supervise { parent, program, .. } => block_on(child::supervise(parent, &program)),
         #[cfg(target_os = "linux")]
-        Internal::Confine { terms, program } => match shell::sandbox::confine(&terms, &program)? {},
+        Internal::Confine { terms, program } => match exec::sandbox::confine(&terms, &program)? {},
         #[cfg(target_os = "linux")]
-        Internal::HoldNetwork => shell::namespace::hold_network(),
+        Internal::HoldNetwork => exec::namespace::hold_network(),
         #[cfg(target_os = "linux")]
-        Internal::HoldDraft => shell::namespace::hold_draft(),
+        Internal::HoldDraft => exec::namespace::hold_draft(),
         #[cfg(feature = "web")]
         Internal::Markdown => Ok(term::filter(web::to_markdown)? as u8),
     }

@@ -7,12 +7,12 @@ use anyhow::Result;
 use tokio::sync::Notify;
 
 use crate::config::{Config, Dirs, Overrides};
+use crate::exec::{Probe, toolchains};
 use crate::map::Index;
 #[cfg(feature = "mcp")]
 use crate::mcp::McpHost;
 use crate::plugin::PluginHost;
 use crate::provider::Model;
-use crate::shell::view::toolchains;
 use crate::sync::Lock;
 use crate::workspace::{LazyWatcher, Workspace};
 
@@ -28,6 +28,7 @@ pub struct Services {
     /// Kept for as long as the config that it came from stands.
     pub completion_model: Lock<Option<(Config, Arc<Model>)>>,
     pub dirs: Dirs,
+    pub probe: Probe,
     pub watcher: Arc<LazyWatcher>,
     /// The watcher has seen a source change on disk.
     pub disk_changed: Arc<Notify>,
@@ -53,6 +54,7 @@ impl Services {
             mcp: McpHost::default(),
             completion_model: Lock::default(),
             dirs: config.dirs.clone(),
+            probe: Probe::default(),
             watcher,
             disk_changed,
             config_source,

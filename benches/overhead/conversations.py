@@ -23,7 +23,7 @@ def open_large_file(client: Client, bed: Bed) -> str:
 
 
 def begin(client: Client) -> None:
-    opened = client.request("og/new", {"keep": True})
+    opened = client.request("og/new", {})
     client.request("og/prompt", {"sessionId": opened["sessionId"], "text": "Explain at length"})
 
 

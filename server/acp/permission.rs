@@ -6,8 +6,8 @@ use agent_client_protocol::v1::schema::{
 
 use super::session::AcpSession;
 use crate::protocol::{
-    Approval, ApprovalKind, ConversationStatus, Decision, Event, FilePreview, HunkView, NoticeKind,
-    Operation, Request, SettingChange, Verdict,
+    Approval, ApprovalKind, ConversationStatus, Decision, FilePreview, HunkView, Operation, Request,
+    SettingChange, Verdict,
 };
 use crate::text::{self, endings};
 use crate::workspace::RelPath;
@@ -92,7 +92,7 @@ impl AcpSession {
     /// A file at a time: some clients show only a request's first diff, or no file's name.
     async fn review(&self, approval: &Approval, status: &ConversationStatus) -> Option<()> {
         for line in approval.check_lines() {
-            self.client.show(Event::notice(NoticeKind::Info, line));
+            self.client.notice(&line);
         }
         for file in approval.files() {
             let mut choice = self.review_part(approval, &file.path, &file.hunks, status).await?;
@@ -222,7 +222,7 @@ impl AcpSession {
 
     async fn decide(&self, decision: Decision) {
         if let Err(error) = self.project.decide(&self.id, decision).await {
-            self.client.show(Event::notice(NoticeKind::Error, format!("{error:#}")));
+            self.client.notice(&format!("{error:#}"));
         }
     }
 }

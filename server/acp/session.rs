@@ -1,6 +1,5 @@
 //! One ACP session. A prompt request lasts until the turn is over and nothing is left to decide.
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,11 +13,11 @@ use super::options::Options;
 use super::project::AcpProject;
 use super::updates::SessionUpdates;
 use crate::config::{Approve, Overrides, Review};
-use crate::message::{Image, Status};
+use crate::message::Image;
 use crate::project::{ProjectHandle, Updates};
 use crate::protocol::{
     self, Approval, Attachment, ConversationId, ConversationStatus, Ending, Envelope, Event, Interactivity,
-    NoticeKind, PromptInput, Remedy, Request, Settings, SetupView, SlashCommand, Update,
+    Item, ItemKind, ItemState, PromptInput, Remedy, Request, Settings, SetupView, SlashCommand, Update,
 };
 use crate::sync::Lock;
 use crate::text;
@@ -85,7 +84,7 @@ impl AcpSession {
             .open(saved, Settings::new(overrides.clone(), Review::Step, Interactivity::Dialog), false)
             .await?;
         let view = project.handle.view(&id).await?;
-        let approve = setup.approve.unwrap_or(Approve::None);
+        let approve = setup.approve.unwrap_or(Approve::Draft);
         let session = Arc::new(Self {
             options: Lock::new(Options {
                 overrides,
@@ -109,29 +108,33 @@ impl AcpSession {
 
     pub async fn replay(&self) -> Result<()> {
         let view = self.project.view(&self.id).await?;
-        let mut edits = HashMap::new();
-        for event in view.transcript.into_iter().chain(view.usage.map(|usage| Event::Usage(Box::new(usage))))
-        {
-            if let Event::ToolStarted { id, name, arguments, .. } = &event {
-                edits.insert(id.clone(), self.client.diffs_of_call(name, arguments));
-            }
-            match event {
-                Event::ToolFinished { id, status: Status::Ok, .. }
-                    if edits.get(&id).is_some_and(|diffs| !diffs.is_empty()) =>
+        for item in view.transcript.into_iter().filter(|item| !item.transient) {
+            match &item.kind {
+                ItemKind::Prompt { text, .. } => {
+                    let chunk = acp::ContentChunk::new(text.clone().into());
+                    self.client.send(acp::SessionUpdate::UserMessageChunk(chunk));
+                }
+                ItemKind::Ending { error, .. } => {
+                    self.client.notice(error.as_deref().unwrap_or("Cancelled."))
+                }
+                ItemKind::Tool(tool)
+                    if item.state == ItemState::Done
+                        && let diffs = self.client.diffs_of_call(&tool.name, &tool.arguments)
+                        && !diffs.is_empty() =>
                 {
-                    let fields = acp::ToolCallUpdateFields::new().content(edits.remove(&id));
-                    self.client.finish(id, true, fields);
-                }
-                Event::Notice { kind: NoticeKind::Prompt, text } => {
                     self.client
-                        .send(acp::SessionUpdate::UserMessageChunk(acp::ContentChunk::new(text.into())));
+                        .show(Event::ItemAdded { item: Item { state: ItemState::Running, ..item.clone() } });
+                    self.client.finish(
+                        tool.call.clone(),
+                        true,
+                        acp::ToolCallUpdateFields::new().content(diffs),
+                    );
                 }
-                Event::TurnEnded { error, .. } => {
-                    self.client
-                        .show(Event::notice(NoticeKind::Warning, error.as_deref().unwrap_or("Cancelled.")));
-                }
-                event => self.client.show(event),
+                _ => item.into_changes().into_iter().for_each(|change| self.client.show(change)),
             }
+        }
+        if let Some(usage) = view.usage {
+            self.client.show(Event::Usage(Box::new(usage)));
         }
         Ok(())
     }
@@ -139,7 +142,7 @@ impl AcpSession {
     pub fn greet(self: &Arc<Self>) {
         self.offer_commands();
         for warning in &self.setup.warnings {
-            self.client.show(Event::notice(NoticeKind::Warning, warning));
+            self.client.notice(warning);
         }
         let session = Arc::downgrade(self);
         tokio::spawn(async move {
@@ -184,7 +187,7 @@ impl AcpSession {
             if let Some(fork) = sent.await? {
                 self.project.notify(Request::Leave(fork.clone()));
                 let notice = format!("The fork is {fork}. Open it from your editor's list of conversations.");
-                self.client.show(Event::notice(NoticeKind::Info, notice));
+                self.client.notice(&notice);
             }
             self.follow(&cancel).await
         })
@@ -209,7 +212,7 @@ impl AcpSession {
             _ if cancel.is_cancelled() => return Ok(acp::StopReason::Cancelled),
             (_, Some(error)) if heard.remedy == Some(Remedy::Login) => bail!(NeedsLogin(error)),
             (Some(Ending::Failed), Some(error)) => bail!(error),
-            (_, Some(error)) => self.client.show(Event::notice(NoticeKind::Error, error)),
+            (_, Some(error)) => self.client.notice(&error),
             (_, None) => {}
         }
         Ok(if heard.ending == Some(Ending::StepLimit) {
@@ -292,7 +295,7 @@ impl AcpSession {
                 Event::Mode { mode } => self.show_mode(mode),
                 Event::Rewound { prompt, .. } => {
                     let text = format!("The prompt of that turn was:\n\n{}", text::fenced("", &prompt));
-                    self.client.show(Event::Text { text });
+                    self.client.say(text);
                 }
                 Event::WorkedInPlace => heard.has_worked_in_place = true,
                 // The checks were run again, so the same question is no sign of a client that loops.

@@ -1,4 +1,4 @@
-//! Events as session updates.
+//! A transcript as session updates.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -7,8 +7,9 @@ use agent_client_protocol::v1::schema::{self as acp, SessionUpdate, ToolCallStat
 use serde_json::Value;
 
 use super::Client;
-use crate::message::Status;
-use crate::protocol::{AppliedHunk, Event, NoticeKind, PlanStep, StepState};
+use crate::protocol::{
+    AppliedHunk, BROKE_OFF, Event, Item, ItemKind, ItemState, PlanStep, StepState, StreamedKind, ToolCall,
+};
 use crate::sync::Lock;
 use crate::text;
 
@@ -23,6 +24,8 @@ pub struct SessionUpdates {
     pub last_call: Lock<String>,
     /// The end of each running call's output. An update replaces a call's content, so it has all of this.
     live_output: Lock<HashMap<String, String>>,
+    /// What has been sent of the latest reply.
+    reply: Lock<String>,
 }
 
 impl SessionUpdates {
@@ -33,6 +36,7 @@ impl SessionUpdates {
             root: root.to_owned(),
             last_call: Lock::default(),
             live_output: Lock::default(),
+            reply: Lock::default(),
         }
     }
 
@@ -72,57 +76,95 @@ impl SessionUpdates {
     }
 
     pub fn show(&self, event: Event) {
-        let chunk = |text: String| acp::ContentChunk::new(text.into());
-        self.send(match event {
-            Event::Text { text } => SessionUpdate::AgentMessageChunk(chunk(text)),
-            Event::Reasoning { text } => SessionUpdate::AgentThoughtChunk(chunk(text)),
-            Event::ToolStarted { id, name, summary, arguments } => {
-                self.last_call.lock().clone_from(&id);
-                let location =
-                    arguments["path"].as_str().map(|path| acp::ToolCallLocation::new(self.root.join(path)));
-                let call =
-                    acp::ToolCall::new(id, summary).kind(kind(&name)).status(ToolCallStatus::InProgress);
-                SessionUpdate::ToolCall(call.locations(Vec::from_iter(location)).raw_input(arguments))
-            }
-            Event::ToolOutput { id, text } => {
-                let mut outputs = self.live_output.lock();
-                let output = outputs.entry(id.clone()).or_default();
-                output.push_str(&text);
-                let start = output.ceil_char_boundary(output.len().saturating_sub(LIVE_OUTPUT_BYTES));
-                output.drain(..start);
-                let fields = acp::ToolCallUpdateFields::new().content(vec![text::fenced("", output).into()]);
-                SessionUpdate::ToolCallUpdate(acp::ToolCallUpdate::new(id, fields))
-            }
-            Event::ToolFinished { id, name, status, output, .. } => {
-                self.live_output.lock().remove(&id);
-                let fields = acp::ToolCallUpdateFields::new().content(vec![text::fenced("", &output).into()]);
-                // Zed shows a command's output only if it ran in Zed's own terminal.
-                return self.finish(
-                    id,
-                    status == Status::Ok,
-                    fields.kind((name == "bash").then_some(ToolKind::Other)),
-                );
-            }
-            Event::Plan { steps } => {
-                SessionUpdate::Plan(acp::Plan::new(steps.into_iter().map(plan_entry).collect()))
+        match event {
+            Event::ItemAdded { item } => self.show_item(item),
+            Event::ItemChanged { item } if matches!(item.kind, ItemKind::Tool(_)) => self.show_item(item),
+            Event::ItemExtended { kind: StreamedKind::Reply, text, .. } => self.say(text),
+            Event::ItemExtended { kind: StreamedKind::Reasoning, text, .. } => self.think(text),
+            Event::ToolOutput { id, text } => self.show_output(id, &text),
+            Event::ReplyDropped => {
+                if self.reply.lock().lines().filter(|line| line.starts_with("```")).count() % 2 == 1 {
+                    self.say("\n```".into());
+                }
+                self.notice(BROKE_OFF);
             }
             Event::Usage(usage) => {
                 let used = usage.window.saturating_sub(usage.left);
                 let cost = usage.total.cost.map(|dollars| acp::Cost::new(dollars, "USD"));
-                SessionUpdate::UsageUpdate(acp::UsageUpdate::new(used as u64, usage.window as u64).cost(cost))
+                let usage = acp::UsageUpdate::new(used as u64, usage.window as u64).cost(cost);
+                self.send(SessionUpdate::UsageUpdate(usage));
             }
-            Event::Notice { ref text, .. }
-                if let Some((id, place, diff)) = AppliedHunk::parse_notice(text) =>
-            {
-                let title = text::one_line(&format!("Hunk {id} · {place}"), 500);
-                let diff = text::fenced("diff", &text::printable(diff));
-                SessionUpdate::AgentMessageChunk(chunk(format!("\n\n> {title}\n\n{diff}")))
+            _ => {}
+        }
+    }
+
+    pub fn say(&self, text: String) {
+        self.reply.lock().push_str(&text);
+        if !text.is_empty() {
+            self.send(SessionUpdate::AgentMessageChunk(acp::ContentChunk::new(text.into())));
+        }
+    }
+
+    pub fn notice(&self, text: &str) {
+        self.say(format!("\n\n> {}\n\n", text::one_line(text, 2000)));
+    }
+
+    fn think(&self, text: String) {
+        if !text.is_empty() {
+            self.send(SessionUpdate::AgentThoughtChunk(acp::ContentChunk::new(text.into())));
+        }
+    }
+
+    fn show_item(&self, item: Item) {
+        match item.kind {
+            ItemKind::Reply { text } => {
+                self.reply.lock().clear();
+                self.say(text);
             }
-            Event::Notice { kind, text } if kind != NoticeKind::Prompt => {
-                SessionUpdate::AgentMessageChunk(chunk(format!("\n\n> {}\n\n", text::one_line(&text, 2000))))
+            ItemKind::Reasoning { text } => self.think(text),
+            ItemKind::Tool(tool) => self.show_call(tool, item.state),
+            ItemKind::Plan { steps } => {
+                self.send(SessionUpdate::Plan(acp::Plan::new(steps.into_iter().map(plan_entry).collect())));
             }
-            _ => return,
-        });
+            ItemKind::Notice { text, .. } => match AppliedHunk::parse_notice(&text) {
+                Some((id, place, diff)) => {
+                    self.notice(&format!("Hunk {id} · {place}"));
+                    self.say(text::fenced("diff", &text::printable(diff)));
+                }
+                None => self.notice(&text),
+            },
+            // The client has the prompt already, and the response to it tells how the turn ended.
+            ItemKind::Prompt { .. } | ItemKind::Ending { .. } => {}
+        }
+    }
+
+    fn show_call(&self, tool: ToolCall, state: ItemState) {
+        let ToolCall { call: id, name, summary, arguments, output, .. } = tool;
+        if state == ItemState::Running {
+            self.last_call.lock().clone_from(&id);
+            let location =
+                arguments["path"].as_str().map(|path| acp::ToolCallLocation::new(self.root.join(path)));
+            let call = acp::ToolCall::new(id, summary).kind(kind(&name)).status(ToolCallStatus::InProgress);
+            self.send(SessionUpdate::ToolCall(call.locations(Vec::from_iter(location)).raw_input(arguments)));
+        } else if state != ItemState::Queued {
+            self.live_output.lock().remove(&id);
+            let fields = acp::ToolCallUpdateFields::new().content(vec![text::fenced("", &output).into()]);
+            // Zed shows a command's output only if it ran in Zed's own terminal.
+            self.finish(
+                id,
+                state == ItemState::Done,
+                fields.kind((name == "bash").then_some(ToolKind::Other)),
+            );
+        }
+    }
+
+    fn show_output(&self, call: String, text: &str) {
+        let mut outputs = self.live_output.lock();
+        let output = outputs.entry(call.clone()).or_default();
+        output.push_str(text);
+        output.drain(..output.ceil_char_boundary(output.len().saturating_sub(LIVE_OUTPUT_BYTES)));
+        let fields = acp::ToolCallUpdateFields::new().content(vec![text::fenced("", output).into()]);
+        self.send(SessionUpdate::ToolCallUpdate(acp::ToolCallUpdate::new(call, fields)));
     }
 }
 

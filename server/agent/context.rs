@@ -9,9 +9,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::outcome::TurnError;
 use crate::child::EndMarker;
-use crate::config::Approve;
-use crate::executor::Executor;
+use crate::exec::Executor;
 use crate::message::{Image, Message, Messages, Prefix};
+use crate::policy::EditRuling;
 use crate::protocol::{
     ApprovalKind, Charge, ConversationId, Decision, Event, NoticeKind, PlanStep, Settings, Totals, TurnId,
 };
@@ -40,7 +40,7 @@ pub enum TurnRequest {
     ReportNewDiagnostics(Reply<()>),
     SettleOldHunks(Reply<()>),
     Stage(Staging, Reply<Result<Result<(), Outdated>>>),
-    OfferEdits(Approve, Reply<OfferedEdits>),
+    OfferEdits(EditRuling, Reply<OfferedEdits>),
     WaitForReview(HunkSet, Reply<()>),
     Ask(Question, Reply<Option<Decision>>),
     SaveEdits(Reply<Vec<RelPath>>),
@@ -66,6 +66,8 @@ pub enum HistoryChange {
     },
     /// Queues a note for the next step.
     Note(String),
+    /// The next reply goes on with the last.
+    Cut,
     Prefix(Prefix),
     Compact(Vec<Message>),
     Plan(Vec<PlanStep>),
@@ -170,8 +172,8 @@ impl TurnContext {
     }
 
     /// Lets go of the staged hunks. Returns once policy has dealt with them, or the user has them.
-    pub(super) async fn offer_edits(&self, approve: Approve) -> Result<OfferedEdits> {
-        self.call(|reply| TurnRequest::OfferEdits(approve, reply)).await
+    pub(super) async fn offer_edits(&self, ruling: EditRuling) -> Result<OfferedEdits> {
+        self.call(|reply| TurnRequest::OfferEdits(ruling, reply)).await
     }
 
     /// Waits until these hunks are decided, or the user says something instead.
@@ -217,7 +219,7 @@ impl TurnContext {
     }
 
     pub(super) fn add_check(&self, check: Check, text: Option<CheckedText>) {
-        let ignored = self.executor.draft_output().map(|output| output.names.clone()).unwrap_or_default();
+        let ignored = self.executor.ignored_in_draft();
         (self.send)(TurnRequest::Checked(check, text.map(Arc::new), ignored));
     }
 

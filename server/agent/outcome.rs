@@ -114,6 +114,6 @@ impl ToolOutcome {
     }
 
     pub fn interrupted() -> Self {
-        Self::new(Status::Cancelled, "Cancelled by the user: it was interrupted and may have partly run.")
+        Self::new(Status::Cancelled, "Cancelled: it was interrupted and may have partly run.")
     }
 }

@@ -24,6 +24,21 @@ pub fn own_program() -> io::Result<PathBuf> {
     if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
 }
 
+/// Each conversation's draft keeps several files open, and the usual limit is soon reached.
+pub fn raise_limit_on_open_files() {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+        // Commands inherit it, and some slow down under a far higher one. It is also the most that macOS allows.
+        const WANTED: u64 = 10_240;
+        let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+        let wanted = maximum.map_or(WANTED, |maximum| maximum.min(WANTED));
+        if current.is_some_and(|current| current < wanted) {
+            setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum }).ok();
+        }
+    }
+}
+
 /// Like [`Command::new`], but under a supervisor and with no terminal. Start it with [`Child::spawn`].
 pub fn command(program: impl AsRef<OsStr>) -> io::Result<Command> {
     command_in(None, program)

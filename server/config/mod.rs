@@ -1,7 +1,6 @@
 //! Settings. Flags beat the environment, which beats the project's file, then the user's.
 
 pub mod dirs;
-pub mod draft_choice;
 mod environment;
 mod host;
 mod keys;

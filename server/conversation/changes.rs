@@ -12,7 +12,7 @@ use crate::workspace::RelPath;
 
 const MAX_LOGGED_LOSSES: usize = 20;
 
-/// A job's finding. It is dropped if the change has been undone, or is no longer in the state that the job knew.
+/// A worker's finding. It is dropped if the change has been undone, or is no longer in the state that the worker knew.
 pub struct StateChange {
     pub change: ChangeId,
     pub from: ChangeState,
@@ -38,7 +38,7 @@ impl Conversation {
         self.record_fact(Record::CommandEnded { time: store::now(), changes, uncovered, lost });
     }
 
-    /// Takes in where a job found some changes to be.
+    /// Takes in where a worker found some changes to be.
     pub fn update_changes(&mut self, found: Vec<StateChange>) {
         let mut discarded = BTreeSet::new();
         let mut returned = BTreeSet::new();

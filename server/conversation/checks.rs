@@ -46,7 +46,7 @@ impl Checks {
         runs.into_values().collect()
     }
 
-    /// The checks that can be current, for a job to compare with the files.
+    /// The checks that can be current, for a worker to compare with the files.
     pub fn texts(&self) -> Vec<(CheckId, Arc<CheckedText>)> {
         self.entries.iter().filter_map(|entry| Some((entry.id, entry.text.clone()?))).collect()
     }
@@ -70,7 +70,7 @@ impl Checks {
         }
     }
 
-    /// The text has changed, so none counts as current until a job has compared it again.
+    /// The text has changed, so none counts as current until a worker has compared it again.
     pub(super) fn doubt(&mut self) {
         for entry in &mut self.entries {
             entry.is_current = false;
@@ -93,7 +93,7 @@ impl Conversation {
         self.has_new_checks = true;
     }
 
-    /// Takes in what a job found. Clients hear of it with the placements of the same job.
+    /// Takes in what a worker found. Clients hear of it with the placements of the same worker.
     pub fn set_current_checks(&mut self, found: &[(CheckId, bool)]) {
         for entry in &mut self.state.checks.entries {
             if let Some((_, is_current)) = found.iter().find(|(id, _)| *id == entry.id) {

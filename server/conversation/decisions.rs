@@ -18,7 +18,7 @@ impl Conversation {
     /// Checks a decision and commits it. Gives the hunks that are now to be applied.
     pub fn decide(&mut self, mut decision: Decision) -> Result<HunkSet> {
         decision.reason.take_if(|reason| reason.trim().is_empty());
-        if matches!(decision.verdict, Verdict::Draft | Verdict::InPlace) {
+        if decision.verdict == Verdict::InPlace {
             let question = self.approvals.questions.get(&decision.approval_id);
             let offer = question.and_then(|question| question.approval.offer());
             ensure!(
@@ -89,7 +89,7 @@ impl Conversation {
             }
             ApprovalKind::Action { .. } | ApprovalKind::Edits { .. } => {}
         }
-        if !question.follows_edits || decision.verdict == Verdict::Draft {
+        if !question.follows_edits {
             self.close_question(id, Some(decision));
             return Ok(HunkSet::new());
         }
@@ -201,7 +201,7 @@ impl Conversation {
         }
     }
 
-    pub(super) fn close_questions(&mut self) {
+    pub fn close_questions(&mut self) {
         while let Some(&id) = self.approvals.questions.keys().next() {
             self.close_question(id, None);
         }

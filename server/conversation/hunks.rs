@@ -14,10 +14,10 @@ use crate::review::{
 use crate::text;
 use crate::workspace::{LineEdit, RelPath};
 
-/// Where a job found one file's offered hunks.
+/// Where a worker found one file's offered hunks.
 pub struct Placement {
     pub path: RelPath,
-    /// The version of the file's proposal that the job worked on.
+    /// The version of the file's proposal that the worker worked on.
     pub version: FileVersion,
     pub hunks: Vec<PlacedHunk>,
     pub is_diverged: bool,
@@ -196,7 +196,7 @@ impl Conversation {
         self.unplaced.extend(paths);
     }
 
-    /// Takes in what a job found for `paths`, and tells clients. A path with no placement has no hunks.
+    /// Takes in what a worker found for `paths`, and tells clients. A path with no placement has no hunks.
     pub fn set_placements(&mut self, paths: &BTreeSet<RelPath>, placements: Vec<Placement>) {
         for path in paths {
             if !self.has_offered_hunks_in(path) {

@@ -215,7 +215,7 @@ enum Line {
 fn parse(line: &[u8], version: u32) -> Option<Line> {
     // After a power cut, a good record can follow a run of NULs on the same line.
     let line = &line[line.iter().position(|&byte| byte == b'{')?..];
-    if version < VERSION
+    if version <= 1
         && let Ok(record) = serde_json::from_slice(line)
     {
         return Some(Line::Version1(record));

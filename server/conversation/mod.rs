@@ -2,7 +2,7 @@
 //!
 //! Each method checks and commits in one go. What it changes is logged as a [`Record`], and what
 //! clients should hear of waits in an outbox. Reading files, and anything else that is slow, is the
-//! business of the project's jobs, which hand their results in.
+//! business of the project's workers, which hand their results in.
 
 mod approvals;
 mod changes;
@@ -20,6 +20,7 @@ mod state;
 mod store;
 #[cfg(test)]
 mod tests;
+mod transcript;
 mod v1;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -30,7 +31,7 @@ use anyhow::{Result, ensure};
 use self::approvals::Approvals;
 pub use self::changes::StateChange;
 pub use self::hunks::Placement;
-pub use self::ledger::{ChangeState, Entry, RedoPlan, RevertPlan, UndoPlan, WATCHED_CHANGES};
+pub use self::ledger::{ChangeState, Entry, Reversal, StepResult, TakeBack, WATCHED_CHANGES};
 use self::log::Log;
 pub use self::log::{LogSync, OpenElsewhere};
 use self::record::LoggedSettings;
@@ -49,6 +50,7 @@ use crate::workspace::RelPath;
 const CANCELLED: &str = "The user cancelled the request above. Do not go on with it unless they ask again.";
 const FAILED: &str =
     "The request above ended in an error before you were done. Go on with it only if the user asks.";
+const INTERRUPTED: &str = "The request above was interrupted, because og was stopped. The user did not cancel it. Go on with it only if they ask.";
 
 pub struct Conversation {
     id: ConversationId,
@@ -65,8 +67,6 @@ pub struct Conversation {
     /// For each file whose buffer holds unsaved changes of og's, whether it holds the user's too.
     has_user_changes: BTreeMap<RelPath, bool>,
     shown_notices: HashSet<String>,
-    /// The text of the reply that is on its way, and so in no message yet.
-    streamed_text: String,
     events: Vec<Event>,
     /// Closed questions, each with its decision if it got one.
     answers: Vec<(ApprovalId, Option<Decision>)>,
@@ -89,10 +89,9 @@ impl Conversation {
             conversation.emit(Event::notice(NoticeKind::Warning, warning));
         }
         if conversation.state.open_turn.is_some() || conversation.state.needs_answer() {
-            conversation.deliver_as_queued();
-            conversation.record_fact(Record::Message { message: Message::note(FAILED) });
-            let error = Some("og was stopped during this turn.".into());
-            conversation.record_fact(Record::TurnEnded { reason: Ending::Failed, error });
+            conversation.end_interrupted_turn();
+            // No client saw that turn begin, so they hear of its end only in the transcript.
+            conversation.events.retain(|event| !matches!(event, Event::TurnEnded { .. }));
         }
         if let Some(old) = moved_from {
             let here = store.project();
@@ -124,7 +123,8 @@ impl Conversation {
         }
     }
 
-    fn with_state(log: Log, id: ConversationId, state: State, settings: Settings) -> Self {
+    fn with_state(log: Log, id: ConversationId, mut state: State, settings: Settings) -> Self {
+        state.transcript.take_changes();
         Self {
             id,
             log,
@@ -136,7 +136,6 @@ impl Conversation {
             ignored_in_draft: Vec::new(),
             has_user_changes: BTreeMap::new(),
             shown_notices: HashSet::new(),
-            streamed_text: String::new(),
             events: Vec::new(),
             answers: Vec::new(),
         }
@@ -159,15 +158,11 @@ impl Conversation {
     }
 
     pub fn view(&self, with_transcript: bool) -> ConversationView {
-        let mut transcript = if with_transcript { self.state.history.replay() } else { Vec::new() };
-        if with_transcript && !self.streamed_text.is_empty() {
-            transcript.push(Event::Text { text: self.streamed_text.clone() });
-        }
         ConversationView {
             id: self.id.clone(),
             title: self.state.title.clone(),
             turns: self.state.turns().cloned().collect(),
-            transcript,
+            transcript: if with_transcript { self.state.transcript.items().to_vec() } else { Vec::new() },
             status: self.status(),
             model: self.settings.overrides.model.clone(),
             usage: self.state.costs.view(),
@@ -228,7 +223,7 @@ impl Conversation {
         }
         self.record(Record::Queued { message: Message::User(prompt), is_reason: false })?;
         let has_key = keys::has_key(&words);
-        self.emit(Event::notice(NoticeKind::Prompt, words));
+        self.events.push(Event::notice(NoticeKind::Prompt, words));
         if has_key {
             self.notify(NoticeKind::Warning, "The private key in that message is withheld from the model.");
         }
@@ -304,7 +299,19 @@ impl Conversation {
             }
             _ => {}
         }
-        self.record_fact(Record::TurnEnded { reason, error: error.clone() });
+        self.record_fact(Record::TurnEnded { reason, error: error.clone(), remedy });
+        self.emit(Event::TurnEnded { reason, error, remedy });
+    }
+
+    /// og is ending, or was killed during the turn.
+    pub fn end_interrupted_turn(&mut self) {
+        self.close_questions();
+        self.offer_staged();
+        self.deliver_as_queued();
+        self.record_fact(Record::Message { message: Message::note(INTERRUPTED) });
+        let error = Some("The turn was interrupted: og was stopped during this turn.".to_owned());
+        let (reason, remedy) = (Ending::Failed, Some(Remedy::Continue));
+        self.record_fact(Record::TurnEnded { reason, error: error.clone(), remedy });
         self.emit(Event::TurnEnded { reason, error, remedy });
     }
 
@@ -325,10 +332,7 @@ impl Conversation {
     /// Logs a record and then applies it. On an error, nothing has changed.
     pub fn record(&mut self, record: Record) -> Result<()> {
         self.log.append(&record)?;
-        if matches!(record, Record::Message { .. }) {
-            self.streamed_text.clear();
-        }
-        self.state.apply(record);
+        self.apply(record);
         Ok(())
     }
 
@@ -337,14 +341,19 @@ impl Conversation {
         if let Err(error) = self.log.append(&record) {
             self.emit_once(NoticeKind::Error, format!("{error:#}"));
         }
+        self.apply(record);
+    }
+
+    fn apply(&mut self, record: Record) {
         self.state.apply(record);
+        self.events.extend(self.state.transcript.take_changes());
     }
 
     /// Tells the user, and keeps it in the transcript.
     pub fn notify(&mut self, kind: NoticeKind, text: impl Into<String>) {
         let text = text.into();
         self.record_fact(Record::Notice { kind, text: text.clone() });
-        self.emit(Event::Notice { kind, text });
+        self.events.push(Event::Notice { kind, text });
     }
 
     /// Tells the user once, however often it is met.
@@ -354,12 +363,13 @@ impl Conversation {
         }
     }
 
+    /// Tells clients of something that is not saved.
     pub fn emit(&mut self, event: Event) {
-        match &event {
-            Event::Text { text } => self.streamed_text.push_str(text),
-            Event::TurnEnded { .. } => self.streamed_text = String::new(),
-            _ => {}
+        if matches!(event, Event::Text { .. }) && !self.state.transcript.has_open_reply() {
+            self.record_fact(Record::ReplyBegan);
         }
+        self.state.transcript.show(&event);
+        self.events.extend(self.state.transcript.take_changes());
         self.events.push(event);
     }
 

@@ -1,19 +1,19 @@
-//! The lines of a conversation's log, version 2. `docs/architecture.md` describes the format.
+//! The lines of a conversation's log, version 3.
 
 use serde::{Deserialize, Serialize};
 
-use super::ledger::ChangeState;
+use super::ledger::{AppliedHunks, ChangeState, Extent};
 use crate::message::{Image, Message, Prefix};
 use crate::protocol::{
-    AppliedHunkId, ChangeId, Charge, ConversationId, Ending, Mode, NoticeKind, PlanStep, TurnId,
+    AppliedHunkId, ChangeId, Charge, ConversationId, Ending, Mode, NoticeKind, PlanStep, Remedy, TurnId,
 };
 use crate::review::{Author, ChangeSet, Check, FileEdit, FileUpdate, HunkOutcome, HunkSet};
 use crate::text::endings::Fingerprint;
 use crate::workspace::{BackupId, RelPath};
 
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
-/// The first line. An older log gets a second header where its version 2 records begin.
+/// The first line. An older log gets a second header where the records of this version begin.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Header {
     pub version: u32,
@@ -59,6 +59,8 @@ pub enum Record {
         reason: Ending,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         error: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        remedy: Option<Remedy>,
     },
     /// The history and the proposal go back to what they were before this turn.
     Rewound {
@@ -92,6 +94,10 @@ pub enum Record {
     },
     /// The user cancelled, so the queued prompts are never sent.
     Withdrawn,
+    /// A reply's first text came. The reply itself is logged when it ends, but its place is here.
+    ReplyBegan,
+    /// The last reply was cut at the output limit, and the next one goes on with it.
+    ReplyCut,
     Message {
         message: Message,
     },
@@ -158,11 +164,17 @@ pub enum Record {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         lost: Vec<RelPath>,
     },
-    /// The changes of this turn were taken back.
+    /// An undo, a revert or a rewind has ended, and took back these hunks of this turn's changes.
+    TookBack {
+        turn: TurnId,
+        hunks: AppliedHunks,
+        extent: Extent,
+    },
+    /// Up to version 2: the changes of this turn were taken back.
     Undone {
         turn: TurnId,
     },
-    /// These hunks of this turn's changes to a file were taken back.
+    /// Up to version 2: these hunks of this turn's changes to a file were taken back.
     Reverted {
         turn: TurnId,
         path: RelPath,

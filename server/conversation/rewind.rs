@@ -1,12 +1,14 @@
 //! Going back to an earlier turn, and forward again.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
 use super::history::Mark;
 use super::state::{Queued, State};
-use super::{Conversation, Record, RedoPlan};
+use super::transcript::Removed;
+use super::{Conversation, Record};
 use crate::message::{Message, Prefix};
 use crate::protocol::{ChangeId, Event, NoticeKind, TurnId, TurnView};
 use crate::review::{HunkPhase, Proposal, ReadVersions};
@@ -31,6 +33,7 @@ struct Checkpoint {
 pub(super) struct Rewind {
     from: Checkpoint,
     turns: Vec<PastTurn>,
+    items: Removed,
     undone: Vec<TurnId>,
     /// An undo that came after the rewind has changes from this id on.
     next_change: ChangeId,
@@ -49,10 +52,10 @@ impl State {
         found.cloned().with_context(|| format!("there is no turn {id} to go back to. /turns lists them."))
     }
 
-    /// If a rewind is what a redo takes back, the plans for the changes that it undid.
-    pub fn rewind_to_redo(&self) -> Option<Vec<RedoPlan>> {
+    /// If a rewind is what a redo takes back, the turns whose changes it undid.
+    pub fn rewind_to_redo(&self) -> Option<Vec<TurnId>> {
         let rewind = self.rewinds.last().filter(|rewind| !self.ledger.has_undo_since(rewind.next_change))?;
-        Some(rewind.undone.iter().rev().filter_map(|turn| self.ledger.redo_plan_of(*turn)).collect())
+        Some(rewind.undone.clone())
     }
 
     pub(super) fn note_turn(&mut self, turn: TurnId) {
@@ -62,7 +65,7 @@ impl State {
         });
         let mut prompt = prompts.collect::<Vec<_>>().join("\n");
         if prompt.is_empty() && self.needs_answer() {
-            prompt = self.history.last_prompt().unwrap_or_default().to_owned();
+            prompt = self.transcript.prompts().next_back().unwrap_or_default().to_owned();
         }
         if !prompt.is_empty() {
             self.turns.push(PastTurn { view: TurnView { turn, prompt }, before: self.checkpoint() });
@@ -74,13 +77,15 @@ impl State {
         let from = self.checkpoint();
         let turns = self.turns.split_off(index);
         self.restore(&turns[0].before);
-        self.rewinds.push(Rewind { from, turns, undone, next_change: self.ledger.next_id() });
+        let items = self.transcript.rewind(before);
+        self.rewinds.push(Rewind { from, turns, items, undone, next_change: self.ledger.next_id() });
     }
 
     pub(super) fn redo_rewind(&mut self) {
-        if let Some(Rewind { from, turns, .. }) = self.rewinds.pop() {
+        if let Some(Rewind { from, turns, items, .. }) = self.rewinds.pop() {
             self.restore(&from);
             self.turns.extend(turns);
+            self.transcript.restore(items);
         }
     }
 
@@ -89,13 +94,14 @@ impl State {
             self.rewind(before, Vec::new());
         }
         self.rewinds.clear();
-        self.ledger = self.ledger.emptied();
+        self.ledger = self.ledger.for_fork(before);
         self.costs = Default::default();
         self.open_turn = None;
         self.open_command = None;
         if let Some(before) = before {
             self.last_turn = TurnId(before.0.saturating_sub(1));
         }
+        self.transcript.fork_after(self.last_turn);
     }
 
     fn checkpoint(&self) -> Checkpoint {
@@ -139,10 +145,10 @@ impl State {
 }
 
 impl Conversation {
-    /// `undone` are the turns whose changes have just been taken back.
-    pub fn rewind(&mut self, to: TurnView, undone: Vec<TurnId>) {
+    /// `undone` are the turns whose changes have just been taken back, but for those in `uncovered`.
+    pub fn rewind(&mut self, to: TurnView, undone: Vec<TurnId>, uncovered: &BTreeSet<RelPath>) {
         let TurnView { turn, prompt } = to;
-        let kept: Vec<_> = self.state.ledger.files_changed_from(turn).cloned().collect();
+        let kept = &self.state.ledger.files_changed_from(turn) | uncovered;
         self.record_fact(Record::Rewound { before: turn, undone });
         self.offer_anew();
         self.emit(Event::Rewound { turn, prompt });
@@ -150,15 +156,16 @@ impl Conversation {
         self.tell_of_kept_changes(&kept);
     }
 
-    pub fn redo_rewind(&mut self) {
+    pub fn redo_rewind(&mut self, conflicts: &BTreeSet<RelPath>) {
         self.record_fact(Record::Redone);
         self.offer_anew();
         self.emit(Event::Redone);
         self.notify(NoticeKind::Info, "Took back the rewind.");
+        self.tell_of_kept_changes(conflicts);
     }
 
     /// The model does not remember making them.
-    pub fn tell_of_kept_changes(&mut self, files: &[RelPath]) {
+    pub fn tell_of_kept_changes(&mut self, files: &BTreeSet<RelPath>) {
         if !files.is_empty() {
             self.tell_model(format!(
                 "These files have changed since: {}. Read before you edit.",

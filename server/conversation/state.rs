@@ -6,11 +6,12 @@ use std::sync::Arc;
 use super::checks::Checks;
 use super::costs::Costs;
 use super::history::History;
-use super::ledger::Ledger;
+use super::ledger::{Extent, Ledger};
 use super::record::{LoggedSettings, Record};
 use super::rewind::{PastTurn, Rewind};
+use super::transcript::Transcript;
 use crate::message::{Image, Message, Prefix};
-use crate::protocol::{Ending, Event, HunkId, NoticeKind, TurnId};
+use crate::protocol::{HunkId, TurnId};
 use crate::review::{HunkOutcome, HunkPhase, Proposal, ReadVersions};
 use crate::workspace::BackupId;
 
@@ -19,6 +20,7 @@ pub struct State {
     pub settings: LoggedSettings,
     pub prefix: Option<Arc<Prefix>>,
     pub history: History,
+    pub transcript: Transcript,
     pub inbox: VecDeque<Queued>,
     pub proposal: Proposal,
     pub checks: Checks,
@@ -61,6 +63,7 @@ impl State {
     }
 
     pub fn apply(&mut self, record: Record) {
+        self.transcript.apply(&record);
         match record {
             Record::Session(header) => self.title = header.title,
             Record::Settings(settings) => self.settings = settings,
@@ -75,25 +78,13 @@ impl State {
                 self.open_turn = Some(OpenTurn::default());
                 self.note_turn(turn);
             }
-            Record::TurnEnded { reason, error } => {
-                self.open_turn = None;
-                if !self.needs_answer() {
-                    self.history.mark_prompts_heard();
-                }
-                if reason != Ending::Done {
-                    self.history.show(Event::TurnEnded { reason, error, remedy: None });
-                }
-            }
+            Record::TurnEnded { .. } => self.open_turn = None,
             Record::Rewound { before, undone } => self.rewind(before, undone),
             Record::Redone => self.redo_rewind(),
             Record::Forked { before } => self.become_fork(before),
 
             Record::Queued { message, is_reason } => {
-                let mut needs_answer = is_reason;
-                if let Message::User(prompt) = &message {
-                    self.history.show_prompt(&prompt.text);
-                    needs_answer = true;
-                }
+                let needs_answer = is_reason || matches!(message, Message::User(_));
                 self.inbox.push_back(Queued { message, needs_answer });
             }
             Record::Delivered { additions, images } => self.deliver(additions, images),
@@ -117,9 +108,7 @@ impl State {
             Record::SignaturesDropped => self.history.drop_signatures(),
             Record::Read { path, version } => Arc::make_mut(&mut self.read_versions).insert(path, version),
             Record::Usage(charge) => self.costs.add(charge),
-            Record::Plan { steps } => self.history.show(Event::Plan { steps }),
-            Record::Notice { kind: NoticeKind::Prompt, text } => self.history.show_prompt(&text),
-            Record::Notice { kind, text } => self.history.show(Event::Notice { kind, text }),
+            Record::ReplyBegan | Record::ReplyCut | Record::Plan { .. } | Record::Notice { .. } => {}
 
             Record::Proposed(update) => self.proposal.update(update),
             Record::Offered => {
@@ -150,8 +139,11 @@ impl State {
                 self.ledger.add_command(self.last_turn, &time, changes, uncovered);
                 self.ledger.add_loss(lost);
             }
-            Record::Undone { turn } => self.ledger.mark_undone(turn),
-            Record::Reverted { turn, path, hunks } => self.ledger.mark_reverted(turn, &path, hunks),
+            Record::TookBack { turn, hunks, extent } => self.ledger.mark_taken_back(turn, hunks, extent),
+            Record::Undone { turn } => self.ledger.mark_taken_back(turn, Default::default(), Extent::Whole),
+            Record::Reverted { turn, path, hunks } => {
+                self.ledger.mark_taken_back(turn, [(path, hunks)].into(), Extent::Part)
+            }
             Record::Reapplied { reversed, left } => self.ledger.mark_reapplied(&reversed, &left),
         }
     }
@@ -167,9 +159,8 @@ impl State {
                 prompt.images.extend(images);
                 prompt.seen_text = None;
             }
-            self.history.push_unseen(message);
+            self.history.push(message);
         }
-        self.history.mark_prompts_heard();
         if let Some(turn) = &mut self.open_turn {
             turn.has_delivered = true;
         }

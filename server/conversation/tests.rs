@@ -1,4 +1,4 @@
-//! A conversation alone, with the jobs' part played by hand so that each order of events is exact.
+//! A conversation alone, with the workers' part played by hand so that each order of events is exact.
 
 use std::fs;
 

@@ -1,4 +1,4 @@
-//! Reads the records of a version 1 log as version 2 records.
+//! Reads the records of a version 1 log as current records.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -107,7 +107,7 @@ impl OldRecord {
             // Version 1 did not log the end of a turn, so none counts as cut short.
             Self::TurnStarted => {
                 let started = Record::TurnStarted { turn: state.next_turn(), time: String::new() };
-                return vec![started, Record::TurnEnded { reason: Ending::Done, error: None }];
+                return vec![started, Record::TurnEnded { reason: Ending::Done, error: None, remedy: None }];
             }
             Self::Changed { time, change } => {
                 let changes = ChangeSet { author: Author::Command, files: Vec::from_iter(change.upgrade()) };

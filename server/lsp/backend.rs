@@ -1,8 +1,9 @@
 //! Takes each request and notification to the code that deals with it.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use futures_util::future::join_all;
 use ropey::Rope;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -29,6 +30,7 @@ pub fn register_extensions(mut builder: Builder) -> Builder {
     builder = register(builder, "og/prompt", og_requests::prompt);
     builder = register(builder, "og/decide", og_requests::decide);
     builder = register(builder, "og/cancel", og_requests::cancel);
+    builder = register(builder, "og/close", og_requests::close);
     builder = register(builder, "og/undo", og_requests::undo);
     builder = register(builder, "og/redo", og_requests::redo);
     builder = register(builder, "og/revert", og_requests::revert);
@@ -99,11 +101,10 @@ impl Backend {
         self.0.client.documents.path(uri)
     }
 
-    fn greet(&self, root: &Path) {
-        match self.0.for_document(Some(root)) {
-            Ok(folder) => _ = tokio::spawn(async move { folder.client.show_error(folder.greet().await) }),
-            Err(error) => self.0.client.show_error(Err(error)),
-        }
+    /// The first poll takes the folder's queue, so no later request overtakes this.
+    async fn greet(&self, root: PathBuf) {
+        let greeted = async { self.0.for_document(Some(&root))?.greet().await };
+        self.0.client.show_error(greeted.await);
     }
 
     fn changed(&self, path: PathBuf, change: DocumentChange) {
@@ -164,16 +165,14 @@ impl LanguageServer for Backend {
     }
 
     async fn initialized(&self, _: InitializedParams) {
-        for root in self.0.roots() {
-            self.greet(&root);
-        }
+        join_all(self.0.roots().into_iter().map(|root| self.greet(root))).await;
     }
 
     async fn shutdown(&self) -> Result<()> {
         for folder in self.0.all() {
             let _current = folder.current().await;
             for id in folder.screen.lock().open.keys() {
-                folder.project.notify(Request::Cancel(id.clone()));
+                folder.project.notify(Request::Interrupt(id.clone()));
             }
         }
         Ok(())
@@ -185,8 +184,8 @@ impl LanguageServer for Backend {
         }
         for folder in &params.event.added {
             self.0.client.documents.add_folder(&folder.uri);
-            self.greet(&self.path(&folder.uri));
         }
+        join_all(params.event.added.iter().map(|folder| self.greet(self.path(&folder.uri)))).await;
     }
 
     async fn did_open(&self, params: DidOpenTextDocumentParams) {

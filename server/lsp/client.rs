@@ -32,8 +32,8 @@ pub struct ClientCapabilities {
     pub hides_diagnostics: bool,
     /// The plugin cannot save a file without the editor's formatters and encoding.
     leaves_closed_files: bool,
-    /// The plugin shows checks, and so gets drafts by default.
-    pub drafts: bool,
+    /// The plugin draws the transcript from items.
+    pub takes_items: bool,
     /// It takes only the plain `changes` of a workspace edit, which have no version.
     pub lacks_document_changes: bool,
     lacks_file_operations: bool,
@@ -60,7 +60,7 @@ impl ClientCapabilities {
             og_extensions: !og.is_null() && *og != false,
             hides_diagnostics: og["diagnostics"] == false,
             leaves_closed_files: og["closedFiles"] == false,
-            drafts: og["drafts"] == true,
+            takes_items: og["items"] == true,
             progress: capabilities
                 .window
                 .as_ref()

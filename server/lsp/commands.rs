@@ -201,7 +201,7 @@ pub async fn ask(
         input.attachments.push(Attachment::File { name: "a selection".into(), path: None, text });
     }
     if let Some(fork) = folder.project.prompt(&entered.id, input).await? {
-        entered.go_to_fork(fork);
+        entered.go_to_fork(fork, &folder.project);
     }
     Ok(entered.id)
 }
@@ -237,7 +237,7 @@ async fn send_message(folder: &Folder) -> Result<()> {
         bail!("there is nothing to send. Type below the last \"## You\" in the conversation file.");
     }
     if let Some(fork) = folder.project.prompt(&entered.id, PromptInput::new(&unsent)).await? {
-        entered.go_to_fork(fork);
+        entered.go_to_fork(fork, &folder.project);
     }
     folder.conversation_file.clear_unsent(&unsent);
     Ok(())

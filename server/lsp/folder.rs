@@ -30,8 +30,6 @@ pub struct Folder {
 struct Current {
     id: Option<ConversationId>,
     has_looked_for_review: bool,
-    /// The plugin has asked for conversations side by side.
-    keeps_others: bool,
 }
 
 pub enum Target {
@@ -48,10 +46,16 @@ pub struct Entered<'a> {
 }
 
 impl Entered<'_> {
+    /// Cancels its turn, and closes it unless a terminal has it open too.
+    pub async fn close(mut self, project: &ProjectHandle) -> Result<()> {
+        self.current.id.take_if(|current| *current == self.id);
+        project.request(Request::Leave(self.id.clone())).await.map(drop)
+    }
+
     /// The project has opened a fork, which takes this one's place and stops nothing.
-    pub fn go_to_fork(&mut self, fork: ConversationId) {
+    pub fn go_to_fork(&mut self, fork: ConversationId, project: &ProjectHandle) {
+        project.notify(Request::Hide(self.id.clone()));
         self.current.id = Some(fork.clone());
-        self.current.keeps_others = true;
         self.id = fork;
     }
 }
@@ -109,11 +113,6 @@ impl Folder {
                 current.id = None;
             }
         });
-    }
-
-    /// From now on, going to one conversation stops no other.
-    pub async fn keep_others(&self) {
-        self.current.lock().await.keeps_others = true;
     }
 
     /// Reads the config, and shows the warnings that are new.
@@ -187,31 +186,25 @@ impl Folder {
     }
 
     fn settings(&self) -> Settings {
-        Settings {
-            prefers_drafts: self.client.can().drafts,
-            ..Settings::new(self.overrides(), Review::Turn, Interactivity::Editor)
-        }
+        Settings::new(self.overrides(), Review::Turn, Interactivity::Editor)
     }
 
     async fn switch(&self, current: &mut Current, saved: Option<ConversationId>) -> Result<()> {
         let has_plugin = self.client.can().og_extensions;
-        let was_open = saved.as_ref().is_some_and(|id| self.has_open(id));
         let settings = Settings { claims_conversations: true, ..self.settings() };
         let id = self.project.open(saved, settings, !has_plugin).await?;
         let Some(previous) = current.id.replace(id) else { return Ok(()) };
-        let stays = if has_plugin {
-            current.keeps_others || was_open
-        } else {
-            let status = self.project.status(&previous).await;
-            status.is_ok_and(|status| status.is_running || status.has_jobs || !status.approvals.is_empty())
-        };
-        if !stays {
-            self.project.notify(Request::Leave(previous));
-        } else if !has_plugin {
+        // A plugin closes its conversations itself.
+        if has_plugin {
+            self.project.notify(Request::Hide(previous));
+        } else if self.project.status(&previous).await.is_ok_and(|status| status.has_work()) {
+            self.project.notify(Request::Hide(previous));
             self.client.show(
                 MessageType::INFO,
                 "the other conversation goes on. \"Resume or switch conversation\" leads back to it.",
             );
+        } else {
+            self.project.notify(Request::Leave(previous));
         }
         Ok(())
     }

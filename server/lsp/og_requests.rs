@@ -15,8 +15,8 @@ use super::og_types::*;
 use super::{commands, pickers};
 use crate::message::Image;
 use crate::protocol::{
-    Approval, ConversationId, ConversationView, DEFAULT_MAP_TOKENS, Envelope, FilePreview, Intent, MapView,
-    Mode, PromptInput, Request, SettingChange,
+    Approval, ConversationId, ConversationView, DEFAULT_MAP_TOKENS, Envelope, Event, FilePreview, Intent,
+    Item, MapView, Mode, PromptInput, Request, SettingChange,
 };
 use crate::text;
 use crate::text::{HUNK_GAP_LINES, Splice};
@@ -37,14 +37,7 @@ impl TargetParams {
     }
 
     async fn enter<'a>(&self, folder: &'a Folder) -> Result<Entered<'a>> {
-        self.go_to(self.target(), folder).await
-    }
-
-    async fn go_to<'a>(&self, target: Target, folder: &'a Folder) -> Result<Entered<'a>> {
-        if self.keep {
-            folder.keep_others().await;
-        }
-        folder.enter(target).await
+        folder.enter(self.target()).await
     }
 
     /// Looking at or cancelling a conversation that is not open must not open it.
@@ -63,9 +56,6 @@ pub async fn prompt(folders: Arc<Folders>, params: PromptParams) -> Result<Promp
         mode: params.mode.map(Mode::from),
         ..PromptInput::new(text.trim())
     };
-    if params.target.keep {
-        folder.keep_others().await;
-    }
     if !params.images.is_empty() {
         input.images = tokio::task::spawn_blocking(move || decode_images(&params.images)).await??;
     }
@@ -93,6 +83,14 @@ pub async fn cancel(folders: Arc<Folders>, params: TargetParams) -> Result<()> {
         folder.project.request(Request::Cancel(entered.id)).await?;
     }
     Ok(())
+}
+
+pub async fn close(folders: Arc<Folders>, params: TargetParams) -> Result<()> {
+    let folder = params.folder(&folders)?;
+    match params.if_open(&folder).await {
+        Some(entered) => entered.close(&folder.project).await,
+        None => Ok(()),
+    }
 }
 
 pub async fn undo(folders: Arc<Folders>, params: TargetParams) -> Result<()> {
@@ -126,7 +124,7 @@ pub async fn session(folders: Arc<Folders>, params: TargetParams) -> Result<Sess
 
 pub async fn new(folders: Arc<Folders>, params: TargetParams) -> Result<SessionResult> {
     let folder = params.folder(&folders)?;
-    view(&folder, &params.go_to(Target::New, &folder).await?.id).await
+    view(&folder, &folder.enter(Target::New).await?.id).await
 }
 
 pub async fn rewind(folders: Arc<Folders>, params: RewindParams) -> Result<SessionResult> {
@@ -144,7 +142,7 @@ pub async fn fork(folders: Arc<Folders>, params: ForkParams) -> Result<SessionRe
     let folder = params.target.folder(&folders)?;
     let mut entered = params.target.enter(&folder).await?;
     let parents_turns = folder.project.view(&entered.id).await?.turns;
-    entered.go_to_fork(folder.project.fork(&entered.id, params.turn).await?);
+    entered.go_to_fork(folder.project.fork(&entered.id, params.turn).await?, &folder.project);
     let session = view(&folder, &entered.id).await?;
     let prompt = parents_turns.into_iter().nth(session.turns.len()).map(|turn| turn.prompt);
     Ok(SessionResult { prompt, ..session })
@@ -159,8 +157,13 @@ pub async fn mode(folders: Arc<Folders>, params: ModeParams) -> Result<()> {
 async fn view(folder: &Folder, id: &ConversationId) -> Result<SessionResult> {
     let ConversationView { id, title, turns, transcript, status, model, usage } =
         *folder.project.view(id).await?;
+    let (items, events) = match folder.client.can().takes_items {
+        true => (transcript, Vec::new()),
+        false => (Vec::new(), plain_events(transcript)),
+    };
     Ok(SessionResult {
-        events: transcript.into_iter().map(|event| Envelope { event, conversation: id.clone() }).collect(),
+        items,
+        events: events.into_iter().map(|event| Envelope { event, conversation: id.clone() }).collect(),
         session_id: id,
         busy: status.is_running,
         approvals: with_uris(status.approvals, folder),
@@ -171,6 +174,18 @@ async fn view(folder: &Folder, id: &ConversationId) -> Result<SessionResult> {
         turns,
         prompt: None,
     })
+}
+
+fn plain_events(transcript: Vec<Item>) -> Vec<Event> {
+    let mut events = Vec::new();
+    for mut event in transcript.into_iter().filter(|item| !item.transient).flat_map(Item::into_events) {
+        // Clients join pieces of text, so a second reply needs a break before it.
+        if let (Event::Text { text }, Some(Event::Text { .. })) = (&mut event, events.last()) {
+            text.insert_str(0, "\n\n");
+        }
+        events.push(event);
+    }
+    events
 }
 
 pub async fn sessions(folders: Arc<Folders>, params: TargetParams) -> Result<SessionsResult> {

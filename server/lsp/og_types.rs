@@ -6,8 +6,8 @@ use serde_json::Value;
 use tower_lsp::lsp_types::{Range, Url, WorkspaceEdit};
 
 use crate::protocol::{
-    AppliedHunkId, Approval, BatchView, ConversationId, ConversationSummary, Decision, Envelope, ListedModel,
-    Mode, SlashCommand, ToolSupport, TurnId, TurnView, UsageView,
+    AppliedHunkId, Approval, BatchView, ConversationId, ConversationSummary, Decision, Envelope, Item,
+    ListedModel, Mode, SlashCommand, ToolSupport, TurnId, TurnView, UsageView,
 };
 use crate::workspace::RelPath;
 
@@ -18,8 +18,6 @@ pub struct TargetParams {
     pub session_id: Option<ConversationId>,
     #[schemars(with = "Option<String>")]
     pub uri: Option<Url>,
-    /// From now on, going to one conversation stops no other.
-    pub keep: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -148,6 +146,9 @@ pub struct PromptResult {
 pub struct SessionResult {
     pub session_id: ConversationId,
     pub busy: bool,
+    /// The transcript, for a client that takes items.
+    pub items: Vec<Item>,
+    /// The same for any other.
     pub events: Vec<Envelope>,
     pub approvals: Vec<Approval>,
     /// The model that the user has picked over the config's.
@@ -248,6 +249,7 @@ mod tests {
             "og/prompt": request!(PromptParams => PromptResult),
             "og/decide": request!(DecideParams => ()),
             "og/cancel": request!(TargetParams => ()),
+            "og/close": request!(TargetParams => ()),
             "og/undo": request!(TargetParams => ()),
             "og/redo": request!(TargetParams => ()),
             "og/revert": request!(RevertParams => ()),

@@ -1,6 +1,8 @@
 //! Choosing a model, a conversation, a turn or a file to mention. With no plugin, a list is written into
 //! the conversation file, and a code action on one of its lines makes the choice.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use tower_lsp::lsp_types::{
     CompletionItem, CompletionItemKind, CompletionList, CompletionTextEdit, MessageType, Position, Range,
@@ -48,17 +50,20 @@ impl Choice {
 /// The switch stands even if the probe gives no verdict.
 pub async fn use_model(folder: &Folder, id: &str) -> Option<ToolSupport> {
     folder.overrides.lock().model = Some(id.to_owned());
-    let tell_conversation = async || {
-        let model = folder.overrides().model;
-        if let (Some(entered), Some(model)) = (folder.current().await, model) {
-            folder.project.notify(Request::Configure(entered.id, SettingChange::Model(model)));
+    let tell_conversations = async || {
+        let Some(model) = folder.overrides().model else { return };
+        let current = folder.current().await;
+        let mut open: BTreeSet<_> = folder.screen.lock().open.keys().cloned().collect();
+        open.extend(current.map(|entered| entered.id));
+        for id in open {
+            folder.project.notify(Request::Configure(id, SettingChange::Model(model.clone())));
         }
     };
     let probe = folder.project.probe_model(&folder.overrides());
-    tell_conversation().await;
+    tell_conversations().await;
     let verdict = probe.await.map_err(|error| format!("{error:#}")).and_then(|probe| probe.tools);
     // Once more, so that a turn begun meanwhile does not keep a model that knows no verdict.
-    tell_conversation().await;
+    tell_conversations().await;
     if let Err(why) = &verdict {
         folder.client.show(MessageType::WARNING, &format!("{id} could not be checked: {why}"));
     }

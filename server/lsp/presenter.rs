@@ -11,7 +11,8 @@ use super::transcript::{self, Transcript};
 use super::{diagnostics, editor_requests, findings};
 use crate::project::Updates;
 use crate::protocol::{
-    self, ConversationId, ConversationView, Envelope, Event, NoticeKind, Request, SlashCommandKind, Update,
+    self, ConversationId, ConversationView, Envelope, Event, Item, ItemKind, NoticeKind, Request,
+    SlashCommandKind, Update,
 };
 use crate::text;
 
@@ -86,8 +87,8 @@ impl Presenter {
             folder.add_to_conversation_file(&format!("---\n\n> Conversation {}, resumed.", view.id));
         }
         self.transcript = Transcript::default();
-        for event in &view.transcript {
-            folder.conversation_file.append(&self.transcript.render(event));
+        for change in view.transcript.into_iter().flat_map(Item::into_changes) {
+            folder.conversation_file.append(&self.transcript.render(&change));
         }
         if !folder.client.can().og_extensions {
             for approval in view.status.approvals {
@@ -120,7 +121,7 @@ impl Presenter {
                 _ => {}
             }
         }
-        if has_plugin {
+        if has_plugin && envelope.event.is_for(self.folder.client.can().takes_items) {
             if let Event::ApprovalOpened { approval } | Event::ApprovalChanged { approval } =
                 &mut envelope.event
             {
@@ -140,8 +141,9 @@ impl Presenter {
                     self.reviews.insert(id.clone(), String::new());
                 }
             }
-            (Event::Text { text }, Some(answer)) => answer.push_str(text),
-            (Event::Usage(_), Some(answer)) => answer.push('\n'),
+            (Event::ItemChanged { item: Item { kind: ItemKind::Reply { text }, .. } }, Some(answer)) => {
+                answer.clone_from(text);
+            }
             (Event::TurnEnded { .. }, Some(answer)) => {
                 let findings = findings::find_in(answer, &self.folder).await;
                 self.folder.screen.lock().findings = findings;
@@ -167,6 +169,7 @@ impl Presenter {
             return progress.report(&text::one_line(&transcript::question(&question.approval), 200));
         }
         progress.report(match event {
+            _ if !event.is_for(false) => return,
             Event::Text { .. } => "answering",
             Event::Activity { text } => text,
             Event::ToolStarted { summary, .. } => summary,

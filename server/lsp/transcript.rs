@@ -1,11 +1,12 @@
-//! Events as Markdown for the conversation file. It is only ever added to.
+//! Items and approvals as Markdown for the conversation file. It is only ever added to.
 
 use std::collections::{HashMap, HashSet};
 
 use tower_lsp::lsp_types::{Position, Range};
 
 use crate::protocol::{
-    AppliedHunk, Approval, ApprovalId, ApprovalKind, Ending, Event, HunkId, NoticeKind, Operation,
+    AppliedHunk, Approval, ApprovalId, ApprovalKind, BROKE_OFF, Event, HunkId, Item, ItemKind, ItemState,
+    NoticeKind, Operation, StreamedKind,
 };
 use crate::text;
 use crate::workspace::RelPath;
@@ -42,20 +43,13 @@ pub struct Transcript {
 impl Transcript {
     pub fn render(&mut self, event: &Event) -> String {
         match event {
-            Event::Text { text } => self.prose(text),
-            Event::ToolStarted { summary, .. } => self.start(Last::Tool, &format!("- {}", code(summary))),
-            Event::ToolFinished { exit: Some(code), output, .. } => self.command_ending(*code, output),
-            Event::ToolFinished { .. } => event
-                .failure_line()
-                .map(|cause| self.start(Last::Tool, &format!("  - {}", code(&cause))))
-                .unwrap_or_default(),
+            Event::ItemAdded { item } => self.item(item),
+            Event::ItemChanged { item } if matches!(item.kind, ItemKind::Tool(_)) => self.item(item),
+            Event::ItemExtended { kind: StreamedKind::Reply, text, .. } => self.prose(text),
+            Event::ReplyDropped if self.last == Last::Prose => self.aside(BROKE_OFF),
             Event::ApprovalOpened { approval } if !approval.is_edits() => self.question(approval),
             Event::ApprovalOpened { approval } | Event::ApprovalChanged { approval } => {
                 self.new_hunks(approval)
-            }
-            Event::Plan { steps } if !steps.is_empty() => {
-                let lines: Vec<_> = steps.iter().map(|step| format!("- {}", step.line())).collect();
-                self.block(&format!("Plan:\n\n{}", lines.join("\n")))
             }
             Event::Idle => self.new_checks(),
             Event::Rewound { .. } | Event::Redone => {
@@ -74,27 +68,39 @@ impl Transcript {
                 self.usage = Some(usage.line());
                 String::new()
             }
-            Event::Notice { kind: NoticeKind::Prompt, text } => {
+            Event::TurnEnded { .. } => self.usage.take().map(|usage| self.aside(&usage)).unwrap_or_default(),
+            _ => String::new(),
+        }
+    }
+
+    fn item(&mut self, item: &Item) -> String {
+        match &item.kind {
+            ItemKind::Prompt { text, .. } => {
                 self.block(&format!("{YOU}\n\n{}\n\n{OG}", defused(text.trim())))
             }
-            Event::Notice { kind: NoticeKind::Warning | NoticeKind::Error, text } => {
+            ItemKind::Reply { text } => self.start(Last::Prose, "") + &self.prose(text),
+            ItemKind::Tool(tool) => match (item.state, tool.exit) {
+                (ItemState::Running, _) => self.start(Last::Tool, &format!("- {}", code(&tool.summary))),
+                (_, Some(exit)) => self.command_ending(exit, &tool.output),
+                (ItemState::Failed, _) if let Some(cause) = tool.cause_of_failure() => {
+                    self.start(Last::Tool, &format!("  - {}", code(&cause)))
+                }
+                _ => String::new(),
+            },
+            ItemKind::Plan { steps } if !steps.is_empty() => {
+                let lines: Vec<_> = steps.iter().map(|step| format!("- {}", step.line())).collect();
+                self.block(&format!("Plan:\n\n{}", lines.join("\n")))
+            }
+            ItemKind::Notice { level: NoticeKind::Warning | NoticeKind::Error, text }
+            | ItemKind::Ending { error: Some(text), .. } => {
                 self.block(&format!("> **{}**", text::one_line(text, 1000)))
             }
-            Event::Notice { text, .. } => match AppliedHunk::parse_notice(text) {
+            ItemKind::Notice { text, .. } => match AppliedHunk::parse_notice(text) {
                 Some((id, place, diff)) => self.diff_block(&format!("{APPLIED}{id}"), place, diff),
                 None => self.aside(text),
             },
-            Event::TurnEnded { reason, error, .. } => {
-                let usage = self.usage.take().map(|usage| self.aside(&usage)).unwrap_or_default();
-                match (reason, error) {
-                    (_, Some(error)) => {
-                        usage + &self.block(&format!("> **{}**", text::one_line(error, 1000)))
-                    }
-                    (Ending::Cancelled, _) => usage + &self.aside("Cancelled."),
-                    _ => usage,
-                }
-            }
-            _ => String::new(),
+            ItemKind::Ending { .. } => self.aside("Cancelled."),
+            ItemKind::Reasoning { .. } | ItemKind::Plan { .. } => String::new(),
         }
     }
 
@@ -281,7 +287,10 @@ mod tests {
         let question = Event::ApprovalOpened {
             approval: Approval { id: ApprovalId(2), revision: Default::default(), kind },
         };
-        for event in [question, Event::notice(NoticeKind::Prompt, forged)] {
+        let kind = ItemKind::Prompt { text: forged.into(), begins_turn: true };
+        let (id, turn) = Default::default();
+        let item = Item { id, turn, state: ItemState::Done, transient: false, kind };
+        for event in [question, Event::ItemAdded { item }] {
             assert!(!blocks(&Transcript::default().render(&event)).contains_key("hunk 1"));
         }
     }

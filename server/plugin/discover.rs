@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use crate::config::{Config, Setting};
+use crate::config::Config;
 
 const MAX_PLUGINS: usize = 16;
 /// The Go og had these as plugins. They are built in, and only their settings are read.
@@ -51,24 +51,10 @@ pub fn discover(config: &Config) -> Found {
         } else if found.programs.len() == MAX_PLUGINS {
             found.warnings.push(format!("plugin {name} is not loaded: the limit is {MAX_PLUGINS}. Leave one out with `plugins.disable`."));
         } else {
-            let manifest =
-                if entry.is_dir() { entry.join("manifest.toml") } else { entry.with_extension("toml") };
-            found.warnings.extend(check_manifest(&manifest));
             found.programs.push((name, program));
         }
     }
     found
-}
-
-/// A manifest has no effect, since the handshake decides. A broken one is only worth a word.
-fn check_manifest(path: &Path) -> Option<String> {
-    let settings = match Setting::from_file(path) {
-        Ok(settings) => settings,
-        Err(error) => return Some(format!("{error:#}")),
-    };
-    let has = |key: &&str| settings.iter().any(|setting| setting.name().eq_ignore_ascii_case(key));
-    let missing = ["name", "version", "capabilities"].into_iter().find(|key| path.exists() && !has(key))?;
-    Some(format!("{} lacks `{missing}`", path.display()))
 }
 
 fn is_executable(path: &Path) -> bool {

@@ -1,183 +1,20 @@
-//! The queue through which accepted hunks and undos reach the user's files, in the order asked for.
+//! Writes accepted hunks into the user's files.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::Project;
-use super::jobs::{Link, blocking};
-use super::undo::UndoTarget;
+use super::apply_queue::{AcceptedBy, Work};
+use super::link::{Link, blocking};
 use super::write::{Source, Writer};
-use crate::conversation::{Conversation, RevertPlan};
-use crate::protocol::{ChangeId, ConversationId, FilePreview, HunkId, NoticeKind, TurnId, Update};
+use crate::conversation::Conversation;
+use crate::protocol::{ConversationId, FilePreview, HunkId, NoticeKind, TurnId, Update};
 use crate::review::{HunkOutcome, HunkPhase, HunkSet, WholeChange};
 use crate::workspace::RelPath;
 
-/// Jobs on different files run side by side. An undo, a redo or a revert runs alone.
-#[derive(Default)]
-pub(super) struct ApplyQueue {
-    jobs: VecDeque<Job>,
-    /// How many of the jobs have each file.
-    holders: HashMap<RelPath, usize>,
-    last_id: ApplyJobId,
-    /// Whether any job may have become able to start.
-    has_changed: bool,
-}
-
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(super) struct ApplyJobId(u64);
-
-struct Job {
-    id: ApplyJobId,
-    conversation: ConversationId,
-    /// Taken when the job starts.
-    work: Option<Work>,
-    /// `None` stands for every file.
-    paths: Option<BTreeSet<RelPath>>,
-    is_rewind: bool,
-    /// The change that it is making this moment.
-    writing: Option<ChangeId>,
-}
-
-enum Work {
-    Hunks { hunks: HunkSet, accepted_by: AcceptedBy },
-    Undo(UndoTarget),
-    Redo,
-    RedoRewind,
-    Revert(RevertPlan),
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum AcceptedBy {
-    User,
-    /// `approve` covers them, as the model was told when it made them.
-    Policy,
-    /// The user said to accept all later edits, so the client is sent each one that was made.
-    Always,
-}
-
-impl ApplyQueue {
-    pub fn push_hunks(&mut self, conversation: &ConversationId, hunks: HunkSet, accepted_by: AcceptedBy) {
-        if !hunks.is_empty() {
-            let paths = hunks.keys().cloned().collect();
-            self.push(conversation, Work::Hunks { hunks, accepted_by }, Some(paths));
-        }
-    }
-
-    pub fn push_undo(&mut self, conversation: &ConversationId, target: UndoTarget) {
-        self.push(conversation, Work::Undo(target), None);
-    }
-
-    pub fn push_redo(&mut self, conversation: &ConversationId) {
-        self.push(conversation, Work::Redo, None);
-    }
-
-    pub fn push_redo_of_rewind(&mut self, conversation: &ConversationId) {
-        self.push(conversation, Work::RedoRewind, None);
-    }
-
-    /// Whether a rewind, or the redo of one, is running or waiting.
-    pub fn has_rewind_of(&self, conversation: &ConversationId) -> bool {
-        self.jobs.iter().any(|job| job.conversation == *conversation && job.is_rewind)
-    }
-
-    pub fn push_revert(&mut self, conversation: &ConversationId, plan: RevertPlan) {
-        self.push(conversation, Work::Revert(plan), None);
-    }
-
-    pub fn has_jobs_of(&self, conversation: &ConversationId) -> bool {
-        self.jobs.iter().any(|job| job.conversation == *conversation)
-    }
-
-    /// Whether an edit to this file is on its way, or may be.
-    pub fn holds(&self, path: &RelPath) -> bool {
-        self.holders.contains_key(path) || self.jobs.iter().any(|job| job.paths.is_none())
-    }
-
-    pub fn paths(&self) -> impl Iterator<Item = &RelPath> {
-        self.holders.keys()
-    }
-
-    /// Whether an undo, a redo or a revert is running or waiting.
-    pub fn has_undo_of(&self, conversation: &ConversationId) -> bool {
-        self.jobs.iter().any(|job| job.conversation == *conversation && job.paths.is_none())
-    }
-
-    pub fn is_undoing(&self, conversation: &ConversationId) -> bool {
-        self.jobs
-            .iter()
-            .any(|job| job.conversation == *conversation && job.paths.is_none() && job.work.is_none())
-    }
-
-    pub fn is_writing(&self, conversation: &ConversationId, change: ChangeId) -> bool {
-        self.jobs.iter().any(|job| job.conversation == *conversation && job.writing == Some(change))
-    }
-
-    pub fn set_writing(&mut self, id: ApplyJobId, change: Option<ChangeId>) {
-        if let Some(job) = self.jobs.iter_mut().find(|job| job.id == id) {
-            job.writing = change;
-        }
-    }
-
-    fn push(&mut self, conversation: &ConversationId, work: Work, paths: Option<BTreeSet<RelPath>>) {
-        for path in paths.iter().flatten() {
-            *self.holders.entry(path.clone()).or_default() += 1;
-        }
-        self.last_id.0 += 1;
-        self.jobs.push_back(Job {
-            id: self.last_id,
-            conversation: conversation.clone(),
-            is_rewind: matches!(work, Work::Undo(UndoTarget::Rewind { .. }) | Work::RedoRewind),
-            work: Some(work),
-            paths,
-            writing: None,
-        });
-        self.has_changed = true;
-    }
-
-    pub fn remove(&mut self, id: ApplyJobId) {
-        let Some(job) =
-            self.jobs.iter().position(|job| job.id == id).and_then(|index| self.jobs.remove(index))
-        else {
-            return;
-        };
-        for path in job.paths.into_iter().flatten() {
-            match self.holders.remove(&path) {
-                Some(count) if count > 1 => _ = self.holders.insert(path, count - 1),
-                _ => {}
-            }
-        }
-        self.has_changed = true;
-    }
-
-    /// The jobs that no earlier job stands in the way of.
-    fn take_startable(&mut self) -> Vec<(ApplyJobId, ConversationId, Work)> {
-        let mut startable = Vec::new();
-        if !std::mem::take(&mut self.has_changed) {
-            return startable;
-        }
-        for index in 0..self.jobs.len() {
-            let is_blocked = || self.jobs.range(..index).any(|earlier| earlier.overlaps(&self.jobs[index]));
-            if self.jobs[index].work.is_some() && !is_blocked() {
-                let job = &mut self.jobs[index];
-                startable.extend(job.work.take().map(|work| (job.id, job.conversation.clone(), work)));
-            }
-        }
-        startable
-    }
-}
-
-impl Job {
-    fn overlaps(&self, other: &Self) -> bool {
-        match (&self.paths, &other.paths) {
-            (Some(paths), Some(others)) => !paths.is_disjoint(others),
-            _ => true,
-        }
-    }
-}
-
-/// What became of a job's hunks, in the words for the user and the model.
+/// What became of accepted hunks, in the words for the user and the model.
 #[derive(Default)]
 struct Applied {
     descriptions: Vec<String>,
@@ -186,25 +23,13 @@ struct Applied {
 }
 
 impl Project {
-    pub(super) fn start_apply_jobs(&mut self) {
-        for (job, id, work) in self.apply_queue.take_startable() {
-            let writer = Writer::new(self.link.clone(), job, id.clone());
+    pub(super) fn start_applies(&mut self) {
+        for (apply, id, work) in self.apply_queue.take_startable() {
+            let writer = Writer::new(self.link.clone(), apply, id.clone());
             let (hunks, accepted_by) = match work {
                 Work::Hunks { hunks, accepted_by } => (hunks, accepted_by),
-                Work::Undo(target) => {
-                    self.start_undo(writer, target);
-                    continue;
-                }
-                Work::Redo => {
-                    self.start_redo(writer);
-                    continue;
-                }
-                Work::RedoRewind => {
-                    self.start_redo_of_rewind(writer);
-                    continue;
-                }
-                Work::Revert(plan) => {
-                    self.start_revert(writer, plan);
+                Work::TakeBack(request, responder) => {
+                    self.start_take_back(writer, request, responder);
                     continue;
                 }
             };
@@ -212,9 +37,9 @@ impl Project {
                 self.conversation(&id).map(|conversation| steps(conversation, &hunks)).unwrap_or_default();
             let applying = apply_hunks(self.link.clone(), writer, steps, accepted_by == AcceptedBy::Always);
             self.link.spawn(applying, move |project, applied| {
-                project.end_apply_job(job);
+                project.end_apply(apply);
                 let applied = applied.inspect_err(|error| project.report(&id, error));
-                project.end_hunks_job(
+                project.end_hunks(
                     &id,
                     &hunks,
                     accepted_by,
@@ -224,13 +49,7 @@ impl Project {
         }
     }
 
-    fn end_hunks_job(
-        &mut self,
-        id: &ConversationId,
-        hunks: &HunkSet,
-        accepted_by: AcceptedBy,
-        applied: Applied,
-    ) {
+    fn end_hunks(&mut self, id: &ConversationId, hunks: &HunkSet, accepted_by: AcceptedBy, applied: Applied) {
         for path in hunks.keys() {
             self.look_again_at(path.clone());
         }
@@ -238,8 +57,8 @@ impl Project {
         for (path, ids) in open.conversation.among(hunks, HunkPhase::Applying) {
             open.conversation.offer_again(&path, &ids);
         }
-        for client in open.clients.keys().filter(|_| !applied.previews.is_empty()) {
-            self.clients.send(*client, Update::AppliedUnasked(id.clone(), applied.previews.clone()));
+        for client in open.audience.clients().filter(|_| !applied.previews.is_empty()) {
+            self.clients.send(client, Update::AppliedUnasked(id.clone(), applied.previews.clone()));
         }
         if accepted_by != AcceptedBy::Policy || applied.has_failures {
             open.conversation.announce(&HunkOutcome::Applied, &applied.descriptions);
@@ -248,7 +67,7 @@ impl Project {
                 .notify(NoticeKind::Review, HunkOutcome::Applied.for_user(&applied.descriptions));
         }
         if applied.has_failures {
-            open.failed_applies += 1;
+            open.turn.note_failed_apply();
             open.conversation.withhold_actions();
         }
     }
@@ -260,7 +79,7 @@ struct Step {
     hunks: BTreeSet<HunkId>,
     /// The turn that proposed them, with which undo takes them back.
     turn: TurnId,
-    /// A folder to remove, if the job leaves it empty.
+    /// A folder to remove, if they leave it empty.
     emptied_folder: Option<RelPath>,
 }
 
@@ -323,7 +142,7 @@ async fn apply_hunks(link: Link, writer: Writer, steps: Vec<Step>, shows_edits: 
         }
         match writer.write(turn, Source::Hunks(path.clone(), hunks), shows_edits).await {
             Ok(written) => {
-                applied.has_failures |= written.has_conflicts;
+                applied.has_failures |= !written.conflicts.is_empty();
                 applied.descriptions.extend(written.descriptions);
                 applied.previews.extend(written.preview);
             }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use tokio::sync::{mpsc, oneshot};
 
-use super::jobs::respond;
+use super::link::respond;
 use crate::protocol::{
     ClientId, ConversationId, EditorAnswer, EditorCapabilities, EditorRequest, EditorRequestId, Update,
 };

@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::Project;
 use super::editor::HOW_TO_RELOAD;
-use super::jobs::{Link, respond};
+use super::link::{Link, blocking, respond};
 use crate::agent::Reply;
 use crate::blobs::BlobStore;
 use crate::child::EndMarker;
@@ -26,7 +26,7 @@ type BeginReply = Reply<Result<Option<EndMarker>>>;
 pub(super) struct CommandLease {
     holder: Option<Holder>,
     waiting: VecDeque<(ConversationId, BeginReply)>,
-    /// Made for the first command, and with a job while one works on it.
+    /// Made for the first command, and with a worker while one works on it.
     backup: Option<Backup>,
 }
 
@@ -83,8 +83,9 @@ impl Project {
             return;
         }
         let Some((id, reply)) = lease.waiting.pop_front() else { return };
-        let Some(open) = self.conversations.get_mut(&id) else { return };
-        open.jobs += 1;
+        if !self.conversations.contains_key(&id) {
+            return;
+        }
         let others =
             self.apply_queue.paths().map(|path| (path.clone(), Writer::Known(OtherWrite::Unknown))).collect();
         lease.holder = Some(Holder { conversation: id.clone(), is_running: false, others });
@@ -95,9 +96,8 @@ impl Project {
             backup.prepare(&services.workspace)?;
             Ok(backup)
         };
-        self.link.spawn_blocking(prepare, move |project, prepared| {
-            project.end_job(&id);
-            project.begin_command(&id, prepared, reply);
+        self.spawn_for(&id.clone(), blocking(prepare), move |project, prepared| {
+            project.begin_command(&id, prepared, reply)
         });
     }
 
@@ -130,7 +130,6 @@ impl Project {
         if holder.conversation != *id || !std::mem::take(&mut holder.is_running) {
             return;
         }
-        open.jobs += 1;
         let backup = lease.backup.take();
         let others = std::mem::take(&mut holder.others);
         let blobs = Arc::clone(open.conversation.blobs());
@@ -141,14 +140,13 @@ impl Project {
             Ok(Some((backup, recording)))
         };
         let id = id.clone();
-        self.link.spawn_blocking(compare, move |project, compared| {
+        self.spawn_for(&id.clone(), blocking(compare), move |project, compared| {
             project.take_recording(&id, compared.ok().flatten());
             let link = project.link.clone();
-            let reloading = id.clone();
-            project.link.spawn(
-                async move { link.reload_stale_buffers(&reloading).await },
-                move |project, _| {
-                    project.end_job(&id);
+            project.spawn_for(
+                &id.clone(),
+                async move { link.reload_stale_buffers(&id).await },
+                move |_, _| {
                     if let Some(reply) = reply {
                         respond(reply, ());
                     }
@@ -162,7 +160,7 @@ impl Project {
         let (Some(open), Some((backup, mut recording))) = (self.conversations.get_mut(id), compared) else {
             return;
         };
-        // An edit may have been applied while the job was looking.
+        // An edit may have been applied while the worker was looking.
         if let (Ok(recording), Some(holder)) = (&mut recording, holder) {
             let is_others = |path: &RelPath| matches!(holder.others.get(path), Some(Writer::Known(_)));
             recording.changes.files.retain(|edit| !is_others(edit.path()) && !is_others(edit.destination()));

@@ -15,7 +15,7 @@ const TYPING_PAUSE: Duration = Duration::from_millis(25);
 
 #[derive(Default)]
 pub(super) struct Documents {
-    /// Jobs watch this to see an edit arrive.
+    /// Workers watch this to see an edit arrive.
     buffers: watch::Sender<Buffers>,
     /// The client that last changed each open file. Edits to the file go there.
     owners: HashMap<RelPath, ClientId>,
@@ -42,7 +42,7 @@ impl Documents {
         }
     }
 
-    /// Keeps what a job found out about the disk under `compared`, unless the file was opened anew since.
+    /// Keeps what a worker found out about the disk under `compared`, unless the file was opened anew since.
     pub fn rebase(&mut self, path: &RelPath, compared: &Buffer, comparison: &DiskComparison) {
         self.update(path, |buffer| {
             if buffer.continues(compared) {
@@ -125,10 +125,7 @@ impl Project {
             let Ok((paths, until)) = found else { return };
             project.documents.disk_seen = project.documents.disk_seen.max(until);
             for open in project.conversations.values_mut() {
-                open.has_new_text = true;
-                open.moved.extend(
-                    paths.iter().filter(|path| open.conversation.has_offered_hunks_in(path)).cloned(),
-                );
+                open.placer.note_new_text(&paths, &open.conversation);
             }
         });
     }
@@ -136,11 +133,8 @@ impl Project {
     /// The file's text has changed, so its hunks may have moved and its changes may have gone.
     pub(super) fn look_again_at(&mut self, path: RelPath) {
         for open in self.conversations.values_mut() {
-            open.has_new_text = true;
-            if open.conversation.has_offered_hunks_in(&path) {
-                open.moved.insert(path.clone());
-            }
+            open.placer.note_new_text([&path], &open.conversation);
         }
-        self.checks.request(path);
+        self.saves.request(path);
     }
 }

@@ -7,8 +7,8 @@ use anyhow::Result;
 use tokio::time::Instant;
 
 use super::Project;
-use super::conversations::Condition;
-use super::jobs::{Link, blocking, respond};
+use super::conditions::Condition;
+use super::link::{Link, blocking, respond};
 use crate::agent::Reply;
 use crate::protocol::{ClientId, ConversationId, EditorAnswer, EditorRequest, PendingSave};
 use crate::workspace::RelPath;
@@ -57,12 +57,12 @@ impl Project {
     }
 
     /// Runs `then` with the saves that are still pending after a fresh look at the disk.
-    pub(super) fn check_saves_then(
+    pub(super) fn find_saves_then(
         &mut self,
         then: impl FnOnce(&mut Self, Vec<PendingSave>) + Send + 'static,
     ) {
         let paths = self.pending_saves().into_iter().map(|save| save.path).collect();
-        self.check_then(paths, |project| {
+        self.compare_then(paths, |project| {
             let pending = project.pending_saves();
             then(project, pending);
         });
@@ -78,7 +78,7 @@ impl Project {
 
     pub(super) fn save_edits(&mut self, id: ConversationId, reply: Reply<Vec<RelPath>>) {
         self.when(&id.clone(), Condition::Settled, move |project| {
-            project.check_saves_then(move |project, pending| {
+            project.find_saves_then(move |project, pending| {
                 if pending.is_empty() || !project.request_saves(&id, pending.clone()) {
                     return respond(reply, pending.into_iter().map(|save| save.path).collect());
                 }
@@ -92,7 +92,7 @@ impl Project {
 
     /// Looks at the disk again and again, for as long as a command waits for a save.
     pub(super) fn watch_saves(&mut self, id: ConversationId) {
-        self.check_saves_then(move |project, _| {
+        self.find_saves_then(move |project, _| {
             project.close_save_questions();
             if project.conversation(&id).is_ok_and(|conversation| conversation.save_question().is_some()) {
                 project.link.after(SAVE_POLL, move |project| project.watch_saves(id));
@@ -181,7 +181,7 @@ impl Link {
 
     pub async fn pending_saves(&self) -> Result<Vec<PendingSave>> {
         let (sender, pending) = tokio::sync::oneshot::channel();
-        self.post(|project| project.check_saves_then(|_, saves| respond(sender, saves)));
+        self.post(|project| project.find_saves_then(|_, saves| respond(sender, saves)));
         Ok(pending.await?)
     }
 }

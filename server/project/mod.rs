@@ -1,30 +1,32 @@
 //! One project, and the only owner of its state.
 //!
 //! Everything that happens arrives as an [`Input`], and [`Project::handle`] deals with one input at a
-//! time, without ever waiting. Whatever is slow runs as a job on a snapshot, and its result is the
+//! time, without ever waiting. Whatever is slow runs as a worker on a snapshot, and its result is the
 //! next input. So a request is checked and committed with nothing in between.
 
 mod apply;
-mod checks;
+mod apply_queue;
 mod clients;
 mod commands;
+mod conditions;
 mod conversations;
 mod diagnostics;
 mod documents;
 mod editor;
+mod fork;
 mod handle;
-mod jobs;
+mod link;
 mod notify;
+mod open;
 mod placement;
 mod queries;
 mod requests;
-mod rewind;
+mod saves;
 mod sharing;
 mod slash;
 mod socket;
+mod take_back;
 mod turns;
-mod undo;
-mod undo_outcome;
 mod write;
 
 use std::collections::BTreeMap;
@@ -33,15 +35,15 @@ use std::sync::Arc;
 use anyhow::Result;
 use tokio::sync::{mpsc, oneshot};
 
-use self::apply::ApplyQueue;
-use self::checks::Checks;
+use self::apply_queue::ApplyQueue;
 use self::clients::Clients;
 use self::commands::CommandLease;
-use self::conversations::OpenConversation;
-use self::diagnostics::Diagnostics;
+use self::conditions::Waiters;
 use self::documents::Documents;
 pub use self::handle::{ProjectHandle, Updates};
-use self::jobs::Link;
+use self::link::Link;
+use self::open::{Diagnostics, OpenConversation};
+use self::saves::Saves;
 use crate::agent::TurnRequest;
 use crate::protocol::{ClientId, ConversationId, Reply, Request, TurnId};
 use crate::services::Services;
@@ -49,14 +51,14 @@ use crate::workspace::{BufferSnapshot, RelPath, Snapshot};
 
 type Responder = oneshot::Sender<Result<Reply>>;
 
-/// What is left to do, in the project, once a job has finished or a condition holds.
+/// What is left to do, in the project, once a worker has finished or a condition holds.
 type Continuation = Box<dyn FnOnce(&mut Project) + Send>;
 
 enum Input {
     Client(ClientId, Box<Request>, Responder),
     /// Dropped if that turn has ended.
     Turn(ConversationId, TurnId, TurnRequest),
-    Job(Continuation),
+    Continuation(Continuation),
     /// The watcher has seen sources change.
     DiskChanged,
 }
@@ -70,11 +72,12 @@ struct Project {
     /// The only path by which og's own edits reach the user's files.
     apply_queue: ApplyQueue,
     command_lease: CommandLease,
-    checks: Checks,
+    saves: Saves,
+    waiters: Waiters,
     /// The buffers that hold unsaved edits of conversations that were closed. Each has its text of
     /// that moment, if the user had changed nothing in it.
     left_unsaved: BTreeMap<RelPath, Option<Arc<BufferSnapshot>>>,
-    /// How turns and jobs reach this project.
+    /// How turns and workers reach this project.
     link: Link,
     /// Set while terminals can attach.
     listener: Option<socket::Listener>,
@@ -95,7 +98,8 @@ impl Project {
             conversations: BTreeMap::new(),
             apply_queue: ApplyQueue::default(),
             command_lease: CommandLease::default(),
-            checks: Checks::default(),
+            saves: Saves::default(),
+            waiters: Waiters::default(),
             left_unsaved: BTreeMap::new(),
             listener: None,
             shutdown: None,
@@ -122,7 +126,7 @@ impl Project {
         match input {
             Input::Client(client, request, responder) => self.on_request(client, *request, responder),
             Input::Turn(conversation, turn, request) => self.on_turn_request(conversation, turn, request),
-            Input::Job(continuation) => continuation(self),
+            Input::Continuation(continuation) => continuation(self),
             Input::DiskChanged => self.on_disk_change(),
         }
         self.advance();
@@ -133,7 +137,7 @@ impl Project {
         let ids: Vec<_> = self.conversations.keys().cloned().collect();
         for id in &ids {
             loop {
-                self.start_apply_jobs();
+                self.start_applies();
                 self.start_placement(id);
                 if !self.resume_next_waiter(id) {
                     break;
@@ -144,7 +148,7 @@ impl Project {
             self.send_events(id);
             self.close_if_unneeded(id);
         }
-        self.start_check();
+        self.start_comparison();
         self.grant_command_lease();
     }
 

@@ -10,12 +10,12 @@ use crate::text;
 
 impl Project {
     pub(super) fn notify_if_due(&mut self, id: &ConversationId) {
-        let is_owed = self.conversations.get(id).is_some_and(|open| open.owes_notification);
+        let is_owed = self.conversations.get(id).is_some_and(|open| open.audience.owes_notification());
         if !is_owed || !self.is_settled(id) || self.state_of(id) == ConversationState::Running {
             return;
         }
         let Some(open) = self.conversations.get_mut(id) else { return };
-        open.owes_notification = false;
+        open.audience.set_owes_notification(false);
         let Some(config) = self.services.last_config() else { return };
         let Some((program, arguments)) = config.notify.split_first() else { return };
         let news = open.status().news();

@@ -1,51 +1,40 @@
-//! Jobs that find where a conversation's offered hunks are in the user's text, and whether its
+//! Finds where a conversation's offered hunks are in the user's text, and whether its
 //! checks ran on that text.
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use super::apply::ApplyJobId;
-use super::jobs::respond;
+use super::apply_queue::ApplyId;
+use super::link::respond;
 use super::{Project, Responder};
 use crate::conversation::Placement;
 use crate::protocol::{CheckId, ConversationId, HunkId, Reply};
 use crate::review::{CheckedText, HunkPhase, Patch, PlacedHunk, StagedSnapshot};
 use crate::workspace::{BufferSnapshot, DiskSync, RelPath};
 
-pub(super) struct PlacementJob {
-    /// The hunks themselves have changed, so the conversation is not settled until this ends.
-    pub is_awaited: bool,
-}
-
 impl Project {
-    /// Each conversation has one such job at a time.
     pub(super) fn start_placement(&mut self, id: &ConversationId) {
         let Some(open) = self.conversations.get_mut(id) else { return };
-        let has_work = !open.moved.is_empty() || open.has_new_text || open.conversation.needs_placing();
-        if open.placement.is_some() || !has_work {
-            return;
-        }
-        open.has_new_text = false;
         let needs_placing = open.conversation.needs_placing();
-        // A file that is being written is placed once that is over.
-        let is_free = |path: &RelPath| !self.apply_queue.holds(path);
-        let mut paths = open.conversation.take_unplaced();
-        open.held.extend(paths.extract_if(.., |path| !is_free(path)));
-        paths.extend(open.moved.extract_if(.., is_free));
+        let is_being_written = |path: &RelPath| self.apply_queue.holds(path);
+        let Some(paths) = open.placer.take_due(&mut open.conversation, is_being_written) else { return };
         let wanted: Vec<_> =
             paths.iter().filter(|path| open.conversation.has_offered_hunks_in(path)).cloned().collect();
         let mut checks = open.conversation.state().checks.texts();
-        if !checks.is_empty() && (!open.conversation.has_offered_hunks() || self.apply_queue.has_jobs_of(id))
+        if !checks.is_empty() && (!open.conversation.has_offered_hunks() || self.apply_queue.has_work_of(id))
         {
             checks.clear();
         }
         if wanted.is_empty() && checks.is_empty() {
-            if !paths.is_empty() || needs_placing {
+            // Clients hear of the whole approval each time, so once for all the files that are being written.
+            if self.apply_queue.has_work_of(id) {
+                open.placer.hold(paths);
+            } else if !paths.is_empty() || needs_placing {
                 open.conversation.set_placements(&paths, Vec::new());
             }
             return;
         }
-        open.placement = Some(PlacementJob { is_awaited: needs_placing });
+        open.placer.start(needs_placing);
         let staged = self.staged_snapshot(&self.conversations[id].conversation);
         let watcher = self.services.watcher.get().cloned();
         let work = move || {
@@ -64,24 +53,23 @@ impl Project {
         });
     }
 
-    /// Takes a job out of the apply queue, and has the hunks placed that were waiting for it.
-    pub(super) fn end_apply_job(&mut self, job: ApplyJobId) {
-        self.apply_queue.remove(job);
+    /// Takes work out of the apply queue, and has the hunks placed that were waiting for it.
+    pub(super) fn end_apply(&mut self, apply: ApplyId) {
+        self.apply_queue.remove(apply);
         for open in self.conversations.values_mut() {
-            open.has_new_text = true;
-            open.conversation.place_again(std::mem::take(&mut open.held));
+            open.placer.release(&mut open.conversation);
         }
     }
 
     fn end_placement(&mut self, id: &ConversationId, paths: &BTreeSet<RelPath>, found: Findings) {
         let Some(open) = self.conversations.get_mut(id) else { return };
-        open.placement = None;
+        open.placer.end();
         let mut placements = Vec::new();
         for Placed { mut placement, buffer } in found.files {
             placement.is_in_current_buffer = self.documents.is_current(&placement.path, buffer.as_ref());
             placements.push(placement);
         }
-        // A decision came in meanwhile, so the next job has the last word.
+        // A decision came in meanwhile, so the next worker has the last word.
         if !open.conversation.needs_placing() {
             open.conversation.set_current_checks(&found.checks);
         }

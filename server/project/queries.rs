@@ -1,4 +1,4 @@
-//! Questions about a project that change nothing. Each is answered by a job.
+//! Questions about a project that change nothing. Each is answered by a worker.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -7,12 +7,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::jobs::{blocking, respond};
+use super::link::{blocking, respond};
 use super::{Project, Responder};
 use crate::agent;
-use crate::config::{Approve, Config, Overrides, dirs, draft_choice};
+use crate::config::{Approve, Config, Overrides, dirs};
 use crate::conversation::Store;
-use crate::executor;
 use crate::map::Overlay;
 use crate::prompts::{self, slash_commands::SlashCommands};
 use crate::protocol::{ConversationId, ProbeView, Query, Reply, SetupView};
@@ -125,7 +124,8 @@ async fn answer(
         Query::RequiredDraft => {
             let config = config?;
             if config.approve == Some(Approve::Draft) {
-                blocking(move || executor::try_draft(&config)).await.context("no draft can be made")?;
+                let machine = services.probe.machine(&config).await.map_err(anyhow::Error::msg)?;
+                machine.draft.map_err(anyhow::Error::msg).context("no draft can be made")?;
             }
             Ok(Reply::Done)
         }
@@ -187,8 +187,7 @@ fn setup(config: &Config) -> SetupView {
     log::debug!("config: {}", config.redacted());
     let warnings =
         [config.warnings.clone(), Rules::problems(config), SlashCommands::find(config).warnings].concat();
-    let chosen = if draft_choice::is_made(&config.dirs) { Some(Approve::Draft) } else { None };
-    SetupView { warnings, commands: prompts::list_slash_commands(config), approve: config.approve.or(chosen) }
+    SetupView { warnings, commands: prompts::list_slash_commands(config), approve: config.approve }
 }
 
 fn text_of(given: &str, snapshot: &Snapshot) -> Option<(RelPath, Arc<str>)> {

@@ -5,12 +5,12 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use futures_util::future::join_all;
 
-use super::apply::AcceptedBy;
-use super::conversations::Condition;
-use super::jobs::respond;
+use super::apply_queue::AcceptedBy;
+use super::conditions::Condition;
+use super::link::respond;
 use super::{Project, Responder};
 use crate::agent::Task;
-use crate::executor::Executor;
+use crate::exec::Executor;
 use crate::message::Prompt;
 use crate::protocol::{ClientId, ConversationId, Decision, Reply, Request, SettingChange, Update};
 use crate::shell::effects;
@@ -39,6 +39,10 @@ impl Project {
         let reply = match request {
             Request::Decide(id, decision) => self.decide(&id, decision).map(done),
             Request::Cancel(id) => self.cancel(&id).map(done),
+            Request::Interrupt(id) => self.open_conversation(&id).map(|open| open.interrupt()).map(done),
+            Request::Hide(id) => {
+                self.open_conversation(&id).map(|open| open.audience.set_showing(client, false)).map(done)
+            }
             Request::Undo(id, seq) => self.undo(&id, seq).map(done),
             Request::Redo(id) => self.redo(&id).map(done),
             Request::Check(id) => self.check(&id).map(done),
@@ -95,7 +99,10 @@ impl Project {
         // A rewind replaces the inbox and the proposal, and would lose what came meanwhile.
         ensure!(!self.apply_queue.has_rewind_of(id), "a rewind is under way. Try again in a moment.");
         let open = self.open_conversation(id)?;
-        if let (None, Some(settings)) = (&open.turn, open.clients.get(&client)) {
+        open.audience.set_showing(client, true);
+        if !open.turn.is_running()
+            && let Some(settings) = open.audience.settings(client)
+        {
             open.conversation.adopt(settings);
         }
         Ok(())
@@ -119,7 +126,7 @@ impl Project {
         self.services.index.refresh();
         let open = self.open_conversation(id)?;
         ensure!(
-            !prompt.is_quick || open.turn.is_none(),
+            !prompt.is_quick || !open.turn.is_running(),
             "a turn is running. Wait for its end, or make the quick edit in a new conversation."
         );
         open.drop_undo_question();
@@ -128,7 +135,7 @@ impl Project {
 
     pub(super) fn check(&mut self, id: &ConversationId) -> Result<()> {
         let open = self.open_conversation(id)?;
-        ensure!(open.turn.is_none(), "a turn is running. Run the checks again once it has ended.");
+        ensure!(!open.turn.is_running(), "a turn is running. Run the checks again once it has ended.");
         let checks = open.conversation.state().checks.to_run_again(effects::is_known_reader);
         ensure!(
             !checks.is_empty(),
@@ -140,7 +147,7 @@ impl Project {
     pub(super) fn decide(&mut self, id: &ConversationId, decision: Decision) -> Result<()> {
         let open = self.open_conversation(id)?;
         let accepted = open.conversation.decide(decision.clone())?;
-        open.is_active = true;
+        open.audience.owe_idle();
         self.take_undo_answer(id, &decision);
         self.apply_queue.push_hunks(id, accepted, AcceptedBy::User);
         Ok(())
@@ -153,9 +160,7 @@ impl Project {
 
     fn leave(&mut self, client: ClientId, id: &ConversationId) -> Result<()> {
         let open = self.open_conversation(id)?;
-        open.clients.remove(&client);
-        if open.clients.is_empty() {
-            open.is_left = true;
+        if open.audience.leave(client) {
             open.cancel();
         }
         Ok(())
@@ -163,11 +168,11 @@ impl Project {
 
     fn configure(&mut self, client: ClientId, id: &ConversationId, change: SettingChange) -> Result<()> {
         let open = self.open_conversation(id)?;
-        let clients = open.clients.get_mut(&client);
+        let clients = open.audience.settings(client);
         match change {
             SettingChange::Model(model) => {
                 open.conversation.settings.overrides.model = Some(model);
-                open.has_new_model = true;
+                open.turn.note_new_model();
             }
             SettingChange::Mode(mode) => open.conversation.set_mode(mode)?,
             SettingChange::Approve(approve) => {
@@ -187,7 +192,7 @@ impl Project {
 
     fn begin_shutdown(&mut self, responder: Responder) {
         for open in self.conversations.values_mut() {
-            open.cancel();
+            open.interrupt();
         }
         self.listener = None;
         self.shutdown = Some(Shutdown { responder, is_overdue: false });
@@ -207,7 +212,7 @@ impl Project {
     pub(super) async fn end(mut self) {
         let shutdown = self.shutdown.take();
         let services = self.services.clone();
-        let executors: Vec<_> = self.conversations.values().map(|open| open.executor.clone()).collect();
+        let executors: Vec<_> = self.conversations.values().map(|open| open.executor().clone()).collect();
         drop(self);
         tokio::join!(services.shut_down(), join_all(executors.into_iter().map(Executor::close)));
         if let Some(shutdown) = shutdown {

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow};
 
-use super::jobs::respond;
+use super::link::respond;
 use super::socket::Owner;
 use super::{Project, Responder, socket};
 use crate::protocol::{ClientId, ConversationId, Event, NoticeKind, Reply};
@@ -24,7 +24,7 @@ impl Project {
     pub(super) fn detach(&mut self, client: ClientId) {
         self.clients.detach(client);
         for open in self.conversations.values_mut() {
-            open.clients.remove(&client);
+            open.audience.detach(client);
         }
     }
 
@@ -35,9 +35,12 @@ impl Project {
             return respond(responder, Err(anyhow!("the terminal is busy.")));
         }
         let Some(open) = self.conversations.get_mut(id) else { return respond(responder, Ok(Reply::Done)) };
-        open.cancel();
-        open.is_left = true;
-        open.claims.push(responder);
+        open.interrupt();
+        let closed = open.audience.claim();
+        tokio::spawn(async move {
+            closed.await;
+            respond(responder, Ok(Reply::Done));
+        });
         let notice = "Another window has taken up this conversation, so it is closed here.";
         open.conversation.emit(Event::notice(NoticeKind::Warning, notice));
     }

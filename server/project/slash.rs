@@ -5,16 +5,15 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::jobs::respond;
+use super::link::{blocking, respond};
 use super::{Project, Responder};
 use crate::agent::{self, Task};
-use crate::config::draft_choice;
 use crate::message::Prompt;
 use crate::prompts::skills::Skills;
 use crate::prompts::{self, YIELDING_COMMANDS};
 use crate::protocol::{
-    self, AppliedHunkId, BatchView, ClientId, ConversationId, Event, JobId, Mode, NoticeKind, Offer,
-    PromptInput, Reply, SlashCommandKind, TurnId, TurnView,
+    self, AppliedHunkId, BatchView, ClientId, ConversationId, Event, JobId, Mode, NoticeKind, PromptInput,
+    Reply, SlashCommandKind, TurnId, TurnView,
 };
 use crate::text;
 
@@ -57,7 +56,10 @@ impl Project {
     }
 
     fn compact(&mut self, id: &ConversationId) -> Result<()> {
-        ensure!(self.open_conversation(id)?.turn.is_none(), "a turn is running. Cancel it, then compact.");
+        ensure!(
+            !self.open_conversation(id)?.turn.is_running(),
+            "a turn is running. Cancel it, then compact."
+        );
         self.start_turn(id, Task::Compact)
     }
 
@@ -127,12 +129,10 @@ impl Project {
             Ok(open) => open,
             Err(error) => return respond(responder, Err(error)),
         };
-        open.jobs += 1;
-        open.is_active = true;
+        open.audience.owe_idle();
         let overrides = open.conversation.settings.overrides.clone();
         let list = move || Ok(prompts::list_slash_commands(&services.config(&overrides)?));
-        self.link.spawn_blocking(list, move |project, commands| {
-            project.end_job(&id);
+        self.spawn_for(&id.clone(), blocking(list), move |project, commands| {
             let is_replaced = commands.unwrap_or_default().iter().any(|command| {
                 command.name.eq_ignore_ascii_case(&name) && command.kind != SlashCommandKind::BuiltIn
             });
@@ -154,7 +154,6 @@ impl Project {
                 },
                 "cost" => project.show_costs(&id),
                 "check" => project.check(&id),
-                "draft" => project.choose_drafts(&id),
                 "redo" if arguments.is_empty() => project.redo(&id),
                 "redo" => Err(anyhow!("/redo takes no argument. It brings back what was last undone.")),
                 "changes" => batch_number(arguments).and_then(|seq| project.show_changes(&id, seq)),
@@ -178,19 +177,18 @@ impl Project {
         let open = self.open_conversation(id)?;
         let jobs = match arguments.to_lowercase().split_whitespace().collect::<Vec<_>>()[..] {
             [] => {
-                let mut lines: Vec<_> = open.executor.jobs.all().iter().map(|job| job.line()).collect();
+                let mut lines: Vec<_> = open.executor().jobs.all().iter().map(|job| job.line()).collect();
                 lines.push(
                     if lines.is_empty() { "There are no jobs." } else { "/jobs stop N stops one." }.into(),
                 );
                 return self.show_lines(id, || Ok(lines));
             }
-            ["stop" | "kill", "all"] => open.executor.jobs.all(),
+            ["stop" | "kill", "all"] => open.executor().jobs.all(),
             ["stop" | "kill", number] if let Ok(number) = number.parse() => {
-                vec![open.executor.jobs.find(JobId(number))?]
+                vec![open.executor().jobs.find(JobId(number))?]
             }
             _ => bail!("give /jobs nothing to list them, or `stop N` or `stop all`."),
         };
-        open.jobs += 1;
         let stop = async move {
             let mut stopped = Vec::new();
             for job in jobs.into_iter().filter(|job| job.process.exit().is_none()) {
@@ -201,8 +199,7 @@ impl Project {
             Ok(stopped)
         };
         let id = id.clone();
-        self.link.spawn(stop, move |project, stopped| {
-            project.end_job(&id);
+        self.spawn_for(&id.clone(), stop, move |project, stopped| {
             let (Ok(conversation), Ok(stopped)) = (project.conversation(&id), stopped) else { return };
             if stopped.is_empty() {
                 conversation.emit(Event::notice(NoticeKind::Info, "No such job is running."));
@@ -213,27 +210,6 @@ impl Project {
             }
         });
         Ok(())
-    }
-
-    /// For a client that cannot show the offer.
-    fn choose_drafts(&mut self, id: &ConversationId) -> Result<()> {
-        let services = Arc::clone(&self.services);
-        let conversation = self.conversation(id)?;
-        let overrides = conversation.settings.overrides.clone();
-        if let Some(approval) =
-            conversation.status().approvals.iter().find(|open| open.offer() == Some(Offer::Draft))
-        {
-            return self.decide(id, approval.decision(Offer::Draft.verdict()));
-        }
-        self.show_lines(id, move || {
-            let config = services.config(&overrides)?;
-            ensure!(
-                config.approve.is_none(),
-                "`approve` is set by a flag or in the config. Set it to \"draft\" there."
-            );
-            draft_choice::save(&config.dirs)?;
-            Ok(vec!["From the next turn on, commands run in a draft.".into()])
-        })
     }
 
     /// Shows the hunks of one batch, or else of the latest that stands.
@@ -259,11 +235,9 @@ impl Project {
         work: impl FnOnce() -> Result<Vec<String>> + Send + 'static,
     ) -> Result<()> {
         let open = self.open_conversation(id)?;
-        open.jobs += 1;
-        open.is_active = true;
+        open.audience.owe_idle();
         let id = id.clone();
-        self.link.spawn_blocking(work, move |project, lines| {
-            project.end_job(&id);
+        self.spawn_for(&id.clone(), blocking(work), move |project, lines| {
             match (lines, project.conversation(&id)) {
                 (Ok(lines), Ok(conversation)) => {
                     for line in lines {

@@ -3,48 +3,27 @@
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use tokio::time::Instant;
-use tokio_util::sync::CancellationToken;
 
-use super::apply::AcceptedBy;
-use super::conversations::Condition;
-use super::jobs::{respond, sync_log};
+use super::apply_queue::AcceptedBy;
+use super::conditions::Condition;
+use super::link::{respond, sync_log};
 use super::{Input, Project, queries};
 use crate::agent::{
     self, HistoryChange, OfferedEdits, Question, Recap, Reply, Task, TurnContext, TurnHistory, TurnMemory,
     TurnOutcome, TurnRequest,
 };
-use crate::config::Approve;
 use crate::conversation::{Conversation, Record};
 use crate::message::Message;
-use crate::policy::{self, EditRuling};
-use crate::protocol::{ApprovalKind, ConversationId, Decision, Event, Interactivity, NoticeKind, TurnId};
+use crate::policy::EditRuling;
+use crate::protocol::{ApprovalKind, ConversationId, Decision, Event, Interactivity, ItemKind, TurnId};
 use crate::review::{HunkOutcome, HunkPhase, Outdated, Staging};
-
-pub(super) struct RunningTurn {
-    id: TurnId,
-    /// It is for what the user said, and not for one of og's own tasks.
-    pub is_answer: bool,
-    started: Instant,
-    cancel: CancellationToken,
-}
-
-impl RunningTurn {
-    pub fn cancel(&self) {
-        self.cancel.cancel();
-    }
-
-    pub fn is_cancelled(&self) -> bool {
-        self.cancel.is_cancelled()
-    }
-}
 
 impl Project {
     /// Has the model answer what the user has said, unless a running turn will.
     pub(super) fn start_turn_if_needed(&mut self, id: &ConversationId) {
         let Some(open) = self.conversations.get(id) else { return };
         let is_held = self.shutdown.is_some() || self.apply_queue.has_rewind_of(id);
-        if open.turn.is_some() || !open.conversation.state().needs_answer() || is_held {
+        if open.turn.is_running() || !open.conversation.state().needs_answer() || is_held {
             return;
         }
         // Clients count a turn as running from its prompt on, so one that cannot start must still end.
@@ -53,7 +32,7 @@ impl Project {
         {
             let TurnOutcome { reason, error, remedy } = TurnOutcome::failed(error);
             open.conversation.end_turn(reason, error, remedy, true);
-            open.is_active = true;
+            open.audience.owe_idle();
         }
     }
 
@@ -63,24 +42,17 @@ impl Project {
         let open = self.open_conversation(id)?;
         open.drop_undo_question();
         let turn = open.conversation.start_turn()?;
-        let cancel = CancellationToken::new();
-        let is_answer = matches!(task, Task::Answer);
-        open.turn =
-            Some(RunningTurn { id: turn, is_answer, started: Instant::now(), cancel: cancel.clone() });
-        open.is_active = true;
-        open.owes_notification = true;
-        let mut memory = std::mem::take(&mut open.memory);
+        let (cancel, mut memory) = open.turn.start(turn, matches!(task, Task::Answer));
         memory.follow_history(open.conversation.state().history.version());
-        if std::mem::take(&mut open.has_new_model) {
-            memory.forget_model();
-        }
+        open.audience.owe_idle();
+        open.audience.set_owes_notification(true);
         let conversation = id.clone();
         let context = TurnContext {
             conversation: id.clone(),
             turn,
             settings: open.conversation.settings.clone(),
             services: Arc::clone(&link.services),
-            executor: Arc::clone(&open.executor),
+            executor: Arc::clone(open.executor()),
             cancel,
             asking: Arc::default(),
             send: Box::new(move |request| link.send(Input::Turn(conversation.clone(), turn, request))),
@@ -104,23 +76,23 @@ impl Project {
         // A turn that ends without giving the lease back must not keep it.
         self.end_command(id, None);
         let Some(open) = self.conversations.get_mut(id) else { return };
-        let Some(turn) = open.turn.take() else { return };
+        let Some(turn) = open.turn.end(memory) else { return };
         log::info!("turn: ended, {:?}", outcome.reason);
-        open.memory = memory;
-        open.owes_notification = !turn.is_cancelled();
+        open.audience.set_owes_notification(!turn.is_cancelled());
         open.diagnostic_baseline.forget_before(turn.started);
         let outcome = if turn.is_cancelled() { TurnOutcome::cancelled() } else { outcome };
-        open.conversation.end_turn(outcome.reason, outcome.error, outcome.remedy, turn.is_answer);
-        open.jobs += 1;
-        let id = id.clone();
+        if turn.is_interrupted {
+            open.conversation.end_interrupted_turn();
+        } else {
+            open.conversation.end_turn(outcome.reason, outcome.error, outcome.remedy, turn.is_answer);
+        }
         let sync = open.conversation.log_sync();
-        self.link.spawn(sync_log(sync), move |project, _| project.end_job(&id));
+        self.spawn_for(id, sync_log(sync), |_, _| {});
     }
 
     pub(super) fn on_turn_request(&mut self, id: ConversationId, turn: TurnId, request: TurnRequest) {
-        let Some(open) = self.conversations.get_mut(&id) else { return };
-        let Some(running) = open.turn.as_ref().filter(|running| running.id == turn) else { return };
-        let is_cancelled = running.is_cancelled();
+        let Some(open) = self.conversations.get_mut(&id).filter(|open| open.turn.runs(turn)) else { return };
+        let is_cancelled = open.turn.is_over();
         let conversation = &mut open.conversation;
         match request {
             TurnRequest::Emit(event) => conversation.emit(event),
@@ -168,7 +140,7 @@ impl Project {
             TurnRequest::ReportNewDiagnostics(reply) => self.report_new_diagnostics(id, reply),
             TurnRequest::SettleOldHunks(reply) => self.settle_old_hunks(id, reply),
             TurnRequest::Stage(staging, reply) => self.stage(id, staging, reply),
-            TurnRequest::OfferEdits(approve, reply) => self.offer_edits(id, approve, reply),
+            TurnRequest::OfferEdits(ruling, reply) => self.offer_edits(id, ruling, reply),
             TurnRequest::WaitForReview(hunks, reply) => {
                 self.when(&id, Condition::Reviewed(hunks), |_| respond(reply, ()))
             }
@@ -200,7 +172,7 @@ impl Project {
         let paths = staging.files.keys().cloned().collect();
         self.when(&id.clone(), Condition::FilesFree(paths), move |project| {
             let Some(open) = project.conversations.get_mut(&id) else { return };
-            if open.turn.as_ref().is_none_or(RunningTurn::is_cancelled) {
+            if open.turn.is_over() {
                 return respond(reply, Ok(Err(Outdated)));
             }
             let is_current = |path: &_| project.documents.is_current(path, staging.buffers.get(path));
@@ -208,11 +180,13 @@ impl Project {
         });
     }
 
-    fn offer_edits(&mut self, id: ConversationId, approve: Approve, reply: Reply<OfferedEdits>) {
+    fn offer_edits(&mut self, id: ConversationId, ruling: EditRuling, reply: Reply<OfferedEdits>) {
         let Some(open) = self.conversations.get_mut(&id) else { return };
         let conversation = &mut open.conversation;
-        let ruling = policy::decide_edits(approve, &conversation.settings);
         let is_alone = conversation.settings.interactivity == Interactivity::Nobody;
+        // The user may have said "always" since the turn began.
+        let is_always = ruling == EditRuling::Ask && conversation.settings.accepts_later_edits;
+        let ruling = if is_always { EditRuling::ApplyAndShow } else { ruling };
         let mut hunks = conversation.offer_staged();
         if matches!(ruling, EditRuling::Apply | EditRuling::ApplyAndShow) {
             if is_alone {
@@ -224,10 +198,10 @@ impl Project {
                 if ruling == EditRuling::Apply { AcceptedBy::Policy } else { AcceptedBy::Always };
             self.apply_queue.push_hunks(&id, hunks.clone(), accepted_by);
         }
-        let failed_before = open.failed_applies;
+        let failed_before = open.turn.failed_applies();
         self.when(&id.clone(), Condition::Settled, move |project| {
             let Ok(open) = project.open_conversation(&id) else { return };
-            let were_lost = is_alone && open.failed_applies > failed_before;
+            let were_lost = is_alone && open.turn.failed_applies() > failed_before;
             let undecided = open.conversation.among(&hunks, HunkPhase::Offered);
             if were_lost {
                 open.conversation.close_and_announce(&undecided, HunkOutcome::Unwritable);
@@ -241,9 +215,9 @@ impl Project {
     fn ask(&mut self, id: ConversationId, question: Question, reply: Reply<Option<Decision>>) {
         let Some(open) = self.conversations.get_mut(&id) else { return };
         let is_about_saving = matches!(question.kind, ApprovalKind::Save { .. });
-        open.owes_notification = true;
+        open.audience.set_owes_notification(true);
         let approval = open.conversation.ask(question.kind, question.is_allowed, question.follows_edits);
-        open.askers.insert(approval, reply);
+        open.turn.await_answer(approval, reply);
         if open.conversation.settings.interactivity == Interactivity::Nobody {
             open.conversation.close_question(approval, None);
         } else if is_about_saving {
@@ -257,13 +231,12 @@ fn recap(conversation: &Conversation) -> Recap {
     let mut recap = Recap {
         read: state.read_versions.paths().cloned().collect(),
         changed: state.ledger.changed_files().chain(state.proposal.paths()).cloned().collect(),
-        ..Recap::default()
+        prompts: state.transcript.prompts().map(String::from).collect(),
+        plan: Vec::new(),
     };
-    for event in state.history.shown_events() {
-        match event {
-            Event::Notice { kind: NoticeKind::Prompt, text } => recap.prompts.push(text.clone()),
-            Event::Plan { steps } => recap.plan.clone_from(steps),
-            _ => {}
+    for item in state.transcript.items() {
+        if let ItemKind::Plan { steps } = &item.kind {
+            recap.plan.clone_from(steps);
         }
     }
     recap
@@ -284,6 +257,7 @@ fn change_history(conversation: &mut Conversation, change: HistoryChange, is_can
             Record::Delivered { additions, images }
         }
         HistoryChange::Note(text) => Record::Queued { message: Message::Note { text }, is_reason: false },
+        HistoryChange::Cut => Record::ReplyCut,
         HistoryChange::Prefix(prefix) => Record::Prefix(prefix),
         HistoryChange::Compact(history) => Record::Compacted { history },
         HistoryChange::Plan(steps) => {

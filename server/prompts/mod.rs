@@ -16,7 +16,7 @@ use crate::text::{self, endings, keys};
 use crate::workspace::{Disk, MAX_FILE_BYTES, RelPath, has_secret_name, real_path, repository_of};
 
 /// Built-in slash commands that give way to a user's own of the same name.
-pub const YIELDING_COMMANDS: [(&str, &str); 13] = [
+pub const YIELDING_COMMANDS: [(&str, &str); 12] = [
     ("plan", "Switch plan mode, in which the model changes nothing, on or off"),
     ("go", "Leave plan mode, and go ahead with the plan"),
     ("quick", "Rewrite a selection or a definition with one request"),
@@ -29,7 +29,6 @@ pub const YIELDING_COMMANDS: [(&str, &str); 13] = [
     ("jobs", "List the background jobs, or `stop N`"),
     ("changes", "Show the hunks that were last applied"),
     ("revert", "Take back the applied hunks with these ids"),
-    ("draft", "Run commands in a draft from now on"),
 ];
 
 /// A folder's entries in order. A missing folder has none.

@@ -124,8 +124,6 @@ pub fn ignored_in_draft(ignored: &[String]) -> String {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Offer {
-    /// Run this command, and those of later conversations, in a draft.
-    Draft,
     /// Let this turn's edits and sandboxed commands go ahead, and review them afterwards.
     InPlace,
 }
@@ -133,14 +131,12 @@ pub enum Offer {
 impl Offer {
     pub fn title(self) -> &'static str {
         match self {
-            Self::Draft => "Use drafts from now on: run commands unasked, and review once",
             Self::InPlace => "Work in place for this turn, and review afterwards",
         }
     }
 
     pub fn verdict(self) -> Verdict {
         match self {
-            Self::Draft => Verdict::Draft,
             Self::InPlace => Verdict::InPlace,
         }
     }
@@ -238,8 +234,6 @@ pub enum Verdict {
     /// Accepts an action, and saves the rules that its approval showed.
     Always,
     Reject,
-    /// Takes the offer of drafts. It accepts no hunk.
-    Draft,
     /// Takes the offer to work in place. It accepts the action, and the hunks before it.
     InPlace,
 }

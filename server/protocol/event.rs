@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Approval, ApprovalId, ConversationId, Mode, TurnId, UsageView};
+use super::{Approval, ApprovalId, ConversationId, Item, ItemId, Mode, StreamedKind, TurnId, UsageView};
 use crate::message::{Call, Status, ToolResult};
 use crate::text;
 
@@ -21,6 +21,8 @@ pub enum Event {
     Reasoning {
         text: String,
     },
+    /// The request broke off and is made again, so its text and reasoning are void.
+    ReplyDropped,
     ToolStarted {
         id: String,
         name: String,
@@ -86,6 +88,28 @@ pub enum Event {
     Redone,
     /// No turn is running, and nothing is being applied.
     Idle,
+
+    /// It goes at the end of the transcript.
+    ItemAdded {
+        item: Item,
+    },
+    /// It takes the place of the item with its id.
+    ItemChanged {
+        item: Item,
+    },
+    /// The next piece of an item's `text`, or of a call's `output`.
+    ItemExtended {
+        id: ItemId,
+        kind: StreamedKind,
+        text: String,
+    },
+    ItemRemoved {
+        id: ItemId,
+    },
+    /// The whole transcript, after a rewind or its redo.
+    ItemsReplaced {
+        items: Vec<Item>,
+    },
 }
 
 impl Event {
@@ -112,13 +136,25 @@ impl Event {
         }
     }
 
-    /// Why a tool failed, in one line. Lines in brackets are og's remarks, the first of them the cause.
-    pub fn failure_line(&self) -> Option<String> {
-        let Self::ToolFinished { status: Status::Failed, output, .. } = self else { return None };
-        let error = output.lines().find(|line| line.starts_with("Error: "));
-        let first_remark = output.lines().rev().take_while(|line| line.starts_with('[')).last();
-        let cause = error.or(first_remark).or(output.lines().last())?;
-        Some(text::one_line(cause, 200))
+    /// A client gets the transcript either as items or as the plain events that tell the same.
+    pub fn is_for(&self, takes_items: bool) -> bool {
+        match self {
+            Self::ItemAdded { .. }
+            | Self::ItemChanged { .. }
+            | Self::ItemExtended { .. }
+            | Self::ItemRemoved { .. }
+            | Self::ItemsReplaced { .. } => takes_items,
+            Self::Text { .. }
+            | Self::Reasoning { .. }
+            | Self::ReplyDropped
+            | Self::ToolStarted { .. }
+            | Self::ToolOutput { .. }
+            | Self::ToolFinished { .. }
+            | Self::Plan { .. }
+            | Self::Notice { .. }
+            | Self::Heard => !takes_items,
+            _ => true,
+        }
     }
 }
 

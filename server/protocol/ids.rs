@@ -44,6 +44,8 @@ counters! {
     JobId,
     /// A hunk of a change that was made. It follows from the hunk's text, and so stays while that does.
     AppliedHunkId,
+    /// An item of a transcript. It holds for as long as its conversation is open.
+    ItemId,
     CheckId,
     ClientId,
     EditorRequestId,

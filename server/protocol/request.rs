@@ -25,12 +25,16 @@ pub enum Request {
     },
     /// If no other client has it open, its turn is cancelled, and it is closed once it is idle.
     Leave(ConversationId),
+    /// This client shows another conversation now. While none shows it, an idle one keeps no draft.
+    Hide(ConversationId),
     View(ConversationId),
     Status(ConversationId),
     /// Starts a turn, or steers the one that is running.
     Prompt(ConversationId, PromptInput),
     Decide(ConversationId, Decision),
     Cancel(ConversationId),
+    /// Ends the turn because the client is closing, which is not the user's cancel.
+    Interrupt(ConversationId),
     /// Takes back the batch with this `seq`, or else the latest. It may open an approval first.
     Undo(ConversationId, Option<usize>),
     /// Brings back what was last undone, reverted or rewound.
@@ -76,7 +80,7 @@ pub enum Request {
     Answer(EditorRequestId, EditorAnswer),
     /// A question about the project, under the config that these overrides give.
     Query(Query, Overrides),
-    /// Cancels every turn, and ends the programs that the project started.
+    /// Interrupts every turn, and ends the programs that the project started.
     ShutDown,
 }
 
@@ -185,8 +189,8 @@ pub struct Settings {
     pub mode: Mode,
     /// The user answered "always" to an edit.
     pub accepts_later_edits: bool,
-    /// `approve` is `draft`, unless the config or a flag says otherwise.
-    pub prefers_drafts: bool,
+    /// What goes ahead unasked, unless the config or a flag says otherwise.
+    pub usual_approve: Approve,
     /// If another editor window has the conversation open, it is asked to close it.
     pub claims_conversations: bool,
 }
@@ -199,7 +203,11 @@ impl Settings {
             interactivity,
             mode: Mode::Work,
             accepts_later_edits: false,
-            prefers_drafts: false,
+            usual_approve: if interactivity == Interactivity::Nobody {
+                Approve::None
+            } else {
+                Approve::Draft
+            },
             claims_conversations: false,
         }
     }

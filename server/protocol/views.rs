@@ -5,7 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AppliedHunkId, Approval, ApprovalKind, ConversationId, Event, Mode, Offer, TurnId, UsageView};
+use super::{AppliedHunkId, Approval, ApprovalKind, ConversationId, Item, Mode, Offer, TurnId, UsageView};
 use crate::config::Approve;
 use crate::text;
 use crate::workspace::RelPath;
@@ -16,8 +16,7 @@ pub struct ConversationView {
     pub title: String,
     /// The turns that a rewind or a fork can go back to, the oldest first.
     pub turns: Vec<TurnView>,
-    /// The conversation so far, as the events that would show it.
-    pub transcript: Vec<Event>,
+    pub transcript: Vec<Item>,
     pub status: ConversationStatus,
     /// The model that the user has picked over the config's.
     pub model: Option<String>,
@@ -49,6 +48,11 @@ pub struct ConversationStatus {
 }
 
 impl ConversationStatus {
+    /// Whether closing the conversation would end or hide something.
+    pub fn has_work(&self) -> bool {
+        self.is_running || self.has_jobs || !self.approvals.is_empty()
+    }
+
     /// What to ask a user who answers one question at a time. The edits come first, unless the
     /// command after them would see them in a draft.
     pub fn next_question(&self) -> Option<&Approval> {
@@ -190,7 +194,7 @@ pub struct SetupView {
     pub warnings: Vec<String>,
     /// The slash commands that work as a prompt, in any front end.
     pub commands: Vec<SlashCommand>,
-    /// Unless it is left to the front end.
+    /// Unless it is left to the default.
     pub approve: Option<Approve>,
 }
 

@@ -140,11 +140,6 @@ impl ChangeSet {
         }
         Ok(Self { author: Author::Command, files })
     }
-
-    /// The changes that take these back.
-    pub fn invert(&self) -> Self {
-        Self { author: Author::Undo, files: self.files.iter().rev().map(FileEdit::invert).collect() }
-    }
 }
 
 impl FileEdit {
@@ -249,18 +244,27 @@ impl FileEdit {
         }
     }
 
-    /// Takes in `next` if that goes on from the text that this edit left. Gives whether it did.
-    pub fn compose(&mut self, next: &Self) -> bool {
-        let (Self::Text { path, after: text, .. } | Self::Create { path, text, .. }) = self else {
-            return false;
-        };
-        match next {
-            Self::Text { path: next_path, before, after, .. } if path == next_path && text == before => {
-                *text = after.clone();
-                true
+    /// Takes in `next`, if that is a later edit of the same text. Gives whether it did.
+    pub fn compose(&mut self, next: &Self, blobs: &BlobStore) -> Result<bool> {
+        let Self::Text { path, before: between, after, attributes } = next else { return Ok(false) };
+        match self {
+            _ if self.path() != path => return Ok(false),
+            Self::Text { after: text, .. } | Self::Create { text, .. } if text == between => {
+                *text = after.clone()
             }
-            _ => false,
+            // What another changed in between goes into both sides, and so is no part of the net edit.
+            Self::Text { .. } => {
+                let (inverse, between) = (PendingFile::of_edit(&self.invert(), blobs)?, blobs.text(between)?);
+                if Presence::of(&inverse.places(Some(&between))) != Presence::Absent {
+                    return Ok(false);
+                }
+                let before = Blob::Text(inverse.text_over(Some(&between), |_| true).unwrap_or_default());
+                *self =
+                    Self::Text { path: path.clone(), before, after: after.clone(), attributes: *attributes };
+            }
+            _ => return Ok(false),
         }
+        Ok(true)
     }
 
     /// The same edit with its texts in `blobs`, which is how a log holds it.

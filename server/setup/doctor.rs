@@ -5,11 +5,12 @@ use std::path::Path;
 use super::{helix, neovim};
 use crate::config::dirs::on_path;
 use crate::config::{Config, Dirs, Overrides};
+use crate::exec::Probe;
 use crate::plugin::PluginHost;
+use crate::policy::{self, Machine};
 use crate::protocol::ToolSupport;
 use crate::provider::Model;
 use crate::shell::Rules;
-use crate::shell::sandbox::{self, Backend};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Health {
@@ -35,8 +36,7 @@ pub async fn examine(root: &Path, overrides: &Overrides) -> Vec<Finding> {
             report.config(&config);
             let plugins = PluginHost::default();
             report.model(&config, &plugins).await;
-            report.sandbox(&config).await;
-            report.draft(&config);
+            report.machine(&config).await;
             report.plugins(&config, &plugins).await;
             plugins.shut_down().await;
             #[cfg(feature = "mcp")]
@@ -97,28 +97,25 @@ impl Report {
         );
     }
 
-    async fn sandbox(&mut self, config: &Config) {
-        match Backend::of(config).await {
-            Some(backend) if backend.is_whole() => {
-                self.add("sandbox", Health::Good, backend.describe(config))
+    async fn machine(&mut self, config: &Config) {
+        let Machine { sandbox, draft } = match Probe::default().machine(config).await {
+            Ok(machine) => machine,
+            Err(why) => return self.add("sandbox", Health::Broken, why),
+        };
+        match sandbox {
+            Ok(backend) => {
+                let health = if backend.is_whole() { Health::Good } else { Health::Warning };
+                self.add("sandbox", health, backend.describe(config.sandbox.network));
             }
-            Some(backend) => self.add("sandbox", Health::Warning, backend.describe(config)),
-            None => self.add("sandbox", Health::Warning, sandbox::absence(config)),
+            Err(why) => self.add("sandbox", Health::Warning, why),
         }
-    }
-
-    fn draft(&mut self, config: &Config) {
-        match crate::executor::try_draft(config) {
+        match draft {
             Ok(()) => self.add(
                 "draft",
                 Health::Good,
                 "Commands can run in a draft, where they change nothing of yours.",
             ),
-            Err(why) => self.add(
-                "draft",
-                Health::Warning,
-                format!("Commands run on your real files, because no draft can be made: {why:#}"),
-            ),
+            Err(why) => self.add("draft", Health::Warning, policy::no_draft(&why)),
         }
     }
 

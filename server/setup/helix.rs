@@ -49,7 +49,7 @@ pub fn plan(dirs: &Dirs) -> Result<Plan> {
             "og",
             Table::from_iter([
                 ("command", Value::from(og_command())),
-                ("args", Array::from_iter(["lsp", "--approve", "draft"]).into()),
+                ("args", Array::from_iter(["lsp"]).into()),
             ])
             .into(),
         );

@@ -33,7 +33,7 @@ end
 
 -- One root for all buffers, so that one server has both the code and the conversation.
 local cwd = vim.fn.getcwd()
-vim.lsp.config('og', {{ cmd = {{ [==[{}]==], 'lsp', '--approve', 'draft' }}, root_dir = vim.fs.root(cwd, '.git') or cwd }})
+vim.lsp.config('og', {{ cmd = {{ [==[{}]==], 'lsp' }}, root_dir = vim.fs.root(cwd, '.git') or cwd }})
 vim.lsp.enable('og')
 
 vim.api.nvim_create_user_command('OgChat', function()

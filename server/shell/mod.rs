@@ -1,17 +1,20 @@
-//! Shell commands: what they say, whether a rule covers them, and running them.
+//! What a shell script says, and whether a rule covers it. Nothing here starts a process.
 
-mod capture;
-pub mod credentials;
 pub mod effects;
 pub mod git_commands;
-pub mod namespace;
 pub mod parse;
 mod pattern;
-mod process;
 pub mod rules;
-pub mod sandbox;
-mod screen;
-pub mod view;
 
-pub use self::process::{Exit, Process, Script, shell_program};
+use std::time::Duration;
+
 pub use self::rules::{RuleMatch, Rules};
+
+#[derive(Clone, Default)]
+pub struct Script {
+    pub source: String,
+    /// In place of the config's. A background job has no other.
+    pub timeout: Option<Duration>,
+    /// It goes on after its call, and can be given input.
+    pub is_background: bool,
+}

@@ -8,7 +8,7 @@ use tokio::io::AsyncReadExt;
 use super::printer::Printer;
 use super::{Exit, TermProject, misuse, out, tty};
 use crate::cli::TurnArgs;
-use crate::config::Review;
+use crate::config::{Approve, Review};
 use crate::message::Image;
 use crate::protocol::{
     Ending, Envelope, Event, Interactivity, MAX_PROMPT_BYTES, Mode, NoticeKind, PromptInput, Settings, Update,
@@ -32,8 +32,10 @@ pub async fn run(
     project.check_config().await?;
     project.handle.required_draft(&project.overrides).await?;
     let mut settings = Settings::new(project.overrides.clone(), Review::Step, Interactivity::Nobody);
-    // The editor is there to show the proposal.
-    settings.prefers_drafts = args.attach;
+    if args.attach {
+        // The editor is there to show the proposal.
+        settings.usual_approve = Approve::Draft;
+    }
     if args.diff {
         settings.review = Review::Turn;
         settings.mode = Mode::Patch;
@@ -105,6 +107,9 @@ fn print(envelope: &Envelope, as_json: bool, printer: &mut Printer) -> io::Resul
     if !as_json {
         printer.print(&envelope.event)?;
         return printer.unfinished().show();
+    }
+    if !envelope.event.is_for(false) {
+        return Ok(());
     }
     let printed = out::json(&serde_json::json!(envelope));
     if let Event::TurnEnded { error: Some(error), .. } = &envelope.event {

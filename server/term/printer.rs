@@ -1,4 +1,4 @@
-//! Events on a terminal: the answer on stdout, and everything else on stderr. A pipe gets text as it comes.
+//! A transcript on a terminal: the answer on stdout, and everything else on stderr. A pipe gets text as it comes.
 //! A screen gets whole lines, and the rest is left for the live region.
 
 use std::io;
@@ -8,8 +8,7 @@ use super::live::Region;
 use super::markdown::Markdown;
 use super::out;
 use super::style::{self, BOLD, DIM, RED, YELLOW};
-use crate::message::Status;
-use crate::protocol::{Ending, Event, NoticeKind};
+use crate::protocol::{BROKE_OFF, Event, Item, ItemKind, ItemState, NoticeKind, StreamedKind, ToolCall};
 use crate::text;
 
 #[derive(Default)]
@@ -24,7 +23,7 @@ pub struct Printer {
     is_mid_line: bool,
     /// What has come of the next line of reasoning.
     reasoning: String,
-    running_calls: usize,
+    is_in_call: bool,
     usage: Option<String>,
     activity: Option<String>,
 }
@@ -32,67 +31,90 @@ pub struct Printer {
 impl Printer {
     pub fn print(&mut self, event: &Event) -> io::Result<()> {
         self.activity = if let Event::Activity { text } = event { Some(text.clone()) } else { None };
-        self.running_calls = match event {
-            Event::ToolStarted { .. } => self.running_calls + 1,
-            Event::ToolFinished { .. } => self.running_calls.saturating_sub(1),
-            Event::TurnEnded { .. } => 0,
-            _ => self.running_calls,
-        };
-        let (style, line) = match event {
-            Event::Reasoning { text } => return self.reason(text),
-            Event::Text { text } => return self.answer(text),
+        match event {
+            Event::ItemAdded { item } => self.item(item),
+            Event::ItemChanged { item } if matches!(item.kind, ItemKind::Tool(_)) => self.item(item),
+            Event::ItemExtended { kind: StreamedKind::Reply, text, .. } => self.answer(text),
+            Event::ItemExtended { kind: StreamedKind::Reasoning, text, .. } => self.reason(text),
             // A pipe gets only the end of the output, once the command has finished.
-            Event::ToolOutput { text, .. } if style::is_screen() => {
+            Event::ItemExtended { kind: StreamedKind::Tool, text, .. } if style::is_screen() => {
                 self.end_line()?;
                 self.output.push(text);
-                return Ok(());
+                Ok(())
             }
-            Event::ToolStarted { name, summary, .. } => {
-                (if name == "bash" { BOLD } else { DIM }, Some(format!("── {summary}")))
+            Event::ReplyDropped => self.line(YELLOW, BROKE_OFF),
+            Event::Rewound { prompt, .. } => self.line("", &format!("The prompt of that turn was: {prompt}")),
+            Event::Usage(usage) => {
+                self.usage = Some(usage.line());
+                Ok(())
             }
-            Event::ToolFinished { name, status, output, .. }
-                if self.output.is_running()
-                    || ((name == "bash" || name == "job")
-                        && matches!(status, Status::Ok | Status::Failed)) =>
+            Event::TurnEnded { .. } => self.end_turn(),
+            _ => Ok(()),
+        }
+    }
+
+    fn item(&mut self, item: &Item) -> io::Result<()> {
+        match &item.kind {
+            ItemKind::Prompt { .. } => Ok(()),
+            ItemKind::Reply { text } => {
+                self.end_line()?;
+                self.answer(text)
+            }
+            ItemKind::Reasoning { text } => self.reason(text),
+            ItemKind::Tool(tool) => self.tool(tool, item.state),
+            ItemKind::Plan { steps } => {
+                let lines: Vec<_> = steps.iter().map(|step| format!("   {}", step.line())).collect();
+                self.line("", &lines.join("\n"))
+            }
+            ItemKind::Notice { level: NoticeKind::Warning, text } => {
+                self.line(YELLOW, &format!("Warning: {text}"))
+            }
+            ItemKind::Notice { level: NoticeKind::Error, text } => self.line(RED, &format!("Error: {text}")),
+            ItemKind::Notice { text, .. } => self.line("", text),
+            ItemKind::Ending { error, .. } => {
+                self.end_turn()?;
+                match error {
+                    Some(error) => self.line(RED, &format!("Error: {error}")),
+                    None => self.line(YELLOW, "Cancelled. Finished work is kept."),
+                }
+            }
+        }
+    }
+
+    fn tool(&mut self, tool: &ToolCall, state: ItemState) -> io::Result<()> {
+        self.is_in_call = state == ItemState::Running;
+        let has_output = ["bash", "job"].contains(&tool.name.as_str());
+        match state {
+            ItemState::Queued => Ok(()),
+            ItemState::Running => {
+                self.line(if tool.name == "bash" { BOLD } else { DIM }, &format!("── {}", tool.summary))
+            }
+            _ if self.output.is_running()
+                || (has_output && matches!(state, ItemState::Done | ItemState::Failed)) =>
             {
                 self.end_line()?;
-                self.output.finish(output);
-                return Ok(());
+                self.output.finish(&tool.output);
+                Ok(())
             }
-            Event::Plan { steps } => (
-                "",
-                Some(steps.iter().map(|step| format!("   {}", step.line())).collect::<Vec<_>>().join("\n")),
-            ),
-            Event::ToolFinished { status: Status::Declined, .. } if self.prints_whole_lines => {
-                (DIM, Some("   not done".into()))
+            ItemState::Declined if self.prints_whole_lines => self.line(DIM, "   not done"),
+            ItemState::Failed if let Some(cause) = tool.cause_of_failure() => {
+                self.line(DIM, &format!("   {cause}"))
             }
-            Event::ToolFinished { .. } => (DIM, event.failure_line().map(|cause| format!("   {cause}"))),
-            Event::Notice { kind: NoticeKind::Review | NoticeKind::Info, text } => ("", Some(text.clone())),
-            Event::Notice { kind: NoticeKind::Warning, text } => (YELLOW, Some(format!("Warning: {text}"))),
-            Event::Notice { kind: NoticeKind::Error, text } => (RED, Some(format!("Error: {text}"))),
-            Event::TurnEnded { reason, error, .. } => {
-                self.end_line()?;
-                if let Some(usage) = self.usage.take() {
-                    out::styled_status(&(style::paint(DIM, &usage) + "\n"));
-                }
-                match (reason, error) {
-                    (_, Some(text)) => (RED, Some(format!("Error: {text}"))),
-                    (Ending::Cancelled, _) => (YELLOW, Some("Cancelled. Finished work is kept.".into())),
-                    _ => return Ok(()),
-                }
-            }
-            Event::Rewound { prompt, .. } => ("", Some(format!("The prompt of that turn was: {prompt}"))),
-            Event::Usage(usage) => {
-                // The line stays open, since a reply that was cut goes on in the next.
-                self.usage = Some(usage.line());
-                return Ok(());
-            }
-            _ => return Ok(()),
-        };
-        self.end_line()?;
-        if let Some(line) = line {
-            out::styled_status(&(style::paint(style, &line) + "\n"));
+            _ => Ok(()),
         }
+    }
+
+    fn end_turn(&mut self) -> io::Result<()> {
+        self.is_in_call = false;
+        match self.usage.take() {
+            Some(usage) => self.line(DIM, &usage),
+            None => self.end_line(),
+        }
+    }
+
+    fn line(&mut self, style: &str, line: &str) -> io::Result<()> {
+        self.end_line()?;
+        out::styled_status(&(style::paint(style, line) + "\n"));
         Ok(())
     }
 
@@ -116,7 +138,7 @@ impl Printer {
 
     /// What a running turn is busy with.
     pub fn activity(&self) -> &str {
-        self.activity.as_deref().unwrap_or(if self.running_calls > 0 { "running" } else { "thinking" })
+        self.activity.as_deref().unwrap_or(if self.is_in_call { "running" } else { "thinking" })
     }
 
     pub fn end_line(&mut self) -> io::Result<()> {

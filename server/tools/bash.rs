@@ -1,3 +1,4 @@
+use std::cell::LazyCell;
 use std::path::Path;
 use std::time::Duration;
 
@@ -6,8 +7,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Plan, Tool, ToolContext};
-use crate::shell::Script;
-use crate::shell::sandbox::TMP;
+use crate::exec::sandbox::TMP;
+use crate::policy::CommandRequest;
+use crate::shell::{Script, effects};
+use crate::workspace::SourceTree;
 
 /// Linux passes no longer argument than 128 KiB.
 const MAX_COMMAND_BYTES: usize = 100 << 10;
@@ -34,13 +37,6 @@ pub struct Bash {
     unsandboxed: bool,
 }
 
-pub struct CommandRequest {
-    pub script: Script,
-    pub wants_network: bool,
-    pub is_real: bool,
-    pub is_unsandboxed: bool,
-}
-
 impl Tool for Bash {
     const NAME: &str = "bash";
     const DESCRIPTION: &str =
@@ -64,8 +60,10 @@ impl Tool for Bash {
             "timeout is in seconds, and at most {MAX_TIMEOUT_SECONDS}. Send the call again."
         );
         let timeout = if seconds == 0 { None } else { Some(Duration::from_secs(seconds)) };
+        let source = self.source(context)?;
         Ok(Plan::Run(CommandRequest {
-            script: Script { source: self.source(context)?, timeout, is_background: self.background },
+            only_reads: context.lacks_draft && only_reads(&source, context)?,
+            script: Script { source, timeout, is_background: self.background },
             wants_network: self.network,
             is_real: self.real,
             is_unsandboxed: self.unsandboxed,
@@ -89,4 +87,10 @@ impl Bash {
         ensure!(context.is_folder(&folder), "workdir {folder} is not a folder. Name one in the project.");
         Ok(within(&format!("./{folder}")))
     }
+}
+
+fn only_reads(source: &str, context: &ToolContext) -> Result<bool> {
+    let tree = SourceTree::open(context.workspace().workspace())?;
+    let has_links_out = LazyCell::new(|| tree.has_links_out());
+    Ok(effects::only_reads_project(source, &context.config.root, || *has_links_out))
 }

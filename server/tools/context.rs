@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::TmpFolder;
 use super::file_glob::FileGlob;
 use crate::config::Config;
-use crate::executor::DraftOutput;
+use crate::exec::DraftOutput;
 use crate::map::{Index, Overlay};
 use crate::prompts::skills::Skills;
 use crate::review::{Proposal, ReadVersions, StagedFile, StagedSnapshot};
@@ -37,6 +37,8 @@ pub struct ToolContext {
     pub result_bytes: usize,
     /// Nobody will see a change before it is made.
     pub is_unreviewed: bool,
+    /// Commands belong in a draft and there is none, so it matters whether one only reads.
+    pub lacks_draft: bool,
     /// A slow tool stops early once this is cancelled.
     pub cancel: CancellationToken,
 }

@@ -33,13 +33,13 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-pub use self::bash::CommandRequest;
 pub use self::context::ToolContext;
 pub use self::external::{ExternalAnswer, ExternalTool, ExternalTools};
 pub use self::job::JobRequest;
 pub use self::tmp::TmpFolder;
 use crate::config::Config;
 use crate::message::{Call, Image, PATCH_TOOL, ToolSpec};
+use crate::policy::CommandRequest;
 use crate::protocol::PlanStep;
 use crate::review::ChangeSet;
 use crate::text;

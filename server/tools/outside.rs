@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::file_glob::FileGlob;
 use super::{Arguments, Plan, Planner, ToolContext};
 use crate::config::Config;
-use crate::shell::credentials;
+use crate::exec::credentials;
 use crate::workspace::{Workspace, has_secret_name, real_path};
 
 const TOOLS: [&str; 3] = ["read", "glob", "grep"];

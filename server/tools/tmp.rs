@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 
 use super::{Arguments, Plan, Planner, ToolContext};
 use crate::config::Config;
-use crate::shell::sandbox::TMP;
+use crate::exec::sandbox::TMP;
 use crate::workspace::Workspace;
 
 const TOOLS: [&str; 5] = ["read", "glob", "grep", "edit", "write"];

@@ -49,6 +49,8 @@ const WITHHELD: &str = "[secret withheld]";
 #[derive(Default)]
 pub(super) struct Secrets {
     names: Lock<SecretNames>,
+    /// The config's own globs, as it spells them.
+    pub rules: Lock<Vec<String>>,
     /// Each path with a secret's name that og has come across, and the file that it leads to.
     known: Lock<BTreeMap<RelPath, RelPath>>,
     /// The user's keys to models.
@@ -62,6 +64,7 @@ pub(super) struct SecretNames(Arc<GlobSet>);
 impl Secrets {
     pub fn configure(&self, config: &Config, root: &Path) -> Result<()> {
         self.keys.lock().extend(config.keys());
+        self.rules.lock().clone_from(&config.secrets);
         *self.names.lock() = SecretNames(Arc::new(compile(config, root)?));
         Ok(())
     }

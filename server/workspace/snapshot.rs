@@ -61,6 +61,10 @@ impl FileState {
 }
 
 impl Snapshot {
+    pub fn workspace(&self) -> &Arc<Workspace> {
+        &self.workspace
+    }
+
     pub fn new(workspace: Arc<Workspace>, buffers: Buffers) -> Self {
         Self { workspace, buffers }
     }

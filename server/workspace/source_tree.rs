@@ -116,6 +116,10 @@ impl SourceTree {
         false
     }
 
+    pub fn secret_rules(&self) -> Vec<String> {
+        self.workspace.secrets.rules.lock().clone()
+    }
+
     /// Ignored files count too, since a `.env` is usually ignored.
     pub fn find_sensitive(&self) -> Sensitive {
         let mut found = Sensitive::default();

@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
 
+#[cfg(unix)]
+use xattr::FileExt;
+
 pub type Xattrs = BTreeMap<String, Vec<u8>>;
 
 /// The system gives these to every new file, so they are nothing to keep a record of.
@@ -11,48 +14,26 @@ pub fn is_automatic(name: &str) -> bool {
     name.starts_with("security.") || name == "com.apple.provenance"
 }
 
-#[cfg(any(target_os = "linux", target_os = "macos"))]
-mod platform {
-    use super::*;
+#[cfg(unix)]
+pub fn read(file: &File) -> Xattrs {
+    let value_of = |name: std::ffi::OsString| Some((name.to_str()?.to_owned(), file.get_xattr(&name).ok()??));
+    file.list_xattr().into_iter().flatten().filter_map(value_of).collect()
+}
 
-    /// The most that Linux allows for the names, and for one value.
-    const MAX_BYTES: usize = 64 << 10;
-
-    pub fn read(file: &File) -> Xattrs {
-        let mut xattrs = Xattrs::new();
-        if !matches!(rustix::fs::flistxattr_query(file), Ok(1..)) {
-            return xattrs;
-        }
-        let mut buffer = vec![0u8; MAX_BYTES];
-        let length = rustix::fs::flistxattr(file, &mut buffer[..]).unwrap_or(0);
-        let names = String::from_utf8_lossy(&buffer[..length]).into_owned();
-        for name in names.split_terminator('\0') {
-            if let Ok(length) = rustix::fs::fgetxattr(file, name, &mut buffer[..]) {
-                xattrs.insert(name.to_owned(), buffer[..length].to_vec());
-            }
-        }
-        xattrs
-    }
-
-    pub fn set(file: &File, name: &str, value: Option<&[u8]>) -> io::Result<()> {
-        Ok(match value {
-            Some(value) => rustix::fs::fsetxattr(file, name, value, rustix::fs::XattrFlags::empty()),
-            None => rustix::fs::fremovexattr(file, name),
-        }?)
+#[cfg(unix)]
+pub fn set(file: &File, name: &str, value: Option<&[u8]>) -> io::Result<()> {
+    match value {
+        Some(value) => file.set_xattr(name, value),
+        None => file.remove_xattr(name),
     }
 }
 
-#[cfg(not(any(target_os = "linux", target_os = "macos")))]
-mod platform {
-    use super::*;
-
-    pub fn read(_: &File) -> Xattrs {
-        Xattrs::new()
-    }
-
-    pub fn set(_: &File, _: &str, _: Option<&[u8]>) -> io::Result<()> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
+#[cfg(not(unix))]
+pub fn read(_: &File) -> Xattrs {
+    Xattrs::new()
 }
 
-pub use platform::{read, set};
+#[cfg(not(unix))]
+pub fn set(_: &File, _: &str, _: Option<&[u8]>) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}

@@ -44,7 +44,7 @@ fn drive(project: &Project, mut plan: Value) -> Option<Heard> {
 #[test]
 fn a_turn_streams_asks_edits_and_loads_again() {
     let first = Reply { reasoning: "Let me see.".into(), ..calls([read("a"), edit("a", "old", "new")]) };
-    let project = Project::new(&[("a", "old\n")]).scripted([
+    let project = Project::new(&[("a", "old\n")]).asking().scripted([
         first,
         calls([bash("cat a")]),
         say("All done."),
@@ -85,7 +85,7 @@ fn a_turn_streams_asks_edits_and_loads_again() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn drafts_are_offered_once_and_then_there_is_one_review() {
+fn commands_run_in_a_draft_and_then_there_is_one_review() {
     let rounds = [
         calls([bash("grep new a")]),
         calls([edit("a", "old", "new"), bash("grep new a")]),
@@ -93,8 +93,8 @@ fn drafts_are_offered_once_and_then_there_is_one_review() {
         say("ok"),
     ];
     let project = Project::new(&[("a", "old\n")]).scripted(rounds.clone());
-    let Some(heard) = drive(&project, json!({"answers": ["offer", "reject"]})) else { return };
-    assert_eq!(heard.0["questions"].as_array().unwrap().len(), 2);
+    let Some(heard) = drive(&project, json!({"answers": ["reject"]})) else { return };
+    assert_eq!(heard.0["questions"].as_array().unwrap().len(), 1);
     assert_eq!((project.model.results()[2].as_str(), project.read("a").as_str()), ("new", "old\n"));
 
     project.model.then(rounds);
@@ -109,7 +109,8 @@ fn drafts_are_offered_once_and_then_there_is_one_review() {
 #[test]
 fn hunks_can_be_decided_one_by_one() {
     let edits = [edit("a", "line 1\n", "first\n"), edit("a", "line 20\n", "last\n"), rename("b", "c")];
-    let project = Project::new(&[("a", &numbered(20)), ("b", "b\n")]).scripted([calls(edits), say("ok")]);
+    let project =
+        Project::new(&[("a", &numbered(20)), ("b", "b\n")]).asking().scripted([calls(edits), say("ok")]);
     let Some(heard) =
         drive(&project, json!({"answers": ["byhunk", "reject", "accept", "accept"], "buffers": {}}))
     else {
@@ -141,7 +142,7 @@ fn unsaved_text_is_read_and_survives_typing_during_the_review() {
 
 #[test]
 fn a_slow_reload_is_not_unsaved_text_but_the_users_undo_is() {
-    let project = Project::new(&[]).scripted([
+    let project = Project::new(&[]).asking().scripted([
         calls([write("a", "one\n")]),
         calls([read("a"), edit("a", "one", "two")]),
         calls([bash("echo made > b"), read("b"), read("a")]),
@@ -157,7 +158,8 @@ fn a_slow_reload_is_not_unsaved_text_but_the_users_undo_is() {
 
 #[test]
 fn typing_on_a_hunks_lines_is_a_conflict() {
-    let project = Project::new(&[("a", "old\n")]).scripted([calls([edit("a", "old", "new")]), say("ok")]);
+    let project =
+        Project::new(&[("a", "old\n")]).asking().scripted([calls([edit("a", "old", "new")]), say("ok")]);
     let Some(heard) =
         drive(&project, json!({"buffers": {}, "answers": [{"pick": "accept", "buffers": {"a": "mine\n"}}]}))
     else {
@@ -169,7 +171,7 @@ fn typing_on_a_hunks_lines_is_a_conflict() {
 
 #[test]
 fn a_cancel_an_error_or_an_unknown_option_is_no_consent() {
-    let project = Project::new(&[]).scripted(vec![calls([bash("touch ran")]); 3]);
+    let project = Project::new(&[]).asking().scripted(vec![calls([bash("touch ran")]); 3]);
     project.model.then([held(say("A long answer, cut short."))]);
     let steps = json!([["session/new", {}], prompt("1"), prompt("2"), prompt("3")]);
     let Some(heard) = drive(&project, json!({"steps": steps, "answers": ["cancel", "error", "yes"]})) else {
@@ -233,7 +235,7 @@ fn the_pickers_switch_model_and_mode_and_a_conversation_resumes_or_loads_with_di
     let results = &heard.0["results"];
     assert_eq!(
         (&results[0]["modes"]["currentModeId"], &results[0]["configOptions"][1]["currentValue"]),
-        (&json!("none"), &json!("scripted"))
+        (&json!("draft"), &json!("scripted"))
     );
     assert_eq!(results[1]["configOptions"][1]["currentValue"], "other");
     assert_eq!(

@@ -22,7 +22,6 @@ fn stdin_is_read_only_when_asked_for() {
         (&["--prompt"], "piped"),
         (&["-p", "sum", "-"], "sum\n\npiped"),
         (&["-p=sum"], "sum"),
-        (&["--p", "sum"], "sum"),
     ] {
         project.model.then([say("ok")]);
         let run = project.pipe("og", arguments, "\u{feff}piped\r\n").exits(0);

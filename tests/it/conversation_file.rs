@@ -66,7 +66,7 @@ fn a_hunk_is_rejected_there_with_the_draft_as_the_reason() {
 
 #[test]
 fn the_first_action_never_runs_a_command() {
-    let project = Project::new(&[]).scripted([calls([bash("touch ran")])]);
+    let project = Project::new(&[]).asking().scripted([calls([bash("touch ran")])]);
     let (mut editor, chat) = with_chat(&project, Kind::Plain);
     editor.ask("go");
     editor.until("the command", |editor| editor.marks(&chat).len() == 1);

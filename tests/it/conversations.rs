@@ -116,20 +116,6 @@ fn a_reopened_conversation_shows_all_that_happened() {
 }
 
 #[test]
-fn a_prompt_that_steers_stays_between_its_replies_when_reopened() {
-    let project = Project::new(&[]).scripted([held(say("First.")), say("Second.")]);
-    let mut editor = Editor::start(&project, Kind::Plugin);
-    editor.ask("go");
-    project.model.wait_for(1);
-    editor.ask("and more");
-    project.model.release();
-    editor.until_turns(1);
-    let events = editor.request("og/session", json!({}))["events"].clone();
-    let texts: Vec<_> = events.as_array().unwrap().iter().map(|event| &event["text"]).collect();
-    assert_eq!(texts, ["go", "First.", "and more", "Second."]);
-}
-
-#[test]
 fn a_pending_review_comes_back_after_runs_in_a_terminal() {
     let project = Project::new(&[("a", "old\n"), ("b", "old\n")])
         .scripted([calls([edit("a", "old", "new")]), say("ok")]);

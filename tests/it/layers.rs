@@ -1,5 +1,6 @@
 //! The rules of `docs/architecture.md`.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -16,8 +17,8 @@ const LAYERS: [&[&str]; 19] = [
     &["provider", "shell"],
     &["review", "map", "prompts"],
     &["conversation", "policy"],
+    &["exec"],
     &["services"],
-    &["executor"],
     &["tools"],
     &["agent"],
     &["project"],
@@ -35,7 +36,8 @@ const FRONT_END_MAY_USE: [&str; 8] =
 const TERMINAL_MAY_USE: [&str; 2] = ["setup", "map"];
 
 /// Modules, and what each must not import though it lies below.
-const BARRED: [(&str, &[&str]); 4] = [
+const BARRED: [(&str, &[&str]); 5] = [
+    ("exec", &["conversation", "provider", "message"]),
     ("agent", &["conversation"]),
     ("tools", &["conversation"]),
     ("conversation", &["provider", "shell", "plugin", "mcp", "map"]),
@@ -48,8 +50,8 @@ const OWNERS: [(&str, &[&str]); 11] = [
     ("reqwest", &["net", "provider", "web", "mcp"]),
     ("cap_std", &["workspace"]),
     (r"println!|print!|dbg!|io::stderr\(", &["term"]),
-    // In `shell`, a helper process answers og that way.
-    (r"io::stdout\(", &["term", "lsp", "acp", "shell"]),
+    // In `exec`, a helper process answers og that way.
+    (r"io::stdout\(", &["term", "lsp", "acp", "exec"]),
     ("rmcp", &["mcp"]),
     // Some key of each wire's JSON.
     (r#""(tool_calls|tool_use|function_call_output|functionCall|toolUse)""#, &["provider"]),
@@ -59,11 +61,20 @@ const OWNERS: [(&str, &[&str]); 11] = [
     (
         r"\btokio",
         &[
-            "child", "net", "plugin", "mcp", "web", "provider", "shell", "services", "executor", "tools",
-            "agent", "project", "lsp", "term", "acp", "lib",
+            "child", "net", "plugin", "mcp", "web", "provider", "exec", "services", "tools", "agent",
+            "project", "lsp", "term", "acp", "lib",
         ],
     ),
     ("agent_client_protocol", &["acp"]),
+];
+
+/// Words that these folders must not use.
+const FORBIDDEN: [(&str, &str); 4] = [
+    ("shell", r"Command::new|process::"),
+    ("policy", r"fs::|Command::new"),
+    ("project/open", r"\bProject\b"),
+    // The prompt describes the route, and nothing else in a turn knows where a command runs.
+    ("agent/(calls|step|quick)", r"Place::|Confinement::|Backend"),
 ];
 
 fn sources(folder: &Path) -> Vec<PathBuf> {
@@ -113,4 +124,44 @@ fn imports_point_one_way() {
             );
         }
     }
+}
+
+/// Each source file's path below `server`, and its text.
+fn texts() -> Vec<(String, String)> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("server");
+    let name = |path: &Path| path.strip_prefix(&root).unwrap().to_str().unwrap().replace('\\', "/");
+    sources(&root).iter().map(|path| (name(path), fs::read_to_string(path).unwrap())).collect()
+}
+
+#[test]
+fn each_part_keeps_to_its_job() {
+    let texts = texts();
+    for (folder, words) in FORBIDDEN {
+        let (folder, words) = (Regex::new(&format!("^{folder}/")).unwrap(), Regex::new(words).unwrap());
+        for (path, text) in texts.iter().filter(|(path, _)| folder.is_match(path)) {
+            assert!(!words.is_match(text), "{path} uses {words}");
+        }
+    }
+    let makers: Vec<_> =
+        texts.iter().filter(|(_, text)| text.contains("Permit::new(")).map(|(path, _)| path).collect();
+    assert_eq!(makers, ["agent/gate.rs"]);
+}
+
+#[test]
+fn no_import_circle_is_in_project() {
+    let import = Regex::new(r"(?:super|crate::project)::(\w+)").unwrap();
+    let mut imports: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    for (path, text) in texts() {
+        let Some(path) = path.strip_prefix("project/") else { continue };
+        let module = path.split(['/', '.']).next().unwrap();
+        let used = import.captures_iter(&text).map(|found| found[1].to_owned());
+        imports.entry(module.into()).or_default().extend(used.filter(|used| used != module));
+    }
+    assert!(imports["take_back"].contains("write"));
+    while let Some(leaf) =
+        imports.keys().find(|module| !imports[*module].iter().any(|used| imports.contains_key(used))).cloned()
+    {
+        imports.remove(&leaf);
+    }
+    assert!(imports.is_empty(), "{imports:#?}");
 }

@@ -144,6 +144,7 @@ fn undo_takes_back_all_that_a_turn_proposed_whenever_it_was_accepted() {
 #[test]
 fn a_reason_stops_a_command_that_a_rule_allows() {
     let project = Project::new(&[("a", "old\n")])
+        .asking()
         .scripted([calls([edit("a", "old", "new"), bash("touch ran"), bash("touch ran too")]), say("ok")]);
     project.configure("[permissions]\nallow = ['touch *']");
     let mut editor = Editor::start(&project, Kind::Plugin);
@@ -272,7 +273,7 @@ fn no_command_waits_for_the_save_of_a_deleted_file() {
 fn a_conversation_that_is_left_is_free_and_its_edits_are_still_saved_for_a_command() {
     let (project, mut editor) = accepted_into_buffer();
     let left = editor.request("og/session", json!({}))["sessionId"].clone();
-    editor.request("og/new", json!({}));
+    editor.request("og/close", json!({}));
     project.configure("approve = 'all'");
     next_heard(&project, &mut editor, calls([bash("cat a")]));
     assert_has(&project.model.results()[0], "five");

@@ -140,7 +140,7 @@ fn a_command_cannot_read_the_editors_messages() {
 
 #[test]
 fn exit_and_end_of_input_end_the_process() {
-    let project = Project::new(&[]).scripted([calls([bash("true")])]);
+    let project = Project::new(&[]).asking().scripted([calls([bash("true")])]);
     let mut editor = Editor::start(&project, Kind::Plain);
     editor.request("shutdown", Value::Null);
     editor.notify("exit", Value::Null);

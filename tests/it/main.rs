@@ -75,6 +75,8 @@ mod small_models;
 mod streams;
 mod subagents;
 mod system_prompt;
+mod take_backs;
+mod transcript;
 mod turns;
 mod undo_commands;
 #[cfg(target_os = "linux")]

@@ -128,14 +128,10 @@ fn discovery_follows_the_layouts_the_lists_and_the_limit() {
         install(&project, path, &tool_plugin("t", "exec cat"));
     }
     install(&project, "new", &old_plugin(&[json!({"tools": true, "version": 2})], ""));
-    project.write_home(".config/og/plugins/b.toml", "name = ");
     project.configure("[plugins]\nenable = ['a', 'b.sh', 'c', 'new']\ndisable = ['c']");
     let listed = project.og(&["plugins"]).exits(0).stdout;
     let lines: Vec<_> = listed.lines().collect();
-    assert_each_has(
-        &lines,
-        &["a  active  tool t", "b.sh  active", "c  disabled", "b.toml:1: not valid TOML", "speaks version 2"],
-    );
+    assert_each_has(&lines, &["a  active  tool t", "b.sh  active", "c  disabled", "speaks version 2"]);
     project.configure("");
     project.write_home(".config/og/plugins/plain/plain", "#!/bin/sh");
     assert_has(&project.og(&["doctor"]).stdout, "plugin plain is not executable");

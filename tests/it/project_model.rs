@@ -285,7 +285,11 @@ impl<'a> World<'a> {
                     }
                     Event::ApprovalClosed { .. } => chat.edits = None,
                     Event::TurnStarted { .. } => chat.is_running = true,
-                    Event::TurnEnded { error: None, .. } => chat.is_running = false,
+                    Event::TurnEnded { error, .. }
+                        if error.as_ref().is_none_or(|error| error.contains("og was stopped")) =>
+                    {
+                        chat.is_running = false
+                    }
                     Event::TurnEnded { error: Some(text), .. }
                     | Event::Notice { kind: NoticeKind::Error, text } => {
                         panic!("seed {seed}: {text}")

@@ -9,6 +9,7 @@ fn two_file_job() -> Project {
     let proposal =
         [edit("a.rs", "first", "alpha"), edit("b.rs", "second", "beta"), bash("cat a.rs b.rs > seen")];
     Project::new(&[("a.rs", A), ("b.rs", B), (".git/HEAD", "")])
+        .asking()
         .scripted([Reply { text: "Renaming.".into(), ..calls(proposal) }, say("All finished.")])
 }
 
@@ -21,15 +22,6 @@ fn assert_job_done(project: &Project) {
     ["rename both", "Applied: the edit to a.rs:3", "declined the edit to b.rs:1"]
         .iter()
         .for_each(|part| assert_has(&project.model.heard(), part));
-}
-
-/// Turns what `og setup` wrote into a config under which commands run in place.
-fn drop_draft_flag(project: &Project, config: &str) {
-    let written = project.read(&format!("../home/{config}"));
-    project.write_home(
-        config,
-        written.replace(", '--approve', 'draft'", "").replace(r#", "--approve", "draft""#, ""),
-    );
 }
 
 /// Opens the code action menu until the server offers `title`, and gives the menu's rows.
@@ -107,7 +99,6 @@ fn neovim() {
     }
     let project = two_file_job();
     project.og(&["setup", "nvim"]).exits(0);
-    drop_draft_flag(&project, ".config/nvim/plugin/og-lsp.lua");
     let tmux = Tmux::start(&project, "nvim a.rs");
     tmux.see("fn first");
     pick_in_neovim(&tmux, "og: Ask: rename both");
@@ -143,7 +134,8 @@ fn helix_through_unsaved_text_crlf_a_conflict_a_restart_and_a_formatter() {
     if !has_program("hx") || !has_program("tmux") {
         return;
     }
-    let project = Project::new(&[("a.toml", "a = 1\r\nb = 2\r\n"), ("c.toml", "c = 3\n"), (".git/HEAD", "")]);
+    let project =
+        Project::new(&[("a.toml", "a = 1\r\nb = 2\r\n"), ("c.toml", "c = 3\n"), (".git/HEAD", "")]).asking();
     let first = [
         read("a.toml"),
         edit("a.toml", "b = 2", "b = 20\nbb = 21"),
@@ -159,7 +151,6 @@ fn helix_through_unsaved_text_crlf_a_conflict_a_restart_and_a_formatter() {
         say("Formatted."),
     ]);
     project.og(&["setup", "helix"]).exits(0);
-    drop_draft_flag(&project, ".config/helix/languages.toml");
     let keys = include_str!("../../editors/helix/config.toml").replace("enable = true", "enable = false");
     project.write_home(".config/helix/config.toml", keys);
     let tmux = Tmux::start(&project, "hx c.toml a.toml");

@@ -200,6 +200,8 @@ fn changes_and_undo_work_from_outside() {
     project.write("b", "mine\n");
     assert_has(&project.og(&["undo"]).exits(1).stdout, "In conflict: lines of b");
     assert_eq!((project.read("a") + &project.read("b"), project.has("c")), ("1\nmine\n".into(), false));
+    project.write("b", "2\n");
+    project.og(&["undo"]).exits(0);
     assert_has(&project.og(&["changes"]).exits(0).stdout, "+3 -2  a, b, c  (undone)");
 }
 

@@ -179,6 +179,7 @@ fn step_review_waits_after_each_reply() {
 #[test]
 fn a_command_waits_for_its_own_yes_and_for_the_save() {
     let project = Project::new(&[("a", "old\n")])
+        .asking()
         .scripted([calls([edit("a", "old", "new"), bash("ls"), bash("cp a seen")]), say("ok")]);
     let mut editor = Editor::start(&project, Kind::Plain);
     editor.open("a");
@@ -224,7 +225,8 @@ fn an_edit_is_saved_for_a_command_though_its_buffer_was_renamed() {
 
 #[test]
 fn accept_all_runs_no_command() {
-    let project = Project::new(&[]).scripted([calls([write("a", "x"), bash("touch ran")]), say("ok")]);
+    let project =
+        Project::new(&[]).asking().scripted([calls([write("a", "x"), bash("touch ran")]), say("ok")]);
     let mut editor = Editor::start(&project, Kind::Plugin);
     editor.ask("go");
     editor.approval("command");
@@ -238,7 +240,7 @@ fn accept_all_runs_no_command() {
 
 #[test]
 fn a_plugin_saves_only_what_is_ogs_without_asking() {
-    let project = Project::new(&[("a", "old\n"), ("b", "old\n")]);
+    let project = Project::new(&[("a", "old\n"), ("b", "old\n")]).asking();
     project
         .model
         .then([calls([edit("a", "old", "new"), edit("b", "old", "new"), bash("cat a b")]), say("ok")]);
@@ -256,7 +258,7 @@ fn a_plugin_saves_only_what_is_ogs_without_asking() {
 
 #[test]
 fn buffer_and_disk_disagree() {
-    let project = Project::new(&[("unsaved", "v1\n"), ("clean", "v1\n"), ("both", "v1\n")]);
+    let project = Project::new(&[("unsaved", "v1\n"), ("clean", "v1\n"), ("both", "v1\n")]).asking();
     let command = bash("echo v3 > clean; echo v3 > both");
     project.model.then([
         calls([command, read("unsaved"), read("clean"), edit("both", "v", "w"), edit("clean", "v3", "v4")]),

@@ -11,7 +11,7 @@ fn a_log_is_private_versioned_and_outside_the_project() {
     project.og(&["-p", "first"]).exits(0);
     let log = &project.logs()[0];
     let before = fs::read_to_string(log).unwrap();
-    assert_has(before.lines().next().unwrap(), r#""version":2"#);
+    assert_has(before.lines().next().unwrap(), r#""version":3"#);
     assert_eq!(fs::metadata(log).unwrap().mode() & 0o777, 0o600);
     assert_eq!(fs::read_dir(&project.root).unwrap().count(), 0);
 

@@ -141,7 +141,7 @@ fn deny_beats_everything() {
 
 #[test]
 fn always_saves_only_the_rule_that_it_showed() {
-    let project = Project::new(&[("scratch1", ""), ("scratch2", "")]);
+    let project = Project::new(&[("scratch1", ""), ("scratch2", "")]).asking();
     project.model.then([
         calls([bash("ls && rm scratch1")]),
         say("ok"),

@@ -3,7 +3,7 @@
 use crate::support::*;
 
 fn begin(editor: &mut Editor, prompt: &str) -> Value {
-    let id = editor.request("og/new", json!({"keep": true}))["sessionId"].clone();
+    let id = editor.request("og/new", json!({}))["sessionId"].clone();
     editor.request("og/prompt", json!({"sessionId": id, "text": prompt}));
     id
 }
@@ -68,23 +68,38 @@ fn accepting_one_moves_the_others_hunks_and_an_overlap_is_redone() {
 }
 
 #[test]
-fn a_new_conversation_stops_the_last_only_for_a_released_plugin() {
-    for (kind, stops) in [(Kind::Plain, false), (Kind::Plugin, true)] {
+fn a_new_conversation_stops_no_other_and_closing_one_does() {
+    for (kind, closes) in [(Kind::Plain, false), (Kind::Plugin, false), (Kind::Plugin, true)] {
         let project =
             Project::new(&[("a", "one\n")]).scripted([held(calls([edit("a", "one", "two")])), say("ok")]);
         let mut editor = Editor::start(&project, kind);
         editor.open("a");
         editor.ask("go");
         project.model.wait_for(1);
-        editor.execute("og.new", json!([]));
-        if stops {
+        if closes {
+            editor.request("og/close", json!({}));
             editor.until_turns(1);
             assert_eq!(editor.events("turnEnded")[0]["reason"], "cancelled");
         } else {
+            editor.execute("og.new", json!([]));
             project.model.release();
             editor.until_marks("a", &[0]);
         }
     }
+}
+
+#[test]
+fn a_picked_model_holds_for_every_open_conversation() {
+    let project = Project::new(&[]).scripted([say("one")]);
+    let mut editor = Editor::start(&project, Kind::Plugin);
+    let first = editor.request("og/prompt", json!({"text": "go"}))["sessionId"].clone();
+    editor.until_turns(1);
+    editor.request("og/new", json!({}));
+    project.model.then([say("no tools"), say("no tools"), say("two")]);
+    editor.request("og/model", json!({"id": "other"}));
+    editor.request("og/prompt", json!({"sessionId": first, "text": "again"}));
+    editor.until_turns(2);
+    assert_eq!(project.model.last()["model"], "other");
 }
 
 #[cfg(unix)]

@@ -74,7 +74,7 @@ fn an_interrupt_keeps_finished_work_and_marks_the_rest() {
 
     project.og(&["-c", "-p", "again"]).exits(0);
     let results = project.model.results();
-    assert_has(&results[1], "begun\n[Cancelled by the user");
+    assert_has(&results[1], "begun\n[Cancelled: it was interrupted");
     assert_has(&results[2], "Cancelled before it ran");
 }
 

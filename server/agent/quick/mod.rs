@@ -9,7 +9,7 @@ use serde_json::json;
 
 use self::rewrite::Rewrite;
 use self::target::Target;
-use super::reply::Reader;
+use super::step::reply::Reader;
 use super::{HistoryChange, Turn, TurnError};
 use crate::map::syntax;
 use crate::message::{Call, Content, Message, Prefix, Prompt, Reply, Status};
@@ -37,7 +37,7 @@ const SORTED: [(&str, &str); 4] = [
 impl Turn<'_> {
     /// Such a model cannot drive tools, so each change that it is asked for is a quick edit.
     pub(super) fn is_guided(&self) -> bool {
-        self.config.guided.unwrap_or(self.model.is_tiny())
+        self.profile.config.guided.unwrap_or(self.profile.model.is_tiny())
     }
 
     /// Gives false if the prompt is one for the usual loop.
@@ -46,7 +46,7 @@ impl Turn<'_> {
         let Some(Message::User(prompt)) = inbox.iter().rfind(|message| matches!(message, Message::User(_)))
         else {
             if self.is_guided() {
-                self.tools = Toolbox::default();
+                self.set_tools(Toolbox::default());
             }
             return Ok(false);
         };
@@ -54,11 +54,11 @@ impl Turn<'_> {
             return Ok(false);
         }
         self.deliver_inbox().await?;
-        if !prompt.is_quick && (self.is_planning() || !self.wants_change(&prompt.text).await?) {
-            self.tools = Toolbox::default();
+        if !prompt.is_quick && (self.profile.terms.is_planning() || !self.wants_change(&prompt.text).await?) {
+            self.set_tools(Toolbox::default());
             return Ok(false);
         }
-        if self.is_planning() || !self.config.offers("edit") {
+        if self.profile.terms.is_planning() || !self.profile.config.offers("edit") {
             return Err(anyhow!("A quick edit needs the tool `edit`, and plan mode off.").into());
         }
         let (context, asked) = (self.tool_context().await?, prompt.clone());
@@ -67,12 +67,14 @@ impl Turn<'_> {
         let after = target.replaced_by(&self.rewrite(&target, &prompt.text).await?);
         if after == target.file_text {
             let advice = "Say more exactly what should change, or select other lines.";
-            return Err(anyhow!("{} left {} as it was. {advice}", self.model.id, target.place()).into());
+            return Err(
+                anyhow!("{} left {} as it was. {advice}", self.profile.model.id, target.place()).into()
+            );
         }
         self.context.change(HistoryChange::Read(vec![target.version()])).await?;
         let call = edit_call(&target.path, &target.file_text, &after);
         self.context.append(reply_of(Content::Call(call.clone()))).await?;
-        self.tools = Toolbox::new(&self.config, &[], true, false);
+        self.set_tools(Toolbox::new(&self.profile.config, &[], true, false));
         self.run_calls(&[call]).await?;
         if let Some(error) = syntax::new_errors(&target.path, &target.file_text, &after).first() {
             self.context.notify(NoticeKind::Warning, format!("The rewrite has a syntax error at {error}"));
@@ -86,15 +88,15 @@ impl Turn<'_> {
         }
         drop(history);
         let text = format!("I rewrote {}.", target.place());
-        self.context.append(reply_of(Content::Text(text.clone()))).await?;
-        self.context.emit(Event::Text { text });
+        self.context.emit(Event::Text { text: text.clone() });
+        self.context.append(reply_of(Content::Text(text))).await?;
         Ok(true)
     }
 
     async fn rewrite(&self, target: &Target, request: &str) -> Result<String, TurnError> {
         let code = indent::with("", target.code());
         let mut question = String::new();
-        if !self.is_guided() && !self.model.has_small_window() {
+        if !self.is_guided() && !self.profile.model.has_small_window() {
             let (above, below) = target.surroundings(SURROUNDING_BYTES);
             let around = text::fenced("", &format!("{above}[the code to change is here]\n{below}"));
             question += &format!(
@@ -109,7 +111,7 @@ impl Turn<'_> {
         let Completion { reply, stop, .. } =
             self.consult(REWRITE, vec![asked(&question)], limit, None).await?;
         let answer = text::endings::to_lf(&reply.text());
-        let id = &self.model.id;
+        let id = &self.profile.model.id;
         match Rewrite::of(&answer, &code) {
             Rewrite::Fenced(code) => Ok(code.to_owned()),
             Rewrite::Bare if stop == Stop::Finished => {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::agent::mention;
+use crate::agent::prompt::mention;
 use crate::map::{self, Definition};
 use crate::message::Prompt;
 use crate::text::{self, diff, endings, indent, keys};

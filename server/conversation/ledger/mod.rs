@@ -1,16 +1,19 @@
 //! The file changes that a conversation has made, and where each of them is now.
 
 mod hunks;
-mod undo;
+mod plan;
+mod take_backs;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-pub use self::hunks::RevertPlan;
-pub use self::undo::{RedoPlan, UndoPlan};
+pub use self::plan::{Reversal, StepResult, TakeBack};
+use self::take_backs::TakenBack;
+pub use self::take_backs::{AppliedHunks, Extent};
 use super::go_og::{OldBatch, OldFile};
-use crate::protocol::{AppliedHunkId, ChangeId, TurnId};
+use crate::blobs::BlobStore;
+use crate::protocol::{ChangeId, TurnId};
 use crate::review::{Author, ChangeSet, FileEdit};
 use crate::text::endings::Fingerprint;
 use crate::workspace::RelPath;
@@ -61,14 +64,13 @@ struct Batch {
     entries: Vec<ChangeId>,
     /// Changed too, but their earlier state is not fully known.
     uncovered: BTreeSet<RelPath>,
-    reverted: BTreeSet<AppliedHunkId>,
     /// From the Go og, which kept too little for an undo.
     imported: Vec<OldFile>,
     is_undone: bool,
-    /// The edits by which undos and reverts took it back, and that no redo has reversed.
-    undo_entries: Vec<ChangeId>,
-    /// A redo has met a conflict in each of those.
-    is_redo_blocked: bool,
+    /// An undo has met a conflict in all that is left of it.
+    is_undo_blocked: bool,
+    /// Those that no redo has reversed, the latest last.
+    take_backs: Vec<TakenBack>,
     /// The edits by which redos brought it back.
     redo_entries: Vec<ChangeId>,
     /// Orders batches by when each last grew.
@@ -83,6 +85,8 @@ pub struct Ledger {
     by_location: HashMap<RelPath, Vec<ChangeId>>,
     /// Where the latest rename of a file at each path took it.
     renames: HashMap<RelPath, RelPath>,
+    /// For a fork: the files that each turn changed in the conversation that it was forked from.
+    inherited: BTreeMap<TurnId, BTreeSet<RelPath>>,
     last_loss: Option<Loss>,
     /// The edits of the redo that is under way.
     redo_entries: Vec<ChangeId>,
@@ -103,9 +107,25 @@ impl Ledger {
         id.advance()
     }
 
-    /// One with no changes, whose ids go on from these.
-    pub(super) fn emptied(&self) -> Self {
-        Self { last_id: self.last_id, ..Self::default() }
+    /// One with no changes of its own, for a fork that has the turns before `end`, or else all.
+    pub(super) fn for_fork(&self, end: Option<TurnId>) -> Self {
+        let mut inherited = self.inherited.clone();
+        for batch in self.standing() {
+            inherited.entry(batch.turn).or_default().extend(self.files_of(batch).cloned());
+        }
+        inherited.retain(|turn, _| end.is_none_or(|end| *turn < end));
+        Self { last_id: self.last_id, inherited, ..Self::default() }
+    }
+
+    /// The files that this turn or a later one changed before the fork, where only the parent can undo that.
+    pub fn inherited_from(&self, turn: TurnId) -> BTreeSet<RelPath> {
+        self.inherited.range(turn..).flat_map(|(_, files)| files).cloned().collect()
+    }
+
+    /// Where the files are in which changes of this turn or a later one stand.
+    pub fn files_changed_from(&self, turn: TurnId) -> BTreeSet<RelPath> {
+        let own = self.standing().filter(|batch| batch.turn >= turn).flat_map(|batch| self.files_of(batch));
+        own.cloned().chain(self.inherited_from(turn)).collect()
     }
 
     pub fn entry(&self, id: ChangeId) -> Option<&Entry> {
@@ -136,11 +156,18 @@ impl Ledger {
 
     /// Where the files are whose changes stand.
     pub fn changed_files(&self) -> impl Iterator<Item = &RelPath> {
-        let batches = self.batches.iter().filter(|batch| !batch.is_undone);
-        let entries = batches.flat_map(|batch| self.entries_of(&batch.entries));
-        entries
-            .filter(|entry| entry.state.is_applied() && !entry.edit.is_unlisted())
-            .map(|entry| &entry.location)
+        self.standing().flat_map(|batch| self.files_of(batch))
+    }
+
+    fn standing(&self) -> impl Iterator<Item = &Batch> {
+        self.batches.iter().filter(|batch| !batch.is_undone && self.was_applied(batch))
+    }
+
+    fn files_of<'a>(&'a self, batch: &'a Batch) -> impl Iterator<Item = &'a RelPath> {
+        let listed = self
+            .entries_of(&batch.entries)
+            .filter(|entry| entry.state.is_applied() && !entry.edit.is_unlisted());
+        listed.map(|entry| &entry.location)
     }
 
     pub fn renamed_to(&self, path: &RelPath) -> Option<&RelPath> {
@@ -174,8 +201,7 @@ impl Ledger {
             Author::Tool | Author::Command => self.grow_batch(turn, time).entries.push(id),
             Author::Undo => {
                 if let Some(batch) = self.batches.iter_mut().rfind(|batch| batch.stands_for(turn)) {
-                    batch.undo_entries.push(id);
-                    batch.is_redo_blocked = false;
+                    batch.open_take_back().entries.push(id);
                 }
             }
             Author::Redo => self.redo_entries.push(id),
@@ -243,6 +269,7 @@ impl Ledger {
             self.batches.push(Batch { turn, time: time.to_owned(), ..Batch::default() });
         }
         self.batches[index].grown_at = self.last_id;
+        self.batches[index].is_undo_blocked = false;
         &mut self.batches[index]
     }
 
@@ -254,7 +281,7 @@ impl Ledger {
     }
 
     /// The batch's applied edits, with each run of edits to one text joined into one.
-    fn net_edits(&self, batch: &Batch) -> Vec<FileEdit> {
+    fn net_edits(&self, batch: &Batch, blobs: &BlobStore) -> Vec<FileEdit> {
         let mut edits: Vec<FileEdit> = Vec::new();
         let mut last_of_file: BTreeMap<&RelPath, usize> = BTreeMap::new();
         for Entry { edit, state, .. } in self.entries_of(&batch.entries) {
@@ -268,7 +295,9 @@ impl Ledger {
                 }
             }
             if !state.is_applied()
-                || last_of_file.get(edit.path()).is_some_and(|&last| edits[last].compose(edit))
+                || last_of_file
+                    .get(edit.path())
+                    .is_some_and(|&last| edits[last].compose(edit, blobs).unwrap_or(false))
             {
                 continue;
             }

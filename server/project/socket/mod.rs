@@ -25,7 +25,7 @@ mod unsupported {
     use anyhow::Result;
 
     use crate::config::Dirs;
-    use crate::project::jobs::Link;
+    use crate::project::link::Link;
     use crate::project::{ProjectHandle, Updates};
     use crate::protocol::ConversationId;
 

@@ -22,7 +22,7 @@ use tokio::time::timeout;
 
 use super::Owner;
 use crate::config::{Dirs, dirs};
-use crate::project::jobs::{Link, respond};
+use crate::project::link::{Link, respond};
 use crate::project::{Input, ProjectHandle, Responder, Updates};
 use crate::protocol::{ConversationId, EditorCapabilities, Reply, Request, Update};
 use crate::text;

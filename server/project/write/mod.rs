@@ -4,6 +4,7 @@
 
 mod plan;
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,8 +15,8 @@ use tokio::time::Instant;
 pub use self::plan::Source;
 use self::plan::{Change, Plan};
 use super::Project;
-use super::apply::ApplyJobId;
-use super::jobs::{Link, blocking, sync_log};
+use super::apply_queue::ApplyId;
+use super::link::{Link, blocking, sync_log};
 use crate::blobs::BlobStore;
 use crate::conversation::{ChangeState, Record};
 use crate::protocol::{
@@ -31,16 +32,18 @@ const ECHO_LIMIT: Duration = Duration::from_millis(1500);
 /// An editor refuses an edit whenever a keystroke overtakes it.
 const ATTEMPTS: usize = 5;
 
+#[derive(Clone)]
 pub(super) struct Writer {
     link: Link,
-    job: ApplyJobId,
+    apply: ApplyId,
     conversation: ConversationId,
 }
 
 #[derive(Default)]
 pub(super) struct Written {
     pub has_changed: bool,
-    pub has_conflicts: bool,
+    /// The lines that were left as they are, counted in the text that the edit was for.
+    pub conflicts: Vec<Range<usize>>,
     /// Names each hunk that is now applied.
     pub descriptions: Vec<String>,
     pub preview: Option<FilePreview>,
@@ -52,7 +55,7 @@ enum Attempt {
     OnDisk,
     /// The file changed first, so the edit must be planned again.
     Overtaken,
-    /// The editor may yet make it. It stays in the ledger as `Applying`, where a check will find it.
+    /// The editor may yet make it. It stays in the ledger as `Applying`, where a comparison will find it.
     Unconfirmed(anyhow::Error),
 }
 
@@ -64,12 +67,12 @@ struct Editor {
 }
 
 impl Writer {
-    pub fn new(link: Link, job: ApplyJobId, conversation: ConversationId) -> Self {
-        Self { link, job, conversation }
+    pub fn new(link: Link, apply: ApplyId, conversation: ConversationId) -> Self {
+        Self { link, apply, conversation }
     }
 
-    pub fn job(&self) -> ApplyJobId {
-        self.job
+    pub fn apply(&self) -> ApplyId {
+        self.apply
     }
 
     pub fn conversation(&self) -> &ConversationId {
@@ -163,14 +166,14 @@ impl Writer {
             move || Ok([disk_text, new_text].map(|text| text.as_deref().map(endings::fingerprint)));
         let [disk, new_text] = blocking(fingerprints).await?;
         let id = self.conversation.clone();
-        let job = self.job;
+        let apply = self.apply;
         let begin = move |project: &mut Project| {
             let open = project.conversations.get_mut(&id).context("the conversation was closed")?;
             let change = open.conversation.begin_change(turn, author, edit.clone(), disk)?;
             if author == Author::Tool {
                 open.diagnostic_baseline.watch(edit.path(), &project.diagnostics);
             }
-            project.apply_queue.set_writing(job, Some(change));
+            project.apply_queue.set_writing(apply, Some(change));
             let lease = &mut project.command_lease;
             lease.note_write(edit.destination(), new_text.map_or(OtherWrite::Unknown, OtherWrite::Text));
             if let FileEdit::Delete { path, .. }
@@ -191,27 +194,28 @@ impl Writer {
 
     async fn end(&self, change: ChangeId, state: ChangeState, edit: &FileEdit) -> Result<()> {
         let id = self.conversation.clone();
-        let job = self.job;
+        let apply = self.apply;
         let path = edit.path().clone();
         let destination = edit.destination().clone();
         self.link
             .call(move |project| {
-                project.apply_queue.set_writing(job, None);
+                project.apply_queue.set_writing(apply, None);
                 if state != ChangeState::Applying {
                     project.conversation(&id)?.record_fact(Record::ChangeState { change, state });
                 }
-                project.checks.request(path);
-                project.checks.request(destination);
+                project.saves.request(path);
+                project.saves.request(destination);
                 Ok(())
             })
             .await?
     }
 
     async fn close_hunks(&self, source: &Source, plan: Plan, mut written: Written) -> Result<Written> {
-        written.has_conflicts = !plan.conflicts.is_empty();
+        written.conflicts = plan.conflicts.iter().map(|(_, lines)| lines.clone()).collect();
         if let Source::Hunks(path, _) = source {
             let applied = HunkSet::from([(path.clone(), plan.applied)]);
-            let conflicts = HunkSet::from([(path.clone(), plan.conflicts)]);
+            let conflicts =
+                HunkSet::from([(path.clone(), plan.conflicts.iter().map(|(id, _)| *id).collect())]);
             let close = self.link.call_on(&self.conversation, move |conversation| {
                 conversation.close_and_announce(&conflicts, HunkOutcome::Conflict);
                 conversation.close(applied, HunkOutcome::Applied)

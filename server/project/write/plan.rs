@@ -1,6 +1,7 @@
 //! Works out, on a snapshot, the one edit that some accepted hunks or an undo now come to.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
@@ -11,6 +12,8 @@ use crate::protocol::HunkId;
 use crate::review::{Author, FileEdit, PendingFile, Place, Presence, StagedSnapshot, WholeFile};
 use crate::text::Splice;
 use crate::workspace::{DiskSync, FileState, RelPath, Snapshot};
+
+const ALL_LINES: Range<usize> = 0..usize::MAX;
 
 #[derive(Clone)]
 pub enum Source {
@@ -52,7 +55,8 @@ pub struct Plan {
     pub change: Option<Change>,
     /// The hunks that the file has once the change is made, those that it had already included.
     pub applied: BTreeSet<HunkId>,
-    pub conflicts: BTreeSet<HunkId>,
+    /// Each with its lines in the text that it was cut from.
+    pub conflicts: Vec<(HunkId, Range<usize>)>,
 }
 
 pub struct Change {
@@ -66,7 +70,7 @@ pub struct Change {
 
 pub fn plan(source: &Source, staged: &StagedSnapshot) -> Result<Plan> {
     let path = source.path();
-    let in_conflict = || Plan { conflicts: BTreeSet::from([HunkId::default()]), ..Plan::default() };
+    let in_conflict = || Plan { conflicts: vec![(HunkId::default(), ALL_LINES)], ..Plan::default() };
     if let Source::Undo(edit) | Source::Redo(edit) = source
         && is_obstructed(edit, &staged.base)
     {
@@ -135,7 +139,7 @@ fn plan_whole_file(
     let mut plan = Plan::default();
     let place = whole.change.place(path, &staged.base);
     if let Place::Conflict(_) = place {
-        plan.conflicts.insert(whole.id);
+        plan.conflicts.push((whole.id, ALL_LINES));
         return Ok(plan);
     }
     plan.applied.insert(whole.id);
@@ -166,7 +170,7 @@ fn plan_removal(path: &RelPath, pending: &PendingFile, file: FileState, staged: 
         return plan;
     };
     if let Place::Conflict(_) = place {
-        plan.conflicts.insert(removal.id);
+        plan.conflicts.push((removal.id, ALL_LINES));
         return plan;
     }
     plan.applied.insert(removal.id);
@@ -200,9 +204,9 @@ fn plan_text(source: &Source, pending: &PendingFile, file: FileState) -> Result<
     let places = pending.places(file.text.as_deref());
     for (hunk, place) in pending.hunks.iter().zip(&places).filter(|(hunk, _)| source.includes(hunk.id)) {
         match place {
-            Place::Pending(..) | Place::AlreadyApplied => plan.applied.insert(hunk.id),
-            Place::Conflict(_) => plan.conflicts.insert(hunk.id),
-        };
+            Place::Pending(..) | Place::AlreadyApplied => _ = plan.applied.insert(hunk.id),
+            Place::Conflict(_) => plan.conflicts.push((hunk.id, hunk.lines.clone())),
+        }
     }
     let before = file.text.as_deref().unwrap_or("");
     let splices = pending.splices(before, &places, |hunk| source.includes(hunk.id));

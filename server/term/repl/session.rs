@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::config::Review;
 use crate::protocol::{
-    ConversationId, ConversationView, Event, Interactivity, NoticeKind, Request, Settings, UsageView,
+    ConversationId, ConversationView, Interactivity, ItemKind, Request, Settings, UsageView,
 };
 use crate::term::printer::Printer;
 use crate::term::{TermProject, out, style};
@@ -15,7 +15,7 @@ use crate::text;
 
 pub const PROMPT: &str = "og> ";
 /// How much of a resumed conversation is shown again.
-const REPLAYED_EVENTS: usize = 40;
+const REPLAYED_ITEMS: usize = 30;
 /// An og that is ending may hold the lock of a conversation for a moment after it has hung up.
 const HANDOVER_TRIES: usize = 60;
 const HANDOVER_PAUSE: Duration = Duration::from_millis(50);
@@ -37,8 +37,7 @@ impl<'a> Session<'a> {
         saved: Option<ConversationId>,
         interactivity: Interactivity,
     ) -> Result<Self> {
-        let mut settings = Settings::new(project.overrides.clone(), Review::Step, interactivity);
-        settings.prefers_drafts = interactivity == Interactivity::Dialog;
+        let settings = Settings::new(project.overrides.clone(), Review::Step, interactivity);
         let conversation = project.handle.open(saved, settings.clone(), false).await?;
         let mut session = Self {
             project,
@@ -49,7 +48,7 @@ impl<'a> Session<'a> {
             settings,
         };
         session.printer.prints_whole_lines = session.is_interactive();
-        session.greet(REPLAYED_EVENTS).await?;
+        session.greet(REPLAYED_ITEMS).await?;
         Ok(session)
     }
 
@@ -60,9 +59,9 @@ impl<'a> Session<'a> {
     /// Goes on to a saved conversation, or else to a new one.
     pub async fn switch(&mut self, saved: Option<ConversationId>) -> Result<()> {
         match saved {
-            Some(id) if id == self.conversation => self.greet(REPLAYED_EVENTS).await,
-            Some(id) if self.others.contains_key(&id) => self.show(id, REPLAYED_EVENTS).await,
-            saved => self.show(self.join(saved).await?, REPLAYED_EVENTS).await,
+            Some(id) if id == self.conversation => self.greet(REPLAYED_ITEMS).await,
+            Some(id) if self.others.contains_key(&id) => self.show(id, REPLAYED_ITEMS).await,
+            saved => self.show(self.join(saved).await?, REPLAYED_ITEMS).await,
         }
     }
 
@@ -72,9 +71,8 @@ impl<'a> Session<'a> {
         self.others.remove(&id);
         let left = std::mem::replace(&mut self.conversation, id);
         match self.project.handle.view(&left).await {
-            Ok(view)
-                if view.status.is_running || view.status.has_jobs || !view.status.approvals.is_empty() =>
-            {
+            Ok(view) if view.status.has_work() => {
+                self.project.handle.notify(Request::Hide(left.clone()));
                 let title = text::one_line(&view.title, 50);
                 out::status(&format!("\"{title}\" stays open. /resume {left} goes back to it."));
                 self.others.insert(left, title);
@@ -128,18 +126,21 @@ impl<'a> Session<'a> {
         self.project.handle.open(saved, settings, false).await
     }
 
-    /// Shows so many of the latest events again.
+    /// Shows so many of the latest items again.
     async fn greet(&mut self, replayed: usize) -> Result<()> {
-        let ConversationView { transcript, model, usage, status, .. } =
+        let ConversationView { mut transcript, model, usage, status, .. } =
             *self.project.handle.view(&self.conversation).await?;
         self.project.overrides.model = model;
         self.usage = usage;
         if self.is_interactive() {
-            for event in &transcript[transcript.len().saturating_sub(replayed)..] {
-                if let Event::Notice { kind: NoticeKind::Prompt, text } = event {
+            transcript.retain(|item| !item.transient);
+            for item in transcript.split_off(transcript.len().saturating_sub(replayed)) {
+                if let ItemKind::Prompt { text, .. } = &item.kind {
                     self.echo(text)?;
                 }
-                self.printer.print(event)?;
+                for change in item.into_changes() {
+                    self.printer.print(&change)?;
+                }
             }
         }
         self.printer.end_line()?;

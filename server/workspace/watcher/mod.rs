@@ -60,6 +60,8 @@ struct State {
     /// The system would watch no more folders.
     is_exhausted: bool,
     sensitive: Sensitive,
+    /// Those by which the tree was last searched.
+    secret_rules: Vec<String>,
 }
 
 enum Folder {
@@ -100,6 +102,7 @@ impl Watcher {
         let watcher = Arc::new(Self { tree, events: Arc::clone(&events), state: Lock::default() });
         {
             let mut state = watcher.state.lock();
+            state.secret_rules = watcher.tree.secret_rules();
             watcher.watch_all(&mut state);
             for folder in outputs {
                 watcher.watch_output(folder, &mut state);
@@ -136,20 +139,17 @@ impl Watcher {
         state.sources.get(path).is_some_and(|change| change.last > mark)
     }
 
-    /// `rules_changed` says that the config may now count other files as secrets.
-    pub fn sensitive(&self, rules_changed: bool) -> Sensitive {
+    pub fn sensitive(&self) -> Sensitive {
         let mut state = self.state.lock();
         self.catch_up(&mut state);
-        if state.is_exhausted || rules_changed {
+        let rules = self.tree.secret_rules();
+        if state.is_exhausted || state.secret_rules != rules {
+            state.secret_rules = rules;
             state.sensitive = self.tree.find_sensitive();
         }
         state.sensitive.secrets.retain(|path| self.tree.disk.exists(path));
         state.sensitive.repositories.retain(|path| self.tree.disk.exists(path));
         state.sensitive.clone()
-    }
-
-    pub fn is_exhausted(&self) -> bool {
-        self.state.lock().is_exhausted
     }
 
     fn catch_up(&self, state: &mut State) {

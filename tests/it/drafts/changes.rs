@@ -35,7 +35,7 @@ fn every_kind_of_change_is_reviewed_applied_and_undone() {
     let mut project = with_every_kind();
     project.as_ordinary_user();
     let before = project.sh(LISTING);
-    let mut editor = Editor::with_drafts(&project);
+    let mut editor = Editor::start(&project, Kind::Plugin);
     let results = editor.run(&project, [bash(EVERY_KIND), bash(LISTING)]);
     assert_has(&results[0], "[Staged: removed folder/a");
     assert_eq!(results[1], after_every_kind().trim_end());
@@ -60,7 +60,7 @@ fn every_kind_of_change_is_reviewed_applied_and_undone() {
 #[test]
 fn rejecting_every_kind_of_change_restores_the_draft() {
     let project = with_every_kind();
-    let mut editor = Editor::with_drafts(&project);
+    let mut editor = Editor::start(&project, Kind::Plugin);
     editor.run(&project, [bash(EVERY_KIND)]);
     decide_all(&mut editor, "reject");
     assert_eq!(editor.run(&project, [bash(LISTING)])[0], project.sh(LISTING).trim_end());
@@ -100,7 +100,7 @@ fn ignored_output_stays_in_the_draft_where_the_file_tools_see_it() {
     let project =
         Project::new(&[(".gitignore", "out\n*.log\n"), ("out/real", "real\n"), ("kept.log", "old\n")]);
     project.sh("git init -q; git add -f kept.log");
-    let mut editor = Editor::with_drafts(&project);
+    let mut editor = Editor::start(&project, Kind::Plugin);
     let results = editor.run(
         &project,
         [
@@ -134,7 +134,7 @@ fn ignored_output_stays_in_the_draft_where_the_file_tools_see_it() {
 fn a_change_is_merged_with_what_the_user_does_meanwhile() {
     let text = numbered(20);
     let project = Project::new(&[("typed", &text), ("clash", &text), ("saved", &text)]);
-    let mut editor = Editor::with_drafts(&project);
+    let mut editor = Editor::start(&project, Kind::Plugin);
     editor.open("typed");
     editor.open("clash");
     editor.type_at("typed", 0, 0, "before\n");
@@ -172,7 +172,7 @@ fn a_branch_switch_shows_in_the_draft() {
             "git branch --show-current; grep -r --exclude-dir=.git --exclude=.env . | sort | xargs; git status -s",
         )
     };
-    let mut editor = Editor::with_drafts(&project);
+    let mut editor = Editor::start(&project, Kind::Plugin);
     let results = editor.run(&project, [bash("cat new; touch same"), look()]);
     assert_eq!(results[1], "main\napp/x:main only/main:main same:main");
     project.sh("git switch -q other; mv app old; cp -r old app; rm -r old; echo replaced > app/x; git commit -qam replaced");
@@ -218,7 +218,7 @@ fn a_folder_that_cannot_be_renamed_in_one_step_says_so() {
 fn a_later_real_write_wins_over_the_drafts_output() {
     let project =
         Project::new(&[(".gitignore", "build\n"), ("node_modules/@scope/dep/v", "0"), ("build/v", "0")]);
-    let mut editor = Editor::with_drafts(&project);
+    let mut editor = Editor::start(&project, Kind::Plugin);
     let install = |version: u32| {
         format!(
             "rm -r node_modules/@scope/dep; mkdir node_modules/@scope/dep; echo {version} | tee node_modules/@scope/dep/v > build/v"
@@ -232,7 +232,7 @@ fn a_later_real_write_wins_over_the_drafts_output() {
 #[test]
 fn a_text_that_is_replaced_as_a_whole_still_shows_its_lines() {
     let project = Project::new(&[("dos", "one\r\ntwo\r\n"), ("tool", "\0")]);
-    let mut editor = Editor::with_drafts(&project);
+    let mut editor = Editor::start(&project, Kind::Plugin);
     editor.run(
         &project,
         [bash("printf 'one\\nadded\\ntwo\\n' > dos; rm tool; mkdir tool; echo run > tool/main")],

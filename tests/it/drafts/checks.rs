@@ -20,7 +20,7 @@ fn until_checks(editor: &mut Editor, expected: &[(&str, i32, bool)]) {
 
 fn proposed() -> (Project, Editor) {
     let project = Project::new(&[("a", &numbered(20)), ("other", "other\n")]);
-    let mut editor = Editor::with_drafts(&project);
+    let mut editor = Editor::start(&project, Kind::Plugin);
     editor.open("a");
     let made = [
         edit("a", "line 2\n", "first\n"),
@@ -68,7 +68,7 @@ fn checks_run_again_after_a_rejection() {
     assert_eq!(project.model.count(), requests);
 
     drop(editor);
-    let mut editor = Editor::with_drafts(&project);
+    let mut editor = Editor::start(&project, Kind::Plugin);
     until_checks(&mut editor, &[("echo early", 0, false), (TEST, 1, false)]);
     editor.ask("/check");
     until_checks(&mut editor, &[("echo early", 0, true), (TEST, 1, true)]);
@@ -77,7 +77,7 @@ fn checks_run_again_after_a_rejection() {
 #[test]
 fn running_a_formatter_again_brings_back_no_rejected_hunk() {
     let project = Project::new(&[("a", "a\n"), ("b", "b\n")]);
-    let mut editor = Editor::with_drafts(&project);
+    let mut editor = Editor::start(&project, Kind::Plugin);
     let format = "sed -i 's/^.$/formatted/' a b";
     editor.run(&project, [bash(format), bash("grep -q formatted b")]);
     until_checks(&mut editor, &[(format, 0, false), ("grep -q formatted b", 0, true)]);
@@ -91,7 +91,7 @@ fn running_a_formatter_again_brings_back_no_rejected_hunk() {
 fn typing_during_a_command_outdates_it() {
     let project =
         Project::new(&[("a", "a\n")]).scripted([calls([write("b", "b\n"), waiting("true")]), say("ok")]);
-    let mut editor = Editor::with_drafts(&project);
+    let mut editor = Editor::start(&project, Kind::Plugin);
     editor.open("a");
     editor.ask("go");
     until_begun(&mut editor, 1);
@@ -105,10 +105,9 @@ fn typing_during_a_command_outdates_it() {
 fn a_check_that_runs_again_never_passes_on_a_build_of_rejected_text() {
     const BUILD: &str = "cp source out";
     const TEST: &str = "grep -q new out";
-    const EDIT_AND_BUILD: &str = "echo new > source; cp source out";
     let rejected = |made: Vec<Call>| {
         let project = Project::new(&[("source", "old\n"), (".gitignore", "out\n")]);
-        let mut editor = Editor::with_drafts(&project);
+        let mut editor = Editor::start(&project, Kind::Plugin);
         editor.run(&project, [vec![write("a", "kept\n")], made].concat());
         decide_hunk(&mut editor, "reject", 1);
         editor.until_idle_after(|editor| _ = editor.request("og/check", json!({})));
@@ -120,7 +119,4 @@ fn a_check_that_runs_again_never_passes_on_a_build_of_rejected_text() {
     let (_project, mut editor) =
         rejected(vec![edit("source", "old", "new"), bash(TEST), bash(BUILD), bash(TEST)]);
     until_checks(&mut editor, &[(BUILD, 0, true), (TEST, 1, true)]);
-    let (_project, mut editor) = rejected(vec![bash(EDIT_AND_BUILD), bash(TEST)]);
-    until_checks(&mut editor, &[(EDIT_AND_BUILD, 0, false), (TEST, 0, false)]);
-    assert_has(&editor.notices(), "both edits and builds");
 }

@@ -61,7 +61,7 @@ fn the_network_other_processes_and_sockets_are_out_of_reach() {
         project
     };
     as_each_user(prepare, |project| {
-        let mut editor = Editor::with_drafts(project);
+        let mut editor = Editor::start(project, Kind::Plugin);
         editor.run(project, [bash("true")]);
         // These are made after the draft, and in folders that it shows.
         let sockets = ["own.sock", "../home/tools/own.sock", "../own.sock"].map(|name| {
@@ -150,7 +150,7 @@ fn secrets_and_credentials_cannot_be_read() {
         project
     };
     as_each_user(prepare, |project| {
-        let mut editor = Editor::with_drafts(project);
+        let mut editor = Editor::start(project, Kind::Plugin);
         let search = "grep -rs hunter2 . /proc/[0-9]*/environ; env | grep hunter2; git config -l | grep hunter2; git diff; echo searched";
         let results = editor.run(
             project,
@@ -224,7 +224,7 @@ fn the_network_needs_a_yes_or_a_rule_of_its_own() {
     project
         .model
         .then([calls([bash("mkdir deps; touch deps/x"), with_network(), with_network()]), say("Done.")]);
-    let mut editor = Editor::with_drafts(&project);
+    let mut editor = Editor::start(&project, Kind::Plugin);
     editor.ask("go");
     let approval = editor.approval("command");
     assert_has(
@@ -243,7 +243,7 @@ fn with_the_network_in_the_config_commands_ask() {
     let project =
         Project::new(&[("a", "a\n")]).scripted([calls([edit("a", "a", "b"), bash("cat a")]), say("ok")]);
     project.configure("sandbox.network = true");
-    let mut editor = Editor::with_drafts(&project);
+    let mut editor = Editor::start(&project, Kind::Plugin);
     editor.ask("go");
     assert_eq!(editor.approval("command")["acceptsHunks"], 0);
     editor.decide("command", "accept", json!({}));
@@ -255,7 +255,7 @@ fn with_the_network_in_the_config_commands_ask() {
 fn git_reads_the_draft_and_writes_only_for_real() {
     let project = Project::new(&[("a", "a\n"), ("release.sh", "git commit -qam hidden\n")]);
     project.commit_all();
-    let mut editor = Editor::with_drafts(&project);
+    let mut editor = Editor::start(&project, Kind::Plugin);
     let results = editor.run(
         &project,
         [
@@ -292,7 +292,7 @@ fn a_kill_loses_no_staged_change_and_leaves_nothing_behind() {
         background(&format!("setsid {marker} & {marker}")),
         waiting(""),
     ])]);
-    let mut editor = Editor::with_drafts(&project);
+    let mut editor = Editor::start(&project, Kind::Plugin);
     editor.ask("go");
     until_begun(&mut editor, 1);
     assert!(is_running(&marker));

@@ -88,7 +88,7 @@ fn a_file_watcher_in_a_job_hears_of_edits_and_its_output_is_staged() {
 fn the_user_lists_and_stops_jobs_and_none_outlives_its_conversation() {
     let markers = [1, 2].map(|_| format!("sleep 300.{}", fastrand::u32(..)));
     let project = Project::new(&[]);
-    let mut editor = Editor::with_drafts(&project);
+    let mut editor = Editor::start(&project, Kind::Plugin);
     editor.run(&project, markers.iter().map(|marker| background(marker)));
     editor.until_idle_after(|editor| editor.ask("/jobs stop 1"));
     editor.until_idle_after(|editor| editor.ask("/jobs"));
@@ -97,7 +97,7 @@ fn the_user_lists_and_stops_jobs_and_none_outlives_its_conversation() {
         &format!("Job 1 was stopped, in the draft: {}\nJob 2 is running", markers[0]),
     );
     assert!(!is_running(&markers[0]) && is_running(&markers[1]));
-    editor.request("og/new", json!({}));
+    editor.request("og/close", json!({}));
     eventually("the job and its files to go", || !is_running(&markers[1]) && scratch_folders(&project) == 0);
 }
 

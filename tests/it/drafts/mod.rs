@@ -6,6 +6,7 @@ mod front_ends;
 mod guarantees;
 mod jobs;
 mod property;
+mod route;
 mod toolchains;
 mod without;
 

@@ -127,7 +127,7 @@ fn a_command_sees_what_accepting_everything_would_give() {
         let texts = FILES.map(|file| format!("{file}\n{}", numbered(24)));
         let files: Vec<_> = FILES.into_iter().zip(texts.iter().map(String::as_str)).take(5).collect();
         let project = Project::new(&files);
-        let editor = Editor::with_drafts(&project);
+        let editor = Editor::start(&project, Kind::Plugin);
         let mut run = Run { rng: Rng::with_seed(seed), project, editor, counter: 0, history: Vec::new() };
         for _ in 0..2 {
             for _ in 0..STEPS {

@@ -11,7 +11,7 @@ fn tests_each_text(project: &mut Project, file: &str, test: &str) -> Vec<String>
     project.set("OG_BASH_TIMEOUT", "600");
     assert_has(&project.sh(&format!("{test} 2>&1")), "is real");
     let before = project.fingerprint(&project.root);
-    let mut editor = Editor::with_drafts(project);
+    let mut editor = Editor::start(project, Kind::Plugin);
     let mut results = editor.run(project, [edit(file, "real", "edit"), bash(test)]).split_off(1);
     assert_eq!(operations(&mut editor), [format!("edit {file}")]);
     decide_all(&mut editor, "reject");
@@ -85,7 +85,7 @@ fn python_after_the_user_has_compiled_the_real_text_in_the_same_second() {
     }
     let project = Project::new(&[("app.py", "print('is real')\n"), (".gitignore", "__pycache__\n")]);
     let import = "python3 -c 'import app'";
-    let mut editor = Editor::with_drafts(&project);
+    let mut editor = Editor::start(&project, Kind::Plugin);
     editor.run(&project, [edit("app.py", "real", "next"), bash("true")]);
     let past = std::time::UNIX_EPOCH.elapsed().unwrap().subsec_millis();
     std::thread::sleep(std::time::Duration::from_millis(1030 - u64::from(past)));
@@ -137,7 +137,7 @@ fn make() {
 
     // The user brings back a file whose time is older than the draft's last build.
     project.write("../older.c", "#include <stdio.h>\nint main() { puts(\"is older\"); }\n");
-    let mut editor = Editor::with_drafts(&project);
+    let mut editor = Editor::start(&project, Kind::Plugin);
     editor.run(&project, [bash("make -B")]);
     project.sh("mv ../older.c main.c");
     assert_has(&editor.run(&project, [bash("make")])[0], "is older");

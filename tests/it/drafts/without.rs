@@ -37,7 +37,7 @@ fn only_commands_known_to_read_the_project_run_unasked() {
     project.write_home("diary", "hunter2");
     project.sh("ln -s ../home/diary link");
     project.set("SOME_TOKEN", "hunter2");
-    let mut editor = Editor::with_drafts(&project);
+    let mut editor = Editor::start(&project, Kind::Plugin);
     let results = editor.run(
         &project,
         [bash("cat a | wc -l; git log --format=%s"), bash("grep -rs A= ."), bash("sort -o a a")],
@@ -64,7 +64,7 @@ fn only_commands_known_to_read_the_project_run_unasked() {
 fn with_no_sandbox_even_those_ask() {
     let project = Project::new(&[]).scripted([calls([bash("ls")])]);
     project.configure("sandbox.enabled = false");
-    let mut editor = Editor::with_drafts(&project);
+    let mut editor = Editor::start(&project, Kind::Plugin);
     editor.ask("go");
     assert!(editor.approval("command")["offer"].is_null());
 }
@@ -76,7 +76,7 @@ fn a_turn_can_work_in_place_and_be_reviewed_afterwards() {
         calls([edit("a", "line 19", "last"), bash("grep -c last a")]),
         say("ok"),
     ]);
-    let mut editor = Editor::with_drafts(&project);
+    let mut editor = Editor::start(&project, Kind::Plugin);
     editor.open("a");
     editor.ask("go");
     assert_eq!(editor.approval("command")["offer"], "inPlace");
@@ -123,41 +123,4 @@ fn any_applied_hunk_can_be_reverted_from_the_command_line() {
     project.write("b", numbered(20).replace("line 19", "the user's"));
     assert_has(&project.og(&["-c", "-p", &format!("/revert {}", ids[1])]).exits(1).stderr, "In conflict");
     assert_has(&project.read("b"), "the user's");
-}
-
-#[test]
-fn a_released_client_is_offered_drafts_and_the_choice_is_remembered() {
-    let job = || [calls([edit("a", "a", "b"), bash("cat a")]), say("ok")];
-    let project = Project::new(&[("a", "a\n")]).scripted(job());
-    let mut editor = Editor::start(&project, Kind::Plain);
-    editor.open("a");
-    editor.ask("go");
-    editor.until_message("Run this command?");
-    editor.act("a", 0, "og: Use drafts from now on");
-    editor.until_turns(1);
-    assert!(project.model.results()[1].starts_with("b\n\n[og: The terms of this run have changed"));
-    assert_eq!(editor.text("a"), "a\n");
-    editor.execute("og.rejectAll", json!([]));
-    drop(editor);
-    assert_eq!(
-        project.read("../home/.local/state/og/drafts.json"),
-        include_str!("../../fixtures/drafts-v1.json").trim_end()
-    );
-
-    let mut editor = Editor::start(&project, Kind::Plugin);
-    assert_eq!(editor.run(&project, [bash("cat a")]), ["a"]);
-    // Scripts do not change.
-    assert_has(&project.call_with(&[], [bash("cat a")]).0[0], "Declined");
-}
-
-#[test]
-fn a_released_plugin_takes_the_offer_with_a_slash_command() {
-    let project = Project::new(&[]).scripted([calls([bash("touch a")]), say("ok")]);
-    let mut editor = Editor::start(&project, Kind::Plugin);
-    editor.ask("go");
-    assert_eq!(editor.approval("command")["offer"], "draft");
-    assert_has(&editor.notices(), "send /draft");
-    editor.ask("/draft");
-    assert_eq!(editor.approval("edits")["files"][0]["path"], "a");
-    assert!(!project.has("a"));
 }

@@ -45,9 +45,9 @@ impl Editor {
         Self::with_folders(project, kind, &[""])
     }
 
-    /// A plugin that declares drafts, as ours do.
-    pub fn with_drafts(project: &Project) -> Self {
-        Self::declaring(project, Kind::Plugin, &[""], json!({"drafts": true}))
+    /// A plugin that takes the transcript as items, as ours do.
+    pub fn with_items(project: &Project) -> Self {
+        Self::declaring(project, Kind::Plugin, &[""], json!({"items": true}))
     }
 
     pub fn with_folders(project: &Project, kind: Kind, folders: &[&str]) -> Self {

@@ -75,6 +75,12 @@ impl Project {
         self
     }
 
+    /// Every edit and command asks, and commands run on the real files.
+    pub fn asking(mut self) -> Self {
+        self.set("OG_APPROVE", "none");
+        self
+    }
+
     /// Where the tests run as root, gives the project and the home folder to another user, who then runs og.
     #[cfg(unix)]
     pub fn as_ordinary_user(&mut self) {

@@ -1,14 +1,12 @@
 -- Generated from editors/protocol.json by `node editors/generate-types.mjs`. Do not edit.
 ---@meta
 
----@alias og.Method "og/prompt"|"og/decide"|"og/cancel"|"og/undo"|"og/redo"|"og/revert"|"og/check"|"og/session"|"og/new"|"og/rewind"|"og/fork"|"og/mode"|"og/sessions"|"og/proposal"|"og/changes"|"og/models"|"og/model"|"og/commands"|"og/files"|"og/map"
+---@alias og.Method "og/prompt"|"og/decide"|"og/cancel"|"og/close"|"og/undo"|"og/redo"|"og/revert"|"og/check"|"og/session"|"og/new"|"og/rewind"|"og/fork"|"og/mode"|"og/sessions"|"og/proposal"|"og/changes"|"og/models"|"og/model"|"og/commands"|"og/files"|"og/map"
 
 --- Picks the conversation, or else the project.
 ---@class og.PromptParams
 ---@field sessionId? og.ConversationId
 ---@field uri? string
---- From now on, going to one conversation stops no other.
----@field keep? boolean
 ---@field text? string
 --- An unknown one is ignored.
 ---@field intent? og.Intent
@@ -48,7 +46,7 @@
 --- Grows whenever the hunks on offer gain text that the user has not seen.
 ---@alias og.Revision integer
 
----@alias og.Verdict "accept"|"reject"|"always"|"draft"|"inPlace"
+---@alias og.Verdict "accept"|"reject"|"always"|"inPlace"
 
 --- A hunk whose text changes gets a new id, so an id always means the text that was shown.
 ---@alias og.HunkId integer
@@ -57,15 +55,11 @@
 ---@class og.TargetParams
 ---@field sessionId? og.ConversationId
 ---@field uri? string
---- From now on, going to one conversation stops no other.
----@field keep? boolean
 
 --- Picks the conversation, or else the project.
 ---@class og.RevertParams
 ---@field sessionId? og.ConversationId
 ---@field uri? string
---- From now on, going to one conversation stops no other.
----@field keep? boolean
 --- The batch's `seq`.
 ---@field batch integer
 ---@field hunks og.AppliedHunkId[]
@@ -77,8 +71,6 @@
 ---@class og.RewindParams
 ---@field sessionId? og.ConversationId
 ---@field uri? string
---- From now on, going to one conversation stops no other.
----@field keep? boolean
 --- Without it, the last.
 ---@field turn? og.TurnId
 --- Unless it is false, og's changes to files go back too.
@@ -91,8 +83,6 @@
 ---@class og.ForkParams
 ---@field sessionId? og.ConversationId
 ---@field uri? string
---- From now on, going to one conversation stops no other.
----@field keep? boolean
 --- Without it, the fork has all that has ended.
 ---@field turn? og.TurnId
 
@@ -100,32 +90,24 @@
 ---@class og.ModeParams
 ---@field sessionId? og.ConversationId
 ---@field uri? string
---- From now on, going to one conversation stops no other.
----@field keep? boolean
 ---@field mode og.PromptMode
 
 --- Picks the conversation, or else the project.
 ---@class og.ModelParams
 ---@field sessionId? og.ConversationId
 ---@field uri? string
---- From now on, going to one conversation stops no other.
----@field keep? boolean
 ---@field id? string
 
 --- Picks the conversation, or else the project.
 ---@class og.FilesParams
 ---@field sessionId? og.ConversationId
 ---@field uri? string
---- From now on, going to one conversation stops no other.
----@field keep? boolean
 ---@field query? string
 
 --- Picks the conversation, or else the project.
 ---@class og.MapParams
 ---@field sessionId? og.ConversationId
 ---@field uri? string
---- From now on, going to one conversation stops no other.
----@field keep? boolean
 ---@field query? string
 ---@field tokens? integer
 
@@ -135,6 +117,9 @@
 ---@class og.SessionResult
 ---@field sessionId og.ConversationId
 ---@field busy boolean
+--- The transcript, for a client that takes items.
+---@field items og.Item[]
+--- The same for any other.
 ---@field events og.Event[]
 ---@field approvals og.Approval[]
 --- The model that the user has picked over the config's.
@@ -148,8 +133,122 @@
 --- After a rewind or a fork to before a turn, the prompt of that turn.
 ---@field prompt? string
 
+---@alias og.Item og.PromptItem|og.ReplyItem|og.ReasoningItem|og.ToolItem|og.PlanItem|og.NoticeItem|og.EndingItem
+
+---@class og.PromptItem
+---@field kind "prompt"
+---@field text string
+--- A rewind or a fork to before `turn` leads back to this prompt.
+---@field beginsTurn boolean
+---@field id og.ItemId
+--- The turn that it belongs to or follows. It is 0 before the first.
+---@field turn og.TurnId
+---@field state og.ItemState
+--- It is not saved, and so is gone once the conversation has been closed.
+---@field transient boolean
+
+--- One Markdown document, even if it took several requests.
+---@class og.ReplyItem
+---@field kind "reply"
+---@field text string
+---@field id og.ItemId
+--- The turn that it belongs to or follows. It is 0 before the first.
+---@field turn og.TurnId
+---@field state og.ItemState
+--- It is not saved, and so is gone once the conversation has been closed.
+---@field transient boolean
+
+---@class og.ReasoningItem
+---@field kind "reasoning"
+---@field text string
+---@field id og.ItemId
+--- The turn that it belongs to or follows. It is 0 before the first.
+---@field turn og.TurnId
+---@field state og.ItemState
+--- It is not saved, and so is gone once the conversation has been closed.
+---@field transient boolean
+
+---@class og.ToolItem
+---@field kind "tool"
+--- The id that the call has in events.
+---@field call string
+---@field name string
+---@field summary string
+---@field arguments any
+---@field output string
+--- The exit code, for a command that ran to its end.
+---@field exit integer|vim.NIL
+---@field id og.ItemId
+--- The turn that it belongs to or follows. It is 0 before the first.
+---@field turn og.TurnId
+---@field state og.ItemState
+--- It is not saved, and so is gone once the conversation has been closed.
+---@field transient boolean
+
+---@class og.PlanItem
+---@field kind "plan"
+---@field steps og.PlanStep[]
+---@field id og.ItemId
+--- The turn that it belongs to or follows. It is 0 before the first.
+---@field turn og.TurnId
+---@field state og.ItemState
+--- It is not saved, and so is gone once the conversation has been closed.
+---@field transient boolean
+
+---@class og.NoticeItem
+---@field kind "notice"
+---@field level og.NoticeKind
+---@field text string
+---@field id og.ItemId
+--- The turn that it belongs to or follows. It is 0 before the first.
+---@field turn og.TurnId
+---@field state og.ItemState
+--- It is not saved, and so is gone once the conversation has been closed.
+---@field transient boolean
+
+--- A turn that did not end as `done`.
+---@class og.EndingItem
+---@field kind "ending"
+---@field reason og.Ending
+---@field error string|vim.NIL
+---@field remedy og.Remedy|vim.NIL
+---@field id og.ItemId
+--- The turn that it belongs to or follows. It is 0 before the first.
+---@field turn og.TurnId
+---@field state og.ItemState
+--- It is not saved, and so is gone once the conversation has been closed.
+---@field transient boolean
+
+--- An item of a transcript. It holds for as long as its conversation is open.
+---@alias og.ItemId integer
+
+---@alias og.ItemState "running"|"done"|"failed"|"declined"|"cancelled"|"queued"
+
+---@class og.ToolCall
+--- The id that the call has in events.
+---@field call string
+---@field name string
+---@field summary string
+---@field arguments any
+---@field output string
+--- The exit code, for a command that ran to its end.
+---@field exit integer|vim.NIL
+
+---@class og.PlanStep
+---@field text string
+---@field state og.StepState
+
+---@alias og.StepState "todo"|"doing"|"done"
+
+---@alias og.NoticeKind "info"|"warning"|"error"|"prompt"|"review"
+
+---@alias og.Ending "done"|"cancelled"|"failed"|"stepLimit"|"repeated"|"costLimit"
+
+--- What mends an error, for a client that can offer it as a button.
+---@alias og.Remedy "pickModel"|"login"|"settings"|"continue"
+
 --- The object that `og/event` and each line of `--json` carry.
----@alias og.Event og.TurnStartedEvent|og.TextEvent|og.ReasoningEvent|og.ToolStartedEvent|og.ToolOutputEvent|og.ToolFinishedEvent|og.ApprovalOpenedEvent|og.ApprovalChangedEvent|og.ApprovalClosedEvent|og.PlanEvent|og.ActivityEvent|og.HeardEvent|og.UsageEvent|og.NoticeEvent|og.WorkedInPlaceEvent|og.TurnEndedEvent|og.ModeEvent|og.RewoundEvent|og.RedoneEvent|og.IdleEvent
+---@alias og.Event og.TurnStartedEvent|og.TextEvent|og.ReasoningEvent|og.ReplyDroppedEvent|og.ToolStartedEvent|og.ToolOutputEvent|og.ToolFinishedEvent|og.ApprovalOpenedEvent|og.ApprovalChangedEvent|og.ApprovalClosedEvent|og.PlanEvent|og.ActivityEvent|og.HeardEvent|og.UsageEvent|og.NoticeEvent|og.WorkedInPlaceEvent|og.TurnEndedEvent|og.ModeEvent|og.RewoundEvent|og.RedoneEvent|og.IdleEvent|og.ItemAddedEvent|og.ItemChangedEvent|og.ItemExtendedEvent|og.ItemRemovedEvent|og.ItemsReplacedEvent
 
 ---@class og.TurnStartedEvent
 ---@field type "turnStarted"
@@ -165,6 +264,11 @@
 ---@class og.ReasoningEvent
 ---@field type "reasoning"
 ---@field text string
+---@field sessionId og.ConversationId
+
+--- The request broke off and is made again, so its text and reasoning are void.
+---@class og.ReplyDroppedEvent
+---@field type "replyDropped"
 ---@field sessionId og.ConversationId
 
 ---@class og.ToolStartedEvent
@@ -282,6 +386,37 @@
 ---@field type "idle"
 ---@field sessionId og.ConversationId
 
+--- It goes at the end of the transcript.
+---@class og.ItemAddedEvent
+---@field type "itemAdded"
+---@field item og.Item
+---@field sessionId og.ConversationId
+
+--- It takes the place of the item with its id.
+---@class og.ItemChangedEvent
+---@field type "itemChanged"
+---@field item og.Item
+---@field sessionId og.ConversationId
+
+--- The next piece of an item's `text`, or of a call's `output`.
+---@class og.ItemExtendedEvent
+---@field type "itemExtended"
+---@field id og.ItemId
+---@field kind og.StreamedKind
+---@field text string
+---@field sessionId og.ConversationId
+
+---@class og.ItemRemovedEvent
+---@field type "itemRemoved"
+---@field id og.ItemId
+---@field sessionId og.ConversationId
+
+--- The whole transcript, after a rewind or its redo.
+---@class og.ItemsReplacedEvent
+---@field type "itemsReplaced"
+---@field items og.Item[]
+---@field sessionId og.ConversationId
+
 ---@alias og.Status "ok"|"failed"|"declined"|"cancelled"
 
 --- A question for the user. It is data, so every front end answers it the same way.
@@ -356,13 +491,7 @@
 --- It ran on exactly the text that accepting every hunk would now give.
 ---@field current boolean
 
----@alias og.Offer "draft"|"inPlace"
-
----@class og.PlanStep
----@field text string
----@field state og.StepState
-
----@alias og.StepState "todo"|"doing"|"done"
+---@alias og.Offer "inPlace"
 
 --- What a request to the model was for.
 ---@alias og.Purpose "reply"|"compaction"|"subagent"
@@ -395,14 +524,10 @@
 ---@field turn og.Totals
 ---@field total og.Totals
 
----@alias og.NoticeKind "info"|"warning"|"error"|"prompt"|"review"
-
----@alias og.Ending "done"|"cancelled"|"failed"|"stepLimit"|"repeated"|"costLimit"
-
---- What mends an error, for a client that can offer it as a button.
----@alias og.Remedy "pickModel"|"login"|"settings"|"continue"
-
 ---@alias og.Mode "work"|"plan"|"patch"
+
+--- The kinds of item whose text comes in pieces.
+---@alias og.StreamedKind "reply"|"reasoning"|"tool"
 
 ---@class og.TurnView
 ---@field turn og.TurnId

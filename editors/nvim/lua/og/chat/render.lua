@@ -48,7 +48,7 @@ end
 
 local line = M.line
 
----@param item og.ToolItem
+---@param item og.ToolCall
 ---@param is_open? boolean The user has unfolded its output.
 ---@return og.Line[]
 local function tool(item, is_open)

@@ -1,0 +1,153 @@
+//! The `bash` tool: gets a command its permit, has it run, and stages what it changed.
+
+use std::sync::Arc;
+
+use anyhow::anyhow;
+
+use super::STAGING_ATTEMPTS;
+use crate::agent::outcome::ToolOutcome;
+use crate::agent::{Turn, TurnError};
+use crate::exec::{Exit, Ran, Report, Run};
+use crate::message::{Call, Status};
+use crate::policy::{CommandRequest, NetworkUse};
+use crate::protocol::{Event, NoticeKind};
+use crate::review::{Check, CommandChanges};
+use crate::shell::effects;
+use crate::workspace::RelPath;
+
+const LEFT_PROCESSES: &str =
+    "What this started with & has ended with it. To keep a server running, send it with background=true.";
+
+impl Turn<'_> {
+    pub async fn run_command(
+        &mut self,
+        call: &Call,
+        request: &CommandRequest,
+    ) -> Result<ToolOutcome, TurnError> {
+        let context = self.context;
+        let script = &request.script;
+        if script.is_background
+            && let Err(error) = context.executor.jobs.check_room()
+        {
+            return Ok(ToolOutcome::of(Err(error)));
+        }
+        let permit = match self.gate.permit(request).await? {
+            Ok(permit) => permit,
+            Err(refused) => return Ok(refused),
+        };
+        let mut remarks = self.take_in(context.executor.changes_of_jobs().await).await?;
+        context.pull(Vec::new()).await?;
+        let (staged, _) = context.snapshot().await?;
+        let mut report = Report::default();
+        let on_output = |text| context.emit(Event::ToolOutput { id: call.id.clone(), text });
+        let uses_real_files = permit.uses_real_files();
+        let route = permit.route().clone();
+        let run = async |end_marker| {
+            let (config, cancel) = (&self.profile.config, &context.cancel);
+            let run = Run { config, turn: context.turn, staged, cancel, end_marker, on_output: &on_output };
+            context.executor.run(permit, run, &mut report).await
+        };
+        let ran = if uses_real_files { context.record_changes(run).await? } else { run(None).await };
+        let mut outcome = match ran {
+            Ok(Ran::Ended { exit, output }) => ended(exit, output, &script.source),
+            Ok(Ran::Job(id)) => ToolOutcome::new(Status::Ok, format!("Started job {id}.")),
+            Err(error) => ToolOutcome::of(Err(anyhow!("the command could not start: {error:#}."))),
+        };
+        outcome.changed_project = !report.changes.files.is_empty()
+            || (outcome.status == Status::Ok && !effects::ignores_edits(&script.source));
+        let text = report.checked.take();
+        remarks.extend(self.take_in(report).await?);
+        if route.is_in_draft() && !script.is_background {
+            let timeout_seconds = script.timeout.map(|timeout| timeout.as_secs());
+            let needs_network = route.network != NetworkUse::None;
+            context.add_check(
+                Check { command: script.source.clone(), exit: outcome.exit, timeout_seconds, needs_network },
+                text,
+            );
+        }
+        outcome.remarks.extend(remarks);
+        Ok(outcome)
+    }
+
+    /// Stages a command's changes, and warns the user. Gives the remarks for the model.
+    pub(super) async fn take_in(&self, mut report: Report) -> Result<Vec<String>, TurnError> {
+        let changes = Arc::new(std::mem::take(&mut report.changes));
+        if !changes.files.is_empty() {
+            match self.stage_changes(&changes).await? {
+                Ok(conflicts) => {
+                    report.remarks.splice(..0, describe(&changes, &conflicts));
+                    report.overtaken.extend(conflicts);
+                }
+                Err(error) => report.warn(format!("The command's changes are dropped: {error:#}."), ""),
+            }
+        }
+        if !report.overtaken.is_empty() {
+            let paths = RelPath::list(&report.overtaken);
+            report.warn(
+                format!("The command's change to {paths} is dropped, because it was edited meanwhile."),
+                "Run it again.",
+            );
+        }
+        for warning in report.warnings {
+            self.context.notify(NoticeKind::Warning, warning);
+        }
+        Ok(report.remarks)
+    }
+
+    /// Gives the files that are left out for a conflict.
+    async fn stage_changes(
+        &self,
+        changes: &Arc<CommandChanges>,
+    ) -> Result<anyhow::Result<Vec<RelPath>>, TurnError> {
+        let turn = self.context.turn;
+        for _ in 0..STAGING_ATTEMPTS {
+            self.context.pull(changes.files.iter().map(|file| file.path.clone()).collect()).await?;
+            let (staged, _) = self.context.snapshot().await?;
+            let changes = Arc::clone(changes);
+            let cut = match tokio::task::spawn_blocking(move || staged.stage_command(&changes, turn)).await? {
+                Ok(cut) => cut,
+                Err(error) => return Ok(Err(error)),
+            };
+            if self.context.stage(cut.staging).await?.is_ok() {
+                return Ok(Ok(cut.conflicts));
+            }
+        }
+        Ok(Err(anyhow!("the files kept changing while they were being staged")))
+    }
+}
+
+fn ended(exit: Exit, output: String, script: &str) -> ToolOutcome {
+    let (status, ending) = match exit {
+        Exit::Code(0) => (Status::Ok, None),
+        Exit::Code(code) => (Status::Failed, Some(format!("Exit code {code}."))),
+        Exit::Signalled => (Status::Failed, Some("Ended by a signal.".into())),
+        Exit::TimedOut(limit) => {
+            let advice = "Give a longer timeout, or run a server with background=true.";
+            (Status::Failed, Some(format!("Timed out after {} s and was ended. {advice}", limit.as_secs())))
+        }
+        Exit::Stopped => (Status::Cancelled, Some(ToolOutcome::interrupted().text)),
+    };
+    let mut remarks = Vec::from_iter(ending);
+    if script.contains('&') && exit.code().is_some() && effects::leaves_processes(script) {
+        remarks.push(LEFT_PROCESSES.into());
+    }
+    ToolOutcome { exit: exit.code(), remarks, ..ToolOutcome::new(status, output) }
+}
+
+/// Deletions come first, so that a long list cannot hide them.
+fn describe(changes: &CommandChanges, conflicts: &[RelPath]) -> Option<String> {
+    let mut parts = Vec::new();
+    for (verb, had_file, has_file) in
+        [("removed", true, false), ("changed", true, true), ("created", false, true)]
+    {
+        let files = changes
+            .files
+            .iter()
+            .filter(|file| (file.before.is_some(), file.after.is_some()) == (had_file, has_file));
+        let paths: Vec<_> = files.map(|file| &file.path).filter(|path| !conflicts.contains(path)).collect();
+        if !paths.is_empty() {
+            parts.push(format!("{verb} {}", RelPath::list(paths)));
+        }
+    }
+    if parts.is_empty() { None } else { Some(format!("Staged: {}.", parts.join("; "))) }
+}

@@ -1,0 +1,204 @@
+//! The one gate: policy, and then the user. Only it makes a [`Permit`], and lets go of staged edits.
+
+use std::sync::Arc;
+
+use super::outcome::ToolOutcome;
+use super::{OfferedEdits, Question, TurnContext, TurnError};
+use crate::config::Config;
+use crate::exec::Job;
+use crate::message::Status;
+use crate::policy::{self, Action, CommandRequest, Permit, Refusal, Route, Ruling, Terms};
+use crate::protocol::{ApprovalKind, Decision, NoticeKind, Offer, Verdict};
+use crate::shell::{Rules, Script};
+use crate::text;
+
+pub(super) struct Gate<'a> {
+    context: &'a TurnContext,
+    config: Arc<Config>,
+    /// With what the user has allowed since the turn began.
+    terms: Terms,
+    /// An edit of the last reply could not be written, so its commands must not run.
+    reply_lost_edits: bool,
+    /// The same of any reply, so the turn fails however the model goes on.
+    turn_lost_edits: bool,
+}
+
+pub enum Permission {
+    Granted,
+    /// With the result that the model gets instead.
+    Refused(ToolOutcome),
+}
+
+impl Permission {
+    fn declined(why: impl Into<String>) -> Self {
+        Self::Refused(ToolOutcome::new(Status::Declined, why))
+    }
+
+    fn rejected(decision: Decision) -> Self {
+        let advice = match decision.reason {
+            Some(reason) => format!("Their reason: {reason}"),
+            None => "Do not retry it; ask what they want instead.".into(),
+        };
+        Self::declined(format!("The user declined this command. {advice}"))
+    }
+}
+
+impl<'a> Gate<'a> {
+    pub fn new(context: &'a TurnContext, config: Arc<Config>, terms: Terms) -> Self {
+        Self { context, config, terms, reply_lost_edits: false, turn_lost_edits: false }
+    }
+
+    pub fn terms(&self) -> &Terms {
+        &self.terms
+    }
+
+    pub fn begin_reply(&mut self) {
+        self.reply_lost_edits = false;
+    }
+
+    pub fn has_lost_edits(&self) -> bool {
+        self.turn_lost_edits
+    }
+
+    /// Returns once policy has dealt with the staged hunks, or the user has them.
+    pub async fn offer_edits(&mut self) -> Result<OfferedEdits, TurnError> {
+        let offered = self.context.offer_edits(self.terms.edits()).await?;
+        self.reply_lost_edits |= offered.were_lost;
+        self.turn_lost_edits |= offered.were_lost;
+        Ok(offered)
+    }
+
+    /// The inner error is the result that the model gets instead.
+    pub async fn permit(
+        &mut self,
+        request: &CommandRequest,
+    ) -> Result<Result<Permit, ToolOutcome>, TurnError> {
+        let route = match policy::route(request, &self.terms) {
+            Ok(route) => route,
+            Err(Refusal { status, why }) => return Ok(Err(ToolOutcome::new(status, why))),
+        };
+        for (kind, text) in route.introduction(&self.terms) {
+            self.context.show_once(kind, text);
+        }
+        self.permit_by(route, &request.script.source, request.script.clone()).await
+    }
+
+    /// Input to a shell or an interpreter is a command, so it needs the same leave as one.
+    pub async fn permit_input(
+        &mut self,
+        job: &Job,
+        input: String,
+    ) -> Result<Result<Permit, ToolOutcome>, TurnError> {
+        let shown = format!("# Input for job {}: {}\n{input}", job.id, text::one_line(&job.command, 100));
+        let route = Route { offers_in_place: false, ..job.route.clone() };
+        self.permit_by(route, &shown, Script { source: input, ..Script::default() }).await
+    }
+
+    async fn permit_by(
+        &mut self,
+        route: Route,
+        shown: &str,
+        script: Script,
+    ) -> Result<Result<Permit, ToolOutcome>, TurnError> {
+        let ignored = &self.context.executor.ignored_in_draft();
+        Ok(match self.authorize(&Action::Command { script: shown, route: &route, ignored }).await? {
+            Permission::Granted => Ok(Permit::new(script, route)),
+            Permission::Refused(outcome) => Err(outcome),
+        })
+    }
+
+    /// Once an action that uses files is granted, the accepted edits are on disk.
+    pub async fn authorize(&mut self, action: &Action<'_>) -> Result<Permission, TurnError> {
+        let ruling = policy::decide(action, &self.terms, &Rules::load(&self.config));
+        let uses_files = action.uses_files();
+        if uses_files && !matches!(ruling, Ruling::Deny { .. }) {
+            self.context.unless_cancelled(self.offer_edits()).await??;
+            if self.reply_lost_edits {
+                return Ok(Permission::declined("Not run, because an edit before it could not be applied."));
+            }
+        }
+        let mut permission = match ruling {
+            Ruling::Allow { rules } => self.ask_about(action, rules, true).await?,
+            Ruling::Ask { rules } => self.ask_about(action, rules, false).await?,
+            Ruling::Decline { rules, remedy } => self.decline(action, rules, &remedy).await?,
+            Ruling::Deny { for_user, for_model } => {
+                self.context.notify(NoticeKind::Review, for_user);
+                Permission::declined(for_model)
+            }
+        };
+        if uses_files && matches!(permission, Permission::Granted) {
+            permission = self.wait_for_saves(action).await?;
+        }
+        if matches!(permission, Permission::Granted) {
+            self.context.sync_log().await?;
+        }
+        Ok(permission)
+    }
+
+    async fn ask_about(
+        &mut self,
+        action: &Action<'_>,
+        rules: Vec<String>,
+        is_allowed: bool,
+    ) -> Result<Permission, TurnError> {
+        let decision = self.context.ask(self.question(action, rules.clone(), is_allowed)).await?;
+        let decision = decision.ok_or(TurnError::Cancelled)?;
+        match decision.verdict {
+            Verdict::Reject => return Ok(Permission::rejected(decision)),
+            Verdict::Accept => {}
+            Verdict::InPlace => self.terms.works_in_place = true,
+            Verdict::Always => {
+                if let Err(error) = Rules::load(&self.config).save(&rules) {
+                    self.context.notify(NoticeKind::Error, format!("{error:#}"));
+                }
+            }
+        }
+        Ok(Permission::Granted)
+    }
+
+    /// With nobody there, the question opens and closes at once, so that `--json` shows it.
+    async fn decline(
+        &self,
+        action: &Action<'_>,
+        rules: Vec<String>,
+        remedy: &str,
+    ) -> Result<Permission, TurnError> {
+        self.context.ask(self.question(action, rules, false)).await?;
+        let command = text::one_line(&action.describe(), 100);
+        let what = if matches!(action, Action::Read { .. }) { "to" } else { "the command" };
+        self.context.notify(NoticeKind::Review, format!("Declined {what} {command}. {remedy}"));
+        let why = action.warning().map(|warning| format!(" {warning}")).unwrap_or_default();
+        let remedy = if matches!(action, Action::Read { .. }) {
+            format!(" The user was told: {remedy}")
+        } else {
+            String::new()
+        };
+        Ok(Permission::declined(format!(
+            "Declined: this run does not allow it.{why} Do not retry; go on without it.{remedy}"
+        )))
+    }
+
+    fn question(&self, action: &Action, rules: Vec<String>, is_allowed: bool) -> Question {
+        let warning = action.warning();
+        let offers_in_place = matches!(action, Action::Command { route, .. } if route.offers_in_place);
+        let offer = if offers_in_place && !self.terms.works_in_place { Some(Offer::InPlace) } else { None };
+        let kind =
+            ApprovalKind::Action { command: action.describe(), accepts_hunks: 0, rules, warning, offer };
+        let follows_edits = action.uses_files() && self.terms.is_attended;
+        Question { kind, is_allowed, follows_edits }
+    }
+
+    /// A command sees only the disk, so it waits until the accepted edits are there.
+    async fn wait_for_saves(&self, action: &Action<'_>) -> Result<Permission, TurnError> {
+        let paths = self.context.save_edits().await?;
+        if paths.is_empty() {
+            return Ok(Permission::Granted);
+        }
+        let kind = ApprovalKind::Save { command: action.describe(), paths, uris: Vec::new() };
+        // The project closes this question itself once the files are saved.
+        Ok(match self.context.ask(Question { kind, is_allowed: false, follows_edits: false }).await? {
+            Some(rejection) => Permission::rejected(rejection),
+            None => Permission::Granted,
+        })
+    }
+}

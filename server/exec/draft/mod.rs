@@ -1,0 +1,175 @@
+//! A draft: the project as it would be if the user accepted the proposal.
+//!
+//! Before a command, og writes staged and unsaved text into it (`sync`). Afterwards it reads what the
+//! command changed (`collect`). Both work through the [`Draft`] trait, and so with any kind of draft.
+
+mod collect;
+mod output;
+pub mod overlay;
+mod sync;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use anyhow::{Result, ensure};
+use tokio::process::Command;
+
+pub use self::collect::Collected;
+pub use self::output::DraftOutput;
+use self::sync::{CLOCK_TICK, OwnFile, RecentWrites};
+use super::advice::{self, Attempt};
+use super::namespace::Resource;
+use crate::config::Config;
+use crate::workspace::{Disk, DiskChanges, FileStamp, RelPath, Snapshot, WatchMark, Watcher};
+
+/// For one command. Nobody could review more, and all of it goes into the conversation.
+const MAX_FILES: usize = 10_000;
+/// It reads as a comment, so a tool that only looks for optional settings goes on without them.
+pub const PLACEHOLDER: &str =
+    "# og hides this secret file in a draft. A command that needs it must run with real=true.\n";
+
+/// What differs between the kinds of draft. Paths are from the top of the source tree. Every method blocks.
+pub trait Draft: Send {
+    /// False if it was ended or removed from outside, and so must be reset.
+    fn is_intact(&mut self) -> bool;
+    /// Makes it ready for use under this config.
+    fn open(&mut self, config: &Config, has_jobs: bool) -> Result<()>;
+    /// How og reads and writes it.
+    fn disk(&self) -> Result<&Arc<Disk>>;
+    /// Of the draft's own entry at this path, if it has one.
+    fn stamp(&self, path: &RelPath) -> Option<FileStamp>;
+    /// Whether this is a secret file or one of git's, which the draft can neither show nor change.
+    fn hides(&self, path: &RelPath) -> bool;
+    fn secrets(&self) -> &BTreeSet<RelPath>;
+    /// Shows the real files as they are now. Gives the entries of its own that it dropped for that.
+    fn refresh(&mut self, refresh: Refresh) -> Result<BTreeSet<RelPath>>;
+    /// A command that runs a shell in it.
+    fn command(&mut self, config: &Config, has_network: bool) -> Result<Command>;
+    /// What commands may have changed, apart from the paths that the caller knows. It may name too many.
+    fn touched(&mut self, is_known: &dyn Fn(&RelPath) -> bool) -> Result<Touched, Stopped>;
+    /// For the model, on the paths outside the project that a command named.
+    fn advise_on_paths(&self, attempt: &Attempt, started: SystemTime) -> Vec<String>;
+    /// Ends its processes, and drops all that was written in it. Gives the limit that had stopped it, if any.
+    fn reset(&mut self) -> Option<Resource>;
+}
+
+pub struct Refresh<'a> {
+    pub real: &'a DiskChanges,
+    /// The real folders at and above these paths must show, even if a command has removed them.
+    pub shown: Vec<RelPath>,
+    /// The draft must keep nothing of its own at these.
+    pub dropped: BTreeSet<RelPath>,
+}
+
+#[derive(Default)]
+pub struct Touched {
+    pub files: BTreeSet<RelPath>,
+    pub removed_folders: BTreeSet<RelPath>,
+    /// The topmost ignored paths that differ from the real ones.
+    pub ignored: Vec<RelPath>,
+    /// What no hunk can hold: a repository, or a name that is not Unicode.
+    pub unkept: Vec<String>,
+}
+
+/// Why a draft starts anew from the proposal.
+pub enum Stopped {
+    /// Its processes were ended, at this limit or else from outside.
+    Ended(Option<Resource>),
+    /// The changes are past this limit.
+    TooLarge(anyhow::Error),
+}
+
+/// A draft, with what og knows of its text.
+pub struct SyncedDraft {
+    draft: Box<dyn Draft>,
+    watcher: Arc<Watcher>,
+    known: Known,
+    /// The model has been told which secret files are hidden.
+    has_named_secrets: bool,
+}
+
+#[derive(Default)]
+struct Known {
+    /// Every source that the draft has a copy of, or hides. None is ever handed back to the real
+    /// file, whose older time would make a stale build look fresh.
+    files: BTreeMap<RelPath, OwnFile>,
+    /// The topmost ignored paths that differ from the real ones.
+    ignored: Vec<RelPath>,
+    last_sync: Option<SyncPoint>,
+    /// When a command last ran.
+    last_use: Option<SystemTime>,
+    /// A job may have changed files since og last looked.
+    has_had_jobs: bool,
+    recent_writes: RecentWrites,
+    /// The paths that og has already said it cannot keep.
+    reported: Vec<String>,
+}
+
+struct SyncPoint {
+    time: SystemTime,
+    mark: WatchMark,
+    base: Snapshot,
+}
+
+impl SyncedDraft {
+    pub fn new(draft: impl Draft + 'static, watcher: Arc<Watcher>) -> Self {
+        Self { draft: Box::new(draft), watcher, known: Known::default(), has_named_secrets: false }
+    }
+
+    pub fn open(&mut self, config: &Config, has_jobs: bool) -> Result<()> {
+        if !self.draft.is_intact() {
+            self.reset();
+        }
+        self.draft.open(config, has_jobs)
+    }
+
+    /// [`Self::sync`] is due first.
+    pub fn command(&mut self, config: &Config, has_network: bool, is_job: bool) -> Result<Command> {
+        self.known.has_had_jobs |= is_job;
+        self.draft.command(config, has_network)
+    }
+
+    pub fn has_had_jobs(&self) -> bool {
+        self.known.has_had_jobs
+    }
+
+    /// The later write wins, as it would if the draft and the user shared one folder.
+    pub fn drop_overtaken_output(&mut self) -> Result<()> {
+        let Some(sync) = &self.known.last_sync else { return Ok(()) };
+        let mut real = self.watcher.changes_since(sync.mark);
+        if real.outputs.is_empty() {
+            return Ok(());
+        }
+        real.sources.clear();
+        self.draft.refresh(Refresh { real: &real, shown: Vec::new(), dropped: BTreeSet::new() }).map(drop)
+    }
+
+    pub fn output(&self) -> DraftOutput {
+        let output = |disk| DraftOutput::new(disk, &self.watcher.tree, &self.known.ignored);
+        self.draft.disk().map(output).unwrap_or_default()
+    }
+
+    /// What the model can do, if the command seems to have failed because it ran in a draft.
+    pub fn advise(&mut self, attempt: &Attempt) -> Vec<String> {
+        let mut advice = advice::for_draft(attempt, self.draft.secrets(), &mut self.has_named_secrets);
+        if let Some(sync) = &self.known.last_sync {
+            advice.extend(self.draft.advise_on_paths(attempt, sync.time - CLOCK_TICK));
+        }
+        advice
+    }
+
+    /// The proposal is not here, so none of it is lost.
+    pub fn reset(&mut self) {
+        self.draft.reset();
+        self.known = Known::default();
+    }
+}
+
+fn check_count(files: usize) -> Result<()> {
+    ensure!(
+        files <= MAX_FILES,
+        "it changed more than the limit of {MAX_FILES} files that git would not ignore"
+    );
+    Ok(())
+}

@@ -1,0 +1,210 @@
+//! A draft that is mounted where commands expect the project. The real source tree lies below, and
+//! a *layer* above it takes every write, so that neither side has to walk the project.
+
+mod covers;
+mod layer;
+mod paths;
+pub mod view;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+use tokio::process::Command;
+
+use self::covers::CoverFiles;
+use self::view::{View, ViewFolders};
+use super::{Draft, Refresh, Stopped, Touched};
+use crate::config::Config;
+use crate::exec::advice::Attempt;
+use crate::exec::namespace::{Covers, DraftHolder, Loopback, Resource};
+use crate::exec::process::shell_program;
+use crate::exec::scratch::remove_tree;
+use crate::workspace::{Disk, FileBytes, FileStamp, RelPath, Watcher, git};
+
+/// The settings that make git work as it does for the user. None of them is a credential.
+const GIT_SETTINGS: &str =
+    r"^(user\.(name|email)|core\.(autocrlf|eol)|safe\.directory|init\.defaultbranch|filter\.lfs\..*)$";
+const NOT_MOUNTED: &str = "the draft has been stopped";
+
+pub struct Overlay {
+    mount: Option<Mounted>,
+    loopback: Arc<Loopback>,
+    watcher: Arc<Watcher>,
+    folders: ViewFolders,
+    cover_files: CoverFiles,
+    /// The topmost ignored paths that the layer changes.
+    ignored: Vec<RelPath>,
+}
+
+struct Mounted {
+    /// The source tree as commands see it. It is dropped before the holder.
+    disk: Arc<Disk>,
+    holder: DraftHolder,
+    view: View,
+    config: Config,
+    watcher: Arc<Watcher>,
+    /// The layer's own folder, for what cannot be done through the mount.
+    layer_folder: PathBuf,
+    covers: Covers,
+}
+
+impl Draft for Overlay {
+    fn is_intact(&mut self) -> bool {
+        let layers = self.folders.layers();
+        self.mount.as_mut().is_none_or(|mount| layers.exists() && mount.holder.is_alive())
+    }
+
+    /// A new config takes a new mount, which waits until no job needs the old one.
+    fn open(&mut self, config: &Config, has_jobs: bool) -> Result<()> {
+        let network = self.loopback.holder()?;
+        self.mount.take_if(|mount| mount.holder.network() != network);
+        if self.mount.as_ref().is_some_and(|mount| mount.config == *config) {
+            return Ok(());
+        }
+        let view = View::new(config, &self.folders)?;
+        match &mut self.mount {
+            Some(mount) if mount.view == view => mount.config = config.clone(),
+            Some(_) if has_jobs => {}
+            _ => self.mount(view, config, network)?,
+        }
+        Ok(())
+    }
+
+    fn disk(&self) -> Result<&Arc<Disk>> {
+        Ok(&self.mount.as_ref().context(NOT_MOUNTED)?.disk)
+    }
+
+    fn stamp(&self, path: &RelPath) -> Option<FileStamp> {
+        FileStamp::of_entry(&self.mount.as_ref()?.layer_folder.join(path.as_path()))
+    }
+
+    fn hides(&self, path: &RelPath) -> bool {
+        let Some(mount) = &self.mount else { return false };
+        self.watcher.tree.absolute(path).ancestors().any(|part| mount.covers.contains_key(part))
+    }
+
+    fn secrets(&self) -> &BTreeSet<RelPath> {
+        &self.cover_files.secrets
+    }
+
+    fn refresh(&mut self, refresh: Refresh) -> Result<BTreeSet<RelPath>> {
+        let Refresh { real, shown, mut dropped } = refresh;
+        let mount = self.mount.as_mut().context(NOT_MOUNTED)?;
+        dropped.extend(shown.iter().filter_map(|path| mount.hiding_entry(path)));
+        dropped.extend(mount.outdated_output(real, &self.ignored));
+        for entry in &dropped {
+            Disk::open(&mount.layer_folder)?
+                .remove_all(entry)
+                .with_context(|| format!("cannot reset {entry} in the draft"))?;
+        }
+        let covers = self.cover_files.covers(&self.watcher, &self.folders)?;
+        // A cover pins the folders above it, so it must come off for a new one of those to show.
+        let mut unmoved = covers.clone();
+        unmoved.retain(|path, _| {
+            let in_tree = RelPath::within(&self.watcher.tree.root, path).unwrap_or_default();
+            !in_tree.parents().any(|parent| real.sources.contains(&parent))
+        });
+        if unmoved != covers {
+            mount.holder.refresh(&unmoved)?;
+        }
+        mount.holder.refresh(&covers)?;
+        mount.covers = covers;
+        Ok(dropped)
+    }
+
+    fn command(&mut self, config: &Config, has_network: bool) -> Result<Command> {
+        self.mount.as_mut().context(NOT_MOUNTED)?.holder.command(shell_program(config), has_network, config)
+    }
+
+    fn touched(&mut self, is_known: &dyn Fn(&RelPath) -> bool) -> Result<Touched, Stopped> {
+        let mount = self.mount.as_mut().ok_or(Stopped::Ended(None))?;
+        if !mount.holder.is_alive() {
+            return Err(Stopped::Ended(self.reset()));
+        }
+        let touched = mount.walk_layer(is_known).map_err(Stopped::TooLarge)?;
+        self.ignored.clone_from(&touched.ignored);
+        Ok(touched)
+    }
+
+    fn advise_on_paths(&self, attempt: &Attempt, started: SystemTime) -> Vec<String> {
+        let Some(mount) = &self.mount else { return Vec::new() };
+        let mut advice = Vec::from_iter(mount.advise_on_lost_write(&attempt.script, started));
+        if attempt.has_failed || attempt.output.contains("No such file") {
+            advice.extend(mount.advise_on_hidden_path(attempt));
+        }
+        advice
+    }
+
+    fn reset(&mut self) -> Option<Resource> {
+        let exhausted = self.mount.take().and_then(|mount| mount.holder.end());
+        self.ignored.clear();
+        remove_tree(&self.folders.layers());
+        if exhausted == Some(Resource::Disk) {
+            for folder in [self.folders.tmp(), self.folders.var_tmp(), self.folders.home()] {
+                remove_tree(&folder);
+            }
+        }
+        exhausted
+    }
+}
+
+impl Overlay {
+    pub fn new(loopback: Arc<Loopback>, watcher: Arc<Watcher>, folders: ViewFolders) -> Self {
+        Self {
+            mount: None,
+            loopback,
+            watcher,
+            folders,
+            cover_files: CoverFiles::default(),
+            ignored: Vec::new(),
+        }
+    }
+
+    fn mount(&mut self, view: View, config: &Config, network: u32) -> Result<()> {
+        self.mount = None;
+        self.write_git_settings(&view)?;
+        let holder = DraftHolder::start(network, &view)?;
+        self.mount = Some(Mounted {
+            disk: Arc::new(Disk::open(&holder.way_to(&view.tree)).context("cannot open the draft")?),
+            holder,
+            layer_folder: self.folders.layer_of(&view.tree),
+            view,
+            config: config.clone(),
+            watcher: Arc::clone(&self.watcher),
+            covers: Covers::new(),
+        });
+        Ok(())
+    }
+
+    fn write_git_settings(&self, view: &View) -> Result<()> {
+        let mut settings = String::new();
+        for entry in
+            git(&view.tree, &["config", "-z", "--get-regexp", GIT_SETTINGS]).unwrap_or_default().split('\0')
+        {
+            let Some((name, value)) = entry.split_once('\n') else { continue };
+            let Some((section, key)) = name.rsplit_once('.') else { continue };
+            let value = value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
+            settings += &format!("[{section}]\n\t{key} = \"{value}\"\n");
+        }
+        // Without the user's own excludes, `git status` would list what it does not list for them.
+        if let Ok(excludes) =
+            git(&view.tree, &["config", "--global", "--includes", "--path", "core.excludesFile"])
+            && let Ok(patterns) = std::fs::read(excludes.trim_end())
+        {
+            self.write_at_home(".gitignore-global", patterns)?;
+            settings += "[core]\n\texcludesFile = ~/.gitignore-global\n";
+        }
+        self.write_at_home(".gitconfig", settings.into_bytes())
+    }
+
+    fn write_at_home(&self, name: &str, bytes: Vec<u8>) -> Result<()> {
+        std::fs::create_dir_all(self.folders.home())?;
+        let home = Disk::open(&self.folders.home())?;
+        let path = RelPath::default().join(name);
+        home.remove_all(&path)?;
+        home.restore(&path, &FileBytes { bytes, ..FileBytes::default() })
+    }
+}

@@ -1,0 +1,124 @@
+//! Runs a command on the user's real files.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::advice::{self, Attempt};
+use super::process::{Exit, Process, shell_program};
+use super::sandbox::{Repository, Sandbox, Setting};
+use super::{Executor, Ran, Report, Run, credentials};
+use crate::child;
+use crate::policy::{Confinement, Permit};
+use crate::shell::parse::parse;
+use crate::workspace::{RelPath, SourceTree, Workspace};
+
+const OWN_NETWORK: &str = "This system gives each command a network of its own, so no other command can reach a server in this job.";
+
+impl Executor {
+    pub(super) async fn run_in_place(
+        self: &Arc<Self>,
+        permit: &Permit,
+        confinement: &Confinement,
+        run: Run<'_>,
+        report: &mut Report,
+    ) -> Result<Ran> {
+        let script = permit.script();
+        let mut sandbox = self.prepare_sandbox(permit, confinement, &run).await?;
+        let caveats = caveats(&run).await?;
+        let (exit, output) = loop {
+            let shell = shell_program(run.config);
+            let mut command = match &sandbox {
+                Some(sandbox) => sandbox.command(shell)?,
+                None => child::command(shell)?,
+            };
+            if let Some(marker) = &run.end_marker {
+                marker.attach(&mut command);
+            }
+            let process = Process::start(command, script, run.config)?;
+            if script.is_background {
+                report.remarks.extend(caveats);
+                if sandbox.is_some_and(|sandbox| !sandbox.shares_network()) {
+                    report.remarks.push(OWN_NETWORK.into());
+                }
+                return Ok(Ran::Job(self.jobs.add(run.turn, permit, process)));
+            }
+            let (exit, output) = run.finish(process).await;
+            if exit != Exit::Code(1)
+                || !sandbox.as_mut().is_some_and(|sandbox| sandbox.drop_vanished(&output))
+            {
+                break (exit, output);
+            }
+        };
+        if let Some(sandbox) = sandbox {
+            report.warnings.extend(sandbox.check_settings());
+            let (has_failed, has_network) = (exit != Exit::Code(0), permit.route().has_network());
+            let attempt =
+                Attempt { script: script.source.clone(), output: output.clone(), has_failed, has_network };
+            let is_read_only = matches!(confinement, Confinement::ReadOnly(_));
+            report.remarks.extend(advice::for_sandbox(
+                &attempt,
+                sandbox.is_hidden_path_in(&output),
+                is_read_only,
+            ));
+        }
+        report.remarks.extend(caveats);
+        Ok(Ran::Ended { exit, output })
+    }
+
+    async fn prepare_sandbox(
+        self: &Arc<Self>,
+        permit: &Permit,
+        confinement: &Confinement,
+        run: &Run<'_>,
+    ) -> Result<Option<Sandbox>> {
+        let (backend, is_read_only) = match confinement {
+            Confinement::ReadOnly(backend) => (backend.clone(), true),
+            Confinement::Sandboxed(backend) => (backend.clone(), false),
+            Confinement::Escapes | Confinement::Unavailable(_) => return Ok(None),
+        };
+        let (executor, config) = (Arc::clone(self), Arc::clone(run.config));
+        let workspace = Arc::clone(run.staged.base.workspace());
+        let has_network = permit.route().has_network();
+        let script = permit.script();
+        // Nothing looks at git's settings after a job, so it gets no more of git than any command.
+        let source =
+            if script.is_background && !is_read_only { String::new() } else { script.source.clone() };
+        let prepare = move || {
+            let secrets = if is_read_only { Some(secret_files(&source, &workspace)?) } else { None };
+            let temporary = &executor.make_tmp(&config)?;
+            let setting =
+                Setting { temporary, has_network, loopback: &executor.loopback, secrets, source: &source };
+            Sandbox::new(backend, &config, setting).map(Some)
+        };
+        tokio::task::spawn_blocking(prepare).await?
+    }
+}
+
+/// What the model should know about the text that the command sees.
+async fn caveats(run: &Run<'_>) -> Result<Vec<String>> {
+    let mut caveats = Vec::new();
+    if !run.staged.proposal.is_empty() {
+        caveats.push("Staged edits are not on disk yet, so this did not see them.".to_owned());
+    }
+    let base = run.staged.base.clone();
+    let unsaved = tokio::task::spawn_blocking(move || base.unsaved()).await?;
+    if !unsaved.is_empty() {
+        let paths = RelPath::list(unsaved.keys());
+        caveats.push(format!("This did not see the unsaved changes in the editor to: {paths}."));
+    }
+    Ok(caveats)
+}
+
+/// The files to hide from a command that runs unasked.
+fn secret_files(source: &str, workspace: &Arc<Workspace>) -> Result<Vec<PathBuf>> {
+    let tree = SourceTree::open(workspace)?;
+    let mut secrets: Vec<_> = tree.find_sensitive().secrets.iter().map(|path| tree.absolute(path)).collect();
+    // Git cannot work without its config, and it prints no credential from there.
+    if !parse(source).commands.iter().all(|words| words[0] == "git") {
+        let configs = Repository::around(workspace.root()).map(|repository| repository.config_files());
+        secrets.extend(configs.into_iter().flatten().filter(|file| credentials::redact_file(file).is_some()));
+    }
+    Ok(secrets)
+}

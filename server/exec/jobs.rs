@@ -1,0 +1,95 @@
+//! A conversation's background jobs.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+
+use super::process::{Exit, Process};
+use crate::policy::{Permit, Route};
+use crate::protocol::{JobId, TurnId};
+use crate::sync::Lock;
+use crate::text;
+
+const MAX_RUNNING: usize = 16;
+
+#[derive(Default)]
+pub struct Jobs(Lock<Vec<Arc<Job>>>);
+
+pub struct Job {
+    pub id: JobId,
+    /// The turn that started it.
+    pub turn: TurnId,
+    pub command: String,
+    pub route: Route,
+    pub process: Process,
+}
+
+impl Job {
+    /// As in "Job 1 is running".
+    pub fn state(&self) -> String {
+        match self.process.exit() {
+            None => "is running".into(),
+            Some(Exit::Code(code)) => format!("exited with code {code}"),
+            Some(Exit::Signalled) => "was ended by a signal".into(),
+            Some(Exit::TimedOut(limit)) => format!("timed out after {} s", limit.as_secs()),
+            Some(Exit::Stopped) => "was stopped".into(),
+        }
+    }
+
+    /// Gives it the permitted text as a line of input.
+    pub async fn send(&self, permit: Permit) -> std::io::Result<()> {
+        let input = &permit.script().source;
+        self.process.send(&format!("{}\n", input.strip_suffix('\n').unwrap_or(input))).await
+    }
+
+    /// For the user's list.
+    pub fn line(&self) -> String {
+        let place = if self.route.is_in_draft() { "in the draft" } else { "in place" };
+        format!("Job {} {}, {place}: {}", self.id, self.state(), text::one_line(&self.command, 200))
+    }
+}
+
+impl Jobs {
+    pub fn check_room(&self) -> Result<()> {
+        ensure!(
+            self.running().len() < MAX_RUNNING,
+            "{MAX_RUNNING} jobs are running, which is the limit. Kill one first."
+        );
+        Ok(())
+    }
+
+    pub(super) fn add(&self, turn: TurnId, permit: &Permit, process: Process) -> JobId {
+        let mut jobs = self.0.lock();
+        let id = JobId(jobs.len() as u64 + 1);
+        let (command, route) = (permit.script().source.clone(), permit.route().clone());
+        jobs.push(Arc::new(Job { id, turn, command, route, process }));
+        id
+    }
+
+    pub fn find(&self, id: JobId) -> Result<Arc<Job>> {
+        let job = self.0.lock().iter().find(|job| job.id == id).cloned();
+        job.with_context(|| format!("there is no job {id}. Jobs end when og does."))
+    }
+
+    pub fn all(&self) -> Vec<Arc<Job>> {
+        self.0.lock().clone()
+    }
+
+    pub fn running(&self) -> Vec<Arc<Job>> {
+        self.0.lock().iter().filter(|job| job.process.exit().is_none()).cloned().collect()
+    }
+
+    pub fn any_runs_in_draft(&self) -> bool {
+        self.running().iter().any(|job| job.route.is_in_draft())
+    }
+
+    pub(super) async fn stop_all(&self) {
+        let jobs = self.all();
+        for job in &jobs {
+            job.process.stop();
+        }
+        for job in jobs {
+            job.process.wait().await;
+        }
+    }
+}

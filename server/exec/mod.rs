@@ -1,0 +1,192 @@
+//! Runs a permitted command. It knows no turn and no model.
+//!
+//! One conversation's commands share a `/tmp`, a loopback, background jobs and a draft. None of that
+//! exists until a command needs it, and all of it ends with the conversation.
+
+mod advice;
+pub mod credentials;
+mod draft;
+mod in_draft;
+mod in_place;
+mod jobs;
+pub mod namespace;
+mod probe;
+mod process;
+pub mod sandbox;
+mod scratch;
+pub mod toolchains;
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Context, Result};
+use tokio_util::sync::CancellationToken;
+
+pub use self::draft::DraftOutput;
+use self::draft::SyncedDraft;
+pub use self::jobs::{Job, Jobs};
+use self::namespace::Loopback;
+pub use self::probe::Probe;
+use self::process::Process;
+pub use self::process::{Exit, shell_program};
+use self::scratch::Scratch;
+use crate::blobs::Blob;
+use crate::child::EndMarker;
+use crate::config::Config;
+use crate::policy::{Permit, Place};
+use crate::protocol::{JobId, TurnId};
+use crate::review::{ChangeSet, CheckedText, CommandChanges, StagedSnapshot};
+use crate::sync::Lock;
+use crate::workspace::{Disk, FileAttributes, LazyWatcher, RelPath};
+
+pub struct Executor {
+    pub jobs: Jobs,
+    watcher: Arc<LazyWatcher>,
+    /// Locked only on threads that may block.
+    draft: Lock<Option<SyncedDraft>>,
+    /// As it was after the last command in the draft.
+    output: Lock<Option<Arc<DraftOutput>>>,
+    loopback: Arc<Loopback>,
+    scratch: OnceLock<Scratch>,
+}
+
+/// What a command needs from whoever runs it.
+pub struct Run<'a> {
+    pub config: &'a Arc<Config>,
+    pub turn: TurnId,
+    pub staged: StagedSnapshot,
+    pub cancel: &'a CancellationToken,
+    /// For a command whose changes to the real files are being recorded.
+    pub end_marker: Option<EndMarker>,
+    pub on_output: &'a (dyn Fn(String) + Sync),
+}
+
+pub enum Ran {
+    Ended { exit: Exit, output: String },
+    Job(JobId),
+}
+
+/// What else came of a command.
+#[derive(Default)]
+pub struct Report {
+    /// For the caller to stage.
+    pub changes: CommandChanges,
+    /// The files whose change is left out, because they were edited meanwhile.
+    pub overtaken: Vec<RelPath>,
+    /// For the model.
+    pub remarks: Vec<String>,
+    /// For the user.
+    pub warnings: Vec<String>,
+    pub checked: Option<CheckedText>,
+}
+
+impl Report {
+    /// Tells both the user and the model. Only the model gets `advice`.
+    pub fn warn(&mut self, warning: String, advice: &str) {
+        self.remarks.push(format!("{warning} {advice}").trim_end().to_owned());
+        self.warnings.push(warning);
+    }
+}
+
+impl Run<'_> {
+    /// Shows a process's output until it ends. A cancel ends it.
+    async fn finish(&self, process: Process) -> (Exit, String) {
+        if self.cancel.run_until_cancelled(process.follow(self.on_output)).await.is_none() {
+            process.stop();
+        }
+        (process.follow(self.on_output).await, process.take_output())
+    }
+}
+
+impl Executor {
+    pub fn new(watcher: &Arc<LazyWatcher>) -> Arc<Self> {
+        Arc::new(Self {
+            jobs: Jobs::default(),
+            watcher: Arc::clone(watcher),
+            draft: Lock::default(),
+            output: Lock::default(),
+            loopback: Arc::default(),
+            scratch: OnceLock::new(),
+        })
+    }
+
+    /// Another for the same project, which shares nothing with this one.
+    pub fn sibling(&self) -> Arc<Self> {
+        Self::new(&self.watcher)
+    }
+
+    pub fn has_run(&self) -> bool {
+        self.scratch.get().is_some()
+    }
+
+    /// The error is why it could not start.
+    pub async fn run(self: &Arc<Self>, permit: Permit, run: Run<'_>, report: &mut Report) -> Result<Ran> {
+        match &permit.route().place {
+            Place::Draft(changes) => self.run_in_draft(&permit, *changes, run, report).await,
+            Place::Real(confinement) => self.run_in_place(&permit, confinement, run, report).await,
+        }
+    }
+
+    /// The folder that commands have as `$TMPDIR`, once one has run.
+    pub fn tmp(&self) -> Option<PathBuf> {
+        Some(self.scratch.get()?.folders.tmp())
+    }
+
+    /// The same, made if need be. This blocks.
+    fn make_tmp(&self, config: &Config) -> Result<PathBuf> {
+        let tmp = self.scratch(config)?.folders.tmp();
+        // The user may have emptied their cache while an editor stayed open.
+        std::fs::create_dir_all(&tmp)?;
+        Ok(tmp)
+    }
+
+    /// Makes a file tool's edits in that folder. This blocks.
+    pub fn write_tmp(&self, changes: &ChangeSet) -> Result<()> {
+        let tmp = Disk::open(&self.tmp().context("there is no /tmp yet")?)?;
+        for edit in &changes.files {
+            if let Some(Blob::Text(text)) = edit.text_after() {
+                tmp.write(edit.path(), text, FileAttributes::default())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Puts a file into that folder, and gives the folder. This blocks.
+    pub fn save_in_tmp(&self, name: &str, text: &str, config: &Config) -> Result<PathBuf> {
+        let tmp = self.make_tmp(config)?;
+        Disk::open(&tmp)?.write(&RelPath::default().join(name), text, FileAttributes::default())?;
+        Ok(tmp)
+    }
+
+    fn draft_output(&self) -> Option<Arc<DraftOutput>> {
+        self.output.lock().clone()
+    }
+
+    /// The ignored paths that differ in the draft, for the user.
+    pub fn ignored_in_draft(&self) -> Vec<String> {
+        self.draft_output().map(|output| output.names.clone()).unwrap_or_default()
+    }
+
+    /// Ends every job and the draft, and removes their files.
+    pub async fn close(self: Arc<Self>) {
+        self.jobs.stop_all().await;
+        if self.scratch.get().is_some() {
+            let close = move || {
+                self.output.lock().take();
+                self.draft.lock().take();
+                if let Some(scratch) = self.scratch.get() {
+                    scratch.remove();
+                }
+            };
+            tokio::task::spawn_blocking(close).await.ok();
+        }
+    }
+
+    fn scratch(&self, config: &Config) -> Result<&Scratch> {
+        if let Some(scratch) = self.scratch.get() {
+            return Ok(scratch);
+        }
+        let made = Scratch::new(&config.dirs.cache)?;
+        Ok(self.scratch.get_or_init(|| made))
+    }
+}

@@ -1,0 +1,169 @@
+//! Decides where a command runs, what becomes of its changes, and whether it has the network.
+
+use super::{Backend, PLAN_MODE_REFUSAL, Terms};
+use crate::message::Status;
+use crate::protocol::NoticeKind;
+use crate::shell::git_commands::{self, ConfigUse};
+use crate::shell::{Script, effects};
+
+const IN_DRAFT: &str = "Commands run unasked in a draft: the project with the proposed edits and your unsaved text, with no network and no secrets. Nothing of yours changes until you accept it.";
+const IN_DRAFT_WITH_NETWORK: &str = "Commands run in a draft, and nothing of yours changes until you accept it. They ask first, because `sandbox.network` gives them the network.";
+const SUBAGENT_LIMIT: &str =
+    "Not run: a subagent runs commands only in its draft, or else those that only read the project.";
+
+#[derive(Clone, Default)]
+pub struct CommandRequest {
+    pub script: Script,
+    pub wants_network: bool,
+    pub is_real: bool,
+    pub is_unsandboxed: bool,
+    /// It is known only to read, and to name nothing outside the project.
+    pub only_reads: bool,
+}
+
+#[derive(Clone)]
+pub struct Route {
+    pub place: Place,
+    pub network: NetworkUse,
+    /// The user can spare themselves this question and the next ones, by working in place.
+    pub offers_in_place: bool,
+}
+
+#[derive(Clone)]
+pub enum Place {
+    Draft(Changes),
+    Real(Confinement),
+}
+
+/// What becomes of the files that a command changes in a draft.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Changes {
+    Staged,
+    Dropped,
+}
+
+#[derive(Clone)]
+pub enum Confinement {
+    /// It can write nothing, and read no secret file.
+    ReadOnly(Backend),
+    Sandboxed(Backend),
+    /// There is a sandbox, and the model asks to run without it.
+    Escapes,
+    /// There is no sandbox, for this reason.
+    Unavailable(String),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum NetworkUse {
+    None,
+    /// The config gives every command the network.
+    Configured,
+    /// The model asks for it.
+    Requested,
+}
+
+/// Why a command has no route, for the model.
+pub struct Refusal {
+    pub status: Status,
+    pub why: String,
+}
+
+pub fn route(request: &CommandRequest, terms: &Terms) -> Result<Route, Refusal> {
+    let refuse = |status, why: &str| Refusal { status, why: why.to_owned() };
+    let machine = terms.machine.as_ref().map_err(|why| refuse(Status::Failed, &format!("Error: {why}")))?;
+    let script = &request.script;
+    // It would outlive plan mode, and what it changed would then be staged.
+    if script.is_background && terms.is_planning() {
+        return Err(refuse(Status::Declined, PLAN_MODE_REFUSAL));
+    }
+    let writes_to_git = git_commands::writes_to_git(&script.source);
+    let is_real = request.is_real || request.is_unsandboxed || writes_to_git;
+    let lacks_draft = terms.missing_draft().is_some();
+    let could_be_unasked =
+        lacks_draft && request.only_reads && !is_real && !request.wants_network && !terms.works_in_place;
+    let place = match &machine.sandbox {
+        _ if terms.has_draft() && !is_real => {
+            Place::Draft(if terms.is_planning() { Changes::Dropped } else { Changes::Staged })
+        }
+        Ok(backend) if could_be_unasked => Place::Real(Confinement::ReadOnly(backend.clone())),
+        _ if terms.is_subagent => return Err(refuse(Status::Declined, SUBAGENT_LIMIT)),
+        Ok(_) if request.is_unsandboxed => Place::Real(Confinement::Escapes),
+        Ok(backend)
+            if backend.is_whole()
+                && let Some(why) = git_refusal(script) =>
+        {
+            return Err(refuse(Status::Failed, why));
+        }
+        Ok(backend) => Place::Real(Confinement::Sandboxed(backend.clone())),
+        Err(why) => Place::Real(Confinement::Unavailable(why.clone())),
+    };
+    let network = match place {
+        Place::Real(Confinement::ReadOnly(_)) => NetworkUse::None,
+        _ if terms.gives_network => NetworkUse::Configured,
+        Place::Draft(_) | Place::Real(Confinement::Sandboxed(_)) if request.wants_network => {
+            NetworkUse::Requested
+        }
+        _ => NetworkUse::None,
+    };
+    // No review afterwards could take back a commit.
+    let offers_in_place = lacks_draft
+        && terms.is_attended
+        && !writes_to_git
+        && matches!(place, Place::Real(Confinement::Sandboxed(_)));
+    Ok(Route { place, network, offers_in_place })
+}
+
+impl Route {
+    pub fn has_network(&self) -> bool {
+        self.network != NetworkUse::None
+    }
+
+    pub fn is_in_draft(&self) -> bool {
+        matches!(self.place, Place::Draft(_))
+    }
+
+    /// Whether the script may read or change the real files, so that staged edits must be settled first.
+    pub fn uses_real_files(&self, script: &str) -> bool {
+        !matches!(self.place, Place::Draft(_) | Place::Real(Confinement::ReadOnly(_)))
+            && !effects::ignores_edits(script)
+    }
+
+    /// What the user is told of this route, once in a conversation.
+    pub fn introduction(&self, terms: &Terms) -> Vec<(NoticeKind, String)> {
+        let mut notices = Vec::new();
+        if let Some(why) = terms.missing_draft().filter(|_| !terms.is_planning()) {
+            notices.push((NoticeKind::Warning, no_draft(why)));
+        }
+        match &self.place {
+            Place::Draft(_) if terms.gives_network => {
+                notices.push((NoticeKind::Info, IN_DRAFT_WITH_NETWORK.into()))
+            }
+            Place::Draft(_) => notices.push((NoticeKind::Info, IN_DRAFT.into())),
+            Place::Real(Confinement::ReadOnly(backend) | Confinement::Sandboxed(backend)) => {
+                let kind = if backend.is_whole() { NoticeKind::Info } else { NoticeKind::Warning };
+                notices.push((kind, format!("Sandbox: {}", backend.describe(terms.gives_network))));
+            }
+            Place::Real(Confinement::Unavailable(why)) => notices.push((NoticeKind::Warning, why.clone())),
+            Place::Real(Confinement::Escapes) => {}
+        }
+        notices
+    }
+}
+
+pub fn no_draft(why: &str) -> String {
+    format!("Commands run on your real files, because no draft can be made: {why}")
+}
+
+/// Why a script is not started, if the sandbox would stop it half done.
+fn git_refusal(script: &Script) -> Option<&'static str> {
+    match git_commands::config_use(&script.source) {
+        ConfigUse::None => None,
+        ConfigUse::Writes if !script.is_background => None,
+        ConfigUse::Writes | ConfigUse::WritesAmongOthers => Some(
+            "Not run: this changes git's config, which the sandbox allows only to plain git commands. Send those in a call of their own.",
+        ),
+        ConfigUse::Dangerous => Some(
+            "Not run: the sandbox guards that git setting, since such settings can make git run programs. Use git -c for one command, or send this with unsandboxed=true, and the user is asked.",
+        ),
+    }
+}
