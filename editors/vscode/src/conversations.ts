@@ -6,13 +6,13 @@ import { Conversation } from "./conversation";
 import { folderOf, folderWith, isSameFolder } from "./folders";
 import type { KeptConversation, Memory } from "./memory";
 import { cannotReopen } from "./problems";
-import type { Event, PromptParams, SessionResult, TargetParams } from "./protocol";
+import type { Event, Item, PromptParams, SessionResult, TargetParams } from "./protocol";
 import { reporting } from "./reporting";
 import type { Server } from "./server";
 import { messageOf } from "./text";
 
-/** How many conversations at rest stay listed beside the current one. Older ones can be resumed. */
-const MOST_AT_REST = 3;
+/** How many conversations stay listed once nothing needs them. Older ones can be resumed. */
+const MOST_UNNEEDED = 3;
 
 export class Conversations {
   current?: Conversation;
@@ -72,8 +72,8 @@ export class Conversations {
     return this.current?.model ?? this.models.get(this.target.uri) ?? this.server.model;
   }
 
-  get transcript(): Event[] {
-    return (this.current ?? this.interrupted)?.transcript ?? [];
+  get items(): Item[] {
+    return [...((this.current ?? this.interrupted)?.items.values() ?? [])];
   }
 
   get isReopening(): boolean {
@@ -81,7 +81,7 @@ export class Conversations {
   }
 
   get target(): TargetParams {
-    return { sessionId: this.current?.id, uri: this.folder?.toString(), keep: true };
+    return { sessionId: this.current?.id, uri: this.folder?.toString() };
   }
 
   /** The title by which a conversation's hunks are told from others', if there are any others. */
@@ -93,7 +93,9 @@ export class Conversations {
   async prompt(prompt: PromptParams): Promise<void> {
     const folder = prompt.uri ? folderOf(vscode.Uri.parse(prompt.uri)) : undefined;
     const conversation = await this.enter(folder);
-    const { sessionId } = await this.server.request("og/prompt", { ...targetOf(conversation), ...prompt });
+    const params = { ...targetOf(conversation), ...prompt };
+    // In order, so that leaving the conversation cannot close it before its turn has begun.
+    const { sessionId } = await this.inOrder(() => this.server.request("og/prompt", params));
     // The prompt was `/fork`.
     if (sessionId !== conversation.id) await this.open(sessionId, conversation.folder);
   }
@@ -106,7 +108,7 @@ export class Conversations {
       if (!folder || isSameFolder(current.folder, folder)) return current;
       const there = latestFirst(this.others).filter((other) => isSameFolder(other.folder, folder));
       const last = there.find(({ wasShown }) => wasShown);
-      if (last) return this.show(last);
+      if (last) return this.showKnown(last);
       // The first look at a folder takes up any review that is pending there.
       return this.showAnswer(there.length > 0 ? "og/new" : "og/session", folder);
     });
@@ -120,16 +122,19 @@ export class Conversations {
   open(sessionId: string, folder?: vscode.Uri): Promise<Conversation> {
     return this.inOrder(async () => {
       const known = this.known.get(sessionId);
-      return known ? this.show(known) : this.showAnswer("og/session", folder, sessionId);
+      return known ? this.showKnown(known) : this.showAnswer("og/session", folder, sessionId);
     });
   }
 
-  /** Takes a conversation that is at rest off the list. */
-  close(sessionId: string): void {
-    const conversation = this.known.get(sessionId);
-    if (conversation === this.current || !conversation?.isAtRest) return;
-    this.known.delete(sessionId);
-    this.listChanged.fire();
+  /** Takes a conversation that is at rest off the list, though it may have news or jobs. */
+  dismiss(sessionId: string): Promise<void> {
+    return this.inOrder(async () => {
+      const conversation = this.known.get(sessionId);
+      if (!conversation || conversation === this.current) return;
+      if (!conversation.isStale) await this.close(conversation);
+      if (conversation.isAtRest) this.known.delete(sessionId);
+      this.listChanged.fire();
+    });
   }
 
   notePickedModel(model: string): void {
@@ -148,12 +153,16 @@ export class Conversations {
     return result;
   }
 
+  private async showKnown(known: Conversation): Promise<Conversation> {
+    return known.isStale ? this.showAnswer("og/session", known.folder, known.id) : this.show(known);
+  }
+
   private async showAnswer(
     method: "og/new" | "og/session",
     folder = this.folder,
     sessionId?: string,
   ): Promise<Conversation> {
-    const session = await this.server.request(method, { sessionId, uri: folder?.toString(), keep: true });
+    const session = await this.server.request(method, { sessionId, uri: folder?.toString() });
     return this.show(this.adopt(session, folder));
   }
 
@@ -169,27 +178,21 @@ export class Conversations {
       conversation.unseenEnding = event.reason === "done" ? "finished" : "stopped";
       conversation.usedAt = performance.now();
     }
-    if (conversation.isStale && (isNew || ["rewound", "redone", "idle"].includes(event.type))) {
-      void reporting(() => this.catchUp(conversation))();
-    }
+    const needsHistory = isNew || ["rewound", "redone", "turnStarted", "approvalOpened"].includes(event.type);
+    if (conversation.isStale && needsHistory) void reporting(() => this.catchUp(conversation))();
+    if (event.type === "idle" && !isCurrent) this.closeUnneeded();
     this.events.fire({ conversation, event });
     // Nothing shows the text of the others as it streams.
-    if (isCurrent || !["text", "reasoning", "toolOutput"].includes(event.type)) this.changed.fire();
+    if (isCurrent || event.type !== "itemExtended") this.changed.fire();
   }
 
-  /** Reads what the events have not told, of a conversation that began elsewhere or has been rewound. */
+  /** Reads what the events have not told, of a conversation that was opened elsewhere or has been rewound. */
   private async catchUp(conversation: Conversation): Promise<void> {
     await this.reopened();
     while (conversation.isStale && this.known.get(conversation.id) === conversation) {
       conversation.folder ??= await folderWith(conversation.id, this.server);
       const { version } = conversation;
       const session = await this.server.request("og/session", targetOf(conversation));
-      if (session.busy || conversation.busy) {
-        // The history lacks the reply that is streaming, so the rest waits for the turn's end.
-        conversation.title = session.title || conversation.title;
-        conversation.mode = session.mode;
-        break;
-      }
       // An event that crossed the answer may or may not be in it.
       if (version !== conversation.version) continue;
       conversation.adopt(session);
@@ -223,20 +226,44 @@ export class Conversations {
     conversation.unseenEnding = undefined;
     conversation.usedAt = performance.now();
     if (conversation !== previous) {
-      if (previous?.title === "") this.known.delete(previous.id);
-      const atRest = latestFirst(this.others).filter((other) => other.isAtRest && !other.unseenEnding);
-      for (const { id } of atRest.slice(MOST_AT_REST)) this.known.delete(id);
+      this.closeUnneeded();
       this.switched.fire();
     }
     this.listChanged.fire();
     return conversation;
   }
 
+  /** Lets the server free the conversations that are out of view, with no work, news or jobs. */
+  private closeUnneeded(): void {
+    const isUnneeded = (other: Conversation) =>
+      other !== this.current && other.isAtRest && !other.unseenEnding && !other.hasJobs;
+    this.inOrder(async () => {
+      for (const other of this.known.values()) {
+        if (other.isStale || !isUnneeded(other)) continue;
+        await this.close(other);
+        if (other.title === "") this.known.delete(other.id);
+      }
+      const oldest = latestFirst(this.others).filter(isUnneeded).slice(MOST_UNNEEDED);
+      for (const { id } of oldest) this.known.delete(id);
+      this.listChanged.fire();
+    }).catch((error: unknown) => this.server.log.appendLine(messageOf(error)));
+  }
+
+  /** `og/close` would cancel a turn whose first event is still on its way, so this asks first. */
+  private async close(conversation: Conversation): Promise<void> {
+    const { busy, approvals } = await this.server.request("og/session", targetOf(conversation));
+    if (busy || approvals.length > 0) return;
+    // Its items get other ids when it is opened again.
+    conversation.items.clear();
+    conversation.isStale = true;
+    await this.server.request("og/close", targetOf(conversation));
+  }
+
   private remember(): void {
     const { current } = this;
     if (!current) return;
-    // A terminal goes on with its own conversation once this window has gone.
-    const others = this.others.filter(({ wasShown }) => wasShown);
+    // A terminal goes on with its own once this window has gone, and another window may have a closed one.
+    const others = this.others.filter(({ wasShown, isStale }) => wasShown && !isStale);
     this.memory.keepConversations(kept(current), others.map(kept));
   }
 
@@ -259,21 +286,18 @@ export class Conversations {
       await this.bringBack(other).catch((error: unknown) => this.server.log.appendLine(messageOf(error)));
     }
     try {
-      if (canReopen(last)) this.show(await this.bringBack(last, this.interrupted?.partialReply));
+      if (canReopen(last)) this.show(await this.bringBack(last));
     } catch (error) {
       this.problem = cannotReopen(messageOf(error));
     }
     this.listChanged.fire();
   }
 
-  private async bringBack(
-    { sessionId, uri, busy }: KeptConversation,
-    partialReply?: string,
-  ): Promise<Conversation> {
-    const session = await this.server.request("og/session", { sessionId, uri, keep: true });
+  private async bringBack({ sessionId, uri, busy }: KeptConversation): Promise<Conversation> {
+    const session = await this.server.request("og/session", { sessionId, uri });
     const conversation = this.adopt(session, vscode.Uri.parse(uri));
     conversation.wasShown = true;
-    if (busy) conversation.noteInterruption(partialReply);
+    if (busy) conversation.unseenEnding = "stopped";
     return conversation;
   }
 
@@ -284,7 +308,7 @@ export class Conversations {
 }
 
 export function targetOf({ id, folder }: Conversation): TargetParams {
-  return { sessionId: id, uri: folder?.toString(), keep: true };
+  return { sessionId: id, uri: folder?.toString() };
 }
 
 function latestFirst(conversations: Conversation[]): Conversation[] {

@@ -75,7 +75,7 @@ export function activate(context: vscode.ExtensionContext): void {
       new: () => chat.focus().then(() => conversations.begin()),
       resume: async () => (await pickConversation(server, conversations)) && chat.focus(),
       showConversation: (id: string) => conversations.open(id).then(() => chat.focus()),
-      closeConversation: (id: string) => conversations.close(id),
+      closeConversation: (id: string) => conversations.dismiss(id),
       rewind: async (turn?: unknown) => (await rewind(server, conversations, asTurn(turn))) && chat.focus(),
       fork: async (turn?: unknown) => (await fork(server, conversations, asTurn(turn))) && chat.focus(),
       togglePlan: async () => {

@@ -1,7 +1,7 @@
 // What can go wrong, each with the buttons that mend it. The extension and the chat page share these.
 
 import type { Problem, Remedy } from "./chat/messages";
-import type { Remedy as RemedyName, TurnEndedEvent } from "./protocol";
+import type { EndingItem, Remedy as RemedyName } from "./protocol";
 
 export const pickModel: Remedy = { title: "Pick Model", command: "og.ui.pickModel" };
 export const setApiKey: Remedy = { title: "Set API Key", command: "og.ui.setApiKey" };
@@ -41,6 +41,18 @@ export function cannotRun(program: string, error: Error & { code?: string }): Pr
   };
 }
 
+/** There is none if the two agree in their first two numbers, and so speak one protocol. */
+export function versionMismatch(program: string, own: string): Problem | undefined {
+  const series = (version: string) => version.split(".", 2).join(".");
+  if (series(program) === series(own)) return undefined;
+  return {
+    text:
+      `This extension needs og ${series(own)}, but the program's version is ${program}. ` +
+      "Install both from the same source folder, or set og.path to the matching program.",
+    remedies: [tryAgain, openSettings],
+  };
+}
+
 export function cannotReopen(cause: string): Problem {
   return {
     text: `The last conversation could not be opened. ${cause}`,
@@ -55,8 +67,9 @@ const turnRemedies: Partial<Record<RemedyName, Remedy>> = {
   continue: { title: "Continue", command: "og.ui.continue" },
 };
 
-/** The log says more only of a failure, and not of a turn that reached a limit. */
-export function failureOf({ error, reason, remedy }: TurnEndedEvent): Problem | undefined {
-  const remedies = [remedy && turnRemedies[remedy], reason === "failed" ? showLog : undefined];
-  return error ? { text: error, remedies: remedies.filter((one) => one !== undefined) } : undefined;
+/** The log says more only of a failure, and not of a turn that was interrupted or reached a limit. */
+export function failureOf({ error, reason, remedy }: EndingItem): Problem {
+  const hasLog = reason === "failed" && remedy !== "continue";
+  const remedies = [remedy ? turnRemedies[remedy] : undefined, hasLog ? showLog : undefined];
+  return { text: error ?? "The turn stopped.", remedies: remedies.filter((one) => one !== undefined) };
 }

@@ -5,6 +5,7 @@ export interface Requests {
   "og/prompt": [PromptParams, PromptResult];
   "og/decide": [DecideParams, null];
   "og/cancel": [TargetParams, null];
+  "og/close": [TargetParams, null];
   "og/undo": [TargetParams, null];
   "og/redo": [TargetParams, null];
   "og/revert": [RevertParams, null];
@@ -28,8 +29,6 @@ export interface Requests {
 export interface PromptParams {
   sessionId?: ConversationId;
   uri?: string;
-  /** From now on, going to one conversation stops no other. */
-  keep?: boolean;
   text?: string;
   /** An unknown one is ignored. */
   intent?: Intent;
@@ -72,7 +71,7 @@ export interface DecideParams {
 /** Grows whenever the hunks on offer gain text that the user has not seen. */
 export type Revision = number;
 
-export type Verdict = "accept" | "reject" | "always" | "draft" | "inPlace";
+export type Verdict = "accept" | "reject" | "always" | "inPlace";
 
 /** A hunk whose text changes gets a new id, so an id always means the text that was shown. */
 export type HunkId = number;
@@ -81,16 +80,12 @@ export type HunkId = number;
 export interface TargetParams {
   sessionId?: ConversationId;
   uri?: string;
-  /** From now on, going to one conversation stops no other. */
-  keep?: boolean;
 }
 
 /** Picks the conversation, or else the project. */
 export interface RevertParams {
   sessionId?: ConversationId;
   uri?: string;
-  /** From now on, going to one conversation stops no other. */
-  keep?: boolean;
   /** The batch's `seq`. */
   batch: number;
   hunks: AppliedHunkId[];
@@ -103,8 +98,6 @@ export type AppliedHunkId = number;
 export interface RewindParams {
   sessionId?: ConversationId;
   uri?: string;
-  /** From now on, going to one conversation stops no other. */
-  keep?: boolean;
   /** Without it, the last. */
   turn?: TurnId;
   /** Unless it is false, og's changes to files go back too. */
@@ -118,8 +111,6 @@ export type TurnId = number;
 export interface ForkParams {
   sessionId?: ConversationId;
   uri?: string;
-  /** From now on, going to one conversation stops no other. */
-  keep?: boolean;
   /** Without it, the fork has all that has ended. */
   turn?: TurnId;
 }
@@ -128,8 +119,6 @@ export interface ForkParams {
 export interface ModeParams {
   sessionId?: ConversationId;
   uri?: string;
-  /** From now on, going to one conversation stops no other. */
-  keep?: boolean;
   mode: PromptMode;
 }
 
@@ -137,8 +126,6 @@ export interface ModeParams {
 export interface ModelParams {
   sessionId?: ConversationId;
   uri?: string;
-  /** From now on, going to one conversation stops no other. */
-  keep?: boolean;
   id?: string;
 }
 
@@ -146,8 +133,6 @@ export interface ModelParams {
 export interface FilesParams {
   sessionId?: ConversationId;
   uri?: string;
-  /** From now on, going to one conversation stops no other. */
-  keep?: boolean;
   query?: string;
 }
 
@@ -155,8 +140,6 @@ export interface FilesParams {
 export interface MapParams {
   sessionId?: ConversationId;
   uri?: string;
-  /** From now on, going to one conversation stops no other. */
-  keep?: boolean;
   query?: string;
   tokens?: number;
 }
@@ -168,6 +151,9 @@ export interface PromptResult {
 export interface SessionResult {
   sessionId: ConversationId;
   busy: boolean;
+  /** The transcript, for a client that takes items. */
+  items: Item[];
+  /** The same for any other. */
   events: Event[];
   approvals: Approval[];
   /** The model that the user has picked over the config's. */
@@ -182,8 +168,131 @@ export interface SessionResult {
   prompt?: string;
 }
 
+export type Item = PromptItem | ReplyItem | ReasoningItem | ToolItem | PlanItem | NoticeItem | EndingItem;
+
+export interface PromptItem {
+  kind: "prompt";
+  text: string;
+  /** A rewind or a fork to before `turn` leads back to this prompt. */
+  beginsTurn: boolean;
+  id: ItemId;
+  /** The turn that it belongs to or follows. It is 0 before the first. */
+  turn: TurnId;
+  state: ItemState;
+  /** It is not saved, and so is gone once the conversation has been closed. */
+  transient: boolean;
+}
+
+/** One Markdown document, even if it took several requests. */
+export interface ReplyItem {
+  kind: "reply";
+  text: string;
+  id: ItemId;
+  /** The turn that it belongs to or follows. It is 0 before the first. */
+  turn: TurnId;
+  state: ItemState;
+  /** It is not saved, and so is gone once the conversation has been closed. */
+  transient: boolean;
+}
+
+export interface ReasoningItem {
+  kind: "reasoning";
+  text: string;
+  id: ItemId;
+  /** The turn that it belongs to or follows. It is 0 before the first. */
+  turn: TurnId;
+  state: ItemState;
+  /** It is not saved, and so is gone once the conversation has been closed. */
+  transient: boolean;
+}
+
+export interface ToolItem {
+  kind: "tool";
+  /** The id that the call has in events. */
+  call: string;
+  name: string;
+  summary: string;
+  arguments: unknown;
+  output: string;
+  /** The exit code, for a command that ran to its end. */
+  exit: number | null;
+  id: ItemId;
+  /** The turn that it belongs to or follows. It is 0 before the first. */
+  turn: TurnId;
+  state: ItemState;
+  /** It is not saved, and so is gone once the conversation has been closed. */
+  transient: boolean;
+}
+
+export interface PlanItem {
+  kind: "plan";
+  steps: PlanStep[];
+  id: ItemId;
+  /** The turn that it belongs to or follows. It is 0 before the first. */
+  turn: TurnId;
+  state: ItemState;
+  /** It is not saved, and so is gone once the conversation has been closed. */
+  transient: boolean;
+}
+
+export interface NoticeItem {
+  kind: "notice";
+  level: NoticeKind;
+  text: string;
+  id: ItemId;
+  /** The turn that it belongs to or follows. It is 0 before the first. */
+  turn: TurnId;
+  state: ItemState;
+  /** It is not saved, and so is gone once the conversation has been closed. */
+  transient: boolean;
+}
+
+/** A turn that did not end as `done`. */
+export interface EndingItem {
+  kind: "ending";
+  reason: Ending;
+  error: string | null;
+  remedy: Remedy | null;
+  id: ItemId;
+  /** The turn that it belongs to or follows. It is 0 before the first. */
+  turn: TurnId;
+  state: ItemState;
+  /** It is not saved, and so is gone once the conversation has been closed. */
+  transient: boolean;
+}
+
+/** An item of a transcript. It holds for as long as its conversation is open. */
+export type ItemId = number;
+
+export type ItemState = "running" | "done" | "failed" | "declined" | "cancelled" | "queued";
+
+export interface ToolCall {
+  /** The id that the call has in events. */
+  call: string;
+  name: string;
+  summary: string;
+  arguments: unknown;
+  output: string;
+  /** The exit code, for a command that ran to its end. */
+  exit: number | null;
+}
+
+export interface PlanStep {
+  text: string;
+  state: StepState;
+}
+
+export type StepState = "todo" | "doing" | "done";
+
+export type NoticeKind = "info" | "warning" | "error" | "prompt" | "review";
+
+export type Ending = "done" | "cancelled" | "failed" | "stepLimit" | "repeated" | "costLimit";
+
+/** What mends an error, for a client that can offer it as a button. */
+export type Remedy = "pickModel" | "login" | "settings" | "continue";
+
 /** The object that `og/event` and each line of `--json` carry. */
-export type Event = TurnStartedEvent | TextEvent | ReasoningEvent | ToolStartedEvent | ToolOutputEvent | ToolFinishedEvent | ApprovalOpenedEvent | ApprovalChangedEvent | ApprovalClosedEvent | PlanEvent | ActivityEvent | HeardEvent | UsageEvent | NoticeEvent | WorkedInPlaceEvent | TurnEndedEvent | ModeEvent | RewoundEvent | RedoneEvent | IdleEvent;
+export type Event = TurnStartedEvent | TextEvent | ReasoningEvent | ReplyDroppedEvent | ToolStartedEvent | ToolOutputEvent | ToolFinishedEvent | ApprovalOpenedEvent | ApprovalChangedEvent | ApprovalClosedEvent | PlanEvent | ActivityEvent | HeardEvent | UsageEvent | NoticeEvent | WorkedInPlaceEvent | TurnEndedEvent | ModeEvent | RewoundEvent | RedoneEvent | IdleEvent | ItemAddedEvent | ItemChangedEvent | ItemExtendedEvent | ItemRemovedEvent | ItemsReplacedEvent;
 
 export interface TurnStartedEvent {
   type: "turnStarted";
@@ -201,6 +310,12 @@ export interface TextEvent {
 export interface ReasoningEvent {
   type: "reasoning";
   text: string;
+  sessionId: ConversationId;
+}
+
+/** The request broke off and is made again, so its text and reasoning are void. */
+export interface ReplyDroppedEvent {
+  type: "replyDropped";
   sessionId: ConversationId;
 }
 
@@ -336,6 +451,42 @@ export interface IdleEvent {
   sessionId: ConversationId;
 }
 
+/** It goes at the end of the transcript. */
+export interface ItemAddedEvent {
+  type: "itemAdded";
+  item: Item;
+  sessionId: ConversationId;
+}
+
+/** It takes the place of the item with its id. */
+export interface ItemChangedEvent {
+  type: "itemChanged";
+  item: Item;
+  sessionId: ConversationId;
+}
+
+/** The next piece of an item's `text`, or of a call's `output`. */
+export interface ItemExtendedEvent {
+  type: "itemExtended";
+  id: ItemId;
+  kind: StreamedKind;
+  text: string;
+  sessionId: ConversationId;
+}
+
+export interface ItemRemovedEvent {
+  type: "itemRemoved";
+  id: ItemId;
+  sessionId: ConversationId;
+}
+
+/** The whole transcript, after a rewind or its redo. */
+export interface ItemsReplacedEvent {
+  type: "itemsReplaced";
+  items: Item[];
+  sessionId: ConversationId;
+}
+
 export type Status = "ok" | "failed" | "declined" | "cancelled";
 
 /** A question for the user. It is data, so every front end answers it the same way. */
@@ -416,14 +567,7 @@ export interface CheckView {
   current: boolean;
 }
 
-export type Offer = "draft" | "inPlace";
-
-export interface PlanStep {
-  text: string;
-  state: StepState;
-}
-
-export type StepState = "todo" | "doing" | "done";
+export type Offer = "inPlace";
 
 /** What a request to the model was for. */
 export type Purpose = "reply" | "compaction" | "subagent";
@@ -458,14 +602,10 @@ export interface UsageView {
   total: Totals;
 }
 
-export type NoticeKind = "info" | "warning" | "error" | "prompt" | "review";
-
-export type Ending = "done" | "cancelled" | "failed" | "stepLimit" | "repeated" | "costLimit";
-
-/** What mends an error, for a client that can offer it as a button. */
-export type Remedy = "pickModel" | "login" | "settings" | "continue";
-
 export type Mode = "work" | "plan" | "patch";
+
+/** The kinds of item whose text comes in pieces. */
+export type StreamedKind = "reply" | "reasoning" | "tool";
 
 export interface TurnView {
   turn: TurnId;

@@ -1,8 +1,7 @@
 // Goes back to before a turn: in the same conversation, or in a fork of it.
 
 import * as vscode from "vscode";
-import { type Conversations, targetOf } from "./conversations";
-import type { TargetParams } from "./protocol";
+import type { Conversations } from "./conversations";
 import type { Server } from "./server";
 
 interface TurnItem extends vscode.QuickPickItem {
@@ -18,11 +17,11 @@ const ways = [
   { label: "Rewind, and keep the files", detail: "Only the conversation goes back.", files: false },
 ];
 
-/** With no `turn`, it asks for one. The `rewound` event then brings the history and the prompt. */
+/** With no `turn`, it asks for one. Events then bring the transcript and the prompt. */
 export async function rewind(server: Server, conversations: Conversations, turn?: number): Promise<boolean> {
   const title = "og: Rewind";
-  const target = begunTarget(conversations);
-  turn ??= (await pickTurn(title, await turnItems(server, target)))?.turn;
+  const { target } = conversations;
+  turn ??= (await pickTurn(title, turnItems(conversations)))?.turn;
   if (turn === undefined) return false;
   const way = await vscode.window.showQuickPick(ways, {
     title: `${title} to Before Turn ${turn}`,
@@ -33,11 +32,10 @@ export async function rewind(server: Server, conversations: Conversations, turn?
 }
 
 export async function fork(server: Server, conversations: Conversations, turn?: number): Promise<boolean> {
-  const { folder } = conversations;
-  const target = begunTarget(conversations);
+  const { folder, target } = conversations;
   if (turn === undefined) {
     const whole = { label: "The whole conversation" };
-    const item = await pickTurn("og: Fork", [whole, ...(await turnItems(server, target))]);
+    const item = await pickTurn("og: Fork", [whole, ...turnItems(conversations)]);
     if (!item) return false;
     turn = item.turn;
   }
@@ -46,15 +44,10 @@ export async function fork(server: Server, conversations: Conversations, turn?: 
   return true;
 }
 
-function begunTarget({ current }: Conversations): TargetParams {
-  if (!current?.promptTurns.length) throw new Error("This conversation has no turn to go back to.");
-  return targetOf(current);
-}
-
-async function turnItems(server: Server, target: TargetParams): Promise<TurnItem[]> {
-  const { turns } = await server.request("og/session", target);
-  return turns.toReversed().map(({ turn, prompt }) => ({
-    label: prompt.replace(/\s+/g, " "),
+function turnItems({ current }: Conversations): TurnItem[] {
+  if (!current?.turns.length) throw new Error("This conversation has no turn to go back to.");
+  return current.turns.toReversed().map(({ turn, text }) => ({
+    label: text.replace(/\s+/g, " "),
     description: `before turn ${turn}`,
     turn,
   }));

@@ -23,7 +23,7 @@ interface InlineList {
 const pluginCapabilities: StaticFeature = {
   fillClientCapabilities(capabilities) {
     // A save would run the user's formatters over a file that they never opened, or change its encoding.
-    capabilities.experimental = { og: { closedFiles: false, drafts: true } };
+    capabilities.experimental = { og: { closedFiles: false, items: true } };
     // og's own status bar item shows the turn.
     capabilities.window = { ...capabilities.window, workDoneProgress: false };
   },
@@ -161,6 +161,14 @@ export class Server {
       },
     });
     await this.client.start();
+    const { version } = this.context.extension.packageJSON as { version: string };
+    const mismatch = problems.versionMismatch(
+      this.client.initializeResult?.serverInfo?.version ?? "unknown",
+      version,
+    );
+    if (!mismatch) return;
+    await this.stop();
+    this.fail(mismatch);
   }
 
   /** Also notes what the server is started with. */

@@ -21,16 +21,8 @@ interface Wording {
   refusal: string;
 }
 
-const offers = {
-  inPlace: {
-    label: "Work in place",
-    note: "Work in place for this turn: edits and sandboxed commands go ahead, and you review afterwards.",
-  },
-  draft: {
-    label: "Use drafts",
-    note: "Use drafts from now on: commands run unasked in a draft of the project.",
-  },
-};
+const IN_PLACE =
+  "Work in place for this turn: edits and sandboxed commands go ahead, and you review afterwards.";
 
 export class Approvals {
   readonly node = element("div", { className: "approvals", ariaLive: "polite" });
@@ -202,12 +194,12 @@ function wordingOf(approval: ShownApproval): Wording {
         notes: [
           ...(acceptsHunks > 0 ? [`Running it first accepts ${count(acceptsHunks, "pending hunk")}.`] : []),
           ...rules.map((rule) => `Always saves the rule: ${rule}`),
-          ...(offer ? [offers[offer].note] : []),
+          ...(offer === "inPlace" ? [IN_PLACE] : []),
         ],
         grants: {
           [acceptsHunks > 0 ? "Accept all and run" : "Run once"]: "accept",
           ...(rules.length > 0 && { Always: "always" }),
-          ...(offer && { [offers[offer].label]: offer }),
+          ...(offer === "inPlace" && { "Work in place": offer }),
         },
         refusal: "Reject",
       };

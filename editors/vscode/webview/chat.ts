@@ -16,14 +16,19 @@ const list = new List();
 const transcript = new Transcript();
 const welcome = new Welcome();
 const activity = new Activity(() => transcript.isToolRunning);
-const goAhead = element(
-  "div",
-  { className: "buttons", hidden: true },
-  button("Go ahead with the plan", run("og.ui.goAhead"), "primary"),
+const goAhead = buttonRow(button("Go ahead with the plan", run("og.ui.goAhead"), "primary"));
+const redo = buttonRow(button("Redo", run("og.ui.redo")));
+const review = buttonRow(
+  element("span", {}, "This turn changed your files in place."),
+  button("Review changes", run("og.ui.reviewApplied"), "primary"),
 );
-const scroller = new Scroller(transcript.node, welcome.node, activity.node, goAhead);
+const scroller = new Scroller(transcript.node, welcome.node, activity.node, redo, review, goAhead);
 const approvals = new Approvals();
 const composer = new Composer(showError);
+
+function buttonRow(...children: HTMLElement[]): HTMLElement {
+  return element("div", { className: "buttons", hidden: true }, ...children);
+}
 
 function show(state: ChatState): void {
   const hadFocus = approvals.node.contains(document.activeElement) && document.hasFocus();
@@ -32,25 +37,27 @@ function show(state: ChatState): void {
   approvals.show(state);
   // The button that had the keyboard may be gone.
   if (hadFocus) focusMessageBox();
-  if (!state.busy) transcript.settle();
+  transcript.node.classList.toggle("busy", state.busy);
   activity.show(
     state.busy && state.approvals.every(({ kind }) => kind === "edits"),
     state.delay && capitalized(state.delay),
   );
-  transcript.offerTurns(state.promptTurns);
-  goAhead.hidden = !state.isPlanning || state.busy || state.promptTurns.length === 0;
+  redo.hidden = state.followUp !== "redo";
+  review.hidden = state.followUp !== "review";
+  goAhead.hidden = !state.isPlanning || state.busy || !state.hasTurns;
   welcome.show(state);
 }
 
-function add(event: Event): void {
-  transcript.add(event);
-  if (event.type === "activity") return;
-  if (event.type !== "notice") activity.noteProgress();
-  else if (event.kind === "prompt") scroller.follow();
+function apply(event: Event): void {
+  transcript.apply(event);
+  const kind = "item" in event ? event.item.kind : undefined;
+  if (event.type === "itemAdded" && kind === "prompt") scroller.follow();
+  // What the user or og says during a wait does not end it.
+  if (event.type !== "activity" && kind !== "prompt" && kind !== "notice") activity.noteProgress();
 }
 
 function showError(text: string): void {
-  transcript.notice("error", text);
+  transcript.node.append(transcript.notice("error", text));
   scroller.follow();
 }
 
@@ -62,11 +69,11 @@ function focusMessageBox(): void {
 function receive(message: ToPage): void {
   switch (message.type) {
     case "transcript":
-      transcript.replace(message.events, message.isInTurn);
+      transcript.replace(message.items);
       scroller.follow();
       break;
     case "event":
-      add(message.event);
+      apply(message.event);
       break;
     case "state":
       show(message.state);

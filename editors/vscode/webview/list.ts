@@ -51,7 +51,11 @@ class Row {
       className: "plain choose",
       onclick: run("og.ui.showConversation", id),
     });
-    this.close = iconButton("close", "Take off the list", run("og.ui.closeConversation", id));
+    this.close = iconButton(
+      "close",
+      "Close, and end any background jobs",
+      run("og.ui.closeConversation", id),
+    );
     this.node.append(this.choose, this.close);
   }
 

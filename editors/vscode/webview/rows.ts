@@ -1,42 +1,75 @@
-// The rows of the transcript that fold: a tool call with its output, and reasoning.
+// The rows of the transcript that stream: a reply, reasoning, and a tool call with its output.
 
-import type { Status } from "../src/protocol";
+import type { ItemState, ReasoningItem, ReplyItem, ToolItem } from "../src/protocol";
 import { visible } from "../src/text";
 import { copyable } from "./copy";
 import { element, hasSelection, icon, isScrolledToEnd } from "./dom";
 import type { Links } from "./links";
+import { renderMarkdown } from "./markdown";
 import { patchText } from "./patch";
 
-const statusIcons: Record<Status, string> = {
-  ok: "check",
+const stateIcons: Record<ItemState, string> = {
+  queued: "circle-large",
+  running: "loading codicon-modifier-spin",
+  done: "check",
   failed: "error",
   declined: "circle-slash",
   cancelled: "debug-stop",
 };
 
-export function foldedRow(mark: HTMLElement, title: string, body: HTMLElement): HTMLDetailsElement {
+function foldedRow(mark: HTMLElement, title: string, body: HTMLElement): HTMLDetailsElement {
   const label = element("span", { className: "title" }, title);
   return element("details", {}, element("summary", { title }, icon("chevron-right"), mark, label), body);
 }
 
+export class TextRow {
+  readonly node: HTMLElement;
+  private readonly body = element("div", { className: "answer" });
+  private text = "";
+  private frame?: number;
+
+  constructor(
+    { kind, text }: ReplyItem | ReasoningItem,
+    private readonly links: Links,
+  ) {
+    this.node = kind === "reply" ? this.body : foldedRow(icon("lightbulb"), "Reasoning", this.body);
+    this.show(text);
+  }
+
+  /** Markdown is rendered once for each frame, however fast the pieces come. */
+  show(text: string): void {
+    this.text = text;
+    this.frame ??= requestAnimationFrame(() => {
+      this.frame = undefined;
+      renderMarkdown(this.body, this.text, this.links);
+    });
+  }
+
+  extend(piece: string): void {
+    this.show(this.text + piece);
+  }
+}
+
 export class ToolRow {
   readonly node: HTMLDetailsElement;
-  private readonly mark = icon("loading codicon-modifier-spin");
+  private readonly mark = icon(stateIcons.queued);
+  private readonly outcome = element("em");
   private readonly text = new Text();
   private readonly output = element("pre", { tabIndex: 0 }, this.text);
   /** The user has clicked in it, so it no longer opens or folds by itself. */
   private isTouched = false;
 
   constructor(
-    summary: string,
+    item: ToolItem,
     private readonly links: Links,
   ) {
-    this.node = foldedRow(this.mark, visible(summary), copyable(this.output));
-    this.node.classList.add("tool");
+    this.node = foldedRow(this.mark, visible(item.summary), copyable(this.output));
+    this.node.querySelector("summary")?.append(this.outcome);
     links.mark(this.node);
     this.node.onpointerdown = this.node.onclick = () => {
       this.isTouched = true;
     };
+    this.show(item);
   }
 
   /** A running command's row opens to show the end of its output. */
@@ -47,16 +80,16 @@ export class ToolRow {
     if (isFollowing) this.output.scrollTop = this.output.scrollHeight;
   }
 
-  /** With no `output`, what has streamed in stays. */
-  finish(status: Status, output = this.text.data, exit = 0): void {
-    const outcome = exit === 0 ? status : "failed";
-    this.node.classList.add(outcome);
-    this.mark.replaceWith(icon(statusIcons[outcome]));
-    if (outcome !== "ok") {
-      this.node.querySelector("summary")?.append(element("em", {}, exit === 0 ? status : `exit ${exit}`));
-    } else if (!this.isTouched) {
-      this.node.open = false;
+  show({ state, output, exit }: ToolItem): void {
+    const shown = exit ? "failed" : state;
+    this.node.className = `tool ${shown}`;
+    this.mark.className = icon(stateIcons[shown]).className;
+    if (state === "queued" || state === "running") {
+      if (output) this.extend(output.slice(this.text.length));
+      return;
     }
+    if (shown !== "done") this.outcome.textContent = exit ? `exit ${exit}` : state;
+    else if (!this.isTouched) this.node.open = false;
     patchText(this.text, output || "No output.");
     this.node.ontoggle = () => this.markPaths();
     this.markPaths();

@@ -1,14 +1,21 @@
-// The conversation so far: prompts, answers, tool calls and notices.
+// The conversation so far. The server keeps it as items, and each has one node here.
 
-import type { Problem } from "../src/chat/messages";
 import { failureOf } from "../src/problems";
-import type { Ending, Event, PlanStep, StepState, TurnEndedEvent } from "../src/protocol";
+import type {
+  EndingItem,
+  Event,
+  Item,
+  ItemId,
+  ItemState,
+  NoticeKind,
+  PlanStep,
+  PromptItem,
+  StepState,
+} from "../src/protocol";
 import { visible } from "../src/text";
-import { button, element, icon, iconButton, remedyButtons, run } from "./dom";
+import { element, icon, iconButton, remedyButtons, run } from "./dom";
 import { Links } from "./links";
-import { renderMarkdown } from "./markdown";
-import { foldedRow, ToolRow } from "./rows";
-import { Steering } from "./steering";
+import { TextRow, ToolRow } from "./rows";
 
 const stepMarks: Record<StepState, { name: string; label: string }> = {
   todo: { name: "circle-large", label: "To do" },
@@ -18,188 +25,110 @@ const stepMarks: Record<StepState, { name: string; label: string }> = {
 
 const noticeIcons: Partial<Record<string, string>> = { review: "diff", warning: "warning", error: "error" };
 
-const endings: Partial<Record<Ending, string>> = {
-  cancelled: "Cancelled.",
-  stepLimit: "The turn reached its step limit. Send a message to go on.",
-  costLimit: "The turn reached its cost limit. Send a message to go on.",
-  repeated: "The model kept repeating a call, so the turn ended. Tell it what to try instead.",
+const promptLabels: Partial<Record<ItemState, string>> = {
+  queued: "Queued for the model's next step",
+  cancelled: "Cancelled before it was sent",
 };
-
-/** Text that is still arriving. */
-interface Stream {
-  type: "text" | "reasoning";
-  text: string;
-  body: HTMLElement;
-}
 
 export class Transcript {
   readonly node = element("div", { className: "transcript", role: "log", ariaLabel: "Conversation" });
   readonly links = new Links(this.node);
-  private readonly steering = new Steering(() => this.isToolRunning);
-  private readonly runningTools = new Map<string, ToolRow>();
-  private readonly unrendered = new Set<Stream>();
-  private stream?: Stream;
-  /** Each prompt, with the turn that its buttons go back to. */
-  private bubbles: { node: HTMLElement; turn: number | null }[] = [];
+  private readonly rows = new Map<ItemId, TextRow | ToolRow | { node: HTMLElement }>();
 
   get isToolRunning(): boolean {
-    return this.runningTools.size > 0;
+    return this.node.querySelector(".tool.running") !== null;
   }
 
-  replace(events: Event[], isInTurn: boolean): void {
+  replace(items: Item[]): void {
     this.node.replaceChildren();
     this.links.forgetAll();
-    this.steering.reset();
-    this.runningTools.clear();
-    this.bubbles = [];
-    this.stream = undefined;
-    for (const event of events) {
-      if (event.type === "text") this.stream = undefined;
-      this.add(event);
-    }
-    this.steering.isInTurn = isInTurn;
+    this.rows.clear();
+    for (const item of items) this.put(item);
   }
 
-  /** No turn is running, so nothing goes on: not even a call that a crash cut short. */
-  settle(): void {
-    this.stream = undefined;
-    for (const row of this.runningTools.values()) row.finish("cancelled");
-    this.runningTools.clear();
-  }
-
-  /** Gives each prompt that began a turn the buttons that go back to before it. */
-  offerTurns(turns: (number | null)[]): void {
-    for (const [index, bubble] of this.bubbles.entries()) {
-      const turn = turns[index] ?? null;
-      if (turn === bubble.turn) continue;
-      bubble.turn = turn;
-      bubble.node.querySelector(".turn")?.remove();
-      if (turn !== null) bubble.node.append(turnButtons(turn));
-    }
-  }
-
-  add(event: Event): void {
+  apply(event: Event): void {
     switch (event.type) {
-      case "text":
-      case "reasoning":
-        this.extend(event.type, event.text);
+      case "itemAdded":
+      case "itemChanged":
+        this.put(event.item);
         break;
-      case "toolStarted":
-        this.startTool(event.id, event.summary);
+      case "itemExtended": {
+        const row = this.rows.get(event.id);
+        if (row && "extend" in row) row.extend(event.text);
         break;
-      case "toolOutput":
-        this.runningTools.get(event.id)?.extend(event.text);
+      }
+      case "itemRemoved":
+        this.rows.get(event.id)?.node.remove();
+        this.rows.delete(event.id);
         break;
-      case "toolFinished":
-        this.runningTools.get(event.id)?.finish(event.status, event.output, event.exit);
-        this.runningTools.delete(event.id);
-        break;
-      case "notice":
-        if (event.kind === "prompt") this.showPrompt(event.text);
-        else this.notice(event.kind, event.text);
-        break;
-      case "plan":
-        this.showPlan(event.steps);
-        break;
-      case "workedInPlace":
-        this.offerReview();
-        break;
-      case "rewound":
-        this.offerRedo();
+      case "itemsReplaced":
+        this.replace(event.items);
         break;
       case "usage":
-        this.stream = undefined;
         this.links.forgetMissing();
         break;
-      case "turnEnded":
-        this.showEnding(event);
-        break;
     }
-    this.steering.note(event);
   }
 
-  /** It may come in the middle of an answer, which goes on above it. */
-  notice(kind: string, text: string): void {
+  notice(level: NoticeKind, text: string): HTMLElement {
     const words = element("span", {}, text);
     this.links.mark(words);
-    this.node.append(
-      element("div", { className: `notice ${kind}` }, icon(noticeIcons[kind] ?? "info"), words),
-    );
+    return element("div", { className: `notice ${level}` }, icon(noticeIcons[level] ?? "info"), words);
   }
 
-  private showPrompt(text: string): void {
-    this.dropRemedies();
+  /** A row that streams changes in place, so that a selection in it survives. Any other is drawn anew. */
+  private put(item: Item): void {
+    const old = this.rows.get(item.id);
+    if (old instanceof ToolRow && item.kind === "tool") old.show(item);
+    else if (old instanceof TextRow && "text" in item) old.show(item.text);
+    else {
+      const row = this.draw(item);
+      if (!row) return;
+      if (old) old.node.replaceWith(row.node);
+      else this.node.append(row.node);
+      this.rows.set(item.id, row);
+    }
+  }
+
+  /** Gives nothing for a kind that is newer than this extension. */
+  private draw(item: Item): { node: HTMLElement } | undefined {
+    switch (item.kind) {
+      case "reply":
+      case "reasoning":
+        return new TextRow(item, this.links);
+      case "tool":
+        return new ToolRow(item, this.links);
+      case "prompt":
+        return { node: this.prompt(item) };
+      case "notice":
+        return { node: this.notice(item.level, item.text) };
+      case "plan":
+        return { node: element("ul", { className: "plan", ariaLabel: "Plan" }, ...item.steps.map(stepRow)) };
+      case "ending":
+        return { node: this.ending(item) };
+    }
+  }
+
+  private prompt({ text, state, turn, beginsTurn }: PromptItem): HTMLElement {
     const bubble = element("div", { className: "prompt" }, text);
     this.links.mark(bubble);
-    this.steering.notePrompt(bubble);
-    this.node.append(bubble);
-    this.bubbles.push({ node: bubble, turn: null });
+    const label = promptLabels[state];
+    if (label) bubble.append(element("small", {}, label));
+    if (beginsTurn) bubble.append(turnButtons(turn));
+    return bubble;
   }
 
-  private showEnding(event: TurnEndedEvent): void {
-    const [failure, text] = [failureOf(event), endings[event.reason]];
-    if (failure) this.showFailure(failure, event.reason === "failed" ? "error" : "warning");
-    else if (text) this.notice("info", text);
-  }
-
-  private showFailure({ text, remedies }: Problem, kind: string): void {
-    this.dropRemedies();
-    this.notice(kind, text);
-    this.node.append(remedyButtons(remedies));
-  }
-
-  private offerRedo(): void {
-    this.dropRemedies();
-    this.node.append(remedyButtons([{ title: "Redo", command: "og.ui.redo" }]));
-  }
-
-  /** Only a failure or a rewind that the conversation has not got past keeps its buttons. */
-  private dropRemedies(): void {
-    this.node.querySelector(":scope > .buttons")?.remove();
-  }
-
-  private showPlan(steps: PlanStep[]): void {
-    this.node.querySelector(":scope > .plan")?.remove();
-    if (steps.length === 0) return;
-    this.node.append(element("ul", { className: "plan", ariaLabel: "Plan" }, ...steps.map(stepRow)));
-  }
-
-  /** The button opens the latest changes, so only the latest offer stays. */
-  private offerReview(): void {
-    this.node.querySelector(".in-place")?.remove();
-    this.node.append(
-      element(
-        "div",
-        { className: "notice in-place" },
-        icon("diff"),
-        element("span", {}, "This turn changed your files in place."),
-        button("Review changes", run("og.ui.reviewApplied"), "primary"),
-      ),
+  /** A turn that can simply go on, as after a reload or at a limit, is not drawn as an error. */
+  private ending(item: EndingItem): HTMLElement {
+    if (item.reason === "cancelled") return this.notice("info", "Cancelled.");
+    const { text, remedies } = failureOf(item);
+    const canGoOn = item.remedy === "continue";
+    return element(
+      "div",
+      { className: "ending" },
+      this.notice(item.reason === "failed" && !canGoOn ? "error" : "warning", text),
+      remedyButtons(remedies, canGoOn ? "primary" : "secondary"),
     );
-  }
-
-  /** Markdown is rendered once for each frame, however fast the pieces come. */
-  private extend(type: Stream["type"], piece: string): void {
-    if (this.stream?.type !== type) {
-      const body = element("div", { className: "answer" });
-      this.node.append(type === "text" ? body : foldedRow(icon("lightbulb"), "Reasoning", body));
-      this.stream = { type, text: "", body };
-    }
-    this.stream.text += piece;
-    if (this.unrendered.size === 0) requestAnimationFrame(() => this.render());
-    this.unrendered.add(this.stream);
-  }
-
-  private render(): void {
-    for (const { body, text } of this.unrendered) renderMarkdown(body, text, this.links);
-    this.unrendered.clear();
-  }
-
-  private startTool(id: string, summary: string): void {
-    const row = new ToolRow(summary, this.links);
-    this.node.append(row.node);
-    this.runningTools.set(id, row);
-    this.stream = undefined;
   }
 }
 

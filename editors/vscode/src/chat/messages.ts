@@ -6,6 +6,7 @@ import type {
   EditsApproval,
   Event,
   ImageParams,
+  Item,
   SlashCommand,
   UsageView,
 } from "../protocol";
@@ -74,8 +75,9 @@ export interface ChatState {
   /** What og says that it is waiting for. */
   delay?: string;
   isPlanning: boolean;
-  /** For each prompt of the transcript, the turn that it began, if any. */
-  promptTurns: (number | null)[];
+  hasTurns: boolean;
+  /** What is offered below the transcript. */
+  followUp?: "redo" | "review";
   /** That of the last request. */
   usage?: UsageView;
   /** That of the last reply. */
@@ -91,7 +93,7 @@ export interface ChatState {
 }
 
 export type ToPage =
-  | { type: "transcript"; events: Event[]; isInTurn: boolean }
+  | { type: "transcript"; items: Item[] }
   | { type: "event"; event: Event }
   | { type: "state"; state: ChatState }
   | { type: "paths"; query: string; paths: string[] }

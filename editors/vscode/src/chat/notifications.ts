@@ -65,12 +65,18 @@ export class Notifications {
         this.announced.add(conversation);
         return inform("og changed your files", "Review changes");
       case "turnEnded":
+        // The last server was killed during this turn, which the chat tells of as it comes back.
+        if (this.conversations.isReopening) return undefined;
         if (event.error) return warn(event.error);
         return event.reason === "done" && !this.announced.has(conversation)
           ? inform("og has finished")
           : undefined;
-      case "notice":
-        return ["warning", "error"].includes(event.kind) ? warn(event.text) : undefined;
+      case "itemAdded": {
+        const { item } = event;
+        return item.kind === "notice" && ["warning", "error"].includes(item.level)
+          ? warn(item.text)
+          : undefined;
+      }
       default:
         return undefined;
     }

@@ -40,8 +40,8 @@ export class ChatView implements vscode.WebviewViewProvider {
         webviewOptions: { retainContextWhenHidden: true },
       }),
       this.conversations.onEvent(({ conversation, event }) => {
-        // The page gets these with its state, or with its next transcript.
-        if ("approval" in event || event.type === "rewound") return;
+        // The page gets a summary of these with its state.
+        if ("approval" in event) return;
         if (conversation === this.conversations.current) this.post({ type: "event", event });
       }),
       this.conversations.onDidSwitch(() => this.postTranscript()),
@@ -126,8 +126,7 @@ export class ChatView implements vscode.WebviewViewProvider {
   }
 
   private postTranscript(): void {
-    const { transcript: events, current } = this.conversations;
-    this.post({ type: "transcript", events, isInTurn: current?.busy ?? false });
+    this.post({ type: "transcript", items: this.conversations.items });
   }
 
   private postState(): void {
@@ -142,7 +141,8 @@ export class ChatView implements vscode.WebviewViewProvider {
       approvals: current?.approvals.map(summarize) ?? [],
       delay: current?.delay,
       isPlanning: current?.mode === "plan",
-      promptTurns: current?.promptTurns ?? [],
+      hasTurns: Boolean(current?.turns.length),
+      followUp: current?.followUp,
       usage: current?.usage,
       context: current?.context,
       model,

@@ -61,14 +61,16 @@ export class Applied implements vscode.TextDocumentContentProvider, LensSource {
     }
   }
 
-  /** Opens a hunk's batch at that hunk, or else the latest batch. */
+  /** Opens a hunk's batch at that hunk, or else the latest batch at its first hunk that stands. */
   async open(choice?: AppliedChoice): Promise<void> {
     const sessionId = this.conversations.current?.id;
     const batch = choice?.batch ?? (await this.batches()).at(-1)?.seq;
     if (!sessionId || batch === undefined) throw new Error("This conversation has changed no file yet.");
     const editor = await vscode.window.showTextDocument(batchUri(sessionId, batch));
     const places = this.placesIn(editor.document);
-    moveTo(editor, choice ? places.find((place) => keyOf(place.choice) === keyOf(choice)) : places[0]);
+    const isWanted = (place: Place) =>
+      choice ? keyOf(place.choice) === keyOf(choice) : !place.choice.hunk.reverted;
+    moveTo(editor, places.find(isWanted));
   }
 
   keep(choice = this.choiceAtCursor()): void {
@@ -140,21 +142,16 @@ export class Applied implements vscode.TextDocumentContentProvider, LensSource {
   }
 }
 
-/** An older server lists none. */
-export function hunksOf(file: Partial<FileDiff>): AppliedHunk[] {
-  return file.hunks ?? [];
-}
-
 export function isDeletion({ diff }: FileDiff): boolean {
   return diff.includes("\ndeleted file mode ");
 }
 
 function layOut(sessionId: string, { seq, files, undone }: BatchView): { text: string; places: Place[] } {
-  const sections = [HELP];
+  const sections = [`${HELP} /undo ${seq} takes back the whole change.`];
   const places: Place[] = [];
   let last = 0;
   for (const file of deletionsFirst(files, isDeletion)) {
-    for (const hunk of hunksOf(file)) {
+    for (const hunk of file.hunks) {
       const heading = `=== ${visible(file.path).replaceAll("\n", " ")}:${hunk.line + 1}`;
       const section = `${heading}\n${visible(hunk.diff.replaceAll("\r\n", "\n")).replace(/\n$/, "")}`;
       const first = last + 2;
@@ -177,7 +174,7 @@ function layOut(sessionId: string, { seq, files, undone }: BatchView): { text: s
 }
 
 function batchUri(sessionId: string, batch: number): vscode.Uri {
-  return vscode.Uri.from({ scheme: APPLIED_SCHEME, path: `/Change ${batch + 1}.diff`, query: sessionId });
+  return vscode.Uri.from({ scheme: APPLIED_SCHEME, path: `/Change ${batch}.diff`, query: sessionId });
 }
 
 function keyOf({ sessionId, batch, hunk }: AppliedChoice): string {

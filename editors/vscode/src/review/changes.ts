@@ -7,7 +7,7 @@ import type { Conversations } from "../conversations";
 import { ClickGuard } from "../guard";
 import type { FileView, HunkView } from "../protocol";
 import { count, hunkCount, obstacles, visible } from "../text";
-import { type Applied, type AppliedChoice, hunksOf, isDeletion } from "./applied";
+import { type Applied, type AppliedChoice, isDeletion } from "./applied";
 import type { Choice, FileChoice } from "./choice";
 import { deletionsFirst } from "./order";
 
@@ -17,7 +17,7 @@ const PAGE = 200;
 interface AppliedFile {
   path: string;
   isDeleted: boolean;
-  /** From every batch that changed it. */
+  /** The hunks that stand, from every batch that changed it. */
   applied: AppliedChoice[];
 }
 
@@ -104,8 +104,10 @@ export class Changes implements vscode.TreeDataProvider<Row> {
     const byPath = new Map<string, AppliedFile>();
     for (const { seq: batch, files } of await this.applied.batches()) {
       for (const file of files) {
+        const standing = file.hunks.filter(({ reverted }) => !reverted);
+        if (standing.length === 0) continue;
         const earlier = byPath.get(file.path)?.applied ?? [];
-        const applied = [...earlier, ...hunksOf(file).map((hunk) => ({ sessionId, batch, file, hunk }))];
+        const applied = [...earlier, ...standing.map((hunk) => ({ sessionId, batch, file, hunk }))];
         byPath.set(file.path, { path: file.path, isDeleted: isDeletion(file), applied });
       }
     }
@@ -145,10 +147,9 @@ function pathItem(path: string, summary: string): vscode.TreeItem {
 }
 
 function appliedItem({ path, applied }: AppliedFile): vscode.TreeItem {
-  const isReverted = applied.length > 0 && applied.every(({ hunk }) => hunk.reverted);
-  const item = pathItem(path, isReverted ? "reverted" : "applied");
+  const item = pathItem(path, "applied");
   item.id = `applied/${path}`;
-  item.iconPath = new vscode.ThemeIcon(isReverted ? "discard" : "check");
+  item.iconPath = new vscode.ThemeIcon("check");
   item.collapsibleState = vscode.TreeItemCollapsibleState.Collapsed;
   const latest = applied.find(({ batch }) => batch === applied.at(-1)?.batch);
   item.command = { title: "Review", command: "og.ui.reviewApplied", arguments: [latest] };
@@ -156,11 +157,11 @@ function appliedItem({ path, applied }: AppliedFile): vscode.TreeItem {
 }
 
 function appliedHunkItem(choice: AppliedChoice): vscode.TreeItem {
-  const { line, diff, reverted } = choice.hunk;
+  const { line, diff } = choice.hunk;
   const item = new vscode.TreeItem(`line ${line + 1}`);
-  item.description = reverted ? "reverted" : size(diff);
+  item.description = `${size(diff)} · change ${choice.batch}`;
   item.tooltip = new vscode.MarkdownString().appendCodeblock(diff, "diff");
-  item.contextValue = reverted ? "reverted" : "applied";
+  item.contextValue = "applied";
   item.command = { title: "Review", command: "og.ui.reviewApplied", arguments: [choice] };
   return item;
 }

@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import type { Conversation } from "../conversation";
 import type { Conversations } from "../conversations";
 import { debounce, oncePerDoubleClick } from "../debounce";
-import type { Verdict } from "../protocol";
+import type { Event, Verdict } from "../protocol";
 import { admitClick, registerCommands } from "../reporting";
 import type { Server } from "../server";
 import { hunkCount } from "../text";
@@ -101,6 +101,11 @@ function proposalOf(conversation: Conversation | undefined): Choice {
   return { sessionId: conversation.id, edits: conversation.edits };
 }
 
+/** A notice tells what became of hunks. */
+function isNotice(event: Event): boolean {
+  return event.type === "itemAdded" && event.item.kind === "notice";
+}
+
 /** Keeps the Changes view and the open reviews in step with what has been applied. */
 function followApplied(conversations: Conversations, changes: Changes, applied: Applied): vscode.Disposable {
   const redraw = debounce(30, () => {
@@ -116,9 +121,9 @@ function followApplied(conversations: Conversations, changes: Changes, applied: 
       changes.showFewer();
       reload();
     }),
-    conversations.onEvent(({ conversation, event: { type } }) => {
+    conversations.onEvent(({ conversation, event }) => {
       if (conversation !== conversations.current) return;
-      if (["notice", "approvalClosed", "workedInPlace", "idle"].includes(type)) reload();
+      if (isNotice(event) || ["approvalClosed", "workedInPlace", "idle"].includes(event.type)) reload();
     }),
   );
 }
@@ -148,8 +153,8 @@ function followProposal(
   return vscode.Disposable.from(
     view,
     conversations.onDidChangeList(refresh),
-    conversations.onEvent(({ event: { type } }) => {
-      if (type.startsWith("approval") || type === "notice") refresh();
+    conversations.onEvent(({ event }) => {
+      if (event.type.startsWith("approval") || isNotice(event)) refresh();
     }),
     // Typing below the last hunk moves nothing, so no event tells of it.
     vscode.workspace.onDidChangeTextDocument(({ document }) => {

@@ -151,7 +151,7 @@ const scenarios: Scenarios = {
     await chat.shows(/Always saves the rule: touch/);
     await chat.click("Always");
     await chat.finishes("Twice.");
-    assert.equal(await chat.log.locator(".tool.ok").count(), 2);
+    assert.equal(await chat.log.locator(".tool.done").count(), 2);
     assert.equal(disk.read("stamp"), "");
   },
 };

@@ -31,7 +31,7 @@ export const conversation: Scenarios = {
     await model.release();
     await chat.finishes("That is all.");
     await chat.shows(/used · .* cached · .* left/);
-    await chat.log.locator(".tool.ok summary").click();
+    await chat.log.locator(".tool.done summary").click();
     await chat.shows("remember the milk");
 
     await model.script(inPieces("No tokens ", "are counted."));

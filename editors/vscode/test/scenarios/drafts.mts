@@ -209,9 +209,6 @@ export const drafts: Scenarios = {
     await row.hover();
     await row.getByRole("button", { name: "Revert Hunk" }).click();
     await becomes(() => disk.read("back.txt"), `one\n${GAP}TWO\n`);
-    await becomes(
-      () => editor.changes.allTextContents(),
-      ["back.txtapplied", "line 1reverted", "line 10+1 −1"],
-    );
+    await becomes(() => editor.changes.allTextContents(), ["back.txtapplied", "line 10+1 −1 · change 0"]);
   },
 };

@@ -1,7 +1,7 @@
 // Reading the chat: selecting, copying, scrolling and following links.
 
 import assert from "node:assert/strict";
-import { bash, inPieces } from "../support/model.mts";
+import { bash, brokenOff, cutAtLimit, inPieces } from "../support/model.mts";
 import { becomes } from "../support/wait.mts";
 import type { Scenarios } from "../support/world.mts";
 
@@ -37,6 +37,38 @@ export const reading: Scenarios = {
     await becomes(() => chat.distanceFromEnd(), 0);
   },
 
+  async "a retried reply replaces one that broke off inside a code block"({ model, editor, chat }) {
+    await model.script(brokenOff("First try.\n\n```js\nconst dead ="), {
+      text: "Second try.\n\n```js\nconst alive = 1;\n```\n\nWhole.",
+    });
+    await chat.send("Try");
+    await chat.shows("const dead =");
+    await model.release();
+    await chat.finishes("Whole.");
+    assert.doesNotMatch(await chat.log.innerText(), /First try|dead|Whole\.[^]*Retry/);
+    assert.deepEqual(await chat.log.locator("pre").allTextContents(), ["const alive = 1;\n"]);
+    await chat.click("Copy");
+    await becomes(() => editor.clipboard(), "const alive = 1;\n");
+  },
+
+  async "a reply that is continued after the output limit is one document"({ model, editor, chat }) {
+    const code = "const first = 1;\nconst second = 2;\n";
+    const expectWhole = async () => {
+      await chat.finishes("Joined.");
+      assert.deepEqual(await chat.log.locator("pre").allTextContents(), [code]);
+      assert.equal(await chat.log.locator(".answer").count(), 1);
+    };
+    await model.script(cutAtLimit("```js\nconst first = 1;\nconst sec"), {
+      text: "ond = 2;\n```\n\nJoined.",
+    });
+    await chat.send("Write at length");
+    await expectWhole();
+    await chat.click("Copy");
+    await becomes(() => editor.clipboard(), code);
+    await editor.reload();
+    await expectWhole();
+  },
+
   async "a row opens where it is, and its output is copied"({ disk, model, editor, chat }) {
     disk.write("blame.txt", "one\ntwo\n");
     await model.script(
@@ -46,7 +78,7 @@ export const reading: Scenarios = {
     await chat.send("Count");
     await chat.finishes("Counted.");
     await becomes(() => chat.distanceFromEnd(), 0);
-    const row = chat.log.locator(".tool.ok");
+    const row = chat.log.locator(".tool.done");
     const arrow = row.locator(".codicon-chevron-right");
     const top = () => row.evaluate((node) => node.getBoundingClientRect().top);
     const before = await top();

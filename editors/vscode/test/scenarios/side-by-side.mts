@@ -119,6 +119,53 @@ export const sideBySide: Scenarios = {
     await chat.finishes("Nearly there.");
   },
 
+  async "a conversation is closed once it has no work, news or job"(world) {
+    const { disk, model, chat } = world;
+    const titles = ["Just chat", "Start a job", "Finish later", "Propose it"];
+    const expectOpen = (...expected: string[]) =>
+      becomes(() => titles.filter((title) => disk.openLogs().some((log) => log.includes(title))), expected);
+    await model.script(
+      { text: "Chatted." },
+      { calls: [["bash", { command: "sleep 602", background: true }]] },
+      { text: "Started." },
+      { text: "Finishing.", hold: true },
+    );
+    await chat.send("Just chat");
+    await chat.finishes("Chatted.");
+    await expectOpen("Just chat");
+    await beginAnother(world);
+    await expectOpen();
+    await chat.send("Start a job");
+    await chat.finishes("Started.");
+    await beginAnother(world);
+    await chat.send("Finish later");
+    await chat.shows("Finishing.");
+    await beginAnother(world);
+    await model.release();
+    await becomes(async () => (await chat.conversations()).includes("Finish later: finished"), true);
+    await propose(world, "Propose it", ["write", { path: "closing.txt", content: "new\n" }]);
+    await expectOpen("Start a job", "Finish later", "Propose it");
+
+    await chat.switchTo("Finish later");
+    await chat.switchTo("Just chat");
+    await expectOpen("Just chat", "Start a job", "Propose it");
+    await model.script({ text: "Chatted again." });
+    await chat.send("More");
+    await chat.finishes("Chatted again.");
+    assert.deepEqual(await chat.entries(), ["Just chat", "Chatted.", "More", "Chatted again."]);
+
+    // Its hunk is decided while it is out of view.
+    await world.editor.status.getByText("1 hunk").click();
+    await world.editor.clickLens("Reject", 0, 1);
+    await expectOpen("Just chat", "Start a job");
+    await chat.switchTo("Start a job");
+    await chat.send("/jobs");
+    await chat.shows("Job 1 is running");
+    await chat.switchTo("Just chat");
+    await chat.close("Start a job");
+    await expectOpen("Just chat");
+  },
+
   async "a task from a terminal is listed, and its hunk is decided in the editor"(world) {
     const { disk, model, editor, chat } = world;
     disk.write("joined.txt", "saved\n");

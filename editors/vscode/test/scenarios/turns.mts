@@ -50,6 +50,33 @@ export const turns: Scenarios = {
     await chat.input.clear();
   },
 
+  async "of two equal prompts, the one that began a turn is rewound after a reload"({ model, editor, chat }) {
+    await model.script({ text: "Shall I?", hold: true }, { text: "Once more?" }, { text: "Twice done." });
+    await chat.send("Ask me");
+    await chat.shows("Shall I?");
+    await chat.send("yes");
+    await chat.shows("Queued for the model");
+    await model.release();
+    await chat.finishes("Once more?");
+    await chat.send("yes");
+    await chat.finishes("Twice done.");
+    await editor.reload();
+    await chat.finishes("Twice done.");
+    const buttons = await chat.log
+      .locator(".prompt")
+      .evaluateAll((all) => all.map((prompt) => prompt.querySelectorAll("button").length));
+    assert.deepEqual(buttons, [2, 0, 2]);
+    await chat.clickOnPrompt("yes", "Rewind to before this prompt");
+    await editor.pick("Rewind, and keep the files");
+    await chat.shows("Went back to before turn 2.");
+    await becomes(
+      async () => (await chat.entries()).slice(0, -1),
+      ["Ask me", "Shall I?", "yes", "Once more?"],
+    );
+    await becomes(() => chat.input.inputValue(), "yes");
+    await chat.input.clear();
+  },
+
   async "a fork tries another way beside the first"({ model, editor, chat }) {
     await model.script({ text: "Ready." }, { text: "Went left." }, { text: "Went right." });
     await chat.send("Set out");
@@ -61,6 +88,7 @@ export const turns: Scenarios = {
     await becomes(() => chat.input.inputValue(), "Go left");
     await chat.hasKeyboard();
     await becomes(() => chat.conversations(), ["Set out", "Fork: Set out"]);
+    assert.equal(await chat.button("Redo").count(), 0);
     await chat.send("Go right");
     await chat.finishes("Went right.");
     assert.doesNotMatch(await model.heard(), /left/);

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { bash } from "../support/model.mts";
+import { bash, edit } from "../support/model.mts";
 import { becomes, eventually, SLOWLY } from "../support/wait.mts";
 import type { Scenarios, World } from "../support/world.mts";
 
@@ -53,6 +53,41 @@ export const undo: Scenarios = {
     await editor.page.getByRole("button", { name: "Redo Last Undo" }).click();
     await becomes(texts, ["made\n", "made\n"]);
     await expectIdle(world);
+  },
+
+  async "a change has the number that /undo takes"({ disk, model, editor, chat }) {
+    const names = ["number-0.txt", "number-1.txt"];
+    for (const [seq, path] of names.entries()) {
+      await model.script({ calls: [["write", { path, content: "made\n" }]] }, { text: `Wrote ${path}.` });
+      await chat.send("Write it");
+      await chat.finishes(`Wrote ${path}.`);
+      await chat.click("Accept all");
+      await editor.changes.filter({ hasText: `${path}applied` }).click();
+      await editor.expectCursor(`Change ${seq}.diff`, 3);
+    }
+    await chat.send("/undo 1");
+    await becomes(() => names.map((name) => disk.read(name)), ["made\n", null]);
+    await editor.lens("Reverted").waitFor();
+  },
+
+  async "an undo keeps a hunk whose lines have changed since"({ disk, model, editor, chat }) {
+    const gap = "-\n".repeat(8);
+    disk.write("part.txt", `one\n${gap}two\n`);
+    await model.script(
+      { calls: [edit("part.txt", "one", "ONE"), edit("part.txt", "two", "TWO")] },
+      { text: "Proposed." },
+    );
+    await chat.send("Shout");
+    await chat.finishes("Proposed.");
+    await chat.click("Accept all");
+    await becomes(() => disk.read("part.txt"), `ONE\n${gap}TWO\n`);
+    disk.write("part.txt", `ONE\n${gap}mine\n`);
+    await chat.send("/undo");
+    await chat.shows("Undid 1 hunk of part.txt.");
+    await chat.shows("lines of part.txt have changed since, so og kept 1 hunk of its own there.");
+    await becomes(() => disk.read("part.txt"), `one\n${gap}mine\n`);
+    await editor.changes.filter({ hasText: "applied" }).locator(".monaco-tl-twistie").click();
+    await becomes(() => editor.changes.allTextContents(), ["part.txtapplied", "line 10+1 −1 · change 0"]);
   },
 
   async "the undo of a command's work asks first, and opens the chat to do so"(world) {

@@ -73,7 +73,7 @@ export class Chat {
   }
 
   async entries(): Promise<string[]> {
-    return (await this.log.locator("> *").allTextContents()).map((text) => text.trim());
+    return (await this.log.locator("> :visible").allTextContents()).map((text) => text.trim());
   }
 
   prompts(): Promise<string[]> {
@@ -104,7 +104,7 @@ export class Chat {
   }
 
   async close(title: string): Promise<void> {
-    await this.row(title).getByRole("button", { name: "Take off the list" }).click();
+    await this.row(title).getByRole("button", { name: "Close" }).click();
     await this.row(title).waitFor({ state: "detached" });
   }
 
@@ -112,7 +112,7 @@ export class Chat {
   async closeOthers(): Promise<void> {
     const others = this.frame.locator('.conversations li[aria-current="false"]');
     for (let left = await others.count(); left > 0; left -= 1) {
-      await others.first().getByRole("button", { name: "Take off the list" }).click();
+      await others.first().getByRole("button", { name: "Close" }).click();
       await becomes(() => others.count(), left - 1);
     }
   }

@@ -34,14 +34,24 @@ export const edit = (path: string, oldText: string, newText: string): Call => [
 ];
 export const bash = (command: string): Call => ["bash", { command }];
 
+/** One piece of a streamed reply. A piece with a `finish` reason is the last. */
+function piece(content: string, finish?: "stop" | "length"): number[] {
+  const data = JSON.stringify({ choices: [{ index: 0, delta: { content }, finish_reason: finish }] });
+  return [...Buffer.from(`data: ${data}\n\n${finish ? "data: [DONE]\n\n" : ""}`)];
+}
+
 /** A reply whose second piece waits to be released. It ends with no count of tokens. */
 export function inPieces(first: string, second: string): Reply {
-  const chunk = (choice: object) => `data: ${JSON.stringify({ choices: [{ index: 0, ...choice }] })}\n\n`;
-  const chunks = [
-    chunk({ delta: { content: first } }),
-    `${chunk({ delta: { content: second }, finish_reason: "stop" })}data: [DONE]\n\n`,
-  ];
-  return { raw: chunks.map((text) => [...Buffer.from(text)]), hold: true };
+  return { raw: [piece(first), piece(second, "stop")], hold: true };
+}
+
+/** A reply whose stream ends too early, once it is released. */
+export function brokenOff(text: string): Reply {
+  return { raw: [piece(text), piece("")], hold: true };
+}
+
+export function cutAtLimit(text: string): Reply {
+  return { raw: [piece(text, "length")] };
 }
 
 export class Model {

@@ -9,6 +9,7 @@ import {
   mkdtempSync,
   readdirSync,
   readFileSync,
+  readlinkSync,
   rmSync,
   writeFileSync,
 } from "node:fs";
@@ -55,6 +56,15 @@ export class Sandbox {
 
   get serverEnvironment(): string[] {
     return readFileSync(join(this.home, "server.env"), "utf8").split("\n");
+  }
+
+  /** The logs that the server holds open, one for each conversation that it has open. */
+  openLogs(): string[] {
+    const folder = `/proc/${this.serverPid}/fd`;
+    const files = readdirSync(folder).map((descriptor) => readlinkSync(join(folder, descriptor)));
+    return [...new Set(files)]
+      .filter((file) => file.endsWith(".jsonl"))
+      .map((file) => readFileSync(file, "utf8"));
   }
 
   /** Keeps the next server from starting, and gives the function that lets it. */
