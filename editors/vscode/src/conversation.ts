@@ -4,6 +4,8 @@ import type * as vscode from "vscode";
 import { editsAmong } from "./approvals";
 import type {
   Approval,
+  CheckLine,
+  CheckView,
   EditsApproval,
   Event,
   Item,
@@ -24,6 +26,9 @@ export class Conversation {
   /** It must be read from the server: it began elsewhere, was rewound, or has been closed. */
   isStale = true;
   approvals: Approval[] = [];
+  checks: CheckView[] = [];
+  /** What the checks say, with the verdict first. */
+  checkReport: CheckLine[] = [];
   busy = false;
   /** What og says that it is waiting for, such as the next try. */
   delay?: string;
@@ -84,6 +89,8 @@ export class Conversation {
     this.title = session.title;
     this.replaceItems(session.items);
     this.approvals = session.approvals;
+    this.checks = session.checks;
+    this.checkReport = session.checkReport;
     this.busy = session.busy;
     this.mode = session.mode;
     this.model = session.model ?? this.model;
@@ -92,7 +99,7 @@ export class Conversation {
 
   apply(event: Event): void {
     if (event.type !== "itemExtended") this.version += 1;
-    this.delay = event.type === "activity" ? event.text : undefined;
+    if (endsWait(event)) this.delay = event.type === "activity" ? event.text : undefined;
     switch (event.type) {
       case "itemAdded":
       case "itemChanged":
@@ -142,6 +149,10 @@ export class Conversation {
       case "approvalClosed":
         this.approvals = this.approvalsBut(event.approvalId);
         break;
+      case "checks":
+        this.checks = event.checks;
+        this.checkReport = event.report;
+        break;
       case "usage":
         this.noteUsage(event);
         if (event.purpose === "reply") this.model = event.model;
@@ -169,6 +180,12 @@ export class Conversation {
   private approvalsBut(id: number): Approval[] {
     return this.approvals.filter((approval) => approval.id !== id);
   }
+}
+
+/** The checks, the review and og's notices go on changing while a turn waits. */
+function endsWait(event: Event): boolean {
+  if ("item" in event) return event.item.kind !== "notice" && event.item.kind !== "prompt";
+  return event.type !== "checks" && event.type !== "approvalChanged";
 }
 
 function startsJob(item: Item): boolean {

@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 import { Notifications } from "./chat/notifications";
 import { Subject } from "./chat/subject";
 import { ChatView } from "./chat/view";
+import { registerChecks } from "./checks";
 import { Completion } from "./completion";
 import { Conversations, targetOf } from "./conversations";
 import { oncePerDoubleClick } from "./debounce";
@@ -55,6 +56,7 @@ export function activate(context: vscode.ExtensionContext): void {
     quickEdits.register(),
     new Completion(server).register(),
     registerReview(server, conversations),
+    registerChecks(server, conversations, chat),
     showStatus(server, conversations),
     forwardDiagnostics(server),
     // The language client reports the saves of text documents only.
@@ -90,7 +92,6 @@ export function activate(context: vscode.ExtensionContext): void {
       cancel: () => server.request("og/cancel", conversations.target),
       undo: oncePerDoubleClick(() => server.request("og/undo", conversations.target)),
       redo: oncePerDoubleClick(() => server.request("og/redo", conversations.target)),
-      check: () => chat.reveal().then(() => server.request("og/check", conversations.target)),
       jobs: send("/jobs"),
       cost: send("/cost"),
       pickModel: () => pickModel(server, conversations),

@@ -9,7 +9,9 @@ export interface Requests {
   "og/undo": [TargetParams, null];
   "og/redo": [TargetParams, null];
   "og/revert": [RevertParams, null];
-  "og/check": [TargetParams, null];
+  "og/check": [CheckParams, null];
+  "og/removeCheck": [CheckNameParams, null];
+  "og/checkOutput": [CheckNameParams, CheckOutputResult];
   "og/session": [TargetParams, SessionResult];
   "og/new": [TargetParams, SessionResult];
   "og/rewind": [RewindParams, SessionResult];
@@ -95,6 +97,21 @@ export interface RevertParams {
 export type AppliedHunkId = number;
 
 /** Picks the conversation, or else the project. */
+export interface CheckParams {
+  sessionId?: ConversationId;
+  uri?: string;
+  /** A command to add as a check, and to run. Without it, all the checks run again. */
+  command?: string;
+}
+
+/** Picks the conversation, or else the project. */
+export interface CheckNameParams {
+  sessionId?: ConversationId;
+  uri?: string;
+  name?: string;
+}
+
+/** Picks the conversation, or else the project. */
 export interface RewindParams {
   sessionId?: ConversationId;
   uri?: string;
@@ -148,6 +165,10 @@ export interface PromptResult {
   sessionId: ConversationId;
 }
 
+export interface CheckOutputResult {
+  output: string;
+}
+
 export interface SessionResult {
   sessionId: ConversationId;
   busy: boolean;
@@ -156,6 +177,9 @@ export interface SessionResult {
   /** The same for any other. */
   events: Event[];
   approvals: Approval[];
+  checks: CheckView[];
+  /** What the checks say, with the verdict first. */
+  checkReport: CheckLine[];
   /** The model that the user has picked over the config's. */
   model: string | null;
   /** That of the last request. */
@@ -292,7 +316,7 @@ export type Ending = "done" | "cancelled" | "failed" | "stepLimit" | "repeated" 
 export type Remedy = "pickModel" | "login" | "settings" | "continue";
 
 /** The object that `og/event` and each line of `--json` carry. */
-export type Event = TurnStartedEvent | TextEvent | ReasoningEvent | ReplyDroppedEvent | ToolStartedEvent | ToolOutputEvent | ToolFinishedEvent | ApprovalOpenedEvent | ApprovalChangedEvent | ApprovalClosedEvent | PlanEvent | ActivityEvent | HeardEvent | UsageEvent | NoticeEvent | WorkedInPlaceEvent | TurnEndedEvent | ModeEvent | RewoundEvent | RedoneEvent | IdleEvent | ItemAddedEvent | ItemChangedEvent | ItemExtendedEvent | ItemRemovedEvent | ItemsReplacedEvent;
+export type Event = TurnStartedEvent | TextEvent | ReasoningEvent | ReplyDroppedEvent | ToolStartedEvent | ToolOutputEvent | ToolFinishedEvent | ApprovalOpenedEvent | ApprovalChangedEvent | ApprovalClosedEvent | ChecksEvent | PlanEvent | ActivityEvent | HeardEvent | UsageEvent | NoticeEvent | WorkedInPlaceEvent | TurnEndedEvent | ModeEvent | RewoundEvent | RedoneEvent | IdleEvent | ItemAddedEvent | ItemChangedEvent | ItemExtendedEvent | ItemRemovedEvent | ItemsReplacedEvent;
 
 export interface TurnStartedEvent {
   type: "turnStarted";
@@ -362,6 +386,14 @@ export interface ApprovalChangedEvent {
 export interface ApprovalClosedEvent {
   type: "approvalClosed";
   approvalId: number;
+  sessionId: ConversationId;
+}
+
+/** All of the conversation's checks, whenever one has changed. */
+export interface ChecksEvent {
+  type: "checks";
+  checks: CheckView[];
+  report: CheckLine[];
   sessionId: ConversationId;
 }
 
@@ -495,7 +527,6 @@ export type Approval = EditsApproval | CommandApproval | SaveApproval;
 export interface EditsApproval {
   kind: "edits";
   files: FileView[];
-  /** The commands that ran in the draft, the oldest first. */
   checks: CheckView[];
   /** The ignored folders and files that differ in the draft. Accepting does not bring them along. */
   ignored?: string[];
@@ -558,16 +589,42 @@ export type Operation = "create" | "edit" | "delete" | "rename" | "mode" | "link
 
 export type HunkState = "pending" | "conflict" | "held";
 
-/** og's own record of a command that ran in the draft. */
 export interface CheckView {
+  /** Its key in `[checks]`, or else its command. */
+  name: string;
   command: string;
-  /** Null if it did not run to its end. */
+  /** The user chose it, and not the model. */
+  project: boolean;
+  /** Null if it has not run, or not to its end. */
   exit: number | null;
   /** It ran on exactly the text that accepting every hunk would now give. */
   current: boolean;
+  /** It is running, or is queued. */
+  running: boolean;
+  /** The telling line of its output, or why it did not run to its end. */
+  summary: string;
+  /** Its exit code on the user's code, with only the proposal's changes to tests. Null if not run. */
+  before: number | null;
+  beforeSummary: string;
+  /** Its exit code on the proposal, with the user's tests as they are. Null if not run. */
+  oldTests: number | null;
+  oldTestsSummary: string;
+  /** The approved commands whose installs it had. */
+  installs: string[];
 }
 
 export type Offer = "inPlace";
+
+/** One line of what the checks say. The first line is the verdict. */
+export interface CheckLine {
+  level: CheckLevel;
+  text: string;
+  /** The check whose output belongs to this line. */
+  check?: string;
+}
+
+/** In the order in which they are listed. */
+export type CheckLevel = "failed" | "warning" | "running" | "passed" | "unknown" | "info";
 
 /** What a request to the model was for. */
 export type Purpose = "reply" | "compaction" | "subagent";

@@ -37,11 +37,14 @@ function statusOf({ problem }: Server, { current, others, listed }: Conversation
   }
   const running = listed.filter(({ busy }) => busy).length;
   if (running === 1 && current?.busy) {
-    return { text: `$(loading~spin) og: ${current.delay ? "waiting for the model" : current.activity}` };
+    const wait = current.checks.some((check) => check.running) ? "waiting" : "waiting for the model";
+    return { text: `$(loading~spin) og: ${current.delay ? wait : current.activity}` };
   }
   if (running > 0) return { text: `$(loading~spin) og: ${running} running` };
   const hunks = hunkCount(...listed.map(({ edits }) => edits));
   if (hunks > 0) return { text: `$(diff) og: ${count(hunks, "hunk")}`, command: "og.ui.review" };
+  const verdict = current?.checkReport[0];
+  if (verdict?.level === "failed") return { text: `$(error) og: ${verdict.text}` };
   return { text: "$(comment-discussion) og" };
 }
 

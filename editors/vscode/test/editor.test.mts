@@ -1,6 +1,7 @@
 // Drives the packaged extension. Each scenario leaves a screenshot in test-results.
 
 import { test } from "node:test";
+import { checks } from "./scenarios/checks.mts";
 import { commands } from "./scenarios/commands.mts";
 import { context } from "./scenarios/context.mts";
 import { conversation } from "./scenarios/conversation.mts";
@@ -49,6 +50,7 @@ await test("og in VS Code", async (suite) => {
       ...commands,
       ...undo,
       ...drafts,
+      ...checks,
       ...sideBySide,
       ...turns,
       ...editing,

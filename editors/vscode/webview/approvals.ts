@@ -2,9 +2,8 @@
 
 import type { ChatState, ShownApproval } from "../src/chat/messages";
 import { ClickGuard } from "../src/guard";
-import type { CheckView, Verdict } from "../src/protocol";
+import type { Verdict } from "../src/protocol";
 import { count, visible } from "../src/text";
-import { checkList } from "./checks";
 import { button, element, icon, post, run } from "./dom";
 
 type Answer = Verdict | "review" | "rebase" | "save";
@@ -14,7 +13,6 @@ interface Wording {
   icon: string;
   title: string;
   command?: string;
-  checks?: CheckView[];
   notes: string[];
   /** Each way to say yes, by its label. */
   grants: Record<string, Answer>;
@@ -121,7 +119,6 @@ class Card {
       element("h2", {}, icon(wording.icon), visible(wording.title)),
       ...(wording.command === undefined ? [] : [element("pre", {}, visible(wording.command))]),
       ...wording.notes.map((note) => element("p", {}, visible(note))),
-      ...(wording.checks?.length ? [checkList(wording.checks)] : []),
     );
     const answers = Object.entries({ ...wording.grants, [wording.refusal]: "reject" as const });
     this.buttons.replaceChildren(
@@ -165,11 +162,10 @@ class Card {
 function wordingOf(approval: ShownApproval): Wording {
   switch (approval.kind) {
     case "edits": {
-      const { hunks, files, deletions, stuck, hasConflict, checks, ignored = [] } = approval;
+      const { hunks, files, deletions, stuck, hasConflict, ignored = [] } = approval;
       return {
         icon: "diff",
         title: `${count(hunks, "hunk")} in ${count(files, "file")}`,
-        checks,
         notes: [
           ...(deletions > 0 ? [`It deletes ${count(deletions, "file")}.`] : []),
           ...(stuck > 0 ? [`${count(stuck, "hunk")} cannot be applied. The review says why.`] : []),

@@ -5,6 +5,7 @@ import type { Event } from "../src/protocol";
 import { capitalized } from "../src/text";
 import { Activity } from "./activity";
 import { Approvals } from "./approvals";
+import { Checks } from "./checks";
 import { Composer } from "./composer";
 import { button, element, post, run } from "./dom";
 import { List } from "./list";
@@ -23,6 +24,7 @@ const review = buttonRow(
   button("Review changes", run("og.ui.reviewApplied"), "primary"),
 );
 const scroller = new Scroller(transcript.node, welcome.node, activity.node, redo, review, goAhead);
+const checks = new Checks();
 const approvals = new Approvals();
 const composer = new Composer(showError);
 
@@ -31,9 +33,11 @@ function buttonRow(...children: HTMLElement[]): HTMLElement {
 }
 
 function show(state: ChatState): void {
-  const hadFocus = approvals.node.contains(document.activeElement) && document.hasFocus();
+  const hadFocus =
+    [checks, approvals].some(({ node }) => node.contains(document.activeElement)) && document.hasFocus();
   list.show(state.conversations);
   composer.show(state);
+  checks.show(state.checkReport);
   approvals.show(state);
   // The button that had the keyboard may be gone.
   if (hadFocus) focusMessageBox();
@@ -53,7 +57,8 @@ function apply(event: Event): void {
   const kind = "item" in event ? event.item.kind : undefined;
   if (event.type === "itemAdded" && kind === "prompt") scroller.follow();
   // What the user or og says during a wait does not end it.
-  if (event.type !== "activity" && kind !== "prompt" && kind !== "notice") activity.noteProgress();
+  if (event.type !== "activity" && event.type !== "checks" && kind !== "prompt" && kind !== "notice")
+    activity.noteProgress();
 }
 
 function showError(text: string): void {
@@ -100,7 +105,7 @@ function receive(message: ToPage): void {
   }
 }
 
-document.body.append(list.node, scroller.node, approvals.node, composer.node);
+document.body.append(list.node, scroller.node, checks.node, approvals.node, composer.node);
 approvals.watch(document.body, composer.node, composer.suggestions.node);
 window.addEventListener("message", ({ data }: MessageEvent<ToPage>) => receive(data));
 window.addEventListener("focus", focusMessageBox);

@@ -1,30 +1,53 @@
-// The commands that ran in the draft, as the proposal's card lists them.
+// What the checks say, above the proposal's card. The words are the server's.
 
-import type { CheckView } from "../src/protocol";
+import type { CheckLevel, CheckLine } from "../src/protocol";
 import { visible } from "../src/text";
-import { button, element, icon, run } from "./dom";
+import { button, element, icon, iconButton, run } from "./dom";
 
-export function checkList(checks: CheckView[]): HTMLElement {
-  return element(
-    "div",
-    { className: "checks" },
-    element("h3", {}, "Checks", button("Run again", run("og.ui.check"))),
-    element("div", { className: "rows" }, element("ul", { ariaLabel: "Checks" }, ...checks.map(checkRow))),
+const icons: Partial<Record<CheckLevel, string>> = {
+  failed: "error",
+  warning: "warning",
+  running: "loading codicon-modifier-spin",
+  passed: "check",
+  unknown: "question",
+};
+
+export class Checks {
+  private readonly lines = element("ul", { ariaLive: "polite" });
+  readonly node = element(
+    "section",
+    { className: "checks", ariaLabel: "Checks", hidden: true },
+    element(
+      "header",
+      {},
+      element("h2", {}, "Checks"),
+      iconButton("refresh", "Run the checks again", run("og.ui.check")),
+      iconButton("add", "Add a check", run("og.ui.addCheck")),
+      iconButton("trash", "Remove a check", run("og.ui.removeCheck")),
+    ),
+    this.lines,
   );
+  private drawn = "";
+
+  show(report: CheckLine[]): void {
+    if (JSON.stringify(report) === this.drawn) return;
+    this.drawn = JSON.stringify(report);
+    this.node.hidden = report.length === 0;
+    this.lines.replaceChildren(...report.map(row));
+  }
 }
 
-function checkRow({ command, exit, current }: CheckView): HTMLElement {
-  const text = visible(command.trim().replace(/\s*\n\s*/g, " ⏎ "));
-  const outcome = typeof exit === "number" ? `exit ${exit}` : "did not finish";
-  return element(
-    "li",
-    { className: current ? "current" : "stale" },
-    icon(exit === 0 ? "check" : "error"),
-    element("code", { title: visible(command) }, text),
-    element(
-      "span",
-      { className: "outcome" },
-      `${outcome}, ${current ? "on exactly this text" : "on other text"}`,
-    ),
-  );
+function row({ level, text, check }: CheckLine): HTMLElement {
+  const mark = Object.assign(icon(icons[level] ?? "info"), {
+    role: "img",
+    ariaLabel: level,
+    ariaHidden: null,
+  });
+  const words =
+    check === undefined
+      ? element("span", {}, visible(text))
+      : Object.assign(button(visible(text), run("og.ui.checkOutput", check), ""), {
+          title: "Show the output",
+        });
+  return element("li", { className: level }, mark, words);
 }

@@ -2,6 +2,7 @@
 
 import type {
   Approval,
+  CheckLine,
   DecideParams,
   EditsApproval,
   Event,
@@ -72,6 +73,7 @@ export interface ChatState {
   isReopening: boolean;
   busy: boolean;
   approvals: ShownApproval[];
+  checkReport: CheckLine[];
   /** What og says that it is waiting for. */
   delay?: string;
   isPlanning: boolean;

@@ -139,6 +139,7 @@ export class ChatView implements vscode.WebviewViewProvider {
       isReopening,
       busy: current?.busy ?? false,
       approvals: current?.approvals.map(summarize) ?? [],
+      checkReport: current?.checkReport ?? [],
       delay: current?.delay,
       isPlanning: current?.mode === "plan",
       hasTurns: Boolean(current?.turns.length),

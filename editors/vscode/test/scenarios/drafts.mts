@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readlinkSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { bash, edit } from "../support/model.mts";
+import { bash, check, edit } from "../support/model.mts";
 import { becomes } from "../support/wait.mts";
 import type { Scenarios } from "../support/world.mts";
 
@@ -28,7 +28,7 @@ export const drafts: Scenarios = {
     const rounds = ["one", "two", "three"].map((name, index) => ({
       text: `Round ${index + 1}.`,
       hold: index > 0,
-      calls: [edit("values.sh", `${name}=0`, `${name}=${index + 1}`), bash("sh test.sh")],
+      calls: [edit("values.sh", `${name}=0`, `${name}=${index + 1}`), check("sh test.sh")],
     }));
     await model.script(...rounds, { text: "All pass." });
     await editor.open("values.sh");
@@ -50,14 +50,12 @@ export const drafts: Scenarios = {
       await model.heard(),
       /2 wrong, with 1 typed[^]*1 wrong, with 2 typed[^]*0 wrong, with 3 typed/,
     );
-    await becomes(() => chat.lastCheck(), ["sh test.sh", "exit 0, on exactly this text"]);
+    await becomes(() => chat.verdict(), "passed: 1 check passed on this text");
 
     await chat.click("Review");
     await editor.clickLens("Reject", 1, 3);
-    await becomes(() => chat.lastCheck(), ["sh test.sh", "exit 0, on other text"]);
-    await chat.click("Run again");
-    await becomes(() => chat.lastCheck(), ["sh test.sh", "exit 1, on exactly this text"]);
-    await chat.finishes("1 wrong, with 3 typed");
+    await becomes(() => chat.verdict(), "failed: 1 check failed on this text");
+    await chat.checks.getByText("1 wrong, with 3 typed").waitFor();
     assert.deepEqual(disk.snapshot(), before);
 
     await chat.click("Accept all");
@@ -77,7 +75,7 @@ export const drafts: Scenarios = {
     await chat.send("Make things");
     await chat.finishes("Made.");
     await chat.shows("never applied: out/");
-    assert.match((await chat.lastCheck())[0] ?? "", /run\.sh ⏎ mkdir out; echo '<b>built<\/b>'/);
+    assert.equal(await chat.checks.count(), 0);
     await becomes(
       () => editor.changes.allTextContents(),
       ["logo.pngbinary", "run.sh1 hunk, mode", "shortcutlink"],

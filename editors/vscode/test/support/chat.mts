@@ -18,6 +18,10 @@ export class Chat {
     return this.frame.getByRole("log");
   }
 
+  get checks(): Locator {
+    return this.card("Checks");
+  }
+
   /** The names on the chips. */
   attachedImages(): Promise<string[]> {
     return this.frame.getByRole("list", { name: "Attached images" }).getByRole("listitem").allTextContents();
@@ -117,10 +121,10 @@ export class Chat {
     }
   }
 
-  /** The command and the outcome of the latest check beside the proposal. */
-  lastCheck(): Promise<string[]> {
-    const checks = this.frame.getByRole("list", { name: "Checks" }).getByRole("listitem");
-    return checks.last().locator("code, .outcome").allTextContents();
+  /** The first line of the checks, after the name of its icon. */
+  verdict(): Promise<string> {
+    const line = this.checks.getByRole("listitem").first();
+    return line.evaluate((node) => `${node.firstElementChild?.ariaLabel ?? ""}: ${node.textContent}`);
   }
 
   async hasKeyboard(): Promise<void> {

@@ -33,6 +33,7 @@ export const edit = (path: string, oldText: string, newText: string): Call => [
   { path, oldText, newText },
 ];
 export const bash = (command: string): Call => ["bash", { command }];
+export const check = (command: string): Call => ["bash", { command, check: true }];
 
 /** One piece of a streamed reply. A piece with a `finish` reason is the last. */
 function piece(content: string, finish?: "stop" | "length"): number[] {
