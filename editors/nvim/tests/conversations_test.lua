@@ -106,7 +106,7 @@ tests["two tasks edit and test one file at once, apart, and both are accepted"] 
     local task = "set " .. name
     editor.model:script(
       { when = task, calls = { calls.edit("values.sh", name .. "=0", name .. "=" .. value) } },
-      { when = task, text = "Testing " .. name, hold = true, calls = { calls.bash("sh test.sh") } },
+      { when = task, text = "Testing " .. name, hold = true, calls = { calls.check("sh test.sh") } },
       { when = task, text = "Tested " .. name }
     )
   end
@@ -121,7 +121,7 @@ tests["two tasks edit and test one file at once, apart, and both are accepted"] 
   editor.model:release()
   editor.model:release()
   editor:expect_chat("│ saw 02")
-  editor:expect_chat("✓ exit 0, on exactly this text: sh test.sh")
+  editor:expect_chat("1 check passed on this text")
   editor:expect_status("1 hunk to review · 1 other waiting")
   editor:expect_drawn({ "-1", "-10", "+one=1", "+two=2" })
   editor:expect_screen("1/1 of “set one”")

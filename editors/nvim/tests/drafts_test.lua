@@ -20,7 +20,7 @@ tests["three rounds of edit and test need no question, while the user types"] = 
   editor:open("values.sh", { ["values.sh"] = VALUES, ["test.sh"] = TEST })
   local before = editor:snapshot()
   for round, name in ipairs({ "one", "two", "three" }) do
-    local steps = { calls.edit("values.sh", name .. "=0", name .. "=" .. round), calls.bash("sh test.sh") }
+    local steps = { calls.edit("values.sh", name .. "=0", name .. "=" .. round), calls.check("sh test.sh") }
     editor.model:script({ text = "Round " .. round, hold = round > 1, calls = steps })
   end
   editor.model:script({ text = "All pass." })
@@ -43,18 +43,16 @@ tests["three rounds of edit and test need no question, while the user types"] = 
   editor.model:expect_told("2 wrong, with 1 typed")
   editor.model:expect_told("1 wrong, with 2 typed")
   editor.model:expect_told("0 wrong, with 3 typed")
-  editor:expect_chat("✓ exit 0, on exactly this text: sh test.sh")
+  editor:expect_screen("✓ 1 check passed on this text")
   editor:expect_status("3 hunks to review")
   editor:expect_lua("{ vim.fn.mode(), vim.bo.modified }", { "i", true })
   editor:escape()
 
   editor:type("]h]h\\r")
-  editor:expect_chat("✓ exit 0, on other text: sh test.sh")
+  editor:expect_screen("✗ 1 check failed on this text")
+  editor:expect_chat("sh test.sh  1 wrong, with 3 typed")
   editor:command("Og chat")
   editor:escape()
-  editor:type("gc")
-  editor:expect_chat("1 wrong, with 3 typed")
-  editor:expect_chat("✗ exit 1, on exactly this text: sh test.sh")
   editor:expect_status("2 hunks to review")
   expect.equal(#editor.model:requests(), 4)
   expect.equal(editor:snapshot(), before)

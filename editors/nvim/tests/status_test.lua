@@ -38,7 +38,7 @@ end
 
 tests["a refused key leads through signing in, to a tested hunk"] = function(editor)
   editor:open("a.sh", { ["a.sh"] = "echo 1\n" })
-  local steps = { calls.edit("a.sh", "1", "2"), calls.bash("sh a.sh") }
+  local steps = { calls.edit("a.sh", "1", "2"), calls.check("sh a.sh") }
   editor.model:script({ status = 401 }, { calls = steps }, { text = "Done." })
   editor:command("Og")
   editor:type("print 2\r")
@@ -53,7 +53,7 @@ tests["a refused key leads through signing in, to a tested hunk"] = function(edi
   editor:type("\r")
   editor:expect_screen("gm continue")
   editor:type("gm")
-  editor:expect_screen("✓ exit 0, on exactly this text")
+  editor:expect_screen("✓ 1 check passed on this text")
   editor:type("ga")
   editor:expect_buffer("a.sh", { "echo 2" })
 end

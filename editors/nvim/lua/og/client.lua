@@ -90,7 +90,7 @@ function M.open(state, method)
       -- Its events may have come ahead of the answer.
       local early = projects.find_conversation(state.project, snapshot.sessionId)
       if early then
-        state.edits = early.edits
+        state.edits, state.checks = early.edits, early.checks
         projects.remove_conversation(early)
       end
       state.id, state.lacks_history = snapshot.sessionId, snapshot.title ~= ""

@@ -1,6 +1,7 @@
 --- `:Og` and its completion.
 local applied = require("og.review.applied")
 local chat = require("og.chat.window")
+local checks = require("og.checks")
 local client = require("og.client")
 local completion = require("og.completion")
 local context = require("og.context")
@@ -40,6 +41,7 @@ local subcommands = {
   toggle = chat.toggle,
   chat = chat.focus,
   diff = diff.open,
+  output = checks.open_output,
   changes = applied.open,
   next = navigate.next,
   prev = navigate.previous,
@@ -153,9 +155,13 @@ function subcommands.allow(how)
   decide.allow(verdict)
 end
 
-function subcommands.check()
+function subcommands.check(command)
   chat.show()
-  client.request(projects.shown(), "og/check")
+  client.request(projects.shown(), "og/check", { command = command ~= "" and command or nil })
+end
+
+function subcommands.uncheck(name)
+  client.request(projects.shown(), "og/removeCheck", { name = name })
 end
 
 function subcommands.revert(argument, lines)
@@ -232,13 +238,26 @@ local function arguments_of(name)
   return words[name] or {}
 end
 
+--- A name may be several words, and Neovim replaces only the last that was typed.
+---@param typed string
+---@param lead string
+---@return string[]
+local function check_names(typed, lead)
+  local endings = vim.iter(checks.names()):map(function(name)
+    return vim.startswith(name, typed) and name:sub(#typed - #lead + 1) or nil
+  end)
+  return endings:totable()
+end
+
 ---@param lead string
 ---@param line string
 ---@param cursor integer
 ---@return string[]
 local function complete(lead, line, cursor)
   local name, rest = split(line:sub(1, cursor - #lead):match("Og%s(.*)") or "")
-  if name ~= "" and vim.startswith(lead, "@") then
+  if name == "output" or name == "uncheck" then
+    return check_names(line:sub(1, cursor):match("Og%s+%S+%s+(.*)"), lead)
+  elseif name ~= "" and vim.startswith(lead, "@") then
     local mentions = listed("og/files", "paths", { query = lead:sub(2) }):map(function(path)
       return "@" .. path
     end)

@@ -1,5 +1,6 @@
 --- Takes each event to its conversation, and tells the user of what happens out of view.
 local chat = require("og.chat.window")
+local checks = require("og.checks")
 local client = require("og.client")
 local conversation = require("og.conversation")
 local notify = require("og.notify")
@@ -23,6 +24,12 @@ local function news_of(state, event)
     return event.error or notice.text, true
   elseif event.type == "approvalOpened" and event.approval.kind ~= "edits" then
     return "a command waits for you. See it with " .. place
+  elseif event.type == "checks" and not state.activity then
+    -- Typing puts the checks out of date, which is no news.
+    local level = vim.tbl_get(event.report, 1, "level")
+    if level == "passed" or level == "failed" or level == "warning" then
+      return ("%s. See %s"):format(checks.marked(state)[1], place), level ~= "passed"
+    end
   elseif has_ended and state.worked_in_place then
     return "files were changed in place. Review them with " .. (is_shown and ":Og changes" or place)
   elseif state.edits and (has_ended or event.type == "approvalOpened") then

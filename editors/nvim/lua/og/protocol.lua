@@ -1,7 +1,7 @@
 -- Generated from editors/protocol.json by `node editors/generate-types.mjs`. Do not edit.
 ---@meta
 
----@alias og.Method "og/prompt"|"og/decide"|"og/cancel"|"og/close"|"og/undo"|"og/redo"|"og/revert"|"og/check"|"og/session"|"og/new"|"og/rewind"|"og/fork"|"og/mode"|"og/sessions"|"og/proposal"|"og/changes"|"og/models"|"og/model"|"og/commands"|"og/files"|"og/map"
+---@alias og.Method "og/prompt"|"og/decide"|"og/cancel"|"og/close"|"og/undo"|"og/redo"|"og/revert"|"og/check"|"og/removeCheck"|"og/checkOutput"|"og/session"|"og/new"|"og/rewind"|"og/fork"|"og/mode"|"og/sessions"|"og/proposal"|"og/changes"|"og/models"|"og/model"|"og/commands"|"og/files"|"og/map"
 
 --- Picks the conversation, or else the project.
 ---@class og.PromptParams
@@ -68,6 +68,19 @@
 ---@alias og.AppliedHunkId integer
 
 --- Picks the conversation, or else the project.
+---@class og.CheckParams
+---@field sessionId? og.ConversationId
+---@field uri? string
+--- A command to add as a check, and to run. Without it, all the checks run again.
+---@field command? string
+
+--- Picks the conversation, or else the project.
+---@class og.CheckNameParams
+---@field sessionId? og.ConversationId
+---@field uri? string
+---@field name? string
+
+--- Picks the conversation, or else the project.
 ---@class og.RewindParams
 ---@field sessionId? og.ConversationId
 ---@field uri? string
@@ -114,6 +127,9 @@
 ---@class og.PromptResult
 ---@field sessionId og.ConversationId
 
+---@class og.CheckOutputResult
+---@field output string
+
 ---@class og.SessionResult
 ---@field sessionId og.ConversationId
 ---@field busy boolean
@@ -122,6 +138,9 @@
 --- The same for any other.
 ---@field events og.Event[]
 ---@field approvals og.Approval[]
+---@field checks og.CheckView[]
+--- What the checks say, with the verdict first.
+---@field checkReport og.CheckLine[]
 --- The model that the user has picked over the config's.
 ---@field model string|vim.NIL
 --- That of the last request.
@@ -248,7 +267,7 @@
 ---@alias og.Remedy "pickModel"|"login"|"settings"|"continue"
 
 --- The object that `og/event` and each line of `--json` carry.
----@alias og.Event og.TurnStartedEvent|og.TextEvent|og.ReasoningEvent|og.ReplyDroppedEvent|og.ToolStartedEvent|og.ToolOutputEvent|og.ToolFinishedEvent|og.ApprovalOpenedEvent|og.ApprovalChangedEvent|og.ApprovalClosedEvent|og.PlanEvent|og.ActivityEvent|og.HeardEvent|og.UsageEvent|og.NoticeEvent|og.WorkedInPlaceEvent|og.TurnEndedEvent|og.ModeEvent|og.RewoundEvent|og.RedoneEvent|og.IdleEvent|og.ItemAddedEvent|og.ItemChangedEvent|og.ItemExtendedEvent|og.ItemRemovedEvent|og.ItemsReplacedEvent
+---@alias og.Event og.TurnStartedEvent|og.TextEvent|og.ReasoningEvent|og.ReplyDroppedEvent|og.ToolStartedEvent|og.ToolOutputEvent|og.ToolFinishedEvent|og.ApprovalOpenedEvent|og.ApprovalChangedEvent|og.ApprovalClosedEvent|og.ChecksEvent|og.PlanEvent|og.ActivityEvent|og.HeardEvent|og.UsageEvent|og.NoticeEvent|og.WorkedInPlaceEvent|og.TurnEndedEvent|og.ModeEvent|og.RewoundEvent|og.RedoneEvent|og.IdleEvent|og.ItemAddedEvent|og.ItemChangedEvent|og.ItemExtendedEvent|og.ItemRemovedEvent|og.ItemsReplacedEvent
 
 ---@class og.TurnStartedEvent
 ---@field type "turnStarted"
@@ -309,6 +328,13 @@
 ---@class og.ApprovalClosedEvent
 ---@field type "approvalClosed"
 ---@field approvalId integer
+---@field sessionId og.ConversationId
+
+--- All of the conversation's checks, whenever one has changed.
+---@class og.ChecksEvent
+---@field type "checks"
+---@field checks og.CheckView[]
+---@field report og.CheckLine[]
 ---@field sessionId og.ConversationId
 
 --- The model's checklist, in place of its last one.
@@ -425,7 +451,6 @@
 ---@class og.EditsApproval
 ---@field kind "edits"
 ---@field files og.FileView[]
---- The commands that ran in the draft, the oldest first.
 ---@field checks og.CheckView[]
 --- The ignored folders and files that differ in the draft. Accepting does not bring them along.
 ---@field ignored? string[]
@@ -483,15 +508,40 @@
 
 ---@alias og.HunkState "pending"|"conflict"|"held"
 
---- og's own record of a command that ran in the draft.
 ---@class og.CheckView
+--- Its key in `[checks]`, or else its command.
+---@field name string
 ---@field command string
---- Null if it did not run to its end.
+--- The user chose it, and not the model.
+---@field project boolean
+--- Null if it has not run, or not to its end.
 ---@field exit integer|vim.NIL
 --- It ran on exactly the text that accepting every hunk would now give.
 ---@field current boolean
+--- It is running, or is queued.
+---@field running boolean
+--- The telling line of its output, or why it did not run to its end.
+---@field summary string
+--- Its exit code on the user's code, with only the proposal's changes to tests. Null if not run.
+---@field before integer|vim.NIL
+---@field beforeSummary string
+--- Its exit code on the proposal, with the user's tests as they are. Null if not run.
+---@field oldTests integer|vim.NIL
+---@field oldTestsSummary string
+--- The approved commands whose installs it had.
+---@field installs string[]
 
 ---@alias og.Offer "inPlace"
+
+--- One line of what the checks say. The first line is the verdict.
+---@class og.CheckLine
+---@field level og.CheckLevel
+---@field text string
+--- The check whose output belongs to this line.
+---@field check? string
+
+--- In the order in which they are listed.
+---@alias og.CheckLevel "failed"|"warning"|"running"|"passed"|"unknown"|"info"
 
 --- What a request to the model was for.
 ---@alias og.Purpose "reply"|"compaction"|"subagent"

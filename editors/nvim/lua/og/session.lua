@@ -21,6 +21,7 @@ local M = {}
 ---@field has_jobs? boolean It has started a background job, which may still run.
 ---@field usage? og.UsageEvent|og.UsageView
 ---@field edits? og.EditsApproval
+---@field checks? { checks: og.CheckView[], report: og.CheckLine[] } Nil until the server has told of them.
 ---@field had_review? boolean Hunks were pending when its server stopped.
 ---@field question? og.CommandApproval|og.SaveApproval What the turn, or an undo, waits on.
 ---@field worked_in_place? boolean The last turn changed files with no review beforehand.
@@ -128,6 +129,12 @@ function handlers.itemRemoved(state, event)
   state.activity = state.activity and "thinking"
 end
 
+---@param event og.ChecksEvent
+function handlers.checks(state, event)
+  state.checks = { checks = event.checks, report = event.report }
+  redraw.review()
+end
+
 ---@param event og.UsageEvent
 function handlers.usage(state, event)
   state.usage = event
@@ -175,12 +182,20 @@ function handlers.turnEnded(state, event)
   state.activity, state.remedy = nil, event.remedy
 end
 
+--- The checks, the review and og's notices go on changing while a turn waits.
+---@param event og.Event
+---@return boolean
+local function ends_wait(event)
+  local kind = event.item and event.item.kind or event.type
+  return not vim.list_contains({ "checks", "approvalChanged", "notice", "prompt" }, kind)
+end
+
 ---@param state og.State
 ---@param event og.Event
 function M.apply(state, event)
   local handler = handlers[event.type]
   if handler then
-    state.delay = nil
+    state.delay = not ends_wait(event) and state.delay or nil
     handler(state, event)
     redraw.chat()
   end
@@ -210,7 +225,7 @@ end
 function M.interrupt(state)
   state.activity, state.delay, state.has_jobs = nil, nil, nil
   state.had_review = state.edits ~= nil
-  state.edits, state.question, state.worked_in_place = nil, nil, nil
+  state.edits, state.question, state.worked_in_place, state.checks = nil, nil, nil, nil
   state.lacks_history = true
   redraw.review()
 end
@@ -220,6 +235,7 @@ end
 function M.load(state, snapshot)
   state.mode = snapshot.mode
   state.model = snapshot.model ~= vim.NIL and snapshot.model --[[@as string]] or nil
+  state.checks = state.checks or { checks = snapshot.checks, report = snapshot.checkReport }
   redraw.review()
   if not state.lacks_history then
     return

@@ -17,4 +17,8 @@ function M.bash(command)
   return { "bash", { command = command } }
 end
 
+function M.check(command)
+  return { "bash", { command = command, check = true } }
+end
+
 return M

@@ -1,4 +1,5 @@
---- What stays below the transcript: the cost, the other conversations, and all that waits for the user.
+--- What stays below the transcript: the cost, the other conversations, the checks, and all that waits for the user.
+local checks = require("og.checks")
 local cost = require("og.cost")
 local projects = require("og.projects")
 local proposal = require("og.chat.proposal")
@@ -51,11 +52,19 @@ local function review(edits)
   if proposal.has_conflict(edits) then
     table.insert(lines, keys({ "gr", "have the model redo what is in conflict" }))
   end
-  local checks = proposal.checks(edits)
-  if #checks > 0 then
-    table.insert(lines, line("Checks", "OgQuestion", BAR))
-    add(checks)
-    table.insert(lines, keys({ "gc", "run them again" }))
+  return lines
+end
+
+---@param state og.State
+---@return og.Line[]
+local function check_report(state)
+  local lines = checks.lines(state)
+  if #lines > 0 then
+    table.insert(lines, 1, line(""))
+    table.insert(
+      lines,
+      { chunks = keys({ "gc", "run again" }, { "Enter", "on a check: its output" }).chunks }
+    )
   end
   return lines
 end
@@ -189,6 +198,7 @@ function M.lines(state)
       { line(""), line(text.one_line(state.project.mismatch), "OgWarning", { "!", "OgWarning" }) }
     )
   end
+  vim.list_extend(lines, check_report(state))
   local informing = #lines
   vim.list_extend(lines, state.worked_in_place and in_place_review() or {})
   vim.list_extend(lines, state.edits and review(state.edits) or {})

@@ -13,6 +13,7 @@ local KEYS = {
   gd = "<Cmd>Og next<CR>",
   gD = "<Cmd>Og diff<CR>",
   gc = "<Cmd>Og check<CR>",
+  gO = "<Cmd>Og output<CR>",
   gC = "<Cmd>Og changes<CR>",
   gy = "<Cmd>Og allow<CR>",
   gY = "<Cmd>Og allow always<CR>",

@@ -1,11 +1,10 @@
---- The proposal's files and checks, as rows of text for the chat.
+--- The proposal's files, as rows of text for the chat.
 local hunks = require("og.review.hunks")
 local text = require("og.text")
 
 local M = {}
 
 local MOST_FILES = 12
-local COMMAND_WIDTH = 200
 
 ---@alias og.Chunks [string, string?][] Each a text and its highlight.
 
@@ -40,29 +39,6 @@ function M.files(edits)
     table.insert(rows, { { ("  and %s%s. gD shows all"):format(rest, note), "OgMuted" } })
   end
   return rows
-end
-
---- The outcome comes first, so that no command can pass its own words off as one.
----@param check og.CheckView
----@return og.Chunks
-local function check_row(check)
-  local has_passed = check.exit == 0
-  local exit = type(check.exit) == "number" and "exit " .. check.exit or "did not finish"
-  local basis = check.current and "on exactly this text" or "on other text"
-  local highlight = not check.current and "OgMuted" or has_passed and "OgOk" or "OgError"
-  return {
-    { ("  %s %s, %s: "):format(has_passed and "✓" or "✗", exit, basis), highlight },
-    {
-      text.one_line(vim.trim(check.command):gsub("\n", " ⏎ "), COMMAND_WIDTH),
-      check.current and "OgCommand" or "OgMuted",
-    },
-  }
-end
-
----@param edits og.EditsApproval
----@return og.Chunks[]
-function M.checks(edits)
-  return vim.tbl_map(check_row, edits.checks)
 end
 
 ---@param edits og.EditsApproval

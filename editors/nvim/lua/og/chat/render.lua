@@ -6,6 +6,7 @@ local M = {}
 ---@class og.Line
 ---@field chunks og.Chunks
 ---@field sign? [string, string] A model's text cannot put anything in the margin.
+---@field check? string The check whose output Enter opens.
 
 local OUTPUT_LINES = 5
 local OUTPUT_WIDTH = 200
@@ -48,7 +49,7 @@ end
 
 local line = M.line
 
----@param item og.ToolCall
+---@param item og.ToolItem
 ---@param is_open? boolean The user has unfolded its output.
 ---@return og.Line[]
 local function tool(item, is_open)
@@ -87,6 +88,22 @@ local function plan(item)
   end, item.steps)
 end
 
+--- Whether it answers `/output`.
+---@param item og.Item
+---@return boolean
+local function is_check_output(item)
+  return item.kind == "notice" and item.text:find("^%$ .*\n") ~= nil
+end
+
+--- It is indented as a plan is, for the same reason.
+---@param output string
+---@return og.Line[]
+local function plain(output)
+  return vim.tbl_map(function(content)
+    return line("    " .. content, "OgMuted")
+  end, text.lines(output))
+end
+
 ---@param markdown string
 ---@param style { highlight?: string, sign?: [string, string] }
 ---@return og.Line[]
@@ -114,6 +131,8 @@ local function body(item, is_open)
     return tool(item, is_open)
   elseif item.kind == "plan" then
     return plan(item)
+  elseif is_check_output(item) then
+    return plain(item.text)
   elseif item.kind == "ending" then
     return type(item.error) == "string" and prose(item.error --[[@as string]], STYLES.error)
       or prose(ENDINGS[item.reason] or "", ASIDE)
@@ -134,6 +153,7 @@ function M.item(item, previous, is_open)
     and previous.kind == item.kind
     and previous.level == item.level
     and (item.kind == "tool" or item.kind == "notice")
+    and not (is_check_output(item) or is_check_output(previous))
   if previous and not joins and #lines > 0 then
     table.insert(lines, 1, line(""))
   end

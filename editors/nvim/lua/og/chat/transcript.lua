@@ -1,4 +1,5 @@
 --- Keeps the chat buffer in step with the conversation, drawing only what has changed.
+local checks = require("og.checks")
 local footer = require("og.chat.footer")
 local projects = require("og.projects")
 local render = require("og.chat.render")
@@ -14,6 +15,9 @@ local drawn = {}
 --- The calls of the drawn conversation whose output the user has opened.
 ---@type table<og.ItemId, boolean?>
 local unfolded = {}
+--- What follows the items.
+---@type og.Line[]
+local drawn_footer = {}
 ---@type og.State?
 local drawn_state
 
@@ -92,9 +96,9 @@ function M.draw()
     return state ~= drawn_state
       or vim.api.nvim_win_get_cursor(window)[1] == vim.api.nvim_buf_line_count(buffer)
   end, vim.fn.win_findbuf(buffer))
-  drawn_state = state
+  drawn_state, drawn_footer = state, footer.lines(state)
   local old_count = vim.api.nvim_buf_line_count(buffer)
-  replace_from(first_row, vim.list_extend(lines, footer.lines(state)))
+  replace_from(first_row, vim.list_extend(lines, drawn_footer))
   for _, window in ipairs(following) do
     if vim.api.nvim_buf_line_count(buffer) < old_count then
       -- Neovim would leave the last line at the top of an empty window.
@@ -120,6 +124,15 @@ local function toggle_output()
   end
 end
 
+local function open_output()
+  local line = drawn_footer[#drawn_footer - vim.fn.line("$") + vim.fn.line(".")]
+  if line and line.check then
+    checks.open_output(line.check)
+  else
+    toggle_output()
+  end
+end
+
 ---@param created integer
 function M.prepare(created)
   buffer, drawn = created, {}
@@ -129,7 +142,7 @@ function M.prepare(created)
     vim.keymap.set("n", key, "<Cmd>Og chat<CR>", { buffer = buffer })
   end
   for _, key in ipairs({ "<CR>", "za" }) do
-    vim.keymap.set("n", key, toggle_output, { buffer = buffer, desc = "og: open or fold the output" })
+    vim.keymap.set("n", key, open_output, { buffer = buffer, desc = "og: open or fold the output" })
   end
   M.draw()
 end

@@ -1,7 +1,9 @@
 --- The whole proposal as one unified diff, for hunks too long to read inline.
+local checks = require("og.checks")
 local client = require("og.client")
 local notify = require("og.notify")
 local projects = require("og.projects")
+local scratch = require("og.scratch")
 local text = require("og.text")
 
 local M = {}
@@ -19,10 +21,7 @@ function M.open()
   if #lines == 0 then
     return notify.info("there is no pending change to show")
   end
-  vim.cmd.tabnew()
-  vim.api.nvim_buf_set_lines(0, 0, -1, false, lines)
-  vim.cmd("setlocal buftype=nofile bufhidden=wipe nobuflisted nomodifiable nomodeline filetype=diff")
-  vim.keymap.set("n", "q", "<Cmd>close<CR>", { buffer = true, nowait = true })
+  scratch.open(vim.list_extend(checks.marked(projects.shown()), lines), "diff")
 end
 
 return M

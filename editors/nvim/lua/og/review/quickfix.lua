@@ -1,6 +1,8 @@
 --- The pending hunks as a quickfix list that stays up to date.
+local checks = require("og.checks")
 local hunks = require("og.review.hunks")
 local notify = require("og.notify")
+local projects = require("og.projects")
 local text = require("og.text")
 
 local M = {}
@@ -45,9 +47,15 @@ local function entries()
   return items
 end
 
+--- As rows, the checks would move the hunks under the cursor whenever one of them ends.
+---@return string
+local function title()
+  return text.join({ TITLE, checks.marked(projects.shown())[1] }, "  ")
+end
+
 local function create()
   local newest = vim.fn.getqflist({ nr = "$" }).nr
-  vim.fn.setqflist({}, " ", { title = TITLE, nr = newest, items = entries() })
+  vim.fn.setqflist({}, " ", { title = title(), nr = newest, items = entries() })
   list_id = vim.fn.getqflist({ id = 0 }).id
 end
 
@@ -55,7 +63,8 @@ local function update()
   local ours = vim.fn.getqflist({ id = list_id, idx = 0 })
   if ours.id == list_id then
     local items = entries()
-    vim.fn.setqflist({}, "r", { id = list_id, items = items, idx = math.max(1, math.min(ours.idx, #items)) })
+    local index = math.max(1, math.min(ours.idx, #items))
+    vim.fn.setqflist({}, "r", { id = list_id, title = title(), items = items, idx = index })
   elseif vim.fn.getqflist({ size = 0 }).size == 0 and #hunks.all() > 0 then
     -- A list that the user is working through stays the current one.
     create()
