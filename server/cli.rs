@@ -8,7 +8,7 @@ use clap::{Args, Parser, Subcommand};
 use crate::config::{Approve, Overrides};
 use crate::{protocol, setup};
 
-pub const EXIT_CODES: &str = "Exit codes: 0 done, 1 failed, 2 interrupted, 3 usage.";
+pub const EXIT_CODES: &str = "Exit codes: 0 done, 1 failed, 2 interrupted, 3 usage, 4 a check does not pass.";
 
 #[derive(Debug, Parser)]
 #[command(version, about, after_help = EXIT_CODES)]
@@ -54,6 +54,10 @@ pub struct TurnArgs {
     #[arg(long = "image", value_name = "PATH")]
     pub images: Vec<PathBuf>,
 
+    /// A command that must pass on the result. It may be repeated, and implies --approve draft
+    #[arg(long = "check", value_name = "COMMAND", value_parser = command)]
+    pub checks: Vec<String>,
+
     /// Continue this project's last conversation
     #[arg(short, long = "continue", conflicts_with = "resume")]
     pub continue_last: bool,
@@ -95,7 +99,7 @@ pub fn with_prompt_joined(arguments: impl Iterator<Item = OsString>) -> Vec<OsSt
         let flag = argument.to_string_lossy().into_owned();
         let ends_in_p = flag.strip_prefix('-').and_then(|letters| letters.strip_suffix('p'));
         let is_prompt_flag =
-            flag == "--prompt" || ends_in_p.is_some_and(|others| others.chars().all(|c| "cdv-".contains(c)));
+            flag == "--prompt" || ends_in_p.is_some_and(|others| others.chars().all(|c| "cdv".contains(c)));
         joined.push(argument);
         if !is_prompt_flag {
             continue;
@@ -126,6 +130,14 @@ pub struct Dash;
 
 fn dash(argument: &str) -> Result<Dash, &'static str> {
     (argument == "-").then_some(Dash).ok_or("it is not a command. For a prompt, put it in quotes after -p.")
+}
+
+fn command(argument: &str) -> Result<String, &'static str> {
+    if argument.trim().is_empty() {
+        Err("it is empty. Give a command, such as \"make test\".")
+    } else {
+        Ok(argument.to_owned())
+    }
 }
 
 #[derive(Debug, Subcommand)]
@@ -246,6 +258,7 @@ impl Cli {
             model: self.model.clone().filter(|model| !model.is_empty()),
             approve: self.approve,
             tools,
+            checks: self.turn.checks.clone(),
             ..Overrides::default()
         }
     }

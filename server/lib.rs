@@ -14,6 +14,7 @@ mod child;
 mod cli;
 mod config;
 mod conversation;
+mod evidence;
 mod exec;
 mod lsp;
 mod map;

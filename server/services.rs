@@ -1,4 +1,4 @@
-//! What all the conversations and jobs of one project share.
+//! What all the conversations and workers of one project share.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use crate::mcp::McpHost;
 use crate::plugin::PluginHost;
 use crate::provider::Model;
 use crate::sync::Lock;
-use crate::workspace::{LazyWatcher, Workspace};
+use crate::workspace::{InputScanner, LazyWatcher, Workspace};
 
 /// Gives a project's config as it is now, under a client's overrides.
 pub type ConfigSource = Box<dyn Fn(&Path, &Overrides) -> Result<Config> + Send + Sync>;
@@ -29,8 +29,8 @@ pub struct Services {
     pub completion_model: Lock<Option<(Config, Arc<Model>)>>,
     pub dirs: Dirs,
     pub probe: Probe,
-    pub watcher: Arc<LazyWatcher>,
-    /// The watcher has seen a source change on disk.
+    pub inputs: Arc<InputScanner>,
+    /// The watcher has seen an input change on disk.
     pub disk_changed: Arc<Notify>,
     config_source: ConfigSource,
     last_config: Lock<Option<Arc<Config>>>,
@@ -46,8 +46,11 @@ impl Services {
             Arc::new(LazyWatcher::new(Arc::clone(&workspace), toolchains::output_folders, move || {
                 changed.notify_one()
             }));
+        let home = config.dirs.home.clone();
+        let package_folders = move || toolchains::package_folders(&home);
         Ok(Self {
             index: Index::new(Arc::clone(&workspace), Arc::clone(&watcher), &config.dirs),
+            inputs: Arc::new(InputScanner::new(Arc::clone(&workspace), watcher, package_folders)),
             workspace,
             plugins: PluginHost::default(),
             #[cfg(feature = "mcp")]
@@ -55,7 +58,6 @@ impl Services {
             completion_model: Lock::default(),
             dirs: config.dirs.clone(),
             probe: Probe::default(),
-            watcher,
             disk_changed,
             config_source,
             last_config: Lock::default(),
@@ -64,6 +66,7 @@ impl Services {
 
     /// The config is read anew for each turn and each query, so that mending it needs no restart.
     pub fn config(&self, overrides: &Overrides) -> Result<Config> {
+        self.workspace.check_in_place()?;
         let config = (self.config_source)(self.workspace.root(), overrides)?;
         self.workspace.reconfigure(&config)?;
         *self.last_config.lock() = Some(Arc::new(config.clone()));

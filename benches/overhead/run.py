@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+import checks
 import conversations
 import drafts
 import editor
@@ -18,13 +19,15 @@ def main() -> None:
         parser.add_argument(f"--{name}", type=lambda path: Path(path).absolute(), required=True)
     parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument(
-        "--only", choices=["peers", "drafts", "search", "editor", "conversations", "map", "scale"]
+        "--only", choices=["peers", "drafts", "checks", "search", "editor", "conversations", "map", "scale"]
     )
     options = parser.parse_args()
     if options.only in (None, "peers"):
         peers.run({"og": options.og, "codex": options.codex, "pi": options.pi}, options.rounds)
     if options.only in (None, "drafts"):
         drafts.run(options.og, options.codex, options.rounds)
+    if options.only in (None, "checks"):
+        checks.run(options.og)
     if options.only in (None, "search"):
         search.run(options.og, options.django, options.rounds)
     if options.only in (None, "editor"):

@@ -92,7 +92,7 @@ impl AcpSession {
     /// A file at a time: some clients show only a request's first diff, or no file's name.
     async fn review(&self, approval: &Approval, status: &ConversationStatus) -> Option<()> {
         for line in approval.check_lines() {
-            self.client.notice(&line);
+            self.client.notice(&line.marked());
         }
         for file in approval.files() {
             let mut choice = self.review_part(approval, &file.path, &file.hunks, status).await?;
@@ -139,7 +139,7 @@ impl AcpSession {
         let mut options = vec![Choice::Accept.option("Apply")];
         options.extend(status.offer().map(|(_, offer)| Choice::Offer.option(offer.title())));
         options.push(Choice::Always.option("Apply, and all later edits"));
-        if !approval.checks().is_empty() && !status.is_running {
+        if !approval.checks().is_empty() {
             options.push(Choice::Check.option("Run the checks again"));
         }
         if hunks.len() > 1 {
@@ -166,7 +166,10 @@ impl AcpSession {
                 let (command, offer) = status.offer()?;
                 self.decide(command.decision(offer.verdict())).await;
             }
-            Choice::Check => self.project.check(&self.id).await.ok()?,
+            Choice::Check => {
+                self.project.check(&self.id, None).await.ok()?;
+                self.project.await_checks(&self.id).await.ok()?;
+            }
             Choice::ByHunk => {}
         }
         self.client.finish(call, choice != Choice::Reject, ToolCallUpdateFields::new());

@@ -65,6 +65,7 @@ struct Heard {
     error: Option<String>,
     remedy: Option<Remedy>,
     has_worked_in_place: bool,
+    check_news: protocol::CheckNews,
     /// The question that was last asked, once for each time in a row.
     asked: Vec<Approval>,
 }
@@ -196,6 +197,7 @@ impl AcpSession {
     async fn follow(&self, cancel: &CancellationToken) -> Result<acp::StopReason> {
         let mut stream = self.updates.lock().await;
         let mut heard = Heard::default();
+        heard.check_news.shows_with_review = true;
         while let Some(status) = self.next_pause(&mut stream, &mut heard, cancel).await? {
             match status.next_question() {
                 Some(approval) if !cancel.is_cancelled() => {
@@ -203,6 +205,10 @@ impl AcpSession {
                 }
                 _ if std::mem::take(&mut heard.has_worked_in_place) => {
                     self.project.notify(Request::ShowChanges(self.id.clone()));
+                }
+                // A client shows nothing that comes after the response.
+                _ if status.checks.iter().any(|check| check.running) && !cancel.is_cancelled() => {
+                    self.project.await_checks(&self.id).await?
                 }
                 _ => break,
             }
@@ -285,6 +291,11 @@ impl AcpSession {
     }
 
     fn show(&self, update: Update, heard: &mut Heard) {
+        if let Update::Event(envelope) = &update {
+            for line in heard.check_news.take(&envelope.event) {
+                self.client.notice(&line.marked());
+            }
+        }
         match update {
             Update::Event(envelope) => match envelope.event {
                 Event::TurnEnded { reason, error, remedy } => {
@@ -299,7 +310,7 @@ impl AcpSession {
                 }
                 Event::WorkedInPlace => heard.has_worked_in_place = true,
                 // The checks were run again, so the same question is no sign of a client that loops.
-                Event::TurnStarted { .. } => heard.asked.clear(),
+                Event::TurnStarted { .. } | Event::Checks { .. } => heard.asked.clear(),
                 event => self.client.show(event),
             },
             Update::AppliedUnasked(_, files) => self.show_applied(&files),

@@ -131,6 +131,9 @@ impl SessionUpdates {
                     self.notice(&format!("Hunk {id} · {place}"));
                     self.say(text::fenced("diff", &text::printable(diff)));
                 }
+                None if crate::protocol::is_check_output(&text) => {
+                    self.say(text::fenced("", &text::printable(&text)))
+                }
                 None => self.notice(&text),
             },
             // The client has the prompt already, and the response to it tells how the turn ended.

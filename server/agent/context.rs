@@ -9,13 +9,14 @@ use tokio_util::sync::CancellationToken;
 
 use super::outcome::TurnError;
 use crate::child::EndMarker;
+use crate::evidence::{Check, CheckRun};
 use crate::exec::Executor;
 use crate::message::{Image, Message, Messages, Prefix};
 use crate::policy::EditRuling;
 use crate::protocol::{
     ApprovalKind, Charge, ConversationId, Decision, Event, NoticeKind, PlanStep, Settings, Totals, TurnId,
 };
-use crate::review::{Check, CheckedText, HunkSet, Outdated, ReadVersions, StagedSnapshot, Staging};
+use crate::review::{HunkSet, Outdated, ReadVersions, StagedSnapshot, Staging};
 use crate::services::Services;
 use crate::tools::ReadVersion;
 use crate::workspace::RelPath;
@@ -46,8 +47,8 @@ pub enum TurnRequest {
     SaveEdits(Reply<Vec<RelPath>>),
     BeginCommand(Reply<Result<Option<EndMarker>>>),
     EndCommand(Reply<()>),
-    /// With the text that it ran on, if that is still the draft's, and the ignored paths that differ.
-    Checked(Check, Option<Arc<CheckedText>>, Vec<String>),
+    CommandEnded(CommandFindings),
+    AwaitChecks(Vec<Check>, Reply<Vec<CheckRun>>),
     WorkedInPlace,
     Charge(Charge),
     Spent(Reply<Totals>),
@@ -88,6 +89,14 @@ pub struct Recap {
     pub plan: Vec<PlanStep>,
     pub read: BTreeSet<RelPath>,
     pub changed: BTreeSet<RelPath>,
+}
+
+/// What a command of the model's has shown.
+pub struct CommandFindings {
+    pub checks: Vec<CheckRun>,
+    /// The ignored paths that now differ in the draft.
+    pub ignored: Vec<String>,
+    pub has_installed: bool,
 }
 
 pub struct OfferedEdits {
@@ -218,9 +227,13 @@ impl TurnContext {
         self.call(TurnRequest::Spent).await
     }
 
-    pub(super) fn add_check(&self, check: Check, text: Option<CheckedText>) {
-        let ignored = self.executor.ignored_in_draft();
-        (self.send)(TurnRequest::Checked(check, text.map(Arc::new), ignored));
+    pub(super) fn note_findings(&self, findings: CommandFindings) {
+        (self.send)(TurnRequest::CommandEnded(findings));
+    }
+
+    /// Has the project's checks run, if there is work to judge. Gives the runs that did not pass.
+    pub(super) async fn await_checks(&self, configured: Vec<Check>) -> Result<Vec<CheckRun>, TurnError> {
+        self.wait(|reply| TurnRequest::AwaitChecks(configured, reply)).await
     }
 
     /// Has the user review this turn's changes, if it made any.

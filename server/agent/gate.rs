@@ -7,7 +7,9 @@ use super::{OfferedEdits, Question, TurnContext, TurnError};
 use crate::config::Config;
 use crate::exec::Job;
 use crate::message::Status;
-use crate::policy::{self, Action, CommandRequest, Permit, Refusal, Route, Ruling, Terms};
+use crate::policy::{
+    self, Action, CleanDraft, CommandRequest, EditRuling, Permit, Refusal, Route, Ruling, Terms,
+};
 use crate::protocol::{ApprovalKind, Decision, NoticeKind, Offer, Verdict};
 use crate::shell::{Rules, Script};
 use crate::text;
@@ -40,6 +42,23 @@ impl Permission {
             None => "Do not retry it; ask what they want instead.".into(),
         };
         Self::declined(format!("The user declined this command. {advice}"))
+    }
+}
+
+/// Leave for a run that og makes by itself, which asks nobody. The error is for the user.
+pub(super) fn permit_check(
+    script: Script,
+    draft: CleanDraft,
+    terms: &Terms,
+    config: &Config,
+) -> Result<Permit, String> {
+    let request = CommandRequest { script, clean_draft: Some(draft), ..CommandRequest::default() };
+    let route = policy::route(&request, terms).map_err(|refusal| refusal.why)?;
+    let action = Action::Command { script: &request.script.source, route: &route, ignored: &[] };
+    match policy::decide(&action, terms, &Rules::load(config)) {
+        Ruling::Allow { .. } => Ok(Permit::new(request.script, route)),
+        Ruling::Deny { for_user, .. } => Err(for_user),
+        Ruling::Ask { .. } | Ruling::Decline { .. } => Err("Not run, because it needs your yes.".into()),
     }
 }
 
@@ -112,7 +131,11 @@ impl<'a> Gate<'a> {
         let ruling = policy::decide(action, &self.terms, &Rules::load(&self.config));
         let uses_files = action.uses_files();
         if uses_files && !matches!(ruling, Ruling::Deny { .. }) {
-            self.context.unless_cancelled(self.offer_edits()).await??;
+            let offered = self.context.unless_cancelled(self.offer_edits()).await??;
+            if !offered.hunks.is_empty() && self.terms.edits() == EditRuling::Ask && self.terms.has_draft() {
+                let command = text::one_line(&action.describe(), 100);
+                self.context.notify(NoticeKind::Info, format!("The review comes now, because this needs your real files: {command}. You can refuse it, and keep the hunks."));
+            }
             if self.reply_lost_edits {
                 return Ok(Permission::declined("Not run, because an edit before it could not be applied."));
             }

@@ -21,9 +21,12 @@ use anyhow::{Result, anyhow};
 
 use self::calls::Step;
 use self::calls::guard::RepeatGuard;
+use self::checks::FailureReports;
+pub use self::checks::{CheckRunner, describe_failure};
 pub use self::completion::complete;
 pub use self::context::{
-    HistoryChange, OfferedEdits, Question, Recap, Reply, TurnContext, TurnHistory, TurnRequest, respond,
+    CommandFindings, HistoryChange, OfferedEdits, Question, Recap, Reply, TurnContext, TurnHistory,
+    TurnRequest, respond,
 };
 use self::gate::Gate;
 use self::outcome::TurnError;
@@ -34,7 +37,6 @@ use self::step::Replied;
 use crate::config::{Config, Review};
 use crate::protocol::Mode;
 use crate::provider::{Encoder, Model};
-use crate::review::Check;
 use crate::sync::Lock;
 use crate::tools::Toolbox;
 
@@ -48,8 +50,6 @@ pub enum Task {
     /// Answer what is in the inbox.
     Answer,
     Compact,
-    /// Run these again in the draft. It needs no model.
-    Check(Vec<Check>),
 }
 
 /// What one turn of a conversation hands on to the next.
@@ -88,6 +88,7 @@ struct Turn<'a> {
     gate: Gate<'a>,
     step: Step,
     guard: RepeatGuard,
+    failure_reports: FailureReports,
     encoder: Lock<Encoder>,
     /// For the first system prompt of a conversation.
     early_git_status: Lock<Option<GitStatus>>,
@@ -95,13 +96,10 @@ struct Turn<'a> {
 
 pub async fn run_turn(task: Task, context: &TurnContext, memory: &mut TurnMemory) -> TurnOutcome {
     let result = async {
-        if let Task::Check(checks) = task {
-            return checks::run_again(checks, context).await;
-        }
         let mut turn = context.unless_cancelled(Turn::begin(context, memory)).await??;
         let result = match task {
             Task::Compact => turn.compact_on_request().await,
-            _ => turn.answer().await,
+            Task::Answer => turn.answer().await,
         };
         // However the turn ended, finished work is kept.
         let offered = turn.offer_last_edits().await;
@@ -142,6 +140,7 @@ impl<'a> Turn<'a> {
             profile,
             step: Step::default(),
             guard: RepeatGuard::default(),
+            failure_reports: FailureReports::default(),
             encoder: Lock::default(),
             early_git_status: Lock::new(git_status),
         }
@@ -155,7 +154,7 @@ impl<'a> Turn<'a> {
     async fn answer(&mut self) -> Result<(), TurnError> {
         self.context.settle_old_hunks().await?;
         if self.edit_quickly().await? {
-            return Ok(());
+            return self.check_work(false).await.map(drop);
         }
         self.take_steps().await
     }
@@ -178,7 +177,8 @@ impl<'a> Turn<'a> {
                 }
             };
             continuations = 0;
-            if calls.is_empty() && !self.context.needs_answer().await? {
+            let can_go_on = step < self.profile.config.max_steps;
+            if calls.is_empty() && !self.context.needs_answer().await? && !self.check_work(can_go_on).await? {
                 return Ok(());
             }
             self.run_calls(&calls).await?;

@@ -31,6 +31,10 @@ pub const VARIABLES: [(&str, &str); 20] = [
 
 impl Config {
     pub(super) fn apply(&mut self, setting: &Setting) -> Result<()> {
+        if let Some(name) = setting.check_name() {
+            self.set_check(name, setting);
+            return Ok(());
+        }
         if setting.is_blank() && setting.mcp_server().is_none_or(|(_, field)| field != "env") {
             return Ok(());
         }
@@ -147,6 +151,16 @@ impl Config {
             _ => self.ignore(setting, "is not a setting; check its spelling and its [table]"),
         }
         Ok(())
+    }
+
+    fn set_check(&mut self, name: String, setting: &Setting) {
+        match setting.string() {
+            Ok(command) if setting.key.len() == 2 && !name.trim().is_empty() && !command.is_empty() => {
+                self.checks.retain(|(other, _)| !other.eq_ignore_ascii_case(&name));
+                self.checks.push((name, command));
+            }
+            _ => self.ignore(setting, r#"is no check, and is not run. Under [checks], write a name and a command, as in tests = "make test""#),
+        }
     }
 
     /// Gives whether `field` is a setting. A misspelt one makes no provider.

@@ -25,6 +25,9 @@ pub use self::mcp::McpServer;
 pub use self::source::Setting;
 pub use self::trust::ProjectSettings;
 
+/// A project's own settings, from its root.
+pub const PROJECT_FILE: &str = ".og/config.toml";
+
 pub const BUILT_IN_TOOLS: [&str; 13] = [
     "read",
     "glob",
@@ -163,6 +166,8 @@ pub struct Overrides {
     pub model: Option<String>,
     pub approve: Option<Approve>,
     pub tools: Option<Vec<String>>,
+    /// Commands that join the project's checks.
+    pub checks: Vec<String>,
     /// An ACP client's.
     pub mcp: BTreeMap<String, McpServer>,
     /// That of a client in another process.
@@ -202,6 +207,8 @@ pub struct Config {
     /// Unset, it depends on the front end.
     pub approve: Option<Approve>,
     pub review: Option<Review>,
+    /// Each has a name and a command.
+    pub checks: Vec<(String, String)>,
     pub allow: Vec<String>,
     pub deny: Vec<String>,
     pub secrets: Vec<String>,
@@ -253,6 +260,11 @@ impl Config {
         }
         config.model = overrides.model.clone().or(config.model);
         config.approve = overrides.approve.or(config.approve);
+        for command in overrides.checks.iter().map(|command| command.trim()) {
+            if !config.checks.iter().any(|(_, known)| known == command) {
+                config.checks.push((command.to_owned(), command.to_owned()));
+            }
+        }
         config.only_tools = overrides.tools.clone();
         config.mcp.extend(overrides.mcp.clone());
         if cfg!(not(feature = "mcp")) && !config.mcp.is_empty() {
@@ -274,6 +286,13 @@ impl Config {
             return project.dangerous.iter().try_for_each(|setting| self.apply(setting));
         }
         for setting in &project.dangerous {
+            // It runs only in a draft, where it can do no harm, but it must not take the place of the user's judge.
+            if let Some(name) = setting.check_name()
+                && !self.checks.iter().any(|(own, _)| own.eq_ignore_ascii_case(&name))
+            {
+                self.apply(setting)?;
+                continue;
+            }
             let name = setting.mcp_server().map_or_else(|| setting.name(), |(name, _)| format!("mcp.{name}"));
             let warning = format!("`{name}` cannot be set by a project until you run `og trust` in it");
             if !self.warnings.iter().any(|earlier| earlier.ends_with(&warning)) {

@@ -124,6 +124,12 @@ impl Setting {
         table.eq_ignore_ascii_case("mcp").then(|| (name.as_str(), field.to_lowercase()))
     }
 
+    /// What follows `checks`, if this is in that table.
+    pub fn check_name(&self) -> Option<String> {
+        let (table, name) = self.key.split_first()?;
+        table.eq_ignore_ascii_case("checks").then(|| name.join("."))
+    }
+
     pub fn name(&self) -> String {
         self.key.join(".")
     }

@@ -20,7 +20,7 @@ pub struct ProjectSettings {
 
 impl ProjectSettings {
     pub fn load(root: &Path, dirs: &Dirs) -> Result<Self> {
-        let (settings, mut warnings) = (Setting::from_file(&root.join(".og/config.toml"))?, Vec::new());
+        let (settings, mut warnings) = (Setting::from_file(&root.join(super::PROJECT_FILE))?, Vec::new());
         // That file is not og's alone, so a fault in it must not stop og.
         let servers = mcp_json::settings(&root.join(".mcp.json"), &mut warnings)
             .inspect_err(|why| warnings.push(format!("{why:#}")));

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Conversation;
 use super::approvals::Question;
+use super::{Conversation, Progress};
 use crate::message::Message;
 use crate::protocol::{Approval, ApprovalId, ApprovalKind, Decision, Event, Offer, Verdict};
 use crate::review::{HunkOutcome, HunkPhase, HunkSet};
@@ -68,7 +68,8 @@ impl Conversation {
     fn reject(&mut self, hunks: &HunkSet, reason: Option<String>) {
         self.close_and_announce(hunks, HunkOutcome::Rejected { reason });
         self.state.checks.doubt();
-        self.publish_approvals();
+        self.compare_checks();
+        self.queue_checks(Progress::Due, |entry| entry.check.is_projects() || entry.result.is_some());
     }
 
     fn answer(&mut self, decision: Decision) -> Result<HunkSet> {
@@ -157,9 +158,9 @@ impl Conversation {
     }
 
     pub(super) fn publish_approvals(&mut self) {
-        if let Some(event) =
-            self.approvals.publish_edits(self.state.checks.views(), self.ignored_in_draft.clone())
-        {
+        let checks = self.state.checks.views();
+        self.publish_checks(checks.clone());
+        if let Some(event) = self.approvals.publish_edits(checks, self.ignored_in_draft.clone()) {
             self.emit(event);
         }
         if self.approvals.questions.is_empty() {

@@ -56,6 +56,7 @@ impl Conversation {
                 .proposal
                 .set_anchors(path, |hunk| if is_current { Some(hunk.lines.start) } else { None });
         }
+        self.compare_checks();
         Ok(Ok(()))
     }
 
@@ -64,6 +65,9 @@ impl Conversation {
         let staged = self.state.proposal.hunks_in(HunkPhase::Staged);
         if !staged.is_empty() {
             self.record_fact(Record::Offered);
+            if self.approvals.edits().is_some() {
+                self.state.checks.doubt();
+            }
             self.unplaced.extend(staged.keys().cloned());
         }
         staged
@@ -184,7 +188,7 @@ impl Conversation {
     }
 
     pub fn needs_placing(&self) -> bool {
-        !self.unplaced.is_empty() || (self.has_new_checks && self.approvals.edits().is_some())
+        !self.unplaced.is_empty() || self.has_new_checks
     }
 
     pub fn take_unplaced(&mut self) -> BTreeSet<RelPath> {

@@ -30,6 +30,7 @@ use anyhow::{Result, ensure};
 
 use self::approvals::Approvals;
 pub use self::changes::StateChange;
+pub use self::checks::{CheckEntry, Progress};
 pub use self::hunks::Placement;
 pub use self::ledger::{ChangeState, Entry, Reversal, StepResult, TakeBack, WATCHED_CHANGES};
 use self::log::Log;
@@ -39,10 +40,11 @@ pub use self::record::Record;
 use self::state::State;
 pub use self::store::Store;
 use crate::blobs::BlobStore;
+use crate::evidence::Check;
 use crate::message::{Message, Prompt};
 use crate::protocol::{
-    ApprovalId, Charge, ConversationId, ConversationStatus, ConversationView, Decision, Ending, Event, Mode,
-    NoticeKind, Remedy, Settings, TurnId,
+    ApprovalId, Charge, CheckView, ConversationId, ConversationStatus, ConversationView, Decision, Ending,
+    Event, Mode, NoticeKind, Remedy, Settings, TurnId,
 };
 use crate::text::{self, keys};
 use crate::workspace::RelPath;
@@ -62,6 +64,10 @@ pub struct Conversation {
     unplaced: BTreeSet<RelPath>,
     /// The same of the checks, which must be compared with the files.
     has_new_checks: bool,
+    /// The checks as clients last heard of them.
+    published_checks: Vec<CheckView>,
+    /// Those that the user has removed, which the config is not to bring back.
+    removed_checks: Vec<Check>,
     /// The ignored paths that differ in the draft.
     ignored_in_draft: Vec<String>,
     /// For each file whose buffer holds unsaved changes of og's, whether it holds the user's too.
@@ -107,6 +113,7 @@ impl Conversation {
         }
         conversation.offer_staged();
         conversation.place_all();
+        conversation.published_checks = conversation.state.checks.views();
         Ok(conversation)
     }
 
@@ -133,6 +140,8 @@ impl Conversation {
             settings,
             unplaced: BTreeSet::new(),
             has_new_checks: false,
+            published_checks: Vec::new(),
+            removed_checks: Vec::new(),
             ignored_in_draft: Vec::new(),
             has_user_changes: BTreeMap::new(),
             shown_notices: HashSet::new(),
@@ -209,6 +218,7 @@ impl Conversation {
             can_redo: self.state.ledger.can_redo() || !self.state.rewinds.is_empty(),
             mode: self.settings.mode,
             has_jobs: false,
+            checks: self.published_checks.clone(),
         }
     }
 

@@ -3,11 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::ledger::{AppliedHunks, ChangeState, Extent};
+use crate::evidence::{Check, CheckResult};
 use crate::message::{Image, Message, Prefix};
 use crate::protocol::{
     AppliedHunkId, ChangeId, Charge, ConversationId, Ending, Mode, NoticeKind, PlanStep, Remedy, TurnId,
 };
-use crate::review::{Author, ChangeSet, Check, FileEdit, FileUpdate, HunkOutcome, HunkSet};
+use crate::review::{Author, ChangeSet, FileEdit, FileUpdate, HunkOutcome, HunkSet};
 use crate::text::endings::Fingerprint;
 use crate::workspace::{BackupId, RelPath};
 
@@ -131,8 +132,20 @@ pub enum Record {
         hunks: HunkSet,
         outcome: HunkOutcome,
     },
-    /// A command ran in the draft.
-    Checked(Check),
+    /// A check is added, or has a new result.
+    CheckChanged {
+        check: Check,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        result: Option<CheckResult>,
+    },
+    CheckRemoved {
+        name: String,
+    },
+    /// Up to version 2: a command ran in the draft.
+    Checked {
+        command: String,
+        exit: Option<i32>,
+    },
 
     /// og is about to make this edit. It is logged first, so that a kill cannot hide it from undo.
     Applying {

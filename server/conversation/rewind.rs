@@ -9,6 +9,7 @@ use super::history::Mark;
 use super::state::{Queued, State};
 use super::transcript::Removed;
 use super::{Conversation, Record};
+use crate::evidence::Check;
 use crate::message::{Message, Prefix};
 use crate::protocol::{ChangeId, Event, NoticeKind, TurnId, TurnView};
 use crate::review::{HunkPhase, Proposal, ReadVersions};
@@ -24,6 +25,7 @@ struct Checkpoint {
     history: Mark,
     prefix: Option<Arc<Prefix>>,
     proposal: Proposal,
+    models_checks: Vec<Check>,
     read_versions: Arc<ReadVersions>,
     /// What og had yet to tell the model.
     notes: Vec<Message>,
@@ -110,6 +112,7 @@ impl State {
             history: self.history.mark(),
             prefix: self.prefix.clone(),
             proposal: self.proposal.clone(),
+            models_checks: self.checks.of_model(),
             read_versions: Arc::clone(&self.read_versions),
             notes: notes.map(|queued| queued.message.clone()).collect(),
         }
@@ -124,7 +127,7 @@ impl State {
             .iter()
             .map(|note| Queued { message: note.clone(), needs_answer: false })
             .collect();
-        self.checks.clear();
+        self.checks.restore(&checkpoint.models_checks);
         let tokens = self.history.messages().tokens();
         self.costs.set_context_tokens(tokens + self.prefix.as_ref().map_or(0, |prefix| prefix.tokens()));
 
@@ -178,5 +181,6 @@ impl Conversation {
         self.approvals.placed.clear();
         self.publish_approvals();
         self.place_all();
+        self.unqueue_checks(|_| true);
     }
 }

@@ -10,6 +10,7 @@ use super::ledger::{Extent, Ledger};
 use super::record::{LoggedSettings, Record};
 use super::rewind::{PastTurn, Rewind};
 use super::transcript::Transcript;
+use crate::evidence::{Check, CheckResult};
 use crate::message::{Image, Message, Prefix};
 use crate::protocol::{HunkId, TurnId};
 use crate::review::{HunkOutcome, HunkPhase, Proposal, ReadVersions};
@@ -69,10 +70,6 @@ impl State {
             Record::Settings(settings) => self.settings = settings,
 
             Record::TurnStarted { turn, .. } => {
-                // They were about an earlier proposal, which has been decided.
-                if self.proposal.is_empty() {
-                    self.checks.clear();
-                }
                 self.last_turn = turn;
                 self.costs.start_turn();
                 self.open_turn = Some(OpenTurn::default());
@@ -127,7 +124,16 @@ impl State {
                     }
                 }
             }
-            Record::Checked(check) => self.checks.add(check),
+            Record::CheckChanged { check, result } => self.checks.put(check, result),
+            Record::CheckRemoved { name } => self.checks.remove(&name),
+            Record::Checked { command, exit } => {
+                for check in Check::in_old_command(&command) {
+                    let result = exit
+                        .filter(|_| check.command == command)
+                        .map(|exit| CheckResult::ended(exit, String::new()));
+                    self.checks.put(check, result);
+                }
+            }
 
             Record::Applying { change, turn, time, author, edit, disk } => {
                 self.ledger.begin(change, turn, &time, author, edit, disk);

@@ -1,21 +1,29 @@
 //! Runs a command in the conversation's draft, and finds out what it changed.
 
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
 use super::advice::Attempt;
 use super::draft::overlay::Overlay;
-use super::draft::{Collected, DraftOutput, Stopped, SyncedDraft};
+use super::draft::{Collected, DraftOutput, HeldByJob, Stopped, Synced, SyncedDraft};
 use super::namespace::Resource;
 use super::probe::is_out_of_space;
-use super::process::{Exit, Process};
-use super::{Executor, Ran, Report, Run};
+use super::process::{Exit, Process, as_shown};
+use super::sandbox::TMP;
+use super::scratch::remove_tree;
+use super::witness::Witness;
+use super::{DraftName, Ended, Executor, Ran, Report, Run};
 use crate::config::Config;
 use crate::policy::{Changes, Permit};
-use crate::review::{CheckedText, StagedSnapshot};
+use crate::review::StagedSnapshot;
 use crate::text;
-use crate::workspace::{FileBytes, RelPath};
+use crate::workspace::{Disk, RelPath};
+
+const MODEL: DraftName = DraftName::Model;
+/// How the name begins of the file in `/tmp` that gets a copy of a program's piped output.
+const PIPED_OUTPUT: &str = "og-piped-";
 
 impl Executor {
     pub(super) async fn run_in_draft(
@@ -27,27 +35,43 @@ impl Executor {
     ) -> Result<Ran> {
         let script = permit.script();
         let has_network = permit.route().has_network();
-        let mut text = self.sync_draft(run.config, run.staged.clone(), report).await?;
-        let (config, is_job) = (Arc::clone(run.config), script.is_background);
-        let command = self.with_draft(move |draft| draft.command(&config, has_network, is_job)).await?;
-        if run.cancel.is_cancelled() {
-            return Ok(Ran::Ended { exit: Exit::Stopped, output: String::new() });
-        }
-        let process = Process::start(command, script, run.config)?;
-        if is_job {
+        let started = SystemTime::now();
+        let witness = self.witness_for(permit, run.config).await?;
+        let synced = self.sync_draft(run.config, run.staged.clone(), report).await?;
+        let is_for_cargo = script.source.contains("cargo ");
+        let is_clean = async || self.with_draft(MODEL, move |draft| draft.is_clean(is_for_cargo)).await;
+        let was_clean = witness.is_some() && is_clean().await?;
+        let Some(process) = self.start_in(MODEL, permit, &run).await? else {
+            return Ok(Ran::Ended(Ended::never_started()));
+        };
+        if script.is_background {
             return Ok(Ran::Job(self.jobs.add(run.turn, permit, process)));
         }
-        let (exit, output) = run.finish(process).await;
+        let mut ended = run.finish(process).await;
+        self.read_piped_output(MODEL, &mut ended).await;
+        let is_pure = script.is_pure && !has_network;
+        let note = move |draft: &mut SyncedDraft| {
+            if !is_pure {
+                draft.note_other_run(started..SystemTime::now());
+            }
+            Ok(draft.shows_real_writes())
+        };
+        let shows_real_writes = self.with_draft(MODEL, note).await?;
         let collected = match self.collect(report).await? {
             Ok(collected) => collected,
-            Err(Stopped::Ended(_)) => return Ok(Ran::Ended { exit: Exit::Signalled, output }),
-            Err(Stopped::TooLarge(_)) => return Ok(Ran::Ended { exit, output }),
+            Err(Stopped::Ended(_)) => return Ok(Ran::Ended(Ended { exit: Exit::Signalled, ..ended })),
+            Err(Stopped::TooLarge(_)) => return Ok(Ran::Ended(ended)),
         };
-        if collected.changes.files.iter().all(|file| file.before.is_none()) {
-            for file in &collected.changes.files {
-                text.files.insert(file.path.clone(), file.after.as_ref().map(FileBytes::digest));
-            }
-            report.checked = Some(text);
+        let exit = ended.exit;
+        // A later program must not have leaned on what an earlier one made.
+        if let Some(witness) = witness
+            && was_clean
+            && (ended.programs.len() <= 1 || (collected.changes.files.is_empty() && is_clean().await?))
+        {
+            report.checked = witness.end(synced, shows_real_writes.then(Vec::new)).await?.text();
+        }
+        if has_network && exit == Exit::Code(0) && changes == Changes::Staged {
+            report.has_installed = self.save_installs(script.source.clone(), started).await?;
         }
         if exit != Exit::Stopped && changes == Changes::Staged {
             hand_over(collected, report);
@@ -64,13 +88,64 @@ impl Executor {
         if let Some(code) = exit.code() {
             let attempt = Attempt {
                 script: script.source.clone(),
-                output: output.clone(),
-                has_failed: code != 0,
+                output: ended.output.clone(),
+                has_failed: code != 0 || ended.programs.iter().any(|program| program.exit != 0),
                 has_network,
             };
-            report.remarks.extend(self.with_draft(move |draft| Ok(draft.advise(&attempt))).await?);
+            report.remarks.extend(self.with_draft(MODEL, move |draft| Ok(draft.advise(&attempt))).await?);
         }
-        Ok(Ran::Ended { exit, output })
+        Ok(Ran::Ended(ended))
+    }
+
+    /// For a command whose checks may stand, so that og need not run them again.
+    async fn witness_for(self: &Arc<Self>, permit: &Permit, config: &Arc<Config>) -> Result<Option<Witness>> {
+        let script = permit.script();
+        if !script.has_checks || !script.is_pure || permit.route().has_network() {
+            return Ok(None);
+        }
+        self.open_draft(config).await?;
+        self.with_draft(MODEL, SyncedDraft::drop_small_caches).await?;
+        Witness::begin(&self.inputs).await.map(Some)
+    }
+
+    /// Starts the command in a draft that is up to date, unless it has been cancelled.
+    pub(super) async fn start_in(
+        self: &Arc<Self>,
+        name: DraftName,
+        permit: &Permit,
+        run: &Run<'_>,
+    ) -> Result<Option<Process>> {
+        let (config, has_network) = (Arc::clone(run.config), permit.route().has_network());
+        let is_job = permit.script().is_background;
+        let mut command =
+            self.with_draft(name, move |draft| draft.command(&config, has_network, is_job)).await?;
+        if run.cancel.is_cancelled() {
+            return Ok(None);
+        }
+        if permit.script().reporting.is_some() {
+            command.env("OG_OUTPUT", format!("{TMP}/{PIPED_OUTPUT}"));
+        }
+        Ok(Some(Process::start(command, permit.script(), run.config)?))
+    }
+
+    /// A program whose output went into a filter has left a copy of all of it.
+    pub(super) async fn read_piped_output(&self, name: DraftName, ended: &mut Ended) {
+        let Some(tmp) = self.scratch.get().map(|scratch| scratch.folders(name).tmp) else { return };
+        for program in &mut ended.programs {
+            let (tmp, file) =
+                (tmp.clone(), RelPath::default().join(&format!("{PIPED_OUTPUT}{}", program.number)));
+            let read = move || {
+                let tmp = Disk::open(&tmp).ok()?;
+                let output = as_shown(tmp.open_file(&file).ok()?);
+                tmp.remove_all(&file).ok()?;
+                Some(output)
+            };
+            if let Ok(Some(output)) = tokio::task::spawn_blocking(read).await
+                && !output.is_empty()
+            {
+                program.output = output;
+            }
+        }
     }
 
     /// What jobs have changed in the draft since og last looked. It must be staged before the next
@@ -78,7 +153,7 @@ impl Executor {
     pub async fn changes_of_jobs(self: &Arc<Self>) -> Report {
         let mut report = Report::default();
         if self.jobs.all().iter().any(|job| job.route.is_in_draft())
-            && self.with_draft(|draft| Ok(draft.has_had_jobs())).await.unwrap_or(false)
+            && self.with_draft(MODEL, |draft| Ok(draft.has_had_jobs())).await.unwrap_or(false)
             && let Ok(Ok(collected)) = self.collect(&mut report).await
         {
             hand_over(collected, &mut report);
@@ -92,7 +167,7 @@ impl Executor {
         config: &Arc<Config>,
         staged: StagedSnapshot,
         report: &mut Report,
-    ) -> Result<CheckedText> {
+    ) -> Result<Synced> {
         self.open_draft(config).await?;
         let (config, has_jobs) = (Arc::clone(config), self.jobs.any_runs_in_draft());
         let sync = move |draft: &mut SyncedDraft| match draft.sync(&staged) {
@@ -104,51 +179,83 @@ impl Executor {
             }
             synced => synced,
         };
-        let synced = self.with_draft(sync).await?;
+        let synced = match self.with_draft(MODEL, sync.clone()).await {
+            Err(error) if error.is::<HeldByJob>() => {
+                self.jobs.stop_all().await;
+                report.warn(
+                    format!("The jobs were stopped, because {error}."),
+                    "Start them again if you need them.",
+                );
+                self.with_draft(MODEL, sync).await?
+            }
+            synced => synced?,
+        };
         if let Some(first) = synced.problems.first() {
             let files = text::count(synced.problems.len(), "file");
             report.remarks.push(format!("The draft does not show {files} as staged. For one, {first}."));
         }
-        Ok(synced.text)
+        Ok(synced)
     }
 
     /// The draft's ignored files, less those that the real folder has overtaken since the last command.
     pub async fn current_output(self: &Arc<Self>) -> Option<Arc<DraftOutput>> {
         let output = self.draft_output()?;
-        if output.names.is_empty() {
+        if output.is_empty() {
             return Some(output);
         }
-        self.with_draft(SyncedDraft::drop_overtaken_output).await.ok()?;
+        self.with_draft(MODEL, SyncedDraft::drop_overtaken_output).await.ok()?;
         self.draft_output()
     }
 
-    /// Makes the draft, or brings it in line with `config`.
+    /// Makes the model's draft, or brings it in line with `config`.
     pub async fn open_draft(self: &Arc<Self>, config: &Arc<Config>) -> Result<()> {
+        self.open_draft_named(MODEL, config).await?;
+        self.output.lock().get_or_insert_default();
+        Ok(())
+    }
+
+    pub(super) async fn open_draft_named(
+        self: &Arc<Self>,
+        name: DraftName,
+        config: &Arc<Config>,
+    ) -> Result<()> {
         let (executor, config) = (Arc::clone(self), Arc::clone(config));
         let open = move || {
-            let watcher = executor.watcher.start()?;
-            let folders = executor.scratch(&config)?.folders.clone();
-            let overlay = || Overlay::new(Arc::clone(&executor.loopback), Arc::clone(&watcher), folders);
-            let mut slot = executor.draft.lock();
-            let draft = slot.get_or_insert_with(|| SyncedDraft::new(overlay(), Arc::clone(&watcher)));
-            draft.open(&config, executor.jobs.any_runs_in_draft())?;
-            executor.output.lock().get_or_insert_default();
-            Ok(())
+            let watcher = executor.inputs.watcher.start()?;
+            let folders = executor.scratch(&config)?.folders(name);
+            let slot = executor.slot(name);
+            let mut draft = slot.draft.lock();
+            if name != MODEL {
+                executor.drop_overtaken_installs();
+                let installs = executor.installs.lock().version;
+                if std::mem::replace(&mut *slot.installs.lock(), installs) != installs {
+                    draft.take();
+                    remove_tree(&folders.own);
+                }
+            }
+            let loopback = if name.is_models() { Arc::clone(&executor.loopback) } else { Arc::default() };
+            let overlay = || Overlay::new(loopback, Arc::clone(&watcher), folders);
+            let draft = draft.get_or_insert_with(|| SyncedDraft::new(overlay(), Arc::clone(&watcher)));
+            draft.open(&config, name == MODEL && executor.jobs.any_runs_in_draft())
         };
         tokio::task::spawn_blocking(open).await?
     }
 
-    /// Runs `work` on the open draft, on a thread that may block.
-    async fn with_draft<T: Send + 'static>(
+    /// Runs `work` on an open draft, on a thread that may block.
+    pub(super) async fn with_draft<T: Send + 'static>(
         self: &Arc<Self>,
+        name: DraftName,
         work: impl FnOnce(&mut SyncedDraft) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let executor = Arc::clone(self);
         tokio::task::spawn_blocking(move || {
-            let mut slot = executor.draft.lock();
-            let draft = slot.as_mut().context("the draft is closed")?;
+            let slot = executor.slot(name);
+            let mut draft = slot.draft.lock();
+            let draft = draft.as_mut().context("the draft is closed")?;
             let result = work(draft);
-            *executor.output.lock() = Some(Arc::new(draft.output()));
+            if name == MODEL {
+                *executor.output.lock() = Some(Arc::new(draft.output()));
+            }
             result
         })
         .await?
@@ -156,7 +263,7 @@ impl Executor {
 
     async fn collect(self: &Arc<Self>, report: &mut Report) -> Result<Result<Collected, Stopped>> {
         let has_jobs = self.jobs.any_runs_in_draft();
-        let collected = self.with_draft(move |draft| Ok(draft.collect(has_jobs))).await?;
+        let collected = self.with_draft(MODEL, move |draft| Ok(draft.collect(has_jobs))).await?;
         let cause = match &collected {
             Ok(_) => return Ok(collected),
             Err(Stopped::Ended(resource)) => stopped(*resource).to_owned(),
@@ -202,7 +309,7 @@ fn hand_over(collected: Collected, report: &mut Report) {
     }
 }
 
-fn stopped(resource: Option<Resource>) -> &'static str {
+pub(super) fn stopped(resource: Option<Resource>) -> &'static str {
     match resource {
         Some(Resource::Processes) => {
             "The command was stopped at the limit on processes (`sandbox.max_processes`), and its changes are dropped."

@@ -6,9 +6,11 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::advice::{self, Attempt};
+use super::draft::Synced;
 use super::process::{Exit, Process, shell_program};
 use super::sandbox::{Repository, Sandbox, Setting};
-use super::{Executor, Ran, Report, Run, credentials};
+use super::witness::Witness;
+use super::{Ended, Executor, Ran, Report, Run, credentials};
 use crate::child;
 use crate::policy::{Confinement, Permit};
 use crate::shell::parse::parse;
@@ -27,7 +29,9 @@ impl Executor {
         let script = permit.script();
         let mut sandbox = self.prepare_sandbox(permit, confinement, &run).await?;
         let caveats = caveats(&run).await?;
-        let (exit, output) = loop {
+        let may_stand = script.has_checks && script.is_pure && run.staged.proposal.is_empty();
+        let witness = if may_stand { Some(Witness::begin(&self.inputs).await?) } else { None };
+        let ended = loop {
             let shell = shell_program(run.config);
             let mut command = match &sandbox {
                 Some(sandbox) => sandbox.command(shell)?,
@@ -44,27 +48,31 @@ impl Executor {
                 }
                 return Ok(Ran::Job(self.jobs.add(run.turn, permit, process)));
             }
-            let (exit, output) = run.finish(process).await;
-            if exit != Exit::Code(1)
-                || !sandbox.as_mut().is_some_and(|sandbox| sandbox.drop_vanished(&output))
+            let ended = run.finish(process).await;
+            if ended.exit != Exit::Code(1)
+                || !sandbox.as_mut().is_some_and(|sandbox| sandbox.drop_vanished(&ended.output))
             {
-                break (exit, output);
+                break ended;
             }
         };
+        if let Some(witness) = witness {
+            report.checked = witness.end(Synced::default(), None).await?.text();
+        }
+        let Ended { exit, output, .. } = &ended;
         if let Some(sandbox) = sandbox {
             report.warnings.extend(sandbox.check_settings());
-            let (has_failed, has_network) = (exit != Exit::Code(0), permit.route().has_network());
+            let (has_failed, has_network) = (*exit != Exit::Code(0), permit.route().has_network());
             let attempt =
                 Attempt { script: script.source.clone(), output: output.clone(), has_failed, has_network };
             let is_read_only = matches!(confinement, Confinement::ReadOnly(_));
             report.remarks.extend(advice::for_sandbox(
                 &attempt,
-                sandbox.is_hidden_path_in(&output),
+                sandbox.is_hidden_path_in(output),
                 is_read_only,
             ));
         }
         report.remarks.extend(caveats);
-        Ok(Ran::Ended { exit, output })
+        Ok(Ran::Ended(ended))
     }
 
     async fn prepare_sandbox(

@@ -6,8 +6,10 @@
 mod advice;
 pub mod credentials;
 mod draft;
+mod in_clean_draft;
 mod in_draft;
 mod in_place;
+mod installs;
 mod jobs;
 pub mod namespace;
 mod probe;
@@ -15,7 +17,9 @@ mod process;
 pub mod sandbox;
 mod scratch;
 pub mod toolchains;
+mod witness;
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
@@ -24,6 +28,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::draft::DraftOutput;
 use self::draft::SyncedDraft;
+use self::installs::Installs;
 pub use self::jobs::{Job, Jobs};
 use self::namespace::Loopback;
 pub use self::probe::Probe;
@@ -33,21 +38,46 @@ use self::scratch::Scratch;
 use crate::blobs::Blob;
 use crate::child::EndMarker;
 use crate::config::Config;
-use crate::policy::{Permit, Place};
+use crate::policy::{CleanDraft, Permit, Place};
 use crate::protocol::{JobId, TurnId};
 use crate::review::{ChangeSet, CheckedText, CommandChanges, StagedSnapshot};
+use crate::shell::ProgramRun;
 use crate::sync::Lock;
-use crate::workspace::{Disk, FileAttributes, LazyWatcher, RelPath};
+use crate::workspace::{Disk, FileAttributes, InputScanner, RelPath};
 
 pub struct Executor {
     pub jobs: Jobs,
-    watcher: Arc<LazyWatcher>,
-    /// Locked only on threads that may block.
-    draft: Lock<Option<SyncedDraft>>,
+    inputs: Arc<InputScanner>,
+    drafts: Lock<HashMap<DraftName, Arc<DraftSlot>>>,
+    installs: Lock<Installs>,
     /// As it was after the last command in the draft.
     output: Lock<Option<Arc<DraftOutput>>>,
     loopback: Arc<Loopback>,
     scratch: OnceLock<Scratch>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum DraftName {
+    /// Where the model's commands and jobs run.
+    Model,
+    Clean(CleanDraft),
+}
+
+impl DraftName {
+    /// Whether it has the `/tmp` and the loopback of the model's commands.
+    fn is_models(self) -> bool {
+        matches!(self, Self::Model | Self::Clean(CleanDraft::Base))
+    }
+}
+
+#[derive(Default)]
+struct DraftSlot {
+    /// Locked only on threads that may block.
+    draft: Lock<Option<SyncedDraft>>,
+    /// The version of the installs that it was made with.
+    installs: Lock<usize>,
+    /// A clean draft runs one command at a time.
+    in_use: tokio::sync::Mutex<()>,
 }
 
 /// What a command needs from whoever runs it.
@@ -62,8 +92,20 @@ pub struct Run<'a> {
 }
 
 pub enum Ran {
-    Ended { exit: Exit, output: String },
+    Ended(Ended),
     Job(JobId),
+}
+
+pub struct Ended {
+    pub exit: Exit,
+    pub output: String,
+    pub programs: Vec<ProgramRun>,
+}
+
+impl Ended {
+    fn never_started() -> Self {
+        Self { exit: Exit::Stopped, output: String::new(), programs: Vec::new() }
+    }
 }
 
 /// What else came of a command.
@@ -77,7 +119,10 @@ pub struct Report {
     pub remarks: Vec<String>,
     /// For the user.
     pub warnings: Vec<String>,
+    /// The text that its checks speak for, if og can vouch for that.
     pub checked: Option<CheckedText>,
+    /// It has installed something, which later checks have too.
+    pub has_installed: bool,
 }
 
 impl Report {
@@ -90,20 +135,23 @@ impl Report {
 
 impl Run<'_> {
     /// Shows a process's output until it ends. A cancel ends it.
-    async fn finish(&self, process: Process) -> (Exit, String) {
+    async fn finish(&self, process: Process) -> Ended {
         if self.cancel.run_until_cancelled(process.follow(self.on_output)).await.is_none() {
             process.stop();
         }
-        (process.follow(self.on_output).await, process.take_output())
+        let exit = process.follow(self.on_output).await;
+        let (output, programs) = process.take_all();
+        Ended { exit, output, programs }
     }
 }
 
 impl Executor {
-    pub fn new(watcher: &Arc<LazyWatcher>) -> Arc<Self> {
+    pub fn new(inputs: &Arc<InputScanner>) -> Arc<Self> {
         Arc::new(Self {
             jobs: Jobs::default(),
-            watcher: Arc::clone(watcher),
-            draft: Lock::default(),
+            inputs: Arc::clone(inputs),
+            drafts: Lock::default(),
+            installs: Lock::default(),
             output: Lock::default(),
             loopback: Arc::default(),
             scratch: OnceLock::new(),
@@ -112,7 +160,7 @@ impl Executor {
 
     /// Another for the same project, which shares nothing with this one.
     pub fn sibling(&self) -> Arc<Self> {
-        Self::new(&self.watcher)
+        Self::new(&self.inputs)
     }
 
     pub fn has_run(&self) -> bool {
@@ -123,18 +171,21 @@ impl Executor {
     pub async fn run(self: &Arc<Self>, permit: Permit, run: Run<'_>, report: &mut Report) -> Result<Ran> {
         match &permit.route().place {
             Place::Draft(changes) => self.run_in_draft(&permit, *changes, run, report).await,
+            Place::CleanDraft(draft) => {
+                self.run_in_clean_draft(&permit, *draft, run, report).await.map(Ran::Ended)
+            }
             Place::Real(confinement) => self.run_in_place(&permit, confinement, run, report).await,
         }
     }
 
     /// The folder that commands have as `$TMPDIR`, once one has run.
     pub fn tmp(&self) -> Option<PathBuf> {
-        Some(self.scratch.get()?.folders.tmp())
+        Some(self.scratch.get()?.folders(DraftName::Model).tmp)
     }
 
     /// The same, made if need be. This blocks.
     fn make_tmp(&self, config: &Config) -> Result<PathBuf> {
-        let tmp = self.scratch(config)?.folders.tmp();
+        let tmp = self.scratch(config)?.folders(DraftName::Model).tmp;
         // The user may have emptied their cache while an editor stayed open.
         std::fs::create_dir_all(&tmp)?;
         Ok(tmp)
@@ -167,13 +218,25 @@ impl Executor {
         self.draft_output().map(|output| output.names.clone()).unwrap_or_default()
     }
 
-    /// Ends every job and the draft, and removes their files.
+    /// The approved commands whose installs the checks have.
+    pub fn installs(&self) -> Vec<String> {
+        self.installs.lock().commands.clone()
+    }
+
+    fn slot(&self, name: DraftName) -> Arc<DraftSlot> {
+        Arc::clone(self.drafts.lock().entry(name).or_default())
+    }
+
+    /// Ends every job and every draft, and removes their files.
     pub async fn close(self: Arc<Self>) {
         self.jobs.stop_all().await;
         if self.scratch.get().is_some() {
             let close = move || {
                 self.output.lock().take();
-                self.draft.lock().take();
+                let slots = std::mem::take(&mut *self.drafts.lock());
+                for slot in slots.values() {
+                    slot.draft.lock().take();
+                }
                 if let Some(scratch) = self.scratch.get() {
                     scratch.remove();
                 }

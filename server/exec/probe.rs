@@ -8,8 +8,8 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::draft::overlay::view::View;
 use super::namespace::{DraftHolder, Failure, Loopback};
-use super::sandbox;
 use super::scratch::Scratch;
+use super::{DraftName, sandbox};
 use crate::child::Child;
 use crate::config::{Config, dirs};
 use crate::policy::{Backend, Machine};
@@ -125,7 +125,7 @@ fn make_empty_draft(config: &Config) -> Result<()> {
     let loopback = Loopback::default();
     let network = loopback.holder()?;
     let scratch = Scratch::new(&config.dirs.cache)?;
-    DraftHolder::start(network, &View::new(config, &scratch.folders)?).map(drop)
+    DraftHolder::start(network, &View::new(config, &scratch.folders(DraftName::Model))?).map(drop)
 }
 
 fn how_to_allow_namespaces() -> &'static str {

@@ -8,15 +8,17 @@ use std::thread::JoinHandle;
 
 use anyhow::{Context, Result};
 
+use super::DraftName;
+use super::draft::DraftFolders;
 use crate::config::dirs;
-use crate::exec::draft::overlay::view::ViewFolders;
+use crate::policy::CleanDraft;
 use crate::sync::Lock;
 use crate::workspace::real_path;
 
 const LOCK: &str = "lock";
 
 pub struct Scratch {
-    pub folders: ViewFolders,
+    folder: PathBuf,
     _lock: File,
     /// Removes the abandoned folders of others, which can be large.
     cleaner: Lock<Option<JoinHandle<()>>>,
@@ -41,11 +43,27 @@ impl Scratch {
                 remove_tree(&folder);
             }
         })?;
-        Ok(Self { folders: ViewFolders(folder), _lock: lock, cleaner: Lock::new(Some(cleaner)) })
+        Ok(Self { folder, _lock: lock, cleaner: Lock::new(Some(cleaner)) })
+    }
+
+    pub(super) fn folders(&self, name: DraftName) -> DraftFolders {
+        let own = self.folder.join(match name {
+            DraftName::Model => "model",
+            DraftName::Clean(CleanDraft::Base) => "base",
+            DraftName::Clean(CleanDraft::Checks) => "checks",
+            DraftName::Clean(CleanDraft::Evidence) => "evidence",
+        });
+        let tmp = if name.is_models() { self.folder.join("tmp") } else { own.join("tmp") };
+        let installs = if name == DraftName::Model { None } else { Some(self.installs()) };
+        DraftFolders { all: self.folder.parent().unwrap_or(&self.folder).to_owned(), own, tmp, installs }
+    }
+
+    pub fn installs(&self) -> PathBuf {
+        self.folder.join("installs")
     }
 
     pub fn remove(&self) {
-        remove_tree(&self.folders.0);
+        remove_tree(&self.folder);
         if let Some(cleaner) = self.cleaner.lock().take() {
             cleaner.join().ok();
         }

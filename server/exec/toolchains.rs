@@ -119,7 +119,14 @@ pub fn caches(config: &Config) -> Vec<PathBuf> {
     caches_by_tool(config).map(|cache| cache.path).collect()
 }
 
-/// The same, once those are made that a sandboxed tool could not make itself.
+/// Those that hold nothing of one text that a tool could take for another's.
+pub fn safe_caches(config: &Config) -> Vec<PathBuf> {
+    // `mvn install` puts the project's own build there.
+    let is_safe = |cache: &PathBuf| !cache.ends_with("repository") && !output_folders().contains(cache);
+    caches(config).into_iter().filter(is_safe).collect()
+}
+
+/// The caches, once those are made that a sandboxed tool could not make itself.
 pub fn made_caches(config: &Config) -> Vec<PathBuf> {
     for cache in caches_by_tool(config) {
         let is_used = |(tool, files): &(&str, &[&str])| {
@@ -171,6 +178,22 @@ fn caches_by_tool(config: &Config) -> impl Iterator<Item = Cache> {
 /// The build folders outside the project whose tools tell what is fresh by times.
 pub fn output_folders() -> Vec<PathBuf> {
     Vec::from_iter(named_by("CARGO_TARGET_DIR"))
+}
+
+/// Where Python's packages are installed outside a project. Each folder changes with an install.
+pub fn package_folders(home: &Path) -> Vec<PathBuf> {
+    let mut prefixes: BTreeSet<_> = dirs::program_folders()
+        .filter(|folder| folder.join("python3").exists())
+        .map(|folder| folder.with_file_name("lib"))
+        .collect();
+    prefixes.extend([home.join(".local/lib"), "/usr/local/lib".into()]);
+    let mut folders = Vec::new();
+    for entry in prefixes.iter().flat_map(fs::read_dir).flatten().flatten() {
+        if entry.file_name().as_encoded_bytes().starts_with(b"python3") {
+            folders.extend(["site-packages", "dist-packages"].map(|name| entry.path().join(name)));
+        }
+    }
+    folders
 }
 
 /// The settings of build tools. They may hold credentials too.

@@ -215,6 +215,11 @@ impl Menu<'_> {
                     "og.check",
                     json!([self.params.text_document.uri, id]),
                 );
+                self.add(
+                    &format!("Show the checks' output{whose}"),
+                    "og.ask",
+                    json!(["/output", null, null, id]),
+                );
             }
         }
     }

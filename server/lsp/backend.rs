@@ -35,6 +35,8 @@ pub fn register_extensions(mut builder: Builder) -> Builder {
     builder = register(builder, "og/redo", og_requests::redo);
     builder = register(builder, "og/revert", og_requests::revert);
     builder = register(builder, "og/check", og_requests::check);
+    builder = register(builder, "og/removeCheck", og_requests::remove_check);
+    builder = register(builder, "og/checkOutput", og_requests::check_output);
     builder = register(builder, "og/session", og_requests::session);
     builder = register(builder, "og/new", og_requests::new);
     builder = register(builder, "og/rewind", og_requests::rewind);

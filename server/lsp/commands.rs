@@ -16,7 +16,7 @@ use crate::protocol::{Attachment, ConversationId, Decision, PromptInput, Request
 use crate::text::endings;
 use crate::workspace::real_path;
 
-const NO_CONVERSATION: &str = "there is no conversation yet. Ask something first.";
+pub(super) const NO_CONVERSATION: &str = "there is no conversation yet. Ask something first.";
 
 pub const COMMANDS: [&str; 23] = [
     "og.ask",
@@ -77,7 +77,7 @@ pub async fn execute(folders: &Folders, command: &str, arguments: &[Value]) -> R
         ("og.check", _) => {
             let folder = folder_at(0)?;
             let entered = folder.open_one(conversation_at(1).as_ref()).await.context(NO_CONVERSATION)?;
-            folder.project.check(&entered.id).await?;
+            folder.project.check(&entered.id, None).await?;
         }
         ("og.turns", _) => {
             let folder = folder_at(0)?;

@@ -13,7 +13,7 @@ use tower_lsp::lsp_types::{
 use super::folder::Folder;
 use super::screen::{Pending, Screen};
 use super::{position, transcript};
-use crate::protocol::{ApprovalKind, HunkState, HunkView, Operation};
+use crate::protocol::{ApprovalKind, CheckLine, HunkState, HunkView, Operation};
 use crate::text;
 use crate::workspace::RelPath;
 
@@ -138,7 +138,8 @@ pub async fn hover(folder: &Folder, path: &Path, at: Position) -> Option<Hover> 
     let value = match (&marker.hunk, &marker.pending.approval.kind) {
         (Some((_, hunk)), _) => {
             let mut value = text::fenced("diff", &text::printable(&hunk.diff));
-            let checks = marker.pending.approval.check_lines();
+            let checks =
+                marker.pending.approval.check_lines().iter().map(CheckLine::marked).collect::<Vec<_>>();
             if !checks.is_empty() {
                 value += &text::fenced("text", &checks.join("\n"));
             }

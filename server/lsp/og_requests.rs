@@ -15,8 +15,8 @@ use super::og_types::*;
 use super::{commands, pickers};
 use crate::message::Image;
 use crate::protocol::{
-    Approval, ConversationId, ConversationView, DEFAULT_MAP_TOKENS, Envelope, Event, FilePreview, Intent,
-    Item, MapView, Mode, PromptInput, Request, SettingChange,
+    Approval, CheckLine, ConversationId, ConversationView, DEFAULT_MAP_TOKENS, Envelope, Event, FilePreview,
+    Intent, Item, MapView, Mode, PromptInput, Request, SettingChange,
 };
 use crate::text;
 use crate::text::{HUNK_GAP_LINES, Splice};
@@ -111,10 +111,22 @@ pub async fn revert(folders: Arc<Folders>, params: RevertParams) -> Result<()> {
     folder.project.revert(&entered.id, params.batch, params.hunks).await
 }
 
-pub async fn check(folders: Arc<Folders>, params: TargetParams) -> Result<()> {
-    let folder = params.folder(&folders)?;
-    let entered = params.enter(&folder).await?;
-    folder.project.check(&entered.id).await
+pub async fn check(folders: Arc<Folders>, params: CheckParams) -> Result<()> {
+    let folder = params.target.folder(&folders)?;
+    let entered = params.target.enter(&folder).await?;
+    folder.project.check(&entered.id, params.command).await
+}
+
+pub async fn remove_check(folders: Arc<Folders>, params: CheckNameParams) -> Result<()> {
+    let folder = params.target.folder(&folders)?;
+    let entered = params.target.enter(&folder).await?;
+    folder.project.remove_check(&entered.id, params.name.unwrap_or_default()).await
+}
+
+pub async fn check_output(folders: Arc<Folders>, params: CheckNameParams) -> Result<CheckOutputResult> {
+    let folder = params.target.folder(&folders)?;
+    let entered = params.target.if_open(&folder).await.context(commands::NO_CONVERSATION)?;
+    Ok(CheckOutputResult { output: folder.project.check_output(&entered.id, params.name).await? })
 }
 
 pub async fn session(folders: Arc<Folders>, params: TargetParams) -> Result<SessionResult> {
@@ -167,6 +179,8 @@ async fn view(folder: &Folder, id: &ConversationId) -> Result<SessionResult> {
         session_id: id,
         busy: status.is_running,
         approvals: with_uris(status.approvals, folder),
+        check_report: CheckLine::report(&status.checks),
+        checks: status.checks,
         model,
         usage,
         title,

@@ -6,8 +6,8 @@ use serde_json::Value;
 use tower_lsp::lsp_types::{Range, Url, WorkspaceEdit};
 
 use crate::protocol::{
-    AppliedHunkId, Approval, BatchView, ConversationId, ConversationSummary, Decision, Envelope, Item,
-    ListedModel, Mode, SlashCommand, ToolSupport, TurnId, TurnView, UsageView,
+    AppliedHunkId, Approval, BatchView, CheckLine, CheckView, ConversationId, ConversationSummary, Decision,
+    Envelope, Item, ListedModel, Mode, SlashCommand, ToolSupport, TurnId, TurnView, UsageView,
 };
 use crate::workspace::RelPath;
 
@@ -18,6 +18,26 @@ pub struct TargetParams {
     pub session_id: Option<ConversationId>,
     #[schemars(with = "Option<String>")]
     pub uri: Option<Url>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct CheckParams {
+    #[serde(flatten)]
+    pub target: TargetParams,
+    /// A command to add as a check, and to run. Without it, all the checks run again.
+    pub command: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct CheckNameParams {
+    #[serde(flatten)]
+    pub target: TargetParams,
+    pub name: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct CheckOutputResult {
+    pub output: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -151,6 +171,9 @@ pub struct SessionResult {
     /// The same for any other.
     pub events: Vec<Envelope>,
     pub approvals: Vec<Approval>,
+    pub checks: Vec<CheckView>,
+    /// What the checks say, with the verdict first.
+    pub check_report: Vec<CheckLine>,
     /// The model that the user has picked over the config's.
     pub model: Option<String>,
     /// That of the last request.
@@ -253,7 +276,9 @@ mod tests {
             "og/undo": request!(TargetParams => ()),
             "og/redo": request!(TargetParams => ()),
             "og/revert": request!(RevertParams => ()),
-            "og/check": request!(TargetParams => ()),
+            "og/check": request!(CheckParams => ()),
+            "og/removeCheck": request!(CheckNameParams => ()),
+            "og/checkOutput": request!(CheckNameParams => CheckOutputResult),
             "og/session": request!(TargetParams => SessionResult),
             "og/new": request!(TargetParams => SessionResult),
             "og/rewind": request!(RewindParams => SessionResult),

@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use tower_lsp::lsp_types::{Position, Range};
 
 use crate::protocol::{
-    AppliedHunk, Approval, ApprovalId, ApprovalKind, BROKE_OFF, Event, HunkId, Item, ItemKind, ItemState,
-    NoticeKind, Operation, StreamedKind,
+    AppliedHunk, Approval, ApprovalId, ApprovalKind, BROKE_OFF, CheckLine, CheckNews, Event, HunkId, Item,
+    ItemKind, ItemState, NoticeKind, Operation, StreamedKind, is_check_output,
 };
 use crate::text;
 use crate::workspace::RelPath;
@@ -34,14 +34,19 @@ pub struct Transcript {
     prose: String,
     given: usize,
     hunks: HashSet<HunkId>,
-    /// The checks of the open proposal, and those that the file has.
-    checks: Vec<String>,
-    given_checks: Vec<String>,
+    check_news: CheckNews,
     usage: Option<String>,
 }
 
 impl Transcript {
     pub fn render(&mut self, event: &Event) -> String {
+        let lines: Vec<_> =
+            self.check_news.take(event).iter().map(|line| format!("> - {}", code(&line.marked()))).collect();
+        let rendered = self.event(event);
+        if lines.is_empty() { rendered } else { rendered + &self.block(&lines.join("\n")) }
+    }
+
+    fn event(&mut self, event: &Event) -> String {
         match event {
             Event::ItemAdded { item } => self.item(item),
             Event::ItemChanged { item } if matches!(item.kind, ItemKind::Tool(_)) => self.item(item),
@@ -51,18 +56,9 @@ impl Transcript {
             Event::ApprovalOpened { approval } | Event::ApprovalChanged { approval } => {
                 self.new_hunks(approval)
             }
-            Event::Idle => self.new_checks(),
             Event::Rewound { .. } | Event::Redone => {
                 self.hunks.clear();
                 self.block("---")
-            }
-            Event::ApprovalClosed { .. } => {
-                self.checks.clear();
-                String::new()
-            }
-            Event::TurnStarted { .. } => {
-                self.given_checks.clear();
-                String::new()
             }
             Event::Usage(usage) => {
                 self.usage = Some(usage.line());
@@ -97,6 +93,9 @@ impl Transcript {
             }
             ItemKind::Notice { text, .. } => match AppliedHunk::parse_notice(text) {
                 Some((id, place, diff)) => self.diff_block(&format!("{APPLIED}{id}"), place, diff),
+                None if is_check_output(text) => {
+                    self.block(text::fenced("text", &defused(&text::printable(text))).trim_end())
+                }
                 None => self.aside(text),
             },
             ItemKind::Ending { .. } => self.aside("Cancelled."),
@@ -177,21 +176,12 @@ impl Transcript {
                 rendered += &self.diff_block(&hunk_label(hunk.id), &what, &hunk.diff);
             }
         }
-        self.checks = approval.check_lines();
-        if !rendered.is_empty() {
-            rendered += &self.new_checks();
+        if !rendered.is_empty()
+            && let Some(ignored) = approval.check_lines().get(CheckLine::report(approval.checks()).len())
+        {
+            rendered += &self.aside(&code(&ignored.text));
         }
         rendered
-    }
-
-    /// Typing changes the checks too, but the file gets them only after a turn or a decision.
-    fn new_checks(&mut self) -> String {
-        if self.checks.is_empty() || self.checks == self.given_checks {
-            return String::new();
-        }
-        self.given_checks = self.checks.clone();
-        let lines: Vec<_> = self.checks.iter().map(|line| format!("> - {}", code(line))).collect();
-        self.block(&lines.join("\n"))
     }
 
     fn diff_block(&mut self, label: &str, what: &str, diff: &str) -> String {
@@ -224,14 +214,9 @@ pub fn question(approval: &Approval) -> String {
 
 /// For the end of a line. Empty if there are no checks.
 pub fn checks_summary(approval: &Approval) -> String {
-    let checks = approval.checks();
-    let current: Vec<_> = checks.iter().filter(|check| check.current).collect();
-    match current.iter().filter(|check| check.exit != Some(0)).count() {
-        _ if checks.is_empty() => String::new(),
-        _ if current.is_empty() => " · not checked on this text".into(),
-        0 => format!(" · {} passed on this text", text::count(current.len(), "check")),
-        failed => format!(" · {failed} of {} failed on this text", text::count(current.len(), "check")),
-    }
+    CheckLine::verdict(approval.checks())
+        .map(|verdict| format!(" · {}", verdict.marked()))
+        .unwrap_or_default()
 }
 
 /// The heading and the whole of each hunk and question, by label. The last one counts.

@@ -6,12 +6,12 @@ mod terms;
 use std::path::Path;
 
 pub use self::route::{
-    Changes, CommandRequest, Confinement, NetworkUse, Place, Refusal, Route, no_draft, route,
+    Changes, CleanDraft, CommandRequest, Confinement, NetworkUse, Place, Refusal, Route, no_draft, route,
 };
 pub use self::terms::{Backend, EditRuling, Machine, Terms};
 use crate::config::Approve;
 use crate::protocol::{self, Mode};
-use crate::shell::{RuleMatch, Rules, Script};
+use crate::shell::{RuleMatch, Rules, Script, git_commands};
 
 pub const PLAN_MODE_REFUSAL: &str =
     "Declined: plan mode is on, so nothing may change. Describe this in your plan instead.";
@@ -120,11 +120,16 @@ impl Action<'_> {
         }
     }
 
+    fn could_run_in_draft(&self, terms: &Terms) -> bool {
+        let has_draft = terms.machine.as_ref().is_ok_and(|machine| machine.draft.is_ok());
+        has_draft && matches!(self, Self::Command { script, .. } if !git_commands::writes_to_git(script))
+    }
+
     /// Whether plan mode allows it.
     fn only_looks(&self) -> bool {
         match self {
             Self::Command { route, .. } => {
-                matches!(route.place, Place::Draft(_) | Place::Real(Confinement::ReadOnly(_)))
+                (route.is_in_draft() || matches!(route.place, Place::Real(Confinement::ReadOnly(_))))
                     && route.network != NetworkUse::Requested
             }
             Self::ExternalTool { .. } => false,
@@ -151,9 +156,11 @@ impl Action<'_> {
                 (denied @ RuleMatch::Deny(_), ..) => denied,
                 (_, Place::Real(Confinement::Escapes), _) => RuleMatch::AlwaysAsk(Vec::new()),
                 (_, _, NetworkUse::Requested) => rules.judge_network(script),
-                (_, Place::Draft(_) | Place::Real(Confinement::ReadOnly(_)), NetworkUse::None) => {
-                    RuleMatch::Allow
-                }
+                (
+                    _,
+                    Place::Draft(_) | Place::CleanDraft(_) | Place::Real(Confinement::ReadOnly(_)),
+                    NetworkUse::None,
+                ) => RuleMatch::Allow,
                 (RuleMatch::Ask(_), Place::Draft(_), _) => rules.judge_network(script),
                 (other, ..) => other,
             },
@@ -234,6 +241,9 @@ pub fn decide(action: &Action, terms: &Terms, rules: &Rules) -> Ruling {
         (RuleMatch::Ask(rules), _) if approve == Approve::All => return Ruling::Allow { rules },
         (RuleMatch::Ask(rules), _) if matches!(action, Action::Read { .. }) => {
             (rules, "To allow it, name that path in the prompt.".to_owned())
+        }
+        (RuleMatch::Ask(rules), _) if !terms.wants_draft() && action.could_run_in_draft(terms) => {
+            (rules, "To let commands run in a draft of the project, pass --approve draft.".to_owned())
         }
         (RuleMatch::Ask(rules), _) => (rules, "To allow commands, pass --approve all.".to_owned()),
         (RuleMatch::AlwaysAsk(rules), _) => {

@@ -11,12 +11,17 @@ const IN_DRAFT_WITH_NETWORK: &str = "Commands run in a draft, and nothing of you
 const SUBAGENT_LIMIT: &str =
     "Not run: a subagent runs commands only in its draft, or else those that only read the project.";
 
+const BASE_ALONE: &str = "Not run: base=true does not go with background, network, real or unsandboxed.";
+const NO_STASH: &str = "Not run: git cannot stash in a draft. To see whether something failed before your edits, send that command alone with base=true. To stash the user's own changes, send this with real=true.";
+
 #[derive(Clone, Default)]
 pub struct CommandRequest {
     pub script: Script,
     pub wants_network: bool,
     pub is_real: bool,
     pub is_unsandboxed: bool,
+    /// For a command that must not run in the conversation's own draft, nor on the real files.
+    pub clean_draft: Option<CleanDraft>,
     /// It is known only to read, and to name nothing outside the project.
     pub only_reads: bool,
 }
@@ -32,7 +37,19 @@ pub struct Route {
 #[derive(Clone)]
 pub enum Place {
     Draft(Changes),
+    /// It has no leftovers of other commands, and keeps none of this one's.
+    CleanDraft(CleanDraft),
     Real(Confinement),
+}
+
+/// Each is kept apart, so that its builds stay warm and no other can touch it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum CleanDraft {
+    /// For the model's commands without the proposal.
+    Base,
+    Checks,
+    /// For checks on other texts than the proposal.
+    Evidence,
 }
 
 /// What becomes of the files that a command changes in a draft.
@@ -75,6 +92,32 @@ pub fn route(request: &CommandRequest, terms: &Terms) -> Result<Route, Refusal> 
     // It would outlive plan mode, and what it changed would then be staged.
     if script.is_background && terms.is_planning() {
         return Err(refuse(Status::Declined, PLAN_MODE_REFUSAL));
+    }
+    if let Some(draft) = request.clean_draft {
+        if let Err(why) = &machine.draft {
+            return Err(refuse(Status::Failed, &format!("Not run, because no draft can be made: {why}")));
+        }
+        if draft == CleanDraft::Base && !terms.wants_draft() {
+            return Err(refuse(
+                Status::Failed,
+                "Not run: base=true needs a draft, and this run works on the real files.",
+            ));
+        }
+        if script.is_background || request.is_real || request.is_unsandboxed || request.wants_network {
+            return Err(refuse(Status::Failed, BASE_ALONE));
+        }
+        return Ok(Route {
+            place: Place::CleanDraft(draft),
+            network: NetworkUse::None,
+            offers_in_place: false,
+        });
+    }
+    if terms.has_draft()
+        && !request.is_real
+        && !request.is_unsandboxed
+        && git_commands::stashes(&script.source)
+    {
+        return Err(refuse(Status::Failed, NO_STASH));
     }
     let writes_to_git = git_commands::writes_to_git(&script.source);
     let is_real = request.is_real || request.is_unsandboxed || writes_to_git;
@@ -119,12 +162,13 @@ impl Route {
     }
 
     pub fn is_in_draft(&self) -> bool {
-        matches!(self.place, Place::Draft(_))
+        matches!(self.place, Place::Draft(_) | Place::CleanDraft(_))
     }
 
     /// Whether the script may read or change the real files, so that staged edits must be settled first.
     pub fn uses_real_files(&self, script: &str) -> bool {
-        !matches!(self.place, Place::Draft(_) | Place::Real(Confinement::ReadOnly(_)))
+        !self.is_in_draft()
+            && !matches!(self.place, Place::Real(Confinement::ReadOnly(_)))
             && !effects::ignores_edits(script)
     }
 
@@ -144,7 +188,7 @@ impl Route {
                 notices.push((kind, format!("Sandbox: {}", backend.describe(terms.gives_network))));
             }
             Place::Real(Confinement::Unavailable(why)) => notices.push((NoticeKind::Warning, why.clone())),
-            Place::Real(Confinement::Escapes) => {}
+            Place::CleanDraft(_) | Place::Real(Confinement::Escapes) => {}
         }
         notices
     }

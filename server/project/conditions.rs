@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::open::OpenConversation;
 use super::{Continuation, Project};
-use crate::protocol::{ConversationId, ConversationState};
+use crate::protocol::{ConversationId, ConversationState, Interactivity};
 use crate::review::{HunkPhase, HunkSet};
 use crate::workspace::RelPath;
 
@@ -15,6 +15,10 @@ pub(super) enum Condition {
     Paused,
     /// It is settled, and these hunks are decided or the user has said something instead.
     Reviewed(HunkSet),
+    /// The project's checks have run, or the user has skipped the wait or said something instead.
+    Checked,
+    /// No check is running or queued.
+    ChecksEnded,
     /// No edit to these files is on its way, or else the turn was cancelled.
     FilesFree(Vec<RelPath>),
     /// Language servers have had their say on the files with accepted edits.
@@ -70,18 +74,29 @@ impl Project {
         match condition {
             Condition::Settled => is_settled,
             Condition::Paused if !is_settled => false,
-            Condition::Paused if !open.turn.is_running() => !conversation.state().needs_answer(),
+            Condition::Paused if !open.turn.is_running() => {
+                let waits_for_checks = conversation.settings.interactivity == Interactivity::Nobody
+                    && conversation.state().checks.is_busy();
+                !conversation.state().needs_answer() && !waits_for_checks
+            }
             Condition::Paused => {
                 let is_under_review = self.waiters.conditions(conversation.id()).any(|other| {
                     matches!(other, Condition::Reviewed(_)) && !self.holds(other, open, is_settled)
                 });
                 !open.turn.is_over() && (is_under_review || conversation.waits_for_user())
             }
+            Condition::ChecksEnded => is_settled && !conversation.state().checks.is_busy(),
             _ if open.turn.is_over() => true,
             Condition::Reviewed(hunks) => {
                 is_settled
                     && (conversation.state().needs_answer()
                         || conversation.among(hunks, HunkPhase::Offered).is_empty())
+            }
+            Condition::Checked => {
+                let mut checks = conversation.state().checks.all().iter();
+                !open.checker.is_awaited
+                    || conversation.state().needs_answer()
+                    || !checks.any(|entry| entry.check.is_projects() && entry.is_queued())
             }
             Condition::FilesFree(paths) => !paths.iter().any(|path| self.apply_queue.holds(path)),
             Condition::DiagnosticsReported => self.diagnostics_deadline(open).is_none(),

@@ -67,7 +67,7 @@ impl Project {
             conversation.state().ledger.entries_in(&doubtful).map(|entry| entry.location.clone()).collect();
         let mut audience = Audience::default();
         audience.join(client, settings);
-        let open = OpenConversation::new(conversation, audience, Executor::new(&self.services.watcher));
+        let open = OpenConversation::new(conversation, audience, Executor::new(&self.services.inputs));
         let unsettled = open.unsettle();
         if let Some(host) = self.clients.host.filter(|host| *host != client) {
             self.clients.send(host, Update::Joined(Box::new(open.view(false))));
@@ -129,7 +129,11 @@ impl Project {
         // A terminal that has gone leaves its work to the editor.
         let is_needed = !open.audience.is_empty() || open.conversation.has_offered_hunks();
         if is_needed && !open.audience.is_left() {
-            if !open.audience.is_shown() && open.executor().has_run() && !open.status().has_jobs {
+            if !open.audience.is_shown()
+                && open.executor().has_run()
+                && !open.status().has_jobs
+                && !open.conversation.state().checks.is_busy()
+            {
                 open.end_processes();
             }
             return;

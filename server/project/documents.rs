@@ -114,18 +114,23 @@ impl Project {
 
     /// Takes in what the watcher has seen. It runs only once that has started.
     pub(super) fn on_disk_change(&mut self) {
-        let Some(watcher) = self.services.watcher.get().cloned() else { return };
+        let Some(watcher) = self.services.inputs.watcher.get().cloned() else { return };
         let seen = self.documents.disk_seen;
         let find = move || {
             let changes = watcher.changes_since(seen);
             let paths = changes.sources.iter().filter_map(|path| path.relative_to(&watcher.tree.project));
-            Ok((paths.collect::<Vec<_>>(), changes.until))
+            Ok((paths.collect::<BTreeSet<_>>(), changes.until))
         };
         self.link.spawn_blocking(find, |project, found| {
             let Ok((paths, until)) = found else { return };
             project.documents.disk_seen = project.documents.disk_seen.max(until);
             for open in project.conversations.values_mut() {
-                open.placer.note_new_text(&paths, &open.conversation);
+                // A folder that is moved away reports nothing of its files.
+                let files = open.conversation.state().proposal.files().keys();
+                let touched = files.filter(|file| {
+                    paths.contains(*file) || file.parents().any(|folder| paths.contains(&folder))
+                });
+                open.placer.note_new_text(touched, &open.conversation);
             }
         });
     }

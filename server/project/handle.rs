@@ -115,7 +115,12 @@ impl ProjectHandle {
         fn configure(id: &ConversationId, change: SettingChange) -> () { Request::Configure(id.clone(), change) => Done }
         fn listen_for_claims() -> () { Request::ListenForClaims => Done }
         fn listen() -> () { Request::Listen => Done }
-        fn check(id: &ConversationId) -> () { Request::Check(id.clone()) => Done }
+        fn check(id: &ConversationId, command: Option<String>) -> () { Request::Check(id.clone(), command) => Done }
+        fn await_checks(id: &ConversationId) -> () { Request::AwaitChecks(id.clone()) => Done }
+        fn remove_check(id: &ConversationId, name: String) -> () { Request::RemoveCheck(id.clone(), name) => Done }
+        fn check_output(id: &ConversationId, name: Option<String>) -> String {
+            Request::CheckOutput(id.clone(), name) => CheckOutput(output)
+        }
         fn hunks_in(id: &ConversationId, path: RelPath) -> Vec<HunkView> { Request::HunksIn(id.clone(), path) => Hunks(hunks) }
         fn preview(id: &ConversationId, hunks: Option<Vec<HunkId>>) -> Vec<FilePreview> {
             Request::Preview(id.clone(), hunks) => Preview(files)

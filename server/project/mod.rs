@@ -6,6 +6,7 @@
 
 mod apply;
 mod apply_queue;
+mod checks;
 mod clients;
 mod commands;
 mod conditions;
@@ -57,7 +58,7 @@ type Continuation = Box<dyn FnOnce(&mut Project) + Send>;
 enum Input {
     Client(ClientId, Box<Request>, Responder),
     /// Dropped if that turn has ended.
-    Turn(ConversationId, TurnId, TurnRequest),
+    Turn(ConversationId, TurnId, Box<TurnRequest>),
     Continuation(Continuation),
     /// The watcher has seen sources change.
     DiskChanged,
@@ -77,6 +78,8 @@ struct Project {
     /// The buffers that hold unsaved edits of conversations that were closed. Each has its text of
     /// that moment, if the user had changed nothing in it.
     left_unsaved: BTreeMap<RelPath, Option<Arc<BufferSnapshot>>>,
+    /// A scan of the files under current checks is running, or waits for its time.
+    is_scanning: bool,
     /// How turns and workers reach this project.
     link: Link,
     /// Set while terminals can attach.
@@ -101,6 +104,7 @@ impl Project {
             saves: Saves::default(),
             waiters: Waiters::default(),
             left_unsaved: BTreeMap::new(),
+            is_scanning: false,
             listener: None,
             shutdown: None,
         }
@@ -125,7 +129,7 @@ impl Project {
     fn handle(&mut self, input: Input) {
         match input {
             Input::Client(client, request, responder) => self.on_request(client, *request, responder),
-            Input::Turn(conversation, turn, request) => self.on_turn_request(conversation, turn, request),
+            Input::Turn(conversation, turn, request) => self.on_turn_request(conversation, turn, *request),
             Input::Continuation(continuation) => continuation(self),
             Input::DiskChanged => self.on_disk_change(),
         }
@@ -144,10 +148,12 @@ impl Project {
                 }
             }
             self.start_turn_if_needed(id);
+            self.start_check(id);
             self.notify_if_due(id);
             self.send_events(id);
             self.close_if_unneeded(id);
         }
+        self.keep_scanning();
         self.start_comparison();
         self.grant_command_lease();
     }

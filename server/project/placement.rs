@@ -21,8 +21,7 @@ impl Project {
         let wanted: Vec<_> =
             paths.iter().filter(|path| open.conversation.has_offered_hunks_in(path)).cloned().collect();
         let mut checks = open.conversation.state().checks.texts();
-        if !checks.is_empty() && (!open.conversation.has_offered_hunks() || self.apply_queue.has_work_of(id))
-        {
+        if self.apply_queue.has_work_of(id) {
             checks.clear();
         }
         if wanted.is_empty() && checks.is_empty() {
@@ -36,10 +35,15 @@ impl Project {
         }
         open.placer.start(needs_placing);
         let staged = self.staged_snapshot(&self.conversations[id].conversation);
-        let watcher = self.services.watcher.get().cloned();
+        let checked = if checks.is_empty() {
+            None
+        } else {
+            Some(self.text_to_check(&self.conversations[id].conversation))
+        };
+        let inputs = Arc::clone(&self.services.inputs);
         let work = move || {
             let is_current = |text: &CheckedText| {
-                watcher.as_ref().is_some_and(|watcher| text.is_current(&staged, watcher))
+                checked.as_ref().is_some_and(|staged| text.is_current(staged, || inputs.current()))
             };
             Ok(Findings {
                 checks: checks.iter().map(|(id, text)| (*id, is_current(text))).collect(),
@@ -58,6 +62,7 @@ impl Project {
         self.apply_queue.remove(apply);
         for open in self.conversations.values_mut() {
             open.placer.release(&mut open.conversation);
+            open.conversation.compare_checks();
         }
     }
 

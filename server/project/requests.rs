@@ -9,11 +9,9 @@ use super::apply_queue::AcceptedBy;
 use super::conditions::Condition;
 use super::link::respond;
 use super::{Project, Responder};
-use crate::agent::Task;
 use crate::exec::Executor;
 use crate::message::Prompt;
 use crate::protocol::{ClientId, ConversationId, Decision, Reply, Request, SettingChange, Update};
-use crate::shell::effects;
 
 /// How long turns get to end their commands and log their state.
 const SHUTDOWN_LIMIT: Duration = Duration::from_secs(1);
@@ -30,7 +28,7 @@ impl Project {
         | Request::Decide(id, _)
         | Request::Undo(id, _)
         | Request::Redo(id)
-        | Request::Check(id)
+        | Request::Check(id, _)
         | Request::Rewind { conversation: id, .. } = &request
             && let Err(error) = self.hand_to(client, id)
         {
@@ -45,7 +43,8 @@ impl Project {
             }
             Request::Undo(id, seq) => self.undo(&id, seq).map(done),
             Request::Redo(id) => self.redo(&id).map(done),
-            Request::Check(id) => self.check(&id).map(done),
+            Request::RemoveCheck(id, name) => self.remove_check(&id, &name).map(done),
+            Request::CheckOutput(id, name) => self.check_output(&id, name.as_deref()).map(Reply::CheckOutput),
             Request::ShowChanges(id) => self.show_changes(&id, None).map(done),
             Request::Configure(id, change) => self.configure(client, &id, change).map(done),
             Request::Leave(id) => self.leave(client, &id).map(done),
@@ -54,9 +53,6 @@ impl Project {
             }
             Request::Listen => self.listen(client).map(done),
             Request::ListenForClaims => self.listen_for_claims().map(done),
-            Request::View(id) => {
-                self.open_conversation(&id).map(|open| Reply::View(Box::new(open.view(true))))
-            }
             Request::Status(id) => self.open_conversation(&id).map(|open| Reply::Status(open.status())),
             Request::NextPause(id) => self.report_next_pause(client, id).map(done),
             Request::Document(path, change) => {
@@ -74,8 +70,23 @@ impl Project {
 
             // The rest may be answered later.
             Request::Prompt(id, input) => return self.take_input(client, id, input, responder),
+            Request::Check(id, command) => {
+                return self
+                    .check(&id, command.as_deref(), move |queued| respond(responder, queued.map(done)));
+            }
+            Request::View(id) => {
+                return self.verify_checks(&id.clone(), move |project| {
+                    respond(
+                        responder,
+                        project.open_conversation(&id).map(|open| Reply::View(Box::new(open.view(true)))),
+                    );
+                });
+            }
             Request::Fork(id, before) => return self.fork(client, id, before, responder),
             Request::Release(id) => return self.release(&id, responder),
+            Request::AwaitChecks(id) => {
+                return self.when(&id, Condition::ChecksEnded, |_| respond(responder, Ok(Reply::Done)));
+            }
             Request::Settle(id) => {
                 return self.when(&id, Condition::Settled, |_| respond(responder, Ok(Reply::Done)));
             }
@@ -133,17 +144,6 @@ impl Project {
         open.conversation.queue_prompt(prompt)
     }
 
-    pub(super) fn check(&mut self, id: &ConversationId) -> Result<()> {
-        let open = self.open_conversation(id)?;
-        ensure!(!open.turn.is_running(), "a turn is running. Run the checks again once it has ended.");
-        let checks = open.conversation.state().checks.to_run_again(effects::is_known_reader);
-        ensure!(
-            !checks.is_empty(),
-            "there are no checks, since no command has run in the draft for this proposal."
-        );
-        self.start_turn(id, Task::Check(checks))
-    }
-
     pub(super) fn decide(&mut self, id: &ConversationId, decision: Decision) -> Result<()> {
         let open = self.open_conversation(id)?;
         let accepted = open.conversation.decide(decision.clone())?;
@@ -161,6 +161,7 @@ impl Project {
     fn leave(&mut self, client: ClientId, id: &ConversationId) -> Result<()> {
         let open = self.open_conversation(id)?;
         if open.audience.leave(client) {
+            open.checker.is_awaited = false;
             open.cancel();
         }
         Ok(())

@@ -153,7 +153,15 @@ impl Project {
                     Err(error) => Err(error),
                 },
                 "cost" => project.show_costs(&id),
-                "check" => project.check(&id),
+                "check" => {
+                    return project.check(&id, Some(arguments), |queued| {
+                        respond(responder, queued.map(|()| Reply::Prompted(None)))
+                    });
+                }
+                "uncheck" => project.remove_check(&id, arguments),
+                "output" => project
+                    .check_output(&id, Some(arguments).filter(|name| !name.is_empty()))
+                    .and_then(|output| project.show_lines(&id, || Ok(vec![output]))),
                 "redo" if arguments.is_empty() => project.redo(&id),
                 "redo" => Err(anyhow!("/redo takes no argument. It brings back what was last undone.")),
                 "changes" => batch_number(arguments).and_then(|seq| project.show_changes(&id, seq)),

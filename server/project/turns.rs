@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use super::apply_queue::AcceptedBy;
+use super::checks::has_new_work;
 use super::conditions::Condition;
 use super::link::{respond, sync_log};
 use super::{Input, Project, queries};
@@ -12,11 +13,15 @@ use crate::agent::{
     self, HistoryChange, OfferedEdits, Question, Recap, Reply, Task, TurnContext, TurnHistory, TurnMemory,
     TurnOutcome, TurnRequest,
 };
-use crate::conversation::{Conversation, Record};
+use crate::config::PROJECT_FILE;
+use crate::conversation::{Conversation, Progress, Record};
 use crate::message::Message;
 use crate::policy::EditRuling;
-use crate::protocol::{ApprovalKind, ConversationId, Decision, Event, Interactivity, ItemKind, TurnId};
+use crate::protocol::{
+    ApprovalKind, ConversationId, Decision, Event, Interactivity, ItemKind, Mode, NoticeKind, TurnId,
+};
 use crate::review::{HunkOutcome, HunkPhase, Outdated, Staging};
+use crate::workspace::RelPath;
 
 impl Project {
     /// Has the model answer what the user has said, unless a running turn will.
@@ -55,7 +60,9 @@ impl Project {
             executor: Arc::clone(open.executor()),
             cancel,
             asking: Arc::default(),
-            send: Box::new(move |request| link.send(Input::Turn(conversation.clone(), turn, request))),
+            send: Box::new(move |request| {
+                link.send(Input::Turn(conversation.clone(), turn, Box::new(request)))
+            }),
         };
         let running = async move {
             if is_in_editor {
@@ -77,6 +84,7 @@ impl Project {
         self.end_command(id, None);
         let Some(open) = self.conversations.get_mut(id) else { return };
         let Some(turn) = open.turn.end(memory) else { return };
+        open.checker.is_awaited = false;
         log::info!("turn: ended, {:?}", outcome.reason);
         open.audience.set_owes_notification(!turn.is_cancelled());
         open.diagnostic_baseline.forget_before(turn.started);
@@ -85,6 +93,15 @@ impl Project {
             open.conversation.end_interrupted_turn();
         } else {
             open.conversation.end_turn(outcome.reason, outcome.error, outcome.remedy, turn.is_answer);
+            if turn.is_answer
+                && !turn.is_cancelled()
+                && has_new_work(&open.conversation)
+                && open.conversation.settings.mode != Mode::Plan
+            {
+                // A run that the user has stopped waiting for goes on.
+                open.conversation
+                    .queue_checks(Progress::Due, |entry| !entry.check.is_projects() && !entry.is_queued());
+            }
         }
         let sync = open.conversation.log_sync();
         self.spawn_for(id, sync_log(sync), |_, _| {});
@@ -98,7 +115,8 @@ impl Project {
             TurnRequest::Emit(event) => conversation.emit(event),
             TurnRequest::EmitOnce(kind, text) => conversation.emit_once(kind, text),
             TurnRequest::Notify(kind, text) => conversation.notify(kind, text),
-            TurnRequest::Checked(check, text, ignored) => conversation.add_check(check, text, ignored),
+            TurnRequest::CommandEnded(findings) => self.take_findings(&id, findings),
+            TurnRequest::AwaitChecks(configured, reply) => self.await_checks(id, configured, reply),
             TurnRequest::Charge(charge) => conversation.add_charge(charge),
             TurnRequest::Spent(reply) => respond(reply, conversation.state().costs.turn),
             TurnRequest::WorkedInPlace => {
@@ -192,6 +210,13 @@ impl Project {
             if is_alone {
                 // Nobody else will ever decide those that an earlier run left pending.
                 hunks = conversation.offered();
+            }
+            // The model must not choose its own judge.
+            if hunks.remove(&RelPath::default().join(PROJECT_FILE)).is_some() {
+                conversation.emit_once(
+                    NoticeKind::Review,
+                    format!("A change to {PROJECT_FILE} always waits for your review."),
+                );
             }
             conversation.start_applying(&hunks);
             let accepted_by =

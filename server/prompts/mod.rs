@@ -16,7 +16,7 @@ use crate::text::{self, endings, keys};
 use crate::workspace::{Disk, MAX_FILE_BYTES, RelPath, has_secret_name, real_path, repository_of};
 
 /// Built-in slash commands that give way to a user's own of the same name.
-pub const YIELDING_COMMANDS: [(&str, &str); 12] = [
+pub const YIELDING_COMMANDS: [(&str, &str); 14] = [
     ("plan", "Switch plan mode, in which the model changes nothing, on or off"),
     ("go", "Leave plan mode, and go ahead with the plan"),
     ("quick", "Rewrite a selection or a definition with one request"),
@@ -25,7 +25,9 @@ pub const YIELDING_COMMANDS: [(&str, &str); 12] = [
     ("fork", "Go on in a copy of this conversation, from before turn N or from here"),
     ("cost", "Show the tokens and dollars that this conversation has used"),
     ("redo", "Bring back what was last undone, reverted or rewound"),
-    ("check", "Run the proposal's checks again"),
+    ("check", "Run the checks again, or add COMMAND to them"),
+    ("uncheck", "Take the check NAME off the list"),
+    ("output", "Show all that the check NAME printed, or else the first that failed"),
     ("jobs", "List the background jobs, or `stop N`"),
     ("changes", "Show the hunks that were last applied"),
     ("revert", "Take back the applied hunks with these ids"),

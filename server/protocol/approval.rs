@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ApprovalId, HunkId, Revision};
+use super::{ApprovalId, CheckLevel, CheckLine, CheckView, HunkId, Revision};
 use crate::text;
 use crate::workspace::RelPath;
 
@@ -21,7 +21,6 @@ pub struct Approval {
 pub enum ApprovalKind {
     Edits {
         files: Vec<FileView>,
-        /// The commands that ran in the draft, the oldest first.
         #[serde(default)]
         checks: Vec<CheckView>,
         /// The ignored folders and files that differ in the draft. Accepting does not bring them along.
@@ -67,12 +66,12 @@ impl Approval {
         if let ApprovalKind::Action { offer, .. } = self.kind { offer } else { None }
     }
 
-    /// The checks and the ignored folders of an approval of edits, as lines for the user.
-    pub fn check_lines(&self) -> Vec<String> {
+    /// What the checks say of an approval of edits, and what accepting it would not bring along.
+    pub fn check_lines(&self) -> Vec<CheckLine> {
         let ApprovalKind::Edits { checks, ignored, .. } = &self.kind else { return Vec::new() };
-        let mut lines: Vec<_> = checks.iter().map(CheckView::line).collect();
+        let mut lines = CheckLine::report(checks);
         if !ignored.is_empty() {
-            lines.push(text::one_line(&ignored_in_draft(ignored), 1000));
+            lines.push(CheckLine::new(CheckLevel::Info, text::one_line(&ignored_in_draft(ignored), 1000)));
         }
         lines
     }
@@ -93,24 +92,6 @@ impl Approval {
             ApprovalKind::Edits { files, .. } => files,
             ApprovalKind::Action { .. } | ApprovalKind::Save { .. } => &[],
         }
-    }
-}
-
-/// og's own record of a command that ran in the draft.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct CheckView {
-    pub command: String,
-    /// Null if it did not run to its end.
-    pub exit: Option<i32>,
-    /// It ran on exactly the text that accepting every hunk would now give.
-    pub current: bool,
-}
-
-impl CheckView {
-    fn line(&self) -> String {
-        let ending = self.exit.map_or("did not finish".to_owned(), |code| format!("exit {code}"));
-        let text = if self.current { "on this text" } else { "on other text" };
-        format!("Check: {ending}, {text}: {}", text::one_line(&self.command, 200))
     }
 }
 

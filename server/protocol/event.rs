@@ -4,7 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Approval, ApprovalId, ConversationId, Item, ItemId, Mode, StreamedKind, TurnId, UsageView};
+use super::{
+    Approval, ApprovalId, CheckLine, CheckView, ConversationId, Item, ItemId, Mode, StreamedKind, TurnId,
+    UsageView,
+};
 use crate::message::{Call, Status, ToolResult};
 use crate::text;
 
@@ -51,6 +54,11 @@ pub enum Event {
     },
     ApprovalClosed {
         approval_id: ApprovalId,
+    },
+    /// All of the conversation's checks, whenever one has changed.
+    Checks {
+        checks: Vec<CheckView>,
+        report: Vec<CheckLine>,
     },
     /// The model's checklist, in place of its last one.
     Plan {

@@ -4,6 +4,7 @@
 //! of [`Event`] and [`Approval`] is public: see `docs/protocol.md`.
 
 mod approval;
+mod check;
 mod editor;
 mod event;
 mod ids;
@@ -13,6 +14,7 @@ mod usage;
 mod views;
 
 pub use self::approval::*;
+pub use self::check::*;
 pub use self::editor::*;
 pub use self::event::*;
 pub use self::ids::*;

@@ -63,8 +63,14 @@ pub enum Request {
     },
     /// Has the hunks of the latest batch shown in notices.
     ShowChanges(ConversationId),
-    /// Runs the proposal's checks again, in a turn with no model.
-    Check(ConversationId),
+    /// Adds this command as a check, and runs it in the background. With none, all the checks run again.
+    Check(ConversationId, Option<String>),
+    /// It is answered once no check is running or queued.
+    AwaitChecks(ConversationId),
+    /// Removes the check with this name.
+    RemoveCheck(ConversationId, String),
+    /// The output of the check with this name, or else of the one that matters most.
+    CheckOutput(ConversationId, Option<String>),
     Configure(ConversationId, SettingChange),
     /// Asks for one [`Update::Paused`].
     NextPause(ConversationId),
@@ -143,6 +149,7 @@ pub enum Reply {
     Text(Option<(RelPath, Arc<str>)>),
     Map(MapView),
     Completion(String),
+    CheckOutput(String),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -197,17 +204,14 @@ pub struct Settings {
 
 impl Settings {
     pub fn new(overrides: Overrides, review: Review, interactivity: Interactivity) -> Self {
+        let has_draft = interactivity != Interactivity::Nobody || !overrides.checks.is_empty();
         Self {
             overrides,
             review,
             interactivity,
             mode: Mode::Work,
             accepts_later_edits: false,
-            usual_approve: if interactivity == Interactivity::Nobody {
-                Approve::None
-            } else {
-                Approve::Draft
-            },
+            usual_approve: if has_draft { Approve::Draft } else { Approve::None },
             claims_conversations: false,
         }
     }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AppliedHunkId, Approval, ApprovalKind, ConversationId, Item, Mode, Offer, TurnId, UsageView};
+use super::{
+    AppliedHunkId, Approval, ApprovalKind, CheckView, ConversationId, Item, Mode, Offer, TurnId, UsageView,
+};
 use crate::config::Approve;
 use crate::text;
 use crate::workspace::RelPath;
@@ -45,6 +47,7 @@ pub struct ConversationStatus {
     pub can_redo: bool,
     pub mode: Mode,
     pub has_jobs: bool,
+    pub checks: Vec<CheckView>,
 }
 
 impl ConversationStatus {

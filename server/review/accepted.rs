@@ -3,34 +3,42 @@
 
 use anyhow::Result;
 
-use super::{HunkPhase, Place, StagedSnapshot, WholeChange};
+use super::{HunkPhase, HunkSet, Place, Proposal, StagedSnapshot, WholeChange};
 use crate::workspace::{FileBytes, RelPath};
 
-type Picks<'a> = &'a dyn Fn(HunkPhase) -> bool;
-
 impl StagedSnapshot {
-    /// With every hunk. This is what a command in the draft sees.
-    pub fn content(&self, path: &RelPath) -> Result<Option<FileBytes>> {
-        self.content_with(path, &|_| true)
+    /// The same text, but for these hunks.
+    pub fn without(&self, hunks: &HunkSet) -> Self {
+        let mut staged = self.clone();
+        for (path, ids) in hunks {
+            staged.proposal.discard(path, ids);
+        }
+        staged
     }
 
     /// With only the hunks that the user has been offered.
-    pub fn offered_content(&self, path: &RelPath) -> Result<Option<FileBytes>> {
-        self.content_with(path, &|phase| phase != HunkPhase::Staged)
+    pub fn offered(&self) -> Self {
+        self.without(&self.proposal.hunks_in(HunkPhase::Staged))
     }
 
-    fn content_with(&self, path: &RelPath, picks: Picks) -> Result<Option<FileBytes>> {
+    /// The user's own text.
+    pub fn without_proposal(&self) -> Self {
+        Self { proposal: Proposal::default(), ..self.clone() }
+    }
+
+    /// This is what a command in the draft sees.
+    pub fn content(&self, path: &RelPath) -> Result<Option<FileBytes>> {
         let origin = self.proposal.origin(path);
-        if origin != path && self.leaves(origin, picks)? {
-            return self.edited_content(origin, picks);
+        if origin != path && self.leaves(origin)? {
+            return self.edited_content(origin);
         }
-        if self.leaves(path, picks)? { Ok(None) } else { self.edited_content(path, picks) }
+        if self.leaves(path)? { Ok(None) } else { self.edited_content(path) }
     }
 
     /// Whether the file's deletion or rename would be carried out.
-    fn leaves(&self, path: &RelPath, picks: Picks) -> Result<bool> {
+    fn leaves(&self, path: &RelPath) -> Result<bool> {
         let removal = self.proposal.file(path).and_then(|file| file.removal.as_ref());
-        if !removal.is_some_and(|removal| picks(removal.phase)) {
+        if removal.is_none() {
             return Ok(false);
         }
         let file = self.base.file_or_blank(path);
@@ -38,21 +46,20 @@ impl StagedSnapshot {
         Ok(matches!(place, Some(Place::Pending(..))))
     }
 
-    fn edited_content(&self, path: &RelPath, picks: Picks) -> Result<Option<FileBytes>> {
+    fn edited_content(&self, path: &RelPath) -> Result<Option<FileBytes>> {
         let mut content = self.base.content(path)?;
         let Some(proposed) = self.proposal.file(path) else { return Ok(content) };
         if !proposed.hunks.is_empty()
             && let Ok(file) = self.base.file(path)
         {
             let pending = self.pending(path, &file)?;
-            let text = pending.text_over(file.text.as_ref(), |hunk| picks(hunk.phase));
+            let text = pending.text_over(file.text.as_ref(), |_| true);
             if text != file.text {
                 let attributes = if file.text.is_some() { file.attributes } else { pending.attributes };
                 content = text.map(|text| FileBytes::of_text(&text, attributes));
             }
         }
         if let Some(whole) = &proposed.whole
-            && picks(whole.phase)
             && let Place::Pending(..) = whole.change.place(path, &self.base)
         {
             match (&whole.change, &mut content) {

@@ -17,7 +17,7 @@ mod stager;
 mod whole_file;
 
 pub use self::change_set::{Author, BlobSide, ChangeSet, FileEdit, Presence};
-pub use self::check::{Check, CheckedText};
+pub use self::check::CheckedText;
 pub use self::merge::{Place, diff_hunks, diff_sections};
 pub use self::outcome::HunkOutcome;
 pub use self::patch::Patch;

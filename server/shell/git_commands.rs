@@ -91,6 +91,10 @@ pub fn writes_to_git(source: &str) -> bool {
     any_git_command(source, &|command| command.writes())
 }
 
+pub fn stashes(source: &str) -> bool {
+    any_git_command(source, &|command| command.name == "stash" && command.writes())
+}
+
 pub fn config_use(source: &str) -> ConfigUse {
     if any_git_command(source, &|command| command.sets_danger()) {
         return ConfigUse::Dangerous;

@@ -5,6 +5,7 @@ pub mod git_commands;
 pub mod parse;
 mod pattern;
 pub mod rules;
+pub mod statements;
 
 use std::time::Duration;
 
@@ -13,8 +14,21 @@ pub use self::rules::{RuleMatch, Rules};
 #[derive(Clone, Default)]
 pub struct Script {
     pub source: String,
+    /// What is run in place of `source`: the same, but that some programs report how they ended.
+    pub reporting: Option<String>,
+    pub has_checks: bool,
+    /// It can leave nothing behind but what its checks make.
+    pub is_pure: bool,
     /// In place of the config's. A background job has no other.
     pub timeout: Option<Duration>,
     /// It goes on after its call, and can be given input.
     pub is_background: bool,
+}
+
+/// How one of a script's programs ended, as it reported.
+pub struct ProgramRun {
+    /// Which statement it is.
+    pub number: usize,
+    pub exit: i32,
+    pub output: String,
 }

@@ -150,7 +150,7 @@ fn has_escape(quoted: &str) -> bool {
 }
 
 /// As near to the word as can be told. Deny rules need that of any word.
-fn unquoted(text: &str) -> String {
+pub(super) fn unquoted(text: &str) -> String {
     let exact = literal(text).filter(|(_, rest)| rest.is_empty());
     exact.map_or_else(|| text.replace(['\\', '"', '\''], ""), |(word, _)| word)
 }

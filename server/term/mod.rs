@@ -36,6 +36,8 @@ pub enum Exit {
     Failed = 1,
     Interrupted = 2,
     Usage = 3,
+    /// The turn ended, and one of the project's checks does not pass on the result.
+    CheckFailed = 4,
 }
 
 pub fn fail(error: &anyhow::Error) -> Exit {

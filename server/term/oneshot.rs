@@ -6,12 +6,13 @@ use anyhow::{Context, Result, bail};
 use tokio::io::AsyncReadExt;
 
 use super::printer::Printer;
-use super::{Exit, TermProject, misuse, out, tty};
+use super::{Exit, TermProject, misuse, out, style, tty};
 use crate::cli::TurnArgs;
 use crate::config::{Approve, Review};
 use crate::message::Image;
 use crate::protocol::{
-    Ending, Envelope, Event, Interactivity, MAX_PROMPT_BYTES, Mode, NoticeKind, PromptInput, Settings, Update,
+    Approval, CheckLine, CheckView, Ending, Envelope, Event, Interactivity, MAX_PROMPT_BYTES, Mode,
+    NoticeKind, PromptInput, Settings, Update,
 };
 use crate::text;
 
@@ -52,6 +53,8 @@ pub async fn run(
     let mut has_lost_stdout = false;
     // A command such as /undo is answered without a turn, and fails by an error notice.
     let mut ending = Ending::Done;
+    // Results of an earlier run do not count.
+    let mut has_checked = false;
     let status = loop {
         let update = tokio::select! {
             update = project.next_update() => update?,
@@ -70,6 +73,9 @@ pub async fn run(
                 match envelope.event {
                     Event::Notice { kind: NoticeKind::Error, .. } => ending = Ending::Failed,
                     Event::TurnEnded { reason, .. } => ending = reason,
+                    Event::Checks { checks, .. } => {
+                        has_checked |= checks.iter().any(|check| check.project && check.running)
+                    }
                     _ => {}
                 }
             }
@@ -78,10 +84,24 @@ pub async fn run(
             _ => {}
         }
     };
-    for approval in status.approvals.iter().filter(|_| !args.json) {
-        for line in approval.check_lines() {
-            out::status(&line);
+    printer.end_line()?;
+    let edits = status.approvals.iter().find(|approval| approval.is_edits());
+    if !args.json {
+        for line in edits.map_or_else(|| CheckLine::report(&status.checks), Approval::check_lines) {
+            out::styled_status(&style::check_line(&line));
         }
+    }
+    let unmet: Vec<_> = status
+        .checks
+        .iter()
+        .filter(|check| check.project && !check.has_passed())
+        .map(CheckView::short_name)
+        .collect();
+    let has_unmet_check = ending == Ending::Done && has_checked && !unmet.is_empty();
+    if has_unmet_check {
+        out::status(&format!("Error: this check does not pass: {}", unmet.join(", ")));
+    }
+    for approval in edits.iter().filter(|_| !args.json) {
         if !args.diff {
             out::status(&format!(
                 "Pending: {}. To review, open your editor, or run `og -c` and then /proposal.",
@@ -97,6 +117,7 @@ pub async fn run(
     out::status(&format!("session: {id}"));
     Ok(match ending {
         _ if has_lost_stdout => Exit::Failed,
+        Ending::Done if has_unmet_check => Exit::CheckFailed,
         Ending::Done => Exit::Done,
         Ending::Cancelled => Exit::Interrupted,
         Ending::Failed | Ending::StepLimit | Ending::Repeated | Ending::CostLimit => Exit::Failed,

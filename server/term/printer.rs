@@ -8,7 +8,9 @@ use super::live::Region;
 use super::markdown::Markdown;
 use super::out;
 use super::style::{self, BOLD, DIM, RED, YELLOW};
-use crate::protocol::{BROKE_OFF, Event, Item, ItemKind, ItemState, NoticeKind, StreamedKind, ToolCall};
+use crate::protocol::{
+    BROKE_OFF, CheckNews, Event, Item, ItemKind, ItemState, NoticeKind, StreamedKind, ToolCall,
+};
 use crate::text;
 
 #[derive(Default)]
@@ -18,6 +20,8 @@ pub struct Printer {
     /// Even where there is no screen, since the user types below the answer.
     pub prints_whole_lines: bool,
     pub output: CommandOutput,
+    /// Without this, the caller prints the checks.
+    pub check_news: Option<CheckNews>,
     markdown: Markdown,
     /// The answer has left a line of a pipe unfinished.
     is_mid_line: bool,
@@ -30,7 +34,15 @@ pub struct Printer {
 
 impl Printer {
     pub fn print(&mut self, event: &Event) -> io::Result<()> {
-        self.activity = if let Event::Activity { text } = event { Some(text.clone()) } else { None };
+        match event {
+            Event::Activity { text } => self.activity = Some(text.clone()),
+            Event::Checks { .. } | Event::ApprovalChanged { .. } => {}
+            _ => self.activity = None,
+        }
+        for line in self.check_news.as_mut().map(|news| news.take(event)).unwrap_or_default() {
+            self.end_line()?;
+            out::styled_status(&style::check_line(&line));
+        }
         match event {
             Event::ItemAdded { item } => self.item(item),
             Event::ItemChanged { item } if matches!(item.kind, ItemKind::Tool(_)) => self.item(item),

@@ -4,6 +4,7 @@ use std::io::IsTerminal;
 use std::sync::LazyLock;
 
 use crate::map::highlight::{self, Token};
+use crate::protocol::{CheckLevel, CheckLine};
 use crate::text;
 
 pub const BOLD: &str = "1";
@@ -103,4 +104,14 @@ fn dimmed(styled: &str) -> String {
     } else {
         styled.to_owned()
     }
+}
+
+pub fn check_line(line: &CheckLine) -> String {
+    let colour = match line.level {
+        CheckLevel::Failed => RED,
+        CheckLevel::Passed => GREEN,
+        CheckLevel::Warning | CheckLevel::Unknown | CheckLevel::Running => YELLOW,
+        CheckLevel::Info => DIM,
+    };
+    paint(colour, &line.marked()) + "\n"
 }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::{Plan, Tool, ToolContext};
 use crate::exec::sandbox::TMP;
-use crate::policy::CommandRequest;
+use crate::policy::{CleanDraft, CommandRequest};
 use crate::shell::{Script, effects};
 use crate::workspace::SourceTree;
 
@@ -26,6 +26,12 @@ pub struct Bash {
     /// Keep it running, as a job
     #[serde(default)]
     background: bool,
+    /// It judges your change, so show the user its result
+    #[serde(default)]
+    check: bool,
+    /// Run it without your edits
+    #[serde(default)]
+    base: bool,
     /// Ask for the network
     #[serde(default)]
     network: bool,
@@ -61,13 +67,15 @@ impl Tool for Bash {
         );
         let timeout = if seconds == 0 { None } else { Some(Duration::from_secs(seconds)) };
         let source = self.source(context)?;
-        Ok(Plan::Run(CommandRequest {
+        let request = CommandRequest {
+            clean_draft: if self.base { Some(CleanDraft::Base) } else { None },
             only_reads: context.lacks_draft && only_reads(&source, context)?,
-            script: Script { source, timeout, is_background: self.background },
+            script: Script { source, timeout, is_background: self.background, ..Script::default() },
             wants_network: self.network,
             is_real: self.real,
             is_unsandboxed: self.unsandboxed,
-        }))
+        };
+        Ok(Plan::Run { request, is_check: self.check })
     }
 }
 

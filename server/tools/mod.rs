@@ -79,7 +79,10 @@ pub enum Plan {
     },
     /// Writes in the `/tmp` of the conversation's commands, which needs no review.
     WriteTmp(ChangeSet),
-    Run(CommandRequest),
+    Run {
+        request: CommandRequest,
+        is_check: bool,
+    },
     Job(JobRequest),
     #[cfg(feature = "web")]
     Fetch {

@@ -49,6 +49,15 @@ impl Disk {
         Self { staging: Some(folder), ..self }
     }
 
+    /// Whether this path still leads to the folder that was opened.
+    pub fn is_at(&self, path: &Path) -> bool {
+        let own = self.root.try_clone().and_then(|root| same_file::Handle::from_file(root.into_std_file()));
+        match (own, same_file::Handle::from_path(path)) {
+            (Ok(own), Ok(there)) => own == there,
+            _ => path.exists(),
+        }
+    }
+
     pub fn metadata(&self, path: &RelPath) -> Option<Metadata> {
         self.root.metadata(path.as_path()).ok()
     }

@@ -231,11 +231,12 @@ impl<'a> IgnoreRules<'a> {
     }
 
     fn is_cache(&self, folder: &RelPath) -> bool {
-        let is_marked = |marker: &&str| {
-            let marker = folder.join(marker);
-            // A draft may have deleted the folder, marker and all.
-            self.disk.exists(&marker) || self.cache.top.join(marker.as_path()).exists()
-        };
-        CACHE_NAMES.contains(&folder.name()) || CACHE_MARKERS.iter().any(is_marked)
+        CACHE_NAMES.contains(&folder.name())
+            || CACHE_MARKERS.iter().any(|marker| self.has(&folder.join(marker)))
+    }
+
+    /// A draft may have deleted a folder, marker and all, so the real one counts too.
+    pub(super) fn has(&self, marker: &RelPath) -> bool {
+        self.disk.exists(marker) || self.cache.top.join(marker.as_path()).exists()
     }
 }

@@ -6,6 +6,8 @@ mod complete;
 mod content;
 mod disk;
 mod ignore_rules;
+mod inputs;
+mod kinds;
 mod path;
 mod repository;
 mod secrets;
@@ -29,6 +31,8 @@ pub use self::content::{ContentDigest, FileBytes};
 pub use self::disk::{Disk, FileAttributes, MAX_FILE_BYTES};
 pub use self::ignore_rules::IgnoreRules;
 use self::ignore_rules::RuleCache;
+pub use self::inputs::{InputScanner, Inputs};
+pub use self::kinds::FileKind;
 pub use self::path::{RelPath, real_path, repository_of};
 pub use self::repository::{ReadingGit, git, git_with};
 use self::secrets::Secrets;
@@ -91,6 +95,16 @@ impl Workspace {
 
     fn is_hidden(&self, path: &RelPath) -> bool {
         self.hidden.iter().any(|hidden| !hidden.is_root() && path.below(hidden).is_some())
+    }
+
+    /// og holds the folder itself, and so would go on in one that has been moved away or deleted.
+    pub fn check_in_place(&self) -> Result<()> {
+        ensure!(
+            self.disk.is_at(&self.root) && self.tree_disk.is_at(&self.rules.top),
+            "the folder {} has been moved, deleted or replaced since og opened it. Restart og there. Pending hunks are kept.",
+            self.root.display()
+        );
+        Ok(())
     }
 
     pub fn root(&self) -> &Path {

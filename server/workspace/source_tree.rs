@@ -23,6 +23,9 @@ const MAX_KEY_BYTES: u64 = 32 << 10;
 /// Other people's code, which is large and holds no secret of the user's.
 const DEPENDENCY_FOLDERS: [&str; 2] = ["node_modules", "site-packages"];
 
+/// Builds keep these among the packages.
+const BUILD_CACHES: [&str; 2] = [".cache", ".vite"];
+
 pub struct SourceTree {
     pub root: PathBuf,
     /// Where in it the project is.
@@ -106,7 +109,7 @@ impl SourceTree {
             // A scope such as `@types` holds packages, and is not one.
             let mut above = path.as_str().rsplit('/').skip(1).filter(|name| !name.starts_with('@'));
             let is_package = above.next().is_some_and(|name| DEPENDENCY_FOLDERS.contains(&name));
-            return !is_package || path.name().starts_with('@');
+            return !is_package || path.name().starts_with('@') || BUILD_CACHES.contains(&path.name());
         }
         if self.is_secret(path) {
             found.secrets.insert(path.clone());

@@ -88,7 +88,7 @@ fn a_turn_streams_asks_edits_and_loads_again() {
 fn commands_run_in_a_draft_and_then_there_is_one_review() {
     let rounds = [
         calls([bash("grep new a")]),
-        calls([edit("a", "old", "new"), bash("grep new a")]),
+        calls([edit("a", "old", "new"), check("grep new a")]),
         calls([bash("grep -c new a")]),
         say("ok"),
     ];
@@ -97,12 +97,11 @@ fn commands_run_in_a_draft_and_then_there_is_one_review() {
     assert_eq!(heard.0["questions"].as_array().unwrap().len(), 1);
     assert_eq!((project.model.results()[2].as_str(), project.read("a").as_str()), ("new", "old\n"));
 
+    assert_has(&heard.text("agent_message_chunk"), "✗ 1 check failed on this text");
+
     project.model.then(rounds);
     let heard = drive(&project, json!({"answers": ["check", "accept"]})).unwrap();
-    assert_eq!(
-        heard.text("agent_message_chunk").matches("Check: exit 0, on this text: grep new a").count(),
-        2
-    );
+    assert!(heard.text("agent_message_chunk").matches("✓ 1 check passed on this text").count() >= 2);
     assert_eq!(project.read("a"), "new\n");
 }
 

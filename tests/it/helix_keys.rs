@@ -41,7 +41,7 @@ fn a_selection_is_asked_about_and_each_hunk_is_decided_with_one_key() {
         calls([
             edit("a.txt", "line 3\n", "three\n"),
             edit("a.txt", "line 15", "fifteen"),
-            bash("echo 1 failed; exit 3"),
+            check("echo 1 failed; exit 3"),
         ]),
         say("All passed."),
     ]);
@@ -54,7 +54,7 @@ fn a_selection_is_asked_about_and_each_hunk_is_decided_with_one_key() {
     tmux.see("All passed.");
     assert_has(&project.model.heard(), "@a.txt:5-6 100% \"sure\"");
     assert_has(&tmux.screen(), "1 failed");
-    assert_has(&tmux.screen(), "Check: exit 3");
+    tmux.see("✗ 1 check failed on this text");
 
     tmux.text(" wh wogg");
     for (line, shown, key) in [("3:", "+ three", "M-y"), ("15:", "+ fifteen", "M-r")] {

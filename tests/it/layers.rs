@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 /// A module may import only from the rows above its own.
-const LAYERS: [&[&str]; 19] = [
+const LAYERS: [&[&str]; 20] = [
     &["sync", "text", "child", "parallel", "picture"],
     &["config"],
     &["blobs", "workspace", "net"],
@@ -16,6 +16,7 @@ const LAYERS: [&[&str]; 19] = [
     &["plugin", "mcp", "web"],
     &["provider", "shell"],
     &["review", "map", "prompts"],
+    &["evidence"],
     &["conversation", "policy"],
     &["exec"],
     &["services"],

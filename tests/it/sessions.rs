@@ -156,7 +156,8 @@ fn a_log_with_checks_reverted_hunks_and_changes_to_whole_files_opens() {
     project.write_home(".config/og/sessions/saved.jsonl", log);
     let mut editor = Editor::start(&project, Kind::Plugin);
     let edits = editor.request("og/session", json!({"sessionId": "saved"}))["approvals"][0].clone();
-    assert_eq!(edits["checks"][1], json!({"command": "./run.sh", "exit": 0, "current": false}));
+    let check = edits["checks"].as_array().unwrap().last().unwrap();
+    assert_eq!(json!([check["command"], check["exit"], check["current"]]), json!(["./run.sh", 0, false]));
     let changes = editor.request("og/changes", json!({}));
     assert_eq!(changes["batches"][0]["files"][0]["hunks"][1]["reverted"], true);
     editor.until_idle_after(|editor| editor.decide("edits", "accept", json!({})));
@@ -236,4 +237,25 @@ fn a_conversation_follows_its_folder() {
     assert_has(&project.og(&["sessions"]).stdout, id);
     project.og(&["undo"]).exits(0);
     assert_eq!(project.read("a"), "old\n");
+}
+
+#[test]
+fn version_3_opens_with_its_checks_and_its_take_backs() {
+    let project = Project::new(&[("a", &numbered(20).replace("line 2\n", "two\n"))]);
+    let log = include_str!("../fixtures/session-v3.jsonl")
+        .replace("\"/project\"", &json!(project.root).to_string());
+    project.write_home(".config/og/sessions/saved.jsonl", log);
+    let mut editor = Editor::start(&project, Kind::Plugin);
+    let session = editor.request("og/session", json!({"sessionId": "saved"}));
+    let check = &session["checks"][0];
+    assert_eq!(
+        json!([check["name"], check["exit"], check["summary"], check["current"]]),
+        json!(["grep two a", 0, "two", false])
+    );
+    assert_eq!(
+        editor.request("og/changes", json!({}))["batches"][0]["files"][0]["hunks"][1]["reverted"],
+        true
+    );
+    editor.until_idle_after(|editor| editor.decide("edits", "accept", json!({})));
+    assert_eq!(project.read("b"), "b\n");
 }

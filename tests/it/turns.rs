@@ -160,5 +160,9 @@ fn tool_schemas_stay_the_same() {
     let project = Project::new(&[]).scripted([say("ok")]);
     project.og(&["-p", "go"]).exits(0);
     let sent = project.model.state().requests[0].body["tools"].clone();
-    assert_eq!(format!("{sent:#}\n"), include_str!("../fixtures/tool-schemas.json"));
+    let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/tool-schemas.json");
+    if std::env::var_os("OG_UPDATE_SCHEMA").is_some() {
+        std::fs::write(fixture, format!("{sent:#}\n")).unwrap();
+    }
+    assert_eq!(format!("{sent:#}\n"), std::fs::read_to_string(fixture).unwrap());
 }

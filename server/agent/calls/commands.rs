@@ -5,14 +5,17 @@ use std::sync::Arc;
 use anyhow::anyhow;
 
 use super::STAGING_ATTEMPTS;
+use crate::agent::checks::{result_of, whole_output};
 use crate::agent::outcome::ToolOutcome;
-use crate::agent::{Turn, TurnError};
-use crate::exec::{Exit, Ran, Report, Run};
+use crate::agent::{CommandFindings, Turn, TurnError};
+use crate::evidence::{Check, CheckRun, Origin, ScriptChecks};
+use crate::exec::{Ended, Exit, Ran, Report, Run};
 use crate::message::{Call, Status};
-use crate::policy::{CommandRequest, NetworkUse};
+use crate::policy::CommandRequest;
 use crate::protocol::{Event, NoticeKind};
-use crate::review::{Check, CommandChanges};
-use crate::shell::effects;
+use crate::review::CommandChanges;
+use crate::shell::{ProgramRun, Script, effects};
+use crate::text;
 use crate::workspace::RelPath;
 
 const LEFT_PROCESSES: &str =
@@ -22,51 +25,97 @@ impl Turn<'_> {
     pub async fn run_command(
         &mut self,
         call: &Call,
-        request: &CommandRequest,
+        mut request: CommandRequest,
+        is_check: bool,
     ) -> Result<ToolOutcome, TurnError> {
         let context = self.context;
+        let source = request.script.source.clone();
+        let checks = ScriptChecks::read(&source, is_check);
+        if !request.script.is_background {
+            request.script = checks.prepare(&request.script);
+        }
         let script = &request.script;
         if script.is_background
             && let Err(error) = context.executor.jobs.check_room()
         {
             return Ok(ToolOutcome::of(Err(error)));
         }
-        let permit = match self.gate.permit(request).await? {
+        let permit = match self.gate.permit(&request).await? {
             Ok(permit) => permit,
             Err(refused) => return Ok(refused),
         };
         let mut remarks = self.take_in(context.executor.changes_of_jobs().await).await?;
         context.pull(Vec::new()).await?;
-        let (staged, _) = context.snapshot().await?;
+        let (mut staged, _) = context.snapshot().await?;
+        let is_base = request.clean_draft.is_some();
+        if is_base {
+            staged = staged.without_proposal();
+        }
         let mut report = Report::default();
         let on_output = |text| context.emit(Event::ToolOutput { id: call.id.clone(), text });
         let uses_real_files = permit.uses_real_files();
-        let route = permit.route().clone();
         let run = async |end_marker| {
             let (config, cancel) = (&self.profile.config, &context.cancel);
             let run = Run { config, turn: context.turn, staged, cancel, end_marker, on_output: &on_output };
             context.executor.run(permit, run, &mut report).await
         };
         let ran = if uses_real_files { context.record_changes(run).await? } else { run(None).await };
+        let mut runs = Vec::new();
         let mut outcome = match ran {
-            Ok(Ran::Ended { exit, output }) => ended(exit, output, &script.source),
+            Ok(Ran::Ended(ended)) => {
+                if script.has_checks && !is_base && ended.exit != Exit::Stopped {
+                    runs = self.runs_in(&checks, script, &ended, &mut report).await?;
+                }
+                outcome_of(ended, &checks, &script.source)
+            }
             Ok(Ran::Job(id)) => ToolOutcome::new(Status::Ok, format!("Started job {id}.")),
             Err(error) => ToolOutcome::of(Err(anyhow!("the command could not start: {error:#}."))),
         };
         outcome.changed_project = !report.changes.files.is_empty()
             || (outcome.status == Status::Ok && !effects::ignores_edits(&script.source));
-        let text = report.checked.take();
+        let has_installed = report.has_installed;
         remarks.extend(self.take_in(report).await?);
-        if route.is_in_draft() && !script.is_background {
-            let timeout_seconds = script.timeout.map(|timeout| timeout.as_secs());
-            let needs_network = route.network != NetworkUse::None;
-            context.add_check(
-                Check { command: script.source.clone(), exit: outcome.exit, timeout_seconds, needs_network },
-                text,
-            );
-        }
+        context.note_findings(CommandFindings {
+            checks: runs,
+            ignored: context.executor.ignored_in_draft(),
+            has_installed,
+        });
         outcome.remarks.extend(remarks);
         Ok(outcome)
+    }
+
+    /// The checks in a command that has ended, each with how it went.
+    async fn runs_in(
+        &self,
+        checks: &ScriptChecks<'_>,
+        script: &Script,
+        ended: &Ended,
+        report: &mut Report,
+    ) -> Result<Vec<CheckRun>, TurnError> {
+        let text = report.checked.take().map(Arc::new);
+        let mut runs = Vec::new();
+        for found in checks.found(!report.changes.files.is_empty()) {
+            let program = ended.programs.iter().find(|program| Some(program.number) == found.number);
+            let (exit, output) = match (found.number, program) {
+                (_, Some(program)) => (Some(program.exit), program.output.clone()),
+                // The script never got to it.
+                (Some(_), None) if ended.exit.code().is_some() => continue,
+                _ => (
+                    ended.exit.code().map(|code| checks.true_exit(code, &ended.programs)),
+                    whole_output(ended),
+                ),
+            };
+            let workspace = Arc::clone(&self.context.services.workspace);
+            let output = tokio::task::spawn_blocking(move || workspace.withhold_secrets(&output)).await?;
+            let timeout_seconds = script.timeout.map(|timeout| timeout.as_secs());
+            runs.push(CheckRun {
+                check: Check { timeout_seconds, ..Check::unnamed(&found.command, Origin::Model) },
+                result: result_of(ended, exit, output, report.warnings.last().cloned()),
+                text: text.clone(),
+                installs: Vec::new(),
+            });
+        }
+        Ok(runs)
     }
 
     /// Stages a command's changes, and warns the user. Gives the remarks for the model.
@@ -116,7 +165,13 @@ impl Turn<'_> {
     }
 }
 
-fn ended(exit: Exit, output: String, script: &str) -> ToolOutcome {
+/// The model gets the checks' own status, whatever the script did with it.
+fn outcome_of(
+    Ended { exit: scripts_exit, output, programs }: Ended,
+    checks: &ScriptChecks,
+    script: &str,
+) -> ToolOutcome {
+    let exit = scripts_exit.code().map_or(scripts_exit, |code| Exit::Code(checks.true_exit(code, &programs)));
     let (status, ending) = match exit {
         Exit::Code(0) => (Status::Ok, None),
         Exit::Code(code) => (Status::Failed, Some(format!("Exit code {code}."))),
@@ -128,6 +183,12 @@ fn ended(exit: Exit, output: String, script: &str) -> ToolOutcome {
         Exit::Stopped => (Status::Cancelled, Some(ToolOutcome::interrupted().text)),
     };
     let mut remarks = Vec::from_iter(ending);
+    if exit != scripts_exit || (programs.len() > 1 && exit != Exit::Code(0)) {
+        let ending = |program: &ProgramRun| {
+            format!("`{}` exited with {}.", text::one_line(checks.text(program.number), 100), program.exit)
+        };
+        remarks.push(programs.iter().map(ending).collect::<Vec<_>>().join(" "));
+    }
     if script.contains('&') && exit.code().is_some() && effects::leaves_processes(script) {
         remarks.push(LEFT_PROCESSES.into());
     }

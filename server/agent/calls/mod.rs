@@ -227,8 +227,8 @@ impl Turn<'_> {
             Ok(Plan::Task(question)) => self.run_subagent(call, &question).await,
             Ok(Plan::Stage { .. }) => Err(anyhow!("a tool that only reads planned a change").into()),
             Ok(Plan::WriteTmp(changes)) => Ok(ToolOutcome::of(self.write_tmp(changes).await)),
-            Ok(Plan::Run(request)) => {
-                let outcome = self.run_command(call, &request).await?;
+            Ok(Plan::Run { request, is_check }) => {
+                let outcome = self.run_command(call, request, is_check).await?;
                 self.without_secrets(outcome).await
             }
             Ok(Plan::Job(request)) => {

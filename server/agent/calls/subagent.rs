@@ -137,7 +137,8 @@ impl Host<'_> {
             | TurnRequest::BeginCommand(_)
             | TurnRequest::EndCommand(_)
             | TurnRequest::WorkedInPlace
-            | TurnRequest::Checked(..)
+            | TurnRequest::CommandEnded(_)
+            | TurnRequest::AwaitChecks(..)
             | TurnRequest::Emit(_)
             | TurnRequest::EmitOnce(..)
             | TurnRequest::Notify(..) => {}

@@ -118,6 +118,13 @@ fn advice(terms: &Terms, offered: &[&str], config: &Config, window: usize) -> Ve
     if has_any(&["bash"]) {
         advice.push(describe_commands(terms, config));
     }
+    if can_edit && !terms.is_subagent && !config.checks.is_empty() {
+        let commands: Vec<_> = config.checks.iter().map(|(_, command)| format!("`{command}`")).collect();
+        advice.push(format!(
+            "When you are done, og runs the project's checks, and tells you of a failure: {}.",
+            commands.join(", ")
+        ));
+    }
     if !terms.is_subagent {
         advice.push(if terms.is_attended {
             "The user can answer, so ask if a choice is theirs to make.".into()
@@ -157,9 +164,9 @@ fn describe_commands(terms: &Terms, config: &Config) -> String {
     let can_ask = terms.is_attended && !terms.is_subagent && !terms.is_planning();
     let leave = match &reader.place {
         Place::Draft(Changes::Staged) => {
-            "Commands run unasked in a draft of the project that has your staged edits, and what they change is staged too. Build and test there until your change works. Git only reads there, so use mv and rm, not git mv or git rm."
+            "Commands run unasked in a draft of the project that has your staged edits, and what they change is staged too. Build and test there until your change works. Git only reads there, so use mv and rm, not git mv or git rm. To see if something failed before your edits, run it with base=true."
         }
-        Place::Draft(Changes::Dropped) => {
+        Place::Draft(Changes::Dropped) | Place::CleanDraft(_) => {
             "Commands run unasked in a draft of the project, and what they change is dropped."
         }
         Place::Real(_) if terms.mode == Mode::Patch => return NONE.into(),

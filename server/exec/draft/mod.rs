@@ -4,11 +4,15 @@
 //! command changed (`collect`). Both work through the [`Draft`] trait, and so with any kind of draft.
 
 mod collect;
+mod folders;
+mod leftovers;
 mod output;
 pub mod overlay;
 mod sync;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -16,8 +20,11 @@ use anyhow::{Result, ensure};
 use tokio::process::Command;
 
 pub use self::collect::Collected;
+pub use self::folders::DraftFolders;
+use self::leftovers::Leftovers;
 pub use self::output::DraftOutput;
-use self::sync::{CLOCK_TICK, OwnFile, RecentWrites};
+pub use self::sync::{CLOCK_TICK, Synced};
+use self::sync::{OwnFile, RecentWrites};
 use super::advice::{self, Attempt};
 use super::namespace::Resource;
 use crate::config::Config;
@@ -48,6 +55,14 @@ pub trait Draft: Send {
     fn command(&mut self, config: &Config, has_network: bool) -> Result<Command>;
     /// What commands may have changed, apart from the paths that the caller knows. It may name too many.
     fn touched(&mut self, is_known: &dyn Fn(&RelPath) -> bool) -> Result<Touched, Stopped>;
+    /// What is in it beside the real files, and those of og's that `is_own` names.
+    fn leftovers(&self, is_own: &dyn Fn(&RelPath) -> bool) -> Result<Leftovers>;
+    /// Whether one of its caches holds a file that was written at one of these times.
+    fn has_cached_during(&self, times: &[Range<SystemTime>]) -> bool;
+    /// Copies the packages that have been written since then to a folder. Gives whether there were any.
+    fn save_installs(&self, since: SystemTime, to: &Path) -> Result<bool>;
+    /// Whether a running command sees what is written in the real project meanwhile.
+    fn shows_real_writes(&self) -> bool;
     /// For the model, on the paths outside the project that a command named.
     fn advise_on_paths(&self, attempt: &Attempt, started: SystemTime) -> Vec<String>;
     /// Ends its processes, and drops all that was written in it. Gives the limit that had stopped it, if any.
@@ -60,6 +75,8 @@ pub struct Refresh<'a> {
     pub shown: Vec<RelPath>,
     /// The draft must keep nothing of its own at these.
     pub dropped: BTreeSet<RelPath>,
+    /// A job may hold real files and folders open that have gone since.
+    pub has_jobs: bool,
 }
 
 #[derive(Default)]
@@ -71,6 +88,18 @@ pub struct Touched {
     /// What no hunk can hold: a repository, or a name that is not Unicode.
     pub unkept: Vec<String>,
 }
+
+/// A job is in a folder that the user has removed, and keeps the draft from showing what is there now.
+#[derive(Debug)]
+pub struct HeldByJob(RelPath);
+
+impl std::fmt::Display for HeldByJob {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "a job was in the folder {}, which has been removed", self.0)
+    }
+}
+
+impl std::error::Error for HeldByJob {}
 
 /// Why a draft starts anew from the proposal.
 pub enum Stopped {
@@ -101,6 +130,10 @@ struct Known {
     last_use: Option<SystemTime>,
     /// A job may have changed files since og last looked.
     has_had_jobs: bool,
+    /// It may differ from a clean draft in ways that og cannot see, as after a job.
+    may_differ: bool,
+    /// When commands ran that were no checks.
+    other_runs: Vec<Range<SystemTime>>,
     recent_writes: RecentWrites,
     /// The paths that og has already said it cannot keep.
     reported: Vec<String>,
@@ -127,11 +160,39 @@ impl SyncedDraft {
     /// [`Self::sync`] is due first.
     pub fn command(&mut self, config: &Config, has_network: bool, is_job: bool) -> Result<Command> {
         self.known.has_had_jobs |= is_job;
+        self.known.may_differ |= is_job;
+        self.known.last_use = Some(SystemTime::now());
         self.draft.command(config, has_network)
     }
 
     pub fn has_had_jobs(&self) -> bool {
         self.known.has_had_jobs
+    }
+
+    pub fn save_installs(&self, since: SystemTime, to: &Path) -> Result<bool> {
+        self.draft.save_installs(since - CLOCK_TICK, to)
+    }
+
+    pub fn shows_real_writes(&self) -> bool {
+        self.draft.shows_real_writes()
+    }
+
+    /// Keeps these real paths from showing, until it is next cleaned.
+    pub fn hide(&self, paths: &[RelPath]) -> Result<()> {
+        for path in paths {
+            self.draft.disk()?.remove_all(path)?;
+        }
+        Ok(())
+    }
+
+    /// Fails if a limit has stopped it. It is for a command whose changes nobody wants.
+    pub fn end_run(&mut self) -> Result<(), Option<Resource>> {
+        self.known.last_use = Some(SystemTime::now());
+        if self.draft.is_intact() {
+            return Ok(());
+        }
+        self.known = Known::default();
+        Err(self.draft.reset())
     }
 
     /// The later write wins, as it would if the draft and the user shared one folder.
@@ -142,7 +203,9 @@ impl SyncedDraft {
             return Ok(());
         }
         real.sources.clear();
-        self.draft.refresh(Refresh { real: &real, shown: Vec::new(), dropped: BTreeSet::new() }).map(drop)
+        self.draft
+            .refresh(Refresh { real: &real, shown: Vec::new(), dropped: BTreeSet::new(), has_jobs: false })
+            .map(drop)
     }
 
     pub fn output(&self) -> DraftOutput {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::workspace::{Disk, FileBytes, RelPath, SourceTree};
+use crate::workspace::{Disk, FileBytes, FileKind, RelPath, SourceTree};
 
 const MAX_NAMED: usize = 12;
 const MAX_LISTED_FILES: usize = 20_000;
@@ -16,22 +16,25 @@ pub struct DraftOutput {
     draft: Option<(Arc<Disk>, RelPath)>,
     /// The topmost ignored paths that differ from the real ones.
     tops: Vec<RelPath>,
-    /// The same for the user, with those above the project too.
+    /// The same for the user, with those above the project, and without caches and logs.
     pub names: Vec<String>,
 }
 
 impl DraftOutput {
     pub(super) fn new(draft: &Arc<Disk>, tree: &SourceTree, ignored: &[RelPath]) -> Self {
         let mut named = Vec::new();
+        let mut rules = tree.ignore_rules(draft);
         for path in ignored {
             let is_folder = draft.is_plain_folder(path) || tree.disk.is_plain_folder(path);
             let name = match path.below(&tree.project) {
                 Some(name) => name.to_owned(),
                 None => "../".repeat(tree.project.parents().count() + 1) + path.as_str(),
             };
-            // What was installed or built matters more than a cache of bytecode, or one file.
-            let rank = (path.name() == "__pycache__", !is_folder);
-            named.push((rank, name + if is_folder { "/" } else { "" }));
+            if tree.kind(path, is_folder, &mut rules).0 != FileKind::Trace && !path.name().ends_with("_cache")
+            {
+                // What was installed or built matters more than one file.
+                named.push((!is_folder, name + if is_folder { "/" } else { "" }));
+            }
         }
         named.sort();
         let mut names: Vec<_> = named.into_iter().map(|(_, name)| name).collect();
@@ -41,6 +44,10 @@ impl DraftOutput {
         }
         let tops = ignored.iter().filter_map(|path| path.relative_to(&tree.project)).collect();
         Self { draft: Some((Arc::clone(draft), tree.project.clone())), tops, names }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.tops.is_empty()
     }
 
     /// Whether the draft, and not the disk, must be asked about `path`.

@@ -8,13 +8,13 @@ use anyhow::{Result, bail};
 
 use super::{Draft, Known, Refresh, SyncPoint, SyncedDraft};
 use crate::exec::probe::is_out_of_space;
-use crate::review::{CheckedText, FileVersion, StagedSnapshot};
+use crate::review::{FileVersion, StagedSnapshot};
 use crate::workspace::{
     BufferSnapshot, ContentDigest, Disk, DiskChanges, FileBytes, FileStamp, RelPath, SourceTree,
 };
 
 /// How far the times on files may trail the clock. A file this young can change and keep its stamp.
-pub(super) const CLOCK_TICK: Duration = Duration::from_millis(20);
+pub const CLOCK_TICK: Duration = Duration::from_millis(20);
 
 pub(super) struct OwnFile {
     /// What the draft has at the path.
@@ -23,6 +23,8 @@ pub(super) struct OwnFile {
     /// Of its entry in the draft, by which a command's change is noticed.
     pub stamp: Option<FileStamp>,
     pub was_young: bool,
+    /// A command may have changed it, unseen.
+    is_doubtful: bool,
     /// What the content was worked out from. Empty if it must be worked out again.
     sources: Vec<Source>,
 }
@@ -30,8 +32,14 @@ pub(super) struct OwnFile {
 impl OwnFile {
     pub fn new(content: Option<FileBytes>, stamp: Option<FileStamp>) -> Self {
         let digest = content.as_ref().map(FileBytes::digest);
-        let mut file =
-            Self { content: content.map(Arc::new), digest, stamp, was_young: false, sources: Vec::new() };
+        let mut file = Self {
+            content: content.map(Arc::new),
+            digest,
+            stamp,
+            was_young: false,
+            is_doubtful: false,
+            sources: Vec::new(),
+        };
         file.restamp(stamp);
         file
     }
@@ -39,6 +47,14 @@ impl OwnFile {
     pub fn restamp(&mut self, stamp: Option<FileStamp>) {
         self.stamp = stamp;
         self.was_young = stamp.is_some_and(|stamp| stamp.changed_after(SystemTime::now() - CLOCK_TICK));
+    }
+
+    /// If its entry no longer has this stamp, the next sync writes it again.
+    pub fn forget_unless(&mut self, stamp: Option<FileStamp>) {
+        if self.stamp != stamp || self.was_young {
+            self.is_doubtful = true;
+            self.sources.clear();
+        }
     }
 
     fn holds(&self, wanted: Option<&FileBytes>) -> bool {
@@ -95,8 +111,12 @@ struct Wanted {
     sources: Vec<Source>,
 }
 
+#[derive(Default)]
 pub struct Synced {
-    pub text: CheckedText,
+    /// What commands see of each file that is open, or that the draft has a copy of.
+    pub files: BTreeMap<RelPath, Option<ContentDigest>>,
+    /// Those that the draft has a copy of, so that a write to the real one does not show.
+    pub copied: BTreeSet<RelPath>,
     /// Why the draft does not show some files as accepting would leave them.
     pub problems: Vec<String>,
 }
@@ -112,10 +132,11 @@ impl SyncedDraft {
             Syncer { draft: draft.as_mut(), disk, known, staged, tree: &watcher.tree, problems: Vec::new() };
         let wanted = syncer.refresh(&changes)?;
         syncer.write(wanted, changes.has_new_output)?;
-        let text = CheckedText { files: syncer.digests(), since: changes.until };
+        let files = syncer.digests();
         let problems = syncer.problems;
         known.last_sync = Some(SyncPoint { time, mark: changes.until, base: staged.base.clone() });
-        Ok(Synced { text, problems })
+        let copied = known.files.keys().filter_map(|path| path.relative_to(&watcher.tree.project)).collect();
+        Ok(Synced { files, copied, problems })
     }
 }
 
@@ -135,12 +156,20 @@ impl Syncer<'_> {
         let own = self.staged.proposal.paths().chain(unsaved.keys());
         let mut paths: BTreeSet<_> = own.map(|path| self.tree.project.join(path.as_str())).collect();
         paths.extend(self.known.files.keys().cloned());
-        paths.extend(changes.sources.iter().filter(|path| self.needs_new_time(path)).cloned());
+        let renewed: Vec<_> =
+            changes.sources.iter().filter(|path| self.needs_new_time(path)).cloned().collect();
+        // The user's own build may miss such a change, so the draft's no longer speaks for it.
+        self.known.may_differ |= renewed.iter().any(|path| !paths.contains(path));
+        paths.extend(renewed);
 
         let shown =
             changes.sources.iter().filter(|path| !paths.contains(*path) && self.tree.disk.exists(path));
-        let mut refresh =
-            Refresh { real: changes, shown: shown.cloned().collect(), dropped: BTreeSet::new() };
+        let mut refresh = Refresh {
+            real: changes,
+            shown: shown.cloned().collect(),
+            dropped: BTreeSet::new(),
+            has_jobs: self.known.has_had_jobs,
+        };
         let mut wanted = BTreeMap::new();
         for path in &paths {
             let sources = self.sources(path);
@@ -222,6 +251,14 @@ impl Syncer<'_> {
         let mut writes = Vec::new();
         wanted.retain(|path, _| !self.is_withheld(path));
         for (path, wanted) in wanted {
+            if self.known.files.get(&path).is_some_and(|file| file.is_doubtful) {
+                let (content, stamp) =
+                    (self.disk.content(&path).unwrap_or_default(), self.draft.stamp(&path));
+                self.known.files.remove(&path);
+                if stamp.is_some() {
+                    self.known.files.insert(path.clone(), OwnFile::new(content, stamp));
+                }
+            }
             match self.known.files.get_mut(&path) {
                 Some(file) if file.holds(wanted.content.as_ref()) => file.sources = wanted.sources,
                 _ if wanted.content.is_none() => removals.push((path, wanted)),

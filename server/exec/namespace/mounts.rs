@@ -36,14 +36,14 @@ impl Mounts {
     pub fn make(view: &View) -> Result<Self> {
         mount::mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)
             .context(Failure::Forbidden("make mounts".into()))?;
-        let root = view.folders.0.join("root");
+        let root = view.folders.own.join("root");
         fs::create_dir_all(&root)?;
         mount::mount("tmpfs", &root, "tmpfs", PLAIN, c"mode=755")?;
         mount_devices(&root).context("cannot make the draft's /dev")?;
         mount_processes(&root).context(Failure::Forbidden("mount a /proc of its own".into()))?;
         let mut mounts = Self { overlays: Vec::new(), covers: Covers::new() };
         for (path, mount) in &view.mounts {
-            let mounted = mounts.add(&root, path, mount);
+            let mounted = mounts.add(&root, path, mount, view);
             // A toolchain that cannot be shown fails only the commands that need it.
             if *path == view.tree {
                 mounted.context(
@@ -62,7 +62,7 @@ impl Mounts {
         Ok(mounts)
     }
 
-    fn add(&mut self, root: &Path, path: &Path, mount: &Mount) -> Result<()> {
+    fn add(&mut self, root: &Path, path: &Path, mount: &Mount, view: &View) -> Result<()> {
         let point = |is_folder| make_mount_point(root, path, is_folder);
         match mount {
             Mount::ReadOnly => bind_read_only(path, &point(path.is_dir())?)?,
@@ -84,7 +84,7 @@ impl Mounts {
             }
             Mount::Layered { layer } => {
                 let point = point(true)?;
-                mount_overlay(path, layer, &point)?;
+                mount_overlay(path, view.folders.installs_in(path).as_deref(), layer, &point)?;
                 self.overlays.push(File::open(point)?);
             }
         }
@@ -137,7 +137,8 @@ fn bind_read_only(source: &Path, point: &Path) -> Result<()> {
     Ok(linux::make_read_only(point, true)?)
 }
 
-fn mount_overlay(lower: &Path, layer: &Path, point: &Path) -> Result<()> {
+/// `installs` lies between the real folder and the layer.
+fn mount_overlay(lower: &Path, installs: Option<&Path>, layer: &Path, point: &Path) -> Result<()> {
     if !layer.exists() {
         fs::create_dir_all(layer)?;
         fs::set_permissions(layer, fs::metadata(lower)?.permissions())?;
@@ -147,8 +148,12 @@ fn mount_overlay(lower: &Path, layer: &Path, point: &Path) -> Result<()> {
     fs::create_dir(&work)?;
     // By descriptor, since `,` and `:` in a path would be read as separators.
     let folders = [File::open(lower)?, File::open(layer)?, File::open(work)?];
-    let [lower, upper, work] =
-        folders.each_ref().map(|folder| format!("/proc/self/fd/{}", folder.as_raw_fd()));
+    let installs = installs.map(File::open).transpose()?;
+    let name = |folder: &File| format!("/proc/self/fd/{}", folder.as_raw_fd());
+    let [mut lower, upper, work] = folders.each_ref().map(name);
+    if let Some(installs) = &installs {
+        lower = format!("{}:{lower}", name(installs));
+    }
     let options =
         format!("userxattr,volatile,index=off,xino=off,lowerdir={lower},upperdir={upper},workdir={work}");
     mount::mount("overlay", point, "overlay", PLAIN, CString::new(options)?.as_c_str())?;

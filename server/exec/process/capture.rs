@@ -1,10 +1,13 @@
 //! A command's output in bounded memory: its start and its end for the model, and its news for the user.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 
 use super::screen::Screen;
+use crate::shell::ProgramRun;
 use crate::text;
 
+const MAX_PROGRAMS: usize = 10_000;
 const HEAD_BYTES: usize = 1 << 20;
 const TAIL_BYTES: usize = 3 << 20;
 /// The most that the user is sent of one line.
@@ -20,6 +23,16 @@ pub struct Capture {
     head: String,
     tail: LastLines,
     live: Live,
+    /// By statement, how each program ended. A failure is never replaced, as by a later round of a loop.
+    programs: BTreeMap<usize, Reported>,
+    /// How long `head` was at the last report.
+    reported_bytes: usize,
+}
+
+struct Reported {
+    exit: i32,
+    /// Where its output is in `head`.
+    output: Range<usize>,
 }
 
 /// The last whole lines that fit a limit.
@@ -41,7 +54,9 @@ struct Live {
 
 impl Capture {
     pub fn push(&mut self, bytes: &[u8]) {
-        self.screen.push(bytes, |line| {
+        let mut screen = std::mem::take(&mut self.screen);
+        screen.push(bytes, |line, reports| {
+            self.note_reports(reports);
             if self.tail.is_unused() && self.head.len() + line.len() < HEAD_BYTES {
                 self.head.extend([line, "\n"]);
             } else {
@@ -49,6 +64,29 @@ impl Capture {
             }
             self.live.finish_line(&text::clip(line, LIVE_LINE_BYTES));
         });
+        self.screen = screen;
+    }
+
+    fn note_reports(&mut self, reports: &[(usize, i32)]) {
+        for &(number, exit) in reports.iter().filter(|(number, _)| *number < MAX_PROGRAMS) {
+            let output = std::mem::replace(&mut self.reported_bytes, self.head.len())..self.head.len();
+            if self.programs.get(&number).is_none_or(|earlier| earlier.exit == 0) {
+                self.programs.insert(number, Reported { exit, output });
+            }
+        }
+    }
+
+    /// All the output of a command that has ended, and that of each program in it.
+    pub fn take_all(&mut self) -> (String, Vec<ProgramRun>) {
+        let is_whole = self.tail.is_unused();
+        let head = self.head.clone();
+        let all = self.take();
+        let mut programs = Vec::new();
+        for (&number, Reported { exit, output }) in &self.programs {
+            let own = head.get(output.clone()).filter(|_| is_whole && self.programs.len() > 1);
+            programs.push(ProgramRun { number, exit: *exit, output: own.unwrap_or(&all).to_owned() });
+        }
+        (all, programs)
     }
 
     /// What the user has not been sent yet. It only ever adds to what they have.
@@ -85,6 +123,8 @@ impl Capture {
         if !self.screen.last_line().is_empty() {
             self.push(b"\n");
         }
+        let last = std::mem::take(&mut self.screen);
+        self.note_reports(last.last_reports());
     }
 
     /// The output since the last call. A line that is not finished is given again the next time.

@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 use self::capture::Capture;
 use crate::child::Child;
 use crate::config::{Config, dirs};
-use crate::shell::Script;
+use crate::shell::{ProgramRun, Script};
 use crate::sync::Lock;
 
 /// How long to keep reading once the shell has gone. A daemon may hold the pipe for ever.
@@ -81,7 +81,11 @@ impl Process {
         if shell_program(config).ends_with("bash") {
             command.arg("--norc");
         }
-        command.arg("-c").arg(&script.source).current_dir(&config.root).envs(NO_PROMPTS);
+        command
+            .arg("-c")
+            .arg(script.reporting.as_ref().unwrap_or(&script.source))
+            .current_dir(&config.root)
+            .envs(NO_PROMPTS);
         command.stdin(if script.is_background { Stdio::piped() } else { Stdio::null() });
         command.stdout(writer.try_clone()?).stderr(writer);
         let mut child = Child::spawn(command)?;
@@ -162,6 +166,11 @@ impl Process {
         self.capture.lock().take()
     }
 
+    /// The same once it has ended, with the programs that have reported.
+    pub fn take_all(&self) -> (String, Vec<ProgramRun>) {
+        self.capture.lock().take_all()
+    }
+
     pub async fn send(&self, text: &str) -> io::Result<()> {
         let mut input = self.input.lock().await;
         let input = input.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
@@ -173,6 +182,17 @@ impl Drop for Process {
     fn drop(&mut self) {
         self.stop();
     }
+}
+
+/// What a terminal would have shown of this output.
+pub fn as_shown(mut output: impl Read) -> String {
+    let mut capture = Capture::default();
+    let mut buffer = [0; 16 << 10];
+    while let Ok(length @ 1..) = output.read(&mut buffer) {
+        capture.push(&buffer[..length]);
+    }
+    capture.end();
+    capture.take()
 }
 
 /// Models write for bash, so it is used where it exists.

@@ -21,20 +21,27 @@ struct Line {
     cells: Vec<char>,
     cursor: usize,
     dropped_bytes: usize,
+    /// The number and the exit code of each program that has reported its end here.
+    reports: Vec<(usize, i32)>,
 }
 
 impl Screen {
-    /// Hands each line that these bytes finish to `on_line`, without its ending.
-    pub fn push(&mut self, bytes: &[u8], mut on_line: impl FnMut(&str)) {
+    /// Hands each line that these bytes finish to `on_line`, without its ending, and with the reports on it.
+    pub fn push(&mut self, bytes: &[u8], mut on_line: impl FnMut(&str, &[(usize, i32)])) {
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
             let Some(rest_of_line) = piece.strip_suffix(b"\n") else {
                 return self.parser.advance(&mut self.line, piece);
             };
             self.parser.advance(&mut self.line, rest_of_line);
-            on_line(&self.last_line());
+            on_line(&self.last_line(), &self.line.reports);
             // A sequence that is never ended, as in binary output, must not swallow what follows.
             *self = Self::default();
         }
+    }
+
+    /// Those on the line that is not finished yet.
+    pub fn last_reports(&self) -> &[(usize, i32)] {
+        &self.line.reports
     }
 
     /// The line that is not finished yet.
@@ -69,6 +76,15 @@ impl Perform for Line {
             BELL => {}
             // Any other is spelled out, since it may be data, such as the NULs of `find -print0`.
             _ => self.print(control.into()),
+        }
+    }
+
+    fn osc_dispatch(&mut self, params: &[&[u8]], _: bool) {
+        if let [b"og", number, exit] = params
+            && let (Ok(number), Ok(exit)) =
+                (String::from_utf8_lossy(number).parse(), String::from_utf8_lossy(exit).parse())
+        {
+            self.reports.push((number, exit));
         }
     }
 

@@ -2,6 +2,7 @@
 //! its state, and none knows the project.
 
 mod audience;
+mod checker;
 mod diagnostics;
 mod placer;
 mod turn_slot;
@@ -10,19 +11,21 @@ mod undo_state;
 use std::sync::Arc;
 
 pub use self::audience::Audience;
+use self::checker::Checker;
 pub use self::diagnostics::{DiagnosticBaseline, Diagnostics};
 pub use self::placer::Placer;
 pub use self::turn_slot::TurnSlot;
 pub use self::undo_state::{UndoAnswer, UndoState};
 use crate::conversation::Conversation;
 use crate::exec::Executor;
-use crate::protocol::{ConversationStatus, ConversationView};
+use crate::protocol::{ConversationStatus, ConversationView, Interactivity};
 
 pub struct OpenConversation {
     pub conversation: Conversation,
     pub audience: Audience,
     pub turn: TurnSlot,
     pub placer: Placer,
+    pub checker: Checker,
     pub undo: UndoState,
     pub diagnostic_baseline: DiagnosticBaseline,
     executor: Arc<Executor>,
@@ -41,6 +44,7 @@ impl OpenConversation {
             audience,
             turn: TurnSlot::default(),
             placer: Placer::default(),
+            checker: Checker::default(),
             undo: UndoState::Idle,
             diagnostic_baseline: DiagnosticBaseline::default(),
             executor,
@@ -54,6 +58,7 @@ impl OpenConversation {
 
     /// Ends its jobs and its drafts. The next command begins anew from the proposal.
     pub fn end_processes(&mut self) {
+        self.checker.stop();
         let fresh = self.executor.sibling();
         tokio::spawn(std::mem::replace(&mut self.executor, fresh).close());
     }
@@ -82,12 +87,19 @@ impl OpenConversation {
     /// Ends the turn though the user has not asked for that, as when their editor closes.
     pub fn interrupt(&mut self) {
         self.turn.interrupt();
+        self.conversation.unqueue_checks(|_| true);
         self.conversation.close_questions();
     }
 
+    /// While the end of a turn waits for checks, this only ends the wait.
     pub fn cancel(&mut self) {
+        let is_attended = self.conversation.settings.interactivity != Interactivity::Nobody;
+        if std::mem::take(&mut self.checker.is_awaited) && is_attended {
+            return;
+        }
         self.turn.cancel();
         self.conversation.cancel();
+        self.conversation.unqueue_checks(|_| true);
     }
 
     /// The user has gone on to something else.

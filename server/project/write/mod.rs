@@ -245,6 +245,11 @@ impl Writer {
                 {
                     self.remove_through_editor(change, editor).await
                 }
+                _ if matches!(change.edit, FileEdit::Rename { .. }) && change.file.has_unsaved_changes() => {
+                    bail!(
+                        "{path} has unsaved changes, which this editor cannot take to another name. Save it, then accept again."
+                    )
+                }
                 _ => self.write_to_disk(change, blobs).await,
             };
         };

@@ -69,6 +69,7 @@ pub struct Change {
 }
 
 pub fn plan(source: &Source, staged: &StagedSnapshot) -> Result<Plan> {
+    staged.base.check_in_place()?;
     let path = source.path();
     let in_conflict = || Plan { conflicts: vec![(HunkId::default(), ALL_LINES)], ..Plan::default() };
     if let Source::Undo(edit) | Source::Redo(edit) = source

@@ -7,13 +7,14 @@ use anyhow::Result;
 use super::session::Session;
 use crate::protocol::{
     AppliedHunk, AppliedHunkId, Approval, ApprovalKind, ConversationStatus, Decision, HunkState, HunkView,
-    Request, SettingChange, Verdict,
+    PromptInput, Request, SettingChange, Verdict,
 };
-use crate::term::style::{self, BOLD, GREEN, YELLOW};
+use crate::term::style::{self, BOLD, YELLOW};
 use crate::term::{fail, out};
 use crate::workspace::RelPath;
 
 const YES: [&str; 10] = ["yes", "ok", "okay", "yep", "yeah", "sure", "accept", "apply", "lgtm", "yes please"];
+const CHECK_COMMANDS: [&str; 3] = ["/check", "/uncheck", "/output"];
 
 pub struct Question {
     title: &'static str,
@@ -44,6 +45,8 @@ enum Subject {
 pub enum Answer {
     Letter(char),
     Reason(String),
+    /// A slash command about the checks.
+    Command(String),
     Cancel,
 }
 
@@ -54,15 +57,15 @@ impl Question {
         let title = match &approval.kind {
             ApprovalKind::Edits { checks, .. } => {
                 hunks(approval).try_for_each(|(path, hunk)| show(path, hunk))?;
-                show_checks(approval)?;
+                approval.check_lines().iter().try_for_each(|line| out::data(&style::check_line(line)))?;
                 if hunks(approval).any(|(_, hunk)| hunk.state == HunkState::Conflict) {
                     out::print("/rebase asks the model to redo the hunks that are in conflict.\n")?;
                 }
                 if hunks(approval).count() > 1 {
                     choices.push("by [h]unk");
                 }
-                if !checks.is_empty() && !status.is_running {
-                    choices.push("[c]heck again");
+                if !checks.is_empty() {
+                    choices.extend(["[c]heck again", "[o]utput"]);
                 }
                 choices.push("[a]lways");
                 "Apply?"
@@ -142,10 +145,15 @@ impl Question {
         let word = line.trim().trim_end_matches(['.', '!']).to_lowercase();
         let letter = match word.as_str() {
             "/quit" | "/exit" => return Some(Answer::Cancel),
+            word if CHECK_COMMANDS.contains(&word.split(' ').next()?) => {
+                return Some(Answer::Command(line.trim().to_owned()));
+            }
             word if YES.contains(&word) => 'y',
             "no" | "nope" => 'n',
             "accept the rest" | "rest" | "all" if !matches!(self.subject, Subject::Whole { .. }) => 'a',
-            "hunk" | "always" | "check" | "skip" | "work" | "keep" | "revert" => word.chars().next()?,
+            "hunk" | "always" | "check" | "output" | "skip" | "work" | "keep" | "revert" => {
+                word.chars().next()?
+            }
             word if word.chars().count() <= 1 => word.chars().next()?,
             _ if self.is_about_applied() => return None,
             _ => return Some(Answer::Reason(line.trim().to_owned())),
@@ -157,13 +165,24 @@ impl Question {
 
     /// Gives the question that follows at once, if any. What was answered before a cancel stands.
     pub async fn answer(self, answer: Answer, session: &mut Session<'_>) -> Result<Option<Self>> {
+        let (handle, id) = (&session.project.handle, &session.conversation);
+        // These leave the question open.
+        let done = match &answer {
+            Answer::Letter('c') => Some(handle.check(id, None).await),
+            Answer::Letter('o') => {
+                Some(handle.check_output(id, None).await.and_then(|output| Ok(out::print(&(output + "\n"))?)))
+            }
+            Answer::Command(line) => Some(handle.prompt(id, PromptInput::new(line)).await.map(drop)),
+            _ => None,
+        };
+        if let Some(done) = done {
+            done.unwrap_or_else(|error| _ = fail(&error));
+            return Ok(Some(self));
+        }
         match (self.subject, answer) {
             (Subject::Whole { .. }, Answer::Cancel) => {}
             (Subject::Whole { approval, .. }, Answer::Letter('h')) => {
                 return next_hunk(approval, 0, Vec::new(), session).await;
-            }
-            (Subject::Whole { .. }, Answer::Letter('c')) => {
-                session.project.handle.check(&session.conversation).await?
             }
             (Subject::Whole { offer, .. }, Answer::Letter('w')) => {
                 decide(Vec::from_iter(offer), session).await
@@ -267,15 +286,6 @@ async fn decide(mut decisions: Vec<Decision>, session: &Session<'_>) {
             fail(&error);
         }
     }
-}
-
-fn show_checks(approval: &Approval) -> std::io::Result<()> {
-    let mut has_passed = approval.checks().iter().map(|check| check.current && check.exit == Some(0));
-    for line in approval.check_lines() {
-        let colour = if has_passed.next() == Some(true) { GREEN } else { YELLOW };
-        out::data(&(style::paint(colour, &line) + "\n"))?;
-    }
-    Ok(())
 }
 
 fn hunks(approval: &Approval) -> impl Iterator<Item = (&RelPath, &HunkView)> {

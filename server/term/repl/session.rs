@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::config::Review;
 use crate::protocol::{
-    ConversationId, ConversationView, Interactivity, ItemKind, Request, Settings, UsageView,
+    CheckNews, ConversationId, ConversationView, Interactivity, ItemKind, Request, Settings, UsageView,
 };
 use crate::term::printer::Printer;
 use crate::term::{TermProject, out, style};
@@ -132,6 +132,7 @@ impl<'a> Session<'a> {
             *self.project.handle.view(&self.conversation).await?;
         self.project.overrides.model = model;
         self.usage = usage;
+        self.printer.check_news.insert(CheckNews::default()).shows_with_review = self.is_interactive();
         if self.is_interactive() {
             transcript.retain(|item| !item.transient);
             for item in transcript.split_off(transcript.len().saturating_sub(replayed)) {

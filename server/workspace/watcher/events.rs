@@ -1,6 +1,6 @@
 //! The system's events for watched folders. Only Linux has drafts, so only it needs them.
 
-pub use self::platform::Events;
+pub use self::platform::{Events, is_remote};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct WatchId(i32);
@@ -33,6 +33,15 @@ mod platform {
 
     /// A steady writer must not keep a reader busy for ever. The kernel queues no more than this.
     const MAX_EVENTS: usize = 1 << 15;
+
+    /// By their magic numbers: 9p, NFS, three kinds of SMB, FUSE, Ceph and VirtualBox's shared folders.
+    const REMOTE: [u32; 8] =
+        [0x0102_1997, 0x6969, 0x517b, 0xff53_4d42, 0xfe53_4d42, 0x6573_5546, 0x00c3_6400, 0x786f_4256];
+
+    /// Whether files there can change with no event.
+    pub fn is_remote(folder: &Path) -> bool {
+        rustix::fs::statfs(folder).is_ok_and(|system| REMOTE.contains(&(system.f_type as u32)))
+    }
 
     pub struct Events(OwnedFd);
 
@@ -93,6 +102,10 @@ mod platform {
     use std::path::Path;
 
     use super::{Event, WatchId};
+
+    pub fn is_remote(_: &Path) -> bool {
+        true
+    }
 
     pub enum Events {}
 

@@ -15,6 +15,7 @@ use anyhow::Result;
 
 use self::events::{Event, Events, WatchId};
 pub use self::lazy::LazyWatcher;
+use super::kinds::is_editors_file;
 use super::{IgnoreRules, RelPath, Sensitive, SourceTree};
 use crate::sync::Lock;
 
@@ -36,6 +37,12 @@ pub struct DiskChanges {
     pub outputs: Vec<RelPath>,
     /// Something ignored has changed, as it does in a build.
     pub has_new_output: bool,
+    /// That was in a build folder outside the tree.
+    pub has_outside_output: bool,
+    /// The sources that were made, and are gone again.
+    pub passing: Vec<RelPath>,
+    /// The folders that were removed or moved away, whether or not another has taken the name.
+    pub removed_folders: BTreeSet<RelPath>,
     /// Some changes may be missing.
     pub is_incomplete: bool,
     /// The moment up to which this tells.
@@ -54,11 +61,13 @@ struct State {
     folders: HashMap<WatchId, Folder>,
     sources: HashMap<RelPath, SourceChange>,
     outputs: HashMap<RelPath, WatchMark>,
-    last_source: WatchMark,
+    removed_folders: HashMap<RelPath, WatchMark>,
+    last_input: WatchMark,
     last_output: WatchMark,
+    last_outside_output: WatchMark,
     last_overflow: WatchMark,
-    /// The system would watch no more folders.
-    is_exhausted: bool,
+    /// The system would watch no more folders, or does not hear of what other machines write.
+    is_partial: bool,
     sensitive: Sensitive,
     /// Those by which the tree was last searched.
     secret_rules: Vec<String>,
@@ -92,7 +101,7 @@ impl State {
 
 impl Watcher {
     /// Walks the tree once. `outputs` are build folders outside it. `on_change` is called, on another
-    /// thread, when a source has changed.
+    /// thread, when a source or an ignored input has changed.
     pub fn start(
         tree: SourceTree,
         outputs: Vec<PathBuf>,
@@ -103,6 +112,7 @@ impl Watcher {
         {
             let mut state = watcher.state.lock();
             state.secret_rules = watcher.tree.secret_rules();
+            state.is_partial = events::is_remote(&watcher.tree.root);
             watcher.watch_all(&mut state);
             for folder in outputs {
                 watcher.watch_output(folder, &mut state);
@@ -116,21 +126,51 @@ impl Watcher {
     pub fn changes_since(&self, mark: WatchMark) -> DiskChanges {
         let mut state = self.state.lock();
         self.catch_up(&mut state);
-        let mut sources = BTreeSet::new();
+        let (mut sources, mut passing) = (BTreeSet::new(), Vec::new());
         for (path, change) in state.sources.iter().filter(|(_, change)| change.last > mark) {
             let came_and_went = change.made.is_some_and(|made| made > mark) && !self.tree.disk.exists(path);
-            if !came_and_went {
+            if came_and_went {
+                passing.push(path.clone());
+            } else {
                 sources.insert(path.clone());
             }
         }
-        let is_incomplete = state.is_exhausted || state.last_overflow > mark;
+        let is_incomplete = state.is_partial || state.last_overflow > mark;
         let has_new_output = is_incomplete || state.last_output > mark;
         let mut outputs = Vec::new();
         if state.last_output > mark {
             outputs
                 .extend(state.outputs.iter().filter(|(_, last)| **last > mark).map(|(path, _)| path.clone()));
         }
-        DiskChanges { sources, outputs, has_new_output, is_incomplete, until: state.now }
+        let has_outside_output = state.last_outside_output > mark;
+        DiskChanges {
+            sources,
+            outputs,
+            has_new_output,
+            has_outside_output,
+            passing,
+            removed_folders: state
+                .removed_folders
+                .iter()
+                .filter(|(_, last)| **last > mark)
+                .map(|(path, _)| path.clone())
+                .collect(),
+            is_incomplete,
+            until: state.now,
+        }
+    }
+
+    pub fn now(&self) -> WatchMark {
+        let mut state = self.state.lock();
+        self.catch_up(&mut state);
+        state.now
+    }
+
+    /// `None` if some may be missed.
+    pub fn last_input_change(&self) -> Option<WatchMark> {
+        let mut state = self.state.lock();
+        self.catch_up(&mut state);
+        if state.is_partial { None } else { Some(state.last_input) }
     }
 
     pub fn has_changed_since(&self, path: &RelPath, mark: WatchMark) -> bool {
@@ -143,7 +183,7 @@ impl Watcher {
         let mut state = self.state.lock();
         self.catch_up(&mut state);
         let rules = self.tree.secret_rules();
-        if state.is_exhausted || state.secret_rules != rules {
+        if state.is_partial || state.secret_rules != rules {
             state.secret_rules = rules;
             state.sensitive = self.tree.find_sensitive();
         }
@@ -163,7 +203,7 @@ impl Watcher {
             match event {
                 Event::Overflow => {
                     state.last_overflow = state.now;
-                    state.last_source = state.now;
+                    state.last_input = state.now;
                     self.watch_all(state);
                 }
                 Event::Unwatched(id) => _ = state.folders.remove(&id),
@@ -173,6 +213,7 @@ impl Watcher {
                     }
                     Some(Folder::Output(folder)) => {
                         state.last_output = state.now;
+                        state.last_outside_output = state.now;
                         if is_folder && is_new {
                             self.watch_output(folder.join(name), state);
                         }
@@ -199,11 +240,17 @@ impl Watcher {
             if rules.is_output(path, is_folder) {
                 state.last_output = state.now;
                 state.note_output(path);
+                if self.tree.kind(path, is_folder, rules).0.is_input() {
+                    state.last_input = state.now;
+                }
             } else {
                 let made = if is_new { Some(state.now) } else { None };
                 state.sources.entry(path.clone()).or_insert(SourceChange { last: state.now, made }).last =
                     state.now;
-                state.last_source = state.now;
+                state.last_input = state.now;
+                if is_folder && !is_new {
+                    state.removed_folders.insert(path.clone(), state.now);
+                }
             }
             if goes_in && is_new {
                 self.watch(Folder::InTree(path.clone()), state);
@@ -242,7 +289,7 @@ impl Watcher {
         };
         match self.events.watch(&path) {
             Ok(id) => _ = state.folders.insert(id, folder),
-            Err(error) => state.is_exhausted |= error.kind() == std::io::ErrorKind::StorageFull,
+            Err(error) => state.is_partial |= error.kind() == std::io::ErrorKind::StorageFull,
         }
     }
 }
@@ -261,24 +308,15 @@ fn report_changes(events: &Events, watcher: &Weak<Watcher>, on_change: impl Fn()
     loop {
         events.wait();
         let Some(watcher) = watcher.upgrade() else { return };
-        let last_source = {
+        let last_input = {
             let mut state = watcher.state.lock();
             watcher.catch_up(&mut state);
-            state.last_source
+            state.last_input
         };
         drop(watcher);
-        if std::mem::replace(&mut reported, last_source) != last_source {
+        if std::mem::replace(&mut reported, last_input) != last_input {
             on_change();
         }
         std::thread::sleep(REPORT_INTERVAL);
     }
-}
-
-/// The files that editors, and og, keep beside a source while it is open or being saved.
-fn is_editors_file(name: &str) -> bool {
-    let ends = ["~", ".swp", ".swx", ".swo", ".bck", ".vsctmp"];
-    name == "4913"
-        || name.starts_with(".#")
-        || name.starts_with(".og-")
-        || ends.iter().any(|end| name.ends_with(end))
 }

@@ -124,7 +124,7 @@ fn ignored_output_stays_in_the_draft_where_the_file_tools_see_it() {
     );
     assert_each_has(&results[9..], &["in tmp", "Change it with a command"]);
     assert_eq!(operations(&mut editor), ["edit kept.log"]);
-    assert_eq!(editor.approval("edits")["ignored"], json!(["cache/", "node_modules/", "out/", "run.log"]));
+    assert_eq!(editor.approval("edits")["ignored"], json!(["cache/", "node_modules/", "out/"]));
     decide_all(&mut editor, "accept");
     assert_eq!(project.sh("ls . out"), ".:\nkept.log\nout\n\nout:\nreal\n");
     assert_eq!(editor.run(&project, [bash("cat out/made /tmp/note")]), ["built\nscratch"]);

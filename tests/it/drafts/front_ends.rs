@@ -8,9 +8,10 @@ const TEST: &str = "grep -q '= 3' a.rs";
 
 /// The model waits before its last round, so that the user can type in the middle of the turn.
 fn three_rounds() -> Project {
-    let round =
-        |number: u32| calls([edit("a.rs", &format!("= {}", number - 1), &format!("= {number}")), bash(TEST)]);
-    let last = calls([edit("a.rs", "= 2", "= 3"), bash(TEST), bash("head -1 a.rs")]);
+    let round = |number: u32| {
+        calls([edit("a.rs", &format!("= {}", number - 1), &format!("= {number}")), check(TEST)])
+    };
+    let last = calls([edit("a.rs", "= 2", "= 3"), check(TEST), bash("head -1 a.rs")]);
     let project =
         Project::new(&[("a.rs", SOURCE)]).scripted([round(1), round(2), held(last), say("All finished.")]);
     project.commit_all();
@@ -55,7 +56,7 @@ fn helix() {
     tmux.see("## og");
     tmux.text(" ww");
     type_at_top(&tmux, &project);
-    tmux.see("Check: exit 0, on this text: grep -q '= 3' a.rs");
+    tmux.see("✓ 1 check passed on this text");
     assert_rounds(&project, "// typed");
     assert_eq!(project.fingerprint(&project.root), before);
     pick_in_helix(&tmux, "og: Run the checks again");
@@ -79,7 +80,7 @@ fn neovim_without_the_plugin() {
     pick_in_neovim(&tmux, "og: Ask: fix it");
     tmux.see("## You");
     type_at_top(&tmux, &project);
-    tmux.see("Check: exit 0, on this text: grep -q '= 3' a.rs");
+    tmux.see("✓ 1 check passed on this text");
     assert_rounds(&project, "// typed");
     assert_eq!(project.fingerprint(&project.root), before);
     tmux.line(":only");
@@ -103,11 +104,13 @@ fn repl() {
     project.model.wait_for(3);
     project.model.release();
     tmux.see("Apply? [y]es, [n]o, [c]heck again");
-    assert_has(&tmux.screen(), "Check: exit 0, on this text: grep -q '= 3' a.rs");
+    assert_has(&tmux.screen(), "✓ 1 check passed on this text");
     assert_eq!(tmux.screen().matches("[y]es").count(), 1);
     assert_rounds(&project, "// og: fix it");
     tmux.line("c");
-    tmux.until("the second review", |screen| screen.matches("Apply?").count() == 2);
+    tmux.until("the second verdict", |screen| screen.matches("1 check passed").count() == 2);
+    tmux.line("o");
+    tmux.see("[Exit code 0.]");
     assert_eq!(project.fingerprint(&project.root), before);
     tmux.line("y");
     tmux.see("Applied the edit to a.rs:2");

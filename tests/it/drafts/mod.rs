@@ -2,10 +2,13 @@
 
 mod changes;
 mod checks;
+mod checks_property;
+mod false_passes;
 mod front_ends;
 mod guarantees;
 mod jobs;
 mod property;
+mod real_checks;
 mod route;
 mod toolchains;
 mod without;
@@ -84,4 +87,34 @@ fn is_running(marker: &str) -> bool {
         std::fs::read(entry.path().join("cmdline"))
             .is_ok_and(|line| String::from_utf8_lossy(&line).contains(marker))
     })
+}
+
+/// The checks once none is running, each as "NAME: STATE".
+#[track_caller]
+fn settled_checks(editor: &mut Editor) -> Vec<String> {
+    let mut checks = Vec::new();
+    eventually("the checks to end", || {
+        checks = editor.request("og/session", json!({}))["checks"].as_array().unwrap().clone();
+        checks.iter().all(|check| check["running"] == false)
+    });
+    let state = |check: &Value| match (check["exit"].as_i64(), check["current"] == true) {
+        (None, _) if check["summary"] != "" => "unfinished",
+        (Some(0), true) => "passes",
+        (Some(_), true) => "fails",
+        _ => "unknown",
+    };
+    checks.iter().map(|check| format!("{}: {}", check["name"].as_str().unwrap(), state(check))).collect()
+}
+
+#[track_caller]
+fn check_again(editor: &mut Editor) -> Vec<String> {
+    editor.request("og/check", json!({}));
+    settled_checks(editor)
+}
+
+/// A project whose `make` runs this recipe.
+fn with_recipe(recipe: &str, files: &[(&str, &str)]) -> Project {
+    let project = Project::new(files);
+    project.write("Makefile", format!("test:\n\t@{recipe}\n"));
+    project
 }

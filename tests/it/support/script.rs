@@ -116,3 +116,8 @@ pub fn recording(name: &str) -> String {
     std::fs::read_to_string(format!("{}/tests/fixtures/recordings/{name}", env!("CARGO_MANIFEST_DIR")))
         .unwrap()
 }
+
+/// A command that the model marks as a check.
+pub fn check(command: &str) -> Call {
+    tool("bash", json!({"command": command, "check": true}))
+}

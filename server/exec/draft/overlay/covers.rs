@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::exec::credentials;
+use crate::exec::draft::DraftFolders;
 use crate::exec::draft::PLACEHOLDER;
-use crate::exec::draft::overlay::view::ViewFolders;
 use crate::exec::namespace::Covers;
 use crate::exec::sandbox::Repository;
 use crate::workspace::{FileStamp, RelPath, SourceTree, Watcher, git_with, real_path};
@@ -22,7 +22,7 @@ pub(super) struct CoverFiles {
 }
 
 impl CoverFiles {
-    pub fn covers(&mut self, watcher: &Watcher, folders: &ViewFolders) -> Result<Covers> {
+    pub fn covers(&mut self, watcher: &Watcher, folders: &DraftFolders) -> Result<Covers> {
         let tree = &watcher.tree;
         let sensitive = watcher.sensitive();
         let mut covers = Covers::new();
@@ -71,7 +71,7 @@ impl CoverFiles {
         &mut self,
         tree: &SourceTree,
         secrets: &BTreeSet<RelPath>,
-        folders: &ViewFolders,
+        folders: &DraftFolders,
     ) -> Result<Option<(PathBuf, PathBuf)>> {
         let Some((index, tracked)) = tree.index() else { return Ok(None) };
         let tracked: Vec<_> = secrets.intersection(&tracked).cloned().collect();
@@ -86,7 +86,7 @@ impl CoverFiles {
         {
             return Ok(Some((index, file.clone())));
         }
-        let copy = folders.0.join("index");
+        let copy = folders.own.join("index");
         fs::copy(&index, &copy).context("cannot copy git's index")?;
         let mut arguments = vec!["update-index", "--no-split-index", "--assume-unchanged", "--"];
         arguments.extend(tracked.iter().map(RelPath::as_str));

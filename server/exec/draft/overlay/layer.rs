@@ -17,12 +17,9 @@ impl Mounted {
 
     /// The ignored entries of the layer that the real folder has since overtaken, as after a real
     /// install. The later write wins, as it would if the two shared one folder.
-    pub fn outdated_output(&self, changes: &DiskChanges, ignored: &[RelPath]) -> Vec<RelPath> {
+    pub fn outdated_output(&self, changes: &DiskChanges) -> Vec<RelPath> {
         let mut outdated = Vec::new();
         for path in &changes.outputs {
-            if !ignored.iter().any(|top| path.below(top).is_some()) {
-                continue;
-            }
             if let Some(entry) = self.hiding_entry(path) {
                 outdated.push(entry);
             } else if self.layer_folder.join(path.as_path()).symlink_metadata().is_ok() {
@@ -131,12 +128,12 @@ impl<'a> Walk<'a> {
 
 /// Whether a folder of a layer hides the real one, as after `rm -r d; mkdir d`.
 #[cfg(target_os = "linux")]
-fn is_opaque(folder: &std::path::Path) -> bool {
+pub fn is_opaque(folder: &std::path::Path) -> bool {
     let mut value = [0; 1];
     rustix::fs::lgetxattr(folder, "user.overlay.opaque", &mut value[..]).is_ok() && value == *b"y"
 }
 
 #[cfg(not(target_os = "linux"))]
-fn is_opaque(_: &std::path::Path) -> bool {
+pub fn is_opaque(_: &std::path::Path) -> bool {
     false
 }

@@ -3,11 +3,13 @@
 
 mod covers;
 mod layer;
+mod leftovers;
 mod paths;
 pub mod view;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -15,10 +17,11 @@ use anyhow::{Context, Result};
 use tokio::process::Command;
 
 use self::covers::CoverFiles;
-use self::view::{View, ViewFolders};
-use super::{Draft, Refresh, Stopped, Touched};
+use self::view::View;
+use super::{Draft, DraftFolders, HeldByJob, Leftovers, Refresh, Stopped, Touched};
 use crate::config::Config;
 use crate::exec::advice::Attempt;
+use crate::exec::installs::copy_tree;
 use crate::exec::namespace::{Covers, DraftHolder, Loopback, Resource};
 use crate::exec::process::shell_program;
 use crate::exec::scratch::remove_tree;
@@ -33,10 +36,8 @@ pub struct Overlay {
     mount: Option<Mounted>,
     loopback: Arc<Loopback>,
     watcher: Arc<Watcher>,
-    folders: ViewFolders,
+    folders: DraftFolders,
     cover_files: CoverFiles,
-    /// The topmost ignored paths that the layer changes.
-    ignored: Vec<RelPath>,
 }
 
 struct Mounted {
@@ -91,10 +92,27 @@ impl Draft for Overlay {
     }
 
     fn refresh(&mut self, refresh: Refresh) -> Result<BTreeSet<RelPath>> {
-        let Refresh { real, shown, mut dropped } = refresh;
+        let Refresh { real, shown, mut dropped, has_jobs } = refresh;
         let mount = self.mount.as_mut().context(NOT_MOUNTED)?;
+        if has_jobs {
+            // The overlay keeps showing what a process holds, until it is removed through the overlay.
+            mount.holder.refresh(&mount.covers)?;
+            let gone = real.sources.iter().filter(|path| !self.watcher.tree.disk.exists(path));
+            for path in real.removed_folders.iter().chain(gone) {
+                if !mount.disk.exists(path) {
+                    continue;
+                }
+                mount.disk.remove_all(path).ok();
+                if mount.disk.exists(path)
+                    && !mount.covers.keys().any(|cover| cover.starts_with(self.watcher.tree.absolute(path)))
+                {
+                    return Err(HeldByJob(path.clone()).into());
+                }
+                dropped.insert(path.clone());
+            }
+        }
         dropped.extend(shown.iter().filter_map(|path| mount.hiding_entry(path)));
-        dropped.extend(mount.outdated_output(real, &self.ignored));
+        dropped.extend(mount.outdated_output(real));
         for entry in &dropped {
             Disk::open(&mount.layer_folder)?
                 .remove_all(entry)
@@ -124,9 +142,23 @@ impl Draft for Overlay {
         if !mount.holder.is_alive() {
             return Err(Stopped::Ended(self.reset()));
         }
-        let touched = mount.walk_layer(is_known).map_err(Stopped::TooLarge)?;
-        self.ignored.clone_from(&touched.ignored);
-        Ok(touched)
+        mount.walk_layer(is_known).map_err(Stopped::TooLarge)
+    }
+
+    fn leftovers(&self, is_own: &dyn Fn(&RelPath) -> bool) -> Result<Leftovers> {
+        Ok(self.mount.as_ref().context(NOT_MOUNTED)?.leftovers(is_own))
+    }
+
+    fn has_cached_during(&self, times: &[Range<SystemTime>]) -> bool {
+        self.mount.as_ref().is_none_or(|mount| mount.has_cached_during(times))
+    }
+
+    fn save_installs(&self, since: SystemTime, to: &Path) -> Result<bool> {
+        self.mount.as_ref().context(NOT_MOUNTED)?.save_installs(since, to)
+    }
+
+    fn shows_real_writes(&self) -> bool {
+        true
     }
 
     fn advise_on_paths(&self, attempt: &Attempt, started: SystemTime) -> Vec<String> {
@@ -140,10 +172,9 @@ impl Draft for Overlay {
 
     fn reset(&mut self) -> Option<Resource> {
         let exhausted = self.mount.take().and_then(|mount| mount.holder.end());
-        self.ignored.clear();
         remove_tree(&self.folders.layers());
         if exhausted == Some(Resource::Disk) {
-            for folder in [self.folders.tmp(), self.folders.var_tmp(), self.folders.home()] {
+            for folder in [self.folders.tmp.clone(), self.folders.var_tmp(), self.folders.home()] {
                 remove_tree(&folder);
             }
         }
@@ -152,20 +183,18 @@ impl Draft for Overlay {
 }
 
 impl Overlay {
-    pub fn new(loopback: Arc<Loopback>, watcher: Arc<Watcher>, folders: ViewFolders) -> Self {
-        Self {
-            mount: None,
-            loopback,
-            watcher,
-            folders,
-            cover_files: CoverFiles::default(),
-            ignored: Vec::new(),
-        }
+    pub fn new(loopback: Arc<Loopback>, watcher: Arc<Watcher>, folders: DraftFolders) -> Self {
+        Self { mount: None, loopback, watcher, folders, cover_files: CoverFiles::default() }
     }
 
     fn mount(&mut self, view: View, config: &Config, network: u32) -> Result<()> {
         self.mount = None;
         self.write_git_settings(&view)?;
+        for (path, folder) in view.own_folders() {
+            if let Some(installs) = self.folders.installs_in(path) {
+                copy_tree(&installs, folder, SystemTime::UNIX_EPOCH)?;
+            }
+        }
         let holder = DraftHolder::start(network, &view)?;
         self.mount = Some(Mounted {
             disk: Arc::new(Disk::open(&holder.way_to(&view.tree)).context("cannot open the draft")?),

@@ -8,9 +8,9 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::config::Config;
+use crate::exec::draft::DraftFolders;
 use crate::exec::sandbox::{Repository, TMP};
 use crate::exec::{credentials, toolchains};
-use crate::text;
 use crate::workspace::{SourceTree, real_path};
 
 /// The system's programs and settings. Nothing listens on a socket in these.
@@ -65,54 +65,12 @@ pub struct View {
     pub mounts: BTreeMap<PathBuf, Mount>,
     /// The source tree. A draft can do without any other layer.
     pub tree: PathBuf,
-    pub folders: ViewFolders,
-}
-
-/// The folders in which a draft keeps its own files. They are all in one, in og's cache.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ViewFolders(pub PathBuf);
-
-impl ViewFolders {
-    pub fn tmp(&self) -> PathBuf {
-        self.0.join("tmp")
-    }
-
-    pub fn var_tmp(&self) -> PathBuf {
-        self.0.join("var-tmp")
-    }
-
-    pub fn home(&self) -> PathBuf {
-        self.0.join("home")
-    }
-
-    pub fn covers(&self) -> PathBuf {
-        self.0.join("covers")
-    }
-
-    /// All that commands and og have written over real folders.
-    pub fn layers(&self) -> PathBuf {
-        self.0.join("layers")
-    }
-
-    pub fn layer_of(&self, path: &Path) -> PathBuf {
-        self.layers().join(name_for(path))
-    }
-
-    /// Stores what a draft is to show in place of the file at `path`. Gives where it is.
-    pub fn write_cover(&self, path: &Path, bytes: &[u8]) -> Result<PathBuf> {
-        let file = self.covers().join(name_for(path));
-        // It is written in place, since a mount stays with the file and not with its name.
-        if fs::read(&file).ok().as_deref() != Some(bytes) {
-            fs::create_dir_all(self.covers())?;
-            fs::write(&file, bytes).with_context(|| format!("cannot write {}", file.display()))?;
-        }
-        Ok(file)
-    }
+    pub folders: DraftFolders,
 }
 
 impl View {
     /// Fails with the reason why this project can have no draft.
-    pub fn new(config: &Config, folders: &ViewFolders) -> Result<Self> {
+    pub fn new(config: &Config, folders: &DraftFolders) -> Result<Self> {
         let home = real_path(&config.dirs.home);
         let tree = SourceTree::top_of(&config.root, &home).to_owned();
         let view = Self { mounts: BTreeMap::new(), tree: tree.clone(), folders: folders.clone() };
@@ -122,7 +80,7 @@ impl View {
             "the project holds your home folder. Start og in a project's own folder."
         );
         ensure!(
-            !folders.0.starts_with(&tree),
+            !folders.all.starts_with(&tree),
             "og's cache is inside the project. Set XDG_CACHE_HOME to a folder outside it."
         );
         if let Some(inner) = builder.mount_point_in(&tree) {
@@ -141,7 +99,7 @@ impl View {
         }
         builder.put("/run".into(), Mount::Memory);
         builder.put(COVERS.into(), Mount::Replaced { source: folders.covers() });
-        builder.put(TMP.into(), Mount::Own { folder: folders.tmp() });
+        builder.put(TMP.into(), Mount::Own { folder: folders.tmp.clone() });
         builder.put("/var/tmp".into(), Mount::Own { folder: folders.var_tmp() });
         builder.follow_links(&config.dirs.home);
         builder.put(home.clone(), Mount::Own { folder: folders.home() });
@@ -172,6 +130,14 @@ impl View {
     /// Whether a draft shows what is really at `path`, which has no link in it.
     pub fn shows(&self, path: &Path) -> bool {
         matches!(self.mount_of(path), Some(Mount::ReadOnly | Mount::Layered { .. }))
+    }
+
+    /// Each path that shows a folder of the draft's own, with that folder.
+    pub fn own_folders(&self) -> impl Iterator<Item = (&Path, &Path)> {
+        self.mounts.iter().filter_map(|(path, mount)| match mount {
+            Mount::Own { folder } => Some((path.as_path(), folder.as_path())),
+            _ => None,
+        })
     }
 
     fn mount_of(&self, path: &Path) -> Option<&Mount> {
@@ -212,7 +178,7 @@ impl Builder {
     /// either is shown one entry at a time.
     fn layer(&mut self, path: &Path) {
         let is_special = ["/proc", "/dev"].iter().any(|special| path.starts_with(special));
-        let all_drafts = self.view.folders.0.parent().unwrap_or(path);
+        let all_drafts = &self.view.folders.all;
         let Ok(metadata) = fs::symlink_metadata(path) else { return };
         if is_special || path.starts_with(all_drafts) || path.starts_with(&self.view.tree) {
             return;
@@ -259,8 +225,11 @@ impl Builder {
         for path in private.iter().filter_map(|path| path.canonicalize().ok()) {
             if self.view.shows(&path) && !self.view.tree.starts_with(&path) {
                 self.view.mounts.retain(|other, _| !other.starts_with(&path));
-                let source =
-                    if path.is_dir() { folders.0.join("empty") } else { folders.write_cover(&path, b"")? };
+                let source = if path.is_dir() {
+                    folders.own.join("empty")
+                } else {
+                    folders.write_cover(&path, b"")?
+                };
                 self.put(path, Mount::Replaced { source });
             }
         }
@@ -311,10 +280,6 @@ pub fn make_mount_point(root: &Path, path: &Path, is_folder: bool) -> Result<Pat
         made.with_context(|| format!("cannot make {}", point.display()))?;
     }
     Ok(point)
-}
-
-fn name_for(path: &Path) -> String {
-    text::sha256_hex(path.as_os_str().as_encoded_bytes())[..16].to_owned()
 }
 
 fn mount_points() -> Vec<PathBuf> {
