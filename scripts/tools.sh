@@ -47,3 +47,8 @@ offline() {
     "$@"
   fi
 }
+
+# The toolchains whose tests are quick enough for every run.
+quick_toolchains() {
+  conda_tools toolchains "pnpm yarn bun uv cmake mise pre-commit git-lfs" pnpm yarn bun uv cmake mise pre-commit git-lfs
+}

@@ -23,7 +23,9 @@ class Client:
         self.replies: dict[int, Any] = {}
         # Notifications, by their method or their event's type.
         self.heard: Counter[str] = Counter()
-        capabilities = {"experimental": {"og": {"diagnostics": False}}} if is_plugin else {}
+        capabilities = (
+            {"experimental": {"og": {"diagnostics": False, "closedFiles": False}}} if is_plugin else {}
+        )
         self.request("initialize", {"rootUri": bed.project.as_uri(), "capabilities": capabilities})
         self.initialize_ms = (time.perf_counter() - started) * 1000
         self.notify("initialized", {})

@@ -7,6 +7,7 @@ import checks
 import conversations
 import drafts
 import editor
+import growth
 import peers
 import scale
 import search
@@ -19,7 +20,8 @@ def main() -> None:
         parser.add_argument(f"--{name}", type=lambda path: Path(path).absolute(), required=True)
     parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument(
-        "--only", choices=["peers", "drafts", "checks", "search", "editor", "conversations", "map", "scale"]
+        "--only",
+        choices=["peers", "drafts", "checks", "search", "editor", "conversations", "map", "scale", "growth"],
     )
     options = parser.parse_args()
     if options.only in (None, "peers"):
@@ -38,6 +40,8 @@ def main() -> None:
         warm_map.run(options.og, options.django)
     if options.only in (None, "scale"):
         scale.run(options.og)
+    if options.only in (None, "growth"):
+        growth.run(options.og)
 
 
 if __name__ == "__main__":

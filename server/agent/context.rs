@@ -87,6 +87,8 @@ pub struct Recap {
     /// The user's own words, oldest first.
     pub prompts: Vec<String>,
     pub plan: Vec<PlanStep>,
+    /// The files of the skills that the model has opened.
+    pub skills: BTreeSet<String>,
     pub read: BTreeSet<RelPath>,
     pub changed: BTreeSet<RelPath>,
 }
@@ -97,6 +99,7 @@ pub struct CommandFindings {
     /// The ignored paths that now differ in the draft.
     pub ignored: Vec<String>,
     pub has_installed: bool,
+    pub has_failed_in_draft: bool,
 }
 
 pub struct OfferedEdits {

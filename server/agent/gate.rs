@@ -54,7 +54,8 @@ pub(super) fn permit_check(
 ) -> Result<Permit, String> {
     let request = CommandRequest { script, clean_draft: Some(draft), ..CommandRequest::default() };
     let route = policy::route(&request, terms).map_err(|refusal| refusal.why)?;
-    let action = Action::Command { script: &request.script.source, route: &route, ignored: &[] };
+    let action =
+        Action::Command { script: &request.script.source, route: &route, ignored: &[], has_secrets: false };
     match policy::decide(&action, terms, &Rules::load(config)) {
         Ruling::Allow { .. } => Ok(Permit::new(request.script, route)),
         Ruling::Deny { for_user, .. } => Err(for_user),
@@ -120,10 +121,18 @@ impl<'a> Gate<'a> {
         script: Script,
     ) -> Result<Result<Permit, ToolOutcome>, TurnError> {
         let ignored = &self.context.executor.ignored_in_draft();
-        Ok(match self.authorize(&Action::Command { script: shown, route: &route, ignored }).await? {
-            Permission::Granted => Ok(Permit::new(script, route)),
-            Permission::Refused(outcome) => Err(outcome),
-        })
+        let workspace = Arc::clone(&self.context.services.workspace);
+        let has_secrets =
+            !route.is_in_draft() && tokio::task::spawn_blocking(move || workspace.has_secret_files()).await?;
+        Ok(
+            match self
+                .authorize(&Action::Command { script: shown, route: &route, ignored, has_secrets })
+                .await?
+            {
+                Permission::Granted => Ok(Permit::new(script, route)),
+                Permission::Refused(outcome) => Err(outcome),
+            },
+        )
     }
 
     /// Once an action that uses files is granted, the accepted edits are on disk.

@@ -126,6 +126,7 @@ impl Config {
                 self.plugin_dir = as_it_was.filter(|old| old.is_dir() && !meant.is_dir()).unwrap_or(meant);
             }
             ["plugins", "tool_timeout"] => self.plugin_timeout = setting.seconds()?,
+            ["plugins", "env"] => self.plugin_variables.extend(setting.strings()?),
             ["plugins", "enable"] => self.enabled_plugins = setting.strings()?,
             ["plugins", "disable"] => self.disabled_plugins = setting.strings()?,
             ["mcp", _, ref field @ ..] if !field.is_empty() => {

@@ -217,6 +217,8 @@ pub struct Config {
     pub only_tools: Option<Vec<String>>,
     pub plugin_dir: PathBuf,
     pub plugin_timeout: Duration,
+    /// The variables with keys to models that plugins may have.
+    pub plugin_variables: Vec<String>,
     pub enabled_plugins: Vec<String>,
     pub disabled_plugins: Vec<String>,
     pub mcp: BTreeMap<String, McpServer>,

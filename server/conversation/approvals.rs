@@ -24,6 +24,7 @@ pub struct PlacedFile {
     pub hunks: Vec<HunkView>,
     /// The file changed both on disk and in the editor. A save or a reload may yet clear its conflicts.
     pub is_diverged: bool,
+    pub is_unsaved: bool,
 }
 
 /// An approval that a turn is waiting on.

@@ -30,7 +30,7 @@ impl Conversation {
             Some(edits) if edits.id == decision.approval_id => {
                 let hunks = self.chosen_hunks(edits, &decision)?;
                 if decision.verdict == Verdict::Reject {
-                    self.reject(&hunks, decision.reason);
+                    self.reject(hunks, decision.reason)?;
                     return Ok(HunkSet::new());
                 }
                 hunks
@@ -65,11 +65,12 @@ impl Conversation {
         }
     }
 
-    fn reject(&mut self, hunks: &HunkSet, reason: Option<String>) {
-        self.close_and_announce(hunks, HunkOutcome::Rejected { reason });
+    fn reject(&mut self, hunks: HunkSet, reason: Option<String>) -> Result<()> {
+        self.close_as_decided(hunks, HunkOutcome::Rejected { reason })?;
         self.state.checks.doubt();
         self.compare_checks();
         self.queue_checks(Progress::Due, |entry| entry.check.is_projects() || entry.result.is_some());
+        Ok(())
     }
 
     fn answer(&mut self, decision: Decision) -> Result<HunkSet> {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::approvals::PlacedFile;
 use super::{Conversation, Record};
@@ -21,6 +21,7 @@ pub struct Placement {
     pub version: FileVersion,
     pub hunks: Vec<PlacedHunk>,
     pub is_diverged: bool,
+    pub is_unsaved: bool,
     /// The lines are those of the open buffer as it still is.
     pub is_in_current_buffer: bool,
 }
@@ -36,8 +37,8 @@ impl Conversation {
         if staging.versions.iter().any(|(path, version)| self.state.proposal.version_of(path) != *version) {
             return Ok(Err(Outdated));
         }
-        self.close_and_announce(&staging.conflicts, HunkOutcome::Conflict);
-        self.close_and_announce(&staging.already_applied, HunkOutcome::Applied);
+        self.close_undecided(&staging.conflicts, HunkOutcome::Conflict);
+        self.close_undecided(&staging.already_applied, HunkOutcome::Applied);
         for (path, file) in &staging.files {
             let old = self.state.proposal.file(path);
             let mut replaced = old.map(|old| old.ids_in(HunkPhase::Offered)).unwrap_or_default();
@@ -106,8 +107,16 @@ impl Conversation {
 
     /// Takes hunks out of the proposal. Gives their descriptions, for [`Self::announce`].
     pub fn close(&mut self, hunks: HunkSet, outcome: HunkOutcome) -> Vec<String> {
+        let descriptions = self.take_from_review(&hunks);
+        if !descriptions.is_empty() {
+            self.record_fact(Record::Closed { hunks, outcome });
+        }
+        descriptions
+    }
+
+    fn take_from_review(&mut self, hunks: &HunkSet) -> Vec<String> {
         let mut descriptions = Vec::new();
-        for (path, ids) in &hunks {
+        for (path, ids) in hunks {
             let Some(file) = self.state.proposal.file(path) else { continue };
             let mut lines = HashMap::new();
             if let Some(placed) = self.approvals.placed.get_mut(path) {
@@ -121,9 +130,6 @@ impl Conversation {
             descriptions.extend(file.describe(path, ids, |id| lines.get(&id).copied()));
             self.unplaced.insert(path.clone());
             self.unplaced.extend(self.state.proposal.destination(path).cloned());
-        }
-        if !descriptions.is_empty() {
-            self.record_fact(Record::Closed { hunks, outcome });
         }
         descriptions
     }
@@ -151,6 +157,22 @@ impl Conversation {
         self.announce(&outcome, &descriptions);
     }
 
+    /// The files have changed under these hunks.
+    fn close_undecided(&mut self, hunks: &HunkSet, outcome: HunkOutcome) {
+        self.displace(&self.among(hunks, HunkPhase::Offered));
+        self.close_and_announce(hunks, outcome);
+    }
+
+    /// It holds only if it can be logged.
+    pub(super) fn close_as_decided(&mut self, hunks: HunkSet, outcome: HunkOutcome) -> Result<()> {
+        let record = Record::Closed { hunks: hunks.clone(), outcome: outcome.clone() };
+        self.log.append(&record).context("the decision was not taken")?;
+        let descriptions = self.take_from_review(&hunks);
+        self.apply(record);
+        self.announce(&outcome, &descriptions);
+        Ok(())
+    }
+
     /// At the start of a turn, the model learns where the earlier hunks stand.
     pub fn settle_old_hunks(&mut self) {
         let mut conflicts = HunkSet::new();
@@ -158,7 +180,7 @@ impl Conversation {
             let ids = file.hunks.iter().filter(|hunk| hunk.state == HunkState::Conflict).map(|hunk| hunk.id);
             conflicts.insert(path.clone(), ids.collect());
         }
-        self.close_and_announce(&self.among(&conflicts, HunkPhase::Offered), HunkOutcome::Conflict);
+        self.close_undecided(&self.among(&conflicts, HunkPhase::Offered), HunkOutcome::Conflict);
         let undecided = self.offered_count();
         if undecided > 0 {
             let hunks = text::count(undecided, "hunk");
@@ -178,13 +200,18 @@ impl Conversation {
             .is_some_and(|file| file.phases().any(|(_, phase)| phase != HunkPhase::Staged))
     }
 
+    /// The files where a change may move hunks, or bring them back.
+    pub fn watched_paths(&self) -> impl Iterator<Item = &RelPath> {
+        self.state.proposal.files().keys().chain(self.state.set_aside.displaced.keys())
+    }
+
     pub fn has_offered_hunks(&self) -> bool {
         self.state.proposal.files().keys().any(|path| self.has_offered_hunks_in(path))
     }
 
     /// Has every offered hunk placed again, since the files may have changed unseen.
     pub fn place_all(&mut self) {
-        self.unplaced.extend(self.state.proposal.files().keys().cloned());
+        self.unplaced.extend(self.watched_paths().cloned().collect::<Vec<_>>());
     }
 
     pub fn needs_placing(&self) -> bool {
@@ -208,7 +235,7 @@ impl Conversation {
             }
         }
         let mut already_applied = HunkSet::new();
-        for Placement { path, version, hunks, is_diverged, is_in_current_buffer } in placements {
+        for Placement { path, version, hunks, is_diverged, is_unsaved, is_in_current_buffer } in placements {
             if self.state.proposal.version_of(&path) != Some(version) {
                 self.unplaced.insert(path);
                 continue;
@@ -223,9 +250,9 @@ impl Conversation {
             let old = self.approvals.placed.remove(&path).into_iter().flat_map(|old| old.hunks);
             let last_seen = old.filter(|old| already_applied[&path].contains(&old.id));
             let hunks = hunks.into_iter().chain(last_seen).collect();
-            self.approvals.placed.insert(path, PlacedFile { hunks, is_diverged });
+            self.approvals.placed.insert(path, PlacedFile { hunks, is_diverged, is_unsaved });
         }
-        self.close_and_announce(&self.among(&already_applied, HunkPhase::Offered), HunkOutcome::Applied);
+        self.close_undecided(&self.among(&already_applied, HunkPhase::Offered), HunkOutcome::Applied);
         self.publish_approvals();
     }
 

@@ -22,6 +22,8 @@ pub struct Log {
     pub(super) missing_header: Option<Header>,
     /// A crash or a full disk left half a line, which the next record must not join.
     is_torn: bool,
+    /// The lines that could not be written when they were due. They go before any other.
+    deferred: Vec<u8>,
     blobs: Arc<BlobStore>,
 }
 
@@ -54,7 +56,7 @@ pub struct Loaded {
 impl Log {
     pub fn new(path: PathBuf, header: Header) -> Self {
         let blobs = blobs_of(&path);
-        Self { path, file: None, missing_header: Some(header), is_torn: false, blobs }
+        Self { path, file: None, missing_header: Some(header), is_torn: false, deferred: Vec::new(), blobs }
     }
 
     /// Locks and reads a saved log. `header` is for the case that it is of an older version.
@@ -79,23 +81,38 @@ impl Log {
 
     pub fn append(&mut self, record: &Record) -> Result<()> {
         if let Some(header) = &self.missing_header {
-            self.append_line(&Record::Session(header.clone()))?;
+            self.write(line_of(&Record::Session(header.clone()))?)?;
             self.missing_header = None;
         }
-        self.append_line(record)
+        self.write([self.deferred.as_slice(), &line_of(record)?].concat())?;
+        self.deferred.clear();
+        Ok(())
+    }
+
+    pub fn defer(&mut self, record: &Record) {
+        self.deferred.extend(line_of(record).unwrap_or_default());
     }
 
     pub fn sync(&self) -> LogSync {
         LogSync { file: self.file.clone(), blobs: Arc::clone(&self.blobs) }
     }
 
-    fn append_line(&mut self, record: &Record) -> Result<()> {
-        let mut line = if self.is_torn { vec![b'\n'] } else { Vec::new() };
-        serde_json::to_writer(&mut line, record)?;
-        line.push(b'\n');
-        let written = self.file()?.write_all(&line);
-        self.is_torn = written.is_err();
-        written.with_context(|| format!("cannot save the conversation to {}", self.path.display()))
+    /// All of the lines, or as far as possible none.
+    fn write(&mut self, mut lines: Vec<u8>) -> Result<()> {
+        if self.is_torn {
+            lines.insert(0, b'\n');
+        }
+        let mut file = self.file()?;
+        let written = match file.write(&lines) {
+            Ok(count) if count < lines.len() => {
+                let start = file.metadata()?.len().saturating_sub(count as u64);
+                file.write_all(&lines[count..]).inspect_err(|_| self.is_torn |= file.set_len(start).is_err())
+            }
+            written => written.map(drop),
+        };
+        written.with_context(|| format!("cannot save the conversation to {}", self.path.display()))?;
+        self.is_torn = false;
+        Ok(())
     }
 
     fn file(&mut self) -> Result<Arc<File>> {
@@ -122,6 +139,12 @@ impl Log {
 impl Drop for Log {
     /// A job may still hold the file in order to sync it, and must not keep the conversation locked.
     fn drop(&mut self) {
+        if self.missing_header.is_none()
+            && !self.deferred.is_empty()
+            && let Err(error) = self.write(self.deferred.clone())
+        {
+            log::warn!("{error:#}");
+        }
         if let Some(file) = &self.file
             && let Err(error) = file.unlock()
         {
@@ -138,6 +161,12 @@ impl LogSync {
             log::warn!("cannot sync the conversation's log: {error}");
         }
     }
+}
+
+fn line_of(record: &Record) -> Result<Vec<u8>> {
+    let mut line = serde_json::to_vec(record)?;
+    line.push(b'\n');
+    Ok(line)
 }
 
 pub fn blobs_of(log: &Path) -> Arc<BlobStore> {

@@ -16,6 +16,7 @@ mod ledger;
 mod log;
 mod record;
 mod rewind;
+mod set_aside;
 mod state;
 mod store;
 #[cfg(test)]
@@ -311,6 +312,7 @@ impl Conversation {
         }
         self.record_fact(Record::TurnEnded { reason, error: error.clone(), remedy });
         self.emit(Event::TurnEnded { reason, error, remedy });
+        self.unplaced.extend(self.state.set_aside.displaced.keys().cloned());
     }
 
     /// og is ending, or was killed during the turn.
@@ -346,9 +348,10 @@ impl Conversation {
         Ok(())
     }
 
-    /// Applies a record of something that has already happened, even if it cannot be logged.
+    /// Applies a record of something that has already happened, even if it can only be logged later.
     pub fn record_fact(&mut self, record: Record) {
         if let Err(error) = self.log.append(&record) {
+            self.log.defer(&record);
             self.emit_once(NoticeKind::Error, format!("{error:#}"));
         }
         self.apply(record);

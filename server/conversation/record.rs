@@ -132,6 +132,15 @@ pub enum Record {
         hunks: HunkSet,
         outcome: HunkOutcome,
     },
+    /// The files changed on disk under these hunks, which are about to be closed.
+    Displaced {
+        hunks: HunkSet,
+    },
+    /// The displaced hunks of these files, or those of the last rejection, have been proposed again.
+    Restored {
+        paths: Vec<RelPath>,
+        is_rejection: bool,
+    },
     /// A check is added, or has a new result.
     CheckChanged {
         check: Check,

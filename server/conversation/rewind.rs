@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 
 use super::history::Mark;
+use super::set_aside::{SetAside, SetAsideFiles};
 use super::state::{Queued, State};
 use super::transcript::Removed;
 use super::{Conversation, Record};
@@ -25,6 +26,7 @@ struct Checkpoint {
     history: Mark,
     prefix: Option<Arc<Prefix>>,
     proposal: Proposal,
+    displaced: SetAsideFiles,
     models_checks: Vec<Check>,
     read_versions: Arc<ReadVersions>,
     /// What og had yet to tell the model.
@@ -112,6 +114,7 @@ impl State {
             history: self.history.mark(),
             prefix: self.prefix.clone(),
             proposal: self.proposal.clone(),
+            displaced: self.set_aside.displaced.clone(),
             models_checks: self.checks.of_model(),
             read_versions: Arc::clone(&self.read_versions),
             notes: notes.map(|queued| queued.message.clone()).collect(),
@@ -127,6 +130,7 @@ impl State {
             .iter()
             .map(|note| Queued { message: note.clone(), needs_answer: false })
             .collect();
+        self.set_aside = SetAside { displaced: checkpoint.displaced.clone(), rejections: Vec::new() };
         self.checks.restore(&checkpoint.models_checks);
         let tokens = self.history.messages().tokens();
         self.costs.set_context_tokens(tokens + self.prefix.as_ref().map_or(0, |prefix| prefix.tokens()));

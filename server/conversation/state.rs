@@ -9,11 +9,12 @@ use super::history::History;
 use super::ledger::{Extent, Ledger};
 use super::record::{LoggedSettings, Record};
 use super::rewind::{PastTurn, Rewind};
+use super::set_aside::SetAside;
 use super::transcript::Transcript;
 use crate::evidence::{Check, CheckResult};
 use crate::message::{Image, Message, Prefix};
 use crate::protocol::{HunkId, TurnId};
-use crate::review::{HunkOutcome, HunkPhase, Proposal, ReadVersions};
+use crate::review::{FileProposal, HunkOutcome, HunkPhase, Proposal, ReadVersions};
 use crate::workspace::BackupId;
 
 #[derive(Default)]
@@ -24,6 +25,7 @@ pub struct State {
     pub transcript: Transcript,
     pub inbox: VecDeque<Queued>,
     pub proposal: Proposal,
+    pub set_aside: SetAside,
     pub checks: Checks,
     pub ledger: Ledger,
     pub read_versions: Arc<ReadVersions>,
@@ -113,7 +115,12 @@ impl State {
                     self.proposal.set_phase(&path, &ids, HunkPhase::Offered);
                 }
             }
+            Record::Displaced { hunks } => self.set_aside.displace(&hunks, &self.proposal),
+            Record::Restored { paths, is_rejection } => self.set_aside.take_out(&paths, is_rejection),
             Record::Closed { hunks, outcome } => {
+                if matches!(outcome, HunkOutcome::Rejected { .. }) {
+                    self.set_aside.reject(&hunks, &self.proposal);
+                }
                 for (path, ids) in &hunks {
                     match outcome {
                         HunkOutcome::Applied => {
@@ -136,6 +143,11 @@ impl State {
             }
 
             Record::Applying { change, turn, time, author, edit, disk } => {
+                // The user has accepted later work on that file.
+                let is_later = |old: &FileProposal| old.last_turn() < turn;
+                if self.set_aside.displaced.get(edit.path()).is_some_and(is_later) {
+                    self.set_aside.displaced.remove(edit.path());
+                }
                 self.ledger.begin(change, turn, &time, author, edit, disk);
             }
             Record::ChangeState { change, state } => self.ledger.set_state(change, state),

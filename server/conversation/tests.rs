@@ -68,6 +68,7 @@ impl Fixture {
             version,
             hunks: staged.pending(&self.path, &file).unwrap().place_hunks(&self.path, &file, &self.snapshot),
             is_diverged: false,
+            is_unsaved: false,
             is_in_current_buffer: false,
         });
         let paths = self.conversation.take_unplaced();

@@ -24,7 +24,7 @@ static TALLIES: LazyLock<[Regex; 4]> = LazyLock::new(|| {
 });
 static COUNT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?i-u)\b\d+ (passed|failed|failures?|errors?|problems?|examples?|tests?|offenses?)\b|^FAILED \(|tests run: \d",
+        r"(?i-u)\b\d+ (passed|failed|failures?|errors?|problems?|examples?|tests?|offenses?)\b|^FAILED \(|tests run: \d|^BUILD SUCCESSFUL",
     )
 });
 static FAILURE: LazyLock<Regex> = LazyLock::new(|| {

@@ -18,6 +18,7 @@ use super::{DraftName, Ended, Executor, Ran, Report, Run};
 use crate::config::Config;
 use crate::policy::{Changes, Permit};
 use crate::review::StagedSnapshot;
+use crate::shell::parse::parse;
 use crate::text;
 use crate::workspace::{Disk, RelPath};
 
@@ -38,6 +39,12 @@ impl Executor {
         let started = SystemTime::now();
         let witness = self.witness_for(permit, run.config).await?;
         let synced = self.sync_draft(run.config, run.staged.clone(), report).await?;
+        let words = parse(&script.source).commands.concat();
+        let remember = move |draft: &mut SyncedDraft| {
+            draft.remember_named(&words);
+            Ok(())
+        };
+        self.with_draft(MODEL, remember).await?;
         let is_for_cargo = script.source.contains("cargo ");
         let is_clean = async || self.with_draft(MODEL, move |draft| draft.is_clean(is_for_cargo)).await;
         let was_clean = witness.is_some() && is_clean().await?;
@@ -45,7 +52,7 @@ impl Executor {
             return Ok(Ran::Ended(Ended::never_started()));
         };
         if script.is_background {
-            return Ok(Ran::Job(self.jobs.add(run.turn, permit, process)));
+            return Ok(Ran::Job(self.jobs.add(run.turn, permit, process, None)));
         }
         let mut ended = run.finish(process).await;
         self.read_piped_output(MODEL, &mut ended).await;
@@ -151,7 +158,7 @@ impl Executor {
     /// What jobs have changed in the draft since og last looked. It must be staged before the next
     /// command, which would take it out again.
     pub async fn changes_of_jobs(self: &Arc<Self>) -> Report {
-        let mut report = Report::default();
+        let mut report = Report { warnings: self.jobs.check_settings(), ..Report::default() };
         if self.jobs.all().iter().any(|job| job.route.is_in_draft())
             && self.with_draft(MODEL, |draft| Ok(draft.has_had_jobs())).await.unwrap_or(false)
             && let Ok(Ok(collected)) = self.collect(&mut report).await
@@ -287,10 +294,15 @@ fn hand_over(collected: Collected, report: &mut Report) {
         return report.warn(warning, "Send it again with real=true.");
     }
     report.changes = changes;
-    for (path, ignored) in moved_to_ignored {
-        let warning =
-            format!("{ignored} is ignored by git and stays in the draft, so accepting only deletes {path}.");
-        report.warn(warning, "To move it, put it back and send the command again with real=true.");
+    if !moved_to_ignored.is_empty() {
+        let (old, new): (Vec<_>, Vec<_>) = moved_to_ignored.into_iter().unzip();
+        let (old, new) = (RelPath::list(&old), RelPath::list(&new));
+        report.warn(
+            format!(
+                "{new} is ignored by git. The move is proposed, but git will see only the deletion of {old}."
+            ),
+            "",
+        );
     }
     report.overtaken = overtaken;
     if !outside.is_empty() {

@@ -43,10 +43,10 @@ impl Executor {
             let process = Process::start(command, script, run.config)?;
             if script.is_background {
                 report.remarks.extend(caveats);
-                if sandbox.is_some_and(|sandbox| !sandbox.shares_network()) {
+                if sandbox.as_ref().is_some_and(|sandbox| !sandbox.shares_network()) {
                     report.remarks.push(OWN_NETWORK.into());
                 }
-                return Ok(Ran::Job(self.jobs.add(run.turn, permit, process)));
+                return Ok(Ran::Job(self.jobs.add(run.turn, permit, process, sandbox)));
             }
             let ended = run.finish(process).await;
             if ended.exit != Exit::Code(1)
@@ -93,11 +93,18 @@ impl Executor {
         // Nothing looks at git's settings after a job, so it gets no more of git than any command.
         let source =
             if script.is_background && !is_read_only { String::new() } else { script.source.clone() };
+        let whole = script.source.clone();
         let prepare = move || {
             let secrets = if is_read_only { Some(secret_files(&source, &workspace)?) } else { None };
             let temporary = &executor.make_tmp(&config)?;
-            let setting =
-                Setting { temporary, has_network, loopback: &executor.loopback, secrets, source: &source };
+            let setting = Setting {
+                temporary,
+                has_network,
+                loopback: &executor.loopback,
+                secrets,
+                source: &source,
+                script: &whole,
+            };
             Sandbox::new(backend, &config, setting).map(Some)
         };
         tokio::task::spawn_blocking(prepare).await?

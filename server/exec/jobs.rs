@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 
 use super::process::{Exit, Process};
+use super::sandbox::Sandbox;
 use crate::policy::{Permit, Route};
 use crate::protocol::{JobId, TurnId};
 use crate::sync::Lock;
@@ -22,6 +23,8 @@ pub struct Job {
     pub command: String,
     pub route: Route,
     pub process: Process,
+    /// That of a job in place, until og has looked at what the job did to git's settings.
+    sandbox: Lock<Option<Sandbox>>,
 }
 
 impl Job {
@@ -58,11 +61,17 @@ impl Jobs {
         Ok(())
     }
 
-    pub(super) fn add(&self, turn: TurnId, permit: &Permit, process: Process) -> JobId {
+    pub(super) fn add(
+        &self,
+        turn: TurnId,
+        permit: &Permit,
+        process: Process,
+        sandbox: Option<Sandbox>,
+    ) -> JobId {
         let mut jobs = self.0.lock();
         let id = JobId(jobs.len() as u64 + 1);
         let (command, route) = (permit.script().source.clone(), permit.route().clone());
-        jobs.push(Arc::new(Job { id, turn, command, route, process }));
+        jobs.push(Arc::new(Job { id, turn, command, route, process, sandbox: Lock::new(sandbox) }));
         id
     }
 
@@ -83,6 +92,15 @@ impl Jobs {
         self.running().iter().any(|job| job.route.is_in_draft())
     }
 
+    /// Takes out what the jobs that have ended had planted in git's settings, and gives warnings of that.
+    pub(super) fn check_settings(&self) -> Vec<String> {
+        let ended = self.all().into_iter().filter(|job| job.process.exit().is_some());
+        ended
+            .filter_map(|job| job.sandbox.lock().take())
+            .flat_map(|sandbox| sandbox.restore_settings())
+            .collect()
+    }
+
     pub(super) async fn stop_all(&self) {
         let jobs = self.all();
         for job in &jobs {
@@ -90,6 +108,9 @@ impl Jobs {
         }
         for job in jobs {
             job.process.wait().await;
+        }
+        for warning in self.check_settings() {
+            log::warn!("{warning}");
         }
     }
 }

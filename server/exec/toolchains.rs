@@ -1,178 +1,181 @@
-//! Where build tools keep their programs and their caches.
+//! Where build tools keep their programs and their caches. `toolchains.txt` lists them.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use crate::config::{Config, dirs};
-use crate::workspace::real_path;
+use crate::workspace::{SourceTree, real_path};
 
-/// Where a cache is when its tool's variable is unset.
-enum Base {
-    Home,
-    Cache,
-}
-
-/// A tool, the variable that moves its folder, that folder's usual place, and the cache in it.
-const CACHES: [(&str, &str, Base, &str, &str); 25] = [
-    ("cargo", "CARGO_HOME", Base::Home, ".cargo", "registry"),
-    ("cargo", "CARGO_HOME", Base::Home, ".cargo", "git"),
-    ("cargo", "CARGO_HOME", Base::Home, ".cargo", ".package-cache"),
-    ("cargo", "CARGO_HOME", Base::Home, ".cargo", ".package-cache-mutate"),
-    ("cargo", "CARGO_TARGET_DIR", Base::Home, "", ""),
-    ("go", "GOCACHE", Base::Cache, "go-build", ""),
-    ("go", "GOMODCACHE", Base::Home, "", ""),
-    ("go", "GOPATH", Base::Home, "go", "pkg/mod"),
-    ("npm", "npm_config_cache", Base::Home, ".npm", "_cacache"),
-    ("npm", "npm_config_cache", Base::Home, ".npm", "_logs"),
-    ("yarn", "YARN_CACHE_FOLDER", Base::Cache, "yarn", ""),
-    ("pip", "PIP_CACHE_DIR", Base::Cache, "pip", ""),
-    ("uv", "UV_CACHE_DIR", Base::Cache, "uv", ""),
-    ("ccache", "CCACHE_DIR", Base::Cache, "ccache", ""),
-    ("zig", "ZIG_GLOBAL_CACHE_DIR", Base::Cache, "zig", ""),
-    ("gradle", "GRADLE_USER_HOME", Base::Home, ".gradle", "caches"),
-    ("gradle", "GRADLE_USER_HOME", Base::Home, ".gradle", ".tmp"),
-    ("gradle", "GRADLE_USER_HOME", Base::Home, ".gradle", "daemon"),
-    ("gradle", "GRADLE_USER_HOME", Base::Home, ".gradle", "jdks"),
-    ("gradle", "GRADLE_USER_HOME", Base::Home, ".gradle", "native"),
-    ("gradle", "GRADLE_USER_HOME", Base::Home, ".gradle", "notifications"),
-    ("gradle", "GRADLE_USER_HOME", Base::Home, ".gradle", "workers"),
-    ("gradle", "GRADLE_USER_HOME", Base::Home, ".gradle", "wrapper"),
-    ("mvn", "MAVEN_USER_HOME", Base::Home, ".m2", "repository"),
-    ("mvn", "MAVEN_USER_HOME", Base::Home, ".m2", "wrapper"),
-];
-/// These stop if they cannot make their cache, so og makes it for them.
-const NEEDY_TOOLS: [&str; 4] = ["go", "uv", "ccache", "zig"];
-/// So do these, which a project may bring along. It uses one if it has one of these files.
-const JAVA_TOOLS: [(&str, &[&str]); 2] = [
-    ("gradle", &["gradlew", "build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"]),
-    ("mvn", &["pom.xml"]),
-];
-
-/// Toolchains in the home folder that PATH does not lead to, or not to all of.
-const AT_HOME: [&str; 34] = [
-    ".asdf",
-    ".bun",
-    ".cabal",
-    ".cache/ms-playwright",
-    ".cache/node",
-    ".cache/pypoetry",
-    ".config/git/ignore",
-    ".config/mise",
-    ".conda/envs",
-    ".deno",
-    ".dotnet",
-    ".gem",
-    ".ghcup",
-    ".local/lib",
-    ".local/share/fnm",
-    ".local/share/gem",
-    ".local/share/mise",
-    ".local/share/pipx",
-    ".local/share/pnpm",
-    ".local/share/uv/python",
-    ".local/share/uv/tools",
-    ".local/share/virtualenvs",
-    ".nuget/packages",
-    ".nvm",
-    ".opam",
-    ".pyenv",
-    ".rbenv",
-    ".rustup",
-    ".sdkman",
-    ".stack",
-    ".tool-versions",
-    ".virtualenvs",
-    ".volta",
-    "sdk",
-];
-/// Variables that name a toolchain or the certificates to trust.
-const VARIABLES: [&str; 18] = [
-    "ANDROID_HOME",
-    "ASDF_DATA_DIR",
+const TABLE: &str = include_str!("toolchains.txt");
+/// Variables that name libraries, or the certificates to trust.
+const VARIABLES: [&str; 8] = [
     "CARGO_HTTP_CAINFO",
-    "CONDA_PREFIX",
     "CURL_CA_BUNDLE",
-    "DOTNET_ROOT",
-    "GOROOT",
-    "JAVA_HOME",
     "LD_LIBRARY_PATH",
     "NODE_EXTRA_CA_CERTS",
-    "NVM_DIR",
     "PIP_CERT",
-    "PYENV_ROOT",
     "REQUESTS_CA_BUNDLE",
-    "RUSTUP_HOME",
     "SSL_CERT_DIR",
     "SSL_CERT_FILE",
-    "VIRTUAL_ENV",
 ];
 /// A folder with one of these in it is a toolchain as a whole.
 const TOOLCHAIN_MARKERS: [&str; 5] = ["conda-meta", "pyvenv.cfg", "go.env", "jmods", "Cellar"];
 /// What the programs in any other `bin` need from beside it.
 const BESIDE_PROGRAMS: [&str; 6] = ["lib", "lib64", "libexec", "include", "share", "conf"];
+const SNAP_PROGRAMS: &str = "snap/bin";
 /// The system's own, whose links stay within the system.
 const SYSTEM_PROGRAMS: [&str; 4] = ["/bin", "/sbin", "/usr/bin", "/usr/sbin"];
 
-/// The caches of build tools, whether or not they exist.
+/// One line of the table, for this user.
+struct Place {
+    kind: &'static str,
+    path: PathBuf,
+    /// The programs of its tool, and the files that show its use.
+    signs: &'static str,
+}
+
+fn places(config: &Config) -> Vec<Place> {
+    let (dirs, environment) = (&config.dirs, &config.environment);
+    let named =
+        |variable: &str| environment.get(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    let base = |name: &str| match name {
+        "~" => Some(dirs.home.clone()),
+        "CACHES" if cfg!(target_os = "macos") => Some(dirs.home.join("Library/Caches")),
+        "CACHE" | "CACHES" => dirs.cache.parent().map(Path::to_owned),
+        "CONFIG" => Some(dirs.config_home.clone()),
+        "STATE" => dirs.state.parent().map(Path::to_owned),
+        "DATA" => named("XDG_DATA_HOME").or_else(|| Some(dirs.home.join(".local/share"))),
+        variable => named(variable),
+    };
+    let resolve = |path: &str| match path.split_once('/') {
+        Some((start, rest)) => Some(base(start)?.join(rest)),
+        None => base(path),
+    };
+    let (mut places, mut signs) = (Vec::new(), "");
+    for (kind, rest) in
+        TABLE.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.split_once(' '))
+    {
+        if kind == "tool" {
+            signs = rest;
+            continue;
+        }
+        // What may be written is in one place. What is only shown or hidden may be in both.
+        let most = if is_writable(kind) { 1 } else { 2 };
+        places.extend(rest.rsplit(' ').filter_map(resolve).take(most).map(|path| Place {
+            kind,
+            path,
+            signs,
+        }));
+    }
+    // One that holds a folder on PATH, or the home folder, is no mere cache.
+    let precious: Vec<_> =
+        dirs::program_folders().chain(environment.program_folders()).chain([dirs.home.clone()]).collect();
+    places.retain(|place| {
+        !is_writable(place.kind) || !precious.iter().any(|folder| folder.starts_with(&place.path))
+    });
+    places
+}
+
+fn is_writable(kind: &str) -> bool {
+    ["cache", "store"].contains(&kind)
+}
+
+fn paths_of(kinds: &[&str], config: &Config) -> Vec<PathBuf> {
+    places(config).into_iter().filter(|place| kinds.contains(&place.kind)).map(|place| place.path).collect()
+}
+
+/// Where build tools write, whether or not those places exist.
 pub fn caches(config: &Config) -> Vec<PathBuf> {
-    caches_by_tool(config).map(|cache| cache.path).collect()
+    paths_of(&["cache", "store"], config)
 }
 
 /// Those that hold nothing of one text that a tool could take for another's.
 pub fn safe_caches(config: &Config) -> Vec<PathBuf> {
-    // `mvn install` puts the project's own build there.
-    let is_safe = |cache: &PathBuf| !cache.ends_with("repository") && !output_folders().contains(cache);
-    caches(config).into_iter().filter(is_safe).collect()
+    paths_of(&["cache"], config)
 }
 
-/// The caches, once those are made that a sandboxed tool could not make itself.
-pub fn made_caches(config: &Config) -> Vec<PathBuf> {
-    for cache in caches_by_tool(config) {
-        let is_used = |(tool, files): &(&str, &[&str])| {
-            *tool == cache.tool && files.iter().any(|file| config.root.join(file).exists())
-        };
-        if !cache.path.exists()
-            && (JAVA_TOOLS.iter().any(is_used) || (cache.must_exist && dirs::on_path(cache.tool).is_some()))
+/// The settings of build tools. They may hold credentials too.
+pub fn settings_files(config: &Config) -> Vec<PathBuf> {
+    paths_of(&["settings"], config)
+}
+
+pub fn credentials(config: &Config) -> Vec<PathBuf> {
+    paths_of(&["secret"], config)
+}
+
+/// The caches, once those of the tools in use are made. A sandboxed tool could not make its own.
+pub fn made_caches(config: &Config, script: &str) -> Vec<PathBuf> {
+    for Place { kind, path, signs } in places(config) {
+        // Cargo's locks and its index are files.
+        let is_folder = !path.file_name().is_some_and(|name| name.to_string_lossy().contains("-cache"));
+        if is_writable(kind)
+            && !path.exists()
+            && (is_folder || !signs.starts_with("cargo"))
+            && is_in_use(signs, config, script)
         {
             // If this fails, the tool will say so.
-            fs::create_dir_all(&cache.path).ok();
+            fs::create_dir_all(&path).ok();
         }
     }
     caches(config)
 }
 
-struct Cache {
-    tool: &'static str,
-    path: PathBuf,
-    must_exist: bool,
+fn is_in_use(signs: &str, config: &Config, script: &str) -> bool {
+    let words = || script.split(|c: char| c.is_whitespace() || "/;&|()'\"".contains(c));
+    signs.split(' ').any(|sign| words().any(|word| word == sign) || config.root.join(sign).is_file())
 }
 
-/// One that holds a folder on PATH, or the home folder, is no mere cache.
-fn caches_by_tool(config: &Config) -> impl Iterator<Item = Cache> {
-    let dirs = &config.dirs;
-    let precious: Vec<_> = dirs::program_folders()
-        .chain(config.environment.program_folders())
-        .chain([dirs.home.clone()])
-        .collect();
-    CACHES.iter().filter_map(move |(tool, variable, base, usual, cache)| {
-        let base = match base {
-            Base::Home => dirs.home.clone(),
-            Base::Cache if cfg!(target_os = "macos") => dirs.home.join("Library/Caches"),
-            Base::Cache => dirs.cache.parent()?.to_owned(),
-        };
-        let folder = match named_by(variable) {
-            Some(moved) => moved,
-            None if usual.is_empty() => return None,
-            None => base.join(usual),
-        };
-        let path = folder.join(cache);
-        if precious.iter().any(|folder| folder.starts_with(&path)) {
-            return None;
-        }
-        let must_exist = *variable == "CARGO_TARGET_DIR" || (NEEDY_TOOLS.contains(tool) && cache.is_empty());
-        Some(Cache { tool, path, must_exist })
-    })
+/// The variables without which some tools would not work in a sandbox.
+pub fn variables(config: &Config, script: &str) -> Vec<(&'static str, OsString)> {
+    let mut variables = Vec::new();
+    // With its store on another mount, pnpm would start a new one in the project.
+    if is_in_use("pnpm pnpm-lock.yaml", config, script)
+        && let Some(store) = pnpm_store(config)
+    {
+        variables.extend(
+            ["npm_config_store_dir", "pnpm_config_store_dir"].map(|name| (name, store.clone().into())),
+        );
+    }
+    let folders = config.environment.program_folders();
+    if folders.iter().any(|folder| folder.ends_with(SNAP_PROGRAMS)) {
+        let all = env::split_paths(&config.environment.get("PATH").unwrap_or_default()).collect::<Vec<_>>();
+        let with_snaps = all.into_iter().flat_map(|folder| snap_folders(&folder).into_iter().chain([folder]));
+        variables.extend(env::join_paths(with_snaps).ok().map(|path| ("PATH", path)));
+    }
+    variables.retain(|(name, _)| *name == "PATH" || config.environment.get(name).is_none());
+    variables
+}
+
+/// The one that the project was installed from, or else the usual one unless the user has set another.
+fn pnpm_store(config: &Config) -> Option<PathBuf> {
+    let top = SourceTree::top_of(&config.root, &config.dirs.home);
+    let installed = fs::read_to_string(top.join("node_modules/.modules.yaml")).unwrap_or_default();
+    if let Some((_, store)) = installed.lines().find_map(|line| line.split_once("storeDir")) {
+        return Path::new(store.trim_matches(['"', '\'', ':', ' ', ','])).parent().map(Path::to_owned);
+    }
+    let mut settings =
+        settings_files(config).into_iter().chain([top.join(".npmrc"), top.join("pnpm-workspace.yaml")]);
+    let is_set = settings.any(|file| {
+        fs::read_to_string(file).is_ok_and(|text| text.contains("store-dir") || text.contains("storeDir"))
+    });
+    caches(config).into_iter().find(|cache| cache.ends_with("store") && !is_set)
+}
+
+/// A snap's launcher needs rights that no sandbox gives, but a toolchain's own programs run without it.
+fn snap_folders(folder: &Path) -> BTreeSet<PathBuf> {
+    let launchers =
+        fs::read_dir(folder).into_iter().flatten().flatten().filter(|_| folder.ends_with(SNAP_PROGRAMS));
+    let own = launchers.filter_map(|launcher| {
+        let name = launcher.file_name().into_string().ok()?;
+        Some(folder.with_file_name(name.split('.').next()?).join("current/bin"))
+    });
+    let is_classic = |own: &PathBuf| {
+        fs::read_to_string(own.with_file_name("meta/snap.yaml"))
+            .is_ok_and(|meta| meta.contains("confinement: classic"))
+    };
+    own.filter(|own| own.is_dir() && is_classic(own)).collect()
 }
 
 /// The build folders outside the project whose tools tell what is fresh by times.
@@ -196,19 +199,10 @@ pub fn package_folders(home: &Path) -> Vec<PathBuf> {
     folders
 }
 
-/// The settings of build tools. They may hold credentials too.
-pub fn settings_files(config: &Config) -> Vec<PathBuf> {
-    let dirs = &config.dirs;
-    let cargo = named_by("CARGO_HOME").unwrap_or_else(|| dirs.home.join(".cargo"));
-    let mut files = vec![cargo.join("config.toml"), cargo.join("config"), dirs.home.join(".npmrc")];
-    files.extend(["go/env", "pip/pip.conf", "uv/uv.toml"].map(|name| dirs.config_home.join(name)));
-    files
-}
-
 /// What the programs on PATH need, and the known toolchains. Not all of it exists.
 pub fn programs(config: &Config) -> BTreeSet<PathBuf> {
     let home = real_path(&config.dirs.home);
-    let mut found: BTreeSet<_> = AT_HOME.iter().map(|name| config.dirs.home.join(name)).collect();
+    let mut found: BTreeSet<_> = paths_of(&["shown"], config).into_iter().collect();
     for value in VARIABLES.iter().filter_map(|name| config.environment.get(name)) {
         found.extend(env::split_paths(&value).filter(|path| path.is_absolute()));
     }
@@ -224,6 +218,7 @@ pub fn programs(config: &Config) -> BTreeSet<PathBuf> {
             }
         }
         add_program_folder(&real_path(&folder), &home, &mut found);
+        found.extend(snap_folders(&folder).iter().filter_map(|own| own.parent().map(Path::to_owned)));
         found.insert(folder);
     }
     // A virtual environment links to the Python that it was made from.

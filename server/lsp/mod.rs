@@ -19,6 +19,7 @@ mod folder;
 mod folders;
 mod og_requests;
 mod og_types;
+mod outbox;
 mod pickers;
 pub mod position;
 mod presenter;

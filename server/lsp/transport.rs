@@ -7,15 +7,14 @@ use std::task::Poll;
 use std::time::Duration;
 
 use futures_util::{SinkExt, StreamExt};
-use serde::Serialize;
 use serde_json::Value;
-use tokio::io::{self, AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::sync::mpsc;
+use tokio::io::{self, AsyncBufRead, AsyncBufReadExt, AsyncReadExt, BufReader};
 use tower_lsp::jsonrpc::{Error, Id, Request, Response};
 use tower_lsp::{ClientSocket, LspService};
 use tower_service::Service;
 
 use super::backend::Backend;
+use super::outbox::Outbox;
 use super::stdio;
 
 const MAX_MESSAGE_BYTES: u64 = 256 << 20;
@@ -25,8 +24,8 @@ const FLUSH_LIMIT: Duration = Duration::from_millis(500);
 /// Gives false for an `exit` with no `shutdown` before it.
 pub async fn run(mut service: LspService<Backend>, socket: ClientSocket) -> bool {
     let (mut to_client, mut from_client) = socket.split();
-    let (sender, outgoing) = mpsc::unbounded_channel();
-    let (outbox, writer) = (Outbox(sender), tokio::spawn(write_all(outgoing)));
+    let outbox = Outbox::default();
+    let writer = tokio::spawn(outbox.clone().write_all());
     let forward = outbox.clone();
     tokio::spawn(async move {
         while let Some(request) = to_client.next().await {
@@ -66,7 +65,7 @@ pub async fn run(mut service: LspService<Backend>, socket: ClientSocket) -> bool
             }
         }
     }
-    let _ = outbox.0.send(None);
+    outbox.close();
     let _ = tokio::time::timeout(FLUSH_LIMIT, writer).await;
     is_orderly
 }
@@ -78,18 +77,6 @@ fn with_inline_completion(response: Response) -> Response {
         result["capabilities"]["inlineCompletionProvider"] = true.into();
     }
     Response::from_parts(id, result)
-}
-
-/// Messages for the client. `None` ends the writer.
-#[derive(Clone)]
-struct Outbox(mpsc::UnboundedSender<Option<String>>);
-
-impl Outbox {
-    fn send(&self, message: Option<impl Serialize>) {
-        if let Some(Ok(body)) = message.as_ref().map(serde_json::to_string) {
-            let _ = self.0.send(Some(body));
-        }
-    }
 }
 
 enum Incoming {
@@ -139,13 +126,4 @@ async fn read_frame(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Optio
         input.take(length).read_to_end(&mut body).await?;
     }
     Ok(Some(body))
-}
-
-async fn write_all(mut outgoing: mpsc::UnboundedReceiver<Option<String>>) -> io::Result<()> {
-    let mut stdout = stdio::output();
-    while let Some(Some(body)) = outgoing.recv().await {
-        stdout.write_all(format!("Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes()).await?;
-        stdout.flush().await?;
-    }
-    Ok(())
 }

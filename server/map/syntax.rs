@@ -1,14 +1,24 @@
 //! Syntax errors that an edit brought in.
 
+use std::sync::LazyLock;
+
+use tree_sitter::{InputEdit, Point, Tree};
+
 use super::language::Language;
+use crate::sync::Lock;
 use crate::text;
 use crate::workspace::RelPath;
 
 const MAX_REPORTED: usize = 3;
+/// A smaller file is parsed anew in a millisecond or two.
+const LARGE_BYTES: usize = 20 << 10;
 
 /// Each as "line N: why: the line". Empty if the grammar objects no more than it did before.
 pub fn new_errors(path: &RelPath, before: &str, after: &str) -> Vec<String> {
     let Some(language) = Language::of(path) else { return Vec::new() };
+    if !may_have_errors(language, path, after) {
+        return Vec::new();
+    }
     let Some(now) = errors(language, after).filter(|errors| !errors.is_empty()) else { return Vec::new() };
     let Some(earlier) = errors(language, before).filter(|earlier| earlier.len() < now.len()) else {
         return Vec::new();
@@ -19,6 +29,42 @@ pub fn new_errors(path: &RelPath, before: &str, after: &str) -> Vec<String> {
     new.take(MAX_REPORTED)
         .map(|error| format!("line {}: {}: {}", error.line + 1, error.why, text::clip(error.source, 120)))
         .collect()
+}
+
+/// A model often edits one large file many times, so only what has changed since the last time is parsed.
+fn may_have_errors(language: &Language, path: &RelPath, text: &str) -> bool {
+    static LAST: LazyLock<Lock<Option<(RelPath, String, Tree)>>> = LazyLock::new(Lock::default);
+    let last = LAST.lock().take().filter(|(last, ..)| last == path);
+    let edited = last.map(|(_, old, mut tree)| {
+        tree.edit(&difference(&old, text));
+        tree
+    });
+    let Some(tree) = language.parse_after(text, edited.as_ref()) else { return false };
+    let has_error = tree.root_node().has_error();
+    if text.len() >= LARGE_BYTES {
+        *LAST.lock() = Some((path.clone(), text.to_owned(), tree));
+    }
+    has_error
+}
+
+fn difference(old: &str, new: &str) -> InputEdit {
+    let (old, new) = (old.as_bytes(), new.as_bytes());
+    let start = old.iter().zip(new).take_while(|(old, new)| old == new).count();
+    let rest =
+        old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(|(old, new)| old == new).count();
+    let point = |text: &[u8]| {
+        let row = text.iter().filter(|byte| **byte == b'\n').count();
+        Point { row, column: text.iter().rev().take_while(|byte| **byte != b'\n').count() }
+    };
+    let (old_end_byte, new_end_byte) = (old.len() - rest, new.len() - rest);
+    InputEdit {
+        start_byte: start,
+        old_end_byte,
+        new_end_byte,
+        start_position: point(&old[..start]),
+        old_end_position: point(&old[..old_end_byte]),
+        new_end_position: point(&new[..new_end_byte]),
+    }
 }
 
 struct SyntaxError<'a> {

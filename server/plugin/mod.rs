@@ -71,9 +71,9 @@ impl Plugins {
             programs.iter().map(|(name, _)| (name.clone(), None)).collect::<BTreeMap<_, Slot>>(),
         );
         for (name, program) in programs {
-            let (slots, root) = (slots.clone(), config.root.clone());
+            let (slots, config) = (slots.clone(), config.clone());
             tokio::spawn(async move {
-                let loaded = Plugin::load(name.clone(), &program, &root)
+                let loaded = Plugin::load(name.clone(), &program, &config)
                     .await
                     .map(Arc::new)
                     .map_err(|error| format!("{error:#}"));
@@ -114,8 +114,8 @@ impl Plugins {
 }
 
 impl Plugin {
-    async fn load(name: String, program: &Path, root: &Path) -> Result<Self> {
-        let process = Process::start(program, root)?;
+    async fn load(name: String, program: &Path, config: &Config) -> Result<Self> {
+        let process = Process::start(program, config)?;
         let cause = |error| process.failure().map_or(error, anyhow::Error::msg);
         let ask = |method, params| process.ask(method, params, HANDSHAKE_LIMIT).map_err(cause);
         let can = ask("capabilities/list", None).await?;

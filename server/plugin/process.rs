@@ -13,9 +13,12 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 
 use crate::child::{self, Child};
+use crate::config::Config;
 use crate::sync::Lock;
 use crate::text;
 
+/// These are Bedrock's key too.
+const AWS_CREDENTIALS: [&str; 3] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
 const MAX_MESSAGE_BYTES: u64 = 16 << 20;
 const PING_INTERVAL: Duration = Duration::from_secs(30);
 const PING_LIMIT: Duration = Duration::from_secs(5);
@@ -44,9 +47,14 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn start(program: &Path, root: &Path) -> Result<Self> {
+    pub fn start(program: &Path, config: &Config) -> Result<Self> {
         let mut command = child::command(program)?;
-        command.current_dir(root).env("OG_PLUGIN", "1").stdin(Stdio::piped()).stdout(Stdio::piped());
+        for name in config.key_variables().into_iter().chain(AWS_CREDENTIALS) {
+            if !config.plugin_variables.iter().any(|allowed| allowed.trim().eq_ignore_ascii_case(name)) {
+                command.env_remove(name);
+            }
+        }
+        command.current_dir(&config.root).env("OG_PLUGIN", "1").stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut child = Child::spawn(command).context("it cannot be started")?;
         let (stdin, stdout) = child.stdin.take().zip(child.stdout.take()).context("it has no pipes")?;
         let ((requests, queue), failure) = (mpsc::unbounded_channel(), Arc::new(Lock::new(None)));

@@ -17,6 +17,7 @@ pub const PLAN_MODE_REFUSAL: &str =
     "Declined: plan mode is on, so nothing may change. Describe this in your plan instead.";
 const OUTSIDE_SANDBOX: &str = "This runs outside the sandbox, with all your rights.";
 const OUTSIDE_PROJECT: &str = "This is outside the project directory.";
+const READS_SECRETS: &str = "This runs on your real files, and can read the project's secret files.";
 const WITH_NETWORK: &str = "This can use the network.";
 const DRAFT_WITH_NETWORK: &str = "This runs in the draft, and can use the network.";
 const INSTALLS_STAY: &str = "What it installs stays in the draft.";
@@ -30,6 +31,8 @@ pub enum Action<'a> {
         route: &'a Route,
         /// The ignored paths that differ in the draft.
         ignored: &'a [String],
+        /// The project has secret files.
+        has_secrets: bool,
     },
     /// A call to a tool of a plugin or an MCP server.
     ExternalTool { name: &'a str, arguments: &'a serde_json::Value },
@@ -92,9 +95,13 @@ impl Action<'_> {
     /// Why it needs more care than usual.
     pub fn warning(&self) -> Option<String> {
         match self {
-            Self::Command { route, ignored, .. } => match (&route.place, route.network) {
+            Self::Command { route, ignored, has_secrets, .. } => match (&route.place, route.network) {
                 (Place::Real(Confinement::Escapes), _) => Some(OUTSIDE_SANDBOX.into()),
                 (Place::Real(Confinement::Unavailable(why)), _) => Some(why.clone()),
+                (Place::Real(Confinement::Sandboxed(_)), network) if *has_secrets => {
+                    let more = if network == NetworkUse::Requested { WITH_NETWORK } else { "" };
+                    Some(format!("{READS_SECRETS} {more}").trim_end().to_owned())
+                }
                 (_, NetworkUse::None) => None,
                 (Place::Draft(_), _) if ignored.is_empty() => {
                     Some(format!("{DRAFT_WITH_NETWORK} {INSTALLS_STAY}"))
@@ -280,7 +287,11 @@ mod tests {
         else {
             panic!("it has no route");
         };
-        decide(&Action::Command { script, route: &route, ignored: &[] }, &terms, &Rules::load(&config))
+        decide(
+            &Action::Command { script, route: &route, ignored: &[], has_secrets: false },
+            &terms,
+            &Rules::load(&config),
+        )
     }
 
     #[test]

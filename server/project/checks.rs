@@ -10,6 +10,7 @@ use super::Project;
 use super::conditions::Condition;
 use super::link::{Link, blocking, respond};
 use crate::agent::{self, CheckRunner, CommandFindings, Reply};
+use crate::config::dirs;
 use crate::conversation::{CheckEntry, Conversation, Progress};
 use crate::evidence::{Check, CheckResult, CheckRun, Origin};
 use crate::exec::Executor;
@@ -19,6 +20,7 @@ use crate::protocol::{
 };
 use crate::review::{CheckedText, StagedSnapshot};
 use crate::text;
+use crate::workspace::STAND_INS;
 
 /// How often a run's text is compared with the files, so that an outdated run can be stopped.
 const OUTDATED_INTERVAL: Duration = Duration::from_millis(400);
@@ -114,7 +116,37 @@ impl Project {
         Ok(format!("$ {}\n{}\n[{ending}{caveat}]", entry.check.command, result.output.trim_end()))
     }
 
+    /// A test seldom says that it lacks a `.env`, so the project's first failure in a draft brings this advice.
+    fn advise_on_settings(&mut self, id: &ConversationId) {
+        let (services, id) = (Arc::clone(&self.services), id.clone());
+        let advise = move || {
+            let marker = services.dirs.project_state(services.workspace.root()).join("advised-on-settings");
+            let Some(watcher) = services.inputs.watcher.get().filter(|_| !marker.exists()) else {
+                return Ok(None);
+            };
+            let mut hidden = watcher.sensitive().secrets.into_iter();
+            let Some(file) =
+                hidden.find(|file| file.name().contains(".env") && watcher.tree.stand_in(file).is_none())
+            else {
+                return Ok(None);
+            };
+            dirs::write_private(&marker, b"")?;
+            let file = file.below(&watcher.tree.project).unwrap_or(file.as_str());
+            Ok(Some(format!(
+                "A draft hides {file}. If your tests need it, put harmless values in {STAND_INS}{file}, and drafts show that in its place."
+            )))
+        };
+        self.spawn_for(&id.clone(), blocking(advise), move |project, advice| {
+            if let (Ok(Some(advice)), Ok(conversation)) = (advice, project.conversation(&id)) {
+                conversation.notify(NoticeKind::Info, advice);
+            }
+        });
+    }
+
     pub(super) fn take_findings(&mut self, id: &ConversationId, findings: CommandFindings) {
+        if findings.has_failed_in_draft {
+            self.advise_on_settings(id);
+        }
         let Ok(conversation) = self.conversation(id) else { return };
         conversation.set_ignored_in_draft(findings.ignored);
         if findings.has_installed {
@@ -235,7 +267,11 @@ impl Project {
             let failure = agent::describe_failure(&run.check, &run.result);
             open.conversation.tell_model(format!("og ran a check on the text as it now stands. {failure}"));
         }
+        let has_failed = run.result.exit.is_some_and(|exit| exit != 0);
         open.conversation.add_run(run);
+        if has_failed {
+            self.advise_on_settings(id);
+        }
     }
 
     /// Scans the files, and then has every check compared with them.

@@ -126,7 +126,7 @@ impl Project {
             project.documents.disk_seen = project.documents.disk_seen.max(until);
             for open in project.conversations.values_mut() {
                 // A folder that is moved away reports nothing of its files.
-                let files = open.conversation.state().proposal.files().keys();
+                let files = open.conversation.watched_paths();
                 let touched = files.filter(|file| {
                     paths.contains(*file) || file.parents().any(|folder| paths.contains(&folder))
                 });

@@ -9,7 +9,7 @@ use super::link::respond;
 use super::{Project, Responder};
 use crate::conversation::Placement;
 use crate::protocol::{CheckId, ConversationId, HunkId, Reply};
-use crate::review::{CheckedText, HunkPhase, Patch, PlacedHunk, StagedSnapshot};
+use crate::review::{CheckedText, HunkPhase, Patch, PlacedHunk, StagedSnapshot, Staging};
 use crate::workspace::{BufferSnapshot, DiskSync, RelPath};
 
 impl Project {
@@ -20,11 +20,13 @@ impl Project {
         let Some(paths) = open.placer.take_due(&mut open.conversation, is_being_written) else { return };
         let wanted: Vec<_> =
             paths.iter().filter(|path| open.conversation.has_offered_hunks_in(path)).cloned().collect();
+        let mut displaced = open.conversation.state().set_aside.displaced.clone();
+        displaced.retain(|path, _| paths.contains(path) && open.conversation.can_take_back_in());
         let mut checks = open.conversation.state().checks.texts();
         if self.apply_queue.has_work_of(id) {
             checks.clear();
         }
-        if wanted.is_empty() && checks.is_empty() {
+        if wanted.is_empty() && checks.is_empty() && displaced.is_empty() {
             // Clients hear of the whole approval each time, so once for all the files that are being written.
             if self.apply_queue.has_work_of(id) {
                 open.placer.hold(paths);
@@ -46,6 +48,7 @@ impl Project {
                 checked.as_ref().is_some_and(|staged| text.is_current(staged, || inputs.current()))
             };
             Ok(Findings {
+                restored: staged.stage_again(&displaced).unwrap_or_default(),
                 checks: checks.iter().map(|(id, text)| (*id, is_current(text))).collect(),
                 files: wanted.into_iter().filter_map(|path| place(path, &staged)).collect(),
             })
@@ -79,6 +82,12 @@ impl Project {
             open.conversation.set_current_checks(&found.checks);
         }
         open.conversation.set_placements(paths, placements);
+        let (staging, restored) = found.restored;
+        if !restored.is_empty()
+            && let Err(error) = open.conversation.restore(&staging, restored, false)
+        {
+            log::info!("displaced hunks wait for the next change: {error:#}");
+        }
     }
 
     pub(super) fn hunks_in(&mut self, id: &ConversationId, path: RelPath, responder: Responder) {
@@ -119,6 +128,8 @@ impl Project {
 #[derive(Default)]
 struct Findings {
     files: Vec<Placed>,
+    /// The displaced hunks that fit again, and their files.
+    restored: (Staging, Vec<RelPath>),
     /// Whether each check is current.
     checks: Vec<(CheckId, bool)>,
 }
@@ -140,7 +151,14 @@ fn place(path: RelPath, staged: &StagedSnapshot) -> Option<Placed> {
         }
     };
     let is_diverged = file.sync() == DiskSync::Diverged;
-    let placement =
-        Placement { path, version: proposed.version, hunks, is_diverged, is_in_current_buffer: false };
+    let is_unsaved = file.sync() == DiskSync::Unsaved;
+    let placement = Placement {
+        path,
+        version: proposed.version,
+        hunks,
+        is_diverged,
+        is_unsaved,
+        is_in_current_buffer: false,
+    };
     Some(Placed { placement, buffer: file.source_buffer().cloned() })
 }

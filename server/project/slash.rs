@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use super::link::{blocking, respond};
 use super::{Project, Responder};
 use crate::agent::{self, Task};
+use crate::conversation::Progress;
 use crate::message::Prompt;
 use crate::prompts::skills::Skills;
 use crate::prompts::{self, YIELDING_COMMANDS};
@@ -16,6 +17,7 @@ use crate::protocol::{
     Reply, SlashCommandKind, TurnId, TurnView,
 };
 use crate::text;
+use crate::workspace::RelPath;
 
 const PLAN_MODE: &str =
     "Plan mode is on: the model reads and discusses, and changes nothing. /go goes ahead with its plan.";
@@ -89,6 +91,39 @@ impl Project {
         )
     }
 
+    /// Offers the hunks of the last rejection again.
+    fn restore(&mut self, id: &ConversationId) -> Result<()> {
+        let rejected = self.conversation(id)?.state().set_aside.rejections.last().cloned();
+        let rejected = rejected.context("no hunk has been rejected.")?;
+        let staged = self.staged_snapshot(&self.conversations[id].conversation);
+        let mut left: Vec<_> = rejected.keys().cloned().collect();
+        let id = id.clone();
+        self.spawn_for(
+            &id.clone(),
+            blocking(move || staged.stage_again(&rejected)),
+            move |project, staged| {
+                let restored = staged.and_then(|(staging, paths)| {
+                    left.retain(|path| !paths.contains(path));
+                    let conversation = project.conversation(&id)?;
+                    if !paths.is_empty() {
+                        conversation.restore(&staging, paths, true)?;
+                        conversation.queue_checks(Progress::Due, |_| true);
+                    }
+                    ensure!(
+                        left.is_empty(),
+                        "the rejected lines have changed since, in {}. Ask the model for that change again.",
+                        RelPath::list(&left)
+                    );
+                    Ok(())
+                });
+                if let Err(error) = restored {
+                    project.report(&id, &error);
+                }
+            },
+        );
+        Ok(())
+    }
+
     fn list_turns(&mut self, id: &ConversationId) -> Result<()> {
         let mut lines: Vec<_> = self.conversation(id)?.state().turns().map(TurnView::line).collect();
         lines.push(
@@ -158,6 +193,7 @@ impl Project {
                         respond(responder, queued.map(|()| Reply::Prompted(None)))
                     });
                 }
+                "restore" => project.restore(&id),
                 "uncheck" => project.remove_check(&id, arguments),
                 "output" => project
                     .check_output(&id, Some(arguments).filter(|name| !name.is_empty()))

@@ -172,7 +172,7 @@ impl Project {
 
     fn settle_old_hunks(&mut self, id: ConversationId, reply: Reply<()>) {
         let Ok(conversation) = self.conversation(&id) else { return };
-        let paths = conversation.state().proposal.files().keys().cloned().collect();
+        let paths = conversation.watched_paths().cloned().collect();
         self.pull_then(&id.clone(), paths, move |project| {
             let Ok(conversation) = project.conversation(&id) else { return };
             conversation.place_all();
@@ -257,11 +257,20 @@ fn recap(conversation: &Conversation) -> Recap {
         read: state.read_versions.paths().cloned().collect(),
         changed: state.ledger.changed_files().chain(state.proposal.paths()).cloned().collect(),
         prompts: state.transcript.prompts().map(String::from).collect(),
-        plan: Vec::new(),
+        ..Recap::default()
     };
     for item in state.transcript.items() {
         if let ItemKind::Plan { steps } = &item.kind {
             recap.plan.clone_from(steps);
+        } else if let ItemKind::Tool(tool) = &item.kind {
+            let words =
+                tool.arguments.as_object().into_iter().flatten().filter_map(|(_, value)| value.as_str());
+            let is_skill = |words: &&str| {
+                words.to_lowercase().ends_with("skill.md") && ["read", "bash"].contains(&tool.name.as_str())
+            };
+            recap
+                .skills
+                .extend(words.filter(is_skill).map(|words| words.trim_start_matches("cat ").to_owned()));
         }
     }
     recap

@@ -16,7 +16,8 @@ use crate::text::{self, endings, keys};
 use crate::workspace::{Disk, MAX_FILE_BYTES, RelPath, has_secret_name, real_path, repository_of};
 
 /// Built-in slash commands that give way to a user's own of the same name.
-pub const YIELDING_COMMANDS: [(&str, &str); 14] = [
+pub const YIELDING_COMMANDS: [(&str, &str); 15] = [
+    ("restore", "Offer the last rejected hunks again"),
     ("plan", "Switch plan mode, in which the model changes nothing, on or off"),
     ("go", "Leave plan mode, and go ahead with the plan"),
     ("quick", "Rewrite a selection or a definition with one request"),
@@ -34,6 +35,21 @@ pub const YIELDING_COMMANDS: [(&str, &str); 14] = [
 ];
 
 /// A folder's entries in order. A missing folder has none.
+/// How deep skills and commands may be grouped in folders.
+const MAX_GROUP_DEPTH: usize = 3;
+
+/// Where skills and commands are looked for: from the project up to the top of its repository, and then at home.
+/// Each comes with the folder that its links must stay in.
+fn bases(config: &Config) -> Vec<(&Path, Option<&Path>)> {
+    let top = repository(&config.root);
+    let in_project = config
+        .root
+        .ancestors()
+        .take_while(|folder| folder.starts_with(top))
+        .filter(|folder| *folder != config.dirs.home);
+    in_project.map(|folder| (folder, Some(top))).chain([(config.dirs.home.as_path(), None)]).collect()
+}
+
 fn entries(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> =
         fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{entries, entry, front_matter, read, repository, warning};
+use super::{MAX_GROUP_DEPTH, bases, entries, entry, front_matter, read, warning};
 use crate::config::Config;
 use crate::text;
 use crate::workspace::real_path;
@@ -32,17 +32,9 @@ pub struct Skills {
 
 impl Skills {
     pub fn find(config: &Config) -> Self {
-        let (mut skills, top) = (Self::default(), repository(&config.root));
-        let in_project = config
-            .root
-            .ancestors()
-            .take_while(|folder| folder.starts_with(top))
-            .map(|folder| (folder, Some(top)));
-        let in_project = in_project.filter(|(folder, _)| *folder != config.dirs.home);
-        for (base, fence) in in_project.chain([(config.dirs.home.as_path(), None)]) {
-            for folder in
-                FOLDERS.iter().flat_map(|name| entries(&base.join(name))).filter(|folder| !folder.is_file())
-            {
+        let mut skills = Self::default();
+        for (base, fence) in bases(config) {
+            for folder in FOLDERS.iter().flat_map(|name| skill_folders(&base.join(name), MAX_GROUP_DEPTH)) {
                 match Skill::load(&folder, fence, config, &mut skills.warnings) {
                     Ok(skill) if skills.list.iter().any(|other| other.is_same_as(&skill)) => {}
                     Ok(skill) => skills.list.push(skill),
@@ -121,6 +113,10 @@ impl Skills {
             .collect()
     }
 
+    pub fn folders(&self) -> impl Iterator<Item = PathBuf> {
+        self.list.iter().filter_map(|skill| skill.file.parent().map(Path::to_owned))
+    }
+
     /// The real folder through which a path of a skill may be read.
     pub fn folder_of(&self, real: &Path) -> Option<PathBuf> {
         self.list.iter().find_map(|skill| {
@@ -132,6 +128,21 @@ impl Skills {
             }
         })
     }
+}
+
+/// The folders in `group` that are meant as skills. One that holds skills is a group itself.
+fn skill_folders(group: &Path, depth: usize) -> Vec<PathBuf> {
+    let mut found = Vec::new();
+    for folder in entries(group).into_iter().filter(|folder| !folder.is_file()) {
+        let mut inner = if depth > 0 && entry(&folder, "SKILL.md").is_none() {
+            skill_folders(&folder, depth - 1)
+        } else {
+            Vec::new()
+        };
+        inner.retain(|folder| entry(folder, "SKILL.md").is_some());
+        if inner.is_empty() { found.push(folder) } else { found.extend(inner) }
+    }
+    found
 }
 
 impl Skill {

@@ -119,7 +119,7 @@ impl Http {
         }
         let mut builder = self.client(&request.url)?.request(method, request.url.clone());
         for (name, value) in &request.headers {
-            let value = HeaderValue::from_str(value).map_err(|_| {
+            let value = HeaderValue::from_bytes(value.as_bytes()).map_err(|_| {
                 Error::new(
                     Kind::Auth,
                     format!("the {name} header would hold a line break or other control character"),

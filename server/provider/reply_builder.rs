@@ -80,6 +80,14 @@ impl ReplyBuilder {
         Some((&call.name, last.arguments.len()))
     }
 
+    pub fn bytes(&self) -> usize {
+        let text = |piece: &Piece| match &piece.part.content {
+            Content::Text(text) | Content::Reasoning(text) => text.len(),
+            _ => 0,
+        };
+        self.parts.iter().map(|piece| text(piece) + piece.arguments.len()).sum()
+    }
+
     pub fn text(&mut self, text: &str) {
         if text.is_empty() {
             return;

@@ -18,6 +18,8 @@ const HOLD_BACK: Duration = Duration::from_millis(150);
 const REPORT_INTERVAL: Duration = Duration::from_secs(1);
 /// No model writes this much. A server that does is stuck in a loop.
 const MAX_STREAM_BYTES: usize = 256 << 20;
+/// The same of what the stream says, which is kept in several places.
+const MAX_REPLY_BYTES: usize = 24 << 20;
 
 /// With `hold_all`, text is held back until it is known not to be reasoning.
 pub async fn read(
@@ -44,11 +46,13 @@ pub async fn read(
         };
         is_open = chunk.is_some();
         received += chunk.as_ref().map_or(0, Vec::len);
-        if received > MAX_STREAM_BYTES {
-            return Err(Error::other(format!(
-                "the reply ran past the {} MiB limit. Set `max_output_tokens`.",
-                MAX_STREAM_BYTES >> 20
-            )));
+        for (bytes, limit) in [(received, MAX_STREAM_BYTES), (builder.bytes(), MAX_REPLY_BYTES)] {
+            if bytes > limit {
+                return Err(Error::other(format!(
+                    "the reply ran past the {} MiB limit. Set `max_output_tokens`.",
+                    limit >> 20
+                )));
+            }
         }
         for frame in framer.feed(chunk.as_deref()) {
             match frame.map_err(|error| body.explain(error))? {

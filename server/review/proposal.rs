@@ -161,6 +161,36 @@ impl FileProposal {
         descriptions
     }
 
+    /// With only these of its undecided hunks.
+    pub fn only(&self, ids: &BTreeSet<HunkId>) -> Self {
+        let mut file = self.clone();
+        file.hunks.retain(|hunk| ids.contains(&hunk.id) || hunk.phase == HunkPhase::Applied);
+        for hunk in &mut file.hunks {
+            hunk.anchor = None;
+        }
+        file.whole.take_if(|whole| !ids.contains(&whole.id));
+        file.removal.take_if(|removal| !ids.contains(&removal.id));
+        file
+    }
+
+    /// Takes in hunks that were cut from the same text. Any others take the place of its own.
+    pub fn absorb(&mut self, mut other: Self) {
+        if self.base == other.base {
+            let own = self.hunks.iter().filter(|hunk| other.hunks.iter().all(|known| known.id != hunk.id));
+            other.hunks.extend(own.cloned().collect::<Vec<_>>());
+            other.hunks.sort_by_key(|hunk| (hunk.lines.start, hunk.lines.end));
+            other.whole = other.whole.or(self.whole.take());
+            other.removal = other.removal.or(self.removal.take());
+        }
+        *self = other;
+    }
+
+    pub fn last_turn(&self) -> TurnId {
+        let others =
+            self.whole.iter().map(|whole| whole.turn).chain(self.removal.iter().map(|removal| removal.turn));
+        self.hunks.iter().map(|hunk| hunk.turn).chain(others).max().unwrap_or_default()
+    }
+
     /// Whether the file leaves its path.
     pub fn is_removed(&self) -> bool {
         self.removal.is_some() || self.whole.as_ref().is_some_and(|whole| whole.change.removes_file())

@@ -27,7 +27,8 @@ use crate::cli::{Cli, Subcommands, TurnArgs};
 use crate::config::{BUILT_IN_TOOLS, Overrides, Review};
 use crate::message::Image;
 use crate::protocol::{
-    ConversationId, Envelope, Event, Interactivity, NoticeKind, Request, Settings, Update,
+    ApprovalKind, ConversationId, Envelope, Event, Interactivity, NoticeKind, Request, Settings, Update,
+    Verdict,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -160,7 +161,12 @@ async fn take_back(
     args: &TurnArgs,
     request: impl FnOnce(ConversationId) -> Request,
 ) -> Result<Exit> {
-    let settings = Settings::new(project.overrides.clone(), Review::Step, Interactivity::Nobody);
+    let interactivity = if io::stdin().is_terminal() && io::stdout().is_terminal() {
+        Interactivity::Dialog
+    } else {
+        Interactivity::Nobody
+    };
+    let settings = Settings::new(project.overrides.clone(), Review::Step, interactivity);
     let id = project.handle.open(Some(project.saved_conversation(args).await?), settings, false).await?;
     project.handle.request(request(id.clone())).await?;
     project.request_pause(&id);
@@ -174,7 +180,20 @@ async fn take_back(
                 out::print(&format!("{text}\n"))?
             }
             Update::UndoEnded { is_whole: true, .. } => exit = Exit::Done,
-            Update::Paused(..) => return Ok(exit),
+            Update::Paused(_, status) => {
+                let Some(question) = status.approvals.iter().find(|approval| !approval.is_edits()) else {
+                    return Ok(exit);
+                };
+                if let ApprovalKind::Action { warning: Some(warning), .. } = &question.kind {
+                    out::print(&format!("{}\n", warning.replace("/redo", "`og redo`")))?;
+                }
+                let answer =
+                    ask::line("Undo? [y]es, [n]o: ").await?.unwrap_or_default().trim().to_lowercase();
+                let verdict =
+                    if ["y", "yes"].contains(&answer.as_str()) { Verdict::Accept } else { Verdict::Reject };
+                project.handle.decide(&id, question.decision(verdict)).await?;
+                project.request_pause(&id);
+            }
             _ => {}
         }
     }

@@ -1,5 +1,6 @@
 //! Pure functions on text.
 
+pub mod credentials;
 pub mod diff;
 pub mod endings;
 pub mod indent;

@@ -8,7 +8,9 @@ use serde::Deserialize;
 
 use super::{Plan, Tool, ToolContext};
 use crate::exec::sandbox::TMP;
+use crate::message::PATCH_TOOL;
 use crate::policy::{CleanDraft, CommandRequest};
+use crate::shell::parse::parse;
 use crate::shell::{Script, effects};
 use crate::workspace::SourceTree;
 
@@ -55,6 +57,13 @@ impl Tool for Bash {
             command.len() <= MAX_COMMAND_BYTES,
             "The command is over the limit of {} KiB. Write it to a file, and run that.",
             MAX_COMMAND_BYTES >> 10
+        );
+        let runs_patch = || {
+            parse(command).commands.iter().any(|words| words.first().is_some_and(|name| name == PATCH_TOOL))
+        };
+        ensure!(
+            !command.contains("*** Begin Patch") || !runs_patch(),
+            "Not run: apply_patch is no program. Send the patch with the apply_patch tool, with its paths from the project's root, and any other commands in a call of their own."
         );
         let mut seconds = self.timeout.unwrap_or(0) as u64;
         // Other agents count in milliseconds.

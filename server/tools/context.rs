@@ -16,7 +16,9 @@ use crate::map::{Index, Overlay};
 use crate::prompts::skills::Skills;
 use crate::review::{Proposal, ReadVersions, StagedFile, StagedSnapshot};
 use crate::text::keys;
-use crate::workspace::{DiskSync, FileState, Listing, RelPath, Snapshot, Workspace, real_path};
+use crate::workspace::{
+    DiskSync, FileState, Listing, RelPath, Snapshot, Workspace, as_spelled_on_disk, real_path,
+};
 
 /// Nothing in it changes while a tool works.
 #[derive(Clone)]
@@ -136,10 +138,9 @@ impl ToolContext {
     /// Where a path leads, in the project or outside it.
     pub fn real_path(&self, given: &str) -> PathBuf {
         let home = ["~", "$HOME", "${HOME}"].iter().find_map(|name| Path::new(given).strip_prefix(name).ok());
-        real_path(
-            &home
-                .map_or_else(|| self.workspace().root().join(given), |rest| self.config.dirs.home.join(rest)),
-        )
+        let named =
+            home.map_or_else(|| self.workspace().root().join(given), |rest| self.config.dirs.home.join(rest));
+        real_path(&as_spelled_on_disk(&named))
     }
 
     pub fn tmp_folder(&self) -> Option<&Path> {

@@ -2,9 +2,9 @@ use anyhow::{Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Plan, ReadVersion, Tool, ToolContext, fuzzy_match, write};
+use super::{Plan, ReadVersion, Tool, ToolContext, fuzzy_match, notebook, write};
 use crate::text::{self, Splice, endings, keys};
-use crate::workspace::MAX_FILE_BYTES;
+use crate::workspace::{MAX_FILE_BYTES, RelPath};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -40,6 +40,10 @@ impl Tool for Edit {
         write::check_withheld(original, &old)?;
         write::check_withheld(original, &new)?;
 
+        if let Some(text) = self.edit_cells(path, original, &old, &new)? {
+            let message = format!("edited a cell of {path}.");
+            return Ok(Plan::Stage { changes: file.rewrite(text), message, versions: Vec::new() });
+        }
         let content = endings::to_lf(original);
         let splices = find(&content, &old, &new, self.replace_all)?;
         ensure!(
@@ -58,6 +62,32 @@ impl Tool for Edit {
             line_numbers(&content, splices.iter().map(|splice| splice.range.start))
         );
         Ok(Plan::Stage { changes: file.rewrite(text), message, versions })
+    }
+}
+
+impl Edit {
+    /// Gives a notebook's new text, if `old` is in its cells.
+    fn edit_cells(&self, path: &RelPath, json: &str, old: &str, new: &str) -> Result<Option<String>> {
+        let mut cells = notebook::cells(path, json).unwrap_or_default();
+        let has_exact_match = cells.iter().any(|cell| cell.source.contains(old));
+        cells.retain(|cell| {
+            if has_exact_match {
+                cell.source.contains(old)
+            } else {
+                find(&cell.source, old, new, false).is_ok()
+            }
+        });
+        ensure!(
+            cells.len() <= 1 || self.replace_all,
+            "oldText occurs in {} cells. Add surrounding lines to make it unique, or set replaceAll.",
+            cells.len()
+        );
+        let mut splices = Vec::new();
+        for cell in &cells {
+            let source = Splice::apply_all(&cell.source, &find(&cell.source, old, new, self.replace_all)?);
+            splices.push(cell.with_source(&source, json));
+        }
+        Ok(if splices.is_empty() { None } else { Some(Splice::apply_all(json, &splices)) })
     }
 }
 

@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
+use regex::Regex;
 use similar::DiffTag;
 
 use crate::text::Splice;
@@ -28,6 +29,9 @@ pub fn matches(content: &str, old: &str, new: &str) -> Vec<Splice> {
     let mut ranges = same_but_for_quotes(content, old);
     if ranges.is_empty() {
         ranges = same_but_for_indentation(content, old);
+    }
+    if ranges.is_empty() {
+        ranges = same_but_for_trailing_spaces(content, old);
     }
     let splice =
         |range: Range<usize>| Some(Splice { text: respell(old, &content[range.clone()], new)?, range });
@@ -62,6 +66,18 @@ fn same_but_for_quotes(content: &str, old: &str) -> Vec<Range<usize>> {
         .take(MAX_MATCHES)
         .map(|(at, _)| offset(at)..offset(at + needle.len()))
         .collect()
+}
+
+/// It may begin and end within a line.
+fn same_but_for_trailing_spaces(content: &str, old: &str) -> Vec<Range<usize>> {
+    let Some((lines, last)) = old.rsplit_once('\n').filter(|_| !old.trim().is_empty()) else {
+        return Vec::new();
+    };
+    let mut pattern: String =
+        lines.split('\n').map(|line| regex::escape(line.trim_end()) + r"[ \t]*\n").collect();
+    pattern += &regex::escape(last);
+    let Ok(pattern) = Regex::new(&pattern) else { return Vec::new() };
+    pattern.find_iter(content).take(MAX_MATCHES).map(|found| found.range()).collect()
 }
 
 /// Whole lines only.

@@ -14,6 +14,7 @@ mod glob;
 mod grep;
 mod job;
 mod move_file;
+mod notebook;
 mod other_names;
 mod outside;
 mod plan;
@@ -37,6 +38,7 @@ pub use self::context::ToolContext;
 pub use self::external::{ExternalAnswer, ExternalTool, ExternalTools};
 pub use self::job::JobRequest;
 pub use self::tmp::TmpFolder;
+use crate::blobs::Blob;
 use crate::config::Config;
 use crate::message::{Call, Image, PATCH_TOOL, ToolSpec};
 use crate::policy::CommandRequest;
@@ -271,7 +273,17 @@ impl Toolbox {
         };
         // It may be a misspelling of one that would have changed what the call does.
         ensure!(tool.only_reads || arguments.unknown.is_empty(), "Not run. {}", tool.complaint(&arguments));
-        plan_anywhere(&tool.spec.name, tool.plan, &arguments.known, context)
+        let plan = plan_anywhere(&tool.spec.name, tool.plan, &arguments.known, context)?;
+        if let Plan::Stage { changes, .. } = &plan {
+            for edit in &changes.files {
+                if let (Some(Blob::Text(before)), Some(Blob::Text(after))) =
+                    (edit.text_before(), edit.text_after())
+                {
+                    notebook::check_change(edit.path(), before, after)?;
+                }
+            }
+        }
+        Ok(plan)
     }
 }
 

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Plan, ReadVersion, Tool, ToolContext};
+use super::{Plan, ReadVersion, Tool, ToolContext, notebook};
 use crate::message::Image;
 use crate::picture;
 use crate::text::{self, keys};
@@ -56,7 +56,10 @@ impl Tool for Read {
             Err(why) => return self.read_uneditable(&path, context)?.map(Plan::Answer).ok_or(why),
         };
         let content = file.text.as_deref().ok_or_else(|| context.missing(&path))?;
-        let mut answer = self.page(keys::withhold(content).as_bytes(), true, context)?;
+        let mut answer = match notebook::cells(&path, content) {
+            Some(cells) => self.page(keys::withhold(&notebook::render(&cells)).as_bytes(), false, context)?,
+            None => self.page(keys::withhold(content).as_bytes(), true, context)?,
+        };
         if file.current.sync() == DiskSync::Diverged {
             answer.push_str("\n[Conflict: this is the editor's unsaved text, and the file also changed on disk. Ask the user to save or reload it.]");
         }

@@ -15,7 +15,7 @@ pub struct FileBytes {
 }
 
 /// Equal for contents that differ only in what editors change unasked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ContentDigest(u64);
 
 impl FileBytes {

@@ -1,5 +1,6 @@
 //! Paths that are known to lie inside the project.
 
+use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 use std::{fmt, fs};
 
@@ -106,20 +107,25 @@ fn follow(real: &mut PathBuf, path: &Path, links_left: &mut usize) {
     }
 }
 
-/// Where a name with accents does not exist as it is typed, takes the one that differs only in how
-/// Unicode composes them. Files from a Mac often have such names.
-pub(super) fn as_spelled_on_disk(path: &Path) -> PathBuf {
-    if path.as_os_str().is_ascii() || path.symlink_metadata().is_ok() {
+/// A name that is not there stands for the only one that looks the same: with composed accents, plain spaces and straight quotes.
+pub fn as_spelled_on_disk(path: &Path) -> PathBuf {
+    let may_differ =
+        |name: &OsStr| name.as_encoded_bytes().iter().any(|byte| !byte.is_ascii() || b" '".contains(byte));
+    let look = |name: &OsStr| {
+        text::composed(&name.to_string_lossy()).replace(char::is_whitespace, " ").replace(['‘', '’'], "'")
+    };
+    if !may_differ(path.as_os_str()) || path.symlink_metadata().is_ok() {
         return path.to_owned();
     }
     let mut spelled = PathBuf::new();
     for name in path {
         let mut name = name.to_owned();
-        if !name.is_ascii() && spelled.join(&name).symlink_metadata().is_err() {
-            let wanted = text::composed(&name.to_string_lossy()).into_owned();
-            let mut others =
+        if may_differ(&name) && spelled.join(&name).symlink_metadata().is_err() {
+            let others =
                 fs::read_dir(&spelled).into_iter().flatten().flatten().map(|entry| entry.file_name());
-            name = others.find(|other| text::composed(&other.to_string_lossy()) == wanted).unwrap_or(name);
+            if let [only] = &others.filter(|other| look(other) == look(&name)).collect::<Vec<_>>()[..] {
+                name = only.clone();
+            }
         }
         spelled.push(name);
     }

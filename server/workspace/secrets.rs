@@ -1,6 +1,6 @@
 //! The files whose text must never reach a model, and that text where it turns up elsewhere.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
@@ -11,7 +11,7 @@ use regex::Regex;
 use super::{RelPath, Workspace, real_path};
 use crate::config::Config;
 use crate::sync::Lock;
-use crate::text::{self, keys};
+use crate::text::{self, credentials, keys};
 
 const USUAL_NAMES: [&str; 12] = [
     ".env",
@@ -32,6 +32,9 @@ const USUAL_EXTENSIONS: [&str; 5] = ["env", "key", "p12", "pfx", "ppk"];
 const BACKUP_ENDINGS: [&str; 4] = ["~", ".bak", ".old", ".orig"];
 /// A setting with one of these in its name is a credential.
 const SECRET_WORDS: [&str; 9] = ["key", "token", "secret", "pass", "pwd", "auth", "cred", "salt", "webhook"];
+const TEST_SETTINGS: [&str; 5] = [".env.test", ".env.testing", ".env.ci", "test.env", "ci.env"];
+/// A file in this folder is what a draft shows in place of the secret file with the same path.
+pub const STAND_INS: &str = ".og/draft/";
 const NPM_SETTINGS: &str = ".npmrc";
 const SAMPLES: [&str; 4] = ["example", "sample", "template", "dist"];
 /// `.env.d.ts` and `.env.go` are code about the variables.
@@ -44,6 +47,7 @@ const MAX_KNOWN_BYTES: u64 = 64 << 10;
 const MIN_SETTING_BYTES: usize = 6;
 const MIN_VALUE_BYTES: usize = 8;
 const MIN_LINE_BYTES: usize = 16;
+const PIECE_BYTES: usize = 10;
 const WITHHELD: &str = "[secret withheld]";
 
 #[derive(Default)]
@@ -55,6 +59,8 @@ pub(super) struct Secrets {
     known: Lock<BTreeMap<RelPath, RelPath>>,
     /// The user's keys to models.
     keys: Lock<BTreeSet<String>>,
+    /// The user's variables, each as `NAME=VALUE`.
+    variables: Lock<BTreeSet<String>>,
 }
 
 /// The usual names, and the user's own globs.
@@ -64,6 +70,9 @@ pub(super) struct SecretNames(Arc<GlobSet>);
 impl Secrets {
     pub fn configure(&self, config: &Config, root: &Path) -> Result<()> {
         self.keys.lock().extend(config.keys());
+        self.variables
+            .lock()
+            .extend(config.environment.iter().map(|(name, value)| format!("{name}={value}")));
         self.rules.lock().clone_from(&config.secrets);
         *self.names.lock() = SecretNames(Arc::new(compile(config, root)?));
         Ok(())
@@ -90,8 +99,11 @@ impl SecretNames {
     }
 
     pub fn cover(&self, path: &RelPath) -> bool {
-        is_usual(path.name())
-            || (!self.0.is_empty() && path.as_path().ancestors().any(|part| self.0.is_match(part)))
+        is_usual(path.name()) || self.is_users(path)
+    }
+
+    fn is_users(&self, path: &RelPath) -> bool {
+        !self.0.is_empty() && path.as_path().ancestors().any(|part| self.0.is_match(part))
     }
 }
 
@@ -99,7 +111,7 @@ impl Workspace {
     /// Whether all of a file is secret. Any other file may still hold a private key, which
     /// [`keys::withhold`] takes out.
     pub fn is_secret(&self, path: &RelPath, text: &str) -> bool {
-        self.secrets.names().cover(path)
+        (self.secrets.names().cover(path) && !self.is_for_tests(path))
             || self.is_hidden(path)
             || self.is_linked_secret(path)
             || keys::is_key_file(text)
@@ -133,6 +145,13 @@ impl Workspace {
     pub fn withhold_secrets(&self, output: &str) -> String {
         let mut replacements: Vec<_> =
             self.secrets.keys.lock().iter().map(|key| (key.clone(), WITHHELD.to_owned())).collect();
+        for variable in self.secrets.variables.lock().iter() {
+            if variable.split_once('=').is_some_and(|(name, value)| {
+                !value.starts_with('/') && credentials::is_credential(name, value)
+            }) {
+                replacements.extend(replacements_for(variable));
+            }
+        }
         let in_project = self.known_secret_files().into_iter().map(|file| (&self.disk, file));
         let above = self.secret_files_above().into_iter().map(|file| (&self.tree_disk, file));
         for (disk, file) in in_project.chain(above) {
@@ -146,12 +165,35 @@ impl Workspace {
         }
         replacements.sort_by_key(|(secret, _)| std::cmp::Reverse(secret.len()));
         let mut output = keys::withhold(output).into_owned();
-        for (secret, replacement) in replacements {
-            if output.contains(&secret) {
-                output = output.replace(&secret, &replacement);
+        for (secret, replacement) in &replacements {
+            if output.contains(secret) {
+                output = output.replace(secret, replacement);
             }
         }
-        output
+        // The rest of an address is no secret, and its password is among the others.
+        replacements.retain(|(secret, replacement)| {
+            replacement == WITHHELD && !secret.contains("://") && !secret.contains(' ')
+        });
+        without_pieces(&output, replacements.iter().map(|(secret, _)| secret.as_str()))
+    }
+
+    /// This reads the top folder.
+    pub fn has_secret_files(&self) -> bool {
+        self.known_secret_files().iter().any(|file| self.disk.exists(file) && self.is_secret(file, ""))
+            || !self.secret_files_above().is_empty()
+    }
+
+    /// Whether it is meant to be read by tests: a stand-in for the draft, or their own committed settings.
+    fn is_for_tests(&self, path: &RelPath) -> bool {
+        let is_tracked = || {
+            let repository = self.rules.repository(&RelPath::default());
+            repository.is_some_and(|repository| {
+                repository.tracked().contains(&self.rules.project.join(path.as_str()))
+            })
+        };
+        let is_for_tests = path.as_str().starts_with(STAND_INS)
+            || (TEST_SETTINGS.contains(&path.name().to_lowercase().as_str()) && is_tracked());
+        is_for_tests && !self.secrets.names().is_users(path)
     }
 
     /// Those in the folders between the top of the source tree and the project, from that top.
@@ -193,6 +235,24 @@ pub fn has_secret_name(real: &Path, config: &Config) -> bool {
     let root = if real.starts_with(&config.root) { &config.root } else { real.parent().unwrap_or(real) };
     let names = SecretNames(Arc::new(compile(config, root).unwrap_or_default()));
     RelPath::within(root, real).is_some_and(|path| names.cover(&path))
+}
+
+/// The output without any sizeable piece of these values, as `cut` would print one.
+fn without_pieces<'a>(output: &str, values: impl Iterator<Item = &'a str>) -> String {
+    let pieces: HashSet<_> = values.flat_map(|value| value.as_bytes().windows(PIECE_BYTES)).collect();
+    let mut kept = String::new();
+    let mut done = 0;
+    for (start, window) in
+        output.as_bytes().windows(PIECE_BYTES).enumerate().take_while(|_| !pieces.is_empty())
+    {
+        if pieces.contains(window) {
+            if start > done || done == 0 {
+                kept.extend([&output[done..output.floor_char_boundary(start).max(done)], WITHHELD]);
+            }
+            done = output.ceil_char_boundary(start + PIECE_BYTES);
+        }
+    }
+    kept + &output[done..]
 }
 
 /// What to look for of one line of a secret file, each with what takes its place.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::{Disk, IgnoreRules, RelPath, Workspace, real_path, repository_of};
+use super::{Disk, IgnoreRules, RelPath, STAND_INS, Workspace, real_path, repository_of};
 use crate::text::keys;
 
 /// A file that makes its folder the top of a workspace, if it has this text in it.
@@ -117,6 +117,14 @@ impl SourceTree {
             found.secrets.remove(path);
         }
         false
+    }
+
+    /// The harmless text that the user has given drafts in place of a secret file.
+    pub fn stand_in(&self, secret: &RelPath) -> Option<Vec<u8>> {
+        let path = self
+            .project
+            .join(&format!("{STAND_INS}{}", secret.below(&self.project).unwrap_or(secret.as_str())));
+        Some(self.disk.content(&path).ok()??).filter(|file| !file.is_link).map(|file| file.bytes)
     }
 
     pub fn secret_rules(&self) -> Vec<String> {

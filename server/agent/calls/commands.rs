@@ -53,6 +53,7 @@ impl Turn<'_> {
         }
         let mut report = Report::default();
         let on_output = |text| context.emit(Event::ToolOutput { id: call.id.clone(), text });
+        let is_in_draft = permit.route().is_in_draft();
         let uses_real_files = permit.uses_real_files();
         let run = async |end_marker| {
             let (config, cancel) = (&self.profile.config, &context.cancel);
@@ -79,6 +80,9 @@ impl Turn<'_> {
             checks: runs,
             ignored: context.executor.ignored_in_draft(),
             has_installed,
+            has_failed_in_draft: is_in_draft
+                && outcome.exit.is_some_and(|exit| exit != 0)
+                && !effects::is_known_reader(&script.source),
         });
         outcome.remarks.extend(remarks);
         Ok(outcome)

@@ -1,6 +1,9 @@
 //! Gets leave for `read`, `glob` and `grep` to look outside the project.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::agent::gate::Permission;
 use crate::agent::{Turn, TurnError};
@@ -21,6 +24,8 @@ const SYSTEM_SOURCES: [&str; 6] = [
     "/opt/homebrew/Cellar",
 ];
 const SENTENCE_ENDS: [char; 6] = ['.', ',', ';', ':', '?', '!'];
+static ESCAPED_WORD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?:\\.|[^ \t\n\\])+").expect("the pattern is valid"));
 
 impl Turn<'_> {
     /// Once it is granted, `memory.readable` covers this real path.
@@ -70,12 +75,15 @@ impl Turn<'_> {
 fn named_paths(prompt: &str, context: &ToolContext) -> impl Iterator<Item = PathBuf> {
     let words = prompt.split(|c: char| c.is_whitespace() || "`\"'()[]<>“”‘’@=".contains(c));
     let quoted = ['"', '`', '\''].into_iter().flat_map(|quote| prompt.split(quote).skip(1).step_by(2));
-    let names = words
-        .chain(quoted)
-        .filter(|word| ["/", "~/", "../", "$HOME/"].iter().any(|start| word.starts_with(start)));
+    // A terminal writes a dragged file with a backslash before each special character.
+    let escaped = ESCAPED_WORD.find_iter(prompt).map(|word| word.as_str().replace('\\', ""));
+    let names = words.chain(quoted).map(String::from).chain(escaped);
+    let names = names.filter(|word| ["/", "~/", "../", "$HOME/"].iter().any(|start| word.starts_with(start)));
     // As in `/a/b.py:12`.
-    let names = names.map(|name| name.split(':').next().unwrap_or(name).trim_end_matches(SENTENCE_ENDS));
-    names.map(|name| context.real_path(name)).filter(|path| !holds_home(path, &context.config))
+    let paths = names.map(|name| {
+        context.real_path(name.split(':').next().unwrap_or(&name).trim_end_matches(SENTENCE_ENDS))
+    });
+    paths.filter(|path| !holds_home(path, &context.config))
 }
 
 fn holds_home(folder: &Path, config: &Config) -> bool {

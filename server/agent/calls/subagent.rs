@@ -17,6 +17,9 @@ use crate::message::{Call, Message, Messages, Prefix, Prompt, Status};
 use crate::protocol::{Event, NoticeKind};
 use crate::review::{FileUpdate, HunkSet, ReadVersions, StagedSnapshot, Staging};
 
+/// Anything this long that a subagent says may hold findings.
+const MIN_FINDINGS_BYTES: usize = 200;
+
 /// Stands to a subagent as the project does to a turn. Nothing of it is logged but its cost.
 struct Host<'a> {
     parent: &'a TurnContext,
@@ -28,6 +31,8 @@ struct Host<'a> {
     prefix: Option<Arc<Prefix>>,
     history: Messages,
     notes: Vec<Message>,
+    /// What it has said between one group of calls and the next. A compaction takes none of it.
+    said: Vec<String>,
     question: &'a str,
 }
 
@@ -62,6 +67,7 @@ impl Turn<'_> {
             prefix: None,
             history: vec![Message::User(Prompt::new(question))].into(),
             notes: Vec::new(),
+            said: vec![String::new()],
             question,
         };
         let mut memory = TurnMemory {
@@ -147,7 +153,13 @@ impl Host<'_> {
 
     fn change(&mut self, change: HistoryChange, reply: Reply<Result<()>>) {
         match change {
-            HistoryChange::Append(message) => self.history.push(message),
+            HistoryChange::Append(message) => {
+                match (&message, self.said.last_mut()) {
+                    (Message::Assistant(reply), Some(said)) => *said += &reply.text(),
+                    _ => self.said.push(String::new()),
+                }
+                self.history.push(message);
+            }
             HistoryChange::Deliver { .. } => {
                 for note in self.notes.drain(..) {
                     self.history.push(note);
@@ -187,14 +199,11 @@ impl Host<'_> {
     }
 
     fn outcome(&self, result: Result<(), TurnError>) -> ToolOutcome {
-        // A reply that was cut at the output limit goes on in the next one.
-        let after_calls = self.history.rsplit(|message| matches!(message, Message::Tool(_))).next();
-        let mut answer = String::new();
-        for message in after_calls.unwrap_or_default() {
-            if let Message::Assistant(reply) = message {
-                answer += &reply.text();
-            }
-        }
+        // Its findings may have come beside a call. What is shorter than its last words only led up to them.
+        let last = self.said.last().map_or(0, |said| said.trim().len()).min(MIN_FINDINGS_BYTES);
+        let kept =
+            self.said.iter().map(|said| said.trim()).filter(|said| !said.is_empty() && said.len() >= last);
+        let answer = kept.collect::<Vec<_>>().join("\n\n");
         if matches!(result, Err(TurnError::Cancelled)) {
             return ToolOutcome::new(Status::Cancelled, "Cancelled by the user.");
         }

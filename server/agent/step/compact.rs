@@ -86,7 +86,7 @@ pub async fn compact(
 impl Carried {
     /// In about `bytes` for the user's words, and half of that for each list of files.
     fn record(&self, kept: &[Message], bytes: usize) -> Option<String> {
-        let Recap { prompts, plan, read, changed } = &self.recap;
+        let Recap { prompts, plan, skills, read, changed } = &self.recap;
         let is_kept = |words: &String| {
             kept.iter().any(|message| matches!(message, Message::User(prompt) if prompt.text == *words))
         };
@@ -114,6 +114,11 @@ impl Carried {
                 record += &format!("\nFiles {verb}: {}", text::one_line(&names.join(", "), bytes / 2));
             }
         }
+        record.extend(
+            skills.iter().map(|skill| {
+                format!("\nYou were following a skill. Open it again before you go on: {skill}")
+            }),
+        );
         record.extend(self.jobs.iter().map(|job| format!("\n{job}")));
         if record.is_empty() { None } else { Some(format!("{RECORD_HEADING}{record}")) }
     }

@@ -1,17 +1,20 @@
 //! Reads from a draft what commands have changed.
 
+use std::collections::HashSet;
 use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
 
-use super::sync::OwnFile;
+use super::sync::{CLOCK_TICK, OwnFile};
 use super::{PLACEHOLDER, Stopped, SyncedDraft, Touched, check_count};
 use crate::review::CommandChanges;
-use crate::workspace::{Disk, DiskChange, FileBytes, FileStamp, RelPath};
+use crate::text;
+use crate::workspace::{Disk, DiskChange, FileBytes, FileStamp, RelPath, git};
 
 const MAX_BYTES: usize = 256 << 20;
-const MAX_NAMED_MOVES: usize = 5;
-const MAX_COMPARED_PATHS: usize = 50;
+const MAX_COMPARED_PATHS: usize = 30_000;
+const MAX_REMEMBERED_FILES: usize = 200;
+const MAX_REMEMBERED_BYTES: u64 = 1 << 20;
 
 #[derive(Default)]
 pub struct Collected {
@@ -25,7 +28,7 @@ pub struct Collected {
     pub unkept: Vec<String>,
     /// A file that got what the draft shows in place of a secret.
     pub copied_secret: Option<RelPath>,
-    /// Each deleted file that seems to live on under an ignored path, with that path.
+    /// Each file that has moved to an ignored path, with that path.
     pub moved_to_ignored: Vec<(RelPath, RelPath)>,
 }
 
@@ -55,15 +58,23 @@ impl SyncedDraft {
 
         let mut collected = Collected { unkept, ..Collected::default() };
         let mut bytes = 0;
+        let mut overtaken_deletions = Vec::new();
         for path in touched {
             let stamp = self.draft.stamp(&path);
             let after = disk.content(&path)?;
+            // It may have been moved, before the save or after it.
+            let is_overtaken_deletion =
+                after.is_none() && self.was_saved_meanwhile(&path) && tree.disk.exists(&path);
             let before = match self.known.files.get_mut(&path) {
                 Some(file) if file.content.as_deref() == after.as_ref() => {
                     file.restamp(stamp);
                     continue;
                 }
                 Some(file) => Some(file.content.as_deref().cloned()),
+                None if is_overtaken_deletion => {
+                    overtaken_deletions.push(path.clone());
+                    None
+                }
                 None => self.real_content_at_sync(&path)?,
             };
             bytes += before.iter().flatten().chain(&after).map(|side| side.bytes.len()).sum::<usize>();
@@ -81,6 +92,10 @@ impl SyncedDraft {
                 (Some(_), None) => {}
             }
         }
+        for path in overtaken_deletions {
+            self.pair_overtaken_deletion(&path, &mut collected)?;
+        }
+        self.keep_moves_to_ignored(&mut collected, &disk)?;
         check_count(collected.changes.files.len())?;
         for change in &collected.changes.files {
             let has_placeholder = |side: &Option<FileBytes>| {
@@ -89,51 +104,152 @@ impl SyncedDraft {
             if has_placeholder(&change.after) && !has_placeholder(&change.before) {
                 collected.copied_secret = Some(change.path.clone());
             }
-            if collected.moved_to_ignored.len() < MAX_NAMED_MOVES
-                && let Some(ignored) = self.ignored_copy_of(change, &disk)
-            {
-                collected.moved_to_ignored.push((change.path.clone(), ignored));
-            }
         }
         let removed_folders = removed_folders.iter().filter_map(|folder| folder.relative_to(&tree.project));
         collected.changes.removed_folders = removed_folders.collect();
         Ok(collected)
     }
 
-    /// Where a deleted file has gone, as after `mv a a.local`, `gzip a` or `mv a build/`.
-    fn ignored_copy_of(&self, change: &DiskChange, disk: &Disk) -> Option<RelPath> {
-        let (Some(before), None) = (&change.before, &change.after) else { return None };
-        let name = change.path.name();
-        let is_copy = |path: &RelPath| {
-            let has_size = disk.metadata(path).is_some_and(|file| file.len() == before.bytes.len() as u64);
-            has_size && disk.content(path).is_ok_and(|file| file.is_some_and(|file| file.has_data_of(before)))
+    /// A file that the user saved while a command moved it is still moved, with their save.
+    fn pair_overtaken_deletion(&self, path: &RelPath, collected: &mut Collected) -> Result<()> {
+        let tree = &self.watcher.tree;
+        let Some(in_project) = path.relative_to(&tree.project) else { return Ok(()) };
+        let versions = [tree.disk.content(path)?, self.real_content_at_sync(path)?.flatten()];
+        let created = collected.changes.files.iter().filter(|change| change.before.is_none());
+        let is_same = |change: &&DiskChange| {
+            versions
+                .iter()
+                .flatten()
+                .any(|version| change.after.as_ref().is_some_and(|after| after.has_data_of(version)))
         };
-        for top in self.known.ignored.iter().take(MAX_COMPARED_PATHS) {
-            let is_named_after = top.name().strip_prefix(name).is_some_and(|rest| rest.starts_with('.'));
-            if is_copy(top) || is_copy(&top.join(name)) || (is_named_after && disk.exists(top)) {
-                return Some(top.clone());
+        let moved = created
+            .clone()
+            .find(is_same)
+            .or_else(|| created.clone().find(|change| change.path.name() == path.name()));
+        if let Some(before) = moved.map(|change| change.after.clone()) {
+            collected.overtaken.retain(|other| *other != in_project);
+            collected.changes.files.push(DiskChange { path: in_project, before, after: None });
+        }
+        Ok(())
+    }
+
+    /// A move to an ignored path is proposed whole, or else accepting it would lose the file.
+    fn keep_moves_to_ignored(&mut self, collected: &mut Collected, disk: &Disk) -> Result<()> {
+        let files = &mut collected.changes.files;
+        let created: HashSet<_> = files
+            .iter()
+            .filter(|change| change.before.is_none())
+            .filter_map(|change| Some(change.after.as_ref()?.digest()))
+            .collect();
+        let mut deleted: Vec<_> = files
+            .iter()
+            .filter(|change| change.after.is_none())
+            .filter_map(|change| Some((change.path.clone(), change.before.clone()?)))
+            .collect();
+        deleted.retain(|(_, content)| !created.contains(&content.digest()));
+        let project = self.watcher.tree.project.clone();
+        for path in if deleted.is_empty() { Vec::new() } else { self.new_ignored_files(disk) } {
+            let Some(in_project) = path.relative_to(&project) else { continue };
+            let size = disk.metadata(&path).map(|file| file.len());
+            let after = if deleted.iter().any(|(_, old)| size == Some(old.bytes.len() as u64)) {
+                disk.content(&path)?
+            } else {
+                None
+            };
+            let is_copy = |(old, content): &(RelPath, FileBytes)| {
+                after.as_ref().is_some_and(|after| after.has_data_of(content))
+                    && (!content.bytes.is_empty() || old.name() == path.name())
+            };
+            let is_named_after = |(old, _): &(RelPath, FileBytes)| {
+                in_project.as_str().strip_prefix(old.as_str()).is_some_and(|rest| rest.starts_with('.'))
+            };
+            if let Some(index) =
+                deleted.iter().position(is_copy).or_else(|| deleted.iter().position(is_named_after))
+            {
+                let after = disk.content(&path)?;
+                self.known.files.insert(path.clone(), OwnFile::new(after.clone(), self.draft.stamp(&path)));
+                collected.moved_to_ignored.push((deleted.swap_remove(index).0, in_project.clone()));
+                files.push(DiskChange {
+                    path: in_project,
+                    before: self.watcher.tree.disk.content(&path)?,
+                    after,
+                });
             }
         }
-        None
+        Ok(())
+    }
+
+    /// The ignored files that the last command has written.
+    fn new_ignored_files(&self, disk: &Disk) -> Vec<RelPath> {
+        let Some(sync) = &self.known.last_sync else { return Vec::new() };
+        let (mut files, mut pending) = (Vec::new(), self.known.ignored.clone());
+        for _ in 0..MAX_COMPARED_PATHS {
+            let Some(path) = pending.pop() else { break };
+            let Some(stamp) =
+                self.draft.stamp(&path).filter(|_| !["node_modules", "__pycache__"].contains(&path.name()))
+            else {
+                continue;
+            };
+            if disk.is_plain_folder(&path) {
+                pending.extend(
+                    disk.list(&path)
+                        .unwrap_or_default()
+                        .iter()
+                        .map(|name| path.join(name.trim_end_matches('/'))),
+                );
+            } else if stamp.changed_after(sync.time - CLOCK_TICK) && disk.exists(&path) {
+                files.push(path);
+            }
+        }
+        files
+    }
+
+    /// Keeps the text of the real files that a command names, in case the user saves one meanwhile.
+    pub fn remember_named(&mut self, words: &[String]) {
+        let tree = &self.watcher.tree;
+        let Some(sync) = &mut self.known.last_sync else { return };
+        let project = tree.absolute(&tree.project);
+        for word in words.iter().take(MAX_REMEMBERED_FILES) {
+            if let Some(path) =
+                project.join(word).canonicalize().ok().and_then(|real| RelPath::within(&tree.root, &real))
+                && tree
+                    .disk
+                    .metadata(&path)
+                    .is_some_and(|file| file.is_file() && file.len() <= MAX_REMEMBERED_BYTES)
+                && let Ok(Some(content)) = tree.disk.content(&path)
+            {
+                sync.named.insert(path, content);
+            }
+        }
+    }
+
+    fn was_saved_meanwhile(&self, path: &RelPath) -> bool {
+        let Some(sync) = &self.known.last_sync else { return false };
+        // The stamp tells too, in case the watcher has lost events.
+        let stamp = FileStamp::of_entry(&self.watcher.tree.absolute(path));
+        self.watcher.has_changed_since(path, sync.mark)
+            || (stamp.is_some_and(|stamp| stamp.changed_after(sync.time))
+                && !self.watcher.tree.disk.is_plain_folder(path))
     }
 
     /// What a command found at a path that the draft had no copy of. `None` if that cannot be known.
     fn real_content_at_sync(&self, path: &RelPath) -> Result<Option<Option<FileBytes>>> {
         let tree = &self.watcher.tree;
         let now = tree.disk.content(path)?;
-        let Some(sync) = &self.known.last_sync else { return Ok(Some(now)) };
-        // The stamp tells too, in case the watcher has lost events.
-        let is_newer =
-            FileStamp::of_entry(&tree.absolute(path)).is_some_and(|stamp| stamp.changed_after(sync.time));
-        let has_changed = self.watcher.has_changed_since(path, sync.mark) || (is_newer && now.is_some());
-        if !has_changed {
+        let Some(sync) = self.known.last_sync.as_ref().filter(|_| self.was_saved_meanwhile(path)) else {
             return Ok(Some(now));
+        };
+        if let Some(named) = sync.named.get(path) {
+            return Ok(Some(Some(named.clone())));
         }
         // The buffer was clean then, or the draft would have had a copy.
         let buffer = path.relative_to(&tree.project).and_then(|path| sync.base.buffer(&path).cloned());
         let attributes = now.as_ref().and_then(FileBytes::as_text).map(|(_, attributes)| attributes);
-        Ok(buffer
+        // An earlier version does as well for a merge, since both sides then have the changes since.
+        let in_index = || git(&tree.root, &["show", &format!(":./{path}")]).ok();
+        let text = buffer.map(|buffer| buffer.now().rope.to_string()).or_else(in_index);
+        Ok(text
             .zip(attributes)
-            .map(|(buffer, attributes)| Some(FileBytes::of_text(&buffer.now().rope.to_string(), attributes))))
+            .map(|(text, attributes)| Some(FileBytes::of_text(text::without_bom(&text), attributes))))
     }
 }

@@ -28,7 +28,7 @@ use self::sync::{OwnFile, RecentWrites};
 use super::advice::{self, Attempt};
 use super::namespace::Resource;
 use crate::config::Config;
-use crate::workspace::{Disk, DiskChanges, FileStamp, RelPath, Snapshot, WatchMark, Watcher};
+use crate::workspace::{Disk, DiskChanges, FileBytes, FileStamp, RelPath, Snapshot, WatchMark, Watcher};
 
 /// For one command. Nobody could review more, and all of it goes into the conversation.
 const MAX_FILES: usize = 10_000;
@@ -143,6 +143,8 @@ struct SyncPoint {
     time: SystemTime,
     mark: WatchMark,
     base: Snapshot,
+    /// The real files that the command names, as they were.
+    named: BTreeMap<RelPath, FileBytes>,
 }
 
 impl SyncedDraft {

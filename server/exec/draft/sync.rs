@@ -16,6 +16,9 @@ use crate::workspace::{
 /// How far the times on files may trail the clock. A file this young can change and keep its stamp.
 pub const CLOCK_TICK: Duration = Duration::from_millis(20);
 
+/// Of a larger change, such as a checkout, a job hears of this many files. It sees them all.
+const MAX_ANNOUNCED: usize = 50;
+
 pub(super) struct OwnFile {
     /// What the draft has at the path.
     pub content: Option<Arc<FileBytes>>,
@@ -134,7 +137,8 @@ impl SyncedDraft {
         syncer.write(wanted, changes.has_new_output)?;
         let files = syncer.digests();
         let problems = syncer.problems;
-        known.last_sync = Some(SyncPoint { time, mark: changes.until, base: staged.base.clone() });
+        known.last_sync =
+            Some(SyncPoint { time, mark: changes.until, base: staged.base.clone(), named: BTreeMap::new() });
         let copied = known.files.keys().filter_map(|path| path.relative_to(&watcher.tree.project)).collect();
         Ok(Synced { files, copied, problems })
     }
@@ -156,10 +160,16 @@ impl Syncer<'_> {
         let own = self.staged.proposal.paths().chain(unsaved.keys());
         let mut paths: BTreeSet<_> = own.map(|path| self.tree.project.join(path.as_str())).collect();
         paths.extend(self.known.files.keys().cloned());
-        let renewed: Vec<_> =
-            changes.sources.iter().filter(|path| self.needs_new_time(path)).cloned().collect();
+        let (old, new): (Vec<_>, Vec<_>) = changes
+            .sources
+            .iter()
+            .filter(|path| FileStamp::at(&self.tree.absolute(path)).is_some())
+            .partition(|path| self.looks_old(path));
         // The user's own build may miss such a change, so the draft's no longer speaks for it.
-        self.known.may_differ |= renewed.iter().any(|path| !paths.contains(path));
+        self.known.may_differ |= old.iter().any(|path| !paths.contains(*path));
+        // A job hears only of what is written in the draft.
+        let announced = new.into_iter().take(if self.known.has_had_jobs { MAX_ANNOUNCED } else { 0 });
+        let renewed = old.into_iter().chain(announced).cloned();
         paths.extend(renewed);
 
         let shown =
@@ -203,10 +213,10 @@ impl Syncer<'_> {
         Ok(wanted)
     }
 
-    /// Whether a build in the draft would miss this change to a real file, or a job would not hear of it.
-    fn needs_new_time(&self, path: &RelPath) -> bool {
-        let Some(stamp) = FileStamp::at(&self.tree.absolute(path)) else { return false };
-        self.known.has_had_jobs || self.known.last_use.is_some_and(|used| stamp.modified() <= used)
+    /// Whether a build in the draft would miss this change to a real file.
+    fn looks_old(&self, path: &RelPath) -> bool {
+        let stamp = FileStamp::at(&self.tree.absolute(path));
+        stamp.zip(self.known.last_use).is_some_and(|(stamp, used)| stamp.modified() <= used)
     }
 
     fn sources(&self, path: &RelPath) -> Vec<Source> {

@@ -94,9 +94,8 @@ impl Mounts {
     pub fn refresh(&mut self, covers: Covers) -> Result<()> {
         let is_new = covers != self.covers;
         if is_new {
-            for path in
-                std::mem::take(&mut self.covers).keys().rev().filter(|path| !covers.contains_key(*path))
-            {
+            let old = std::mem::take(&mut self.covers);
+            for (path, _) in old.iter().rev().filter(|(path, cover)| covers.get(*path) != Some(cover)) {
                 // Its folder may have been deleted, and the mount with it.
                 mount::unmount(path, UnmountFlags::DETACH).ok();
             }

@@ -15,6 +15,7 @@ use tokio::sync::{Mutex, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
 use self::capture::Capture;
+use super::toolchains;
 use crate::child::Child;
 use crate::config::{Config, dirs};
 use crate::shell::{ProgramRun, Script};
@@ -74,6 +75,7 @@ impl Process {
     pub fn start(mut command: Command, script: &Script, config: &Config) -> io::Result<Self> {
         let (mut reader, writer) = io::pipe()?;
         config.environment.impose_on(command.as_std_mut());
+        command.envs(toolchains::variables(config, &script.source));
         for name in config.key_variables() {
             command.env_remove(name);
         }

@@ -1,5 +1,6 @@
 //! The repository that a command may commit to, and the parts of it that make git run programs.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
@@ -7,7 +8,7 @@ use std::{env, fs};
 
 use crate::config::dirs;
 use crate::shell::git_commands::is_harmless_setting;
-use crate::workspace::git;
+use crate::workspace::{Disk, FileBytes, RelPath, git};
 
 const SETTINGS: [&str; 4] = ["hooks", "config", "config.worktree", "commondir"];
 
@@ -98,24 +99,31 @@ pub fn forbid_automatic_upstream(command: &mut Command) {
 pub struct WritableConfig {
     path: PathBuf,
     bytes: Vec<u8>,
-    settings: Option<Vec<String>>,
 }
 
 impl WritableConfig {
     pub fn new(path: PathBuf) -> Self {
-        Self { bytes: fs::read(&path).unwrap_or_default(), settings: settings_in(&path), path }
+        Self { bytes: fs::read(&path).unwrap_or_default(), path }
+    }
+
+    fn old_settings(&self) -> Option<Vec<String>> {
+        let copy = self.path.with_file_name(format!("og-{:08x}", fastrand::u32(..)));
+        dirs::write_private(&copy, &self.bytes).ok()?;
+        let settings = settings_in(&copy);
+        fs::remove_file(copy).ok();
+        settings
     }
 
     /// Puts the file back if it has gained a setting that can make git run a program, and says so.
     pub fn check(&self) -> Option<String> {
         let path = &self.path;
-        if fs::read(path).unwrap_or_default() == self.bytes {
+        if !path.exists() || (fs::read(path).unwrap_or_default() == self.bytes && !path.is_symlink()) {
             return None;
         }
+        let old = self.old_settings();
         let is_dangerous = |setting: &&String| {
             let (key, value) = setting.split_once('\n').unwrap_or((setting, ""));
-            self.settings.as_ref().is_none_or(|old| !old.contains(setting))
-                && !is_harmless_setting(key, value)
+            old.as_ref().is_none_or(|old| !old.contains(setting)) && !is_harmless_setting(key, value)
         };
         let gained = match settings_in(path).filter(|_| !path.is_symlink()) {
             Some(settings) => settings.iter().find(is_dangerous)?.lines().next()?.to_owned(),
@@ -136,6 +144,71 @@ impl WritableConfig {
 fn settings_in(file: &Path) -> Option<Vec<String>> {
     let listing = git(file.parent()?, &["config", "--list", "-z", "--file", file.to_str()?]).ok()?;
     Some(listing.split_terminator('\0').map(String::from).collect())
+}
+
+/// A folder of hooks, or a file that leads git to one, as it was before a command that could write it.
+pub struct SavedHooks {
+    path: PathBuf,
+    files: BTreeMap<PathBuf, Option<FileBytes>>,
+}
+
+impl SavedHooks {
+    pub fn new(path: PathBuf) -> Self {
+        Self { files: hook_files(&path), path }
+    }
+
+    /// Takes out what has been planted or changed there, and says so.
+    pub fn check(&self) -> Option<String> {
+        let folder = Disk::open(self.path.parent()?).ok()?;
+        let mut changed = Vec::new();
+        for (file, content) in
+            hook_files(&self.path).into_iter().chain(self.files.iter().map(|(file, _)| (file.clone(), None)))
+        {
+            let old = self.files.get(&file).cloned().flatten();
+            let path = RelPath::within(self.path.parent()?, &file)?;
+            if content.or_else(|| folder.content(&path).ok().flatten()) == old {
+                continue;
+            }
+            let restored = folder
+                .remove_all(&path)
+                .map_err(anyhow::Error::from)
+                .and_then(|()| old.map_or(Ok(()), |old| folder.restore(&path, &old)));
+            if let Err(error) = restored {
+                return Some(format!(
+                    "The command changed {}, and og could not put that back ({error:#}). Read it before you use git.",
+                    file.display()
+                ));
+            }
+            changed.push(file.display().to_string());
+        }
+        let changed = Some(changed.join(", ")).filter(|changed| !changed.is_empty())?;
+        Some(format!(
+            "The command changed {changed}, which can make git run programs, and og took that out again."
+        ))
+    }
+}
+
+/// The entry at `path` unless it is a folder, or else those in it.
+fn hook_files(path: &Path) -> BTreeMap<PathBuf, Option<FileBytes>> {
+    let Some(Ok(folder)) = path.parent().map(Disk::open) else { return BTreeMap::new() };
+    let top = RelPath::default().join(&path.file_name().unwrap_or_default().to_string_lossy());
+    let mut entries = vec![top.clone()];
+    if folder.is_plain_folder(&top) {
+        entries = folder
+            .list(&top)
+            .unwrap_or_default()
+            .iter()
+            .filter(|name| !name.ends_with('/'))
+            .map(|name| top.join(name))
+            .collect();
+    }
+    // A file that cannot be read must still differ from none.
+    let content = |entry: &RelPath| folder.content(entry).unwrap_or_else(|_| Some(FileBytes::default()));
+    entries
+        .iter()
+        .map(|entry| (path.with_file_name(entry.as_path()), content(entry)))
+        .filter(|(_, content)| content.is_some())
+        .collect()
 }
 
 type State = Vec<(PathBuf, Option<(SystemTime, u64)>)>;

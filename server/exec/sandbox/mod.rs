@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use tokio::process::Command;
 
 pub use self::git::Repository;
-use self::git::{Tripwire, WritableConfig};
+use self::git::{SavedHooks, Tripwire, WritableConfig};
 #[cfg(target_os = "linux")]
 pub use self::landlock::confine;
 pub use self::policy::TMP;
@@ -60,7 +60,8 @@ pub struct Setting<'a> {
     pub loopback: &'a Loopback,
     /// Set for a command that runs unasked, which may write nothing and must not read these files.
     pub secrets: Option<Vec<PathBuf>>,
-    /// The script. Git gets what it needs to finish its part of that.
+    pub script: &'a str,
+    /// The same, unless it is a job's. Git gets what it needs to finish its part of that.
     pub source: &'a str,
 }
 
@@ -72,10 +73,12 @@ pub struct Sandbox {
     join: Option<String>,
     environment: Environment,
     is_unasked: bool,
-    writes_to_git: bool,
+    /// Git may write, but not its config.
+    lacks_config: bool,
     tripwire: Tripwire,
     /// Git may write these, and og checks them afterwards.
     configs: Vec<WritableConfig>,
+    hooks: Vec<SavedHooks>,
     /// Git may replace these along with the other tracked files.
     project_settings: Tripwire,
 }
@@ -83,8 +86,8 @@ pub struct Sandbox {
 impl Sandbox {
     /// This blocks.
     pub fn new(backend: Backend, config: &Config, setting: Setting) -> anyhow::Result<Self> {
-        let Setting { temporary, has_network, loopback, secrets, source } = setting;
-        let is_unasked = secrets.is_some();
+        let Setting { temporary, has_network, loopback, secrets, source, script } = setting;
+        let (is_unasked, is_whole) = (secrets.is_some(), backend.is_whole());
         let repository = Repository::around(&config.root);
         if let Some(repository) = &repository
             && !is_unasked
@@ -97,7 +100,7 @@ impl Sandbox {
             true if let Ok(terms) = loopback.terms_to_join() => (Network::Joined, Some(terms)),
             _ => (Network::Own, None),
         };
-        let mut policy = Policy::new(config, temporary, repository.as_ref(), network);
+        let mut policy = Policy::new(config, script, temporary, repository.as_ref(), network);
         if matches!(backend, Backend::Seatbelt) {
             // A project in one of them must not gain its neighbours.
             let folders = seatbelt::USER_FOLDERS.iter().map(|folder| real_path(folder));
@@ -105,7 +108,8 @@ impl Sandbox {
         }
         let mut guarded = repository.as_ref().map(Repository::settings).unwrap_or_default();
         let mut configs = Vec::new();
-        if git_commands::config_use(source) == ConfigUse::Writes {
+        let writes_config = git_commands::config_use(source) == ConfigUse::Writes;
+        if writes_config {
             let files = guarded.extract_if(.., |path| git::is_config(path));
             configs.extend(files.map(WritableConfig::new));
         }
@@ -115,6 +119,15 @@ impl Sandbox {
             policy.restrict(std::mem::take(&mut project_settings));
         }
         policy.restrict(guarded.clone());
+        // No sandbox can guard what is absent, and some can guard nothing inside the project.
+        let mut hooks = Vec::new();
+        for path in guarded.extract_if(.., |path| !is_unasked && (!backend.is_whole() || !path.exists())) {
+            if git::is_config(&path) {
+                configs.push(WritableConfig::new(path))
+            } else {
+                hooks.push(SavedHooks::new(path))
+            }
+        }
         policy.hide_private(config);
         if backend.has_namespaces() {
             policy.replace_tmp(config, temporary);
@@ -133,9 +146,10 @@ impl Sandbox {
             join,
             environment: config.environment.clone(),
             is_unasked,
-            writes_to_git,
+            lacks_config: writes_to_git && !writes_config && is_whole,
             tripwire: Tripwire::set(guarded),
             configs,
+            hooks,
             project_settings: Tripwire::set(project_settings),
         })
     }
@@ -147,7 +161,7 @@ impl Sandbox {
                 command.env_remove(name);
             }
         }
-        if self.writes_to_git && self.configs.is_empty() && self.backend.is_whole() {
+        if self.lacks_config {
             git::forbid_automatic_upstream(command.as_std_mut());
         }
         if matches!(self.backend, Backend::Seatbelt) && self.policy.network != Network::Host {
@@ -173,10 +187,18 @@ impl Sandbox {
         vanished.and_then(|path| self.policy.paths.remove(&path)).is_some()
     }
 
-    /// Once the command has ended, puts back what it must not have changed in git's config. Gives
-    /// warnings of that, and of other settings that changed. The sandbox cannot guard a file that is absent.
+    /// Once the command has ended, puts back what it must not have changed of git's, and says so.
+    pub fn restore_settings(&self) -> Vec<String> {
+        self.configs
+            .iter()
+            .filter_map(WritableConfig::check)
+            .chain(self.hooks.iter().filter_map(SavedHooks::check))
+            .collect()
+    }
+
+    /// The same, with warnings of the other settings that have changed.
     pub fn check_settings(&self) -> Vec<String> {
-        let mut warnings: Vec<_> = self.configs.iter().filter_map(WritableConfig::check).collect();
+        let mut warnings = self.restore_settings();
         for path in self.tripwire.tripped() {
             let path = path.display();
             warnings.push(format!(

@@ -42,7 +42,13 @@ pub enum Network {
 }
 
 impl Policy {
-    pub fn new(config: &Config, temporary: &Path, repository: Option<&Repository>, network: Network) -> Self {
+    pub fn new(
+        config: &Config,
+        script: &str,
+        temporary: &Path,
+        repository: Option<&Repository>,
+        network: Network,
+    ) -> Self {
         let (root, dirs) = (&config.root, &config.dirs);
         let mut policy = Self { network, ..Self::default() };
         // Git and builds write all over the repository or the workspace, wherever in it they start.
@@ -59,7 +65,7 @@ impl Policy {
         let is_safe = |path: &PathBuf| !path.starts_with(top) || dirs.home.starts_with(root);
         policy.grant(
             Access::Write,
-            toolchains::made_caches(config)
+            toolchains::made_caches(config, script)
                 .into_iter()
                 .chain(config.sandbox.writable.clone())
                 .filter(is_safe),

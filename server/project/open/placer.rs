@@ -36,7 +36,11 @@ impl Placer {
         conversation: &Conversation,
     ) {
         self.has_new_text = true;
-        self.moved.extend(paths.into_iter().filter(|path| conversation.has_offered_hunks_in(path)).cloned());
+        let is_watched = |path: &&RelPath| {
+            conversation.has_offered_hunks_in(path)
+                || conversation.state().set_aside.displaced.contains_key(*path)
+        };
+        self.moved.extend(paths.into_iter().filter(is_watched).cloned());
     }
 
     /// The files to place now, if there is work and no worker. One that is being written must wait.

@@ -111,13 +111,17 @@ impl Project {
             return self.end_apply(writer.apply());
         };
         let can_ask = open.conversation.settings.interactivity != Interactivity::Nobody;
-        if !open.undo.take_confirmation(&plan)
-            && can_ask
-            && let Some(question) = question(&request, &plan)
-        {
-            let approval = open.conversation.ask(question, false, false);
-            open.undo = UndoState::Asking { approval, request, plan };
-            return self.end_apply(writer.apply());
+        match question(&request, &plan).filter(|_| !open.undo.take_confirmation(&plan)) {
+            Some(question) if can_ask => {
+                let approval = open.conversation.ask(question, false, false);
+                open.undo = UndoState::Asking { approval, request, plan };
+                return self.end_apply(writer.apply());
+            }
+            Some(ApprovalKind::Action { warning: Some(warning), .. }) => {
+                open.conversation
+                    .emit(Event::notice(NoticeKind::Warning, warning.replace("/redo", "`og redo`")));
+            }
+            _ => {}
         }
         // What such a job has changed is in the draft, and would be proposed after the next command.
         if let TakeBack::Rewind { to, .. } = &request

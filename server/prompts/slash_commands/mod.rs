@@ -3,17 +3,21 @@
 mod changes;
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use regex::{Captures, Regex};
 
 use self::changes::changes;
-use super::{entries, front_matter, read, repository, warning};
+use super::{MAX_GROUP_DEPTH, bases, entries, front_matter, read, warning};
 use crate::config::Config;
 use crate::protocol;
 use crate::text;
 use crate::workspace::Snapshot;
 
+/// Other agents' folders. og's own comes after them, and so wins.
+const FOLDERS: [&str; 2] = [".claude/commands", ".agents/commands"];
 const BUILT_IN: [(&str, &str); 4] = [
     ("rebase", include_str!("rebase.md")),
     ("init", include_str!("init.md")),
@@ -42,21 +46,17 @@ impl SlashCommands {
         commands
             .templates
             .extend(BUILT_IN.map(|(name, source)| (name.to_owned(), Template::parse(source).0)));
-        for (folder, fence) in [
-            (config.dirs.config.join("commands"), None),
-            (config.root.join(".og/commands"), Some(repository(&config.root))),
-        ] {
-            for file in entries(&folder)
-                .iter()
-                .filter(|file| file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md")))
-            {
-                let name = file
-                    .file_stem()
-                    .unwrap_or_default()
-                    .to_string_lossy()
-                    .trim()
-                    .to_lowercase()
-                    .replace(' ', "-");
+        let mut folders = Vec::new();
+        for (base, fence) in bases(config).into_iter().rev() {
+            folders.extend(FOLDERS.map(|name| (base.join(name), fence)));
+            folders.push((
+                if fence.is_some() { base.join(".og") } else { config.dirs.config.clone() }.join("commands"),
+                fence,
+            ));
+        }
+        for (folder, fence) in folders {
+            for (name, file) in command_files(&folder, MAX_GROUP_DEPTH) {
+                let file = &file;
                 match read(file, fence, config) {
                     Ok(source) => {
                         let (template, problems) = Template::parse(&source.text);
@@ -79,6 +79,27 @@ impl SlashCommands {
         let (name, arguments) = protocol::slash_command(prompt)?;
         Some((self.templates.get(&name)?, arguments))
     }
+}
+
+/// Each with its name, which for `db/fix.md` is `db:fix`.
+fn command_files(folder: &Path, depth: usize) -> Vec<(String, PathBuf)> {
+    let plain = |name: Option<&OsStr>| {
+        name.unwrap_or_default().to_string_lossy().trim().to_lowercase().replace(' ', "-")
+    };
+    let mut files = Vec::new();
+    for path in entries(folder) {
+        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md")) {
+            files.push((plain(path.file_stem()), path));
+        } else if depth > 0 {
+            let group = plain(path.file_name());
+            files.extend(
+                command_files(&path, depth - 1)
+                    .into_iter()
+                    .map(|(name, file)| (format!("{group}:{name}"), file)),
+            );
+        }
+    }
+    files
 }
 
 impl Template {

@@ -1,5 +1,6 @@
 //! Cuts a change to the model's view of the project into hunks against the user's.
 
+mod again;
 mod command;
 
 use std::collections::{BTreeMap, HashMap};

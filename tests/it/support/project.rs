@@ -166,6 +166,12 @@ impl Project {
         Run::of(self.spawn(arguments))
     }
 
+    /// As in a container: user namespaces are forbidden, and og has no capabilities.
+    pub fn og_without_namespaces(&self, arguments: &[&str]) -> Run {
+        let script = "echo 0 > /proc/sys/user/max_user_namespaces && exec setpriv --bounding-set=-all --inh-caps=-all og \"$@\"";
+        self.pipe("unshare", &[&["-U", "-r", "sh", "-c", script, "sh"], arguments].concat(), "")
+    }
+
     pub fn pipe(&self, program: &str, arguments: &[&str], input: &str) -> Run {
         let mut child = self.command(program).args(arguments).stdin(Stdio::piped()).spawn().unwrap();
         let _ = child.stdin.take().unwrap().write_all(input.as_bytes());

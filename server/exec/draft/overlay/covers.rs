@@ -55,7 +55,11 @@ impl CoverFiles {
         if !sensitive.secrets.is_empty() {
             let placeholder = folders.write_cover(Path::new(""), PLACEHOLDER.as_bytes())?;
             for secret in &sensitive.secrets {
-                cover(tree.absolute(secret), Some(&placeholder));
+                let stand_in = tree
+                    .stand_in(secret)
+                    .map(|bytes| folders.write_cover(&tree.absolute(secret), &bytes))
+                    .transpose()?;
+                cover(tree.absolute(secret), Some(stand_in.as_ref().unwrap_or(&placeholder)));
             }
             if let Some((index, file)) = self.index_cover(tree, &sensitive.secrets, folders)? {
                 cover(index, Some(&file));

@@ -226,6 +226,8 @@ impl Overlay {
             self.write_at_home(".gitignore-global", patterns)?;
             settings += "[core]\n\texcludesFile = ~/.gitignore-global\n";
         }
+        // Even to compare a file, LFS writes in its store, and the repository's is read-only.
+        settings += "[lfs]\n\tstorage = /tmp/og-lfs\n";
         self.write_at_home(".gitconfig", settings.into_bytes())
     }
 

@@ -11,6 +11,7 @@ use crate::config::Config;
 use crate::exec::draft::DraftFolders;
 use crate::exec::sandbox::{Repository, TMP};
 use crate::exec::{credentials, toolchains};
+use crate::prompts::skills::Skills;
 use crate::workspace::{SourceTree, real_path};
 
 /// The system's programs and settings. Nothing listens on a socket in these.
@@ -108,6 +109,7 @@ impl View {
         let mut readable = toolchains::programs(config);
         readable.extend(SYSTEM_EXTRAS.map(PathBuf::from));
         readable.extend(config.sandbox.readable.clone());
+        readable.extend(Skills::find(config).folders());
         // A worktree's repository is elsewhere. One above the tree would be that of the home folder.
         if tree.join(".git").exists() {
             readable.extend(Repository::around(&tree).map(|repository| repository.folder));
