@@ -13,7 +13,6 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        # The oldest Ubuntu that will stay on offer, so that the binary runs on an old glibc too.
         os: [ubuntu-24.04, ubuntu-24.04-arm, macos-latest, macos-15-intel, windows-latest]
     runs-on: ${{ matrix.os }}
     env:
@@ -29,7 +28,32 @@ jobs:
       - run: cargo test --locked --lib
       - if: runner.os != 'Windows'
         run: "cargo test --locked --test it -- cli:: conformance:: editing:: review::"
-      - run: scripts/release
+      - if: runner.os != 'Linux'
+        run: scripts/release
+        shell: bash
+      # Zig links against an older glibc than the runner's, and brings musl.
+      - if: runner.os == 'Linux'
+        run: |
+          python3 -m venv "$RUNNER_TEMP/zig"
+          "$RUNNER_TEMP/zig/bin/pip" install cargo-zigbuild==0.24.0 ziglang==0.15.2
+          echo "$RUNNER_TEMP/zig/bin" >>"$GITHUB_PATH"
+      - name: Build for glibc 2.28 and later
+        if: runner.os == 'Linux'
+        run: |
+          target=$(uname -m)-unknown-linux-gnu
+          cargo zigbuild --profile dist --locked --target "$target.2.28"
+          needed=$(objdump -T "target/$target/dist/og" | grep -oE 'GLIBC_[0-9.]+' | sort -V | tail -n 1)
+          echo "The binary needs $needed."
+          printf '%s\n' "$needed" GLIBC_2.28 | sort -V --check
+          OG_BIN=target/$target/dist/og scripts/release
+        shell: bash
+      - name: Build for musl
+        if: runner.os == 'Linux'
+        run: |
+          target=$(uname -m)-unknown-linux-musl
+          rustup target add "$target"
+          cargo zigbuild --profile dist --locked --target "$target"
+          OG_BIN=target/$target/dist/og OG_TARGET=$target scripts/release
         shell: bash
       - uses: actions/upload-artifact@v4
         with:
