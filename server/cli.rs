@@ -232,6 +232,9 @@ pub enum Internal {
         /// The namespaces to run it in.
         #[arg(long)]
         join: Option<String>,
+        /// It runs in a copied draft.
+        #[arg(long)]
+        guard: bool,
         #[arg(last = true)]
         program: Vec<OsString>,
     },
@@ -245,6 +248,8 @@ pub enum Internal {
     HoldNetwork,
     #[cfg(target_os = "linux")]
     HoldDraft,
+    /// Tries what a draft must not allow.
+    Trial { terms: String },
     #[cfg(feature = "web")]
     Markdown,
 }

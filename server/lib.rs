@@ -113,12 +113,17 @@ async fn serve(cli: Cli) -> Result<u8> {
 fn internal(job: Internal) -> Result<u8> {
     match job {
         #[cfg(target_os = "linux")]
-        Internal::Supervise { parent, join: Some(terms), program } => {
+        Internal::Supervise { parent, join: Some(terms), program, .. } => {
             match exec::namespace::join(&terms, parent)? {
                 exec::namespace::Joined::Inside { parent } => block_on(child::supervise(parent, &program)),
                 exec::namespace::Joined::Outside(inner) => block_on(exec::namespace::relay(inner, parent)),
             }
         }
+        #[cfg(unix)]
+        Internal::Supervise { parent, guard: true, program, .. } => {
+            block_on(exec::guard::supervise(parent, &program))
+        }
+        Internal::Trial { terms } => exec::trial::misbehave(&terms),
         #[cfg(unix)]
         Internal::Supervise { parent, program, .. } => block_on(child::supervise(parent, &program)),
         #[cfg(target_os = "linux")]

@@ -18,7 +18,6 @@ enum Choice {
     Always,
     ByHunk,
     Check,
-    Offer,
     Reject,
 }
 
@@ -27,15 +26,10 @@ impl Choice {
         format!("{self:?}").to_lowercase()
     }
 
-    /// Whether the hunks that are left are not to be asked about now.
-    fn ends_review(self) -> bool {
-        matches!(self, Self::Check | Self::Offer)
-    }
-
     fn option(self, name: impl Into<String>) -> (Self, acp::PermissionOption) {
         let kind = match self {
             Self::Accept => Kind::AllowOnce,
-            Self::Always | Self::Offer => Kind::AllowAlways,
+            Self::Always => Kind::AllowAlways,
             // It accepts nothing yet, so no client may take it for a yes.
             Self::ByHunk | Self::Check | Self::Reject => Kind::RejectOnce,
         };
@@ -46,14 +40,13 @@ impl Choice {
 impl AcpSession {
     pub(super) async fn put_to_user(&self, approval: &Approval, status: &ConversationStatus) -> Option<()> {
         let (command, notes, options) = match &approval.kind {
-            ApprovalKind::Edits { .. } => return self.review(approval, status).await,
+            ApprovalKind::Edits { .. } => return self.review(approval).await,
             ApprovalKind::Action { command, rules, warning, .. } => {
                 let always = (!rules.is_empty()).then(|| {
                     Choice::Always.option(format!("Always allow {}", text::printable(&rules.join("; "))))
                 });
                 let options = [Choice::Accept.option("Allow")]
                     .into_iter()
-                    .chain(approval.offer().map(|offer| Choice::Offer.option(offer.title())))
                     .chain(always)
                     .chain([Choice::Reject.option("Reject")]);
                 (command, warning.clone(), options.collect())
@@ -82,7 +75,6 @@ impl AcpSession {
         self.decide(approval.decision(match choice {
             Choice::Accept => Verdict::Accept,
             Choice::Always => Verdict::Always,
-            Choice::Offer => approval.offer()?.verdict(),
             Choice::ByHunk | Choice::Check | Choice::Reject => Verdict::Reject,
         }))
         .await;
@@ -90,34 +82,28 @@ impl AcpSession {
     }
 
     /// A file at a time: some clients show only a request's first diff, or no file's name.
-    async fn review(&self, approval: &Approval, status: &ConversationStatus) -> Option<()> {
+    async fn review(&self, approval: &Approval) -> Option<()> {
         for line in approval.check_lines() {
             self.client.notice(&line.marked());
         }
         for file in approval.files() {
-            let mut choice = self.review_part(approval, &file.path, &file.hunks, status).await?;
+            let mut choice = self.review_part(approval, &file.path, &file.hunks).await?;
             if choice == Choice::ByHunk {
                 for hunk in file.hunks.chunks(1) {
-                    choice = self.review_part(approval, &file.path, hunk, status).await?;
-                    if choice.ends_review() {
+                    choice = self.review_part(approval, &file.path, hunk).await?;
+                    if choice == Choice::Check {
                         break;
                     }
                 }
             }
-            if choice.ends_review() {
+            if choice == Choice::Check {
                 break;
             }
         }
         Some(())
     }
 
-    async fn review_part(
-        &self,
-        approval: &Approval,
-        path: &RelPath,
-        hunks: &[HunkView],
-        status: &ConversationStatus,
-    ) -> Option<Choice> {
+    async fn review_part(&self, approval: &Approval, path: &RelPath, hunks: &[HunkView]) -> Option<Choice> {
         let ids: Vec<_> = hunks.iter().map(|hunk| hunk.id).collect();
         let named: Vec<_> = hunks.iter().map(|hunk| hunk.describe(path)).collect();
         let is_many_edits = hunks.len() > 1 && hunks.iter().all(|hunk| hunk.operation == Operation::Edit);
@@ -137,7 +123,6 @@ impl AcpSession {
         let call = self.start_edit_call(&title, diffs.clone());
         // A client that offers one option of each kind takes the last.
         let mut options = vec![Choice::Accept.option("Apply")];
-        options.extend(status.offer().map(|(_, offer)| Choice::Offer.option(offer.title())));
         options.push(Choice::Always.option("Apply, and all later edits"));
         if !approval.checks().is_empty() {
             options.push(Choice::Check.option("Run the checks again"));
@@ -162,10 +147,6 @@ impl AcpSession {
         match choice {
             Choice::Accept | Choice::Always => self.decide(on_hunks(Verdict::Accept)).await,
             Choice::Reject => self.decide(on_hunks(Verdict::Reject)).await,
-            Choice::Offer => {
-                let (command, offer) = status.offer()?;
-                self.decide(command.decision(offer.verdict())).await;
-            }
             Choice::Check => {
                 self.project.check(&self.id, None).await.ok()?;
                 self.project.await_checks(&self.id).await.ok()?;

@@ -64,7 +64,6 @@ struct Heard {
     ending: Option<Ending>,
     error: Option<String>,
     remedy: Option<Remedy>,
-    has_worked_in_place: bool,
     check_news: protocol::CheckNews,
     /// The question that was last asked, once for each time in a row.
     asked: Vec<Approval>,
@@ -203,9 +202,6 @@ impl AcpSession {
                 Some(approval) if !cancel.is_cancelled() => {
                     self.ask(approval.clone(), &status, &mut stream.updates, &mut heard, cancel).await
                 }
-                _ if std::mem::take(&mut heard.has_worked_in_place) => {
-                    self.project.notify(Request::ShowChanges(self.id.clone()));
-                }
                 // A client shows nothing that comes after the response.
                 _ if status.checks.iter().any(|check| check.running) && !cancel.is_cancelled() => {
                     self.project.await_checks(&self.id).await?
@@ -308,7 +304,6 @@ impl AcpSession {
                     let text = format!("The prompt of that turn was:\n\n{}", text::fenced("", &prompt));
                     self.client.say(text);
                 }
-                Event::WorkedInPlace => heard.has_worked_in_place = true,
                 // The checks were run again, so the same question is no sign of a client that loops.
                 Event::TurnStarted { .. } | Event::Checks { .. } => heard.asked.clear(),
                 event => self.client.show(event),

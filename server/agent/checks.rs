@@ -9,9 +9,9 @@ use tokio_util::sync::CancellationToken;
 use super::calls::results::without_middle;
 use super::{HistoryChange, Turn, TurnError, gate};
 use crate::config::Config;
-use crate::evidence::{Check, CheckResult, CheckRun, ScriptChecks};
+use crate::evidence::{Check, CheckResult, CheckRun, Origin, ScriptChecks};
 use crate::exec::{Ended, Executor, Exit, Ran, Report, Run};
-use crate::policy::{CleanDraft, EditRuling, Terms};
+use crate::policy::{CleanDraft, CommandRequest, DraftKind, EditRuling, Terms};
 use crate::protocol::{Event, NoticeKind, TurnId};
 use crate::review::{CheckedText, StagedSnapshot};
 use crate::shell::Script;
@@ -28,6 +28,8 @@ pub struct CheckRunner {
     pub config: Arc<Config>,
     pub terms: Terms,
     pub cancel: CancellationToken,
+    /// The user has asked for these very runs.
+    pub has_leave: bool,
 }
 
 /// What a turn has told the model of failing checks.
@@ -48,7 +50,7 @@ impl CheckRunner {
         let timeout = check.timeout_seconds.map(Duration::from_secs);
         let script = checks.prepare(&Script { source: check.command.clone(), timeout, ..Script::default() });
         let mut report = Report::default();
-        let ran = match gate::permit_check(script, draft, &self.terms, &self.config) {
+        let ran = match gate::permit_check(script, draft, &self.terms, &self.config, self.has_leave) {
             Ok(permit) => {
                 let run = Run {
                     config: &self.config,
@@ -138,7 +140,9 @@ impl Turn<'_> {
         if !matches!(terms.edits(), EditRuling::Ask | EditRuling::Keep) {
             context.unless_cancelled(self.gate.offer_edits()).await??;
         }
-        let mut failures = context.await_checks(Check::configured(&self.profile.config)).await?;
+        let configured = Check::configured(&self.profile.config);
+        let allowed = self.ask_about_checks(&configured).await?;
+        let mut failures = context.await_checks(configured, allowed).await?;
         if context.needs_answer().await? {
             return Ok(can_go_on);
         }
@@ -159,6 +163,7 @@ impl Turn<'_> {
             config: Arc::clone(&self.profile.config),
             terms,
             cancel: context.cancel.clone(),
+            has_leave: false,
         };
         let mut note = "og ran the project's checks on your work.".to_owned();
         for failure in &failures {
@@ -179,6 +184,28 @@ impl Turn<'_> {
         self.failure_reports.count += 1;
         self.failure_reports.told = failures.into_iter().filter_map(|failure| failure.text).collect();
         Ok(true)
+    }
+
+    /// Where there is no sandbox, each run needs leave. Gives the commands that have it.
+    async fn ask_about_checks(&mut self, checks: &[Check]) -> Result<Vec<String>, TurnError> {
+        let mut allowed = Vec::new();
+        if self.profile.terms.draft_kind().is_none_or(DraftKind::is_confined) {
+            return Ok(allowed);
+        }
+        let has_work = !self.context.snapshot().await?.0.proposal.is_empty();
+        for check in
+            checks.iter().filter(|check| !self.profile.config.untrusted_checks.contains(&check.command))
+        {
+            let script = Script { source: check.command.clone(), ..Script::default() };
+            let request =
+                CommandRequest { script, clean_draft: Some(CleanDraft::Checks), ..CommandRequest::default() };
+            // It was given on the command line.
+            let is_named = check.origin == Origin::User;
+            if is_named || (has_work && self.gate.permit(&request).await?.is_ok()) {
+                allowed.push(check.command.clone());
+            }
+        }
+        Ok(allowed)
     }
 
     async fn is_old_failure(

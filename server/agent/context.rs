@@ -48,8 +48,8 @@ pub enum TurnRequest {
     BeginCommand(Reply<Result<Option<EndMarker>>>),
     EndCommand(Reply<()>),
     CommandEnded(CommandFindings),
-    AwaitChecks(Vec<Check>, Reply<Vec<CheckRun>>),
-    WorkedInPlace,
+    /// With the commands that the user has just allowed.
+    AwaitChecks(Vec<Check>, Vec<String>, Reply<Vec<CheckRun>>),
     Charge(Charge),
     Spent(Reply<Totals>),
     SyncLog(Reply<()>),
@@ -235,13 +235,12 @@ impl TurnContext {
     }
 
     /// Has the project's checks run, if there is work to judge. Gives the runs that did not pass.
-    pub(super) async fn await_checks(&self, configured: Vec<Check>) -> Result<Vec<CheckRun>, TurnError> {
-        self.wait(|reply| TurnRequest::AwaitChecks(configured, reply)).await
-    }
-
-    /// Has the user review this turn's changes, if it made any.
-    pub(super) fn review_afterwards(&self) {
-        (self.send)(TurnRequest::WorkedInPlace);
+    pub(super) async fn await_checks(
+        &self,
+        configured: Vec<Check>,
+        allowed: Vec<String>,
+    ) -> Result<Vec<CheckRun>, TurnError> {
+        self.wait(|reply| TurnRequest::AwaitChecks(configured, allowed, reply)).await
     }
 
     pub(super) fn emit(&self, event: Event) {

@@ -10,14 +10,13 @@ use crate::message::Status;
 use crate::policy::{
     self, Action, CleanDraft, CommandRequest, EditRuling, Permit, Refusal, Route, Ruling, Terms,
 };
-use crate::protocol::{ApprovalKind, Decision, NoticeKind, Offer, Verdict};
+use crate::protocol::{ApprovalKind, Decision, NoticeKind, Verdict};
 use crate::shell::{Rules, Script};
 use crate::text;
 
 pub(super) struct Gate<'a> {
     context: &'a TurnContext,
     config: Arc<Config>,
-    /// With what the user has allowed since the turn began.
     terms: Terms,
     /// An edit of the last reply could not be written, so its commands must not run.
     reply_lost_edits: bool,
@@ -45,21 +44,31 @@ impl Permission {
     }
 }
 
-/// Leave for a run that og makes by itself, which asks nobody. The error is for the user.
+/// Leave for a run that og makes by itself, which asks nobody. `has_leave` says that the user has asked
+/// for this very run, which counts where there is no sandbox. The error is for the user.
 pub(super) fn permit_check(
     script: Script,
     draft: CleanDraft,
     terms: &Terms,
     config: &Config,
+    has_leave: bool,
 ) -> Result<Permit, String> {
     let request = CommandRequest { script, clean_draft: Some(draft), ..CommandRequest::default() };
     let route = policy::route(&request, terms).map_err(|refusal| refusal.why)?;
     let action =
         Action::Command { script: &request.script.source, route: &route, ignored: &[], has_secrets: false };
+    if route.is_unconfined_draft() && config.untrusted_checks.contains(&request.script.source) {
+        return Err(
+            "Not run, because there is no sandbox and the project is not trusted. Run `og trust`.".into()
+        );
+    }
     match policy::decide(&action, terms, &Rules::load(config)) {
+        Ruling::Ask { .. } | Ruling::Decline { .. } if has_leave => Ok(Permit::new(request.script, route)),
         Ruling::Allow { .. } => Ok(Permit::new(request.script, route)),
         Ruling::Deny { for_user, .. } => Err(for_user),
-        Ruling::Ask { .. } | Ruling::Decline { .. } => Err("Not run, because it needs your yes.".into()),
+        Ruling::Ask { .. } | Ruling::Decline { .. } => {
+            Err("Not run, because there is no sandbox. /check runs it.".into())
+        }
     }
 }
 
@@ -110,8 +119,7 @@ impl<'a> Gate<'a> {
         input: String,
     ) -> Result<Result<Permit, ToolOutcome>, TurnError> {
         let shown = format!("# Input for job {}: {}\n{input}", job.id, text::one_line(&job.command, 100));
-        let route = Route { offers_in_place: false, ..job.route.clone() };
-        self.permit_by(route, &shown, Script { source: input, ..Script::default() }).await
+        self.permit_by(job.route.clone(), &shown, Script { source: input, ..Script::default() }).await
     }
 
     async fn permit_by(
@@ -178,7 +186,6 @@ impl<'a> Gate<'a> {
         match decision.verdict {
             Verdict::Reject => return Ok(Permission::rejected(decision)),
             Verdict::Accept => {}
-            Verdict::InPlace => self.terms.works_in_place = true,
             Verdict::Always => {
                 if let Err(error) = Rules::load(&self.config).save(&rules) {
                     self.context.notify(NoticeKind::Error, format!("{error:#}"));
@@ -212,10 +219,7 @@ impl<'a> Gate<'a> {
 
     fn question(&self, action: &Action, rules: Vec<String>, is_allowed: bool) -> Question {
         let warning = action.warning();
-        let offers_in_place = matches!(action, Action::Command { route, .. } if route.offers_in_place);
-        let offer = if offers_in_place && !self.terms.works_in_place { Some(Offer::InPlace) } else { None };
-        let kind =
-            ApprovalKind::Action { command: action.describe(), accepts_hunks: 0, rules, warning, offer };
+        let kind = ApprovalKind::Action { command: action.describe(), accepts_hunks: 0, rules, warning };
         let follows_edits = action.uses_files() && self.terms.is_attended;
         Question { kind, is_allowed, follows_edits }
     }

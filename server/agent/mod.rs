@@ -103,9 +103,6 @@ pub async fn run_turn(task: Task, context: &TurnContext, memory: &mut TurnMemory
         };
         // However the turn ended, finished work is kept.
         let offered = turn.offer_last_edits().await;
-        if turn.gate.terms().works_in_place {
-            context.review_afterwards();
-        }
         offered?;
         result?;
         if turn.gate.has_lost_edits() {
@@ -124,6 +121,12 @@ impl<'a> Turn<'a> {
         let is_first = context.history().await?.messages.is_empty();
         let git_status = is_first.then(|| GitStatus::ask(context.services.workspace.root())).transpose()?;
         let profile = Profile::load(context, memory).await?;
+        if let Some(kind) = profile.terms.draft_kind() {
+            context.executor.set_kind(kind);
+        }
+        if profile.terms.has_draft() && profile.tools.names().contains(&"bash") {
+            context.executor.prepare_copies(&profile.config, !profile.config.checks.is_empty());
+        }
         Ok(Self::new(context, memory, profile, git_status))
     }
 

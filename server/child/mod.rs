@@ -13,7 +13,7 @@ use tokio::process::Command;
 
 pub use self::end_marker::EndMarker;
 #[cfg(unix)]
-pub use self::supervisor::supervise;
+pub use self::supervisor::{supervise, supervise_with};
 
 /// The first argument with which og runs itself for one of its own jobs.
 pub const INTERNAL: &str = "--internal";
@@ -41,11 +41,11 @@ pub fn raise_limit_on_open_files() {
 
 /// Like [`Command::new`], but under a supervisor and with no terminal. Start it with [`Child::spawn`].
 pub fn command(program: impl AsRef<OsStr>) -> io::Result<Command> {
-    command_in(None, program)
+    command_with(&[], program)
 }
 
-/// The same, where the supervisor first joins the namespaces that `join` names.
-pub fn command_in(join: Option<&str>, program: impl AsRef<OsStr>) -> io::Result<Command> {
+/// The same, with options for the supervisor.
+pub fn command_with(options: &[&str], program: impl AsRef<OsStr>) -> io::Result<Command> {
     if cfg!(not(unix)) {
         // Rust ignores PATHEXT, and so would not find npx.cmd.
         let mut command =
@@ -55,10 +55,7 @@ pub fn command_in(join: Option<&str>, program: impl AsRef<OsStr>) -> io::Result<
     }
     let mut command = Command::new(own_program()?);
     command.args([INTERNAL, "supervise", &std::process::id().to_string()]);
-    if let Some(join) = join {
-        command.args(["--join", join]);
-    }
-    command.arg("--").arg(program);
+    command.args(options).arg("--").arg(program);
     Ok(command)
 }
 
@@ -76,7 +73,13 @@ impl Child {
         #[cfg(unix)]
         self.0.id().into_iter().for_each(supervisor::dismiss);
         #[cfg(not(unix))]
-        let _ = self.0.start_kill();
+        if let Some(id) = self.0.id() {
+            // Windows ends only the one process, but this program follows the tree below it.
+            let system = PathBuf::from(std::env::var_os("SystemRoot").unwrap_or_default());
+            let mut kill = std::process::Command::new(system.join("System32/taskkill.exe"));
+            kill.args(["/F", "/T", "/PID", &id.to_string()]).output().ok();
+            self.0.start_kill().ok();
+        }
     }
 }
 

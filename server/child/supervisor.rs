@@ -3,6 +3,7 @@
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
+use std::process::{Child, Command};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -27,6 +28,15 @@ pub fn dismiss(supervisor: u32) {
 
 /// Gives the child's exit code, as a shell would.
 pub async fn supervise(parent: u32, program: &[OsString]) -> Result<u8> {
+    supervise_with(parent, program, |mut command| Ok(command.spawn()?)).await
+}
+
+/// The same, where `start` spawns the child.
+pub async fn supervise_with(
+    parent: u32,
+    program: &[OsString],
+    start: impl FnOnce(Command) -> Result<Child>,
+) -> Result<u8> {
     let mut dismissed = signal(SignalKind::terminate())?;
     // A new session has no terminal, so nothing can read the user's keys or hear their Ctrl+C.
     setsid()?;
@@ -35,9 +45,9 @@ pub async fn supervise(parent: u32, program: &[OsString]) -> Result<u8> {
     let _marker = std::env::var_os(EndMarker::VARIABLE).map(|path| EndMarker::new(path.into()).hold());
     ensure!(getppid() == pid(parent), "og has ended");
     let (name, arguments) = program.split_first().context("there is no program to run")?;
-    let mut command = std::process::Command::new(name);
-    let child = command.args(arguments).env_remove(EndMarker::VARIABLE).process_group(0).spawn();
-    let child = child.with_context(|| format!("cannot start {}", name.display()))?;
+    let mut command = Command::new(name);
+    command.args(arguments).env_remove(EndMarker::VARIABLE).process_group(0);
+    let child = start(command).with_context(|| format!("cannot start {}", name.display()))?;
     let child = pid(child.id()).context("the child has no id")?;
 
     let (report, exited) = oneshot::channel();

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Approve, BUILT_IN_TOOLS, Config, Effort, Review, Setting};
+use super::{Approve, BUILT_IN_TOOLS, Config, DraftSetting, Effort, Review, Setting};
 
 pub const VARIABLES: [(&str, &str); 20] = [
     ("OG_COMPLETION_MODEL", "completion_model"),
@@ -101,7 +101,14 @@ impl Config {
             ["permissions", "secrets"] | ["secrets"] => self.secrets.extend(setting.strings()?),
             ["sandbox", "enabled"] => self.sandbox.enabled = setting.flag()?,
             ["sandbox", "network"] => self.sandbox.network = setting.flag()?,
-            ["sandbox", "draft"] => self.sandbox.draft = setting.flag()?,
+            ["sandbox", "draft"] => {
+                self.sandbox.draft = match setting.flag() {
+                    Ok(true) => DraftSetting::Best,
+                    Ok(false) => DraftSetting::Off,
+                    Err(_) if setting.choice(&[("copy", ())]).is_ok() => DraftSetting::Copy,
+                    Err(_) => anyhow::bail!(r#"must be true, false or "copy""#),
+                };
+            }
             ["sandbox", "readable"] => {
                 let paths = self.existing_paths(setting)?;
                 self.sandbox.readable.extend(paths);

@@ -132,10 +132,18 @@ impl Default for Network {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum DraftSetting {
+    /// An overlay where one can be mounted, and elsewhere a copy.
+    Best,
+    Copy,
+    Off,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sandbox {
     pub enabled: bool,
-    pub draft: bool,
+    pub draft: DraftSetting,
     pub network: bool,
     pub readable: Vec<PathBuf>,
     pub writable: Vec<PathBuf>,
@@ -149,7 +157,7 @@ impl Default for Sandbox {
     fn default() -> Self {
         Self {
             enabled: true,
-            draft: true,
+            draft: DraftSetting::Best,
             network: false,
             readable: Vec::new(),
             writable: Vec::new(),
@@ -209,6 +217,8 @@ pub struct Config {
     pub review: Option<Review>,
     /// Each has a name and a command.
     pub checks: Vec<(String, String)>,
+    /// The commands among those that come from a project which the user has not trusted.
+    pub untrusted_checks: Vec<String>,
     pub allow: Vec<String>,
     pub deny: Vec<String>,
     pub secrets: Vec<String>,
@@ -243,7 +253,7 @@ impl Config {
 
     pub fn load(root: &Path, overrides: &Overrides) -> Result<Self> {
         let mut config = Self::with_dirs(Dirs::find()?);
-        config.root = std::fs::canonicalize(root).unwrap_or_else(|_| root.to_owned());
+        config.root = dunce::canonicalize(root).unwrap_or_else(|_| root.to_owned());
         if let Some(environment) = &overrides.environment {
             config.environment = environment.clone();
         }
@@ -293,6 +303,7 @@ impl Config {
                 && !self.checks.iter().any(|(own, _)| own.eq_ignore_ascii_case(&name))
             {
                 self.apply(setting)?;
+                self.untrusted_checks.extend(setting.string());
                 continue;
             }
             let name = setting.mcp_server().map_or_else(|| setting.name(), |(name, _)| format!("mcp.{name}"));

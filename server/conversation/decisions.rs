@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::approvals::Question;
 use super::{Conversation, Progress};
 use crate::message::Message;
-use crate::protocol::{Approval, ApprovalId, ApprovalKind, Decision, Event, Offer, Verdict};
+use crate::protocol::{Approval, ApprovalId, ApprovalKind, Decision, Event, Verdict};
 use crate::review::{HunkOutcome, HunkPhase, HunkSet};
 use crate::workspace::RelPath;
 
@@ -18,14 +18,6 @@ impl Conversation {
     /// Checks a decision and commits it. Gives the hunks that are now to be applied.
     pub fn decide(&mut self, mut decision: Decision) -> Result<HunkSet> {
         decision.reason.take_if(|reason| reason.trim().is_empty());
-        if decision.verdict == Verdict::InPlace {
-            let question = self.approvals.questions.get(&decision.approval_id);
-            let offer = question.and_then(|question| question.approval.offer());
-            ensure!(
-                offer.map(Offer::verdict) == Some(decision.verdict),
-                "that approval makes no such offer."
-            );
-        }
         let accepted = match self.approvals.edits() {
             Some(edits) if edits.id == decision.approval_id => {
                 let hunks = self.chosen_hunks(edits, &decision)?;

@@ -18,6 +18,7 @@ pub struct Log {
     path: PathBuf,
     /// Opened with the first record, so that an unused conversation leaves no file.
     file: Option<Arc<File>>,
+    lock: Option<File>,
     /// Goes before the next record, if the file does not yet have one of this version.
     pub(super) missing_header: Option<Header>,
     /// A crash or a full disk left half a line, which the next record must not join.
@@ -56,7 +57,15 @@ pub struct Loaded {
 impl Log {
     pub fn new(path: PathBuf, header: Header) -> Self {
         let blobs = blobs_of(&path);
-        Self { path, file: None, missing_header: Some(header), is_torn: false, deferred: Vec::new(), blobs }
+        Self {
+            path,
+            file: None,
+            lock: None,
+            missing_header: Some(header),
+            is_torn: false,
+            deferred: Vec::new(),
+            blobs,
+        }
     }
 
     /// Locks and reads a saved log. `header` is for the case that it is of an older version.
@@ -123,10 +132,16 @@ impl Log {
         let file =
             dirs::private_file(path).and_then(|mut options| options.read(true).append(true).open(path));
         let file = file.with_context(|| format!("cannot open {}; check `session_dir`", path.display()))?;
+        // Windows lets nobody read a locked file, so there the lock is on another.
+        let lock = match cfg!(windows) {
+            true => File::options().create(true).append(true).read(true).open(path.with_extension("lock"))?,
+            false => file.try_clone()?,
+        };
         // A file system without locks still gets its log.
-        if let Err(TryLockError::WouldBlock) = file.try_lock() {
+        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
             bail!(OpenElsewhere);
         }
+        self.lock = Some(lock);
         // The Go og left its logs open to all.
         #[cfg(unix)]
         if let Err(error) = file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600)) {
@@ -145,8 +160,8 @@ impl Drop for Log {
         {
             log::warn!("{error:#}");
         }
-        if let Some(file) = &self.file
-            && let Err(error) = file.unlock()
+        if let Some(lock) = &self.lock
+            && let Err(error) = lock.unlock()
         {
             log::warn!("cannot unlock {}: {error}", self.path.display());
         }

@@ -198,7 +198,7 @@ impl Store {
 
     /// Whether the conversation's folder is gone, or has become a link to this project.
     fn may_adopt(&self, header: &Header) -> bool {
-        match fs::canonicalize(&header.project) {
+        match dunce::canonicalize(&header.project) {
             Ok(real) => real == Path::new(&self.project),
             Err(error) => error.kind() == io::ErrorKind::NotFound,
         }

@@ -2,12 +2,18 @@
 //! does not say so itself, so this goes by the command's output.
 
 use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::draft::PLACEHOLDER;
-use crate::workspace::RelPath;
+use crate::config::Config;
+use crate::workspace::{RelPath, real_path};
+
+pub const READ_ONLY_PLACE: &str = "A draft can write only the project, /tmp and build caches. To write elsewhere, the user can list the folder in `sandbox.writable`, or send the command again with unsandboxed=true.";
+/// Only this many paths of one output are looked up.
+const MAX_PATHS: usize = 200;
 
 static NO_NETWORK: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -51,7 +57,7 @@ impl Attempt {
         !self.has_network && self.has_failed && NO_SERVER.is_match(&self.output)
     }
 
-    fn was_denied(&self) -> bool {
+    pub fn was_denied(&self) -> bool {
         self.output.contains(": Permission denied") || (self.has_failed && DENIED.is_match(&self.output))
     }
 
@@ -75,7 +81,7 @@ pub fn for_draft(
     {
         advice.push("Git's repository is read-only in a draft. To write to it, send the command again with real=true.".into());
     } else if is_read_only && !names_secret {
-        advice.push("A draft can write only the project, /tmp and build caches. To write elsewhere, the user can list the folder in `sandbox.writable`, or send the command again with unsandboxed=true.".into());
+        advice.push(READ_ONLY_PLACE.into());
     }
     if attempt.lacked_network() {
         advice.push("A draft has no network. If the command needs it, send it again with network=true, and the user is asked.".into());
@@ -99,8 +105,7 @@ pub fn for_draft(
     advice
 }
 
-/// `is_read_only` is for a command that ran unasked.
-pub fn for_sandbox(attempt: &Attempt, names_hidden_path: bool, is_read_only: bool) -> Option<String> {
+pub fn for_sandbox(attempt: &Attempt, names_hidden_path: bool) -> Option<String> {
     if attempt.has_failed && attempt.output.contains("sandbox_apply: Operation not permitted") {
         return Some(
             "Sandboxes cannot nest on macOS. Give `swift build` and `swift test` the flag --disable-sandbox."
@@ -115,13 +120,45 @@ pub fn for_sandbox(attempt: &Attempt, names_hidden_path: bool, is_read_only: boo
     if !was_stopped {
         return None;
     }
-    if is_read_only {
-        return Some("This ran unasked, so it could write nothing and read no secret file. If it must, send it again with real=true.".into());
-    }
     let (network, way) =
         if attempt.has_network { ("", "") } else { (", no network", "network=true, or else ") };
     Some(format!(
         "The sandbox may have stopped this. It allows writes only in the project and $TMPDIR{network}, no credentials and no change to git's settings. \
         If the task needs more, send this one command again with {way}unsandboxed=true, and the user is asked."
     ))
+}
+
+/// The words that name a path which may be outside the project, each with where it leads.
+pub fn named_paths<'a>(text: &'a str, config: &'a Config) -> impl Iterator<Item = (&'a str, PathBuf)> {
+    let words = text.split(|c: char| c.is_whitespace() || "\"'`():,;=<>[]".contains(c));
+    let paths = words.filter(|word| ["/", "~/", "../", "$HOME/"].iter().any(|start| word.starts_with(start)));
+    paths.take(MAX_PATHS).map(|word| {
+        let named = config.dirs.expand(&word.trim_end_matches('.').replace("$HOME/", "~/"));
+        (word, real_path(&config.root.join(named)))
+    })
+}
+
+/// For a write outside the project that succeeded, and is then thrown away.
+pub fn lost_write(word: &str) -> String {
+    format!(
+        "{word} is outside the project, so only the draft has that change. To make it for the user, send the command again with unsandboxed=true."
+    )
+}
+
+pub fn hidden_path(word: &str, path: &Path) -> String {
+    if path.is_dir() || path.is_file() {
+        format!(
+            "A draft does not show {word}. If the build needs it, ask the user to list it in `sandbox.readable`, or send the command again with real=true."
+        )
+    } else {
+        format!(
+            "A draft does not reach {word}. If the command needs it, send it again with unsandboxed=true."
+        )
+    }
+}
+
+pub fn found_port_taken(output: &str) -> bool {
+    static TAKEN: LazyLock<Regex> =
+        LazyLock::new(|| pattern("address already in use|EADDRINUSE|only one usage of each socket address"));
+    TAKEN.is_match(output)
 }

@@ -6,9 +6,10 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 
 use super::advice::Attempt;
+use super::draft::copy::CopiedDraft;
 use super::draft::overlay::Overlay;
-use super::draft::{Collected, DraftOutput, HeldByJob, Stopped, Synced, SyncedDraft};
-use super::namespace::Resource;
+use super::draft::{Collected, Draft, DraftOutput, HeldByJob, Stopped, Synced, SyncedDraft};
+use super::limits::Resource;
 use super::probe::is_out_of_space;
 use super::process::{Exit, Process, as_shown};
 use super::sandbox::TMP;
@@ -16,7 +17,7 @@ use super::scratch::remove_tree;
 use super::witness::Witness;
 use super::{DraftName, Ended, Executor, Ran, Report, Run};
 use crate::config::Config;
-use crate::policy::{Changes, Permit};
+use crate::policy::{Changes, CleanDraft, DraftKind, Permit};
 use crate::review::StagedSnapshot;
 use crate::shell::parse::parse;
 use crate::text;
@@ -37,7 +38,10 @@ impl Executor {
         let script = permit.script();
         let has_network = permit.route().has_network();
         let started = SystemTime::now();
-        let witness = self.witness_for(permit, run.config).await?;
+        if run.cancel.run_until_cancelled(self.open_draft(run.config)).await.transpose()?.is_none() {
+            return Ok(Ran::Ended(Ended::never_started()));
+        }
+        let witness = self.witness_for(permit).await?;
         let synced = self.sync_draft(run.config, run.staged.clone(), report).await?;
         let words = parse(&script.source).commands.concat();
         let remember = move |draft: &mut SyncedDraft| {
@@ -105,12 +109,11 @@ impl Executor {
     }
 
     /// For a command whose checks may stand, so that og need not run them again.
-    async fn witness_for(self: &Arc<Self>, permit: &Permit, config: &Arc<Config>) -> Result<Option<Witness>> {
+    async fn witness_for(self: &Arc<Self>, permit: &Permit) -> Result<Option<Witness>> {
         let script = permit.script();
         if !script.has_checks || !script.is_pure || permit.route().has_network() {
             return Ok(None);
         }
-        self.open_draft(config).await?;
         self.with_draft(MODEL, SyncedDraft::drop_small_caches).await?;
         Witness::begin(&self.inputs).await.map(Some)
     }
@@ -123,20 +126,21 @@ impl Executor {
         run: &Run<'_>,
     ) -> Result<Option<Process>> {
         let (config, has_network) = (Arc::clone(run.config), permit.route().has_network());
-        let is_job = permit.script().is_background;
-        let mut command =
-            self.with_draft(name, move |draft| draft.command(&config, has_network, is_job)).await?;
+        let script = permit.script().clone();
+        let prepare =
+            move |draft: &mut SyncedDraft| Ok((draft.command(&config, &script, has_network)?, draft.paths()));
+        let (mut command, paths) = self.with_draft(name, prepare).await?;
         if run.cancel.is_cancelled() {
             return Ok(None);
         }
         if permit.script().reporting.is_some() {
-            command.env("OG_OUTPUT", format!("{TMP}/{PIPED_OUTPUT}"));
+            command.env("OG_OUTPUT", &*paths.to_draft(&format!("{TMP}/{PIPED_OUTPUT}")));
         }
-        Ok(Some(Process::start(command, permit.script(), run.config)?))
+        Ok(Some(Process::start(command, permit.script(), run.config, paths)?))
     }
 
     /// A program whose output went into a filter has left a copy of all of it.
-    pub(super) async fn read_piped_output(&self, name: DraftName, ended: &mut Ended) {
+    pub(super) async fn read_piped_output(self: &Arc<Self>, name: DraftName, ended: &mut Ended) {
         let Some(tmp) = self.scratch.get().map(|scratch| scratch.folders(name).tmp) else { return };
         for program in &mut ended.programs {
             let (tmp, file) =
@@ -150,7 +154,8 @@ impl Executor {
             if let Ok(Some(output)) = tokio::task::spawn_blocking(read).await
                 && !output.is_empty()
             {
-                program.output = output;
+                let paths = self.with_draft(name, |draft| Ok(draft.paths())).await.unwrap_or_default();
+                program.output = paths.to_real(&output).into_owned();
             }
         }
     }
@@ -197,6 +202,9 @@ impl Executor {
             }
             synced => synced?,
         };
+        for warning in &synced.warnings {
+            report.warn(warning.clone(), "");
+        }
         if let Some(first) = synced.problems.first() {
             let files = text::count(synced.problems.len(), "file");
             report.remarks.push(format!("The draft does not show {files} as staged. For one, {first}."));
@@ -212,6 +220,22 @@ impl Executor {
         }
         self.with_draft(MODEL, SyncedDraft::drop_overtaken_output).await.ok()?;
         self.draft_output()
+    }
+
+    /// A copy takes long to make, so that starts while the model thinks. A failure shows with the first command.
+    pub fn prepare_copies(self: &Arc<Self>, config: &Arc<Config>, has_checks: bool) {
+        let (executor, config) = (Arc::clone(self), Arc::clone(config));
+        let prepare = async move {
+            executor.open_draft_named(MODEL, &config).await?;
+            let checks = DraftName::Clean(CleanDraft::Checks);
+            if has_checks && let Ok(_in_use) = executor.slot(checks).in_use.try_lock() {
+                executor.open_draft_named(checks, &config).await?;
+            }
+            anyhow::Ok(())
+        };
+        if self.kind.lock().as_ref().is_some_and(|kind| *kind != DraftKind::Overlay) && !self.has_run() {
+            tokio::spawn(prepare);
+        }
     }
 
     /// Makes the model's draft, or brings it in line with `config`.
@@ -232,18 +256,31 @@ impl Executor {
             let folders = executor.scratch(&config)?.folders(name);
             let slot = executor.slot(name);
             let mut draft = slot.draft.lock();
+            let kind = executor.kind.lock().clone().context("no draft can be made")?;
+            let has_jobs = name == MODEL && executor.jobs.any_runs_in_draft();
+            let mut installs = 0;
             if name != MODEL {
                 executor.drop_overtaken_installs();
-                let installs = executor.installs.lock().version;
-                if std::mem::replace(&mut *slot.installs.lock(), installs) != installs {
-                    draft.take();
-                    remove_tree(&folders.own);
-                }
+                installs = executor.installs.lock().version;
             }
-            let loopback = if name.is_models() { Arc::clone(&executor.loopback) } else { Arc::default() };
-            let overlay = || Overlay::new(loopback, Arc::clone(&watcher), folders);
-            let draft = draft.get_or_insert_with(|| SyncedDraft::new(overlay(), Arc::clone(&watcher)));
-            draft.open(&config, name == MODEL && executor.jobs.any_runs_in_draft())
+            let wanted = Some((kind.clone(), installs));
+            if std::mem::replace(&mut *slot.made_with.lock(), wanted.clone()) != wanted
+                && let Some(mut outdated) = draft.take()
+            {
+                outdated.reset();
+                remove_tree(&folders.own);
+            }
+            let new = || -> Box<dyn Draft> {
+                let watcher = Arc::clone(&watcher);
+                if kind == DraftKind::Overlay {
+                    let loopback =
+                        if name.is_models() { Arc::clone(&executor.loopback) } else { Arc::default() };
+                    return Box::new(Overlay::new(loopback, watcher, folders));
+                }
+                let (inputs, progress) = (Arc::clone(&executor.inputs), Arc::clone(&executor.copy_progress));
+                Box::new(CopiedDraft::new(kind.is_confined(), inputs, watcher, folders, progress))
+            };
+            draft.get_or_insert_with(|| SyncedDraft::new(new(), Arc::clone(&watcher))).open(&config, has_jobs)
         };
         tokio::task::spawn_blocking(open).await?
     }

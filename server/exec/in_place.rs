@@ -1,20 +1,18 @@
 //! Runs a command on the user's real files.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::advice::{self, Attempt};
-use super::draft::Synced;
+use super::draft::{PathMap, Synced};
 use super::process::{Exit, Process, shell_program};
-use super::sandbox::{Repository, Sandbox, Setting};
+use super::sandbox::{Sandbox, Setting};
 use super::witness::Witness;
-use super::{Ended, Executor, Ran, Report, Run, credentials};
+use super::{Ended, Executor, Ran, Report, Run};
 use crate::child;
 use crate::policy::{Confinement, Permit};
-use crate::shell::parse::parse;
-use crate::workspace::{RelPath, SourceTree, Workspace};
+use crate::workspace::RelPath;
 
 const OWN_NETWORK: &str = "This system gives each command a network of its own, so no other command can reach a server in this job.";
 
@@ -40,7 +38,8 @@ impl Executor {
             if let Some(marker) = &run.end_marker {
                 marker.attach(&mut command);
             }
-            let process = Process::start(command, script, run.config)?;
+            command.current_dir(&run.config.root);
+            let process = Process::start(command, script, run.config, PathMap::default())?;
             if script.is_background {
                 report.remarks.extend(caveats);
                 if sandbox.as_ref().is_some_and(|sandbox| !sandbox.shares_network()) {
@@ -64,12 +63,7 @@ impl Executor {
             let (has_failed, has_network) = (*exit != Exit::Code(0), permit.route().has_network());
             let attempt =
                 Attempt { script: script.source.clone(), output: output.clone(), has_failed, has_network };
-            let is_read_only = matches!(confinement, Confinement::ReadOnly(_));
-            report.remarks.extend(advice::for_sandbox(
-                &attempt,
-                sandbox.is_hidden_path_in(output),
-                is_read_only,
-            ));
+            report.remarks.extend(advice::for_sandbox(&attempt, sandbox.is_hidden_path_in(output)));
         }
         report.remarks.extend(caveats);
         Ok(Ran::Ended(ended))
@@ -81,27 +75,19 @@ impl Executor {
         confinement: &Confinement,
         run: &Run<'_>,
     ) -> Result<Option<Sandbox>> {
-        let (backend, is_read_only) = match confinement {
-            Confinement::ReadOnly(backend) => (backend.clone(), true),
-            Confinement::Sandboxed(backend) => (backend.clone(), false),
-            Confinement::Escapes | Confinement::Unavailable(_) => return Ok(None),
-        };
+        let Confinement::Sandboxed(backend) = confinement.clone() else { return Ok(None) };
         let (executor, config) = (Arc::clone(self), Arc::clone(run.config));
-        let workspace = Arc::clone(run.staged.base.workspace());
         let has_network = permit.route().has_network();
         let script = permit.script();
         // Nothing looks at git's settings after a job, so it gets no more of git than any command.
-        let source =
-            if script.is_background && !is_read_only { String::new() } else { script.source.clone() };
+        let source = if script.is_background { String::new() } else { script.source.clone() };
         let whole = script.source.clone();
         let prepare = move || {
-            let secrets = if is_read_only { Some(secret_files(&source, &workspace)?) } else { None };
             let temporary = &executor.make_tmp(&config)?;
             let setting = Setting {
                 temporary,
                 has_network,
                 loopback: &executor.loopback,
-                secrets,
                 source: &source,
                 script: &whole,
             };
@@ -124,16 +110,4 @@ async fn caveats(run: &Run<'_>) -> Result<Vec<String>> {
         caveats.push(format!("This did not see the unsaved changes in the editor to: {paths}."));
     }
     Ok(caveats)
-}
-
-/// The files to hide from a command that runs unasked.
-fn secret_files(source: &str, workspace: &Arc<Workspace>) -> Result<Vec<PathBuf>> {
-    let tree = SourceTree::open(workspace)?;
-    let mut secrets: Vec<_> = tree.find_sensitive().secrets.iter().map(|path| tree.absolute(path)).collect();
-    // Git cannot work without its config, and it prints no credential from there.
-    if !parse(source).commands.iter().all(|words| words[0] == "git") {
-        let configs = Repository::around(workspace.root()).map(|repository| repository.config_files());
-        secrets.extend(configs.into_iter().flatten().filter(|file| credentials::redact_file(file).is_some()));
-    }
-    Ok(secrets)
 }

@@ -6,17 +6,21 @@
 mod advice;
 pub mod credentials;
 mod draft;
+pub mod guard;
 mod in_clean_draft;
 mod in_draft;
 mod in_place;
 mod installs;
 mod jobs;
+mod limits;
 pub mod namespace;
 mod probe;
 mod process;
 pub mod sandbox;
 mod scratch;
+mod system;
 pub mod toolchains;
+pub mod trial;
 mod witness;
 
 use std::collections::HashMap;
@@ -28,6 +32,8 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::draft::DraftOutput;
 use self::draft::SyncedDraft;
+use self::draft::copy::CopyProgress;
+pub use self::draft::copy::store as copies;
 use self::installs::Installs;
 pub use self::jobs::{Job, Jobs};
 use self::namespace::Loopback;
@@ -38,7 +44,7 @@ use self::scratch::Scratch;
 use crate::blobs::Blob;
 use crate::child::EndMarker;
 use crate::config::Config;
-use crate::policy::{CleanDraft, Permit, Place};
+use crate::policy::{CleanDraft, DraftKind, Permit, Place};
 use crate::protocol::{JobId, TurnId};
 use crate::review::{ChangeSet, CheckedText, CommandChanges, StagedSnapshot};
 use crate::shell::ProgramRun;
@@ -49,6 +55,9 @@ pub struct Executor {
     pub jobs: Jobs,
     inputs: Arc<InputScanner>,
     drafts: Lock<HashMap<DraftName, Arc<DraftSlot>>>,
+    /// The kind that new drafts are of.
+    kind: Lock<Option<DraftKind>>,
+    copy_progress: Arc<CopyProgress>,
     installs: Lock<Installs>,
     /// As it was after the last command in the draft.
     output: Lock<Option<Arc<DraftOutput>>>,
@@ -74,8 +83,8 @@ impl DraftName {
 struct DraftSlot {
     /// Locked only on threads that may block.
     draft: Lock<Option<SyncedDraft>>,
-    /// The version of the installs that it was made with.
-    installs: Lock<usize>,
+    /// Its kind, and the version of the installs that it was made with.
+    made_with: Lock<Option<(DraftKind, usize)>>,
     /// A clean draft runs one command at a time.
     in_use: tokio::sync::Mutex<()>,
 }
@@ -151,6 +160,8 @@ impl Executor {
             jobs: Jobs::default(),
             inputs: Arc::clone(inputs),
             drafts: Lock::default(),
+            kind: Lock::default(),
+            copy_progress: Arc::default(),
             installs: Lock::default(),
             output: Lock::default(),
             loopback: Arc::default(),
@@ -160,7 +171,18 @@ impl Executor {
 
     /// Another for the same project, which shares nothing with this one.
     pub fn sibling(&self) -> Arc<Self> {
-        Self::new(&self.inputs)
+        let sibling = Self::new(&self.inputs);
+        sibling.kind.lock().clone_from(&self.kind.lock());
+        sibling
+    }
+
+    pub fn set_kind(&self, kind: &DraftKind) {
+        *self.kind.lock() = Some(kind.clone());
+    }
+
+    /// What a command is waiting for, if a draft is being copied.
+    pub fn copy_progress(&self) -> Option<String> {
+        self.copy_progress.describe()
     }
 
     pub fn has_run(&self) -> bool {
@@ -169,6 +191,9 @@ impl Executor {
 
     /// The error is why it could not start.
     pub async fn run(self: &Arc<Self>, permit: Permit, run: Run<'_>, report: &mut Report) -> Result<Ran> {
+        if let Some(kind) = &permit.route().draft {
+            self.set_kind(kind);
+        }
         match &permit.route().place {
             Place::Draft(changes) => self.run_in_draft(&permit, *changes, run, report).await,
             Place::CleanDraft(draft) => {
@@ -229,6 +254,7 @@ impl Executor {
 
     /// Ends every job and every draft, and removes their files.
     pub async fn close(self: Arc<Self>) {
+        self.copy_progress.abandon();
         self.jobs.stop_all().await;
         if self.scratch.get().is_some() {
             let close = move || {

@@ -7,14 +7,18 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::draft::overlay::view::View;
+use super::guard::{GuardNotes, GuardTerms};
+use super::limits::Limits;
 use super::namespace::{DraftHolder, Failure, Loopback};
 use super::scratch::Scratch;
-use super::{DraftName, sandbox};
-use crate::child::Child;
-use crate::config::{Config, dirs};
-use crate::policy::{Backend, Machine};
+use super::trial::Trial;
+use super::{DraftName, sandbox, system};
+use crate::child::{self, Child};
+use crate::config::{Config, DraftSetting, dirs};
+use crate::policy::{Backend, DraftKind, Machine};
 use crate::sync::Lock;
 use crate::text;
+use crate::workspace::{SourceTree, real_path};
 
 const TRIAL_LIMIT: Duration = Duration::from_secs(10);
 /// What a program prints when it has run out of descriptors, memory or processes.
@@ -24,7 +28,8 @@ const SHORTAGES: [&str; 3] = ["Too many open files", "Cannot allocate memory", "
 #[derive(Default)]
 pub struct Probe {
     whole_sandbox: Lock<Option<Backend>>,
-    has_made_draft: Lock<bool>,
+    has_made_overlay: Lock<bool>,
+    has_confined_copy: Lock<bool>,
 }
 
 impl Probe {
@@ -58,23 +63,28 @@ impl Probe {
         })
     }
 
-    async fn draft(&self, config: &Config) -> Result<Result<(), String>> {
+    async fn draft(&self, config: &Config) -> Result<Result<DraftKind, String>> {
         if let Err(why) = check_draft_settings(config) {
             return Ok(Err(why.to_string()));
         }
-        if *self.has_made_draft.lock() {
-            return Ok(Ok(()));
+        let unconfined = |why: &str| Ok(Ok(DraftKind::UnconfinedCopy(why.to_owned())));
+        if !config.sandbox.enabled {
+            return unconfined("`sandbox.enabled` is false");
         }
-        let config = config.clone();
-        let Err(error) = tokio::task::spawn_blocking(move || make_empty_draft(&config)).await? else {
-            *self.has_made_draft.lock() = true;
-            return Ok(Ok(()));
-        };
-        match error.downcast_ref() {
-            Some(Failure::Forbidden(_)) => Ok(Err(format!("{error:#}. {}", how_to_allow_namespaces()))),
-            Some(Failure::Passing(_)) => Err(error),
-            _ if is_shortage(&error) => Err(error),
-            _ => Ok(Err(text::sentence(&format!("{error:#}")))),
+        if cfg!(not(any(target_os = "linux", target_os = "macos"))) {
+            return unconfined("og has no sandbox for this system");
+        }
+        // A copy that has been made is not given up for an overlay in the middle of a conversation.
+        let wants_overlay = cfg!(target_os = "linux") && config.sandbox.draft == DraftSetting::Best;
+        if wants_overlay && (*self.has_made_overlay.lock() || !*self.has_confined_copy.lock()) {
+            match try_once(&self.has_made_overlay, config, try_overlay).await? {
+                Ok(()) => return Ok(Ok(DraftKind::Overlay)),
+                Err(why) => log::info!("draft: it is a copy, because {why}"),
+            }
+        }
+        match try_once(&self.has_confined_copy, config, try_guard).await? {
+            Ok(()) => Ok(Ok(DraftKind::Copy)),
+            Err(why) => unconfined(&format!("og's sandbox failed its trial here ({why})")),
         }
     }
 }
@@ -110,36 +120,80 @@ async fn works(backend: &Backend) -> Result<bool> {
     Ok(false)
 }
 
+/// The inner error is a lasting one.
+async fn try_once(
+    has_passed: &Lock<bool>,
+    config: &Config,
+    trial: fn(&Config) -> Result<()>,
+) -> Result<Result<(), String>> {
+    if *has_passed.lock() {
+        return Ok(Ok(()));
+    }
+    let config = config.clone();
+    let Err(error) = tokio::task::spawn_blocking(move || trial(&config)).await? else {
+        *has_passed.lock() = true;
+        return Ok(Ok(()));
+    };
+    let why = format!("{error:#}");
+    match error.downcast_ref() {
+        Some(Failure::Forbidden(_)) => Ok(Err(why)),
+        Some(Failure::Passing(_)) => Err(error),
+        _ if is_shortage(&error) || SHORTAGES.iter().any(|words| why.contains(words)) => Err(error),
+        _ => Ok(Err(why)),
+    }
+}
+
 /// Fails if no draft can be made, as far as that is known without trying.
 fn check_draft_settings(config: &Config) -> Result<()> {
     ensure!(
-        cfg!(target_os = "linux"),
-        "only Linux can show a command other files at the project's own path. Run og in a Linux virtual machine to get one."
+        config.sandbox.draft != DraftSetting::Off,
+        "`sandbox.draft` is false. Remove that from the config to get one."
     );
-    ensure!(config.sandbox.enabled, "`sandbox.enabled` is false. Remove that from the config to get one.");
-    ensure!(config.sandbox.draft, "`sandbox.draft` is false. Remove that from the config to get one.");
+    let home = real_path(&config.dirs.home);
+    let tree = SourceTree::top_of(&config.root, &home);
+    ensure!(
+        !home.starts_with(tree),
+        "the project holds your home folder. Start og in a project's own folder."
+    );
+    ensure!(
+        !real_path(&config.dirs.cache).starts_with(tree),
+        "og's cache is inside the project. Set XDG_CACHE_HOME to a folder outside it."
+    );
     Ok(())
 }
 
-fn make_empty_draft(config: &Config) -> Result<()> {
+fn try_overlay(config: &Config) -> Result<()> {
     let loopback = Loopback::default();
     let network = loopback.holder()?;
     let scratch = Scratch::new(&config.dirs.cache)?;
-    DraftHolder::start(network, &View::new(config, &scratch.folders(DraftName::Model))?).map(drop)
+    let folders = scratch.folders(DraftName::Model);
+    let mut holder = DraftHolder::start(network, &View::new(config, &folders)?)?;
+    let mut command = holder.command(child::own_program()?, false, config)?;
+    command.current_dir(&config.root);
+    Trial::new(&config.root, &folders.own)?.run(command)
 }
 
-fn how_to_allow_namespaces() -> &'static str {
-    let is_set = |sysctl: &str| {
-        std::fs::read_to_string(format!("/proc/sys/{sysctl}")).is_ok_and(|value| value.trim() == "1")
+fn try_guard(config: &Config) -> Result<()> {
+    let scratch = Scratch::new(&config.dirs.cache)?;
+    let folders = scratch.folders(DraftName::Model);
+    std::fs::create_dir_all(&folders.tmp)?;
+    let program = child::own_program()?;
+    let system = system::FOLDERS.iter().chain(&system::EXTRAS).map(|folder| real_path(folder.as_ref()));
+    let hidden = [config.root.as_path(), folders.all.as_path()];
+    let terms = GuardTerms {
+        readable: system
+            .flat_map(|folder| sandbox::all_but(&folder, &hidden))
+            .chain([program.clone()])
+            .collect(),
+        writable: vec![folders.tmp.clone()],
+        downloads: Vec::new(),
+        has_network: false,
+        limits: Limits::of(config),
+        notes: GuardNotes { own: folders.own.join("notes"), shared: folders.own.join("shared") },
     };
-    if is_set("kernel/apparmor_restrict_unprivileged_userns") {
-        "Give og an AppArmor profile with the rule `userns`, as docs/drafts.md shows."
-    } else if ["/.dockerenv", "/run/.containerenv"].iter().any(|marker| std::path::Path::new(marker).exists())
-    {
-        "Start the container with `--security-opt seccomp=unconfined --security-opt systempaths=unconfined`, and put og's cache on a volume."
-    } else {
-        "Allow user namespaces, with the sysctls user.max_user_namespaces and kernel.unprivileged_userns_clone."
-    }
+    let mut command = terms.command(program)?;
+    command.env("TMPDIR", &folders.tmp).current_dir(&folders.tmp);
+    Trial::new(&config.root, &folders.own)?.run(command)
 }
 
 /// Whether the system had run out of something.

@@ -94,9 +94,9 @@ fn abandoned_in(all: &Path) -> io::Result<Vec<(PathBuf, File)>> {
     Ok(abandoned)
 }
 
-/// An overlay's work folder and Go's module cache must first be made writable.
+/// Removes whatever is there. An overlay's work folder and Go's module cache must first be made writable.
 pub fn remove_tree(top: &Path) {
-    if fs::remove_dir_all(top).is_ok() || !top.exists() {
+    if fs::remove_file(top).is_ok() || fs::remove_dir_all(top).is_ok() || !top.exists() {
         return;
     }
     #[cfg(unix)]

@@ -79,7 +79,7 @@ fn places(config: &Config) -> Vec<Place> {
 }
 
 fn is_writable(kind: &str) -> bool {
-    ["cache", "store"].contains(&kind)
+    ["cache", "scratch", "store"].contains(&kind)
 }
 
 fn paths_of(kinds: &[&str], config: &Config) -> Vec<PathBuf> {
@@ -88,12 +88,53 @@ fn paths_of(kinds: &[&str], config: &Config) -> Vec<PathBuf> {
 
 /// Where build tools write, whether or not those places exist.
 pub fn caches(config: &Config) -> Vec<PathBuf> {
-    paths_of(&["cache", "store"], config)
+    paths_of(&["cache", "scratch", "store"], config)
 }
 
 /// Those that hold nothing of one text that a tool could take for another's.
 pub fn safe_caches(config: &Config) -> Vec<PathBuf> {
-    paths_of(&["cache"], config)
+    paths_of(&["cache", "scratch"], config)
+}
+
+/// Those that a copied draft must have its own of.
+pub fn scratch_caches(config: &Config) -> Vec<PathBuf> {
+    [paths_of(&["scratch"], config), output_folders()].concat()
+}
+
+/// Those of the tools that neither the project nor the script seems to use.
+pub fn unused_caches(config: &Config, script: &str) -> Vec<PathBuf> {
+    let mut places = places(config);
+    places.retain(|place| place.kind == "scratch");
+    let (used, unused): (Vec<_>, Vec<_>) =
+        places.iter().partition(|place| is_in_use(place.signs, config, script));
+    let unused = unused.into_iter().filter(|place| used.iter().all(|other| other.path != place.path));
+    // npm runs a project's scripts without its cache, which can be large.
+    let is_idle_npm = |place: &&Place| {
+        place.signs.starts_with("npm") && !["install", "ci", "npx"].iter().any(|word| script.contains(word))
+    };
+    unused.chain(used.iter().copied().filter(is_idle_npm)).map(|place| place.path.clone()).collect()
+}
+
+pub fn uses_java(config: &Config, script: &str) -> bool {
+    is_in_use(
+        "java javac mvn mvnw pom.xml gradle gradlew sbt build.sbt build.gradle build.gradle.kts",
+        config,
+        script,
+    )
+}
+
+/// Each virtual environment in Poetry's cache, with its folder of packages.
+pub fn poetry_environments(config: &Config) -> Vec<(PathBuf, PathBuf)> {
+    let mut found = Vec::new();
+    let stores =
+        places(config).into_iter().filter(|place| place.kind == "store" && place.signs.starts_with("poetry"));
+    for store in stores.filter(|store| is_in_use(store.signs, config, "")) {
+        for environment in fs::read_dir(store.path.join("virtualenvs")).into_iter().flatten().flatten() {
+            let versions = fs::read_dir(environment.path().join("lib")).into_iter().flatten().flatten();
+            found.extend(versions.map(|version| (environment.path(), version.path().join("site-packages"))));
+        }
+    }
+    found
 }
 
 /// The settings of build tools. They may hold credentials too.

@@ -113,12 +113,8 @@ impl Presenter {
         }
         if !has_plugin && is_current {
             self.folder.conversation_file.append(&self.transcript.render(event));
-            match event {
-                Event::WorkedInPlace => self.folder.project.notify(Request::ShowChanges(id.clone())),
-                Event::Rewound { prompt, .. } => {
-                    self.folder.conversation_file.begin_message(prompt.clone(), false)
-                }
-                _ => {}
+            if let Event::Rewound { prompt, .. } = event {
+                self.folder.conversation_file.begin_message(prompt.clone(), false);
             }
         }
         if has_plugin && envelope.event.is_for(self.folder.client.can().takes_items) {
@@ -186,10 +182,6 @@ impl Presenter {
     fn announce(&self, id: &ConversationId, event: &Event, is_current: bool) {
         let (kind, message) = match event {
             Event::ApprovalOpened { approval } => (MessageType::INFO, transcript::question(approval)),
-            Event::WorkedInPlace if is_current => (
-                MessageType::INFO,
-                "the conversation lists what was applied. A code action there reverts a hunk.".into(),
-            ),
             Event::Notice { kind: NoticeKind::Warning, text } => (MessageType::WARNING, text.clone()),
             Event::Notice { kind: NoticeKind::Error, text } | Event::TurnEnded { error: Some(text), .. } => {
                 (MessageType::ERROR, text.clone())

@@ -267,7 +267,6 @@ mod tests {
             accepts_hunks: 0,
             rules: Vec::new(),
             warning: None,
-            offer: None,
         };
         let question = Event::ApprovalOpened {
             approval: Approval { id: ApprovalId(2), revision: Default::default(), kind },

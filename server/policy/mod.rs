@@ -7,8 +7,9 @@ use std::path::Path;
 
 pub use self::route::{
     Changes, CleanDraft, CommandRequest, Confinement, NetworkUse, Place, Refusal, Route, no_draft, route,
+    unconfined_copy,
 };
-pub use self::terms::{Backend, EditRuling, Machine, Terms};
+pub use self::terms::{Backend, DraftKind, EditRuling, Machine, Terms};
 use crate::config::Approve;
 use crate::protocol::{self, Mode};
 use crate::shell::{RuleMatch, Rules, Script, git_commands};
@@ -16,6 +17,7 @@ use crate::shell::{RuleMatch, Rules, Script, git_commands};
 pub const PLAN_MODE_REFUSAL: &str =
     "Declined: plan mode is on, so nothing may change. Describe this in your plan instead.";
 const OUTSIDE_SANDBOX: &str = "This runs outside the sandbox, with all your rights.";
+const UNCONFINED_COPY: &str = "This runs in a copy of the project, with all your rights.";
 const OUTSIDE_PROJECT: &str = "This is outside the project directory.";
 const READS_SECRETS: &str = "This runs on your real files, and can read the project's secret files.";
 const WITH_NETWORK: &str = "This can use the network.";
@@ -96,6 +98,7 @@ impl Action<'_> {
     pub fn warning(&self) -> Option<String> {
         match self {
             Self::Command { route, ignored, has_secrets, .. } => match (&route.place, route.network) {
+                _ if route.is_unconfined_draft() => Some(UNCONFINED_COPY.into()),
                 (Place::Real(Confinement::Escapes), _) => Some(OUTSIDE_SANDBOX.into()),
                 (Place::Real(Confinement::Unavailable(why)), _) => Some(why.clone()),
                 (Place::Real(Confinement::Sandboxed(_)), network) if *has_secrets => {
@@ -128,17 +131,14 @@ impl Action<'_> {
     }
 
     fn could_run_in_draft(&self, terms: &Terms) -> bool {
-        let has_draft = terms.machine.as_ref().is_ok_and(|machine| machine.draft.is_ok());
-        has_draft && matches!(self, Self::Command { script, .. } if !git_commands::writes_to_git(script))
+        terms.draft_kind().is_some_and(DraftKind::is_confined)
+            && matches!(self, Self::Command { script, .. } if !git_commands::writes_to_git(script))
     }
 
     /// Whether plan mode allows it.
     fn only_looks(&self) -> bool {
         match self {
-            Self::Command { route, .. } => {
-                (route.is_in_draft() || matches!(route.place, Place::Real(Confinement::ReadOnly(_))))
-                    && route.network != NetworkUse::Requested
-            }
+            Self::Command { route, .. } => route.is_in_draft() && route.network != NetworkUse::Requested,
             Self::ExternalTool { .. } => false,
             Self::Read { .. } => true,
             #[cfg(feature = "web")]
@@ -162,12 +162,9 @@ impl Action<'_> {
             Self::Command { script, route, .. } => match (rules.judge(script), &route.place, route.network) {
                 (denied @ RuleMatch::Deny(_), ..) => denied,
                 (_, Place::Real(Confinement::Escapes), _) => RuleMatch::AlwaysAsk(Vec::new()),
+                (judged, ..) if route.is_unconfined_draft() => judged,
                 (_, _, NetworkUse::Requested) => rules.judge_network(script),
-                (
-                    _,
-                    Place::Draft(_) | Place::CleanDraft(_) | Place::Real(Confinement::ReadOnly(_)),
-                    NetworkUse::None,
-                ) => RuleMatch::Allow,
+                (_, Place::Draft(_) | Place::CleanDraft(_), NetworkUse::None) => RuleMatch::Allow,
                 (RuleMatch::Ask(_), Place::Draft(_), _) => rules.judge_network(script),
                 (other, ..) => other,
             },
@@ -211,7 +208,6 @@ pub enum Ruling {
 
 pub fn decide(action: &Action, terms: &Terms, rules: &Rules) -> Ruling {
     let approve = match action {
-        Action::Command { route, .. } if route.offers_in_place && terms.works_in_place => Approve::All,
         Action::Read { .. } => terms.approve,
         _ if terms.wants_draft() => Approve::Draft,
         _ => terms.approve,
@@ -252,6 +248,10 @@ pub fn decide(action: &Action, terms: &Terms, rules: &Rules) -> Ruling {
         (RuleMatch::Ask(rules), _) if !terms.wants_draft() && action.could_run_in_draft(terms) => {
             (rules, "To let commands run in a draft of the project, pass --approve draft.".to_owned())
         }
+        (RuleMatch::Ask(rules), _) if action.changes_nothing() && !rules.is_empty() => {
+            let remedy = format!("To allow it, add \"{}\" to `permissions.allow`.", rules.join("\" and \""));
+            (rules, remedy)
+        }
         (RuleMatch::Ask(rules), _) => (rules, "To allow commands, pass --approve all.".to_owned()),
         (RuleMatch::AlwaysAsk(rules), _) => {
             let remedy = match rules.first() {
@@ -281,8 +281,11 @@ mod tests {
         let mut config = Config { allow, deny, approve: Some(approve), ..Config::default() };
         config.dirs.state = folder.path().to_owned();
         let settings = Settings { mode, ..Settings::new(Overrides::default(), Review::Turn, interactivity) };
-        let terms =
-            Terms::new(&config, &settings, Ok(Machine { sandbox: Ok(Backend::Seatbelt), draft: Ok(()) }));
+        let terms = Terms::new(
+            &config,
+            &settings,
+            Ok(Machine { sandbox: Ok(Backend::Seatbelt), draft: Ok(DraftKind::Copy) }),
+        );
         let Ok(route) = route(&CommandRequest { is_unsandboxed: true, ..CommandRequest::default() }, &terms)
         else {
             panic!("it has no route");

@@ -1,6 +1,6 @@
 //! Decides where a command runs, what becomes of its changes, and whether it has the network.
 
-use super::{Backend, PLAN_MODE_REFUSAL, Terms};
+use super::{Backend, DraftKind, PLAN_MODE_REFUSAL, Terms};
 use crate::message::Status;
 use crate::protocol::NoticeKind;
 use crate::shell::git_commands::{self, ConfigUse};
@@ -8,8 +8,7 @@ use crate::shell::{Script, effects};
 
 const IN_DRAFT: &str = "Commands run unasked in a draft: the project with the proposed edits and your unsaved text, with no network and no secrets. Nothing of yours changes until you accept it.";
 const IN_DRAFT_WITH_NETWORK: &str = "Commands run in a draft, and nothing of yours changes until you accept it. They ask first, because `sandbox.network` gives them the network.";
-const SUBAGENT_LIMIT: &str =
-    "Not run: a subagent runs commands only in its draft, or else those that only read the project.";
+const SUBAGENT_LIMIT: &str = "Not run: a subagent runs commands only in a draft.";
 
 const BASE_ALONE: &str = "Not run: base=true does not go with background, network, real or unsandboxed.";
 const NO_STASH: &str = "Not run: git cannot stash in a draft. To see whether something failed before your edits, send that command alone with base=true. To stash the user's own changes, send this with real=true.";
@@ -22,16 +21,14 @@ pub struct CommandRequest {
     pub is_unsandboxed: bool,
     /// For a command that must not run in the conversation's own draft, nor on the real files.
     pub clean_draft: Option<CleanDraft>,
-    /// It is known only to read, and to name nothing outside the project.
-    pub only_reads: bool,
 }
 
 #[derive(Clone)]
 pub struct Route {
     pub place: Place,
     pub network: NetworkUse,
-    /// The user can spare themselves this question and the next ones, by working in place.
-    pub offers_in_place: bool,
+    /// `None` for a command on the real files.
+    pub draft: Option<DraftKind>,
 }
 
 #[derive(Clone)]
@@ -61,8 +58,6 @@ pub enum Changes {
 
 #[derive(Clone)]
 pub enum Confinement {
-    /// It can write nothing, and read no secret file.
-    ReadOnly(Backend),
     Sandboxed(Backend),
     /// There is a sandbox, and the model asks to run without it.
     Escapes,
@@ -73,7 +68,7 @@ pub enum Confinement {
 #[derive(Clone, Copy, PartialEq)]
 pub enum NetworkUse {
     None,
-    /// The config gives every command the network.
+    /// Every command has the network, by the config or for want of a sandbox.
     Configured,
     /// The model asks for it.
     Requested,
@@ -109,7 +104,7 @@ pub fn route(request: &CommandRequest, terms: &Terms) -> Result<Route, Refusal> 
         return Ok(Route {
             place: Place::CleanDraft(draft),
             network: NetworkUse::None,
-            offers_in_place: false,
+            draft: terms.draft_kind().cloned(),
         });
     }
     if terms.has_draft()
@@ -119,16 +114,11 @@ pub fn route(request: &CommandRequest, terms: &Terms) -> Result<Route, Refusal> 
     {
         return Err(refuse(Status::Failed, NO_STASH));
     }
-    let writes_to_git = git_commands::writes_to_git(&script.source);
-    let is_real = request.is_real || request.is_unsandboxed || writes_to_git;
-    let lacks_draft = terms.missing_draft().is_some();
-    let could_be_unasked =
-        lacks_draft && request.only_reads && !is_real && !request.wants_network && !terms.works_in_place;
+    let is_real = request.is_real || request.is_unsandboxed || git_commands::writes_to_git(&script.source);
     let place = match &machine.sandbox {
         _ if terms.has_draft() && !is_real => {
             Place::Draft(if terms.is_planning() { Changes::Dropped } else { Changes::Staged })
         }
-        Ok(backend) if could_be_unasked => Place::Real(Confinement::ReadOnly(backend.clone())),
         _ if terms.is_subagent => return Err(refuse(Status::Declined, SUBAGENT_LIMIT)),
         Ok(_) if request.is_unsandboxed => Place::Real(Confinement::Escapes),
         Ok(backend)
@@ -140,20 +130,16 @@ pub fn route(request: &CommandRequest, terms: &Terms) -> Result<Route, Refusal> 
         Ok(backend) => Place::Real(Confinement::Sandboxed(backend.clone())),
         Err(why) => Place::Real(Confinement::Unavailable(why.clone())),
     };
+    let draft = terms.draft_kind().filter(|_| matches!(place, Place::Draft(_))).cloned();
     let network = match place {
-        Place::Real(Confinement::ReadOnly(_)) => NetworkUse::None,
+        _ if draft.as_ref().is_some_and(|kind| !kind.is_confined()) => NetworkUse::Configured,
         _ if terms.gives_network => NetworkUse::Configured,
         Place::Draft(_) | Place::Real(Confinement::Sandboxed(_)) if request.wants_network => {
             NetworkUse::Requested
         }
         _ => NetworkUse::None,
     };
-    // No review afterwards could take back a commit.
-    let offers_in_place = lacks_draft
-        && terms.is_attended
-        && !writes_to_git
-        && matches!(place, Place::Real(Confinement::Sandboxed(_)));
-    Ok(Route { place, network, offers_in_place })
+    Ok(Route { place, network, draft })
 }
 
 impl Route {
@@ -165,11 +151,14 @@ impl Route {
         matches!(self.place, Place::Draft(_) | Place::CleanDraft(_))
     }
 
+    /// Whether it is in a draft that keeps nothing from it, so that it needs leave like any real command.
+    pub fn is_unconfined_draft(&self) -> bool {
+        self.draft.as_ref().is_some_and(|kind| !kind.is_confined())
+    }
+
     /// Whether the script may read or change the real files, so that staged edits must be settled first.
     pub fn uses_real_files(&self, script: &str) -> bool {
-        !self.is_in_draft()
-            && !matches!(self.place, Place::Real(Confinement::ReadOnly(_)))
-            && !effects::ignores_edits(script)
+        !self.is_in_draft() && !effects::ignores_edits(script)
     }
 
     /// What the user is told of this route, once in a conversation.
@@ -179,11 +168,14 @@ impl Route {
             notices.push((NoticeKind::Warning, no_draft(why)));
         }
         match &self.place {
+            Place::Draft(_) if let Some(DraftKind::UnconfinedCopy(why)) = &self.draft => {
+                notices.push((NoticeKind::Warning, unconfined_copy(why)));
+            }
             Place::Draft(_) if terms.gives_network => {
                 notices.push((NoticeKind::Info, IN_DRAFT_WITH_NETWORK.into()))
             }
             Place::Draft(_) => notices.push((NoticeKind::Info, IN_DRAFT.into())),
-            Place::Real(Confinement::ReadOnly(backend) | Confinement::Sandboxed(backend)) => {
+            Place::Real(Confinement::Sandboxed(backend)) => {
                 let kind = if backend.is_whole() { NoticeKind::Info } else { NoticeKind::Warning };
                 notices.push((kind, format!("Sandbox: {}", backend.describe(terms.gives_network))));
             }
@@ -192,6 +184,12 @@ impl Route {
         }
         notices
     }
+}
+
+pub fn unconfined_copy(why: &str) -> String {
+    format!(
+        "Commands run in a copy of the project that has the proposed edits. Each asks first, unless a rule allows it, because {why}."
+    )
 }
 
 pub fn no_draft(why: &str) -> String {

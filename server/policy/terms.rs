@@ -13,8 +13,6 @@ pub struct Terms {
     /// The user answered "always" to an edit.
     accepts_later_edits: bool,
     pub is_subagent: bool,
-    /// There is no draft, and the user has let this turn go ahead without one.
-    pub works_in_place: bool,
     /// The config gives every command the network.
     pub gives_network: bool,
     /// The error is why og could not find out, for now.
@@ -25,7 +23,21 @@ pub struct Terms {
 #[derive(Clone)]
 pub struct Machine {
     pub sandbox: Result<Backend, String>,
-    pub draft: Result<(), String>,
+    pub draft: Result<DraftKind, String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum DraftKind {
+    Overlay,
+    Copy,
+    /// A copy with no sandbox, for this reason.
+    UnconfinedCopy(String),
+}
+
+impl DraftKind {
+    pub fn is_confined(&self) -> bool {
+        !matches!(self, Self::UnconfinedCopy(_))
+    }
 }
 
 /// What becomes of edits when the model lets go of them.
@@ -49,7 +61,6 @@ impl Terms {
             is_attended: settings.interactivity != Interactivity::Nobody,
             accepts_later_edits: settings.accepts_later_edits,
             is_subagent: false,
-            works_in_place: false,
             gives_network: config.sandbox.network,
             machine,
         }
@@ -70,12 +81,21 @@ impl Terms {
 
     /// Whether an ordinary command runs in a draft.
     pub fn has_draft(&self) -> bool {
-        self.wants_draft() && self.machine.as_ref().is_ok_and(|machine| machine.draft.is_ok())
+        self.wants_draft() && self.draft_kind().is_some()
+    }
+
+    /// The kind that this machine can make.
+    pub fn draft_kind(&self) -> Option<&DraftKind> {
+        self.machine.as_ref().ok()?.draft.as_ref().ok()
     }
 
     /// Whether the conversation's folder stands in for the system's `/tmp`.
     pub fn has_own_tmp(&self) -> bool {
-        self.machine.as_ref().is_ok_and(|machine| machine.sandbox.as_ref().is_ok_and(Backend::has_namespaces))
+        self.has_draft()
+            || self
+                .machine
+                .as_ref()
+                .is_ok_and(|machine| machine.sandbox.as_ref().is_ok_and(Backend::has_namespaces))
     }
 
     /// Why commands are not in a draft, though they belong there.
@@ -87,7 +107,6 @@ impl Terms {
     pub fn edits(&self) -> EditRuling {
         match self.approve {
             _ if self.mode != Mode::Work => EditRuling::Keep,
-            _ if self.works_in_place => EditRuling::Apply,
             Approve::Edits | Approve::All => EditRuling::Apply,
             Approve::Draft if !self.is_attended => EditRuling::Keep,
             Approve::None if !self.is_attended => EditRuling::Decline,

@@ -164,6 +164,7 @@ impl Project {
         &mut self,
         id: ConversationId,
         configured: Vec<Check>,
+        allowed: &[String],
         reply: Reply<Vec<CheckRun>>,
     ) {
         let Ok(open) = self.open_conversation(&id) else { return };
@@ -185,6 +186,7 @@ impl Project {
             return respond(reply, Vec::new());
         }
         conversation.queue_checks(Progress::Due, |entry| entry.check.is_projects());
+        conversation.queue_checks(Progress::Requested, |entry| allowed.contains(&entry.check.command));
         conversation
             .emit(Event::Activity { text: "running the checks; cancel to review without waiting".into() });
         open.checker.is_awaited = true;
@@ -347,6 +349,7 @@ impl PendingRun {
             config,
             terms,
             cancel: self.cancel.child_token(),
+            has_leave: self.entry.progress == Progress::Requested,
         };
         let mut run = std::pin::pin!(runner.run(&self.entry.check, self.staged.clone(), CleanDraft::Checks));
         tokio::select! {

@@ -116,14 +116,11 @@ impl Project {
             TurnRequest::EmitOnce(kind, text) => conversation.emit_once(kind, text),
             TurnRequest::Notify(kind, text) => conversation.notify(kind, text),
             TurnRequest::CommandEnded(findings) => self.take_findings(&id, findings),
-            TurnRequest::AwaitChecks(configured, reply) => self.await_checks(id, configured, reply),
+            TurnRequest::AwaitChecks(configured, allowed, reply) => {
+                self.await_checks(id, configured, &allowed, reply)
+            }
             TurnRequest::Charge(charge) => conversation.add_charge(charge),
             TurnRequest::Spent(reply) => respond(reply, conversation.state().costs.turn),
-            TurnRequest::WorkedInPlace => {
-                if conversation.state().ledger.has_changes_of(turn) {
-                    conversation.emit(Event::WorkedInPlace);
-                }
-            }
             TurnRequest::History(reply) => {
                 let state = conversation.state();
                 respond(

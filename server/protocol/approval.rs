@@ -38,9 +38,6 @@ pub enum ApprovalKind {
         /// Why this action needs more care than usual. It must be shown.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         warning: Option<String>,
-        /// Another way to go on, which the verdict of the same name takes.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        offer: Option<Offer>,
     },
     /// A command waits for these files to be saved. It can only be rejected.
     Save {
@@ -60,10 +57,6 @@ impl Approval {
 
     pub fn is_edits(&self) -> bool {
         matches!(self.kind, ApprovalKind::Edits { .. })
-    }
-
-    pub fn offer(&self) -> Option<Offer> {
-        if let ApprovalKind::Action { offer, .. } = self.kind { offer } else { None }
     }
 
     /// What the checks say of an approval of edits, and what accepting it would not bring along.
@@ -100,27 +93,6 @@ pub fn ignored_in_draft(ignored: &[String]) -> String {
     let has_install = ignored.iter().any(|name| INSTALLED.iter().any(|folder| name.contains(folder)));
     let advice = if has_install { " Run any install again for real." } else { "" };
     format!("Only the draft has the changes to: {}.{advice}", ignored.join(", "))
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub enum Offer {
-    /// Let this turn's edits and sandboxed commands go ahead, and review them afterwards.
-    InPlace,
-}
-
-impl Offer {
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::InPlace => "Work in place for this turn, and review afterwards",
-        }
-    }
-
-    pub fn verdict(self) -> Verdict {
-        match self {
-            Self::InPlace => Verdict::InPlace,
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -215,6 +187,4 @@ pub enum Verdict {
     /// Accepts an action, and saves the rules that its approval showed.
     Always,
     Reject,
-    /// Takes the offer to work in place. It accepts the action, and the hunks before it.
-    InPlace,
 }

@@ -75,8 +75,6 @@ pub enum Event {
         kind: NoticeKind,
         text: String,
     },
-    /// This turn's changes were made unasked, and the user is to review them now. `turnEnded` follows.
-    WorkedInPlace,
     TurnEnded {
         reason: Ending,
         #[serde(default, skip_serializing_if = "Option::is_none")]

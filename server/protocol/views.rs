@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AppliedHunkId, Approval, ApprovalKind, CheckView, ConversationId, Item, Mode, Offer, TurnId, UsageView,
+    AppliedHunkId, Approval, ApprovalKind, CheckView, ConversationId, Item, Mode, TurnId, UsageView,
 };
 use crate::config::Approve;
 use crate::text;
@@ -71,11 +71,6 @@ impl ConversationStatus {
             Some(_) => "waiting for your answer".into(),
             None => "finished".into(),
         }
-    }
-
-    /// The approval that offers another way to go on, with that offer.
-    pub fn offer(&self) -> Option<(&Approval, Offer)> {
-        self.approvals.iter().find_map(|approval| Some((approval, approval.offer()?)))
     }
 }
 

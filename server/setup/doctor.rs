@@ -5,12 +5,13 @@ use std::path::Path;
 use super::{helix, neovim};
 use crate::config::dirs::on_path;
 use crate::config::{Config, Dirs, Overrides};
-use crate::exec::Probe;
+use crate::exec::{Probe, copies};
 use crate::plugin::PluginHost;
-use crate::policy::{self, Machine};
+use crate::policy::{self, DraftKind, Machine};
 use crate::protocol::ToolSupport;
 use crate::provider::Model;
 use crate::shell::Rules;
+use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Health {
@@ -109,13 +110,27 @@ impl Report {
             }
             Err(why) => self.add("sandbox", Health::Warning, why),
         }
-        match draft {
-            Ok(()) => self.add(
-                "draft",
-                Health::Good,
-                "Commands can run in a draft, where they change nothing of yours.",
-            ),
-            Err(why) => self.add("draft", Health::Warning, policy::no_draft(&why)),
+        let (health, text) = match draft {
+            Ok(DraftKind::Overlay) => {
+                (Health::Good, "Commands run in an overlay, where they change nothing of yours.".into())
+            }
+            Ok(DraftKind::Copy) => {
+                (Health::Good, "Commands run in a confined copy, where they change nothing of yours.".into())
+            }
+            Ok(DraftKind::UnconfinedCopy(why)) => (Health::Warning, policy::unconfined_copy(&why)),
+            Err(why) => (Health::Warning, policy::no_draft(&why)),
+        };
+        self.add("draft", health, text);
+        for copy in copies::kept_copies(&config.dirs.cache) {
+            let (size, days) =
+                (text::size(copy.bytes), text::count(copy.age.as_secs() as usize / 86_400, "day"));
+            let folder = copies::folder(&config.dirs.cache);
+            let line = format!(
+                "{size} of {}, last used {days} ago, in {}",
+                copy.project.display(),
+                folder.display()
+            );
+            self.add("copy", Health::Good, line);
         }
     }
 
@@ -130,8 +145,7 @@ impl Report {
         let host = crate::mcp::McpHost::default();
         for server in host.servers(config, &Default::default()).await {
             server.wait_for_start(std::time::Duration::from_secs(15)).await;
-            let working =
-                || format!("{} offers {}.", server.name, crate::text::count(server.tools().len(), "tool"));
+            let working = || format!("{} offers {}.", server.name, text::count(server.tools().len(), "tool"));
             let (health, state) = server
                 .problem()
                 .map_or_else(|| (Health::Good, working()), |problem| (Health::Warning, problem));

@@ -13,7 +13,10 @@ const ADVICE: &str =
 The plugin, with inline hunks and a chat split, is described in docs/editors.md.";
 
 pub fn path(dirs: &Dirs) -> PathBuf {
-    dirs.config_home.join("nvim/plugin/og-lsp.lua")
+    // On Windows, Neovim's config is in the local folder, and not in the one that roams.
+    let named = |variable| std::env::var_os(variable).map(PathBuf::from).filter(|_| cfg!(windows));
+    let config_home = named("XDG_CONFIG_HOME").or_else(|| named("LOCALAPPDATA"));
+    config_home.unwrap_or_else(|| dirs.config_home.clone()).join("nvim/plugin/og-lsp.lua")
 }
 
 pub fn plan(dirs: &Dirs) -> Result<Plan> {

@@ -3,6 +3,7 @@
 pub mod effects;
 pub mod git_commands;
 pub mod parse;
+pub mod path_words;
 mod pattern;
 pub mod rules;
 pub mod statements;

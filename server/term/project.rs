@@ -30,9 +30,8 @@ impl TermProject {
 
     /// Gives `None` if no editor has the project open.
     pub async fn of_editor(overrides: &Overrides) -> Result<Option<Self>> {
-        let root = std::env::current_dir()
-            .and_then(std::fs::canonicalize)
-            .context("the working directory is gone")?;
+        let root =
+            std::env::current_dir().and_then(dunce::canonicalize).context("the working directory is gone")?;
         let attached = ProjectHandle::attach(&Dirs::find()?, &root).await?;
         let overrides = Overrides { environment: Some(Environment::of_process()), ..overrides.clone() };
         Ok(attached.map(|(handle, updates)| Self { handle, overrides, is_attached: true, updates }))

@@ -123,7 +123,7 @@ pub async fn plugins(project: &TermProject) -> Result<Exit> {
 }
 
 pub fn trust() -> Result<Exit> {
-    let settings = ProjectSettings::load(&std::env::current_dir()?.canonicalize()?, &Dirs::find()?)?;
+    let settings = ProjectSettings::load(&dunce::canonicalize(".")?, &Dirs::find()?)?;
     settings.warnings.iter().for_each(|warning| out::status(&format!("Warning: {warning}")));
     if settings.dangerous.is_empty() {
         out::print("This project has no settings that need trust.\n")?;

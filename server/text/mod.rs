@@ -149,3 +149,12 @@ pub fn hex(bytes: &[u8]) -> String {
         hex
     })
 }
+
+/// As in "1.5 GiB".
+pub fn size(bytes: u64) -> String {
+    match bytes {
+        ..0x10_0000 => format!("{} KiB", bytes >> 10),
+        0x10_0000..0x4000_0000 => format!("{} MiB", bytes >> 20),
+        _ => format!("{:.1} GiB", bytes as f64 / f64::from(1 << 30)),
+    }
+}

@@ -1,4 +1,3 @@
-use std::cell::LazyCell;
 use std::path::Path;
 use std::time::Duration;
 
@@ -10,9 +9,8 @@ use super::{Plan, Tool, ToolContext};
 use crate::exec::sandbox::TMP;
 use crate::message::PATCH_TOOL;
 use crate::policy::{CleanDraft, CommandRequest};
+use crate::shell::Script;
 use crate::shell::parse::parse;
-use crate::shell::{Script, effects};
-use crate::workspace::SourceTree;
 
 /// Linux passes no longer argument than 128 KiB.
 const MAX_COMMAND_BYTES: usize = 100 << 10;
@@ -78,7 +76,6 @@ impl Tool for Bash {
         let source = self.source(context)?;
         let request = CommandRequest {
             clean_draft: if self.base { Some(CleanDraft::Base) } else { None },
-            only_reads: context.lacks_draft && only_reads(&source, context)?,
             script: Script { source, timeout, is_background: self.background, ..Script::default() },
             wants_network: self.network,
             is_real: self.real,
@@ -104,10 +101,4 @@ impl Bash {
         ensure!(context.is_folder(&folder), "workdir {folder} is not a folder. Name one in the project.");
         Ok(within(&format!("./{folder}")))
     }
-}
-
-fn only_reads(source: &str, context: &ToolContext) -> Result<bool> {
-    let tree = SourceTree::open(context.workspace().workspace())?;
-    let has_links_out = LazyCell::new(|| tree.has_links_out());
-    Ok(effects::only_reads_project(source, &context.config.root, || *has_links_out))
 }

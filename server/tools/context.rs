@@ -39,8 +39,6 @@ pub struct ToolContext {
     pub result_bytes: usize,
     /// Nobody will see a change before it is made.
     pub is_unreviewed: bool,
-    /// Commands belong in a draft and there is none, so it matters whether one only reads.
-    pub lacks_draft: bool,
     /// A slow tool stops early once this is cancelled.
     pub cancel: CancellationToken,
 }

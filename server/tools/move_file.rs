@@ -37,6 +37,10 @@ impl Tool for Move {
             let text = Blob::Text(file.text.unwrap_or_default());
             return Ok(stage(FileEdit::Delete { path, text, attributes: file.current.attributes }, message));
         };
+        ensure!(
+            destination == given || context.workspace().resolve(destination).ok().as_ref() != Some(&path),
+            "{destination} and {given} are one file here, as when a disk ignores letter case. To respell its name, send `git mv` or `mv` with real=true."
+        );
         let to = free_destination(destination, context)?;
         let text = context.workspace().file_or_blank(&path).text.unwrap_or_default();
         ensure!(

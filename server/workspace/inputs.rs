@@ -27,15 +27,21 @@ pub struct Inputs {
 }
 
 impl Inputs {
+    /// The paths in the tree at or below which the two differ.
+    pub fn differences(&self, other: &Self) -> Vec<RelPath> {
+        let mut paths = Vec::new();
+        for (one, other) in [(self, other), (other, self)].into_iter().filter(|_| !std::ptr::eq(self, other))
+        {
+            let differing = one.stamps.iter().filter(|(path, stamp)| other.stamps.get(*path) != Some(stamp));
+            paths.extend(differing.map(|(path, _)| path.clone()));
+        }
+        paths
+    }
+
     /// Whether every difference is in a path of the project that the caller knows of by other means.
     pub fn differs_only_in(&self, other: &Self, is_known: impl Fn(&RelPath) -> bool) -> bool {
-        let explains = |one: &Self, other: &Self| {
-            let mut differing =
-                one.stamps.iter().filter(|(path, stamp)| other.stamps.get(*path) != Some(stamp));
-            differing.all(|(path, _)| path.relative_to(&self.project).is_some_and(|path| is_known(&path)))
-        };
-        std::ptr::eq(self, other)
-            || (self.elsewhere == other.elsewhere && explains(self, other) && explains(other, self))
+        let is_known = |path: &RelPath| path.relative_to(&self.project).is_some_and(|path| is_known(&path));
+        self.elsewhere == other.elsewhere && self.differences(other).iter().all(is_known)
     }
 }
 
@@ -73,6 +79,11 @@ impl InputScanner {
             return Ok(Arc::clone(inputs));
         }
         self.scan()
+    }
+
+    /// What the last scan found, however old that is.
+    pub fn latest(&self) -> Option<Arc<Inputs>> {
+        Some(Arc::clone(&self.last.lock().as_ref()?.inputs))
     }
 
     pub fn scan(&self) -> Result<Arc<Inputs>> {

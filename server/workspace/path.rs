@@ -83,7 +83,13 @@ impl fmt::Display for RelPath {
 
 /// Resolves links and `..` in an absolute path, whether or not its end exists yet.
 pub fn real_path(path: &Path) -> PathBuf {
-    fs::canonicalize(path).unwrap_or_else(|_| {
+    dunce::canonicalize(path).unwrap_or_else(|_| {
+        // Windows has several spellings of a folder, and only the system can tell the true one.
+        if cfg!(windows)
+            && let (Some(folder), Some(name)) = (path.parent(), path.file_name())
+        {
+            return real_path(folder).join(name);
+        }
         let mut real = PathBuf::new();
         follow(&mut real, path, &mut { MAX_LINKS });
         real

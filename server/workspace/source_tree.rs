@@ -138,18 +138,6 @@ impl SourceTree {
         found
     }
 
-    /// Whether any link in the project leads out of it.
-    pub fn has_links_out(&self) -> bool {
-        let mut found = false;
-        self.walk(&self.project, |path, is_folder| {
-            let entry = self.absolute(path);
-            found |=
-                !is_folder && entry.is_symlink() && !real_path(&entry).starts_with(self.workspace.root());
-            !found && path.name() != ".git"
-        });
-        found
-    }
-
     fn is_secret(&self, path: &RelPath) -> bool {
         let in_project = path.relative_to(&self.project).unwrap_or_else(|| path.clone());
         if self.workspace.is_secret(&in_project, "") {

@@ -1,6 +1,7 @@
 //! What tells that a file has changed, without reading it.
 
 use std::fs::{self, Metadata};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -33,7 +34,7 @@ impl FileStamp {
         Self::of_any(&fs::symlink_metadata(path).ok()?)
     }
 
-    pub(super) fn of_any(metadata: &Metadata) -> Option<Self> {
+    pub fn of_any(metadata: &Metadata) -> Option<Self> {
         let modified = metadata.modified().ok()?.duration_since(UNIX_EPOCH).unwrap_or_default();
         let stamp = Self { bytes: metadata.len(), modified, changed: modified, inode: None, mode: None };
         #[cfg(unix)]
@@ -48,6 +49,13 @@ impl FileStamp {
     /// Whether it may have been renamed, linked or given a mode since, but not written.
     pub fn has_data_of(self, other: Self) -> bool {
         (self.inode, self.bytes, self.modified) == (other.inode, other.bytes, other.modified)
+    }
+
+    /// A short form, for keeping many.
+    pub fn fingerprint(self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.hash(&mut hasher);
+        hasher.finish()
     }
 
     pub fn modified(self) -> SystemTime {

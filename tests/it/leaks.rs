@@ -43,7 +43,7 @@ fn neither_a_variable_nor_a_piece_of_a_secret_reaches_the_model() {
 #[cfg(target_os = "linux")]
 #[test]
 fn what_a_command_plants_in_git_is_taken_out_where_the_sandbox_cannot_stop_it() {
-    let project = Project::new(&[("a", "a\n")]);
+    let mut project = Project::new(&[("a", "a\n")]);
     project.commit_all();
     project.write(".git/hooks/pre-push", "the user's\n");
     let before = project.sh("cat .git/config .git/hooks/*; ls .git/hooks");
@@ -59,7 +59,8 @@ fn what_a_command_plants_in_git_is_taken_out_where_the_sandbox_cannot_stop_it() 
         ]),
         say("ok"),
     ]);
-    let run = project.og_without_namespaces(&["-p", "go", "--approve", "all"]).exits(0);
+    project.forbid_namespaces();
+    let run = project.og(&["-p", "go", "--approve", "all"]).exits(0);
     assert_has(&run.stderr, "took that out again");
     assert_eq!(project.sh("cat .git/config .git/hooks/*; ls .git/hooks"), before);
 }

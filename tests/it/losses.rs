@@ -171,18 +171,6 @@ fn undo_names_or_asks_about_what_may_be_a_save_from_elsewhere() {
     eventually("the undo", || project.read("a") == "old\n");
 }
 
-#[cfg(target_os = "linux")]
-#[test]
-fn a_killed_holder_is_replaced() {
-    let project = Project::new(&[]);
-    let mut editor = Editor::start(&project, Kind::Plugin);
-    editor.run(&project, [bash("echo kept > a")]);
-    for holder in ["hold-network", "hold-draft"] {
-        project.sh(&format!("kill -9 $(pgrep -P {} -f {holder})", editor.child.id()));
-        assert_eq!(editor.run(&project, [bash("sleep 0.1"), bash("cat a")])[1], "kept", "{holder}");
-    }
-}
-
 #[test]
 fn a_subagent_reads_what_its_parent_may_and_its_findings_come_back() {
     let project = Project::new(&[]);

@@ -22,7 +22,7 @@ mod context;
 mod conversation_file;
 mod conversations;
 mod costs;
-#[cfg(target_os = "linux")]
+#[cfg(unix)]
 mod drafts;
 mod editing;
 mod extensions;

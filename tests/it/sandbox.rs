@@ -275,7 +275,8 @@ fn without_namespaces_it_still_confines_and_says_what_it_cannot() {
     let stderr = project.pipe("bwrap", &jail.split(' ').collect::<Vec<_>>(), "").exits(0).stderr;
     project.model.results()[..2].iter().for_each(|result| assert_has(result, STOPPED));
     assert_has(&stderr, "Warning: Sandbox: Landlock");
-    assert_has(&stderr, ".git/hooks changed while the command ran");
+    assert_has(&stderr, "og took that out again");
+    assert!(!project.has(".git/hooks/x"));
 }
 
 #[test]

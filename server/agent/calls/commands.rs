@@ -18,6 +18,7 @@ use crate::shell::{ProgramRun, Script, effects};
 use crate::text;
 use crate::workspace::RelPath;
 
+const PROGRESS_INTERVAL: std::time::Duration = std::time::Duration::from_millis(300);
 const LEFT_PROCESSES: &str =
     "What this started with & has ended with it. To keep a server running, send it with background=true.";
 
@@ -58,7 +59,10 @@ impl Turn<'_> {
         let run = async |end_marker| {
             let (config, cancel) = (&self.profile.config, &context.cancel);
             let run = Run { config, turn: context.turn, staged, cancel, end_marker, on_output: &on_output };
-            context.executor.run(permit, run, &mut report).await
+            tokio::select! {
+                ran = context.executor.run(permit, run, &mut report) => ran,
+                never = self.show_copy_progress() => match never {},
+            }
         };
         let ran = if uses_real_files { context.record_changes(run).await? } else { run(None).await };
         let mut runs = Vec::new();
@@ -86,6 +90,17 @@ impl Turn<'_> {
         });
         outcome.remarks.extend(remarks);
         Ok(outcome)
+    }
+
+    async fn show_copy_progress(&self) -> std::convert::Infallible {
+        let mut was_copying = false;
+        loop {
+            tokio::time::sleep(PROGRESS_INTERVAL).await;
+            let progress = self.context.executor.copy_progress();
+            if std::mem::replace(&mut was_copying, progress.is_some()) || was_copying {
+                self.context.emit(Event::Activity { text: progress.unwrap_or("running the command".into()) });
+            }
+        }
     }
 
     /// The checks in a command that has ended, each with how it went.

@@ -187,7 +187,6 @@ impl Turn<'_> {
             readable: self.memory.readable.clone(),
             result_bytes: self.result_bytes(),
             is_unreviewed: matches!(self.gate.terms().edits(), EditRuling::Apply | EditRuling::ApplyAndShow),
-            lacks_draft: self.profile.terms.missing_draft().is_some(),
             cancel: self.context.cancel.clone(),
         })
     }

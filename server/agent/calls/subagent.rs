@@ -142,7 +142,6 @@ impl Host<'_> {
             TurnRequest::SaveEdits(_)
             | TurnRequest::BeginCommand(_)
             | TurnRequest::EndCommand(_)
-            | TurnRequest::WorkedInPlace
             | TurnRequest::CommandEnded(_)
             | TurnRequest::AwaitChecks(..)
             | TurnRequest::Emit(_)

@@ -156,13 +156,11 @@ fn describe_edits(edits: EditRuling) -> &'static str {
 /// It follows from the route of an ordinary command, so it cannot differ from what then happens.
 fn describe_commands(terms: &Terms, config: &Config) -> String {
     const NONE: &str = "This run allows no commands.";
-    const ONLY_READERS: &str = "Only commands that just read the project can run, such as ls and git log.";
-    let Ok(reader) = policy::route(&CommandRequest { only_reads: true, ..CommandRequest::default() }, terms)
-    else {
-        return NONE.into();
-    };
-    let can_ask = terms.is_attended && !terms.is_subagent && !terms.is_planning();
-    let leave = match &reader.place {
+    let Ok(route) = policy::route(&CommandRequest::default(), terms) else { return NONE.into() };
+    let leave = match &route.place {
+        Place::Draft(_) if route.is_unconfined_draft() => {
+            "Commands run in a copy of the project that has your staged edits, and what they change is staged too, outside plan mode. Git only reads there. Each may need the user's approval, so run only what matters, such as the tests after a change."
+        }
         Place::Draft(Changes::Staged) => {
             "Commands run unasked in a draft of the project that has your staged edits, and what they change is staged too. Build and test there until your change works. Git only reads there, so use mv and rm, not git mv or git rm. To see if something failed before your edits, run it with base=true."
         }
@@ -170,7 +168,6 @@ fn describe_commands(terms: &Terms, config: &Config) -> String {
             "Commands run unasked in a draft of the project, and what they change is dropped."
         }
         Place::Real(_) if terms.mode == Mode::Patch => return NONE.into(),
-        Place::Real(Confinement::ReadOnly(_)) if !can_ask => return ONLY_READERS.into(),
         Place::Real(_) if terms.is_planning() => return NONE.into(),
         Place::Real(_) if terms.approve == Approve::All => "Commands run unasked, so build and test freely.",
         Place::Real(_) if terms.is_attended => {
@@ -183,7 +180,7 @@ fn describe_commands(terms: &Terms, config: &Config) -> String {
         exec::shell_program(config).file_name().unwrap_or_default().display(),
         config.bash_timeout.as_secs()
     );
-    if !matches!(reader.place, Place::Real(Confinement::Unavailable(_))) {
+    if !matches!(route.place, Place::Real(Confinement::Unavailable(_))) && !route.is_unconfined_draft() {
         words += " Commands can change files only in the project, $TMPDIR and build caches";
         words += if terms.gives_network {
             "."

@@ -37,6 +37,7 @@ impl SyncedDraft {
     pub fn collect(&mut self, has_jobs: bool) -> Result<Collected, Stopped> {
         self.known.last_use = Some(SystemTime::now());
         self.known.has_had_jobs = has_jobs;
+        self.draft.note_end();
         let touched = self.draft.touched(&|path| self.known.files.contains_key(path));
         let collected = touched.and_then(|touched| self.read_changes(touched).map_err(Stopped::TooLarge));
         collected.inspect_err(|_| self.reset())
@@ -45,7 +46,7 @@ impl SyncedDraft {
     fn read_changes(&mut self, touched: Touched) -> Result<Collected> {
         let Touched { files: mut touched, ignored, removed_folders, mut unkept } = touched;
         let (watcher, disk) = (self.watcher.clone(), self.draft.disk()?.clone());
-        let tree = &watcher.tree;
+        let (tree, paths) = (&watcher.tree, self.draft.paths());
         for (path, file) in &self.known.files {
             if file.was_young || self.draft.stamp(path) != file.stamp {
                 touched.insert(path.clone());
@@ -61,16 +62,21 @@ impl SyncedDraft {
         let mut overtaken_deletions = Vec::new();
         for path in touched {
             let stamp = self.draft.stamp(&path);
-            let after = disk.content(&path)?;
+            let found = disk.content(&path)?;
+            let after = found.clone().map(|content| paths.content_to_real(content));
+            // If a text names the draft's own path, the next sync puts the real one there.
+            let held = found.filter(|content| !content.is_link).or_else(|| after.clone());
             // It may have been moved, before the save or after it.
             let is_overtaken_deletion =
                 after.is_none() && self.was_saved_meanwhile(&path) && tree.disk.exists(&path);
             let before = match self.known.files.get_mut(&path) {
-                Some(file) if file.content.as_deref() == after.as_ref() => {
+                Some(file) if file.content.as_deref() == held.as_ref() => {
                     file.restamp(stamp);
                     continue;
                 }
-                Some(file) => Some(file.content.as_deref().cloned()),
+                Some(file) => {
+                    Some(file.content.as_deref().map(|before| paths.content_to_real(before.clone())))
+                }
                 None if is_overtaken_deletion => {
                     overtaken_deletions.push(path.clone());
                     None
@@ -79,7 +85,7 @@ impl SyncedDraft {
             };
             bytes += before.iter().flatten().chain(&after).map(|side| side.bytes.len()).sum::<usize>();
             ensure!(bytes <= MAX_BYTES, "the changed files are over the {} MiB limit", MAX_BYTES >> 20);
-            self.known.files.insert(path.clone(), OwnFile::new(after.clone(), stamp));
+            self.known.files.insert(path.clone(), OwnFile::new(held, stamp));
             match (path.relative_to(&tree.project), before) {
                 (_, Some(before)) if before == after => {}
                 (None, _) => collected.outside.push(path),
@@ -198,7 +204,10 @@ impl SyncedDraft {
                         .map(|name| path.join(name.trim_end_matches('/'))),
                 );
             } else if stamp.changed_after(sync.time - CLOCK_TICK) && disk.exists(&path) {
-                files.push(path);
+                let real = FileStamp::at(&self.watcher.tree.absolute(&path));
+                if real.is_none_or(|real| (real.bytes, real.modified()) != (stamp.bytes, stamp.modified())) {
+                    files.push(path);
+                }
             }
         }
         files
@@ -210,8 +219,9 @@ impl SyncedDraft {
         let Some(sync) = &mut self.known.last_sync else { return };
         let project = tree.absolute(&tree.project);
         for word in words.iter().take(MAX_REMEMBERED_FILES) {
-            if let Some(path) =
-                project.join(word).canonicalize().ok().and_then(|real| RelPath::within(&tree.root, &real))
+            if let Some(path) = dunce::canonicalize(project.join(word))
+                .ok()
+                .and_then(|real| RelPath::within(&tree.root, &real))
                 && tree
                     .disk
                     .metadata(&path)

@@ -1,5 +1,6 @@
 //! What earlier commands have left in a draft, and could make a check pass that would fail for the user.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -9,8 +10,7 @@ use anyhow::Result;
 
 use super::SyncedDraft;
 use super::sync::CLOCK_TICK;
-use crate::exec::scratch::remove_tree;
-use crate::workspace::{FileStamp, RelPath};
+use crate::workspace::{DiskChanges, FileStamp, RelPath};
 
 /// Cargo tells by itself whether what it has in these is valid. It links its programs anew from there.
 const CARGO_CACHES: [&str; 4] = [".fingerprint", "deps", "build", "incremental"];
@@ -54,14 +54,6 @@ impl Leftovers {
         self.caches.extend(other.caches);
         self.has_builds |= other.has_builds;
     }
-
-    fn remove(&self) {
-        for entry in &self.entries {
-            if fs::remove_file(entry).is_err() {
-                remove_tree(entry);
-            }
-        }
-    }
 }
 
 /// Sorts all that is in `top`. `sort` is told whether a path is a folder.
@@ -72,7 +64,7 @@ pub fn sort_entries(top: &Path, sort: &dyn Fn(&RelPath, bool) -> Sort) -> Leftov
 }
 
 /// Gives whether anything in the folder stays.
-fn sort_folder(
+pub fn sort_folder(
     top: &Path,
     folder: &RelPath,
     sort: &dyn Fn(&RelPath, bool) -> Sort,
@@ -130,7 +122,7 @@ pub fn is_harmless_in_tmp(path: &RelPath) -> bool {
     HARMLESS_IN_TMP.iter().any(|start| path.as_str().starts_with(start))
 }
 
-pub fn was_written_during(folder: &Path, times: &[Range<SystemTime>]) -> bool {
+fn was_written_during(folder: &Path, times: &[Range<SystemTime>]) -> bool {
     let mut entries = ignore::WalkBuilder::new(folder).standard_filters(false).build().flatten();
     entries.any(|entry| {
         let is_file = entry.file_type().is_some_and(|kind| !kind.is_dir());
@@ -146,14 +138,16 @@ pub fn was_written_during(folder: &Path, times: &[Range<SystemTime>]) -> bool {
 impl SyncedDraft {
     /// Takes out all that commands have left, but for caches. [`Self::sync`] is due afterwards.
     pub fn clean(&mut self) -> Result<()> {
-        let found = self.draft.leftovers(&|path| self.is_as_synced(path))?;
-        let missed_changes = self
-            .known
-            .last_sync
-            .as_ref()
-            .is_some_and(|sync| self.watcher.changes_since(sync.mark).is_incomplete);
+        let found = self.leftovers()?;
+        // A copy looks at every real file itself.
+        let missed_changes = self.draft.shows_real_writes()
+            && self
+                .known
+                .last_sync
+                .as_ref()
+                .is_some_and(|sync| self.watcher.changes_since(sync.mark).is_incomplete);
         if found.has_builds && !missed_changes {
-            found.remove();
+            self.draft.remove(&found)?;
             for (path, file) in &mut self.known.files {
                 file.forget_unless(self.draft.stamp(path));
             }
@@ -164,18 +158,17 @@ impl SyncedDraft {
         if found.has_builds {
             found.entries.append(&mut found.caches);
         }
-        found.remove();
+        self.draft.remove(&found)?;
         self.known = Default::default();
         Ok(())
     }
 
     /// Whether a check would find nothing here that it would not find in a clean draft.
-    pub fn is_clean(&self, is_for_cargo: bool) -> Result<bool> {
-        let known = &self.known;
-        if known.may_differ {
+    pub fn is_clean(&mut self, is_for_cargo: bool) -> Result<bool> {
+        if self.known.may_differ {
             return Ok(false);
         }
-        let found = self.draft.leftovers(&|path| self.is_as_synced(path))?;
+        let found = self.leftovers()?;
         let is_harmless = |entry: &PathBuf| {
             SMALL_CACHES.iter().any(|name| entry.ends_with(name))
                 || (is_for_cargo && is_cargos_own(entry, &found.caches))
@@ -183,7 +176,8 @@ impl SyncedDraft {
         if found.in_shared_tmp || !found.entries.iter().all(is_harmless) {
             return Ok(false);
         }
-        Ok(known.other_runs.is_empty() || !self.draft.has_cached_during(&known.other_runs))
+        let other_runs = &self.known.other_runs;
+        Ok(other_runs.is_empty() || !found.caches.iter().any(|cache| was_written_during(cache, other_runs)))
     }
 
     /// Drops the caches that could hold another text's code. [`Self::sync`] is due afterwards.
@@ -192,15 +186,8 @@ impl SyncedDraft {
             return Ok(());
         }
         let is_small_cache = |path: &&RelPath| SMALL_CACHES.contains(&path.name());
-        let dropped = self.known.ignored.iter().filter(is_small_cache).cloned().collect();
-        self.draft
-            .refresh(super::Refresh {
-                real: &Default::default(),
-                shown: Vec::new(),
-                dropped,
-                has_jobs: false,
-            })
-            .map(drop)
+        let dropped: BTreeSet<_> = self.known.ignored.iter().filter(is_small_cache).cloned().collect();
+        if dropped.is_empty() { Ok(()) } else { self.refresh_ignored(&DiskChanges::default(), dropped) }
     }
 
     /// Notes that a command which is no check ran at this time, and so could have written into a cache.
@@ -208,7 +195,10 @@ impl SyncedDraft {
         self.known.other_runs.push(time);
     }
 
-    fn is_as_synced(&self, path: &RelPath) -> bool {
-        self.known.files.get(path).is_some_and(|file| file.stamp == self.draft.stamp(path))
+    /// All but og's own files, where those are still as it left them.
+    fn leftovers(&mut self) -> Result<Leftovers> {
+        let own = self.known.files.iter().filter(|(path, file)| file.stamp == self.draft.stamp(path));
+        let own: BTreeSet<_> = own.map(|(path, _)| path).collect();
+        self.draft.leftovers(&|path| own.contains(path))
     }
 }

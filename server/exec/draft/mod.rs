@@ -4,10 +4,13 @@
 //! command changed (`collect`). Both work through the [`Draft`] trait, and so with any kind of draft.
 
 mod collect;
+pub mod copy;
 mod folders;
+mod git_settings;
 mod leftovers;
 mod output;
 pub mod overlay;
+mod path_map;
 mod sync;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -23,11 +26,14 @@ pub use self::collect::Collected;
 pub use self::folders::DraftFolders;
 use self::leftovers::Leftovers;
 pub use self::output::DraftOutput;
+pub use self::path_map::PathMap;
 pub use self::sync::{CLOCK_TICK, Synced};
 use self::sync::{OwnFile, RecentWrites};
 use super::advice::{self, Attempt};
-use super::namespace::Resource;
+use super::credentials;
+use super::limits::Resource;
 use crate::config::Config;
+use crate::shell::Script;
 use crate::workspace::{Disk, DiskChanges, FileBytes, FileStamp, RelPath, Snapshot, WatchMark, Watcher};
 
 /// For one command. Nobody could review more, and all of it goes into the conversation.
@@ -44,23 +50,31 @@ pub trait Draft: Send {
     fn open(&mut self, config: &Config, has_jobs: bool) -> Result<()>;
     /// How og reads and writes it.
     fn disk(&self) -> Result<&Arc<Disk>>;
+    /// Where its commands find the real paths.
+    fn paths(&self) -> PathMap {
+        PathMap::default()
+    }
     /// Of the draft's own entry at this path, if it has one.
     fn stamp(&self, path: &RelPath) -> Option<FileStamp>;
     /// Whether this is a secret file or one of git's, which the draft can neither show nor change.
     fn hides(&self, path: &RelPath) -> bool;
-    fn secrets(&self) -> &BTreeSet<RelPath>;
-    /// Shows the real files as they are now. Gives the entries of its own that it dropped for that.
-    fn refresh(&mut self, refresh: Refresh) -> Result<BTreeSet<RelPath>>;
-    /// A command that runs a shell in it.
-    fn command(&mut self, config: &Config, has_network: bool) -> Result<Command>;
+    fn secrets(&self) -> BTreeSet<RelPath>;
+    /// Shows the real files as they are now.
+    fn refresh(&mut self, refresh: Refresh) -> Result<Refreshed>;
+    /// og has written or removed these files, through [`Self::disk`].
+    fn note_writes(&mut self, _: &[RelPath]) {}
+    /// A command that runs a shell in it, for this script.
+    fn command(&mut self, config: &Config, script: &str, has_network: bool) -> Result<Command>;
+    /// A command has ended, or a job has gone on.
+    fn note_end(&mut self) {}
     /// What commands may have changed, apart from the paths that the caller knows. It may name too many.
     fn touched(&mut self, is_known: &dyn Fn(&RelPath) -> bool) -> Result<Touched, Stopped>;
     /// What is in it beside the real files, and those of og's that `is_own` names.
-    fn leftovers(&self, is_own: &dyn Fn(&RelPath) -> bool) -> Result<Leftovers>;
-    /// Whether one of its caches holds a file that was written at one of these times.
-    fn has_cached_during(&self, times: &[Range<SystemTime>]) -> bool;
+    fn leftovers(&mut self, is_own: &dyn Fn(&RelPath) -> bool) -> Result<Leftovers>;
+    /// Takes out their entries, so that the real files show there again.
+    fn remove(&mut self, leftovers: &Leftovers) -> Result<()>;
     /// Copies the packages that have been written since then to a folder. Gives whether there were any.
-    fn save_installs(&self, since: SystemTime, to: &Path) -> Result<bool>;
+    fn save_installs(&mut self, since: SystemTime, to: &Path) -> Result<bool>;
     /// Whether a running command sees what is written in the real project meanwhile.
     fn shows_real_writes(&self) -> bool;
     /// For the model, on the paths outside the project that a command named.
@@ -77,6 +91,17 @@ pub struct Refresh<'a> {
     pub dropped: BTreeSet<RelPath>,
     /// A job may hold real files and folders open that have gone since.
     pub has_jobs: bool,
+    /// Names the files that og keeps up to date itself.
+    pub is_own: &'a dyn Fn(&RelPath) -> bool,
+}
+
+pub struct Refreshed {
+    /// The entries of its own that the draft has dropped.
+    pub dropped: BTreeSet<RelPath>,
+    /// It now shows output that the user has built since, which looks newer than its own files.
+    pub has_new_output: bool,
+    /// For the user.
+    pub warnings: Vec<String>,
 }
 
 #[derive(Default)]
@@ -135,6 +160,8 @@ struct Known {
     /// When commands ran that were no checks.
     other_runs: Vec<Range<SystemTime>>,
     recent_writes: RecentWrites,
+    /// Its own files must get a new time at the next sync.
+    has_new_output: bool,
     /// The paths that og has already said it cannot keep.
     reported: Vec<String>,
 }
@@ -148,8 +175,8 @@ struct SyncPoint {
 }
 
 impl SyncedDraft {
-    pub fn new(draft: impl Draft + 'static, watcher: Arc<Watcher>) -> Self {
-        Self { draft: Box::new(draft), watcher, known: Known::default(), has_named_secrets: false }
+    pub fn new(draft: Box<dyn Draft>, watcher: Arc<Watcher>) -> Self {
+        Self { draft, watcher, known: Known::default(), has_named_secrets: false }
     }
 
     pub fn open(&mut self, config: &Config, has_jobs: bool) -> Result<()> {
@@ -160,18 +187,27 @@ impl SyncedDraft {
     }
 
     /// [`Self::sync`] is due first.
-    pub fn command(&mut self, config: &Config, has_network: bool, is_job: bool) -> Result<Command> {
-        self.known.has_had_jobs |= is_job;
-        self.known.may_differ |= is_job;
+    pub fn command(&mut self, config: &Config, script: &Script, has_network: bool) -> Result<Command> {
+        self.known.has_had_jobs |= script.is_background;
+        self.known.may_differ |= script.is_background;
         self.known.last_use = Some(SystemTime::now());
-        self.draft.command(config, has_network)
+        let mut command = self.draft.command(config, &script.source, has_network)?;
+        for name in credentials::private_variables(&config.environment) {
+            command.env_remove(name);
+        }
+        command.env("GIT_OPTIONAL_LOCKS", "0");
+        Ok(command)
+    }
+
+    pub fn paths(&self) -> PathMap {
+        self.draft.paths()
     }
 
     pub fn has_had_jobs(&self) -> bool {
         self.known.has_had_jobs
     }
 
-    pub fn save_installs(&self, since: SystemTime, to: &Path) -> Result<bool> {
+    pub fn save_installs(&mut self, since: SystemTime, to: &Path) -> Result<bool> {
         self.draft.save_installs(since - CLOCK_TICK, to)
     }
 
@@ -190,6 +226,7 @@ impl SyncedDraft {
     /// Fails if a limit has stopped it. It is for a command whose changes nobody wants.
     pub fn end_run(&mut self) -> Result<(), Option<Resource>> {
         self.known.last_use = Some(SystemTime::now());
+        self.draft.note_end();
         if self.draft.is_intact() {
             return Ok(());
         }
@@ -205,9 +242,15 @@ impl SyncedDraft {
             return Ok(());
         }
         real.sources.clear();
-        self.draft
-            .refresh(Refresh { real: &real, shown: Vec::new(), dropped: BTreeSet::new(), has_jobs: false })
-            .map(drop)
+        self.refresh_ignored(&real, BTreeSet::new())
+    }
+
+    /// Between two syncs, this changes nothing but ignored files.
+    fn refresh_ignored(&mut self, real: &DiskChanges, dropped: BTreeSet<RelPath>) -> Result<()> {
+        let is_own = |path: &RelPath| self.known.files.contains_key(path);
+        let refresh = Refresh { real, shown: Vec::new(), dropped, has_jobs: false, is_own: &is_own };
+        self.known.has_new_output |= self.draft.refresh(refresh)?.has_new_output;
+        Ok(())
     }
 
     pub fn output(&self) -> DraftOutput {
@@ -217,7 +260,7 @@ impl SyncedDraft {
 
     /// What the model can do, if the command seems to have failed because it ran in a draft.
     pub fn advise(&mut self, attempt: &Attempt) -> Vec<String> {
-        let mut advice = advice::for_draft(attempt, self.draft.secrets(), &mut self.has_named_secrets);
+        let mut advice = advice::for_draft(attempt, &self.draft.secrets(), &mut self.has_named_secrets);
         if let Some(sync) = &self.known.last_sync {
             advice.extend(self.draft.advise_on_paths(attempt, sync.time - CLOCK_TICK));
         }

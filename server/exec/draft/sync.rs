@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Result, bail};
 
-use super::{Draft, Known, Refresh, SyncPoint, SyncedDraft};
+use super::{Draft, Known, PathMap, Refresh, SyncPoint, SyncedDraft};
 use crate::exec::probe::is_out_of_space;
 use crate::review::{FileVersion, StagedSnapshot};
 use crate::workspace::{
@@ -122,6 +122,8 @@ pub struct Synced {
     pub copied: BTreeSet<RelPath>,
     /// Why the draft does not show some files as accepting would leave them.
     pub problems: Vec<String>,
+    /// For the user.
+    pub warnings: Vec<String>,
 }
 
 impl SyncedDraft {
@@ -131,16 +133,24 @@ impl SyncedDraft {
         let changes =
             watcher.changes_since(known.last_sync.as_ref().map(|last| last.mark).unwrap_or_default());
         let disk = Arc::clone(draft.disk()?);
-        let mut syncer =
-            Syncer { draft: draft.as_mut(), disk, known, staged, tree: &watcher.tree, problems: Vec::new() };
+        let mut syncer = Syncer {
+            paths: draft.paths(),
+            draft: draft.as_mut(),
+            disk,
+            known,
+            staged,
+            tree: &watcher.tree,
+            problems: Vec::new(),
+            warnings: Vec::new(),
+        };
         let wanted = syncer.refresh(&changes)?;
-        syncer.write(wanted, changes.has_new_output)?;
+        syncer.write(wanted)?;
         let files = syncer.digests();
-        let problems = syncer.problems;
+        let Syncer { problems, warnings, .. } = syncer;
         known.last_sync =
             Some(SyncPoint { time, mark: changes.until, base: staged.base.clone(), named: BTreeMap::new() });
         let copied = known.files.keys().filter_map(|path| path.relative_to(&watcher.tree.project)).collect();
-        Ok(Synced { files, copied, problems })
+        Ok(Synced { files, copied, problems, warnings })
     }
 }
 
@@ -150,7 +160,9 @@ struct Syncer<'a> {
     known: &'a mut Known,
     staged: &'a StagedSnapshot,
     tree: &'a SourceTree,
+    paths: PathMap,
     problems: Vec<String>,
+    warnings: Vec<String>,
 }
 
 impl Syncer<'_> {
@@ -174,7 +186,9 @@ impl Syncer<'_> {
 
         let shown =
             changes.sources.iter().filter(|path| !paths.contains(*path) && self.tree.disk.exists(path));
+        let is_own = |path: &RelPath| self.known.files.contains_key(path);
         let mut refresh = Refresh {
+            is_own: &is_own,
             real: changes,
             shown: shown.cloned().collect(),
             dropped: BTreeSet::new(),
@@ -202,7 +216,10 @@ impl Syncer<'_> {
                 }
             }
         }
-        for entry in self.draft.refresh(refresh)? {
+        let refreshed = self.draft.refresh(refresh)?;
+        self.known.has_new_output |= refreshed.has_new_output;
+        self.warnings = refreshed.warnings;
+        for entry in refreshed.dropped {
             for path in paths.iter().filter(|path| path.below(&entry).is_some()) {
                 self.known.files.remove(path);
                 if let Ok(content) = self.content(path) {
@@ -254,16 +271,14 @@ impl Syncer<'_> {
         is_unsaved_secret || self.draft.hides(path)
     }
 
-    /// `has_new_output` says that the user has built the real text, whose output now looks newer
-    /// than what the draft has.
-    fn write(&mut self, mut wanted: BTreeMap<RelPath, Wanted>, has_new_output: bool) -> Result<()> {
+    fn write(&mut self, mut wanted: BTreeMap<RelPath, Wanted>) -> Result<()> {
+        let has_new_output = std::mem::take(&mut self.known.has_new_output);
         let mut removals = Vec::new();
         let mut writes = Vec::new();
         wanted.retain(|path, _| !self.is_withheld(path));
         for (path, wanted) in wanted {
             if self.known.files.get(&path).is_some_and(|file| file.is_doubtful) {
-                let (content, stamp) =
-                    (self.disk.content(&path).unwrap_or_default(), self.draft.stamp(&path));
+                let (content, stamp) = (self.read(&path), self.draft.stamp(&path));
                 self.known.files.remove(&path);
                 if stamp.is_some() {
                     self.known.files.insert(path.clone(), OwnFile::new(content, stamp));
@@ -279,13 +294,14 @@ impl Syncer<'_> {
         if has_new_output {
             self.renew_times(time);
         }
+        let mut written = Vec::new();
         for (path, wanted) in removals.into_iter().chain(writes) {
+            written.push(path.clone());
             let made = match &wanted.content {
                 Some(content) => self.put(&path, content, time),
                 None => self.remove(&path),
             };
-            let content = self.disk.content(&path).unwrap_or_default();
-            let mut file = OwnFile::new(content, self.draft.stamp(&path));
+            let mut file = OwnFile::new(self.read(&path), self.draft.stamp(&path));
             match made {
                 Ok(()) => file.sources = wanted.sources,
                 Err(error) if is_out_of_space(&error) => return Err(error.context("the disk is full")),
@@ -293,7 +309,14 @@ impl Syncer<'_> {
             }
             self.known.files.insert(path, file);
         }
+        self.draft.note_writes(&written);
         Ok(())
+    }
+
+    /// A link is given with the real path that it stands for.
+    fn read(&self, path: &RelPath) -> Option<FileBytes> {
+        let content = self.disk.content(path).ok()??;
+        Some(if content.is_link { self.paths.content_to_real(content) } else { content })
     }
 
     /// Waits for the next second if that is needed to tell a new text from an old one. With
@@ -337,7 +360,13 @@ impl Syncer<'_> {
         if draft.is_plain_folder(path) {
             draft.remove_empty_folders(path);
         }
-        draft.rewrite(path, content)?;
+        match str::from_utf8(&content.bytes).ok().filter(|_| content.is_link) {
+            Some(target) => {
+                let bytes = self.paths.to_draft(target).into_owned().into_bytes();
+                draft.rewrite(path, &FileBytes { bytes, ..content.clone() })?;
+            }
+            None => draft.rewrite(path, content)?,
+        }
         if !content.is_link {
             draft.set_modified(path, time)?;
         }

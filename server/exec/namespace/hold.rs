@@ -1,7 +1,7 @@
 //! The holders' own side: they make their namespaces, and answer og until their input ends.
 
 use std::io::{self, BufRead, Write};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -9,11 +9,38 @@ use rustix::process::{self, WaitOptions};
 use rustix::thread::UnshareFlags;
 
 use super::mounts::Mounts;
-use super::watchdog::Watchdog;
 use super::{Failure, Reply, Request, linux};
+use crate::exec::limits::{Resource, Usage, Watchdog, process_ids};
 use crate::exec::probe::{is_out_of_space, is_shortage};
+use crate::exec::sandbox::TMP;
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(40);
+/// A command has this long to appear after og has announced it.
+const START_LIMIT: Duration = Duration::from_secs(5);
+
+/// Looks at the draft's processes from inside it.
+struct Watch {
+    watchdog: Watchdog,
+    started: Instant,
+    is_empty: bool,
+}
+
+impl Watch {
+    fn look(&mut self) -> Option<Resource> {
+        let mut ids = process_ids();
+        ids.retain(|id| *id != 1);
+        let was_empty = std::mem::replace(&mut self.is_empty, ids.is_empty());
+        // With no command running, the space was taken by someone else.
+        if was_empty && self.is_empty && self.started.elapsed() > Duration::from_secs(1) {
+            return None;
+        }
+        self.watchdog.exceeded(&Usage::of_processes(&ids))
+    }
+
+    fn is_over(&self) -> bool {
+        self.is_empty && self.started.elapsed() > START_LIMIT
+    }
+}
 
 pub fn hold_network() -> Result<u8> {
     // A new session does not hear the Ctrl+C that cancels a turn.
@@ -50,15 +77,15 @@ pub fn hold_draft() -> Result<u8> {
 }
 
 fn serve(mounts: &mut Mounts) -> Result<u8> {
-    let mut watchdog: Option<Watchdog> = None;
+    let mut watch: Option<Watch> = None;
     loop {
         // A process whose supervisor was killed falls to this one.
         while let Ok(Some(_)) = process::wait(WaitOptions::NOHANG) {}
-        if let Some(exhausted) = watchdog.as_mut().and_then(Watchdog::look) {
+        if let Some(exhausted) = watch.as_mut().and_then(Watch::look) {
             return Ok(exhausted as u8);
         }
-        watchdog.take_if(|watchdog| watchdog.is_idle());
-        let patience = if watchdog.is_some() { Some(Timespec::try_from(WATCH_INTERVAL)?) } else { None };
+        watch.take_if(|watch| watch.is_over());
+        let patience = if watch.is_some() { Some(Timespec::try_from(WATCH_INTERVAL)?) } else { None };
         if poll(&mut [PollFd::new(&io::stdin(), PollFlags::IN)], patience.as_ref())? == 0 {
             continue;
         }
@@ -66,7 +93,12 @@ fn serve(mounts: &mut Mounts) -> Result<u8> {
             None => return Ok(0),
             Some(Request::Ping) => reply(Ok(()))?,
             Some(Request::Refresh(covers)) => reply(mounts.refresh(covers))?,
-            Some(Request::Watch(limits)) => reply(Watchdog::new(limits).map(|new| watchdog = Some(new)))?,
+            Some(Request::Watch(limits)) => {
+                // The draft's `/tmp` is on the same disk as its layers.
+                let watchdog = Watchdog::new(limits, TMP.as_ref());
+                let start = |watchdog| Watch { watchdog, started: Instant::now(), is_empty: true };
+                reply(watchdog.map(|watchdog| watch = Some(start(watchdog))))?;
+            }
             Some(Request::MakeNetwork | Request::MakeDraft { .. }) => bail!("the draft is made already"),
         }
     }

@@ -4,7 +4,7 @@ use std::fs;
 
 use anyhow::{Context, Result, ensure};
 use landlock::{Ruleset, RulesetAttr, Scope};
-use rustix::process::{self, DumpableBehavior, Pid, Resource, Rlimit, Signal, WaitOptions};
+use rustix::process::{self, DumpableBehavior, Pid, Resource, Signal, WaitOptions};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::{JoinTerms, Limits, linux};
@@ -50,8 +50,8 @@ fn confine(limits: Limits, has_host_network: bool) -> Result<()> {
     process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     linux::close_inherited_files_on_exec()?;
     // The watchdog stops a draft first. This is for one that multiplies faster than it looks.
-    lower_limit(Resource::Nproc, limits.processes.saturating_mul(4))?;
-    lower_limit(Resource::Core, 0)?;
+    linux::lower_limit(Resource::Nproc, limits.processes.saturating_mul(4))?;
+    linux::lower_limit(Resource::Core, 0)?;
     process::nice(NICENESS)?;
     linux::drop_capabilities()?;
     if has_host_network {
@@ -59,11 +59,6 @@ fn confine(limits: Limits, has_host_network: bool) -> Result<()> {
         Ruleset::default().scope(Scope::AbstractUnixSocket)?.create()?.restrict_self()?;
     }
     linux::restrict_calls(true, true)
-}
-
-fn lower_limit(resource: Resource, most: u64) -> Result<()> {
-    let most = Some(process::getrlimit(resource).current.map_or(most, |current| current.min(most)));
-    Ok(process::setrlimit(resource, Rlimit { current: most, maximum: most })?)
 }
 
 /// Passes og's order to end on to the supervisor in the draft, and its exit code back.

@@ -9,7 +9,7 @@ use std::{fs, io};
 
 use anyhow::Result;
 use rustix::net::{AddressFamily, SendFlags, SocketType};
-use rustix::process::{Pid, WaitStatus};
+use rustix::process::{Pid, Resource, Rlimit, WaitStatus};
 use rustix::thread::{CapabilitySet, UnshareFlags};
 use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
@@ -137,4 +137,9 @@ pub fn restrict_calls(allows_internet: bool, allows_unix: bool) -> Result<()> {
     let refuse = SeccompAction::Errno(libc::EPERM as u32);
     let filter = SeccompFilter::new(calls, SeccompAction::Allow, refuse, std::env::consts::ARCH.try_into()?)?;
     Ok(seccompiler::apply_filter(&BpfProgram::try_from(filter)?)?)
+}
+
+pub fn lower_limit(resource: Resource, most: u64) -> Result<()> {
+    let most = Some(rustix::process::getrlimit(resource).current.map_or(most, |current| current.min(most)));
+    Ok(rustix::process::setrlimit(resource, Rlimit { current: most, maximum: most })?)
 }

@@ -12,8 +12,6 @@ mod join;
 pub(super) mod linux;
 #[cfg(target_os = "linux")]
 mod mounts;
-#[cfg(target_os = "linux")]
-mod watchdog;
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -28,14 +26,12 @@ use serde::{Deserialize, Serialize};
 pub use self::hold::{hold_draft, hold_network};
 #[cfg(target_os = "linux")]
 pub use self::join::{Joined, join, relay};
-use super::credentials;
 use super::draft::overlay::view::View;
+use super::limits::{Limits, Resource};
 use super::sandbox::TMP;
 use crate::child;
 use crate::config::Config;
 use crate::sync::Lock;
-
-const MIB: u64 = 1 << 20;
 
 #[derive(Serialize, Deserialize)]
 enum Request {
@@ -76,32 +72,6 @@ impl std::error::Error for Failure {}
 
 /// What lies over some files of a draft. Each has the name of its replacement, or else is made read-only.
 pub type Covers = BTreeMap<PathBuf, Option<PathBuf>>;
-
-#[derive(Clone, Copy, Serialize, Deserialize)]
-struct Limits {
-    processes: u64,
-    memory_bytes: Option<u64>,
-    disk_bytes: Option<u64>,
-}
-
-impl Limits {
-    fn of(config: &Config) -> Self {
-        let bytes = |mb: Option<usize>| mb.map(|mb| (mb as u64).saturating_mul(MIB));
-        Self {
-            processes: config.sandbox.max_processes as u64,
-            memory_bytes: bytes(config.sandbox.max_memory_mb),
-            disk_bytes: bytes(config.sandbox.max_disk_mb),
-        }
-    }
-}
-
-/// What a draft was stopped for using too much of. Its holder exits with this code.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Resource {
-    Processes = 10,
-    Memory = 11,
-    Disk = 12,
-}
 
 /// The holders that a command joins, by their process ids.
 #[derive(Serialize, Deserialize)]
@@ -215,14 +185,8 @@ impl DraftHolder {
         let draft = Some((self.holder.process.id(), limits));
         let terms =
             serde_json::to_string(&JoinTerms { network: self.network, joins_network: !has_network, draft })?;
-        let mut command = child::command_in(Some(&terms), program)?;
-        for name in credentials::private_variables(&config.environment) {
-            command.env_remove(name);
-        }
-        for name in ["TEMP", "TMP"] {
-            command.env_remove(name);
-        }
-        command.env("TMPDIR", TMP).env("GIT_OPTIONAL_LOCKS", "0");
+        let mut command = child::command_with(&["--join", &terms], program)?;
+        command.env("TMPDIR", TMP);
         Ok(command)
     }
 

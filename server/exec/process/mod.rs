@@ -15,6 +15,7 @@ use tokio::sync::{Mutex, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
 use self::capture::Capture;
+use super::draft::PathMap;
 use super::toolchains;
 use crate::child::Child;
 use crate::config::{Config, dirs};
@@ -68,14 +69,20 @@ pub struct Process {
     input: Mutex<Option<ChildStdin>>,
     /// The keys to models, which a command outside the sandbox could print.
     keys: Vec<String>,
+    paths: PathMap,
 }
 
 impl Process {
     /// `command` must end in [`shell_program`].
-    pub fn start(mut command: Command, script: &Script, config: &Config) -> io::Result<Self> {
+    pub fn start(mut command: Command, script: &Script, config: &Config, paths: PathMap) -> io::Result<Self> {
         let (mut reader, writer) = io::pipe()?;
         config.environment.impose_on(command.as_std_mut());
-        command.envs(toolchains::variables(config, &script.source));
+        for (name, value) in toolchains::variables(config, &script.source) {
+            match value.to_str().filter(|_| name == "PATH") {
+                Some(folders) => command.env(name, &*paths.to_draft(folders)),
+                None => command.env(name, value),
+            };
+        }
         for name in config.key_variables() {
             command.env_remove(name);
         }
@@ -85,8 +92,7 @@ impl Process {
         }
         command
             .arg("-c")
-            .arg(script.reporting.as_ref().unwrap_or(&script.source))
-            .current_dir(&config.root)
+            .arg(paths.script(script.reporting.as_ref().unwrap_or(&script.source)))
             .envs(NO_PROMPTS);
         command.stdin(if script.is_background { Stdio::piped() } else { Stdio::null() });
         command.stdout(writer.try_clone()?).stderr(writer);
@@ -105,8 +111,14 @@ impl Process {
         let (report, exit) = watch::channel(None);
         let stop = CancellationToken::new();
         let input = Mutex::new(child.stdin.take());
-        let process =
-            Self { capture: Arc::clone(&capture), exit, stop: stop.clone(), input, keys: config.keys() };
+        let process = Self {
+            capture: Arc::clone(&capture),
+            exit,
+            stop: stop.clone(),
+            input,
+            keys: config.keys(),
+            paths,
+        };
         let usual_limit = if script.is_background { Duration::MAX } else { config.bash_timeout };
         let limit = script.timeout.unwrap_or(usual_limit);
         tokio::spawn(async move {
@@ -147,8 +159,14 @@ impl Process {
             for key in &self.keys {
                 news = news.replace(key, "[secret withheld]");
             }
-            // The rest of a key may come with the next piece.
-            let starts = self.keys.iter().flat_map(|key| key.char_indices().map(|(end, _)| &key[..end]));
+            news = self.paths.to_real(&news).into_owned();
+            // The rest of a key or a path may come with the next piece.
+            let wholes = self
+                .keys
+                .iter()
+                .map(String::as_str)
+                .chain(self.paths.backwards().into_iter().map(|(own, _)| own));
+            let starts = wholes.flat_map(|whole| whole.char_indices().map(|(end, _)| &whole[..end]));
             if let Some(length) = starts.filter(|start| news.ends_with(start)).map(str::len).max()
                 && exit.is_err()
             {
@@ -165,12 +183,16 @@ impl Process {
 
     /// Both streams, merged, since the last call.
     pub fn take_output(&self) -> String {
-        self.capture.lock().take()
+        self.paths.to_real(&self.capture.lock().take()).into_owned()
     }
 
     /// The same once it has ended, with the programs that have reported.
     pub fn take_all(&self) -> (String, Vec<ProgramRun>) {
-        self.capture.lock().take_all()
+        let (output, mut programs) = self.capture.lock().take_all();
+        for program in &mut programs {
+            program.output = self.paths.to_real(&program.output).into_owned();
+        }
+        (self.paths.to_real(&output).into_owned(), programs)
     }
 
     pub async fn send(&self, text: &str) -> io::Result<()> {

@@ -31,7 +31,7 @@ impl Repository {
         // The project wrote the pointer, so it counts only if the other end agrees.
         let follow = |file: &Path| {
             let target = fs::read_to_string(file).ok()?;
-            file.parent()?.join(target.trim_start_matches("gitdir:").trim()).canonicalize().ok()
+            dunce::canonicalize(file.parent()?.join(target.trim_start_matches("gitdir:").trim())).ok()
         };
         let target = follow(&entry)?;
         let folder = if follow(&target.join("gitdir")).as_ref() == Some(&entry) {

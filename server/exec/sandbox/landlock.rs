@@ -2,9 +2,8 @@
 
 use std::convert::Infallible;
 use std::ffi::OsString;
-use std::fs;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use landlock::{
@@ -16,7 +15,7 @@ use rustix::mount::{self, MountFlags, MountPropagationFlags, MoveMountFlags, Ope
 use rustix::thread::UnshareFlags;
 
 use super::MOUNT_FAILURE;
-use super::policy::{Access, Network, Policy, TMP};
+use super::policy::{Access, Network, Policy, TMP, all_but};
 use crate::exec::namespace::linux;
 
 /// An older kernel enforces as much of this as it knows.
@@ -114,20 +113,4 @@ fn restrict_files(policy: &Policy) -> Result<()> {
         .add_rules(path_beneath_rules(policy.tmp.iter().map(|_| TMP), AccessFs::from_read(NEWEST)))?
         .restrict_self()?;
     Ok(())
-}
-
-/// Landlock can only allow, so a secret is left out by naming everything beside it.
-fn all_but(path: &Path, secret: &[&Path]) -> Vec<PathBuf> {
-    if secret.contains(&path) || path.is_symlink() {
-        Vec::new()
-    } else if secret.iter().any(|secret| secret.starts_with(path)) {
-        fs::read_dir(path)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .flat_map(|entry| all_but(&entry.path(), secret))
-            .collect()
-    } else {
-        vec![path.to_owned()]
-    }
 }

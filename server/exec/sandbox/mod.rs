@@ -5,7 +5,7 @@ mod git;
 #[cfg(target_os = "linux")]
 mod landlock;
 mod policy;
-mod seatbelt;
+pub mod seatbelt;
 
 use std::ffi::{OsStr, OsString};
 use std::io;
@@ -17,9 +17,8 @@ pub use self::git::Repository;
 use self::git::{SavedHooks, Tripwire, WritableConfig};
 #[cfg(target_os = "linux")]
 pub use self::landlock::confine;
-pub use self::policy::TMP;
 use self::policy::{Access, Network, Policy};
-use super::credentials;
+pub use self::policy::{TMP, all_but};
 use super::draft::overlay::view;
 use super::namespace::Loopback;
 use crate::child;
@@ -40,7 +39,10 @@ fn confined(backend: &Backend, policy: &Policy, join: Option<&str>) -> io::Resul
         }
         Backend::Seatbelt => (seatbelt::PROGRAM.into(), seatbelt::arguments(policy)),
     };
-    let mut command = child::command_in(join, program)?;
+    let mut command = match join {
+        Some(terms) => child::command_with(&["--join", terms], program)?,
+        None => child::command(program)?,
+    };
     command.args(arguments).arg("--");
     Ok(command)
 }
@@ -58,8 +60,6 @@ pub struct Setting<'a> {
     pub has_network: bool,
     /// The loopback that the conversation's commands share.
     pub loopback: &'a Loopback,
-    /// Set for a command that runs unasked, which may write nothing and must not read these files.
-    pub secrets: Option<Vec<PathBuf>>,
     pub script: &'a str,
     /// The same, unless it is a job's. Git gets what it needs to finish its part of that.
     pub source: &'a str,
@@ -72,7 +72,6 @@ pub struct Sandbox {
     temporary: PathBuf,
     join: Option<String>,
     environment: Environment,
-    is_unasked: bool,
     /// Git may write, but not its config.
     lacks_config: bool,
     tripwire: Tripwire,
@@ -86,12 +85,10 @@ pub struct Sandbox {
 impl Sandbox {
     /// This blocks.
     pub fn new(backend: Backend, config: &Config, setting: Setting) -> anyhow::Result<Self> {
-        let Setting { temporary, has_network, loopback, secrets, source, script } = setting;
-        let (is_unasked, is_whole) = (secrets.is_some(), backend.is_whole());
+        let Setting { temporary, has_network, loopback, source, script } = setting;
+        let is_whole = backend.is_whole();
         let repository = Repository::around(&config.root);
-        if let Some(repository) = &repository
-            && !is_unasked
-        {
+        if let Some(repository) = &repository {
             repository.make_hooks_folder();
         }
         let (network, join) = match backend.has_namespaces() {
@@ -102,6 +99,7 @@ impl Sandbox {
         };
         let mut policy = Policy::new(config, script, temporary, repository.as_ref(), network);
         if matches!(backend, Backend::Seatbelt) {
+            policy.sockets = policy.with(Access::Write).map(Path::to_owned).collect();
             // A project in one of them must not gain its neighbours.
             let folders = seatbelt::USER_FOLDERS.iter().map(|folder| real_path(folder));
             policy.grant(Access::Write, folders.filter(|folder| !config.root.starts_with(folder)));
@@ -121,7 +119,7 @@ impl Sandbox {
         policy.restrict(guarded.clone());
         // No sandbox can guard what is absent, and some can guard nothing inside the project.
         let mut hooks = Vec::new();
-        for path in guarded.extract_if(.., |path| !is_unasked && (!backend.is_whole() || !path.exists())) {
+        for path in guarded.extract_if(.., |path| !is_whole || !path.exists()) {
             if git::is_config(&path) {
                 configs.push(WritableConfig::new(path))
             } else {
@@ -131,9 +129,6 @@ impl Sandbox {
         policy.hide_private(config);
         if backend.has_namespaces() {
             policy.replace_tmp(config, temporary);
-        }
-        if let Some(secrets) = secrets {
-            policy.make_read_only(temporary, secrets);
         }
         for path in policy.mounts_in_tmp() {
             view::make_mount_point(temporary, path.strip_prefix(TMP)?, path.is_dir())?;
@@ -145,7 +140,6 @@ impl Sandbox {
             temporary,
             join,
             environment: config.environment.clone(),
-            is_unasked,
             lacks_config: writes_to_git && !writes_config && is_whole,
             tripwire: Tripwire::set(guarded),
             configs,
@@ -156,11 +150,6 @@ impl Sandbox {
 
     pub fn command(&self, program: impl AsRef<OsStr>) -> io::Result<Command> {
         let mut command = confined(&self.backend, &self.policy, self.join.as_deref())?;
-        if self.is_unasked {
-            for name in credentials::private_variables(&self.environment) {
-                command.env_remove(name);
-            }
-        }
         if self.lacks_config {
             git::forbid_automatic_upstream(command.as_std_mut());
         }

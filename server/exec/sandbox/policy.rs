@@ -10,7 +10,7 @@ use super::git::Repository;
 use crate::config::{Config, dirs};
 use crate::exec::credentials;
 use crate::exec::toolchains;
-use crate::workspace::{SourceTree, real_path};
+use crate::workspace::SourceTree;
 
 pub const TMP: &str = "/tmp";
 
@@ -29,6 +29,8 @@ pub struct Policy {
     pub network: Network,
     /// A folder that takes the place of `/tmp`. Only those of `paths` that are there still show.
     pub tmp: Option<PathBuf>,
+    /// For Seatbelt, the folders in which a command may use sockets.
+    pub sockets: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -118,17 +120,6 @@ impl Policy {
         self.tmp = Some(temporary.to_owned());
     }
 
-    /// Leaves only `temporary` writable, and hides `secrets`.
-    pub fn make_read_only(&mut self, temporary: &Path, secrets: Vec<PathBuf>) {
-        let temporary = real_path(temporary);
-        for (path, access) in &mut self.paths {
-            if *access == Access::Write && *path != temporary {
-                *access = Access::Read;
-            }
-        }
-        self.grant(Access::None, secrets);
-    }
-
     /// The places in `/tmp` where something is to be mounted.
     pub fn mounts_in_tmp(&self) -> impl Iterator<Item = &Path> {
         let paths = self.paths.keys().map(PathBuf::as_path);
@@ -182,4 +173,20 @@ fn host_sockets() -> impl Iterator<Item = PathBuf> {
         .chain(named)
         .chain(["/var/run/docker.sock".into()])
         .filter(|path| !path.is_dir() && !path.is_file())
+}
+
+/// Where rules can only allow, a secret is left out by naming everything beside it.
+pub fn all_but(path: &Path, secret: &[&Path]) -> Vec<PathBuf> {
+    if secret.contains(&path) || path.is_symlink() {
+        Vec::new()
+    } else if secret.iter().any(|secret| secret.starts_with(path)) {
+        fs::read_dir(path)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .flat_map(|entry| all_but(&entry.path(), secret))
+            .collect()
+    } else {
+        vec![path.to_owned()]
+    }
 }

@@ -180,13 +180,7 @@ fn question(request: &TakeBack, plan: &[Reversal]) -> Option<ApprovalKind> {
         "These changed while a command ran: {}. Undo takes back all of that, even what you saved meanwhile from another program. /redo brings it back.",
         RelPath::list(plan.iter().flat_map(|reversal| &reversal.unproven).collect::<BTreeSet<_>>())
     );
-    Some(ApprovalKind::Action {
-        command,
-        accepts_hunks: 0,
-        rules: Vec::new(),
-        warning: Some(warning),
-        offer: None,
-    })
+    Some(ApprovalKind::Action { command, accepts_hunks: 0, rules: Vec::new(), warning: Some(warning) })
 }
 
 /// Gives whether it did all that it was to do.

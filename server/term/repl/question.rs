@@ -26,7 +26,6 @@ pub struct Question {
 enum Subject {
     Whole {
         approval: Approval,
-        offer: Option<Decision>,
     },
     /// The hunk with this index. The decisions go together, since a reason would set the model going at once.
     Hunk {
@@ -52,7 +51,7 @@ pub enum Answer {
 
 impl Question {
     /// Shows what the approval is about. Only an editor has anything to save, so that is no question here.
-    pub fn about(approval: &Approval, status: &ConversationStatus) -> Result<Option<Self>> {
+    pub fn about(approval: &Approval) -> Result<Option<Self>> {
         let mut choices = vec!["[y]es", "[n]o"];
         let title = match &approval.kind {
             ApprovalKind::Edits { checks, .. } => {
@@ -83,12 +82,7 @@ impl Question {
             }
             ApprovalKind::Save { .. } => return Ok(None),
         };
-        if let Some((_, offer)) = status.offer() {
-            out::print(&format!("w: {}.\n", offer.title()))?;
-            choices.push("[w]ork in place");
-        }
-        let offer = status.offer().map(|(approval, offer)| approval.decision(offer.verdict()));
-        Ok(Some(Self { title, choices, subject: Subject::Whole { approval: approval.clone(), offer } }))
+        Ok(Some(Self { title, choices, subject: Subject::Whole { approval: approval.clone() } }))
     }
 
     /// Goes through the latest applied hunks, to revert those that the user does not keep.
@@ -151,9 +145,7 @@ impl Question {
             word if YES.contains(&word) => 'y',
             "no" | "nope" => 'n',
             "accept the rest" | "rest" | "all" if !matches!(self.subject, Subject::Whole { .. }) => 'a',
-            "hunk" | "always" | "check" | "output" | "skip" | "work" | "keep" | "revert" => {
-                word.chars().next()?
-            }
+            "hunk" | "always" | "check" | "output" | "skip" | "keep" | "revert" => word.chars().next()?,
             word if word.chars().count() <= 1 => word.chars().next()?,
             _ if self.is_about_applied() => return None,
             _ => return Some(Answer::Reason(line.trim().to_owned())),
@@ -183,9 +175,6 @@ impl Question {
             (Subject::Whole { .. }, Answer::Cancel) => {}
             (Subject::Whole { approval, .. }, Answer::Letter('h')) => {
                 return next_hunk(approval, 0, Vec::new(), session).await;
-            }
-            (Subject::Whole { offer, .. }, Answer::Letter('w')) => {
-                decide(Vec::from_iter(offer), session).await
             }
             (Subject::Whole { approval, .. }, Answer::Letter('a')) => {
                 if approval.is_edits() {

@@ -1,4 +1,4 @@
-//! The system's events for watched folders. Only Linux has drafts, so only it needs them.
+//! The system's events for watched folders. Elsewhere than on Linux there are none, and og scans instead.
 
 pub use self::platform::{Events, is_remote};
 
@@ -107,15 +107,15 @@ mod platform {
         true
     }
 
-    pub enum Events {}
+    pub struct Events;
 
     impl Events {
         pub fn new() -> io::Result<Self> {
-            Err(io::ErrorKind::Unsupported.into())
+            Ok(Self)
         }
 
         pub fn watch(&self, _: &Path) -> io::Result<WatchId> {
-            match *self {}
+            Err(io::ErrorKind::Unsupported.into())
         }
 
         pub fn unwatch(&self, _: WatchId) {}
@@ -123,7 +123,7 @@ mod platform {
         pub fn wait(&self) {}
 
         pub fn take(&self) -> Vec<Event> {
-            match *self {}
+            Vec::new()
         }
     }
 }

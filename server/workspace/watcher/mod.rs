@@ -119,7 +119,9 @@ impl Watcher {
             }
         }
         let weak = Arc::downgrade(&watcher);
-        std::thread::Builder::new().spawn(move || report_changes(&events, &weak, on_change))?;
+        if cfg!(target_os = "linux") {
+            std::thread::Builder::new().spawn(move || report_changes(&events, &weak, on_change))?;
+        }
         Ok(watcher)
     }
 

@@ -148,12 +148,12 @@ fn a_change_is_merged_with_what_the_user_does_meanwhile() {
     editor.request("og/sessions", json!({}));
     release(&project);
     editor.until_turns(1);
-    assert_has(&project.model.results()[0], "change to saved, clash is dropped");
+    assert_has(&project.model.results()[0], "change to clash is dropped");
     decide_all(&mut editor, "accept");
     assert_eq!(editor.text("typed"), format!("during\nbefore\n{}", text.replace("line 15", "formatted")));
     assert_eq!(
         editor.run(&project, [bash("grep -c -e formatted clash saved; head -1 saved")]),
-        ["clash:0\nsaved:0\nelsewhere"]
+        ["clash:0\nsaved:1\nelsewhere"]
     );
 }
 
@@ -211,7 +211,8 @@ fn a_subfolder_and_a_worktree_have_drafts() {
 #[test]
 fn a_folder_that_cannot_be_renamed_in_one_step_says_so() {
     let project = Project::new(&[("folder/a", "")]);
-    assert_has(&in_draft(&project, [bash("perl -e 'rename q(folder), q(new) or die $!'")])[0], "Use mv");
+    let results = in_draft(&project, [bash("perl -e 'rename q(folder), q(new) or die $!'")]);
+    assert_has(&results[0], if uses_copies() { "created new/a" } else { "Use mv" });
 }
 
 #[test]
@@ -254,7 +255,7 @@ fn what_a_draft_cannot_bring_back_is_named() {
         &results,
         &[
             "copy/server.key is made from a secret file",
-            "accepting only deletes settings",
+            "git will see only the deletion of settings",
             "only the draft has that change",
         ],
     );

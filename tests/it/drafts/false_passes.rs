@@ -26,7 +26,7 @@ fn what_a_command_leaves_outside_the_proposal_counts_for_nothing() {
         ("mkdir -p ~/.local/lib; touch ~/.local/lib/x", "test -e ~/.local/lib/x"),
         ("mkdir logs", "test -d logs"),
         ("touch x.log", "test -e x.log"),
-        ("touch /tmp/x", "test -e /tmp/x"),
+        ("touch /tmp/x", "test -e $${TMPDIR:-/tmp}/x"),
     ] {
         assert_eq!(after(cheat, recipe, &files), ["make: fails"], "{cheat}");
     }
@@ -112,7 +112,8 @@ fn a_change_to_what_a_check_reads_outdates_it_and_build_output_does_not() {
 
 #[test]
 fn a_save_during_a_run_voids_it_even_if_it_is_taken_back() {
-    let recipe = "echo begun; until [ -e /tmp/go ]; do sleep 0.01; done; rm /tmp/go; grep good a";
+    let recipe =
+        "echo begun; go=$${TMPDIR:-/tmp}/go; until [ -e $$go ]; do sleep 0.01; done; rm $$go; grep good a";
     let project = with_recipe(recipe, &[("a", "bad\n")]).scripted([calls([bash("make")]), say("ok")]);
     let mut editor = Editor::start(&project, Kind::Plugin);
     editor.open("a");

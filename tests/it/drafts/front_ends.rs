@@ -118,41 +118,15 @@ fn repl() {
 }
 
 #[test]
-fn repl_without_a_draft() {
-    if !has_program("tmux") {
-        return;
-    }
-    let project = three_rounds();
-    project.configure("sandbox.draft = false");
-    project.model.state().script.clear();
-    project.model.then([
-        calls([edit("a.rs", "= 0", "= 3"), bash("cp a.rs b.rs")]),
-        calls([bash("cp a.rs c.rs")]),
-        say("ok"),
-    ]);
-    let tmux = Tmux::start(&project, "og");
-    tmux.see("og>");
-    tmux.line("fix it");
-    tmux.see("[w]ork in place");
-    tmux.line("w");
-    for (asked, answer) in ["k", "r", "a"].into_iter().enumerate() {
-        tmux.until("the next hunk", |screen| screen.matches("Keep this hunk?").count() == asked + 1);
-        tmux.line(answer);
-    }
-    tmux.see("Reverted 1 hunk of b.rs");
-    assert_eq!(project.sh("git status -s"), " M a.rs\n?? c.rs\n");
-}
-
-#[test]
 fn a_plain_client_reverts_a_hunk_from_the_conversation_file() {
     let project =
-        Project::new(&[("a", "a\n")]).scripted([calls([bash("echo b > b; echo c > c")]), say("ok")]);
-    project.configure("approve = 'draft'\nsandbox.draft = false");
+        Project::new(&[("a", "a\n")]).scripted([calls([bash("echo b > b; echo c > c")]), say("Both exist.")]);
+    project.configure("approve = 'all'");
     let mut editor = Editor::start(&project, Kind::Plain);
     editor.open("a");
     editor.ask("go");
-    editor.until_message("Run this command?");
-    editor.act("a", 0, "og: Work in place for this turn");
+    editor.until("the answer", |editor| editor.text(&editor.chat()).contains("Both exist."));
+    editor.ask("/changes");
     editor.until("the list", |editor| editor.text(&editor.chat()).contains("Batch 0 has 2 hunks"));
     let line = editor.text(&editor.chat()).lines().position(|line| line == "+c").unwrap();
     editor.act(&editor.chat(), line, "og: Revert hunk");

@@ -45,7 +45,10 @@ fn nothing_outside_the_draft_changes() {
                 bash("touch /usr/lib/og-test"),
             ],
         );
-        assert_eq!(results[1], "a draft old draft real draft real draft real draft real draft\n M a");
+        // A copy refuses to write a toolchain, where an overlay takes the change.
+        let toolchains = if uses_copies() { "" } else { " real draft real draft real draft real draft" };
+        assert_has(&results[1], &format!("a draft old draft{toolchains}"));
+        assert_has(&results[1], "\n M a");
         assert_has(&results[2], "`sandbox.writable`");
         assert_eq!(look(), before);
         assert!(!project.has("../beside") && !project.has("../home/new"));
@@ -83,7 +86,7 @@ fn the_network_other_processes_and_sockets_are_out_of_reach() {
         let results = editor.run(project, made);
         assert_has(&results[0], "network=true");
         assert_has(&results[1], "No such process");
-        assert!(results[1].ends_with("\nbash\nog"), "{results:?}");
+        assert!(uses_copies() || results[1].ends_with("\nbash\nog"), "{results:?}");
         for (result, (_, listener)) in results[2..].iter().zip(&sockets) {
             assert_has(result, "[Exit code 7.]");
             assert!(listener.accept().is_err());

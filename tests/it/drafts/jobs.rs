@@ -15,6 +15,10 @@ fn job(id: u32, mut arguments: Value) -> Call {
 /// In the draft, in place under bubblewrap, and in place under Landlock as an ordinary user.
 fn in_each_place(check: impl Fn(&Project, &str)) {
     for (approve, is_ordinary) in [("draft", false), ("all", false), ("all", true)] {
+        // Without namespaces, commands on the real files share neither a network nor a `/tmp`.
+        if approve == "all" && uses_copies() {
+            continue;
+        }
         let mut project = Project::new(&[("page", "old\n")]);
         if is_ordinary {
             project.as_ordinary_user();
@@ -71,7 +75,7 @@ fn a_file_watcher_in_a_job_hears_of_edits_and_its_output_is_staged() {
     let watcher = "const fs = require('fs');
         fs.watch('src', () => { const text = fs.readFileSync('src/page', 'utf8');
             if (text.includes('new')) { fs.writeFileSync('built', text); process.exit() } });
-        fs.writeFileSync('/tmp/ready', '')";
+        fs.writeFileSync(require('os').tmpdir() + '/ready', '')";
     let project = Project::new(&[("src/page", "old\n"), ("watch.js", watcher)]);
     let made = [
         background("node watch.js"),

@@ -3,9 +3,12 @@
 mod changes;
 mod checks;
 mod checks_property;
+mod copies;
 mod false_passes;
 mod front_ends;
 mod guarantees;
+#[cfg(target_os = "linux")]
+mod guard;
 mod jobs;
 mod property;
 mod real_checks;
@@ -28,6 +31,15 @@ fn background(command: &str) -> Call {
 #[track_caller]
 fn in_draft(project: &Project, made: impl IntoIterator<Item = Call>) -> Vec<String> {
     project.call_with(&["--approve", "draft"], made).0
+}
+
+/// A project whose drafts are copies, in whichever run of the tests.
+fn copied(files: &[(&str, &str)]) -> Project {
+    let mut project = Project::new(files);
+    if !uses_copies() {
+        project.forbid_namespaces();
+    }
+    project
 }
 
 /// The open proposal's hunks, each with its path.
@@ -82,11 +94,8 @@ fn scratch_folders(project: &Project) -> usize {
 
 /// Whether any process has this among its arguments.
 fn is_running(marker: &str) -> bool {
-    let mut processes = std::fs::read_dir("/proc").unwrap().flatten();
-    processes.any(|entry| {
-        std::fs::read(entry.path().join("cmdline"))
-            .is_ok_and(|line| String::from_utf8_lossy(&line).contains(marker))
-    })
+    let processes = std::process::Command::new("ps").args(["-A", "-ww", "-o", "args="]).output().unwrap();
+    String::from_utf8_lossy(&processes.stdout).contains(marker)
 }
 
 /// The checks once none is running, each as "NAME: STATE".

@@ -3,18 +3,15 @@
 use super::*;
 
 #[test]
-fn the_model_hears_of_no_draft_where_namespaces_are_forbidden() {
-    if !has_program("bwrap") {
-        return;
-    }
-    let told = |jail: &str| {
+fn the_model_hears_of_no_draft_where_there_is_none() {
+    let told = |config: &str| {
         let project = Project::new(&[]).scripted([say("ok")]);
-        let arguments = format!("--dev-bind / / {jail} og -p go --plan");
-        project.pipe("bwrap", &arguments.split_whitespace().collect::<Vec<_>>(), "").exits(0);
+        project.configure(config);
+        project.og(&["-p", "go", "--plan"]).exits(0);
         project.model.system()
     };
     assert_has(&told(""), "draft");
-    assert_lacks(&told("--unshare-user --disable-userns --cap-drop ALL"), "draft");
+    assert_lacks(&told("sandbox.draft = false"), "draft");
 }
 
 #[test]
@@ -70,6 +67,9 @@ fn children(project: &Project, pid: u32) -> Vec<String> {
 
 #[test]
 fn a_killed_holder_is_replaced() {
+    if uses_copies() {
+        return;
+    }
     let project = Project::new(&[]);
     let mut editor = Editor::start(&project, Kind::Plugin);
     for index in 0..2 {

@@ -1,4 +1,4 @@
-//! Where no draft can be made, and for clients that do not ask for one.
+//! Where no draft can be made, or one that has no sandbox.
 
 use super::*;
 
@@ -31,58 +31,54 @@ fn the_reason_is_given_at_once() {
 }
 
 #[test]
-fn only_commands_known_to_read_the_project_run_unasked() {
-    let mut project = without_draft(&[("a", "text\n"), (".env", "A=hunter2\n"), (".gitignore", ".env\n")]);
-    project.commit_all();
-    project.write_home("diary", "hunter2");
-    project.sh("ln -s ../home/diary link");
-    project.set("SOME_TOKEN", "hunter2");
-    let mut editor = Editor::start(&project, Kind::Plugin);
-    let results = editor.run(
-        &project,
-        [bash("cat a | wc -l; git log --format=%s"), bash("grep -rs A= ."), bash("sort -o a a")],
-    );
-    assert_eq!(results[0], "1\nfirst");
-    assert_lacks(&results[1], "hunter2");
-    assert_has(&results[2], "real=true");
-    assert!(editor.events("approvalOpened").is_empty());
-
-    for (turn, command) in
-        ["cat ../home/diary", "cat ~/diary", "cat link", "cat l*", "find . -delete", "touch b"]
-            .iter()
-            .enumerate()
-    {
-        project.model.then([calls([bash(command)]), say("ok")]);
-        editor.ask("go");
-        assert_eq!(editor.approval("command")["command"], *command);
-        editor.decide("command", "reject", json!({}));
-        editor.until_turns(turn + 2);
-    }
-}
-
-#[test]
-fn with_no_sandbox_even_those_ask() {
-    let project = Project::new(&[]).scripted([calls([bash("ls")])]);
-    project.configure("sandbox.enabled = false");
+fn with_no_sandbox_there_is_still_a_copy_and_each_command_asks() {
+    let project = Project::new(&[("a", "a\n")])
+        .scripted([calls([edit("a", "a", "b"), bash("cat a; touch made"), bash("cat made a")]), say("ok")]);
+    project.configure("sandbox.enabled = false\npermissions.allow = ['cat *']\nchecks.test = 'grep -q b a'");
     let mut editor = Editor::start(&project, Kind::Plugin);
     editor.ask("go");
-    assert!(editor.approval("command")["offer"].is_null());
+    for command in ["cat a; touch made", "grep -q b a"] {
+        let approval = editor.approval("command");
+        assert_eq!((&approval["command"], &approval["acceptsHunks"]), (&json!(command), &json!(0)));
+        assert_has(approval["warning"].as_str().unwrap(), "in a copy of the project, with all your rights");
+        editor.decide("command", "accept", json!({}));
+        editor.until("the next question", |editor| {
+            editor.events("approvalClosed").iter().any(|closed| closed["approvalId"] == approval["id"])
+        });
+    }
+    editor.until_turns(1);
+    assert_eq!(project.model.results()[2], "b");
+    assert_eq!(settled_checks(&mut editor), ["test: passes"]);
+    assert_eq!(project.sh("ls; cat a"), "a\na\n");
+
+    // og does not repeat it unasked.
+    decide_hunk(&mut editor, "reject", 0);
+    assert_eq!(settled_checks(&mut editor), ["test: unfinished"]);
+    assert_eq!(check_again(&mut editor), ["test: fails"]);
 }
 
 #[test]
-fn a_turn_can_work_in_place_and_be_reviewed_afterwards() {
+fn with_no_sandbox_an_untrusted_projects_check_never_runs() {
+    let mut project = Project::new(&[(".og/config.toml", "checks.test = 'touch \"$MARK\"'")]);
+    project.configure("sandbox.enabled = false");
+    project.set("MARK", project.home.join("ran").to_str().unwrap());
+    project.model.then([calls([write("a", "a")]), say("ok")]);
+    assert_has(&project.og(&["-p", "go", "--approve", "all"]).exits(4).stderr, "og trust");
+    assert!(!project.home.join("ran").exists());
+}
+
+#[test]
+fn applied_changes_can_be_reviewed_afterwards() {
     let project = without_draft(&[("a", &numbered(20))]).scripted([
         calls([edit("a", "line 2\n", "first\n"), bash("cp a copy")]),
         calls([edit("a", "line 19", "last"), bash("grep -c last a")]),
         say("ok"),
     ]);
+    project.configure("approve = 'all'");
     let mut editor = Editor::start(&project, Kind::Plugin);
     editor.open("a");
-    editor.ask("go");
-    assert_eq!(editor.approval("command")["offer"], "inPlace");
-    editor.until_idle_after(|editor| editor.decide("command", "inPlace", json!({})));
+    editor.until_idle_after(|editor| editor.ask("go"));
     assert_eq!(project.model.results()[3], "1");
-    assert_eq!((editor.events("approvalOpened").len(), editor.events("workedInPlace").len()), (2, 1));
 
     let hunks = applied_hunks(&mut editor);
     assert_eq!(hunks.iter().map(|hunk| hunk["line"].as_u64().unwrap()).collect::<Vec<_>>(), [1, 18, 0]);
@@ -102,11 +98,6 @@ fn a_turn_can_work_in_place_and_be_reviewed_afterwards() {
     editor.until_idle_after(|editor| _ = editor.request("og/undo", json!({})));
     assert_eq!(editor.text("a"), format!("typed\n{}", numbered(20)));
     assert_lacks(&editor.notices(), "closed unsaved");
-
-    // The leave was for one turn.
-    project.model.then([calls([bash("touch b")])]);
-    editor.ask("again");
-    assert_eq!(editor.approval("command")["command"], "touch b");
 }
 
 #[test]

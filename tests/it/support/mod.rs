@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 pub use serde_json::{Value, json};
 
 pub use self::editor::{Editor, Kind};
-pub use self::project::{Project, Run};
+pub use self::project::{Project, Run, uses_copies};
 pub use self::script::*;
 pub use self::tmux::Tmux;
 pub use crate::server::{Model, Reply};

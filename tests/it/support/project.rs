@@ -43,6 +43,11 @@ impl Run {
     }
 }
 
+/// Whether this run of the tests is the one in which every draft is a copy.
+pub fn uses_copies() -> bool {
+    cfg!(not(target_os = "linux")) || std::env::var("OG_TEST_DRAFT").is_ok_and(|kind| kind == "copy")
+}
+
 impl Project {
     pub fn new(files: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
@@ -58,6 +63,9 @@ impl Project {
         let env = env.map(|(name, value)| (name.into(), value)).into();
         let mut project = Self { folder, root, home, model, env, user: None };
         project.prepend_path(Path::new(env!("CARGO_BIN_EXE_og")).parent().unwrap());
+        if uses_copies() {
+            project.forbid_namespaces();
+        }
         files.iter().for_each(|(path, text)| project.write(path, text));
         project
     }
@@ -97,6 +105,9 @@ impl Project {
             .or_else(|_| fs::copy(built, programs.join("og")).map(drop))
             .unwrap();
         self.set("PATH", &format!("{}:/usr/local/bin:/usr/bin:/bin", programs.display()));
+        if uses_copies() {
+            self.forbid_namespaces_to(&programs.join("og"));
+        }
         std::os::unix::fs::chown(self.folder.path(), Some(USER), Some(USER)).unwrap();
         let mut chown = Command::new("chown");
         assert!(
@@ -166,10 +177,26 @@ impl Project {
         Run::of(self.spawn(arguments))
     }
 
-    /// As in a container: user namespaces are forbidden, and og has no capabilities.
-    pub fn og_without_namespaces(&self, arguments: &[&str]) -> Run {
-        let script = "echo 0 > /proc/sys/user/max_user_namespaces && exec setpriv --bounding-set=-all --inh-caps=-all og \"$@\"";
-        self.pipe("unshare", &[&["-U", "-r", "sh", "-c", script, "sh"], arguments].concat(), "")
+    /// From now on og runs as in a container: user namespaces are forbidden, and it has no capabilities.
+    pub fn forbid_namespaces(&mut self) {
+        self.forbid_namespaces_to(Path::new(env!("CARGO_BIN_EXE_og")));
+    }
+
+    fn forbid_namespaces_to(&mut self, og: &Path) {
+        if cfg!(not(target_os = "linux")) {
+            return;
+        }
+        let inside = r#"echo 0 > /proc/sys/user/max_user_namespaces && exec setpriv --bounding-set=-all --inh-caps=-all "$0" "$@""#;
+        let folder = self.folder.path().join("jail");
+        let script = format!("#!/bin/sh\nexec unshare -U -r sh -c '{inside}' '{}' \"$@\"\n", og.display());
+        // A shell writes it, since a file that this process holds open for writing could not be run.
+        self.pipe(
+            "sh",
+            &["-c", "mkdir -p \"$0\" && cat > \"$0/og\" && chmod +x \"$0/og\"", folder.to_str().unwrap()],
+            &script,
+        )
+        .exits(0);
+        self.prepend_path(&folder);
     }
 
     pub fn pipe(&self, program: &str, arguments: &[&str], input: &str) -> Run {
@@ -208,10 +235,16 @@ impl Project {
     }
 
     /// The name, mode, time and data of everything below `folder`, to be compared with a later look.
-    #[cfg(target_os = "linux")]
     pub fn fingerprint(&self, folder: &Path) -> String {
-        let folder = folder.display();
-        self.sh(&format!("cd '{folder}'; find . -printf '%p %M %T@ %C@ %l\\n' | sort; find . -type f -exec cksum {{}} + | sort"))
+        let about = if cfg!(target_os = "linux") {
+            "-printf '%p %M %T@ %C@ %l\\n'"
+        } else {
+            "-exec stat -f '%N %Sp %Fm %Fc %Y' {} +"
+        };
+        self.sh(&format!(
+            "cd '{}'; find . {about} | sort; find . -type f -exec cksum {{}} + | sort",
+            folder.display()
+        ))
     }
 
     pub fn logs(&self) -> Vec<PathBuf> {

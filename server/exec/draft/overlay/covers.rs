@@ -7,11 +7,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::exec::credentials;
-use crate::exec::draft::DraftFolders;
-use crate::exec::draft::PLACEHOLDER;
+use crate::exec::draft::{DraftFolders, PLACEHOLDER, git_settings};
 use crate::exec::namespace::Covers;
 use crate::exec::sandbox::Repository;
-use crate::workspace::{FileStamp, RelPath, SourceTree, Watcher, git_with, real_path};
+use crate::workspace::{FileStamp, RelPath, SourceTree, Watcher, real_path};
 
 #[derive(Default)]
 pub(super) struct CoverFiles {
@@ -69,8 +68,7 @@ impl CoverFiles {
         Ok(covers)
     }
 
-    /// A copy of git's index that takes the tracked secrets to be unchanged, or else `git diff`
-    /// would show each as replaced by the placeholder. Gives the real index, and the copy.
+    /// A copy of git's index that takes the tracked secrets to be unchanged. Gives the real index, and the copy.
     fn index_cover(
         &mut self,
         tree: &SourceTree,
@@ -92,12 +90,7 @@ impl CoverFiles {
         }
         let copy = folders.own.join("index");
         fs::copy(&index, &copy).context("cannot copy git's index")?;
-        let mut arguments = vec!["update-index", "--no-split-index", "--assume-unchanged", "--"];
-        arguments.extend(tracked.iter().map(RelPath::as_str));
-        // During a merge this can fail, and git then shows the placeholder as a change.
-        if let Err(error) = git_with(&tree.root, &arguments, |git| _ = git.env("GIT_INDEX_FILE", &copy)) {
-            log::info!("draft: cannot mark the tracked secrets: {error:#}");
-        }
+        git_settings::assume_unchanged(&copy, &tree.root, &tracked);
         let file = folders.write_cover(&index, &fs::read(&copy)?)?;
         self.index = Some((stamp, tracked, file.clone()));
         Ok(Some((index, file)))

@@ -1,6 +1,5 @@
 //! Sorts what commands have written in an overlay draft: caches, installs, and leftovers.
 
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -11,9 +10,7 @@ use super::layer::is_opaque;
 use super::view::Mount;
 use crate::exec::draft::Leftovers;
 use crate::exec::draft::folders::name_for;
-use crate::exec::draft::leftovers::{
-    Sort, is_build_cache, is_harmless_in_tmp, sort_entries, was_written_during,
-};
+use crate::exec::draft::leftovers::{Sort, is_build_cache, is_harmless_in_tmp, sort_entries};
 use crate::exec::installs::copy_tree;
 use crate::exec::toolchains;
 use crate::workspace::{FileKind, RelPath, real_path};
@@ -75,14 +72,10 @@ impl Mounted {
     fn is_ogs_file(&self, top: &Path, path: &RelPath) -> bool {
         let is_home = top == real_path(&self.config.dirs.home);
         if is_home {
-            [".gitconfig", ".gitignore-global"].contains(&path.as_str())
+            crate::exec::draft::git_settings::HOME_FILES.contains(&path.as_str())
         } else {
             is_harmless_in_tmp(path)
         }
-    }
-
-    pub fn has_cached_during(&self, times: &[Range<SystemTime>]) -> bool {
-        self.leftovers(&|_| false).caches.iter().any(|cache| was_written_during(cache, times))
     }
 
     pub fn save_installs(&self, since: SystemTime, to: &Path) -> Result<bool> {

@@ -8,7 +8,6 @@ mod paths;
 pub mod view;
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -18,18 +17,17 @@ use tokio::process::Command;
 
 use self::covers::CoverFiles;
 use self::view::View;
-use super::{Draft, DraftFolders, HeldByJob, Leftovers, Refresh, Stopped, Touched};
+use super::{Draft, DraftFolders, HeldByJob, Leftovers, Refresh, Refreshed, Stopped, Touched, git_settings};
 use crate::config::Config;
 use crate::exec::advice::Attempt;
 use crate::exec::installs::copy_tree;
-use crate::exec::namespace::{Covers, DraftHolder, Loopback, Resource};
+use crate::exec::limits::Resource;
+use crate::exec::namespace::{Covers, DraftHolder, Loopback};
 use crate::exec::process::shell_program;
+use crate::exec::sandbox::TMP;
 use crate::exec::scratch::remove_tree;
-use crate::workspace::{Disk, FileBytes, FileStamp, RelPath, Watcher, git};
+use crate::workspace::{Disk, FileBytes, FileStamp, RelPath, Watcher};
 
-/// The settings that make git work as it does for the user. None of them is a credential.
-const GIT_SETTINGS: &str =
-    r"^(user\.(name|email)|core\.(autocrlf|eol)|safe\.directory|init\.defaultbranch|filter\.lfs\..*)$";
 const NOT_MOUNTED: &str = "the draft has been stopped";
 
 pub struct Overlay {
@@ -87,12 +85,12 @@ impl Draft for Overlay {
         self.watcher.tree.absolute(path).ancestors().any(|part| mount.covers.contains_key(part))
     }
 
-    fn secrets(&self) -> &BTreeSet<RelPath> {
-        &self.cover_files.secrets
+    fn secrets(&self) -> BTreeSet<RelPath> {
+        self.cover_files.secrets.clone()
     }
 
-    fn refresh(&mut self, refresh: Refresh) -> Result<BTreeSet<RelPath>> {
-        let Refresh { real, shown, mut dropped, has_jobs } = refresh;
+    fn refresh(&mut self, refresh: Refresh) -> Result<Refreshed> {
+        let Refresh { real, shown, mut dropped, has_jobs, .. } = refresh;
         let mount = self.mount.as_mut().context(NOT_MOUNTED)?;
         if has_jobs {
             // The overlay keeps showing what a process holds, until it is removed through the overlay.
@@ -130,11 +128,14 @@ impl Draft for Overlay {
         }
         mount.holder.refresh(&covers)?;
         mount.covers = covers;
-        Ok(dropped)
+        Ok(Refreshed { dropped, has_new_output: real.has_new_output, warnings: Vec::new() })
     }
 
-    fn command(&mut self, config: &Config, has_network: bool) -> Result<Command> {
-        self.mount.as_mut().context(NOT_MOUNTED)?.holder.command(shell_program(config), has_network, config)
+    fn command(&mut self, config: &Config, _: &str, has_network: bool) -> Result<Command> {
+        let holder = &mut self.mount.as_mut().context(NOT_MOUNTED)?.holder;
+        let mut command = holder.command(shell_program(config), has_network, config)?;
+        command.env_remove("TEMP").env_remove("TMP").current_dir(&config.root);
+        Ok(command)
     }
 
     fn touched(&mut self, is_known: &dyn Fn(&RelPath) -> bool) -> Result<Touched, Stopped> {
@@ -145,15 +146,16 @@ impl Draft for Overlay {
         mount.walk_layer(is_known).map_err(Stopped::TooLarge)
     }
 
-    fn leftovers(&self, is_own: &dyn Fn(&RelPath) -> bool) -> Result<Leftovers> {
+    fn leftovers(&mut self, is_own: &dyn Fn(&RelPath) -> bool) -> Result<Leftovers> {
         Ok(self.mount.as_ref().context(NOT_MOUNTED)?.leftovers(is_own))
     }
 
-    fn has_cached_during(&self, times: &[Range<SystemTime>]) -> bool {
-        self.mount.as_ref().is_none_or(|mount| mount.has_cached_during(times))
+    fn remove(&mut self, leftovers: &Leftovers) -> Result<()> {
+        leftovers.entries.iter().for_each(|entry| remove_tree(entry));
+        Ok(())
     }
 
-    fn save_installs(&self, since: SystemTime, to: &Path) -> Result<bool> {
+    fn save_installs(&mut self, since: SystemTime, to: &Path) -> Result<bool> {
         self.mount.as_ref().context(NOT_MOUNTED)?.save_installs(since, to)
     }
 
@@ -189,7 +191,11 @@ impl Overlay {
 
     fn mount(&mut self, view: View, config: &Config, network: u32) -> Result<()> {
         self.mount = None;
-        self.write_git_settings(&view)?;
+        for (name, bytes) in
+            git_settings::HOME_FILES.iter().zip(git_settings::home_files(&view.tree, TMP.as_ref()))
+        {
+            self.write_at_home(name, bytes)?;
+        }
         for (path, folder) in view.own_folders() {
             if let Some(installs) = self.folders.installs_in(path) {
                 copy_tree(&installs, folder, SystemTime::UNIX_EPOCH)?;
@@ -206,29 +212,6 @@ impl Overlay {
             covers: Covers::new(),
         });
         Ok(())
-    }
-
-    fn write_git_settings(&self, view: &View) -> Result<()> {
-        let mut settings = String::new();
-        for entry in
-            git(&view.tree, &["config", "-z", "--get-regexp", GIT_SETTINGS]).unwrap_or_default().split('\0')
-        {
-            let Some((name, value)) = entry.split_once('\n') else { continue };
-            let Some((section, key)) = name.rsplit_once('.') else { continue };
-            let value = value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
-            settings += &format!("[{section}]\n\t{key} = \"{value}\"\n");
-        }
-        // Without the user's own excludes, `git status` would list what it does not list for them.
-        if let Ok(excludes) =
-            git(&view.tree, &["config", "--global", "--includes", "--path", "core.excludesFile"])
-            && let Ok(patterns) = std::fs::read(excludes.trim_end())
-        {
-            self.write_at_home(".gitignore-global", patterns)?;
-            settings += "[core]\n\texcludesFile = ~/.gitignore-global\n";
-        }
-        // Even to compare a file, LFS writes in its store, and the repository's is read-only.
-        settings += "[lfs]\n\tstorage = /tmp/og-lfs\n";
-        self.write_at_home(".gitconfig", settings.into_bytes())
     }
 
     fn write_at_home(&self, name: &str, bytes: Vec<u8>) -> Result<()> {

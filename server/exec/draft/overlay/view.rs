@@ -4,34 +4,16 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use crate::config::Config;
 use crate::exec::draft::DraftFolders;
 use crate::exec::sandbox::{Repository, TMP};
-use crate::exec::{credentials, toolchains};
+use crate::exec::{credentials, system, toolchains};
 use crate::prompts::skills::Skills;
 use crate::workspace::{SourceTree, real_path};
 
-/// The system's programs and settings. Nothing listens on a socket in these.
-const SYSTEM: [&str; 11] = [
-    "/bin",
-    "/etc",
-    "/gnu/store",
-    "/lib",
-    "/lib32",
-    "/lib64",
-    "/libx32",
-    "/nix/store",
-    "/sbin",
-    "/sys",
-    "/usr",
-];
-const SYSTEM_EXTRAS: [&str; 4] = ["/opt", "/etc/resolv.conf", "/run/current-system", "/var/lib/dpkg"];
-/// Only root can read these in any case.
-const SYSTEM_SECRETS: [&str; 6] =
-    ["/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh", "/etc/ssl/private"];
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
 /// Where a draft finds the files that og puts over others.
@@ -76,14 +58,6 @@ impl View {
         let tree = SourceTree::top_of(&config.root, &home).to_owned();
         let view = Self { mounts: BTreeMap::new(), tree: tree.clone(), folders: folders.clone() };
         let mut builder = Builder { view, mount_points: mount_points() };
-        ensure!(
-            !home.starts_with(&tree),
-            "the project holds your home folder. Start og in a project's own folder."
-        );
-        ensure!(
-            !folders.all.starts_with(&tree),
-            "og's cache is inside the project. Set XDG_CACHE_HOME to a folder outside it."
-        );
         if let Some(inner) = builder.mount_point_in(&tree) {
             bail!(
                 "{} is mounted inside the project, and a draft could not show it. Unmount it.",
@@ -91,7 +65,7 @@ impl View {
             );
         }
 
-        for path in SYSTEM {
+        for path in system::FOLDERS {
             if let Some(real) = builder.follow_links(Path::new(path))
                 && builder.view.mount_of(&real).is_none()
             {
@@ -107,7 +81,7 @@ impl View {
         builder.put(tree.clone(), Mount::Layered { layer: folders.layer_of(&tree) });
 
         let mut readable = toolchains::programs(config);
-        readable.extend(SYSTEM_EXTRAS.map(PathBuf::from));
+        readable.extend(system::EXTRAS.map(PathBuf::from));
         readable.extend(config.sandbox.readable.clone());
         readable.extend(Skills::find(config).folders());
         // A worktree's repository is elsewhere. One above the tree would be that of the home folder.
@@ -221,10 +195,7 @@ impl Builder {
 
     fn hide_credentials(&mut self, config: &Config) -> Result<()> {
         let folders = self.view.folders.clone();
-        let mut private = credentials::private_paths(config);
-        private.extend([&config.dirs.config, &config.dirs.state, &config.dirs.cache].map(PathBuf::clone));
-        private.extend(SYSTEM_SECRETS.map(PathBuf::from));
-        for path in private.iter().filter_map(|path| path.canonicalize().ok()) {
+        for path in system::private_paths(config) {
             if self.view.shows(&path) && !self.view.tree.starts_with(&path) {
                 self.view.mounts.retain(|other, _| !other.starts_with(&path));
                 let source = if path.is_dir() {

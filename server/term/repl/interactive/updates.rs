@@ -76,7 +76,6 @@ impl Repl<'_> {
                 }
             }
             Event::Heard => self.show_as_heard()?,
-            Event::WorkedInPlace => self.due.applied = true,
             Event::Usage(usage) => self.session.usage = Some((**usage).clone()),
             Event::Mode { mode } => self.status.mode = *mode,
             Event::Rewound { prompt, .. } => {
@@ -153,7 +152,7 @@ impl Repl<'_> {
             return Ok(());
         }
         let question = match approval {
-            Some(approval) => Question::about(approval, status)?,
+            Some(approval) => Question::about(approval)?,
             None => {
                 self.due.applied = false;
                 Question::about_applied(&self.session).await?
