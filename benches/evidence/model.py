@@ -1,0 +1,1 @@
+../overhead/model.py
