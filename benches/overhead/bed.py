@@ -5,7 +5,7 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from model import Model
@@ -15,10 +15,17 @@ from model import Model
 class Bed:
     home: Path
     project: Path
+    variables: dict[str, str] = field(default_factory=dict)
+
+    def own_environment(self) -> dict[str, str]:
+        return {"HOME": str(self.home), "PATH": os.environ["PATH"], **self.variables}
 
     def environment(self, model: Model, **more: str) -> dict[str, str]:
-        og = {"OG_BASE_URL": model.url, "OG_MODEL": "mock"}
-        return {"HOME": str(self.home), "PATH": os.environ["PATH"], **og, **more}
+        return {**self.own_environment(), "OG_BASE_URL": model.url, "OG_MODEL": "mock", **more}
+
+    def configure(self, settings: str) -> None:
+        (self.home / ".config/og").mkdir(parents=True, exist_ok=True)
+        (self.home / ".config/og/config.toml").write_text(settings)
 
 
 def source(name: str, functions: int) -> str:

@@ -18,8 +18,7 @@ def cpu_seconds(client: Client) -> float:
 
 
 def start(og: Path, bed: Bed, replies: list[Reply]) -> Client:
-    (bed.home / ".config/og").mkdir(parents=True)
-    (bed.home / ".config/og/config.toml").write_text("max_steps = 1000\ncontext_window = 10000000\n")
+    bed.configure("max_steps = 1000\ncontext_window = 10000000\n")
     return Client(og, bed, Model(lambda _serial, _body: replies.pop(0) if replies else DONE), True)
 
 
