@@ -58,6 +58,10 @@ pub struct TurnArgs {
     #[arg(long = "check", value_name = "COMMAND", value_parser = command)]
     pub checks: Vec<String>,
 
+    /// Try each task up to N times in drafts, and offer the best by the checks. It implies --approve draft
+    #[arg(long, value_name = "N", value_parser = protocol::attempt_count, conflicts_with = "plan")]
+    pub attempts: Option<usize>,
+
     /// Continue this project's last conversation
     #[arg(short, long = "continue", conflicts_with = "resume")]
     pub continue_last: bool,
@@ -264,6 +268,7 @@ impl Cli {
             approve: self.approve,
             tools,
             checks: self.turn.checks.clone(),
+            attempts: self.turn.attempts,
             ..Overrides::default()
         }
     }

@@ -147,6 +147,8 @@ pub struct Prompt {
     /// It asks for a quick edit.
     #[serde(default, rename = "quick", skip_serializing_if = "std::ops::Not::not")]
     pub is_quick: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attempts: Option<usize>,
 }
 
 /// A picture in a prompt or a tool's result.

@@ -110,7 +110,7 @@ impl AcpSession {
         let title = text::printable(&if is_many_edits {
             format!("Apply {} edits to {path}", hunks.len())
         } else {
-            format!("Apply {}", named.join(", "))
+            format!("Apply {}{}", named.join(", "), hunks.first().map_or("", HunkView::mark))
         });
         let previews = self.project.preview(&self.id, Some(ids.clone())).await.ok()?;
         let mut diffs: Vec<_> = previews.iter().filter_map(|file| self.diff(file)).collect();

@@ -1,17 +1,16 @@
 //! og's own runs of checks, and what the model hears of them before its turn ends.
 
-use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
 use super::calls::results::without_middle;
 use super::{HistoryChange, Turn, TurnError, gate};
 use crate::config::Config;
-use crate::evidence::{Check, CheckResult, CheckRun, Origin, ScriptChecks};
+use crate::evidence::{Check, CheckResult, CheckRun, KnownRuns, Origin, ScriptChecks, Variants};
 use crate::exec::{Ended, Executor, Exit, Ran, Report, Run};
-use crate::policy::{CleanDraft, CommandRequest, DraftKind, EditRuling, Terms};
+use crate::policy::{Actor, CleanDraft, CommandRequest, DraftKind, EditRuling, Terms};
 use crate::protocol::{Event, NoticeKind, TurnId};
 use crate::review::{CheckedText, StagedSnapshot};
 use crate::shell::Script;
@@ -22,9 +21,15 @@ const MAX_FAILURE_REPORTS: usize = 2;
 /// How much the model gets of one check's output.
 const OUTPUT_BYTES: usize = 6000;
 
+/// The end of a turn waits no longer than about this to learn whether a new test proves anything.
+const CHEAP: Duration = Duration::from_secs(5);
+const PROVES_NOTHING: &str = "og ran the checks with your tests but without your other edits, and they still pass. So no new test shows what you fixed. If one should, make it fail on the old code. If the change keeps behaviour as it was, say so and stop.";
+
 /// Runs checks in one of og's own drafts.
+#[derive(Clone)]
 pub struct CheckRunner {
     pub executor: Arc<Executor>,
+    pub known_runs: Arc<KnownRuns>,
     pub config: Arc<Config>,
     pub terms: Terms,
     pub cancel: CancellationToken,
@@ -38,18 +43,44 @@ pub(super) struct FailureReports {
     count: usize,
     /// The text on which each check last failed.
     told: Vec<Arc<CheckedText>>,
-    /// By command, whether a check fails without the proposal too.
-    is_old: HashMap<String, Option<bool>>,
+    has_doubted_tests: bool,
 }
 
 impl CheckRunner {
+    /// An earlier run on exactly this text.
+    pub async fn recall(&self, check: &Check, staged: StagedSnapshot) -> Option<CheckRun> {
+        let (known, inputs, check) =
+            (Arc::clone(&self.known_runs), Arc::clone(self.executor.inputs()), check.clone());
+        let find =
+            move || Some(CheckRun { check: check.clone(), ..known.find(&check.command, &staged, &inputs)? });
+        tokio::task::spawn_blocking(find).await.ok()?
+    }
+
+    /// Gives `None` if it was cancelled.
+    pub async fn recall_or_run(
+        &self,
+        check: &Check,
+        staged: StagedSnapshot,
+        draft: CleanDraft,
+    ) -> Option<CheckRun> {
+        if self.cancel.is_cancelled() {
+            return None;
+        }
+        if let Some(known) = self.recall(check, staged.clone()).await {
+            return Some(known);
+        }
+        let run = self.run(check, staged, draft).await?;
+        self.known_runs.add(&run);
+        Some(run)
+    }
+
     /// Gives `None` if it was cancelled.
     pub async fn run(&self, check: &Check, staged: StagedSnapshot, draft: CleanDraft) -> Option<CheckRun> {
         let workspace = Arc::clone(staged.base.workspace());
         let checks = ScriptChecks::read(&check.command, true);
         let timeout = check.timeout_seconds.map(Duration::from_secs);
         let script = checks.prepare(&Script { source: check.command.clone(), timeout, ..Script::default() });
-        let mut report = Report::default();
+        let (mut report, started) = (Report::default(), Instant::now());
         let ran = match gate::permit_check(script, draft, &self.terms, &self.config, self.has_leave) {
             Ok(permit) => {
                 let run = Run {
@@ -80,7 +111,7 @@ impl CheckRunner {
         };
         Some(CheckRun {
             check: check.clone(),
-            result,
+            result: CheckResult { took: started.elapsed(), ..result },
             text: report.checked.map(Arc::new),
             installs: self.executor.installs(),
         })
@@ -134,19 +165,29 @@ impl Turn<'_> {
     /// Has og run the project's checks on the turn's work. Gives whether the model now has more to answer.
     pub(super) async fn check_work(&mut self, can_go_on: bool) -> Result<bool, TurnError> {
         let (context, terms) = (self.context, self.gate.terms().clone());
-        if terms.is_subagent || terms.is_planning() {
+        if terms.actor == Actor::Subagent || terms.is_planning() {
             return Ok(false);
         }
         if !matches!(terms.edits(), EditRuling::Ask | EditRuling::Keep) {
             context.unless_cancelled(self.gate.offer_edits()).await??;
         }
-        let configured = Check::configured(&self.profile.config);
-        let allowed = self.ask_about_checks(&configured).await?;
-        let mut failures = context.await_checks(configured, allowed).await?;
+        let has_work = !context.snapshot().await?.0.proposal.is_empty();
+        let mut failures = match &self.memory.judge {
+            Some(_) if !has_work => Vec::new(),
+            Some(judge) => judge.failures(&context.snapshot().await?.0).await.ok_or(TurnError::Cancelled)?,
+            None => {
+                let configured = Check::configured(&self.profile.config);
+                let allowed = self.ask_about_checks(&configured, has_work).await?;
+                context.await_checks(configured, allowed).await?
+            }
+        };
         if context.needs_answer().await? {
             return Ok(can_go_on);
         }
         let (staged, _) = context.snapshot().await?;
+        if failures.is_empty() && can_go_on && terms.actor == Actor::Main {
+            return self.doubt_new_tests(staged).await;
+        }
         let (told, inputs, now) =
             (self.failure_reports.told.clone(), Arc::clone(&context.services.inputs), staged.clone());
         let has_heard = move || told.iter().any(|text| text.is_current(&now, || inputs.current()));
@@ -158,13 +199,8 @@ impl Turn<'_> {
         {
             return Ok(false);
         }
-        let runner = CheckRunner {
-            executor: Arc::clone(&context.executor),
-            config: Arc::clone(&self.profile.config),
-            terms,
-            cancel: context.cancel.clone(),
-            has_leave: false,
-        };
+        let runner =
+            self.memory.judge.as_ref().map_or_else(|| self.check_runner(), |judge| judge.runner.clone());
         let mut note = "og ran the project's checks on your work.".to_owned();
         for failure in &failures {
             note += &format!("\n\n{}", describe_failure(&failure.check, &failure.result).trim_end());
@@ -186,13 +222,70 @@ impl Turn<'_> {
         Ok(true)
     }
 
+    pub(super) fn check_runner(&self) -> CheckRunner {
+        CheckRunner {
+            executor: Arc::clone(&self.context.executor),
+            known_runs: Arc::clone(&self.context.known_runs),
+            config: Arc::clone(&self.profile.config),
+            terms: self.gate.terms().clone(),
+            cancel: self.context.cancel.clone(),
+            has_leave: false,
+        }
+    }
+
+    /// Tells the model, once, if its new tests pass without its fix. Gives whether it did.
+    async fn doubt_new_tests(&mut self, staged: StagedSnapshot) -> Result<bool, TurnError> {
+        let config = &self.profile.config;
+        if staged.proposal.is_empty()
+            || self.failure_reports.has_doubted_tests
+            || config.evidence_timeout.is_zero()
+        {
+            return Ok(false);
+        }
+        let listed = self.context.checks(Check::configured(config)).await?;
+        let passes: Vec<_> = listed
+            .iter()
+            .filter_map(|(_, result)| result.as_ref().filter(|result| result.has_passed()))
+            .collect();
+        if listed.is_empty()
+            || passes.len() < listed.len()
+            || passes.iter().map(|result| result.took).sum::<Duration>() > CHEAP
+        {
+            return Ok(false);
+        }
+        let commands: Vec<_> = listed.iter().map(|(check, _)| check.command.clone()).collect();
+        let variants = tokio::task::spawn_blocking(move || Variants::of(&staged, &commands)).await?;
+        let Some(variants) =
+            variants.ok().filter(|variants| variants.adds_tests && !variants.code_hunks.is_empty())
+        else {
+            return Ok(false);
+        };
+        self.context
+            .emit(Event::Activity { text: "checking whether the new tests fail without the fix".into() });
+        let runner = self.check_runner();
+        for (check, _) in listed {
+            let check = Check { timeout_seconds: Some(2 * CHEAP.as_secs()), ..check };
+            let run = runner.recall_or_run(&check, variants.before.clone(), CleanDraft::Evidence).await;
+            if !run.is_some_and(|run| run.text.is_some() && run.result.has_passed()) {
+                return Ok(false);
+            }
+        }
+        self.failure_reports.has_doubted_tests = true;
+        self.context.notify(NoticeKind::Info, "The model is told that its new tests pass without its fix.");
+        self.context.change(HistoryChange::Note(PROVES_NOTHING.into())).await?;
+        Ok(true)
+    }
+
     /// Where there is no sandbox, each run needs leave. Gives the commands that have it.
-    async fn ask_about_checks(&mut self, checks: &[Check]) -> Result<Vec<String>, TurnError> {
+    pub(super) async fn ask_about_checks(
+        &mut self,
+        checks: &[Check],
+        has_work: bool,
+    ) -> Result<Vec<String>, TurnError> {
         let mut allowed = Vec::new();
         if self.profile.terms.draft_kind().is_none_or(DraftKind::is_confined) {
             return Ok(allowed);
         }
-        let has_work = !self.context.snapshot().await?.0.proposal.is_empty();
         for check in
             checks.iter().filter(|check| !self.profile.config.untrusted_checks.contains(&check.command))
         {
@@ -209,7 +302,7 @@ impl Turn<'_> {
     }
 
     async fn is_old_failure(
-        &mut self,
+        &self,
         failure: &CheckRun,
         runner: &CheckRunner,
         staged: &StagedSnapshot,
@@ -217,13 +310,9 @@ impl Turn<'_> {
         if staged.proposal.is_empty() || failure.result.exit.is_none() {
             return None;
         }
-        if let Some(is_old) = self.failure_reports.is_old.get(&failure.check.command) {
-            return *is_old;
-        }
         self.context.emit(Event::Activity { text: "checking whether that failed before".into() });
-        let run = runner.run(&failure.check, staged.without_proposal(), CleanDraft::Evidence).await?;
-        let is_old = run.text.and(run.result.exit).map(|exit| exit != 0);
-        self.failure_reports.is_old.insert(failure.check.command.clone(), is_old);
-        is_old
+        let run =
+            runner.recall_or_run(&failure.check, staged.without_proposal(), CleanDraft::Evidence).await?;
+        run.text.and(run.result.exit).map(|exit| exit != 0)
     }
 }

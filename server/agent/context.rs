@@ -9,7 +9,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::outcome::TurnError;
 use crate::child::EndMarker;
-use crate::evidence::{Check, CheckRun};
+use crate::conversation::Attempt;
+use crate::evidence::{Check, CheckResult, CheckRun, KnownRuns};
 use crate::exec::Executor;
 use crate::message::{Image, Message, Messages, Prefix};
 use crate::policy::EditRuling;
@@ -28,6 +29,9 @@ pub type Reply<T> = oneshot::Sender<T>;
 pub fn respond<T>(reply: Reply<T>, answer: T) {
     reply.send(answer).ok();
 }
+
+/// With its last result, on whatever text.
+pub type ListedCheck = (Check, Option<Arc<CheckResult>>);
 
 pub enum TurnRequest {
     Snapshot(Reply<(StagedSnapshot, Arc<ReadVersions>)>),
@@ -50,6 +54,9 @@ pub enum TurnRequest {
     CommandEnded(CommandFindings),
     /// With the commands that the user has just allowed.
     AwaitChecks(Vec<Check>, Vec<String>, Reply<Vec<CheckRun>>),
+    /// With those of the config.
+    Checks(Vec<Check>, Reply<Vec<ListedCheck>>),
+    Attempts(Vec<Attempt>),
     Charge(Charge),
     Spent(Reply<Totals>),
     SyncLog(Reply<()>),
@@ -123,6 +130,7 @@ pub struct TurnContext {
     pub settings: Settings,
     pub services: Arc<Services>,
     pub executor: Arc<Executor>,
+    pub known_runs: Arc<KnownRuns>,
     pub cancel: CancellationToken,
     /// Held while a question is open, since clients show one at a time and subagents share them.
     pub asking: Arc<Mutex<()>>,
@@ -241,6 +249,10 @@ impl TurnContext {
         allowed: Vec<String>,
     ) -> Result<Vec<CheckRun>, TurnError> {
         self.wait(|reply| TurnRequest::AwaitChecks(configured, allowed, reply)).await
+    }
+
+    pub(super) async fn checks(&self, configured: Vec<Check>) -> Result<Vec<ListedCheck>> {
+        self.call(|reply| TurnRequest::Checks(configured, reply)).await
     }
 
     pub(super) fn emit(&self, event: Event) {

@@ -22,6 +22,8 @@ pub(super) struct Gate<'a> {
     reply_lost_edits: bool,
     /// The same of any reply, so the turn fails however the model goes on.
     turn_lost_edits: bool,
+    /// The edits wait for the user, whatever goes ahead unasked.
+    pub holds_edits: bool,
 }
 
 pub enum Permission {
@@ -74,7 +76,7 @@ pub(super) fn permit_check(
 
 impl<'a> Gate<'a> {
     pub fn new(context: &'a TurnContext, config: Arc<Config>, terms: Terms) -> Self {
-        Self { context, config, terms, reply_lost_edits: false, turn_lost_edits: false }
+        Self { context, config, terms, reply_lost_edits: false, turn_lost_edits: false, holds_edits: false }
     }
 
     pub fn terms(&self) -> &Terms {
@@ -91,7 +93,11 @@ impl<'a> Gate<'a> {
 
     /// Returns once policy has dealt with the staged hunks, or the user has them.
     pub async fn offer_edits(&mut self) -> Result<OfferedEdits, TurnError> {
-        let offered = self.context.offer_edits(self.terms.edits()).await?;
+        let ruling = match self.terms.edits() {
+            EditRuling::Apply | EditRuling::ApplyAndShow if self.holds_edits => EditRuling::Keep,
+            ruling => ruling,
+        };
+        let offered = self.context.offer_edits(ruling).await?;
         self.reply_lost_edits |= offered.were_lost;
         self.turn_lost_edits |= offered.were_lost;
         Ok(offered)
@@ -145,6 +151,9 @@ impl<'a> Gate<'a> {
 
     /// Once an action that uses files is granted, the accepted edits are on disk.
     pub async fn authorize(&mut self, action: &Action<'_>) -> Result<Permission, TurnError> {
+        if self.terms.is_cut_off && !matches!(action, Action::Command { .. } | Action::Read { .. }) {
+            return Ok(Permission::declined(policy::ATTEMPT_LIMIT));
+        }
         let ruling = policy::decide(action, &self.terms, &Rules::load(&self.config));
         let uses_files = action.uses_files();
         if uses_files && !matches!(ruling, Ruling::Deny { .. }) {

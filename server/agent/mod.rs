@@ -2,6 +2,7 @@
 //!
 //! A turn owns no shared state. All that it knows of its conversation comes through a [`TurnContext`].
 
+mod attempts;
 mod calls;
 mod checks;
 mod completion;
@@ -11,6 +12,7 @@ mod outcome;
 mod profile;
 pub mod prompt;
 mod quick;
+mod side_turn;
 mod step;
 
 use std::path::PathBuf;
@@ -35,6 +37,7 @@ use self::profile::Profile;
 use self::prompt::git_status::GitStatus;
 use self::step::Replied;
 use crate::config::{Config, Review};
+use crate::message::Message;
 use crate::protocol::Mode;
 use crate::provider::{Encoder, Model};
 use crate::sync::Lock;
@@ -64,6 +67,8 @@ pub struct TurnMemory {
     readable: Vec<PathBuf>,
     /// For a subagent: what the user has said in the conversation that it works for.
     prompts_of_parent: Vec<String>,
+    /// For an attempt: what runs the project's checks.
+    judge: Option<Arc<attempts::Judge>>,
     #[cfg(feature = "web")]
     browsing: calls::fetch::Browsing,
 }
@@ -156,10 +161,29 @@ impl<'a> Turn<'a> {
 
     async fn answer(&mut self) -> Result<(), TurnError> {
         self.context.settle_old_hunks().await?;
-        if self.edit_quickly().await? {
+        let inbox = self.context.inbox().await?;
+        let prompt = inbox
+            .into_iter()
+            .rev()
+            .find_map(|message| if let Message::User(prompt) = message { Some(prompt) } else { None });
+        let attempts = match &prompt {
+            Some(prompt) => self.wanted_attempts(prompt).await?,
+            None => None,
+        };
+        if let Some(prompt) = &prompt
+            && self.edit_quickly(prompt, attempts.clone()).await?
+        {
             return self.check_work(false).await.map(drop);
         }
-        self.take_steps().await
+        if self.is_guided() {
+            self.set_tools(Toolbox::default());
+        }
+        match attempts {
+            Some((count @ 2.., judge)) if !self.profile.tools.names().is_empty() => {
+                self.make_attempts(count, judge).await
+            }
+            _ => self.take_steps().await,
+        }
     }
 
     async fn take_steps(&mut self) -> Result<(), TurnError> {

@@ -44,32 +44,35 @@ impl TurnOutcome {
     }
 
     pub(super) fn of(result: Result<(), TurnError>) -> Self {
-        let (reason, error, remedy) = match result {
-            Ok(()) => return Self { reason: Ending::Done, error: None, remedy: None },
-            Err(TurnError::Cancelled) => return Self::cancelled(),
-            Err(TurnError::Failed(error)) => return Self::failed(error),
-            Err(TurnError::StepLimit(steps)) => {
-                let steps = text::count(steps, "step");
-                let error =
-                    format!("Stopped at the limit of {steps}. Say \"continue\", or raise `max_steps`.");
-                (Ending::StepLimit, error, Remedy::Continue)
-            }
-            Err(TurnError::CostLimit { spent, limit }) => {
-                let error = format!(
-                    "Stopped: this turn has cost {}, and `max_cost` is {}. Its work is kept. Say \"continue\", or raise the limit.",
-                    protocol::dollars(spent),
-                    protocol::dollars(limit)
-                );
-                (Ending::CostLimit, error, Remedy::Continue)
-            }
-            Err(TurnError::Repeated(call)) => {
-                let error = format!(
-                    "Stopped: the model kept repeating a failing call ({call}). Give it a hint, or try another model."
-                );
-                (Ending::Repeated, error, Remedy::PickModel)
-            }
+        let Err(error) = result else { return Self { reason: Ending::Done, error: None, remedy: None } };
+        let explanation = Self::explain(&error);
+        let (reason, remedy) = match error {
+            TurnError::Cancelled => return Self::cancelled(),
+            TurnError::Failed(error) => return Self::failed(error),
+            TurnError::StepLimit(_) => (Ending::StepLimit, Remedy::Continue),
+            TurnError::CostLimit { .. } => (Ending::CostLimit, Remedy::Continue),
+            TurnError::Repeated(_) => (Ending::Repeated, Remedy::PickModel),
         };
-        Self { reason, error: Some(error), remedy: Some(remedy) }
+        Self { reason, error: Some(explanation), remedy: Some(remedy) }
+    }
+
+    pub(super) fn explain(error: &TurnError) -> String {
+        match error {
+            TurnError::Cancelled => "It was cancelled.".to_owned(),
+            TurnError::Failed(error) => format!("{error:#}"),
+            TurnError::StepLimit(steps) => {
+                let steps = text::count(*steps, "step");
+                format!("Stopped at the limit of {steps}. Say \"continue\", or raise `max_steps`.")
+            }
+            TurnError::CostLimit { spent, limit } => format!(
+                "Stopped: this turn has cost {}, and `max_cost` is {}. Its work is kept. Say \"continue\", or raise the limit.",
+                protocol::dollars(*spent),
+                protocol::dollars(*limit)
+            ),
+            TurnError::Repeated(call) => format!(
+                "Stopped: the model kept repeating a failing call ({call}). Give it a hint, or try another model."
+            ),
+        }
     }
 }
 

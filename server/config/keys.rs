@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use super::{Approve, BUILT_IN_TOOLS, Config, DraftSetting, Effort, Review, Setting};
 
-pub const VARIABLES: [(&str, &str); 20] = [
+pub const VARIABLES: [(&str, &str); 21] = [
+    ("OG_EVIDENCE_TIMEOUT", "evidence_timeout"),
     ("OG_COMPLETION_MODEL", "completion_model"),
     ("OG_MODEL", "model"),
     ("OG_BASE_URL", "base_url"),
@@ -74,6 +75,7 @@ impl Config {
             ["instruction_file"] => self.instruction_file = Some(path()?),
             ["session_dir"] => self.session_dir = path()?,
             ["bash_timeout"] => self.bash_timeout = setting.seconds()?,
+            ["evidence_timeout"] => self.evidence_timeout = setting.seconds_or_zero()?,
             ["max_steps"] => self.max_steps = setting.positive()?,
             ["notify"] => {
                 self.notify = match setting.string() {

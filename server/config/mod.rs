@@ -176,10 +176,18 @@ pub struct Overrides {
     pub tools: Option<Vec<String>>,
     /// Commands that join the project's checks.
     pub checks: Vec<String>,
+    /// How often each task is tried.
+    pub attempts: Option<usize>,
     /// An ACP client's.
     pub mcp: BTreeMap<String, McpServer>,
     /// That of a client in another process.
     pub environment: Option<Environment>,
+}
+
+impl Overrides {
+    pub fn asks_for_checks(&self) -> bool {
+        !self.checks.is_empty() || self.attempts.is_some()
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -219,6 +227,8 @@ pub struct Config {
     pub checks: Vec<(String, String)>,
     /// The commands among those that come from a project which the user has not trusted.
     pub untrusted_checks: Vec<String>,
+    /// For one proposal. Zero turns evidence off.
+    pub evidence_timeout: Duration,
     pub allow: Vec<String>,
     pub deny: Vec<String>,
     pub secrets: Vec<String>,
@@ -243,6 +253,7 @@ impl Config {
             session_dir: dirs.config.join("sessions"),
             plugin_dir: dirs.config.join("plugins"),
             bash_timeout: Duration::from_secs(120),
+            evidence_timeout: Duration::from_secs(120),
             max_steps: 100,
             plugin_timeout: Duration::from_secs(120),
             environment: Environment::of_process(),

@@ -182,6 +182,16 @@ impl Setting {
         Ok(Duration::from_secs(self.positive()? as u64))
     }
 
+    pub fn seconds_or_zero(&self) -> Result<Duration> {
+        let is_zero = self.value.as_integer() == Some(0)
+            || (self.untyped && self.value.as_str().map(str::trim) == Some("0"));
+        if is_zero {
+            Ok(Duration::ZERO)
+        } else {
+            self.seconds().ok().context("must be a whole number of seconds, without quotes")
+        }
+    }
+
     pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T> {
         let given = self.string()?;
         match choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(&given)) {

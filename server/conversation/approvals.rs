@@ -70,12 +70,21 @@ impl Approvals {
         }
     }
 
-    /// Brings the approval of edits up to date with `placed`. Gives the event that tells of it, if any.
-    pub fn publish_edits(&mut self, checks: Vec<CheckView>, ignored: Vec<String>) -> Option<Event> {
+    pub fn placed_files(&self) -> Vec<FileView> {
         let mut files = Vec::new();
         for (path, file) in self.placed.iter().filter(|(_, file)| !file.hunks.is_empty()) {
             files.push(FileView { path: path.clone(), hunks: file.hunks.clone(), uri: None });
         }
+        files
+    }
+
+    /// Brings the approval of edits up to date. Gives the event that tells of it, if any.
+    pub fn publish_edits(
+        &mut self,
+        files: Vec<FileView>,
+        checks: Vec<CheckView>,
+        ignored: Vec<String>,
+    ) -> Option<Event> {
         let old = self.edits.take();
         let seen: HashSet<_> = old.iter().flat_map(|old| hunk_ids(old.files())).collect();
         let has_unseen_hunk = hunk_ids(&files).any(|id| !seen.contains(&id));

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use super::{Conversation, Record};
 use crate::evidence::{Check, CheckResult, CheckRun, Origin};
-use crate::protocol::{CheckId, CheckLine, CheckView, Event};
+use crate::protocol::{CheckId, CheckLine, CheckView, Event, FileView};
 use crate::review::CheckedText;
 
 #[derive(Default)]
@@ -24,7 +24,9 @@ pub struct CheckEntry {
     /// What the result speaks for. It is unknown after a restart, and where og cannot vouch for the run.
     pub text: Option<Arc<CheckedText>>,
     installs: Vec<String>,
-    is_current: bool,
+    pub(super) is_current: bool,
+    /// It has both passed and failed on this text.
+    pub(super) is_flaky: bool,
     pub progress: Progress,
 }
 
@@ -44,6 +46,14 @@ impl CheckEntry {
         matches!(self.progress, Progress::Due | Progress::Requested)
     }
 
+    fn is_contradicted_by(&self, run: &CheckRun) -> bool {
+        let (Some(result), Some(text), Some(new_text)) = (&self.result, &self.text, &run.text) else {
+            return false;
+        };
+        let differs = result.exit.zip(run.result.exit).is_some_and(|(old, new)| (old == 0) != (new == 0));
+        self.check.command == run.check.command && (differs || self.is_flaky) && text.is_same_as(new_text)
+    }
+
     fn view(&self) -> CheckView {
         CheckView {
             name: self.check.name.clone(),
@@ -51,6 +61,7 @@ impl CheckEntry {
             project: self.check.is_projects(),
             exit: self.result.as_ref().and_then(|result| result.exit),
             current: self.is_current,
+            flaky: self.is_flaky && self.is_current,
             running: self.progress != Progress::Idle,
             summary: self.result.as_ref().map(|result| result.summary.clone()).unwrap_or_default(),
             installs: self.installs.clone(),
@@ -115,6 +126,7 @@ impl Checks {
             text: None,
             installs: Vec::new(),
             is_current: false,
+            is_flaky: false,
             progress: Progress::Idle,
         };
         match self.entries.iter_mut().find(|old| old.check.name == entry.check.name) {
@@ -212,7 +224,10 @@ impl Conversation {
         self.add_run(run);
     }
 
-    pub fn add_run(&mut self, CheckRun { check, result, text, installs }: CheckRun) {
+    pub fn add_run(&mut self, run: CheckRun) {
+        self.known_runs.add(&run);
+        let is_flaky = self.state.checks.entries.iter().any(|entry| entry.is_contradicted_by(&run));
+        let CheckRun { check, result, text, installs } = run;
         for CheckEntry { check: earlier, .. } in self.state.checks.entries.clone() {
             if !earlier.is_projects()
                 && earlier.name != check.name
@@ -225,6 +240,7 @@ impl Conversation {
         self.record_fact(Record::CheckChanged { check: check.clone(), result: Some(result.to_save()) });
         if let Some(entry) = self.state.checks.entries.iter_mut().find(|entry| entry.check == check) {
             entry.progress = if text.is_some() { Progress::Comparing } else { Progress::Idle };
+            entry.is_flaky = is_flaky;
             (entry.result, entry.text, entry.installs) = (Some(Arc::new(result)), text, installs);
         }
         self.compare_checks();
@@ -232,6 +248,7 @@ impl Conversation {
 
     /// No earlier run had what has just been installed.
     pub fn note_install(&mut self) {
+        self.known_runs.clear();
         for entry in &mut self.state.checks.entries {
             entry.text = None;
             entry.is_current = false;
@@ -286,10 +303,11 @@ impl Conversation {
         }
     }
 
-    pub(super) fn publish_checks(&mut self, checks: Vec<CheckView>) {
-        if self.published_checks != checks {
-            self.published_checks.clone_from(&checks);
-            self.emit(Event::Checks { report: CheckLine::report(&checks), checks });
+    pub(super) fn publish_checks(&mut self, checks: Vec<CheckView>, files: &[FileView]) {
+        let report = CheckLine::report(&checks, files);
+        if self.published_checks != checks || self.published_report != report {
+            (self.published_checks, self.published_report) = (checks.clone(), report.clone());
+            self.emit(Event::Checks { report, checks });
         }
     }
 }

@@ -151,9 +151,10 @@ impl Conversation {
     }
 
     pub(super) fn publish_approvals(&mut self) {
-        let checks = self.state.checks.views();
-        self.publish_checks(checks.clone());
-        if let Some(event) = self.approvals.publish_edits(checks, self.ignored_in_draft.clone()) {
+        let (mut checks, mut files) = (self.state.checks.views(), self.approvals.placed_files());
+        self.show_evidence(&mut checks, &mut files);
+        self.publish_checks(checks.clone(), &files);
+        if let Some(event) = self.approvals.publish_edits(files, checks, self.ignored_in_draft.clone()) {
             self.emit(event);
         }
         if self.approvals.questions.is_empty() {

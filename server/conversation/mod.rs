@@ -5,10 +5,12 @@
 //! business of the project's workers, which hand their results in.
 
 mod approvals;
+mod attempts;
 mod changes;
 mod checks;
 mod costs;
 mod decisions;
+mod evidence;
 mod go_og;
 mod history;
 mod hunks;
@@ -30,8 +32,11 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use self::approvals::Approvals;
+pub use self::attempts::Attempt;
 pub use self::changes::StateChange;
 pub use self::checks::{CheckEntry, Progress};
+use self::evidence::Evidence;
+pub use self::evidence::{EvidencePlan, Finding};
 pub use self::hunks::Placement;
 pub use self::ledger::{ChangeState, Entry, Reversal, StepResult, TakeBack, WATCHED_CHANGES};
 use self::log::Log;
@@ -41,11 +46,11 @@ pub use self::record::Record;
 use self::state::State;
 pub use self::store::Store;
 use crate::blobs::BlobStore;
-use crate::evidence::Check;
+use crate::evidence::{Check, KnownRuns};
 use crate::message::{Message, Prompt};
 use crate::protocol::{
-    ApprovalId, Charge, CheckView, ConversationId, ConversationStatus, ConversationView, Decision, Ending,
-    Event, Mode, NoticeKind, Remedy, Settings, TurnId,
+    ApprovalId, Charge, CheckLine, CheckView, ConversationId, ConversationStatus, ConversationView, Decision,
+    Ending, Event, Mode, NoticeKind, Remedy, Settings, TurnId,
 };
 use crate::text::{self, keys};
 use crate::workspace::RelPath;
@@ -67,6 +72,10 @@ pub struct Conversation {
     has_new_checks: bool,
     /// The checks as clients last heard of them.
     published_checks: Vec<CheckView>,
+    published_report: Vec<CheckLine>,
+    pub known_runs: Arc<KnownRuns>,
+    evidence: Evidence,
+    attempts: Vec<Attempt>,
     /// Those that the user has removed, which the config is not to bring back.
     removed_checks: Vec<Check>,
     /// The ignored paths that differ in the draft.
@@ -115,6 +124,7 @@ impl Conversation {
         conversation.offer_staged();
         conversation.place_all();
         conversation.published_checks = conversation.state.checks.views();
+        conversation.published_report = CheckLine::report(&conversation.published_checks, &[]);
         Ok(conversation)
     }
 
@@ -142,6 +152,10 @@ impl Conversation {
             unplaced: BTreeSet::new(),
             has_new_checks: false,
             published_checks: Vec::new(),
+            published_report: Vec::new(),
+            known_runs: Arc::default(),
+            evidence: Evidence::default(),
+            attempts: Vec::new(),
             removed_checks: Vec::new(),
             ignored_in_draft: Vec::new(),
             has_user_changes: BTreeMap::new(),
@@ -220,6 +234,7 @@ impl Conversation {
             mode: self.settings.mode,
             has_jobs: false,
             checks: self.published_checks.clone(),
+            attempts: self.attempt_views(),
         }
     }
 
@@ -264,6 +279,7 @@ impl Conversation {
         let turn = self.state.next_turn();
         self.record(Record::TurnStarted { turn, time: store::now() })?;
         self.emit(Event::TurnStarted { turn });
+        self.set_attempts(Vec::new());
         Ok(turn)
     }
 

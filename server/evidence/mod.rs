@@ -1,15 +1,24 @@
 //! Checks, and what their runs show. Nothing here starts a process.
 
+mod failures;
+mod known_runs;
+mod parts;
 mod programs;
+mod regions;
 mod roles;
 mod script;
 mod summary;
+mod variants;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::known_runs::KnownRuns;
+pub use self::parts::Part;
 pub use self::script::ScriptChecks;
+pub use self::variants::Variants;
 use crate::config::Config;
 use crate::review::CheckedText;
 use crate::shell::{Script, effects};
@@ -45,9 +54,12 @@ pub struct CheckResult {
     pub exit: Option<i32>,
     pub summary: String,
     pub output: String,
+    #[serde(skip)]
+    pub took: Duration,
 }
 
 /// A run that has ended.
+#[derive(Clone)]
 pub struct CheckRun {
     pub check: Check,
     pub result: CheckResult,
@@ -100,11 +112,11 @@ impl Check {
 
 impl CheckResult {
     pub fn ended(exit: i32, output: String) -> Self {
-        Self { exit: Some(exit), summary: summary::summary(&output, exit == 0), output }
+        Self { exit: Some(exit), summary: summary::summary(&output, exit == 0), output, took: Duration::ZERO }
     }
 
     pub fn unfinished(why: &str, output: String) -> Self {
-        Self { exit: None, summary: text::one_line(why, 400), output }
+        Self { exit: None, summary: text::one_line(why, 400), output, took: Duration::ZERO }
     }
 
     pub fn has_passed(&self) -> bool {
@@ -119,6 +131,7 @@ impl CheckResult {
             exit: self.exit,
             summary: self.summary.clone(),
             output: format!("{cut}{}", &self.output[start..]),
+            took: self.took,
         }
     }
 }

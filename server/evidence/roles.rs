@@ -47,7 +47,9 @@ pub fn roles(statements: &[Statement]) -> Vec<Role> {
             let picks_lines = |word: &String| {
                 has_letter(word, 'v') || REPORT_WORDS.iter().any(|known| word.to_lowercase().contains(known))
             };
-            if has_program_run || (pipe_has_program && arguments.iter().any(picks_lines)) {
+            let is_filter =
+                if pipe_has_program { arguments.iter().any(picks_lines) } else { has_program_run };
+            if is_filter {
                 role = Role::Reader;
             }
         }

@@ -4,13 +4,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::text;
+use crate::text::{self, pattern};
 
 const MAX_BYTES: usize = 120;
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is valid")
-}
 
 /// Runners that count on several lines. Each pattern names what it counts, or counts one for each match.
 static TALLIES: LazyLock<[Regex; 4]> = LazyLock::new(|| {

@@ -41,6 +41,7 @@ pub use self::probe::Probe;
 use self::process::Process;
 pub use self::process::{Exit, shell_program};
 use self::scratch::Scratch;
+pub use self::system::is_on_battery;
 use crate::blobs::Blob;
 use crate::child::EndMarker;
 use crate::config::Config;
@@ -174,6 +175,10 @@ impl Executor {
         let sibling = Self::new(&self.inputs);
         sibling.kind.lock().clone_from(&self.kind.lock());
         sibling
+    }
+
+    pub fn inputs(&self) -> &Arc<InputScanner> {
+        &self.inputs
     }
 
     pub fn set_kind(&self, kind: &DraftKind) {

@@ -58,3 +58,18 @@ pub fn private_paths(config: &Config) -> Vec<PathBuf> {
     private.extend(SECRETS.map(PathBuf::from));
     private.iter().filter(|path| path.exists()).map(|path| real_path(path)).collect()
 }
+
+pub fn is_on_battery() -> bool {
+    if cfg!(target_os = "macos") {
+        let answer = std::process::Command::new("/usr/bin/pmset").args(["-g", "batt"]).output();
+        return answer
+            .is_ok_and(|answer| String::from_utf8_lossy(&answer.stdout).contains("'Battery Power'"));
+    }
+    // A mouse has a battery too, whose scope is its own device.
+    std::fs::read_dir("/sys/class/power_supply").into_iter().flatten().flatten().any(|supply| {
+        let says = |name, value| {
+            std::fs::read_to_string(supply.path().join(name)).is_ok_and(|text| text.trim() == value)
+        };
+        says("status", "Discharging") && !says("scope", "Device")
+    })
+}

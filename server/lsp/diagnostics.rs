@@ -47,7 +47,8 @@ impl Marker {
         let whose = self.pending.whose();
         let (severity, message) = match &self.hunk {
             Some((path, hunk)) if hunk.state == HunkState::Pending => {
-                let headline = hunk_message(path, hunk) + &transcript::checks_summary(approval) + &whose;
+                let headline =
+                    hunk_message(path, hunk) + hunk.mark() + &transcript::checks_summary(approval) + &whose;
                 let is_in_source = self.range == self.underlined;
                 (
                     DiagnosticSeverity::INFORMATION,

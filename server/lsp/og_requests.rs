@@ -15,8 +15,8 @@ use super::og_types::*;
 use super::{commands, pickers};
 use crate::message::Image;
 use crate::protocol::{
-    Approval, CheckLine, ConversationId, ConversationView, DEFAULT_MAP_TOKENS, Envelope, Event, FilePreview,
-    Intent, Item, MapView, Mode, PromptInput, Request, SettingChange,
+    Approval, ConversationId, ConversationView, DEFAULT_MAP_TOKENS, Envelope, Event, FilePreview, Intent,
+    Item, MapView, Mode, PromptInput, Request, SettingChange,
 };
 use crate::text;
 use crate::text::{HUNK_GAP_LINES, Splice};
@@ -53,6 +53,7 @@ pub async fn prompt(folders: Arc<Folders>, params: PromptParams) -> Result<Promp
     let document = params.target.uri.as_ref().map(|uri| folders.client.documents.path(uri));
     let mut input = PromptInput {
         is_quick: params.quick,
+        attempts: params.attempts,
         mode: params.mode.map(Mode::from),
         ..PromptInput::new(text.trim())
     };
@@ -178,8 +179,9 @@ async fn view(folder: &Folder, id: &ConversationId) -> Result<SessionResult> {
         events: events.into_iter().map(|event| Envelope { event, conversation: id.clone() }).collect(),
         session_id: id,
         busy: status.is_running,
+        check_report: status.check_report(),
         approvals: with_uris(status.approvals, folder),
-        check_report: CheckLine::report(&status.checks),
+        attempts: status.attempts,
         checks: status.checks,
         model,
         usage,

@@ -57,6 +57,8 @@ pub struct PromptParams {
     pub selection: Option<String>,
     #[serde(default)]
     pub quick: bool,
+    /// Tries the task up to this often, and offers the best by the checks.
+    pub attempts: Option<usize>,
     pub mode: Option<PromptMode>,
 }
 
@@ -174,6 +176,8 @@ pub struct SessionResult {
     pub checks: Vec<CheckView>,
     /// What the checks say, with the verdict first.
     pub check_report: Vec<CheckLine>,
+    /// Those at the latest task.
+    pub attempts: Vec<crate::protocol::AttemptView>,
     /// The model that the user has picked over the config's.
     pub model: Option<String>,
     /// That of the last request.

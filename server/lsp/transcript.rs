@@ -177,7 +177,8 @@ impl Transcript {
             }
         }
         if !rendered.is_empty()
-            && let Some(ignored) = approval.check_lines().get(CheckLine::report(approval.checks()).len())
+            && let Some(ignored) =
+                approval.check_lines().get(CheckLine::report(approval.checks(), approval.files()).len())
         {
             rendered += &self.aside(&code(&ignored.text));
         }

@@ -24,7 +24,7 @@ mod words;
 pub use self::index::{Index, Overlay};
 use self::language::Language;
 pub use self::render::Map;
-pub use self::tags::Definition;
+pub use self::tags::{Definition, Kind};
 use crate::workspace::RelPath;
 
 /// `None` if the language is unknown, or the text cannot be parsed in time.

@@ -1,4 +1,4 @@
-//! Syntax errors that an edit brought in.
+//! What an edit does to a file's syntax: the errors that it brings in, and whether it changes any code.
 
 use std::sync::LazyLock;
 
@@ -12,6 +12,44 @@ use crate::workspace::RelPath;
 const MAX_REPORTED: usize = 3;
 /// A smaller file is parsed anew in a millisecond or two.
 const LARGE_BYTES: usize = 20 << 10;
+
+pub fn parse(path: &RelPath, text: &str) -> Option<Tree> {
+    Language::of(path)?.parse(text)
+}
+
+/// Whether two texts differ only in comments and spacing.
+pub fn is_same_code(path: &RelPath, one: &str, other: &str) -> bool {
+    let lines = |text| {
+        let is_code = |line: &&str| {
+            !line.trim().is_empty() && !["# ", "// "].iter().any(|mark| line.trim_start().starts_with(mark))
+        };
+        str::lines(text).filter(is_code)
+    };
+    match (parse(path, one), parse(path, other)) {
+        (Some(one_tree), Some(other_tree)) => tokens(&one_tree, one) == tokens(&other_tree, other),
+        _ => lines(one).eq(lines(other)),
+    }
+}
+
+/// Each with its depth in the tree, which is what indentation can change.
+fn tokens<'a>(tree: &Tree, text: &'a str) -> Vec<(usize, &'a str)> {
+    let (mut tokens, mut pending) = (Vec::new(), vec![(tree.root_node(), 0)]);
+    while let Some((node, depth)) = pending.pop() {
+        let is_docstring = node.kind() == "expression_statement"
+            && node.child(0).is_some_and(|string| {
+                string.kind() == "string" && text[string.byte_range()].ends_with("\"\"\"")
+            });
+        if node.kind().contains("comment") || is_docstring {
+            continue;
+        }
+        if depth > 0 && (node.child_count() == 0 || node.kind().contains("string")) {
+            tokens.push((depth, &text[node.byte_range()]));
+        } else {
+            pending.extend(node.children(&mut node.walk()).map(|child| (child, depth + 1)));
+        }
+    }
+    tokens
+}
 
 /// Each as "line N: why: the line". Empty if the grammar objects no more than it did before.
 pub fn new_errors(path: &RelPath, before: &str, after: &str) -> Vec<String> {

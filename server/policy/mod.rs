@@ -9,11 +9,12 @@ pub use self::route::{
     Changes, CleanDraft, CommandRequest, Confinement, NetworkUse, Place, Refusal, Route, no_draft, route,
     unconfined_copy,
 };
-pub use self::terms::{Backend, DraftKind, EditRuling, Machine, Terms};
+pub use self::terms::{Actor, Backend, DraftKind, EditRuling, Machine, Terms};
 use crate::config::Approve;
 use crate::protocol::{self, Mode};
 use crate::shell::{RuleMatch, Rules, Script, git_commands};
 
+pub const ATTEMPT_LIMIT: &str = "Not run: this is one of several attempts, so it stays in its draft, with no network and no outside tools. Go on without it, and say what is left to do.";
 pub const PLAN_MODE_REFUSAL: &str =
     "Declined: plan mode is on, so nothing may change. Describe this in your plan instead.";
 const OUTSIDE_SANDBOX: &str = "This runs outside the sandbox, with all your rights.";

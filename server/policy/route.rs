@@ -1,6 +1,6 @@
 //! Decides where a command runs, what becomes of its changes, and whether it has the network.
 
-use super::{Backend, DraftKind, PLAN_MODE_REFUSAL, Terms};
+use super::{ATTEMPT_LIMIT, Actor, Backend, DraftKind, PLAN_MODE_REFUSAL, Terms};
 use crate::message::Status;
 use crate::protocol::NoticeKind;
 use crate::shell::git_commands::{self, ConfigUse};
@@ -115,11 +115,14 @@ pub fn route(request: &CommandRequest, terms: &Terms) -> Result<Route, Refusal> 
         return Err(refuse(Status::Failed, NO_STASH));
     }
     let is_real = request.is_real || request.is_unsandboxed || git_commands::writes_to_git(&script.source);
+    if terms.is_cut_off && (is_real || request.wants_network) {
+        return Err(refuse(Status::Declined, ATTEMPT_LIMIT));
+    }
     let place = match &machine.sandbox {
         _ if terms.has_draft() && !is_real => {
             Place::Draft(if terms.is_planning() { Changes::Dropped } else { Changes::Staged })
         }
-        _ if terms.is_subagent => return Err(refuse(Status::Declined, SUBAGENT_LIMIT)),
+        _ if terms.actor != Actor::Main => return Err(refuse(Status::Declined, SUBAGENT_LIMIT)),
         Ok(_) if request.is_unsandboxed => Place::Real(Confinement::Escapes),
         Ok(backend)
             if backend.is_whole()

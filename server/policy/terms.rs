@@ -12,11 +12,21 @@ pub struct Terms {
     pub is_attended: bool,
     /// The user answered "always" to an edit.
     accepts_later_edits: bool,
-    pub is_subagent: bool,
+    pub actor: Actor,
+    /// It has no network and no tools of other programs, since it is part of one of several attempts.
+    pub is_cut_off: bool,
     /// The config gives every command the network.
     pub gives_network: bool,
     /// The error is why og could not find out, for now.
     pub machine: Result<Machine, String>,
+}
+
+/// Whose turn it is. All but the main one work in a draft of their own, and never on the real files.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Actor {
+    Main,
+    Subagent,
+    Attempt,
 }
 
 /// What this machine can do under the project's config. Each error says why it cannot.
@@ -60,14 +70,19 @@ impl Terms {
             mode: settings.mode,
             is_attended: settings.interactivity != Interactivity::Nobody,
             accepts_later_edits: settings.accepts_later_edits,
-            is_subagent: false,
+            actor: Actor::Main,
+            is_cut_off: false,
             gives_network: config.sandbox.network,
             machine,
         }
     }
 
     pub fn for_subagent(&self) -> Self {
-        Self { is_subagent: true, ..self.clone() }
+        Self { actor: Actor::Subagent, ..self.clone() }
+    }
+
+    pub fn for_attempt(&self) -> Self {
+        Self { actor: Actor::Attempt, is_cut_off: true, gives_network: false, ..self.clone() }
     }
 
     pub fn is_planning(&self) -> bool {
@@ -76,7 +91,7 @@ impl Terms {
 
     /// Whether commands belong in a draft. Only a draft can drop what a plan's or a subagent's change.
     pub fn wants_draft(&self) -> bool {
-        self.approve == Approve::Draft || self.is_planning() || self.is_subagent
+        self.approve == Approve::Draft || self.is_planning() || self.actor != Actor::Main
     }
 
     /// Whether an ordinary command runs in a draft.
@@ -106,7 +121,7 @@ impl Terms {
 
     pub fn edits(&self) -> EditRuling {
         match self.approve {
-            _ if self.mode != Mode::Work => EditRuling::Keep,
+            _ if self.mode != Mode::Work || self.actor != Actor::Main => EditRuling::Keep,
             Approve::Edits | Approve::All => EditRuling::Apply,
             Approve::Draft if !self.is_attended => EditRuling::Keep,
             Approve::None if !self.is_attended => EditRuling::Decline,

@@ -12,7 +12,7 @@ use super::link::{Link, blocking, respond};
 use crate::agent::{self, CheckRunner, CommandFindings, Reply};
 use crate::config::dirs;
 use crate::conversation::{CheckEntry, Conversation, Progress};
-use crate::evidence::{Check, CheckResult, CheckRun, Origin};
+use crate::evidence::{Check, CheckResult, CheckRun, KnownRuns, Origin};
 use crate::exec::Executor;
 use crate::policy::{CleanDraft, Terms};
 use crate::protocol::{
@@ -35,6 +35,7 @@ struct PendingRun {
     conversation: ConversationId,
     settings: Settings,
     executor: Arc<Executor>,
+    known_runs: Arc<KnownRuns>,
     entry: CheckEntry,
     staged: StagedSnapshot,
     cancel: CancellationToken,
@@ -83,6 +84,7 @@ impl Project {
             !conversation.state().checks.all().is_empty(),
             "there are no checks. Add one with /check COMMAND, or under [checks] in .og/config.toml."
         );
+        conversation.request_evidence();
         conversation.queue_checks(Progress::Requested, |entry| {
             added.as_ref().is_none_or(|added| added.command == entry.check.command)
         });
@@ -177,7 +179,7 @@ impl Project {
             .any(|entry| entry.check.is_projects() && entry.result.is_some());
         // A script's exit code rests on them.
         let is_for_script = conversation.settings.interactivity == Interactivity::Nobody
-            && (has_result || !conversation.settings.overrides.checks.is_empty());
+            && (has_result || conversation.settings.overrides.asks_for_checks());
         if !has_new_work(conversation) && !is_for_script {
             return respond(reply, Vec::new());
         }
@@ -239,6 +241,7 @@ impl Project {
             conversation: id.clone(),
             settings: open.conversation.settings.clone(),
             executor: Arc::clone(open.executor()),
+            known_runs: Arc::clone(&open.conversation.known_runs),
             entry,
             staged,
             cancel: cancel.clone(),
@@ -346,11 +349,17 @@ impl PendingRun {
         let terms = Terms::new(&config, &self.settings, services.probe.machine(&config).await);
         let runner = CheckRunner {
             executor: Arc::clone(&self.executor),
+            known_runs: Arc::clone(&self.known_runs),
             config,
             terms,
             cancel: self.cancel.child_token(),
             has_leave: self.entry.progress == Progress::Requested,
         };
+        if !runner.has_leave
+            && let Some(known) = runner.recall(&self.entry.check, self.staged.clone()).await
+        {
+            return Ok(Some(known));
+        }
         let mut run = std::pin::pin!(runner.run(&self.entry.check, self.staged.clone(), CleanDraft::Checks));
         tokio::select! {
             run = &mut run => return Ok(run),

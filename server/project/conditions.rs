@@ -76,7 +76,7 @@ impl Project {
             Condition::Paused if !is_settled => false,
             Condition::Paused if !open.turn.is_running() => {
                 let waits_for_checks = conversation.settings.interactivity == Interactivity::Nobody
-                    && conversation.state().checks.is_busy();
+                    && (conversation.state().checks.is_busy() || conversation.needs_evidence());
                 !conversation.state().needs_answer() && !waits_for_checks
             }
             Condition::Paused => {

@@ -6,6 +6,7 @@
 
 mod apply;
 mod apply_queue;
+mod attempts;
 mod checks;
 mod clients;
 mod commands;
@@ -14,6 +15,7 @@ mod conversations;
 mod diagnostics;
 mod documents;
 mod editor;
+mod evidence;
 mod fork;
 mod handle;
 mod link;
@@ -149,6 +151,7 @@ impl Project {
             }
             self.start_turn_if_needed(id);
             self.start_check(id);
+            self.start_evidence(id);
             self.notify_if_due(id);
             self.send_events(id);
             self.close_if_unneeded(id);

@@ -140,6 +140,10 @@ impl Project {
             !prompt.is_quick || !open.turn.is_running(),
             "a turn is running. Wait for its end, or make the quick edit in a new conversation."
         );
+        ensure!(
+            prompt.attempts.is_none() || !open.turn.is_running(),
+            "a turn is running. Wait for its end, or make the attempts in a new conversation."
+        );
         open.drop_undo_question();
         open.conversation.queue_prompt(prompt)
     }

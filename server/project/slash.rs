@@ -179,6 +179,8 @@ impl Project {
                 "go" => project.go_ahead(&id, arguments, &prompt),
                 "quick" => project
                     .prompt(&id, Prompt { text: arguments.to_owned(), is_quick: true, ..prompt.clone() }),
+                "try" => project.try_often(&id, arguments, &prompt),
+                "attempt" => project.switch_attempt(&id, arguments),
                 "turns" => project.list_turns(&id),
                 "rewind" => rewind_arguments(arguments)
                     .and_then(|(turn, files)| project.rewind(&id, turn, files))
@@ -273,7 +275,7 @@ impl Project {
     }
 
     /// Shows each of the texts that `work` gives as a notice.
-    fn show_lines(
+    pub(super) fn show_lines(
         &mut self,
         id: &ConversationId,
         work: impl FnOnce() -> Result<Vec<String>> + Send + 'static,

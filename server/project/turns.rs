@@ -58,6 +58,7 @@ impl Project {
             settings: open.conversation.settings.clone(),
             services: Arc::clone(&link.services),
             executor: Arc::clone(open.executor()),
+            known_runs: Arc::clone(&open.conversation.known_runs),
             cancel,
             asking: Arc::default(),
             send: Box::new(move |request| {
@@ -119,6 +120,12 @@ impl Project {
             TurnRequest::AwaitChecks(configured, allowed, reply) => {
                 self.await_checks(id, configured, &allowed, reply)
             }
+            TurnRequest::Checks(configured, reply) => {
+                conversation.set_project_checks(configured);
+                let checks = conversation.state().checks.all().iter();
+                respond(reply, checks.map(|entry| (entry.check.clone(), entry.result.clone())).collect());
+            }
+            TurnRequest::Attempts(attempts) => conversation.set_attempts(attempts),
             TurnRequest::Charge(charge) => conversation.add_charge(charge),
             TurnRequest::Spent(reply) => respond(reply, conversation.state().costs.turn),
             TurnRequest::History(reply) => {

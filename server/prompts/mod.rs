@@ -16,7 +16,9 @@ use crate::text::{self, endings, keys};
 use crate::workspace::{Disk, MAX_FILE_BYTES, RelPath, has_secret_name, real_path, repository_of};
 
 /// Built-in slash commands that give way to a user's own of the same name.
-pub const YIELDING_COMMANDS: [(&str, &str); 15] = [
+pub const YIELDING_COMMANDS: [(&str, &str); 17] = [
+    ("try", "Make up to N attempts at TEXT, and offer the best by the checks"),
+    ("attempt", "List the attempts, or make attempt N the proposal"),
     ("restore", "Offer the last rejected hunks again"),
     ("plan", "Switch plan mode, in which the model changes nothing, on or off"),
     ("go", "Leave plan mode, and go ahead with the plan"),

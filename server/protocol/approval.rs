@@ -61,8 +61,8 @@ impl Approval {
 
     /// What the checks say of an approval of edits, and what accepting it would not bring along.
     pub fn check_lines(&self) -> Vec<CheckLine> {
-        let ApprovalKind::Edits { checks, ignored, .. } = &self.kind else { return Vec::new() };
-        let mut lines = CheckLine::report(checks);
+        let ApprovalKind::Edits { checks, ignored, files } = &self.kind else { return Vec::new() };
+        let mut lines = CheckLine::report(checks, files);
         if !ignored.is_empty() {
             lines.push(CheckLine::new(CheckLevel::Info, text::one_line(&ignored_in_draft(ignored), 1000)));
         }
@@ -119,9 +119,19 @@ pub struct HunkView {
     pub line_count: usize,
     pub new_text: String,
     pub diff: String,
+    /// Whether a check fails without it. Null if that was not tried, as for a test, a comment or a doc.
+    pub noticed: Option<bool>,
+    /// og would have tried that, but ran out of time, or is on battery.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub untried: bool,
 }
 
 impl HunkView {
+    /// What goes at the end of its heading. It is empty unless no check notices it.
+    pub fn mark(&self) -> &'static str {
+        if self.noticed == Some(false) { " · no check notices this" } else { "" }
+    }
+
     /// Names the hunk in a sentence, as in "the edit to src/a.rs:12".
     pub fn describe(&self, path: &RelPath) -> String {
         self.operation.describe(path, self.line, self.to.as_ref())

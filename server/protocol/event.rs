@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Approval, ApprovalId, CheckLine, CheckView, ConversationId, Item, ItemId, Mode, StreamedKind, TurnId,
-    UsageView,
+    Approval, ApprovalId, AttemptView, CheckLine, CheckView, ConversationId, Item, ItemId, Mode,
+    StreamedKind, TurnId, UsageView,
 };
 use crate::message::{Call, Status, ToolResult};
 use crate::text;
@@ -59,6 +59,10 @@ pub enum Event {
     Checks {
         checks: Vec<CheckView>,
         report: Vec<CheckLine>,
+    },
+    /// All the attempts at the latest task, whenever one has changed.
+    Attempts {
+        attempts: Vec<AttemptView>,
     },
     /// The model's checklist, in place of its last one.
     Plan {

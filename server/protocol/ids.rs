@@ -47,6 +47,8 @@ counters! {
     /// An item of a transcript. It holds for as long as its conversation is open.
     ItemId,
     CheckId,
+    /// Counts from 1 among the attempts at one task.
+    AttemptId,
     ClientId,
     EditorRequestId,
 }

@@ -4,6 +4,7 @@
 //! of [`Event`] and [`Approval`] is public: see `docs/protocol.md`.
 
 mod approval;
+mod attempt;
 mod check;
 mod editor;
 mod event;
@@ -14,6 +15,7 @@ mod usage;
 mod views;
 
 pub use self::approval::*;
+pub use self::attempt::*;
 pub use self::check::*;
 pub use self::editor::*;
 pub use self::event::*;

@@ -204,7 +204,7 @@ pub struct Settings {
 
 impl Settings {
     pub fn new(overrides: Overrides, review: Review, interactivity: Interactivity) -> Self {
-        let has_draft = interactivity != Interactivity::Nobody || !overrides.checks.is_empty();
+        let has_draft = interactivity != Interactivity::Nobody || overrides.asks_for_checks();
         Self {
             overrides,
             review,
@@ -257,6 +257,8 @@ pub struct PromptInput {
     pub mode: Option<Mode>,
     /// One request with no tools rewrites the selection, or the definition that fits best.
     pub is_quick: bool,
+    /// The task is tried up to this often, and the best result is offered.
+    pub attempts: Option<usize>,
 }
 
 impl PromptInput {

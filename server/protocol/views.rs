@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AppliedHunkId, Approval, ApprovalKind, CheckView, ConversationId, Item, Mode, TurnId, UsageView,
+    AppliedHunkId, Approval, ApprovalKind, AttemptView, CheckLine, CheckView, ConversationId, Item, Mode,
+    TurnId, UsageView,
 };
 use crate::config::Approve;
 use crate::text;
@@ -48,9 +49,15 @@ pub struct ConversationStatus {
     pub mode: Mode,
     pub has_jobs: bool,
     pub checks: Vec<CheckView>,
+    pub attempts: Vec<AttemptView>,
 }
 
 impl ConversationStatus {
+    pub fn check_report(&self) -> Vec<CheckLine> {
+        let edits = self.approvals.iter().find(|approval| approval.is_edits());
+        CheckLine::report(&self.checks, edits.map_or(&[], Approval::files))
+    }
+
     /// Whether closing the conversation would end or hide something.
     pub fn has_work(&self) -> bool {
         self.is_running || self.has_jobs || !self.approvals.is_empty()

@@ -148,6 +148,7 @@ mod tests {
             };
             let whole = wire.messages(&Repair::new(&history, recipient.clone()).rest(&history), &recipient);
             let request = WireRequest {
+                temperature: None,
                 model,
                 info: &ModelInfo::default(),
                 takes_extras: true,

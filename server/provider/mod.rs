@@ -53,13 +53,23 @@ pub struct CompletionRequest<'a> {
     pub max_output: Option<usize>,
     /// A JSON Schema that the reply must fit, where the server can enforce one.
     pub schema: Option<&'a Value>,
+    /// On the wires of local servers.
+    pub temperature: Option<f64>,
     /// In place of the config's `retry_timeout`.
     pub patience: Option<Duration>,
 }
 
 impl<'a> CompletionRequest<'a> {
     pub fn new(prefix: &'a Prefix, history: &'a Messages) -> Self {
-        Self { prefix, history, encoder: None, max_output: None, schema: None, patience: None }
+        Self {
+            prefix,
+            history,
+            encoder: None,
+            max_output: None,
+            schema: None,
+            temperature: None,
+            patience: None,
+        }
     }
 }
 

@@ -135,6 +135,10 @@ impl Model {
         self.model_info.parameters.is_some_and(|count| count < TINY_PARAMETERS)
     }
 
+    pub fn serves_one_at_a_time(&self) -> bool {
+        self.endpoint.family == Family::Ollama
+    }
+
     pub fn takes_tools(&self) -> bool {
         self.takes_tools.load(Relaxed)
     }
@@ -231,6 +235,7 @@ impl Model {
             effort: self.effort,
             conversation: &self.conversation,
             schema: request.schema,
+            temperature: request.temperature,
         };
         let new_encoder = Lock::default();
         let encoder = request.encoder.unwrap_or(&new_encoder);

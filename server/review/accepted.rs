@@ -4,6 +4,7 @@
 use anyhow::Result;
 
 use super::{HunkPhase, HunkSet, Place, Proposal, StagedSnapshot, WholeChange};
+use crate::protocol::HunkId;
 use crate::workspace::{FileBytes, RelPath};
 
 impl StagedSnapshot {
@@ -14,6 +15,10 @@ impl StagedSnapshot {
             staged.proposal.discard(path, ids);
         }
         staged
+    }
+
+    pub fn without_hunk(&self, path: &RelPath, hunk: HunkId) -> Self {
+        self.without(&[(path.clone(), [hunk].into())].into())
     }
 
     /// With only the hunks that the user has been offered.

@@ -42,6 +42,11 @@ impl CheckedText {
             && inputs().is_ok_and(|now| self.inputs.differs_only_in(&now, |path| self.has_at_or_below(path)))
     }
 
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.files == other.files
+            && self.inputs.differs_only_in(&other.inputs, |path| self.has_at_or_below(path))
+    }
+
     /// Accepting a file fills or empties the folders above it.
     fn has_at_or_below(&self, path: &RelPath) -> bool {
         let mut near =

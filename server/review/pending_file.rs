@@ -224,6 +224,8 @@ impl PlacedHunk {
             Place::AlreadyApplied => (HunkState::Pending, 0..0, String::new()),
         };
         let view = HunkView {
+            noticed: None,
+            untried: false,
             id,
             operation,
             to: None,

@@ -11,8 +11,8 @@ use crate::cli::TurnArgs;
 use crate::config::{Approve, Review};
 use crate::message::Image;
 use crate::protocol::{
-    Approval, CheckLine, CheckView, Ending, Envelope, Event, Interactivity, MAX_PROMPT_BYTES, Mode,
-    NoticeKind, PromptInput, Settings, Update,
+    Approval, CheckView, Ending, Envelope, Event, Interactivity, MAX_PROMPT_BYTES, Mode, NoticeKind,
+    PromptInput, Settings, Update,
 };
 use crate::text;
 
@@ -87,7 +87,7 @@ pub async fn run(
     printer.end_line()?;
     let edits = status.approvals.iter().find(|approval| approval.is_edits());
     if !args.json {
-        for line in edits.map_or_else(|| CheckLine::report(&status.checks), Approval::check_lines) {
+        for line in edits.map_or_else(|| status.check_report(), Approval::check_lines) {
             out::styled_status(&style::check_line(&line));
         }
     }

@@ -49,7 +49,7 @@ const BARRED: [(&str, &[&str]); 5] = [
 const OWNERS: [(&str, &[&str]); 11] = [
     ("tower_lsp", &["lsp"]),
     ("reqwest", &["net", "provider", "web", "mcp"]),
-    ("cap_std", &["workspace"]),
+    ("cap_std", &["workspace", "exec"]),
     (r"println!|print!|dbg!|io::stderr\(", &["term"]),
     // In `exec`, a helper process answers og that way.
     (r"io::stdout\(", &["term", "lsp", "acp", "exec"]),

@@ -39,6 +39,8 @@ export interface PromptParams {
   /** The text of `range`, as it was when it was selected. */
   selection?: string;
   quick?: boolean;
+  /** Tries the task up to this often, and offers the best by the checks. */
+  attempts?: number;
   mode?: PromptMode;
 }
 
@@ -73,7 +75,7 @@ export interface DecideParams {
 /** Grows whenever the hunks on offer gain text that the user has not seen. */
 export type Revision = number;
 
-export type Verdict = "accept" | "reject" | "always" | "inPlace";
+export type Verdict = "accept" | "reject" | "always";
 
 /** A hunk whose text changes gets a new id, so an id always means the text that was shown. */
 export type HunkId = number;
@@ -180,6 +182,8 @@ export interface SessionResult {
   checks: CheckView[];
   /** What the checks say, with the verdict first. */
   checkReport: CheckLine[];
+  /** Those at the latest task. */
+  attempts: AttemptView[];
   /** The model that the user has picked over the config's. */
   model: string | null;
   /** That of the last request. */
@@ -316,7 +320,7 @@ export type Ending = "done" | "cancelled" | "failed" | "stepLimit" | "repeated" 
 export type Remedy = "pickModel" | "login" | "settings" | "continue";
 
 /** The object that `og/event` and each line of `--json` carry. */
-export type Event = TurnStartedEvent | TextEvent | ReasoningEvent | ReplyDroppedEvent | ToolStartedEvent | ToolOutputEvent | ToolFinishedEvent | ApprovalOpenedEvent | ApprovalChangedEvent | ApprovalClosedEvent | ChecksEvent | PlanEvent | ActivityEvent | HeardEvent | UsageEvent | NoticeEvent | WorkedInPlaceEvent | TurnEndedEvent | ModeEvent | RewoundEvent | RedoneEvent | IdleEvent | ItemAddedEvent | ItemChangedEvent | ItemExtendedEvent | ItemRemovedEvent | ItemsReplacedEvent;
+export type Event = TurnStartedEvent | TextEvent | ReasoningEvent | ReplyDroppedEvent | ToolStartedEvent | ToolOutputEvent | ToolFinishedEvent | ApprovalOpenedEvent | ApprovalChangedEvent | ApprovalClosedEvent | ChecksEvent | AttemptsEvent | PlanEvent | ActivityEvent | HeardEvent | UsageEvent | NoticeEvent | TurnEndedEvent | ModeEvent | RewoundEvent | RedoneEvent | IdleEvent | ItemAddedEvent | ItemChangedEvent | ItemExtendedEvent | ItemRemovedEvent | ItemsReplacedEvent;
 
 export interface TurnStartedEvent {
   type: "turnStarted";
@@ -397,6 +401,13 @@ export interface ChecksEvent {
   sessionId: ConversationId;
 }
 
+/** All the attempts at the latest task, whenever one has changed. */
+export interface AttemptsEvent {
+  type: "attempts";
+  attempts: AttemptView[];
+  sessionId: ConversationId;
+}
+
 /** The model's checklist, in place of its last one. */
 export interface PlanEvent {
   type: "plan";
@@ -440,12 +451,6 @@ export interface NoticeEvent {
   type: "notice";
   kind: NoticeKind;
   text: string;
-  sessionId: ConversationId;
-}
-
-/** This turn's changes were made unasked, and the user is to review them now. `turnEnded` follows. */
-export interface WorkedInPlaceEvent {
-  type: "workedInPlace";
   sessionId: ConversationId;
 }
 
@@ -544,8 +549,6 @@ export interface CommandApproval {
   rules: string[];
   /** Why this action needs more care than usual. It must be shown. */
   warning?: string;
-  /** Another way to go on, which the verdict of the same name takes. */
-  offer?: Offer;
   id: number;
   revision: Revision;
 }
@@ -583,6 +586,10 @@ export interface HunkView {
   lineCount: number;
   newText: string;
   diff: string;
+  /** Whether a check fails without it. Null if that was not tried, as for a test, a comment or a doc. */
+  noticed: boolean | null;
+  /** og would have tried that, but ran out of time, or is on battery. */
+  untried?: boolean;
 }
 
 export type Operation = "create" | "edit" | "delete" | "rename" | "mode" | "link" | "binary";
@@ -609,11 +616,15 @@ export interface CheckView {
   /** Its exit code on the proposal, with the user's tests as they are. Null if not run. */
   oldTests: number | null;
   oldTestsSummary: string;
+  /** What `before` shows, in words that follow the summary. It is empty if that tells nothing. */
+  evidence: string;
+  /** og is finding out what it proves, or is about to. */
+  proving: boolean;
+  /** It has both passed and failed on one text, so it proves nothing. */
+  flaky: boolean;
   /** The approved commands whose installs it had. */
   installs: string[];
 }
-
-export type Offer = "inPlace";
 
 /** One line of what the checks say. The first line is the verdict. */
 export interface CheckLine {
@@ -625,6 +636,24 @@ export interface CheckLine {
 
 /** In the order in which they are listed. */
 export type CheckLevel = "failed" | "warning" | "running" | "passed" | "unknown" | "info";
+
+export interface AttemptView {
+  number: AttemptId;
+  state: AttemptState;
+  /** What it is doing, or how it has ended. */
+  text: string;
+  /** In dollars. Null if the price is unknown. */
+  cost: number | null;
+  /** Its changes are the proposal. */
+  chosen: boolean;
+  /** It has changes, which `/attempt N` makes the proposal. */
+  available: boolean;
+}
+
+/** Counts from 1 among the attempts at one task. */
+export type AttemptId = number;
+
+export type AttemptState = "waiting" | "working" | "passed" | "failed" | "stopped" | "lost";
 
 /** What a request to the model was for. */
 export type Purpose = "reply" | "compaction" | "subagent";

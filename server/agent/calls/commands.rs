@@ -64,12 +64,16 @@ impl Turn<'_> {
                 never = self.show_copy_progress() => match never {},
             }
         };
+        let started = std::time::Instant::now();
         let ran = if uses_real_files { context.record_changes(run).await? } else { run(None).await };
         let mut runs = Vec::new();
         let mut outcome = match ran {
             Ok(Ran::Ended(ended)) => {
                 if script.has_checks && !is_base && ended.exit != Exit::Stopped {
                     runs = self.runs_in(&checks, script, &ended, &mut report).await?;
+                    for run in &mut runs {
+                        run.result.took = started.elapsed();
+                    }
                 }
                 outcome_of(ended, &checks, &script.source)
             }
@@ -138,7 +142,7 @@ impl Turn<'_> {
     }
 
     /// Stages a command's changes, and warns the user. Gives the remarks for the model.
-    pub(super) async fn take_in(&self, mut report: Report) -> Result<Vec<String>, TurnError> {
+    pub async fn take_in(&self, mut report: Report) -> Result<Vec<String>, TurnError> {
         let changes = Arc::new(std::mem::take(&mut report.changes));
         if !changes.files.is_empty() {
             match self.stage_changes(&changes).await? {

@@ -10,6 +10,7 @@ use crate::agent::{Turn, TurnError};
 use crate::config::{Config, dirs};
 use crate::exec::sandbox::TMP;
 use crate::exec::toolchains;
+use crate::policy::Actor;
 use crate::policy::{Action, ReadLeave};
 use crate::tools::ToolContext;
 use crate::workspace::real_path;
@@ -35,7 +36,7 @@ impl Turn<'_> {
             return Ok(Permission::Granted);
         }
         // A subagent's prompt is the model's, and so gives no leave.
-        let prompts = if self.profile.terms.is_subagent {
+        let prompts = if self.profile.terms.actor != Actor::Main {
             self.memory.prompts_of_parent.clone()
         } else {
             self.context.recap().await?.prompts

@@ -15,7 +15,7 @@ use anyhow::{Result, ensure};
 use crate::config::Config;
 use crate::message::{Image, Prompt};
 use crate::prompts::slash_commands::SlashCommands;
-use crate::protocol::{Attachment, MAX_PROMPT_BYTES, PromptInput};
+use crate::protocol::{Attachment, MAX_PROMPT_BYTES, PromptInput, attempt_count};
 use crate::provider::Model;
 use crate::text::{self, keys};
 use crate::tools::{ReadVersion, ToolContext};
@@ -82,7 +82,13 @@ pub fn stands_for(expansion: &str) -> String {
 /// The user's words, with what they attached. No secret goes with them.
 pub fn compose(input: PromptInput, workspace: &Workspace) -> Result<Prompt> {
     ensure!(input.images.len() <= MAX_IMAGES, "a prompt takes at most {MAX_IMAGES} images. Send fewer.");
-    let mut prompt = Prompt { images: input.images, is_quick: input.is_quick, ..Prompt::new(input.text) };
+    let attempts = input
+        .attempts
+        .map(|count| attempt_count(&count.to_string()))
+        .transpose()
+        .map_err(anyhow::Error::msg)?;
+    let mut prompt =
+        Prompt { images: input.images, is_quick: input.is_quick, attempts, ..Prompt::new(input.text) };
     if prompt.text.trim().is_empty() && !prompt.images.is_empty() {
         prompt.text = "Look at this image.".into();
     }

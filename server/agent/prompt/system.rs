@@ -7,6 +7,7 @@ use crate::agent::{HistoryChange, Turn};
 use crate::config::{Approve, Config};
 use crate::exec;
 use crate::message::Message;
+use crate::policy::Actor;
 use crate::policy::{self, Changes, CommandRequest, Confinement, EditRuling, Place, Terms};
 use crate::prompts::instructions::{self, Instructions};
 use crate::protocol::Mode;
@@ -106,7 +107,7 @@ fn advice(terms: &Terms, offered: &[&str], config: &Config, window: usize) -> Ve
     if terms.is_planning() {
         advice.push(PLAN.into());
     }
-    if terms.is_subagent {
+    if terms.actor == Actor::Subagent {
         advice.push(SUBAGENT.into());
     }
     if has_any(&["read"]) {
@@ -118,14 +119,14 @@ fn advice(terms: &Terms, offered: &[&str], config: &Config, window: usize) -> Ve
     if has_any(&["bash"]) {
         advice.push(describe_commands(terms, config));
     }
-    if can_edit && !terms.is_subagent && !config.checks.is_empty() {
+    if can_edit && terms.actor != Actor::Subagent && !config.checks.is_empty() {
         let commands: Vec<_> = config.checks.iter().map(|(_, command)| format!("`{command}`")).collect();
         advice.push(format!(
             "When you are done, og runs the project's checks, and tells you of a failure: {}.",
             commands.join(", ")
         ));
     }
-    if !terms.is_subagent {
+    if terms.actor != Actor::Subagent {
         advice.push(if terms.is_attended {
             "The user can answer, so ask if a choice is theirs to make.".into()
         } else {

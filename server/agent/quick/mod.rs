@@ -1,38 +1,42 @@
-//! The quick edit: one request with no tools rewrites some lines, and its answer takes their place. og makes
-//! the call to `edit` itself, so the result is staged and reviewed like any other.
+//! The quick edit: requests with no tools rewrite some lines, and the project's checks choose among the tries.
+//! og makes the calls to `edit` itself, so the result is staged and reviewed like any other.
 
+mod approaches;
+mod ask;
+mod clues;
 mod rewrite;
 mod target;
 
-use anyhow::anyhow;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
 use serde_json::json;
 
-use self::rewrite::Rewrite;
-use self::target::Target;
-use super::step::reply::Reader;
+use self::approaches::{Approach, Approaches};
+use self::ask::{NewTexts, Try, reply_of};
+use super::attempts::{Board, Judge, Judged};
+use super::side_turn::SideNews;
 use super::{HistoryChange, Turn, TurnError};
+use crate::evidence::CheckRun;
 use crate::map::syntax;
-use crate::message::{Call, Content, Message, Prefix, Prompt, Reply, Status};
-use crate::protocol::{Event, NoticeKind, Purpose};
-use crate::provider::{Completion, CompletionRequest, Stop};
-use crate::review;
-use crate::text::{self, indent};
-use crate::tools::Toolbox;
-use crate::workspace::RelPath;
+use crate::message::{Call, Content, Message, Prompt, Status};
+use crate::protocol::{AttemptId, AttemptState, NoticeKind};
+use crate::review::{self, StagedSnapshot};
+use crate::text::{self, endings};
+use crate::tools::{ReadVersion, Toolbox};
+use crate::workspace::{FileBytes, RelPath};
 
-const REWRITE: &str = "You edit code. Apply the request to the code that you are given. Reply with all of that code, changed, in one code block, and with nothing else.";
-/// How much of the file around the lines a large model is shown, on each side.
-const SURROUNDING_BYTES: usize = 4000;
-/// A tiny model may never stop by itself.
-const SPARE_TOKENS: usize = 300;
+/// With a check, and no number from the user.
+const USUAL_ATTEMPTS: usize = 3;
+/// How much of a failure a try is shown.
+const FAILURE_LINES: usize = 4;
 
-const SORT: &str = "Say whether the user wants the code changed, or only asks a question. Reply in JSON.";
-const SORTED: [(&str, &str); 4] = [
-    ("What does the parser in a.c do?", "question"),
-    ("In b.go, use a buffer of 64 bytes.", "change"),
-    ("Explain this code.", "question"),
-    ("The loop in c.rb skips the last item. Mend it.", "change"),
-];
+struct Best {
+    number: AttemptId,
+    place: String,
+    texts: NewTexts,
+    judged: Judged,
+}
 
 impl Turn<'_> {
     /// Such a model cannot drive tools, so each change that it is asked for is a quick edit.
@@ -41,127 +45,174 @@ impl Turn<'_> {
     }
 
     /// Gives false if the prompt is one for the usual loop.
-    pub(super) async fn edit_quickly(&mut self) -> Result<bool, TurnError> {
-        let inbox = self.context.inbox().await?;
-        let Some(Message::User(prompt)) = inbox.iter().rfind(|message| matches!(message, Message::User(_)))
-        else {
-            if self.is_guided() {
-                self.set_tools(Toolbox::default());
-            }
-            return Ok(false);
-        };
+    pub(super) async fn edit_quickly(
+        &mut self,
+        prompt: &Prompt,
+        attempts: Option<(usize, Arc<Judge>)>,
+    ) -> Result<bool, TurnError> {
         if !prompt.is_quick && !self.is_guided() {
             return Ok(false);
         }
         self.deliver_inbox().await?;
-        if !prompt.is_quick && (self.profile.terms.is_planning() || !self.wants_change(&prompt.text).await?) {
-            self.set_tools(Toolbox::default());
+        let is_change = prompt.is_quick || attempts.is_some();
+        if !is_change && (self.profile.terms.is_planning() || !self.wants_change(&prompt.text).await?) {
             return Ok(false);
         }
         if self.profile.terms.is_planning() || !self.profile.config.offers("edit") {
             return Err(anyhow!("A quick edit needs the tool `edit`, and plan mode off.").into());
         }
-        let (context, asked) = (self.tool_context().await?, prompt.clone());
-        let target = tokio::task::spawn_blocking(move || Target::find(&asked, &context)).await??;
-        self.context.show(NoticeKind::Info, format!("Rewriting {}.", target.place()));
-        let after = target.replaced_by(&self.rewrite(&target, &prompt.text).await?);
-        if after == target.file_text {
-            let advice = "Say more exactly what should change, or select other lines.";
-            return Err(
-                anyhow!("{} left {} as it was. {advice}", self.profile.model.id, target.place()).into()
-            );
+        let is_asked_for = attempts.is_some();
+        let attempts = match attempts {
+            Some(attempts) => Some(attempts),
+            None => self.judge().await?.map(|judge| (USUAL_ATTEMPTS, judge)),
+        };
+        let Some((count, judge)) = attempts else { return self.edit_unchecked(prompt).await.map(|()| true) };
+        let board = Board::new(self.context, count);
+        let best = self.find_best(prompt, &judge, &board).await;
+        board.close(best.as_ref().ok().and_then(|best| Some(best.as_ref()?.number)));
+        match best? {
+            Some(best) => {
+                if is_asked_for {
+                    self.hold_unless_passing(&best.judged);
+                }
+                self.propose(&best.place, best.texts).await?;
+            }
+            None => {
+                self.say(
+                    "No attempt changed anything. Say more exactly what should change, or select the lines."
+                        .into(),
+                )
+                .await?
+            }
         }
-        self.context.change(HistoryChange::Read(vec![target.version()])).await?;
-        let call = edit_call(&target.path, &target.file_text, &after);
-        self.context.append(reply_of(Content::Call(call.clone()))).await?;
-        self.set_tools(Toolbox::new(&self.profile.config, &[], true, false));
-        self.run_calls(&[call]).await?;
-        if let Some(error) = syntax::new_errors(&target.path, &target.file_text, &after).first() {
-            self.context.notify(NoticeKind::Warning, format!("The rewrite has a syntax error at {error}"));
-        }
-        let history = self.context.history().await?.messages;
-        if !matches!(history.last(), Some(Message::Tool(result)) if result.status == Status::Ok) {
-            return Err(anyhow!(
-                "The rewrite could not be proposed, since the file has changed meanwhile. Ask again."
-            )
-            .into());
-        }
-        drop(history);
-        let text = format!("I rewrote {}.", target.place());
-        self.context.emit(Event::Text { text: text.clone() });
-        self.context.append(reply_of(Content::Text(text))).await?;
         Ok(true)
     }
 
-    async fn rewrite(&self, target: &Target, request: &str) -> Result<String, TurnError> {
-        let code = indent::with("", target.code());
-        let mut question = String::new();
-        if !self.is_guided() && !self.profile.model.has_small_window() {
-            let (above, below) = target.surroundings(SURROUNDING_BYTES);
-            let around = text::fenced("", &format!("{above}[the code to change is here]\n{below}"));
-            question += &format!(
-                "For context only, this is around it in {}:\n{around}\nThe code to change:\n",
-                target.path
-            );
+    async fn edit_unchecked(&mut self, prompt: &Prompt) -> Result<(), TurnError> {
+        let mut approaches = self.find_approaches(prompt, String::new()).await?;
+        let Some((approach, earlier)) = approaches.next() else { return Ok(()) };
+        let place = place_of(approach);
+        self.context.show(NoticeKind::Info, format!("Rewriting {place}."));
+        let this = Try { request: &prompt.text, earlier, failure: "" };
+        let texts = self.carry_out_approach(approach, &this).await?.map_err(anyhow::Error::msg)?;
+        if texts.is_empty() {
+            let advice = "Say more exactly what should change, or select other lines.";
+            return Err(anyhow!("{} left {place} as it was. {advice}", self.profile.model.id).into());
         }
-        let language = target.path.as_path().extension().unwrap_or_default().to_string_lossy();
-        question += &format!("{}\nRequest: {request}", text::fenced(&language, &code));
-        let limit =
-            if self.is_guided() { Some(2 * text::estimate_tokens(&code) + SPARE_TOKENS) } else { None };
-        let Completion { reply, stop, .. } =
-            self.consult(REWRITE, vec![asked(&question)], limit, None).await?;
-        let answer = text::endings::to_lf(&reply.text());
-        let id = &self.profile.model.id;
-        match Rewrite::of(&answer, &code) {
-            Rewrite::Fenced(code) => Ok(code.to_owned()),
-            Rewrite::Bare if stop == Stop::Finished => {
-                if syntax::new_errors(&target.path, &target.file_text, &target.replaced_by(&answer))
-                    .is_empty()
-                {
-                    return Ok(answer);
-                }
-                Err(anyhow!("{id} answered with no code: {}", text::one_line(&answer, 300)).into())
-            }
-            _ => {
-                Err(anyhow!("{id} did not finish the rewrite. Select fewer lines, or use a larger model.")
-                    .into())
-            }
-        }
+        self.propose(&place, texts).await
     }
 
-    async fn wants_change(&self, request: &str) -> Result<bool, TurnError> {
-        let mut history = Vec::new();
-        for (example, kind) in SORTED {
-            history.extend([asked(example), reply_of(Content::Text(json!({"wants": kind}).to_string()))]);
-        }
-        history.push(asked(text::head(request, 600)));
-        let schema = json!({"type": "object", "properties": {"wants": {"enum": ["change", "question"]}}, "required": ["wants"]});
-        Ok(self.consult(SORT, history, Some(20), Some(&schema)).await?.reply.text().contains("change"))
-    }
-
-    /// A request that stays out of the conversation.
-    async fn consult(
+    async fn find_best(
         &self,
-        system: &str,
-        history: Vec<Message>,
-        max_output: Option<usize>,
-        schema: Option<&serde_json::Value>,
-    ) -> Result<Completion, TurnError> {
-        let prefix = Prefix { system: system.into(), ..Prefix::default() };
-        let history = history.into();
-        let request = CompletionRequest { max_output, schema, ..CompletionRequest::new(&prefix, &history) };
-        let completion = self.request(request, Reader::Og(Purpose::Reply)).await.result??;
-        log::info!("quick: {}", completion.reply.text());
-        Ok(completion)
+        prompt: &Prompt,
+        judge: &Arc<Judge>,
+        board: &Board<'_>,
+    ) -> Result<Option<Best>, TurnError> {
+        // Where the user has pointed, there is nothing for a stack trace to find.
+        let at_start = if prompt.place.is_some() { None } else { judge.failures(&judge.start).await };
+        let trace = at_start.iter().flatten().map(|run| run.result.output.as_str()).collect();
+        let mut approaches = self.find_approaches(prompt, trace).await?;
+        let (mut best, mut failure) = (None::<Best>, String::new());
+        for number in board.numbers() {
+            let Some((approach, earlier)) = approaches.next() else { break };
+            let place = place_of(approach);
+            board.report(number, SideNews::Step(format!("rewriting {place}")));
+            // A failure helps as often as it distracts, so every other try goes without.
+            let this =
+                Try { request: &prompt.text, earlier, failure: if earlier % 2 == 1 { &failure } else { "" } };
+            let spent = self.context.spent().await?.known_cost;
+            let answer = match self.carry_out_approach(approach, &this).await {
+                Err(TurnError::CostLimit { .. }) if best.is_some() => {
+                    board.end(number, None, (AttemptState::Stopped, "stopped at `max_cost`".into()));
+                    break;
+                }
+                answer => answer?,
+            };
+            board.report(number, SideNews::Cost(self.context.spent().await?.cost.map(|now| now - spent)));
+            let why = answer.as_ref().err().cloned().unwrap_or(format!("left {place} as it was"));
+            let texts = answer.unwrap_or_default();
+            let (start, new) = (judge.start.clone(), texts.clone());
+            let judged =
+                judge.judge(tokio::task::spawn_blocking(move || with_texts(&start, &new)).await??).await?;
+            self.context.unless_cancelled(async {}).await?;
+            board.end(number, judged.as_ref(), (AttemptState::Lost, why));
+            let Some(judged) = judged else { continue };
+            failure = judged.failures.first().map(telling_lines).unwrap_or_default();
+            let has_passed = judged.failures.is_empty();
+            if best.as_ref().is_none_or(|best| judged.rank() < best.judged.rank()) {
+                best = Some(Best { number, place, texts, judged });
+            }
+            if has_passed {
+                break;
+            }
+        }
+        Ok(best)
+    }
+
+    async fn find_approaches(&self, prompt: &Prompt, failure: String) -> Result<Approaches> {
+        let (context, prompt, is_guided) = (self.tool_context().await?, prompt.clone(), self.is_guided());
+        tokio::task::spawn_blocking(move || Approaches::find(&prompt, &failure, is_guided, &context)).await?
+    }
+
+    async fn propose(&mut self, place: &str, texts: NewTexts) -> Result<(), TurnError> {
+        self.set_tools(Toolbox::new(&self.profile.config, &[], true, false));
+        for (path, (before, after)) in texts {
+            let version = ReadVersion { path: path.clone(), version: endings::fingerprint(&before) };
+            self.context.change(HistoryChange::Read(vec![version])).await?;
+            let call = edit_call(&path, &before, &after);
+            self.context.append(reply_of(Content::Call(call.clone()))).await?;
+            self.run_calls(&[call]).await?;
+            if let Some(error) = syntax::new_errors(&path, &before, &after).first() {
+                self.context
+                    .notify(NoticeKind::Warning, format!("The rewrite has a syntax error at {error}"));
+            }
+            let history = self.context.history().await?.messages;
+            if !matches!(history.last(), Some(Message::Tool(result)) if result.status == Status::Ok) {
+                return Err(anyhow!(
+                    "The rewrite could not be proposed, since the file has changed meanwhile. Ask again."
+                )
+                .into());
+            }
+        }
+        Ok(self.say(format!("I rewrote {place}.")).await?)
     }
 }
 
-fn asked(text: &str) -> Message {
-    Message::User(Prompt::new(text))
+fn place_of(approach: &Approach) -> String {
+    match approach {
+        Approach::Rewrite(passages) => text::list(passages.iter().map(|passage| passage.target.place())),
+        Approach::Add { below, .. } => below.path.to_string(),
+        Approach::Rename { within, .. } => RelPath::list(within.iter().map(|target| &target.path)),
+    }
 }
 
-fn reply_of(content: Content) -> Message {
-    Message::Assistant(Reply { parts: vec![content.into()], ..Reply::default() })
+fn with_texts(start: &StagedSnapshot, texts: &NewTexts) -> Result<StagedSnapshot> {
+    let mut files = Vec::new();
+    for (path, (_, after)) in texts {
+        let file = start.file(path)?;
+        let is_crlf = file.text.is_some_and(|text| text.contains("\r\n"));
+        let text = if is_crlf { after.replace('\n', "\r\n") } else { after.clone() };
+        files.push((path.clone(), Some(FileBytes::of_text(&text, file.current.attributes))));
+    }
+    start.with_contents(&files)
+}
+
+/// The first lines that assert something or name an error.
+fn telling_lines(run: &CheckRun) -> String {
+    let is_telling = |line: &&str| {
+        ["assert", "error", "expected"].iter().any(|word| line.to_lowercase().contains(word))
+            && !line.starts_with("at ")
+    };
+    let lines: Vec<_> = run
+        .result
+        .output
+        .lines()
+        .map(str::trim)
+        .filter(is_telling)
+        .take(FAILURE_LINES)
+        .map(|line| text::clip(line, 160))
+        .collect();
+    if lines.is_empty() { run.result.summary.clone() } else { lines.join("\n") }
 }
 
 /// One call, whose `oldText` spans every change and enough lines around them to be unique.

@@ -1,6 +1,13 @@
 //! Where the new code is in a model's answer.
 
-use crate::text::{self, fence_length};
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::map;
+use crate::text::{self, fence_length, indent, pattern};
+use crate::workspace::RelPath;
 
 const FENCE: &str = "```";
 
@@ -44,4 +51,37 @@ impl<'a> Rewrite<'a> {
 
 fn fence_lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines().filter(|line| line.starts_with(FENCE))
+}
+
+/// A tiny model adds examples and tests of its own, so only the definition that was asked for is taken, with its imports.
+pub fn only_definition(path: &RelPath, answer: &str, name: &str, file_text: &str) -> Option<String> {
+    let answer = indent::with("", answer);
+    let definition = map::outline(path, &answer)?.into_iter().find(|definition| definition.name == name)?;
+    let lines = text::lines(&answer);
+    let (first, last) = (definition.line as usize - 1, definition.last_line as usize);
+    let is_new_import = |line: &&str| {
+        (line.starts_with("import ") || line.starts_with("from "))
+            && !file_text.lines().any(|old| old == line.trim_end())
+    };
+    let code = indent::with("", &lines.get(first..last)?.concat());
+    let is_used =
+        |line: &&str| line.split_whitespace().next_back().is_some_and(|imported| code.contains(imported));
+    Some(lines[..first].iter().copied().filter(is_new_import).filter(is_used).collect::<String>() + &code)
+}
+
+/// The bytes of a Python function's docstring, with its line break.
+pub fn docstring(code: &str) -> Option<Range<usize>> {
+    static DOCSTRING: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"(?s)^[^"]*?\bdef .*?:\n(\s*r?""".*?"""[ \t]*\n)"#));
+    let found = DOCSTRING.captures(code)?.get(1)?;
+    // Without it, the function must still have a body, and it must be this function's.
+    let is_own = code[..found.start()].matches("def ").count() == 1;
+    (is_own && !code[found.end()..].trim().is_empty()).then(|| found.range())
+}
+
+/// Puts back the docstring that the model was not shown.
+pub fn with_docstring(code: &str, hidden: &str) -> String {
+    static HEADING: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)\bdef .*?\)[^:\n]*:\n"));
+    let place = docstring(code).or_else(|| HEADING.find(code).map(|heading| heading.end()..heading.end()));
+    place.map_or(code.to_owned(), |place| [&code[..place.start], hidden, &code[place.end..]].concat())
 }

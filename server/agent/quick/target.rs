@@ -1,14 +1,15 @@
 //! The lines that a quick edit rewrites.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
 use crate::agent::prompt::mention;
 use crate::map::{self, Definition};
 use crate::message::Prompt;
-use crate::text::{self, diff, endings, indent, keys};
-use crate::tools::{ReadVersion, ToolContext};
+use crate::text::{self, Splice, diff, endings, indent, keys};
+use crate::tools::ToolContext;
 use crate::workspace::RelPath;
 
 const MAX_LINES: usize = 500;
@@ -17,12 +18,15 @@ const WINDOW_LINES: usize = 40;
 /// What a line above a definition begins with if it belongs to it: a comment, a decorator or an attribute.
 const PREAMBLE: [&str; 7] = ["//", "#", "@", "/*", "*", "--", "["];
 
+#[derive(Clone)]
 pub struct Target {
     pub path: RelPath,
     /// With LF endings.
-    pub file_text: String,
+    pub file_text: Arc<str>,
     /// From zero.
-    lines: Range<usize>,
+    pub lines: Range<usize>,
+    /// The user has pointed at these lines.
+    pub is_chosen: bool,
 }
 
 impl Target {
@@ -60,12 +64,18 @@ impl Target {
             (Some(lines), Some(seen)) => Some(follow_lines(lines, &endings::to_lf(&seen), &file_text)),
             (lines, _) => lines,
         };
+        let is_chosen = lines.is_some();
         let lines = match lines {
             Some(selected) if !selected.is_empty() => selected,
             cursor => around(&path, &file_text, &prompt.text, cursor.map(|cursor| cursor.start), context),
         };
+        Ok(Self { is_chosen, ..Self::new(path, file_text.into(), lines)? })
+    }
+
+    pub fn new(path: RelPath, file_text: Arc<str>, lines: Range<usize>) -> Result<Self> {
         let count = text::line_count(&file_text);
-        let target = Self { path, lines: lines.start.min(count)..lines.end.min(count), file_text };
+        let target =
+            Self { path, lines: lines.start.min(count)..lines.end.min(count), file_text, is_chosen: false };
         ensure!(!target.code().trim().is_empty(), "{} has no text to rewrite.", target.place());
         ensure!(
             target.lines.len() <= MAX_LINES,
@@ -84,10 +94,6 @@ impl Target {
         format!("{}:{}-{}", self.path, self.lines.start + 1, self.lines.end)
     }
 
-    pub fn version(&self) -> ReadVersion {
-        ReadVersion { path: self.path.clone(), version: endings::fingerprint(&self.file_text) }
-    }
-
     pub fn code(&self) -> &str {
         &self.file_text[self.bytes()]
     }
@@ -101,9 +107,9 @@ impl Target {
         )
     }
 
-    /// The file's text with `answer` in place of the lines, indented as they are. The blank lines at their
+    /// Puts `answer` in place of the lines, indented as they are. The blank lines at their
     /// edges stay, since a code block cannot show them.
-    pub fn replaced_by(&self, answer: &str) -> String {
+    pub fn replacement(&self, answer: &str) -> Splice {
         let code = without_blank_edges(self.code());
         let start = self.bytes().start + (code.as_ptr().addr() - self.code().as_ptr().addr());
         let mut end = start + code.len();
@@ -111,10 +117,20 @@ impl Target {
         if answer.is_empty() && self.file_text[end..].starts_with('\n') {
             end += 1;
         }
-        [&self.file_text[..start], &answer, &self.file_text[end..]].concat()
+        Splice { range: start..end, text: answer }
     }
 
-    fn bytes(&self) -> Range<usize> {
+    /// Puts `code` below the lines, indented as they are, and as far from them as they are from what is above.
+    pub fn addition(&self, code: &str) -> Splice {
+        let end = self.bytes().start + self.code().trim_end().len();
+        let gap = if self.file_text[..self.bytes().start].ends_with("\n\n\n") { "\n\n\n" } else { "\n\n" };
+        Splice {
+            range: end..end,
+            text: gap.to_owned() + &indent::with(indent::shared(self.code()), without_blank_edges(code)),
+        }
+    }
+
+    pub fn bytes(&self) -> Range<usize> {
         let offset = |line| self.file_text.split_inclusive('\n').take(line).map(str::len).sum();
         offset(self.lines.start)..offset(self.lines.end)
     }
@@ -149,13 +165,7 @@ fn around(
 ) -> Range<usize> {
     let request = request.replace(path.as_str(), "");
     let lines: Vec<_> = file_text.lines().collect();
-    let lines_of = |definition: &Definition| {
-        let first = definition.line as usize - 1;
-        let is_preamble = |line: &&&str| {
-            PREAMBLE.iter().any(|start| line.trim_start().starts_with(start)) && !line.starts_with("#!")
-        };
-        first - lines.iter().take(first).rev().take_while(is_preamble).count()..definition.last_line as usize
-    };
+    let lines_of = |definition: &Definition| with_preamble(&lines, definition);
     let definitions = map::outline(path, file_text).unwrap_or_default();
     let at_cursor = cursor.and_then(|line| {
         definitions.iter().map(lines_of).filter(|lines| lines.contains(&line)).min_by_key(Range::len)
@@ -171,4 +181,13 @@ fn around(
     let middle = best_line.or(cursor).unwrap_or(0);
     let start = middle.saturating_sub(WINDOW_LINES / 2).min(lines.len().saturating_sub(WINDOW_LINES));
     start..start + WINDOW_LINES
+}
+
+/// A definition's lines, with the comments and attributes above it.
+pub fn with_preamble(lines: &[&str], definition: &Definition) -> Range<usize> {
+    let first = definition.line as usize - 1;
+    let is_preamble = |line: &&&str| {
+        PREAMBLE.iter().any(|start| line.trim_start().starts_with(start)) && !line.starts_with("#!")
+    };
+    first - lines.iter().take(first).rev().take_while(is_preamble).count()..definition.last_line as usize
 }

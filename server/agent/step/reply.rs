@@ -6,6 +6,7 @@ use tokio::time::Instant;
 
 use crate::agent::{Turn, TurnContext, TurnError};
 use crate::message::Usage;
+use crate::policy::Actor;
 use crate::protocol::{Charge, Event, NoticeKind, Purpose};
 use crate::provider::{self, Completion, CompletionRequest, Delta};
 use crate::sync::Lock;
@@ -37,7 +38,7 @@ impl Turn<'_> {
             return Answer { result: Err(error), shown };
         }
         let purpose = match reader {
-            _ if self.profile.terms.is_subagent => Purpose::Subagent,
+            _ if self.profile.terms.actor == Actor::Subagent => Purpose::Subagent,
             Reader::User => Purpose::Reply,
             Reader::Og(purpose) => purpose,
         };

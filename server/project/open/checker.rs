@@ -1,4 +1,6 @@
-//! The check that og is running for a conversation. One runs at a time.
+//! The check that og is running for a conversation, or its search for evidence. One runs at a time.
+
+use std::time::{Duration, Instant};
 
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -8,6 +10,8 @@ use crate::protocol::CheckId;
 pub struct Checker {
     /// Dropping the guard cancels the run.
     running: Option<(CheckId, DropGuard)>,
+    /// With when it began.
+    inquiry: Option<(Instant, DropGuard)>,
     /// The end of the turn waits for the project's checks.
     pub is_awaited: bool,
 }
@@ -21,6 +25,21 @@ impl Checker {
         let cancel = CancellationToken::new();
         self.running = Some((id, cancel.clone().drop_guard()));
         cancel
+    }
+
+    pub fn is_inquiring(&self) -> bool {
+        self.inquiry.is_some()
+    }
+
+    pub fn start_inquiry(&mut self) -> CancellationToken {
+        let cancel = CancellationToken::new();
+        self.inquiry = Some((Instant::now(), cancel.clone().drop_guard()));
+        cancel
+    }
+
+    /// Gives how long it has run.
+    pub fn stop_inquiry(&mut self) -> Option<Duration> {
+        self.inquiry.take().map(|(started, _)| started.elapsed())
     }
 
     pub fn stop(&mut self) {

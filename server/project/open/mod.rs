@@ -59,6 +59,7 @@ impl OpenConversation {
     /// Ends its jobs and its drafts. The next command begins anew from the proposal.
     pub fn end_processes(&mut self) {
         self.checker.stop();
+        self.checker.stop_inquiry();
         let fresh = self.executor.sibling();
         tokio::spawn(std::mem::replace(&mut self.executor, fresh).close());
     }
@@ -87,6 +88,7 @@ impl OpenConversation {
     /// Ends the turn though the user has not asked for that, as when their editor closes.
     pub fn interrupt(&mut self) {
         self.turn.interrupt();
+        self.conversation.give_up_evidence();
         self.conversation.unqueue_checks(|_| true);
         self.conversation.close_questions();
     }
@@ -99,6 +101,7 @@ impl OpenConversation {
         }
         self.turn.cancel();
         self.conversation.cancel();
+        self.conversation.give_up_evidence();
         self.conversation.unqueue_checks(|_| true);
     }
 

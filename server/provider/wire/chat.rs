@@ -81,6 +81,9 @@ impl Wire for Chat {
         if let Some(effort) = request.effort {
             body["reasoning_effort"] = effort.name().into();
         }
+        if let Some(temperature) = request.temperature {
+            body["temperature"] = temperature.into();
+        }
         if let Some(schema) = request.schema {
             body["response_format"] =
                 json!({"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}});

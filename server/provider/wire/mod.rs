@@ -42,6 +42,7 @@ pub struct WireRequest<'a> {
     pub conversation: &'a str,
     /// Constrains the reply, on the wires of local servers.
     pub schema: Option<&'a Value>,
+    pub temperature: Option<f64>,
 }
 
 impl WireRequest<'_> {

@@ -46,6 +46,9 @@ impl Wire for Ollama {
             body["think"] =
                 if request.model.contains("gpt-oss") { effort.name().into() } else { true.into() };
         }
+        if let Some(temperature) = request.temperature {
+            body["options"]["temperature"] = temperature.into();
+        }
         if let Some(schema) = request.schema {
             body["format"] = schema.clone();
         }

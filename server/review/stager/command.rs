@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::{Stager, Staging};
 use crate::protocol::TurnId;
 use crate::review::{FileEdit, PendingFile, Place, StagedSnapshot};
+use crate::text;
 use crate::workspace::{DiskChange, FileBytes, RelPath};
 
 #[derive(Default)]
@@ -15,6 +16,24 @@ pub struct CommandChanges {
     pub files: Vec<DiskChange>,
     /// The folders that are gone from the draft.
     pub removed_folders: BTreeSet<RelPath>,
+}
+
+impl CommandChanges {
+    /// How many lines they remove or add.
+    pub fn size(&self) -> usize {
+        let mut size = 0;
+        for DiskChange { before, after, .. } in &self.files {
+            let [old, new] = [before, after].map(|side| {
+                text::lines(side.as_ref().and_then(FileBytes::as_text).map_or("", |(text, _)| text))
+            });
+            size += text::diff::changes(&old, &new, 0)
+                .iter()
+                .map(|(old, new)| old.len() + new.len())
+                .sum::<usize>()
+                .max(1);
+        }
+        size
+    }
 }
 
 pub struct CommandStaging {
@@ -48,6 +67,20 @@ impl StagedSnapshot {
             }
         }
         Ok(CommandStaging { staging: stager.finish(self), conflicts })
+    }
+
+    /// What a command would have to change, to make `other` of this text.
+    pub fn changes_to(&self, other: &Self) -> Result<CommandChanges> {
+        let mut changes = CommandChanges::default();
+        for path in self.proposal.paths().chain(other.proposal.paths()).collect::<BTreeSet<_>>() {
+            let (before, after) = (self.content(path)?, other.content(path)?);
+            if before.as_ref().map(FileBytes::digest) != after.as_ref().map(FileBytes::digest) {
+                changes.files.push(DiskChange { path: path.clone(), before, after });
+            }
+        }
+        let removals = other.proposal.files().values().filter_map(|file| file.removal.as_ref());
+        changes.removed_folders.extend(removals.filter_map(|removal| removal.folder.clone()));
+        Ok(changes)
     }
 
     /// Pairs each deleted file with a new one that holds the very same.

@@ -48,6 +48,29 @@ impl StagedSnapshot {
         }
         Ok(Ok(stager.finish(self)))
     }
+
+    /// The same text, but for what these files hold. `None` is no file.
+    pub fn with_contents(&self, files: &[(RelPath, Option<FileBytes>)]) -> Result<Self> {
+        let mut stager = Stager::new(self, TurnId::default());
+        for (path, content) in files {
+            stager.set_content(path, content.as_ref())?;
+            stager.catch_up();
+        }
+        Ok(stager.snapshot)
+    }
+
+    /// For a snapshot that no conversation owns.
+    pub fn take_in(&mut self, staging: &Staging) {
+        for (path, ids) in &staging.conflicts {
+            self.proposal.discard(path, ids);
+        }
+        for (path, ids) in &staging.already_applied {
+            self.proposal.mark_applied(path, ids);
+        }
+        for (path, file) in &staging.files {
+            self.proposal.update(FileUpdate::between(path.clone(), self.proposal.file(path), file));
+        }
+    }
 }
 
 struct Stager {

@@ -282,12 +282,15 @@ fn hunks(approval: &Approval) -> impl Iterator<Item = (&RelPath, &HunkView)> {
 }
 
 fn show(path: &RelPath, hunk: &HunkView) -> std::io::Result<()> {
-    let conflict =
-        if hunk.state == HunkState::Conflict { " (in conflict: these lines have changed)" } else { "" };
+    let mark = if hunk.state == HunkState::Conflict {
+        " (in conflict: these lines have changed)"
+    } else {
+        hunk.mark()
+    };
     let title = style::paint(BOLD, hunk.describe(path).trim_start_matches("the "));
     out::data(&format!(
         "\n{title}{}\n{}",
-        style::paint(YELLOW, conflict),
+        style::paint(YELLOW, mark),
         style::diff(&hunk.diff, extension(path.as_str()))
     ))
 }

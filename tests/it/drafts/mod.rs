@@ -4,6 +4,7 @@ mod changes;
 mod checks;
 mod checks_property;
 mod copies;
+mod evidence;
 mod false_passes;
 mod front_ends;
 mod guarantees;

@@ -15,6 +15,8 @@
 --- The text of `range`, as it was when it was selected.
 ---@field selection? string
 ---@field quick? boolean
+--- Tries the task up to this often, and offers the best by the checks.
+---@field attempts? integer
 ---@field mode? og.PromptMode
 
 --- Also the name of the conversation's log file.
@@ -46,7 +48,7 @@
 --- Grows whenever the hunks on offer gain text that the user has not seen.
 ---@alias og.Revision integer
 
----@alias og.Verdict "accept"|"reject"|"always"|"inPlace"
+---@alias og.Verdict "accept"|"reject"|"always"
 
 --- A hunk whose text changes gets a new id, so an id always means the text that was shown.
 ---@alias og.HunkId integer
@@ -141,6 +143,8 @@
 ---@field checks og.CheckView[]
 --- What the checks say, with the verdict first.
 ---@field checkReport og.CheckLine[]
+--- Those at the latest task.
+---@field attempts og.AttemptView[]
 --- The model that the user has picked over the config's.
 ---@field model string|vim.NIL
 --- That of the last request.
@@ -267,7 +271,7 @@
 ---@alias og.Remedy "pickModel"|"login"|"settings"|"continue"
 
 --- The object that `og/event` and each line of `--json` carry.
----@alias og.Event og.TurnStartedEvent|og.TextEvent|og.ReasoningEvent|og.ReplyDroppedEvent|og.ToolStartedEvent|og.ToolOutputEvent|og.ToolFinishedEvent|og.ApprovalOpenedEvent|og.ApprovalChangedEvent|og.ApprovalClosedEvent|og.ChecksEvent|og.PlanEvent|og.ActivityEvent|og.HeardEvent|og.UsageEvent|og.NoticeEvent|og.WorkedInPlaceEvent|og.TurnEndedEvent|og.ModeEvent|og.RewoundEvent|og.RedoneEvent|og.IdleEvent|og.ItemAddedEvent|og.ItemChangedEvent|og.ItemExtendedEvent|og.ItemRemovedEvent|og.ItemsReplacedEvent
+---@alias og.Event og.TurnStartedEvent|og.TextEvent|og.ReasoningEvent|og.ReplyDroppedEvent|og.ToolStartedEvent|og.ToolOutputEvent|og.ToolFinishedEvent|og.ApprovalOpenedEvent|og.ApprovalChangedEvent|og.ApprovalClosedEvent|og.ChecksEvent|og.AttemptsEvent|og.PlanEvent|og.ActivityEvent|og.HeardEvent|og.UsageEvent|og.NoticeEvent|og.TurnEndedEvent|og.ModeEvent|og.RewoundEvent|og.RedoneEvent|og.IdleEvent|og.ItemAddedEvent|og.ItemChangedEvent|og.ItemExtendedEvent|og.ItemRemovedEvent|og.ItemsReplacedEvent
 
 ---@class og.TurnStartedEvent
 ---@field type "turnStarted"
@@ -337,6 +341,12 @@
 ---@field report og.CheckLine[]
 ---@field sessionId og.ConversationId
 
+--- All the attempts at the latest task, whenever one has changed.
+---@class og.AttemptsEvent
+---@field type "attempts"
+---@field attempts og.AttemptView[]
+---@field sessionId og.ConversationId
+
 --- The model's checklist, in place of its last one.
 ---@class og.PlanEvent
 ---@field type "plan"
@@ -376,11 +386,6 @@
 ---@field type "notice"
 ---@field kind og.NoticeKind
 ---@field text string
----@field sessionId og.ConversationId
-
---- This turn's changes were made unasked, and the user is to review them now. `turnEnded` follows.
----@class og.WorkedInPlaceEvent
----@field type "workedInPlace"
 ---@field sessionId og.ConversationId
 
 ---@class og.TurnEndedEvent
@@ -467,8 +472,6 @@
 ---@field rules string[]
 --- Why this action needs more care than usual. It must be shown.
 ---@field warning? string
---- Another way to go on, which the verdict of the same name takes.
----@field offer? og.Offer
 ---@field id integer
 ---@field revision og.Revision
 
@@ -503,6 +506,10 @@
 ---@field lineCount integer
 ---@field newText string
 ---@field diff string
+--- Whether a check fails without it. Null if that was not tried, as for a test, a comment or a doc.
+---@field noticed boolean|vim.NIL
+--- og would have tried that, but ran out of time, or is on battery.
+---@field untried? boolean
 
 ---@alias og.Operation "create"|"edit"|"delete"|"rename"|"mode"|"link"|"binary"
 
@@ -528,10 +535,14 @@
 --- Its exit code on the proposal, with the user's tests as they are. Null if not run.
 ---@field oldTests integer|vim.NIL
 ---@field oldTestsSummary string
+--- What `before` shows, in words that follow the summary. It is empty if that tells nothing.
+---@field evidence string
+--- og is finding out what it proves, or is about to.
+---@field proving boolean
+--- It has both passed and failed on one text, so it proves nothing.
+---@field flaky boolean
 --- The approved commands whose installs it had.
 ---@field installs string[]
-
----@alias og.Offer "inPlace"
 
 --- One line of what the checks say. The first line is the verdict.
 ---@class og.CheckLine
@@ -542,6 +553,23 @@
 
 --- In the order in which they are listed.
 ---@alias og.CheckLevel "failed"|"warning"|"running"|"passed"|"unknown"|"info"
+
+---@class og.AttemptView
+---@field number og.AttemptId
+---@field state og.AttemptState
+--- What it is doing, or how it has ended.
+---@field text string
+--- In dollars. Null if the price is unknown.
+---@field cost number|vim.NIL
+--- Its changes are the proposal.
+---@field chosen boolean
+--- It has changes, which `/attempt N` makes the proposal.
+---@field available boolean
+
+--- Counts from 1 among the attempts at one task.
+---@alias og.AttemptId integer
+
+---@alias og.AttemptState "waiting"|"working"|"passed"|"failed"|"stopped"|"lost"
 
 --- What a request to the model was for.
 ---@alias og.Purpose "reply"|"compaction"|"subagent"
