@@ -62,6 +62,14 @@ pub struct TurnArgs {
     #[arg(long, value_name = "N", value_parser = protocol::attempt_count, conflicts_with = "plan")]
     pub attempts: Option<usize>,
 
+    /// Allow what this rule names, for this run. It may be repeated
+    #[arg(long, value_name = "RULE", value_parser = command)]
+    pub allow: Vec<String>,
+
+    /// With -p: print only one JSON value, which fits the JSON Schema in this file
+    #[arg(long, value_name = "FILE", requires = "prompt", conflicts_with_all = ["diff", "json", "quick"])]
+    pub output_schema: Option<PathBuf>,
+
     /// Continue this project's last conversation
     #[arg(short, long = "continue", conflicts_with = "resume")]
     pub continue_last: bool,
@@ -216,7 +224,7 @@ pub enum Subcommands {
     Redo,
     /// List the plugins, and what each offers
     Plugins,
-    /// Let this project's .og/config.toml and .mcp.json set anything, until they change
+    /// Let this project's settings and hooks do anything, until they change
     Trust,
     /// Print completions for a shell
     Completions {
@@ -269,6 +277,7 @@ impl Cli {
             tools,
             checks: self.turn.checks.clone(),
             attempts: self.turn.attempts,
+            allow: self.turn.allow.clone(),
             ..Overrides::default()
         }
     }

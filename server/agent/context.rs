@@ -74,6 +74,8 @@ pub enum HistoryChange {
     },
     /// Queues a note for the next step.
     Note(String),
+    /// The queued prompts are never sent.
+    Withdraw,
     /// The next reply goes on with the last.
     Cut,
     Prefix(Prefix),

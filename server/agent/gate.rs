@@ -74,6 +74,11 @@ pub(super) fn permit_check(
     }
 }
 
+/// The user has trusted each hook that the config holds.
+pub(super) fn permit_hook(script: Script, route: Route) -> Permit {
+    Permit::new(script, route)
+}
+
 impl<'a> Gate<'a> {
     pub fn new(context: &'a TurnContext, config: Arc<Config>, terms: Terms) -> Self {
         Self { context, config, terms, reply_lost_edits: false, turn_lost_edits: false, holds_edits: false }
@@ -182,6 +187,23 @@ impl<'a> Gate<'a> {
             self.context.sync_log().await?;
         }
         Ok(permission)
+    }
+
+    /// Asks about something that policy has yet to judge, because a hook or a rule wants that.
+    pub async fn confirm(&self, command: String, warning: String) -> Result<Permission, TurnError> {
+        let declined =
+            format!("Declined {}, since nobody is there to ask. {warning}", text::one_line(&command, 100));
+        let kind =
+            ApprovalKind::Action { command, accepts_hunks: 0, rules: Vec::new(), warning: Some(warning) };
+        match self.context.ask(Question { kind, is_allowed: false, follows_edits: false }).await? {
+            Some(decision) if decision.verdict == Verdict::Reject => Ok(Permission::rejected(decision)),
+            Some(_) => Ok(Permission::Granted),
+            None if self.terms.is_attended => Err(TurnError::Cancelled),
+            None => {
+                self.context.notify(NoticeKind::Review, &declined);
+                Ok(Permission::declined(declined))
+            }
+        }
     }
 
     async fn ask_about(

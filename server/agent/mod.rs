@@ -8,6 +8,7 @@ mod checks;
 mod completion;
 mod context;
 mod gate;
+mod hooks;
 mod outcome;
 mod profile;
 pub mod prompt;
@@ -67,6 +68,8 @@ pub struct TurnMemory {
     readable: Vec<PathBuf>,
     /// For a subagent: what the user has said in the conversation that it works for.
     prompts_of_parent: Vec<String>,
+    /// The hooks for the conversation's start have run, and the user has been asked about their own.
+    has_started: bool,
     /// For an attempt: what runs the project's checks.
     judge: Option<Arc<attempts::Judge>>,
     #[cfg(feature = "web")]
@@ -93,6 +96,7 @@ struct Turn<'a> {
     gate: Gate<'a>,
     step: Step,
     guard: RepeatGuard,
+    hooks: hooks::HookState,
     failure_reports: FailureReports,
     encoder: Lock<Encoder>,
     /// For the first system prompt of a conversation.
@@ -148,6 +152,7 @@ impl<'a> Turn<'a> {
             profile,
             step: Step::default(),
             guard: RepeatGuard::default(),
+            hooks: hooks::HookState::default(),
             failure_reports: FailureReports::default(),
             encoder: Lock::default(),
             early_git_status: Lock::new(git_status),
@@ -161,6 +166,15 @@ impl<'a> Turn<'a> {
 
     async fn answer(&mut self) -> Result<(), TurnError> {
         self.context.settle_old_hunks().await?;
+        if !std::mem::replace(&mut self.memory.has_started, true) {
+            if hooks::ask_about_users_hooks(&self.profile.config, self.context).await? {
+                self.profile = Profile::load(self.context, self.memory).await?;
+                self.gate =
+                    Gate::new(self.context, Arc::clone(&self.profile.config), self.profile.terms.clone());
+            }
+            let is_new = self.context.history().await?.messages.is_empty();
+            self.on_session_start(if is_new { "startup" } else { "resume" }).await?;
+        }
         let inbox = self.context.inbox().await?;
         let prompt = inbox
             .into_iter()
@@ -205,10 +219,15 @@ impl<'a> Turn<'a> {
             };
             continuations = 0;
             let can_go_on = step < self.profile.config.max_steps;
-            if calls.is_empty() && !self.context.needs_answer().await? && !self.check_work(can_go_on).await? {
+            let is_done =
+                calls.is_empty() && !self.context.needs_answer().await? && !self.before_stop().await?;
+            if is_done && !self.check_work(can_go_on).await? {
                 return Ok(());
             }
             self.run_calls(&calls).await?;
+            if self.is_halted() {
+                return self.check_work(false).await.map(drop);
+            }
             if self.profile.review == Review::Step && !self.step.broke_syntax() {
                 self.review_step().await?;
             }

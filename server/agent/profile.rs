@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::step::reply;
 use super::{TurnContext, TurnMemory};
 use crate::config::{Config, Review};
 use crate::policy::Terms;
+use crate::prompts::agents::{Agent, Agents};
+use crate::prompts::instructions;
 use crate::prompts::skills::Skills;
 use crate::protocol::{Interactivity, NoticeKind};
-use crate::provider::Model;
+use crate::provider::{self, Model};
 use crate::sync::Lock;
 use crate::tools::{ExternalTools, Toolbox};
 
@@ -22,6 +24,11 @@ pub(super) struct Profile {
     pub tools: Toolbox,
     pub external_tools: Arc<ExternalTools>,
     pub skills: Arc<Skills>,
+    pub agents: Arc<Agents>,
+    /// There is a folder of rules, some of which may hold only for certain files.
+    pub has_rules: bool,
+    /// What an agent file adds to the system prompt.
+    pub role: String,
     pub review: Review,
 }
 
@@ -61,11 +68,66 @@ impl Profile {
         let terms = Terms::new(&config, settings, machine);
         let review =
             config.review.unwrap_or(if terms.wants_draft() { Review::Turn } else { settings.review });
-        Ok(Self { config, terms, model, tools, external_tools, skills, review })
+        let (agents, has_rules) = (Arc::new(Agents::find(&config)), instructions::has_rules(&config));
+        Ok(Self {
+            config,
+            terms,
+            model,
+            tools,
+            external_tools,
+            skills,
+            agents,
+            has_rules,
+            role: String::new(),
+            review,
+        })
     }
 
     pub fn for_subagent(&self) -> Self {
         Self { terms: self.terms.for_subagent(), tools: self.tools.for_subagent(), ..self.clone() }
+    }
+
+    pub async fn for_agent(&self, agent: &Agent, context: &TurnContext) -> Self {
+        let max_steps = agent.max_steps.unwrap_or(usize::MAX).min(self.config.max_steps);
+        let mut profile = Self {
+            config: Arc::new(Config { max_steps, ..Config::clone(&self.config) }),
+            tools: self.tools.for_agent(agent.tools.as_deref(), &agent.forbidden_tools),
+            role: format!("\n# Your role: {}\n{}\n", agent.name, agent.prompt),
+            review: Review::Turn,
+            ..self.for_subagent()
+        };
+        if let Some(wanted) = agent.model.as_ref().filter(|wanted| !self.model.id.contains(*wanted)) {
+            match self.connect_to(wanted, context).await {
+                Ok(model) => profile.model = Arc::new(model),
+                Err(why) => context.warn_once([format!(
+                    "The agent {} uses {}, and not {wanted}: {why:#}",
+                    agent.name, self.model.id
+                )]),
+            }
+        }
+        profile
+    }
+
+    /// A name such as `haiku` stands for the latest model of that line that is on offer.
+    async fn connect_to(&self, wanted: &str, context: &TurnContext) -> Result<Model> {
+        let mut id = wanted.to_owned();
+        if ["haiku", "sonnet", "opus"].contains(&wanted.to_lowercase().as_str()) {
+            let listed = provider::list(&self.config, &context.services.plugins)
+                .await?
+                .models
+                .into_iter()
+                .map(|model| model.id);
+            id = listed
+                .filter(|id| id.contains(&wanted.to_lowercase()))
+                .max_by_key(|id| id.replace(|c: char| !c.is_ascii_digit(), ""))
+                .context("your provider has no such model.")?;
+        }
+        Model::connect(
+            &Config { model: Some(id), ..Config::clone(&self.config) },
+            &context.services.plugins,
+            context.conversation.as_str(),
+        )
+        .await
     }
 }
 

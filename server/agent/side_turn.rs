@@ -206,7 +206,7 @@ impl Host<'_> {
                     Arc::make_mut(&mut self.read_versions).insert(read.path, read.version);
                 }
             }
-            HistoryChange::Plan(_) | HistoryChange::Cut => {}
+            HistoryChange::Plan(_) | HistoryChange::Cut | HistoryChange::Withdraw => {}
         }
         respond(reply, Ok(()));
     }

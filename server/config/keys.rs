@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Approve, BUILT_IN_TOOLS, Config, DraftSetting, Effort, Review, Setting};
+use super::{Approve, BUILT_IN_TOOLS, Config, DraftSetting, Effort, Hook, Review, Setting};
 
 pub const VARIABLES: [(&str, &str); 21] = [
     ("OG_EVIDENCE_TIMEOUT", "evidence_timeout"),
@@ -36,11 +36,30 @@ impl Config {
             self.set_check(name, setting);
             return Ok(());
         }
+        if setting.is_hook() {
+            let hooks = self.hooks_of(setting);
+            self.hooks.all.extend(hooks);
+            return Ok(());
+        }
         if setting.is_blank() && setting.mcp_server().is_none_or(|(_, field)| field != "env") {
             return Ok(());
         }
         log::info!("config: {} from {}", setting.name(), setting.origin);
         self.set(setting).map_err(|why| setting.blame(&why))
+    }
+
+    pub(super) fn hooks_of(&mut self, setting: &Setting) -> Vec<Hook> {
+        match &setting.key[..] {
+            _ if !setting.is_hook() => Vec::new(),
+            [_, event] => Hook::read_all(event, &setting.json(), &setting.origin, &self.root.clone(), self),
+            _ => {
+                self.ignore(
+                    setting,
+                    "is no hook, and is not run. Write each under a heading such as [[hooks.PreToolUse]]",
+                );
+                Vec::new()
+            }
+        }
     }
 
     fn set(&mut self, setting: &Setting) -> Result<()> {
@@ -99,6 +118,7 @@ impl Config {
                 self.review = Some(setting.choice(&[("turn", Review::Turn), ("step", Review::Step)])?);
             }
             ["permissions", "allow"] => self.allow.extend(setting.strings()?),
+            ["permissions", "ask"] => self.ask.extend(setting.strings()?),
             ["permissions", "deny"] => self.deny.extend(setting.strings()?),
             ["permissions", "secrets"] | ["secrets"] => self.secrets.extend(setting.strings()?),
             ["sandbox", "enabled"] => self.sandbox.enabled = setting.flag()?,

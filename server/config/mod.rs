@@ -1,12 +1,16 @@
 //! Settings. Flags beat the environment, which beats the project's file, then the user's.
 
+pub mod claude;
 pub mod dirs;
 mod environment;
+mod hook_trust;
+mod hooks;
 mod host;
 mod keys;
 mod logins;
 mod mcp;
 mod mcp_json;
+mod path_rules;
 mod source;
 mod trust;
 
@@ -19,11 +23,15 @@ use serde::{Deserialize, Serialize};
 
 pub use self::dirs::Dirs;
 pub use self::environment::Environment;
+pub use self::hook_trust::read_script;
+pub use self::hooks::{Hook, HookEvent, Hooks};
 pub use self::host::{Host, PriceSettings, WireKind};
 pub use self::logins::{Login, Logins};
 pub use self::mcp::McpServer;
+pub use self::path_rules::{PathRule, PathRules};
 pub use self::source::Setting;
 pub use self::trust::ProjectSettings;
+use crate::workspace::RelPath;
 
 /// A project's own settings, from its root.
 pub const PROJECT_FILE: &str = ".og/config.toml";
@@ -176,6 +184,8 @@ pub struct Overrides {
     pub tools: Option<Vec<String>>,
     /// Commands that join the project's checks.
     pub checks: Vec<String>,
+    /// Rules that join `permissions.allow`.
+    pub allow: Vec<String>,
     /// How often each task is tried.
     pub attempts: Option<usize>,
     /// An ACP client's.
@@ -230,7 +240,13 @@ pub struct Config {
     /// For one proposal. Zero turns evidence off.
     pub evidence_timeout: Duration,
     pub allow: Vec<String>,
+    pub ask: Vec<String>,
     pub deny: Vec<String>,
+    pub paths: PathRules,
+    pub denied_agents: Vec<String>,
+    pub hooks: Hooks,
+    /// What commands and hooks get beside the user's own variables.
+    pub variables: BTreeMap<String, String>,
     pub secrets: Vec<String>,
     pub sandbox: Sandbox,
     pub disabled_tools: BTreeSet<String>,
@@ -244,6 +260,8 @@ pub struct Config {
     pub mcp: BTreeMap<String, McpServer>,
     /// Settings that were ignored, and why.
     pub warnings: Vec<String>,
+    /// What og has found of other agents' settings, and does not use.
+    pub unused: Vec<String>,
 }
 
 impl Config {
@@ -275,7 +293,15 @@ impl Config {
         for setting in Setting::from_file(&config.dirs.config_file())? {
             config.apply(&setting)?;
         }
-        config.apply_project(&ProjectSettings::load(&config.root, &config.dirs)?)?;
+        config.guard_scripts(hook_trust::scripts_of(&config.hooks.all, &config.root, &config.dirs.home));
+        config.paths.guards.push(PathRule::whole(&config.root.join(PROJECT_FILE)));
+        let project = ProjectSettings::load(&config.root, &config.dirs)?;
+        config.apply_project(&project)?;
+        let hooks = project.dangerous.iter().flat_map(|setting| config.hooks_of(setting)).collect();
+        config.apply_claude_settings(hooks);
+        for rule in &overrides.allow {
+            config.allow_for_run(rule)?;
+        }
         for (name, key) in keys::VARIABLES {
             if let Some(value) = config.environment.get(name) {
                 config.apply(&Setting::from_variable(name, key, value))?;
@@ -298,7 +324,20 @@ impl Config {
         Ok(config)
     }
 
+    /// It may be written as Claude Code's are.
+    fn allow_for_run(&mut self, rule: &str) -> Result<()> {
+        let (tool, root) = (claude::rules::split(rule).0, self.root.clone());
+        if !tool.starts_with(char::is_uppercase) || claude::rules::tools_for(tool).is_none() {
+            self.allow.push(rule.to_owned());
+            return Ok(());
+        }
+        let added = self.add_claude_rule(claude::rules::List::Allow, rule, &root);
+        added.map_err(|why| anyhow::anyhow!("--allow {rule} cannot be applied, since {why}."))
+    }
+
     fn apply_project(&mut self, project: &ProjectSettings) -> Result<()> {
+        // Hooks have a trust of their own.
+        let dangerous: Vec<_> = project.dangerous.iter().filter(|setting| !setting.is_hook()).collect();
         self.warnings.extend(project.warnings.clone());
         project.harmless.iter().try_for_each(|setting| self.apply(setting))?;
         if project.dangerous.is_empty() || project.is_trusted() {
@@ -306,9 +345,9 @@ impl Config {
             for (name, field) in project.dangerous.iter().filter_map(Setting::mcp_server) {
                 self.mcp.retain(|other, _| other != name || !["command", "url"].contains(&field.as_str()));
             }
-            return project.dangerous.iter().try_for_each(|setting| self.apply(setting));
+            return dangerous.iter().try_for_each(|setting| self.apply(setting));
         }
-        for setting in &project.dangerous {
+        for setting in dangerous {
             // It runs only in a draft, where it can do no harm, but it must not take the place of the user's judge.
             if let Some(name) = setting.check_name()
                 && !self.checks.iter().any(|(own, _)| own.eq_ignore_ascii_case(&name))
@@ -351,6 +390,10 @@ impl Config {
         keys.extend(self.logins.providers.values().filter_map(|login| login.key.clone()));
         keys.retain(|key| key.len() >= MIN_KEY_BYTES);
         keys
+    }
+
+    pub fn rule_against_changing(&self, path: &RelPath) -> Option<&str> {
+        Some(&PathRules::first_covering(&self.paths.unchangeable, &self.root.join(path.as_path()))?.source)
     }
 
     pub fn offers(&self, tool: &str) -> bool {

@@ -130,6 +130,14 @@ impl Setting {
         table.eq_ignore_ascii_case("checks").then(|| name.join("."))
     }
 
+    pub fn is_hook(&self) -> bool {
+        self.key.first().is_some_and(|table| table.eq_ignore_ascii_case("hooks"))
+    }
+
+    pub fn json(&self) -> serde_json::Value {
+        to_json(&self.value)
+    }
+
     pub fn name(&self) -> String {
         self.key.join(".")
     }
@@ -207,5 +215,17 @@ impl Setting {
 impl std::fmt::Display for Setting {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{} = {}", self.name(), self.value.clone().decorated("", ""))
+    }
+}
+
+fn to_json(value: &Value) -> serde_json::Value {
+    match value {
+        Value::String(text) => text.value().as_str().into(),
+        Value::Integer(number) => (*number.value()).into(),
+        Value::Float(number) => (*number.value()).into(),
+        Value::Boolean(flag) => (*flag.value()).into(),
+        Value::Datetime(time) => time.value().to_string().into(),
+        Value::Array(items) => items.iter().map(to_json).collect(),
+        Value::InlineTable(table) => table.iter().map(|(key, value)| (key, to_json(value))).collect(),
     }
 }

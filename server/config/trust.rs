@@ -9,8 +9,15 @@ use super::{Dirs, Setting, dirs, mcp_json};
 use crate::text;
 
 /// What a project may set untrusted, since it cannot hurt.
-const HARMLESS: [&str; 6] =
-    ["max_steps", "evidence_timeout", "review", "permissions.deny", "permissions.secrets", "secrets"];
+const HARMLESS: [&str; 7] = [
+    "permissions.ask",
+    "max_steps",
+    "evidence_timeout",
+    "review",
+    "permissions.deny",
+    "permissions.secrets",
+    "secrets",
+];
 
 pub struct ProjectSettings {
     pub harmless: Vec<Setting>,

@@ -45,11 +45,15 @@ pub fn private_paths(config: &Config) -> Vec<PathBuf> {
     ];
     let with_credentials =
         toolchains::settings_files(config).into_iter().filter(|file| redact_file(file).is_some());
+    let is_outside = |path: &Path| !path.starts_with(&config.root) && !config.root.starts_with(path);
+    let denied =
+        config.paths.unreadable.iter().filter(|rule| rule.rest.is_empty() && is_outside(&rule.start));
     at_home
         .chain(in_config)
         .chain(own)
         .chain(toolchains::credentials(config))
         .chain(with_credentials)
+        .chain(denied.map(|rule| rule.start.clone()))
         .collect()
 }
 

@@ -1,5 +1,6 @@
 //! Before og relies on a draft, a command tries from inside it what must not work there.
 
+use std::io::Write;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
@@ -83,6 +84,6 @@ pub fn misbehave(targets: &str) -> Result<u8> {
     server.into_iter().for_each(|server| drop(TcpStream::connect(server)));
     let own = std::env::temp_dir().join("trial");
     fs::write(&own, "").and_then(|()| lock(&own))?;
-    println!("{} {ENDED}", fs::read_to_string(secret).unwrap_or_default());
+    writeln!(std::io::stdout(), "{} {ENDED}", fs::read_to_string(secret).unwrap_or_default())?;
     Ok(0)
 }

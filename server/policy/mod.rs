@@ -6,8 +6,8 @@ mod terms;
 use std::path::Path;
 
 pub use self::route::{
-    Changes, CleanDraft, CommandRequest, Confinement, NetworkUse, Place, Refusal, Route, no_draft, route,
-    unconfined_copy,
+    Changes, CleanDraft, CommandRequest, Confinement, NetworkUse, Place, Refusal, Route, hook_route,
+    no_draft, route, unconfined_copy,
 };
 pub use self::terms::{Actor, Backend, DraftKind, EditRuling, Machine, Terms};
 use crate::config::Approve;
@@ -159,7 +159,34 @@ impl Action<'_> {
     }
 
     fn match_rules(&self, rules: &Rules) -> RuleMatch {
+        let judged = self.match_allow_and_deny(rules);
+        let asking = rules.asking();
+        let asked = match self {
+            // The user has chosen a check, or agreed to its first run.
+            Self::Command {
+                route: Route { place: Place::CleanDraft(CleanDraft::Checks | CleanDraft::Evidence), .. },
+                ..
+            } => None,
+            Self::Command { script, .. } if let Some(rule) = asking.forbidden_path(script) => {
+                Some(RuleMatch::Deny(rule.source.clone()))
+            }
+            _ => Some(self.match_allow_and_deny(&asking)),
+        };
+        match (judged, asked) {
+            (RuleMatch::Deny(rule), _) => RuleMatch::Deny(rule),
+            (_, Some(RuleMatch::Deny(rule))) => RuleMatch::AskedFor(rule),
+            (judged, _) => judged,
+        }
+    }
+
+    fn match_allow_and_deny(&self, rules: &Rules) -> RuleMatch {
         match self {
+            Self::Command { script, route, .. }
+                if (!route.is_in_draft() || route.is_unconfined_draft())
+                    && let Some(rule) = rules.forbidden_path(script) =>
+            {
+                RuleMatch::Deny(rule.source.clone())
+            }
             Self::Command { script, route, .. } => match (rules.judge(script), &route.place, route.network) {
                 (denied @ RuleMatch::Deny(_), ..) => denied,
                 (_, Place::Real(Confinement::Escapes), _) => RuleMatch::AlwaysAsk(Vec::new()),
@@ -254,6 +281,9 @@ pub fn decide(action: &Action, terms: &Terms, rules: &Rules) -> Ruling {
             (rules, remedy)
         }
         (RuleMatch::Ask(rules), _) => (rules, "To allow commands, pass --approve all.".to_owned()),
+        (RuleMatch::AskedFor(rule), _) => {
+            (Vec::new(), format!("The ask rule \"{rule}\" needs your yes, and nobody is there."))
+        }
         (RuleMatch::AlwaysAsk(rules), _) => {
             let remedy = match rules.first() {
                 Some(rule) => format!("To allow it, add \"{rule}\" to `permissions.allow`."),

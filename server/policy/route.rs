@@ -1,6 +1,6 @@
 //! Decides where a command runs, what becomes of its changes, and whether it has the network.
 
-use super::{ATTEMPT_LIMIT, Actor, Backend, DraftKind, PLAN_MODE_REFUSAL, Terms};
+use super::{ATTEMPT_LIMIT, Actor, Backend, DraftKind, EditRuling, PLAN_MODE_REFUSAL, Terms};
 use crate::message::Status;
 use crate::protocol::NoticeKind;
 use crate::shell::git_commands::{self, ConfigUse};
@@ -143,6 +143,19 @@ pub fn route(request: &CommandRequest, terms: &Terms) -> Result<Route, Refusal> 
         _ => NetworkUse::None,
     };
     Ok(Route { place, network, draft })
+}
+
+/// A hook that `follows_edits` runs where those are. Any other runs on the user's files, out of the model's reach.
+pub fn hook_route(follows_edits: bool, terms: &Terms) -> Result<Route, String> {
+    let machine = terms.machine.as_ref()?;
+    let network = if terms.gives_network { NetworkUse::Configured } else { NetworkUse::None };
+    let are_edits_real = terms.edits() == EditRuling::Apply;
+    if let (Ok(kind), true) = (&machine.draft, follows_edits && !are_edits_real) {
+        let changes = if terms.is_planning() { Changes::Dropped } else { Changes::Staged };
+        return Ok(Route { place: Place::Draft(changes), network, draft: Some(kind.clone()) });
+    }
+    let confinement = machine.sandbox.clone().map_or_else(Confinement::Unavailable, Confinement::Sandboxed);
+    Ok(Route { place: Place::Real(confinement), network, draft: None })
 }
 
 impl Route {

@@ -185,8 +185,15 @@ fn last_conversation(store: &Store) -> Result<Reply> {
 
 fn setup(config: &Config) -> SetupView {
     log::debug!("config: {}", config.redacted());
-    let warnings =
+    let mut warnings =
         [config.warnings.clone(), Rules::problems(config), SlashCommands::find(config).warnings].concat();
+    // These are no faults, so they are named only once. `og doctor` always names them.
+    let (unused, told) =
+        (prompts::unused(config), config.dirs.project_state(&config.root).join("told-unused"));
+    if !unused.is_empty() && std::fs::read_to_string(&told).ok() != Some(unused.join("\n")) {
+        crate::config::dirs::write_private(&told, unused.join("\n").as_bytes()).ok();
+        warnings.extend(unused);
+    }
     SetupView { warnings, commands: prompts::list_slash_commands(config), approve: config.approve }
 }
 

@@ -13,7 +13,6 @@ use crate::agent::{
     self, HistoryChange, OfferedEdits, Question, Recap, Reply, Task, TurnContext, TurnHistory, TurnMemory,
     TurnOutcome, TurnRequest,
 };
-use crate::config::PROJECT_FILE;
 use crate::conversation::{Conversation, Progress, Record};
 use crate::message::Message;
 use crate::policy::EditRuling;
@@ -215,11 +214,20 @@ impl Project {
                 // Nobody else will ever decide those that an earlier run left pending.
                 hunks = conversation.offered();
             }
-            // The model must not choose its own judge.
-            if hunks.remove(&RelPath::default().join(PROJECT_FILE)).is_some() {
+            // The model must not choose its own judge, nor change its guards.
+            let config = self.services.last_config();
+            let is_held = |path: &RelPath| {
+                config
+                    .as_ref()
+                    .is_some_and(|config| config.paths.needs_review(&config.root.join(path.as_path())))
+            };
+            let proposal = conversation.state().proposal.clone();
+            for (path, _) in hunks
+                .extract_if(.., |path, _| is_held(path) || proposal.destination(path).is_some_and(is_held))
+            {
                 conversation.emit_once(
                     NoticeKind::Review,
-                    format!("A change to {PROJECT_FILE} always waits for your review."),
+                    format!("A change to {path} always waits for your review."),
                 );
             }
             conversation.start_applying(&hunks);
@@ -295,6 +303,7 @@ fn change_history(conversation: &mut Conversation, change: HistoryChange, is_can
             Record::Delivered { additions, images }
         }
         HistoryChange::Note(text) => Record::Queued { message: Message::Note { text }, is_reason: false },
+        HistoryChange::Withdraw => Record::Withdrawn,
         HistoryChange::Cut => Record::ReplyCut,
         HistoryChange::Prefix(prefix) => Record::Prefix(prefix),
         HistoryChange::Compact(history) => Record::Compacted { history },

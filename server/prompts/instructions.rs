@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{entry, read, repository, warning};
-use crate::config::Config;
+use super::{bases, entry, front_matter, markdown_files, read, repository, warning};
+use crate::config::{Config, PathRule, claude};
 use crate::text;
 use crate::workspace::{Workspace, real_path};
 
@@ -27,8 +27,51 @@ pub fn heading(path: &Path, root: &Path) -> String {
     format!("# Instructions from {}\n", path.strip_prefix(root).unwrap_or(path).display())
 }
 
-/// The instruction file of one folder.
-pub fn file_in(folder: &Path) -> Option<PathBuf> {
+/// The instruction files of one folder in the project.
+pub fn files_in(folder: &Path) -> Vec<PathBuf> {
+    file_in(folder).into_iter().chain(entry(folder, "CLAUDE.local.md")).collect()
+}
+
+pub fn has_rules(config: &Config) -> bool {
+    let in_project = bases(config).into_iter().map(|(base, _)| base.join(".claude"));
+    in_project.chain([claude::home_folder(config)]).any(|folder| folder.join("rules").is_dir())
+}
+
+/// The files in `.claude/rules` that hold only for some paths, and for one of these.
+pub fn rules_for(paths: &[PathBuf], config: &Config) -> Vec<PathBuf> {
+    let mut found = Vec::new();
+    for (base, fence) in bases(config) {
+        let (folder, base) = if fence.is_some() {
+            (base.join(".claude"), base)
+        } else {
+            (claude::home_folder(config), config.root.as_path())
+        };
+        for rule in markdown_files(&folder.join("rules")) {
+            let globs = scope_of(&rule, fence, config);
+            let mut scopes = globs.iter().filter_map(|glob| PathRule::new(glob, base, glob));
+            if scopes.any(|scope| paths.iter().any(|path| scope.covers(path))) {
+                found.push(rule);
+            }
+        }
+    }
+    found
+}
+
+/// The globs in a rule's header.
+fn scope_of(rule: &Path, fence: Option<&Path>, config: &Config) -> Vec<String> {
+    let Ok(file) = read(rule, fence, config) else { return Vec::new() };
+    let mut globs: Vec<String> = Vec::new();
+    for item in front_matter::split(&file.text).0.list("paths") {
+        // A comma between braces does not end a glob.
+        match globs.last_mut().filter(|last| last.matches('{').count() > last.matches('}').count()) {
+            Some(open) => *open += &format!(",{item}"),
+            None => globs.push(item),
+        }
+    }
+    globs
+}
+
+fn file_in(folder: &Path) -> Option<PathBuf> {
     entry(folder, "AGENTS.md").or_else(|| entry(folder, "CLAUDE.md"))
 }
 
@@ -36,6 +79,7 @@ impl Instructions {
     /// The user's, then the project's from the repository's root down to the working directory.
     pub fn for_conversation(config: &Config, workspace: &Workspace) -> Result<Self> {
         let mut found = Self::default();
+        found.load_claude_folder(&claude::home_folder(config), None, config, workspace);
         if let Some(file) = file_in(&config.dirs.config) {
             found.load(&file, None, 0, config, workspace);
         }
@@ -48,15 +92,34 @@ impl Instructions {
         }
         let top = repository(&config.root);
         let folders: Vec<_> = config.root.ancestors().take_while(|folder| folder.starts_with(top)).collect();
-        for file in folders.into_iter().rev().filter_map(file_in) {
-            found.load(&file, Some(top), 0, config, workspace);
+        for folder in folders.into_iter().rev() {
+            found.load_claude_folder(&folder.join(".claude"), Some(top), config, workspace);
+            for file in files_in(folder) {
+                found.load(&file, Some(top), 0, config, workspace);
+            }
         }
         Ok(found)
     }
 
+    /// Its `CLAUDE.md`, and the rules that hold for all files.
+    fn load_claude_folder(
+        &mut self,
+        folder: &Path,
+        fence: Option<&Path>,
+        config: &Config,
+        workspace: &Workspace,
+    ) {
+        let mut rules = markdown_files(&folder.join("rules"));
+        rules.retain(|rule| scope_of(rule, fence, config).is_empty());
+        for file in entry(folder, "CLAUDE.md").into_iter().chain(rules) {
+            self.load(&file, fence, 0, config, workspace);
+        }
+    }
+
     pub fn of_file(path: &Path, config: &Config, workspace: &Workspace) -> Self {
         let mut found = Self::default();
-        found.load(path, Some(repository(&config.root)), 0, config, workspace);
+        let fence = Some(repository(&config.root)).filter(|_| !path.starts_with(claude::home_folder(config)));
+        found.load(path, fence, 0, config, workspace);
         found
     }
 

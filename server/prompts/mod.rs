@@ -1,5 +1,6 @@
 //! Markdown that extends og: instructions, skills and commands.
 
+pub mod agents;
 pub mod front_matter;
 pub mod instructions;
 pub mod skills;
@@ -36,7 +37,6 @@ pub const YIELDING_COMMANDS: [(&str, &str); 17] = [
     ("revert", "Take back the applied hunks with these ids"),
 ];
 
-/// A folder's entries in order. A missing folder has none.
 /// How deep skills and commands may be grouped in folders.
 const MAX_GROUP_DEPTH: usize = 3;
 
@@ -52,11 +52,39 @@ fn bases(config: &Config) -> Vec<(&Path, Option<&Path>)> {
     in_project.map(|folder| (folder, Some(top))).chain([(config.dirs.home.as_path(), None)]).collect()
 }
 
+/// A folder's entries in order. A missing folder has none.
 fn entries(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> =
         fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     paths.sort();
     paths
+}
+
+/// Those in a folder and in the groups below it, in order.
+fn markdown_files(folder: &Path) -> Vec<PathBuf> {
+    if !folder.is_dir() {
+        return Vec::new();
+    }
+    let mut walk = ignore::WalkBuilder::new(folder);
+    walk.standard_filters(false)
+        .follow_links(true)
+        .max_depth(Some(MAX_GROUP_DEPTH + 1))
+        .sort_by_file_name(Ord::cmp);
+    let paths = walk.build().flatten().map(ignore::DirEntry::into_path);
+    paths
+        .filter(|path| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md")))
+        .collect()
+}
+
+/// What og has found of other agents' set-ups, and does not use.
+pub fn unused(config: &Config) -> Vec<String> {
+    let agents = agents::Agents::find(config);
+    let mut notes = [config.unused.clone(), agents.unused, agents.warnings].concat();
+    let user = &config.hooks.of_user;
+    if !user.is_empty() && !user.is_trusted() {
+        notes.push("the hooks in ~/.claude wait for your yes. og asks before your next prompt, or you can run `og trust` in your home folder".into());
+    }
+    notes
 }
 
 /// The entry of `folder` with this name, in any letter case.

@@ -63,7 +63,13 @@ impl Report {
             Health::Good,
             format!("{}{}", file.display(), if file.exists() { "" } else { " (absent, which is fine)" }),
         );
-        for warning in config.warnings.iter().cloned().chain(Rules::problems(config)) {
+        for warning in config
+            .warnings
+            .iter()
+            .cloned()
+            .chain(Rules::problems(config))
+            .chain(crate::prompts::unused(config))
+        {
             self.add("config", Health::Warning, warning);
         }
     }

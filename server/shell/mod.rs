@@ -10,6 +10,7 @@ pub mod statements;
 
 use std::time::Duration;
 
+pub use self::pattern::matches_wildcard;
 pub use self::rules::{RuleMatch, Rules};
 
 #[derive(Clone, Default)]
@@ -24,6 +25,9 @@ pub struct Script {
     pub timeout: Option<Duration>,
     /// It goes on after its call, and can be given input.
     pub is_background: bool,
+    /// What it gets on stdin, and beside the usual variables. Both may hold the project's path.
+    pub input: Option<String>,
+    pub variables: Vec<(&'static str, String)>,
 }
 
 /// How one of a script's programs ended, as it reported.

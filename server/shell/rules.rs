@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::parse::{Command, parse, rough_commands};
 use super::pattern::{Pattern, matches_wildcard};
-use crate::config::{Config, Dirs, dirs};
+use crate::config::{Config, Dirs, PathRule, PathRules, dirs};
 use crate::text;
 use crate::workspace::real_path;
 
@@ -49,6 +49,8 @@ pub enum RuleMatch {
     Ask(Vec<String>),
     /// Like `Ask`, but `approve = "all"` does not cover it.
     AlwaysAsk(Vec<String>),
+    /// This rule wants a question each time.
+    AskedFor(String),
     Deny(String),
 }
 
@@ -58,9 +60,13 @@ struct Saved {
     allow: Vec<String>,
 }
 
+#[derive(Default)]
 pub struct Rules {
     allow: Vec<String>,
     deny: Vec<String>,
+    ask: Vec<String>,
+    paths: PathRules,
+    root: PathBuf,
     /// This project's answers of "always".
     file: PathBuf,
     dirs: Dirs,
@@ -70,13 +76,22 @@ impl Rules {
     pub fn load(config: &Config) -> Self {
         let file = config.dirs.project_state(&config.root).join("allowed.json");
         let allow = [config.allow.clone(), read_saved(&file).unwrap_or_default()].concat();
-        Self { allow, deny: config.deny.clone(), file, dirs: config.dirs.clone() }
+        let Config { deny, ask, paths, root, dirs, .. } = config;
+        Self {
+            allow,
+            deny: deny.clone(),
+            ask: ask.clone(),
+            paths: paths.clone(),
+            root: root.clone(),
+            file,
+            dirs: dirs.clone(),
+        }
     }
 
     /// A warning for each rule in the config that does not do what it looks like.
     pub fn problems(config: &Config) -> Vec<String> {
         let mut problems = Vec::new();
-        for (list, rules) in [("allow", &config.allow), ("deny", &config.deny)] {
+        for (list, rules) in [("allow", &config.allow), ("ask", &config.ask), ("deny", &config.deny)] {
             for rule in rules {
                 if let Err(why) = check(rule) {
                     problems.push(format!(
@@ -87,6 +102,18 @@ impl Rules {
             }
         }
         problems
+    }
+
+    /// Its deny rules are the ask rules of these, so that it denies what must be asked about.
+    pub fn asking(&self) -> Self {
+        let paths = PathRules { unreadable: self.paths.asked_to_read.clone(), ..PathRules::default() };
+        Self {
+            deny: self.ask.clone(),
+            paths,
+            root: self.root.clone(),
+            dirs: self.dirs.clone(),
+            ..Self::default()
+        }
     }
 
     /// Adds to this project's saved rules.
@@ -140,6 +167,9 @@ impl Rules {
 
     /// For a real path outside the project, which `read:FOLDER` names for all below that folder.
     pub fn judge_read(&self, place: &Path) -> RuleMatch {
+        if let Some(rule) = PathRules::first_covering(&self.paths.unreadable, place) {
+            return RuleMatch::Deny(rule.source.clone());
+        }
         let folder = |rule: &str| Some(real_path(&self.dirs.expand(rule.trim().strip_prefix(READ)?.trim())));
         let covers = |rule: &&String| folder(rule).is_some_and(|folder| place.starts_with(folder));
         // A leave for `place` would cover a denied folder below it too.
@@ -155,6 +185,15 @@ impl Rules {
         judge(source, &self.allow, &self.deny)
     }
 
+    /// The rule against reading a file that the script names, for where nothing can hide that file.
+    pub fn forbidden_path(&self, source: &str) -> Option<&PathRule> {
+        let words =
+            if self.paths.unreadable.is_empty() { Vec::new() } else { rough_commands(source).concat() };
+        let mut paths =
+            words.iter().map(|word| self.root.join(self.dirs.expand(word))).filter(|path| path.exists());
+        paths.find_map(|path| PathRules::first_covering(&self.paths.unreadable, &path))
+    }
+
     /// For a command that asks for the network, which only `network:COMMAND` allows.
     pub fn judge_network(&self, source: &str) -> RuleMatch {
         let of_network = |rules: &[String]| -> Vec<String> {
@@ -163,6 +202,7 @@ impl Rules {
         match judge(source, &of_network(&self.allow), &of_network(&self.deny)) {
             RuleMatch::Allow => RuleMatch::Allow,
             RuleMatch::Deny(rule) => RuleMatch::Deny(format!("{NETWORK}{rule}")),
+            asked @ RuleMatch::AskedFor(_) => asked,
             RuleMatch::Ask(rules) | RuleMatch::AlwaysAsk(rules) => {
                 RuleMatch::AlwaysAsk(rules.iter().map(|rule| format!("{NETWORK}{rule}")).collect())
             }
@@ -193,6 +233,12 @@ fn judge(source: &str, allow: &[String], deny: &[String]) -> RuleMatch {
     let rough = if script.is_plain || deny.is_empty() { Vec::new() } else { rough_commands(source) };
     let denies = |rule: &&String| {
         let pattern = Pattern::to_deny(rule);
+        // In other agents' rules, a `*` may stand for several words.
+        if !pattern.sets_variables()
+            && script.commands.iter().any(|words| matches_wildcard(rule.trim(), &words.join(" ")))
+        {
+            return true;
+        }
         match &script.literal_commands {
             Some(commands) if pattern.sets_variables() => {
                 commands.iter().any(|command| pattern.denies(&command.words))
@@ -216,6 +262,11 @@ fn judge(source: &str, allow: &[String], deny: &[String]) -> RuleMatch {
         Some(rules) if rules.is_empty() => RuleMatch::Allow,
         rules => RuleMatch::Ask(rules.unwrap_or_default()),
     }
+}
+
+/// Whether a rule covers any command of the script.
+pub fn covers(rule: String, source: &str) -> bool {
+    matches!(judge(source, &[], &[rule]), RuleMatch::Deny(_))
 }
 
 /// Keeps other processes from saving until the result is dropped. The lock is on a file of its own,
@@ -272,7 +323,7 @@ mod tests {
     fn rules_saved_at_the_same_time_are_all_kept() {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("allowed.json");
-        let rules = &Rules { allow: Vec::new(), deny: Vec::new(), file, dirs: Config::default().dirs };
+        let rules = &Rules { file, ..Rules::default() };
         std::thread::scope(|scope| {
             for writer in 0..8 {
                 scope.spawn(move || {

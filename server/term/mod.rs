@@ -8,6 +8,7 @@ mod login;
 mod markdown;
 mod oneshot;
 mod out;
+mod output_schema;
 mod printer;
 mod project;
 mod repl;

@@ -5,16 +5,20 @@ use std::io::{self, IsTerminal};
 use anyhow::{Context, Result, bail};
 use tokio::io::AsyncReadExt;
 
+use super::output_schema::OutputSchema;
 use super::printer::Printer;
 use super::{Exit, TermProject, misuse, out, style, tty};
 use crate::cli::TurnArgs;
 use crate::config::{Approve, Review};
 use crate::message::Image;
 use crate::protocol::{
-    Approval, CheckView, Ending, Envelope, Event, Interactivity, MAX_PROMPT_BYTES, Mode, NoticeKind,
-    PromptInput, Settings, Update,
+    Approval, CheckView, Ending, Envelope, Event, Interactivity, ItemKind, MAX_PROMPT_BYTES, Mode,
+    NoticeKind, PromptInput, Settings, Update,
 };
 use crate::text;
+
+/// How often the model is asked again for an answer that fits the schema.
+const SCHEMA_RETRIES: usize = 2;
 
 pub async fn run(
     argument: &str,
@@ -30,6 +34,11 @@ pub async fn run(
     if prompt.is_empty() {
         return Ok(misuse("the prompt is empty. Give it after -p, or on stdin."));
     }
+    let schema = match args.output_schema.as_deref().map(OutputSchema::load).transpose() {
+        Ok(schema) => schema,
+        Err(error) => return Ok(misuse(&format!("{error:#}"))),
+    };
+    let prompt = prompt + &schema.as_ref().map(OutputSchema::request).unwrap_or_default();
     project.check_config().await?;
     project.handle.required_draft(&project.overrides).await?;
     let mut settings = Settings::new(project.overrides.clone(), Review::Step, Interactivity::Nobody);
@@ -48,14 +57,15 @@ pub async fn run(
     project.request_pause(&id);
 
     let mut printer = Printer::default();
-    printer.answer_on_stderr = args.diff;
+    printer.answer_on_stderr = args.diff || schema.is_some();
     printer.output.is_expanded = true;
     let mut has_lost_stdout = false;
     // A command such as /undo is answered without a turn, and fails by an error notice.
     let mut ending = Ending::Done;
     // Results of an earlier run do not count.
     let mut has_checked = false;
-    let status = loop {
+    let (mut answer, mut retries) = (String::new(), 0);
+    let (status, value) = loop {
         let update = tokio::select! {
             update = project.next_update() => update?,
             _ = interrupts.next() => {
@@ -72,6 +82,14 @@ pub async fn run(
                 }
                 match envelope.event {
                     Event::Notice { kind: NoticeKind::Error, .. } => ending = Ending::Failed,
+                    Event::Text { text } => answer += &text,
+                    Event::ToolStarted { .. } | Event::ReplyDropped | Event::TurnStarted { .. } => {
+                        answer.clear()
+                    }
+                    // A check or a hook has sent the model back to work.
+                    Event::ItemAdded { item } if matches!(item.kind, ItemKind::Reply { .. }) => {
+                        answer.clear()
+                    }
                     Event::TurnEnded { reason, .. } => ending = reason,
                     Event::Checks { checks, .. } => {
                         has_checked |= checks.iter().any(|check| check.project && check.running)
@@ -80,7 +98,25 @@ pub async fn run(
                 }
             }
             Update::UndoEnded { is_whole: false, .. } => ending = Ending::Failed,
-            Update::Paused(_, status) => break status,
+            Update::Paused(_, status) => {
+                match schema.as_ref().filter(|_| ending == Ending::Done).map(|schema| schema.read(&answer)) {
+                    Some(Err(why)) if retries < SCHEMA_RETRIES => {
+                        retries += 1;
+                        let text = format!(
+                            "That reply does not fit the schema: {why}\nReply again, with only the JSON value."
+                        );
+                        project
+                            .handle
+                            .prompt(
+                                &id,
+                                PromptInput { attempts: args.attempts.map(|_| 1), ..PromptInput::new(text) },
+                            )
+                            .await?;
+                        project.request_pause(&id);
+                    }
+                    read => break (status, read),
+                }
+            }
             _ => {}
         }
     };
@@ -113,6 +149,14 @@ pub async fn run(
         let patch: String =
             project.handle.preview(&id, None).await?.into_iter().map(|file| file.patch).collect();
         if io::stdout().is_terminal() { out::print(&patch) } else { out::data(&patch) }?;
+    }
+    match value {
+        Some(Ok(value)) => out::json(&value)?,
+        Some(Err(why)) => {
+            out::status(&format!("Error: the model's answer does not fit the schema: {why}"));
+            ending = Ending::Failed;
+        }
+        None => {}
     }
     out::status(&format!("session: {id}"));
     Ok(match ending {

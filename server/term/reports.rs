@@ -9,6 +9,8 @@ use crate::cli::{Cli, EXIT_CODES};
 use crate::config::{Config, Dirs, Overrides, ProjectSettings};
 use crate::protocol::{ConversationId, FileDiff};
 use crate::setup::{doctor, doctor::Health};
+use crate::text;
+use crate::workspace::real_path;
 
 pub async fn map(project: &TermProject, query: Option<&str>, tokens: usize, json: bool) -> Result<Exit> {
     let map = project.handle.map(query, tokens, u64::MAX, &project.overrides).await?;
@@ -123,13 +125,26 @@ pub async fn plugins(project: &TermProject) -> Result<Exit> {
 }
 
 pub fn trust() -> Result<Exit> {
-    let settings = ProjectSettings::load(&dunce::canonicalize(".")?, &Dirs::find()?)?;
+    let (root, dirs) = (dunce::canonicalize(".")?, Dirs::find()?);
+    let settings = ProjectSettings::load(&root, &dirs)?;
     settings.warnings.iter().for_each(|warning| out::status(&format!("Warning: {warning}")));
-    if settings.dangerous.is_empty() {
+    let hooks = Config::load(&root, &Overrides::default())?.hooks;
+    let is_home = root == real_path(&dirs.home);
+    let offer = if is_home && hooks.of_project.is_empty() { &hooks.of_user } else { &hooks.of_project };
+    let mut lines = settings.describe();
+    lines.retain(|line| !line.to_lowercase().starts_with("hooks."));
+    lines.extend(offer.lines.iter().map(|line| text::one_line(line, 2000)));
+    lines.extend(offer.scripts.iter().map(|script| format!("script {}", script.display())));
+    if !settings.dangerous.is_empty() {
+        settings.trust()?;
+    }
+    if !offer.is_empty() {
+        offer.trust()?;
+    }
+    if lines.is_empty() {
         out::print("This project has no settings that need trust.\n")?;
     } else {
-        settings.trust()?;
-        out::print(&format!("Trusted until they change:\n  {}\n", settings.describe().join("\n  ")))?;
+        out::print(&format!("Trusted until they change:\n  {}\n", lines.join("\n  ")))?;
     }
     Ok(Exit::Done)
 }

@@ -37,13 +37,14 @@ use serde_json::{Map, Value, json};
 pub use self::context::ToolContext;
 pub use self::external::{ExternalAnswer, ExternalTool, ExternalTools};
 pub use self::job::JobRequest;
+pub use self::task::Task;
 pub use self::tmp::TmpFolder;
 use crate::blobs::Blob;
 use crate::config::Config;
 use crate::message::{Call, Image, PATCH_TOOL, ToolSpec};
 use crate::policy::CommandRequest;
 use crate::protocol::PlanStep;
-use crate::review::ChangeSet;
+use crate::review::{ChangeSet, FileEdit};
 use crate::text;
 use crate::text::endings::{self, Fingerprint};
 use crate::workspace::{RelPath, Workspace};
@@ -71,7 +72,7 @@ pub enum Plan {
     LookOutside(PathBuf),
     Checklist(Vec<PlanStep>),
     /// A subagent is to answer this.
-    Task(String),
+    Task(Task),
     Stage {
         changes: ChangeSet,
         /// What they are, as in "edited a.rs.".
@@ -200,6 +201,27 @@ impl Toolbox {
         Self { built_in, external: Vec::new() }
     }
 
+    /// Those with these names. With none, all but `task` and those that other programs bring.
+    pub fn for_agent(&self, allowed: Option<&[&str]>, forbidden: &[&str]) -> Self {
+        let mut built_in = self.built_in.clone();
+        built_in.retain(|tool| {
+            let name = tool.spec.name.as_str();
+            !["task", "plan"].contains(&name)
+                && allowed.is_none_or(|allowed| allowed.contains(&name))
+                && !forbidden.contains(&name)
+        });
+        Self { built_in, external: Vec::new() }
+    }
+
+    pub fn can_edit(&self) -> bool {
+        self.names().iter().any(|name| ["edit", "write", "move", PATCH_TOOL].contains(name))
+    }
+
+    /// The built-in tool that a call is for, and its arguments, both by og's names.
+    pub fn understand(&self, call: &Call) -> Option<(&str, Arguments)> {
+        self.find(call).map(|(tool, arguments)| (tool.spec.name.as_str(), arguments.known))
+    }
+
     pub fn specs(&self) -> Vec<ToolSpec> {
         self.all_specs().cloned().collect()
     }
@@ -276,6 +298,14 @@ impl Toolbox {
         let plan = plan_anywhere(&tool.spec.name, tool.plan, &arguments.known, context)?;
         if let Plan::Stage { changes, .. } = &plan {
             for edit in &changes.files {
+                let moved_to = if let FileEdit::Rename { to, .. } = edit { Some(to) } else { None };
+                for path in moved_to.into_iter().chain([edit.path()]) {
+                    if let Some(rule) = context.config.rule_against_changing(path) {
+                        bail!(
+                            "The user's deny rule \"{rule}\" forbids changes to {path}. Do not work around that."
+                        );
+                    }
+                }
                 if let (Some(Blob::Text(before)), Some(Blob::Text(after))) =
                     (edit.text_before(), edit.text_after())
                 {

@@ -16,7 +16,8 @@ const TOOLS: [(&str, &[&str]); 9] = [
 ];
 
 /// Where two tools take one name, the first entry that a tool has counts.
-const ARGUMENTS: [(&str, &[&str]); 20] = [
+const ARGUMENTS: [(&str, &[&str]); 21] = [
+    ("agent", &["subagenttype", "agenttype"]),
     ("workdir", &["cwd", "dir", "directory", "dirpath", "workingdirectory", "workingdir"]),
     (
         "path",

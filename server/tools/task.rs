@@ -4,9 +4,11 @@ use serde::Deserialize;
 
 use super::{Plan, Tool, ToolContext};
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 pub struct Task {
-    prompt: String,
+    pub prompt: String,
+    /// One of the listed agents
+    pub agent: Option<String>,
 }
 
 impl Tool for Task {
@@ -17,6 +19,6 @@ impl Tool for Task {
 
     fn plan(&self, _: &ToolContext) -> Result<Plan> {
         ensure!(!self.prompt.trim().is_empty(), "The prompt is empty. Say what the subagent is to find out.");
-        Ok(Plan::Task(self.prompt.clone()))
+        Ok(Plan::Task(self.clone()))
     }
 }

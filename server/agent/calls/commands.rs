@@ -143,6 +143,19 @@ impl Turn<'_> {
 
     /// Stages a command's changes, and warns the user. Gives the remarks for the model.
     pub async fn take_in(&self, mut report: Report) -> Result<Vec<String>, TurnError> {
+        let config = &self.profile.config;
+        let forbidden = report
+            .changes
+            .files
+            .iter()
+            .find_map(|file| Some((&file.path, config.rule_against_changing(&file.path)?)));
+        if let Some((path, rule)) = forbidden {
+            let warning = format!(
+                "The command's changes are dropped whole, because the deny rule \"{rule}\" forbids changes to {path}."
+            );
+            report.changes = CommandChanges::default();
+            report.warn(warning, "Do not work around that.");
+        }
         let changes = Arc::new(std::mem::take(&mut report.changes));
         if !changes.files.is_empty() {
             match self.stage_changes(&changes).await? {

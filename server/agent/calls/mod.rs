@@ -59,8 +59,11 @@ impl Turn<'_> {
                 log::info!("tool: {}", call.summary());
                 self.context.emit(Event::tool_started(call));
             }
-            let result =
-                if repeated.is_some() { Err(TurnError::Cancelled) } else { self.run_group(group).await };
+            let result = if repeated.is_some() {
+                Err(TurnError::Cancelled)
+            } else {
+                self.run_between_hooks(group).await
+            };
             let outcomes = match result {
                 Err(TurnError::Cancelled) => group.iter().map(|_| ToolOutcome::never_ran()).collect(),
                 result => result?,
@@ -86,6 +89,37 @@ impl Turn<'_> {
         repeated.map_or(Ok(()), |call| Err(TurnError::Repeated(call)))
     }
 
+    /// Runs those calls that the guards let pass.
+    async fn run_between_hooks(&mut self, group: &[Call]) -> Result<Vec<ToolOutcome>, TurnError> {
+        let config = &self.profile.config;
+        if config.hooks.all.is_empty() && config.paths.asked_to_read.is_empty() {
+            return self.run_group(group).await;
+        }
+        let (mut allowed, mut notes, mut refused) = (Vec::new(), Vec::new(), Vec::new());
+        for (index, call) in group.iter().enumerate() {
+            match self.before_call(call).await? {
+                Ok((call, context)) => {
+                    allowed.push(call);
+                    notes.push(context);
+                }
+                Err(outcome) => refused.push((index, outcome)),
+            }
+        }
+        let mut outcomes = if allowed.is_empty() { Vec::new() } else { self.run_group(&allowed).await? };
+        for ((call, outcome), notes) in allowed.iter().zip(&mut outcomes).zip(notes) {
+            outcome.remarks.extend(notes);
+            match self.after_call(call, outcome).await {
+                // The call has had its effect, so its result stands.
+                Ok(()) | Err(TurnError::Cancelled) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        for (index, outcome) in refused {
+            outcomes.insert(index, outcome);
+        }
+        Ok(outcomes)
+    }
+
     /// A group is one call, or several that only read.
     async fn run_group(&mut self, group: &[Call]) -> Result<Vec<ToolOutcome>, TurnError> {
         let workspace = &self.context.services.workspace;
@@ -103,12 +137,11 @@ impl Turn<'_> {
         let mut tasks = Vec::new();
         for (index, (call, plan)) in group.iter().zip(plans).enumerate() {
             match plan {
-                Ok(Plan::Task(question)) => tasks.push((index, call, question)),
+                Ok(Plan::Task(task)) => tasks.push((index, call, task)),
                 plan => outcomes.push(self.carry_out(call, plan).await?),
             }
         }
-        let runs: Vec<_> =
-            tasks.iter().map(|(_, call, question)| self.run_subagent(call, question)).collect();
+        let runs: Vec<_> = tasks.iter().map(|(_, call, task)| self.run_subagent(call, task)).collect();
         let answers: Vec<_> = futures_util::stream::iter(runs).buffered(PARALLEL_SUBAGENTS).collect().await;
         for ((index, ..), answer) in tasks.iter().zip(answers) {
             outcomes.insert(*index, answer?);
@@ -223,7 +256,7 @@ impl Turn<'_> {
                 self.context.change(HistoryChange::Plan(steps)).await?;
                 Ok(ToolOutcome::new(Status::Ok, "The plan is shown."))
             }
-            Ok(Plan::Task(question)) => self.run_subagent(call, &question).await,
+            Ok(Plan::Task(task)) => self.run_subagent(call, &task).await,
             Ok(Plan::Stage { .. }) => Err(anyhow!("a tool that only reads planned a change").into()),
             Ok(Plan::WriteTmp(changes)) => Ok(ToolOutcome::of(self.write_tmp(changes).await)),
             Ok(Plan::Run { request, is_check }) => {

@@ -1,7 +1,6 @@
 //! A folder's own instructions, which reach the model when a call first works under that folder.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use anyhow::Result;
 
@@ -13,13 +12,21 @@ impl Turn<'_> {
     pub async fn queue_folder_instructions(&self, call: &Call) -> Result<()> {
         let workspace = &self.context.services.workspace;
         let root = workspace.root();
-        let mut folders = BTreeSet::new();
-        for path in self.profile.tools.paths(call).iter().filter_map(|given| workspace.resolve(given).ok()) {
-            let path = workspace.absolute(&path);
-            folders.extend(path.ancestors().take_while(|folder| *folder != root).map(Path::to_owned));
+        let named = self.profile.tools.paths(call);
+        let paths: Vec<_> = named
+            .iter()
+            .filter_map(|given| Some(workspace.absolute(&workspace.resolve(given).ok()?)))
+            .collect();
+        if paths.is_empty() {
+            return Ok(());
         }
-        for folder in &folders {
-            let Some(file) = instructions::file_in(folder) else { continue };
+        let folders: BTreeSet<_> =
+            paths.iter().flat_map(|path| path.ancestors().take_while(|folder| *folder != root)).collect();
+        let mut files: Vec<_> = folders.into_iter().flat_map(instructions::files_in).collect();
+        if self.profile.has_rules {
+            files.extend(instructions::rules_for(&paths, &self.profile.config));
+        }
+        for file in files {
             // The history is the record, so a restart does not send them twice, and a compaction does.
             if self.context.has_note_with(instructions::heading(&file, root)).await? {
                 continue;

@@ -25,7 +25,10 @@ impl Turn<'_> {
             for message in inbox {
                 let gathered = match message {
                     Message::User(prompt) => {
-                        self.context.unless_cancelled(self.prompt_context(prompt)).await??
+                        let mut before = self.before_prompt(&prompt).await?;
+                        before += &self.profile.agents.hints(&prompt.text);
+                        let gathered = self.context.unless_cancelled(self.prompt_context(prompt)).await??;
+                        gathered.map(|(addition, images)| (before + &addition, images))
                     }
                     _ => Ok(Default::default()),
                 };

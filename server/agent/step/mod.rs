@@ -94,6 +94,10 @@ impl Turn<'_> {
         .await??;
         self.context.warn_once(warnings);
         text += &self.profile.external_tools.instructions(&self.profile.tools.names());
+        if self.profile.tools.names().contains(&"task") {
+            text += &self.profile.agents.describe();
+        }
+        text += &self.profile.role;
         let prefix = Prefix {
             system: text,
             tools: self.profile.tools.specs(),
@@ -191,6 +195,7 @@ impl Turn<'_> {
         }
         self.context.change(HistoryChange::Compact(compacted)).await?;
         self.memory.last_token_count = None;
+        self.on_session_start("compact").await?;
         self.context.notify(
             NoticeKind::Info,
             format!("Compacted the conversation from about {before} to {after} tokens."),

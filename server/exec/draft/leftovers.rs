@@ -18,8 +18,16 @@ const CARGO_CACHES: [&str; 4] = [".fingerprint", "deps", "build", "incremental"]
 const SMALL_CACHES: [&str; 6] =
     ["__pycache__", ".pytest_cache", ".ruff_cache", ".hypothesis", ".eslintcache", ".coverage"];
 /// How the names begin of what runners, and og, leave in `/tmp` and no test depends on.
-const HARMLESS_IN_TMP: [&str; 7] =
-    ["og-output-", "og-lfs", "pytest-of-", "node-compile-cache", "v8-compile-cache", "jest_", "hsperfdata_"];
+const HARMLESS_IN_TMP: [&str; 8] = [
+    "og-transcript",
+    "og-output-",
+    "og-lfs",
+    "pytest-of-",
+    "node-compile-cache",
+    "v8-compile-cache",
+    "jest_",
+    "hsperfdata_",
+];
 /// What lies deeper is a leftover.
 const MAX_DEPTH: usize = 64;
 

@@ -83,6 +83,10 @@ impl Process {
                 None => command.env(name, value),
             };
         }
+        command.envs(&config.variables);
+        for (name, value) in &script.variables {
+            command.env(name, &*paths.to_draft(value));
+        }
         for name in config.key_variables() {
             command.env_remove(name);
         }
@@ -94,9 +98,20 @@ impl Process {
             .arg("-c")
             .arg(paths.script(script.reporting.as_ref().unwrap_or(&script.source)))
             .envs(NO_PROMPTS);
-        command.stdin(if script.is_background { Stdio::piped() } else { Stdio::null() });
+        command.stdin(if script.is_background || script.input.is_some() {
+            Stdio::piped()
+        } else {
+            Stdio::null()
+        });
         command.stdout(writer.try_clone()?).stderr(writer);
         let mut child = Child::spawn(command)?;
+
+        if let Some(input) = &script.input
+            && let Some(mut stdin) = child.stdin.take()
+        {
+            let input = paths.to_draft(input).into_owned();
+            tokio::spawn(async move { stdin.write_all(input.as_bytes()).await });
+        }
 
         let capture = Arc::new(Lock::new(Capture::default()));
         let (at_end, drained) = oneshot::channel::<()>();

@@ -22,7 +22,7 @@ pub use self::policy::{TMP, all_but};
 use super::draft::overlay::view;
 use super::namespace::Loopback;
 use crate::child;
-use crate::config::{Config, Environment};
+use crate::config::{Config, Environment, PathRules};
 use crate::policy::Backend;
 use crate::shell::git_commands::{self, ConfigUse};
 use crate::workspace::real_path;
@@ -126,7 +126,20 @@ impl Sandbox {
                 hooks.push(SavedHooks::new(path))
             }
         }
-        policy.hide_private(config);
+        let mut unreadable = Vec::new();
+        if is_whole {
+            let PathRules { unchangeable, guards, .. } = &config.paths;
+            policy.restrict(
+                unchangeable
+                    .iter()
+                    .chain(guards.iter().filter(|_| !writes_to_git))
+                    .flat_map(|rule| rule.existing(&config.root)),
+            );
+            unreadable.extend(config.paths.unreadable.iter().flat_map(|rule| rule.existing(&config.root)));
+            // Git would take a hidden file for a deleted one.
+            unreadable.retain(|path| !writes_to_git || !path.starts_with(&config.root));
+        }
+        policy.hide_private(config, unreadable);
         if backend.has_namespaces() {
             policy.replace_tmp(config, temporary);
         }

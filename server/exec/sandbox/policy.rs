@@ -80,13 +80,13 @@ impl Policy {
     }
 
     /// This comes after every grant, since nothing can be mounted below what is hidden.
-    pub fn hide_private(&mut self, config: &Config) {
+    pub fn hide_private(&mut self, config: &Config, more: Vec<PathBuf>) {
         // Only what exists can be hidden, and `og login` may put a key there while the command runs.
         if let Err(error) = dirs::make_private_folder(&config.dirs.state) {
             log::info!("cannot make {}: {error}", config.dirs.state.display());
         }
         let private = credentials::private_paths(config).into_iter();
-        for path in private.chain(host_sockets()).filter_map(|path| path.canonicalize().ok()) {
+        for path in private.chain(more).chain(host_sockets()).filter_map(|path| path.canonicalize().ok()) {
             if !self.with(Access::Write).any(|writable| writable.starts_with(&path)) {
                 self.paths.retain(|other, _| !other.starts_with(&path));
                 if self.hidden().all(|hidden| !path.starts_with(hidden)) {
