@@ -260,6 +260,9 @@ pub enum Internal {
     HoldNetwork,
     #[cfg(target_os = "linux")]
     HoldDraft,
+    /// Leads connections from the user's loopback to this address in the network of that process.
+    #[cfg(target_os = "linux")]
+    Forward { process: u32, target: std::net::SocketAddr },
     /// Tries what a draft must not allow.
     Trial { terms: String },
     #[cfg(feature = "web")]

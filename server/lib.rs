@@ -123,6 +123,8 @@ fn internal(job: Internal) -> Result<u8> {
         Internal::Supervise { parent, guard: true, program, .. } => {
             block_on(exec::guard::supervise(parent, &program))
         }
+        #[cfg(target_os = "linux")]
+        Internal::Forward { process, target } => exec::ports::forward(process, target),
         Internal::Trial { terms } => exec::trial::misbehave(&terms),
         #[cfg(unix)]
         Internal::Supervise { parent, program, .. } => block_on(child::supervise(parent, &program)),

@@ -126,6 +126,9 @@ impl SessionUpdates {
             ItemKind::Plan { steps } => {
                 self.send(SessionUpdate::Plan(acp::Plan::new(steps.into_iter().map(plan_entry).collect())));
             }
+            ItemKind::Notice { text, remedy: remedy @ Some(_), .. } => {
+                self.notice(&(text + &crate::protocol::NoticeRemedy::as_command(remedy.as_ref())))
+            }
             ItemKind::Notice { text, .. } => match AppliedHunk::parse_notice(&text) {
                 Some((id, place, diff)) => {
                     self.notice(&format!("Hunk {id} · {place}"));

@@ -48,7 +48,8 @@ pub enum TurnRequest {
     OfferEdits(EditRuling, Reply<OfferedEdits>),
     WaitForReview(HunkSet, Reply<()>),
     Ask(Question, Reply<Option<Decision>>),
-    SaveEdits(Reply<Vec<RelPath>>),
+    /// With whether the user's own typing must be saved too.
+    SaveEdits(bool, Reply<Vec<RelPath>>),
     BeginCommand(Reply<Result<Option<EndMarker>>>),
     EndCommand(Reply<()>),
     CommandEnded(CommandFindings),
@@ -211,8 +212,8 @@ impl TurnContext {
     }
 
     /// Has the editor save the accepted edits, if it can. Gives the files that still need a save.
-    pub(super) async fn save_edits(&self) -> Result<Vec<RelPath>, TurnError> {
-        self.wait(TurnRequest::SaveEdits).await
+    pub(super) async fn save_edits(&self, typing_too: bool) -> Result<Vec<RelPath>, TurnError> {
+        self.wait(|reply| TurnRequest::SaveEdits(typing_too, reply)).await
     }
 
     /// Does `work` with the project's files to itself, and has what it changed put into the ledger.

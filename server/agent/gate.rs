@@ -11,7 +11,7 @@ use crate::policy::{
     self, Action, CleanDraft, CommandRequest, EditRuling, Permit, Refusal, Route, Ruling, Terms,
 };
 use crate::protocol::{ApprovalKind, Decision, NoticeKind, Verdict};
-use crate::shell::{Rules, Script};
+use crate::shell::{Rules, Script, effects};
 use crate::text;
 
 pub(super) struct Gate<'a> {
@@ -24,6 +24,8 @@ pub(super) struct Gate<'a> {
     turn_lost_edits: bool,
     /// The edits wait for the user, whatever goes ahead unasked.
     pub holds_edits: bool,
+    /// No rule spares the user a question.
+    pub always_asks: bool,
 }
 
 pub enum Permission {
@@ -81,7 +83,15 @@ pub(super) fn permit_hook(script: Script, route: Route) -> Permit {
 
 impl<'a> Gate<'a> {
     pub fn new(context: &'a TurnContext, config: Arc<Config>, terms: Terms) -> Self {
-        Self { context, config, terms, reply_lost_edits: false, turn_lost_edits: false, holds_edits: false }
+        Self {
+            context,
+            config,
+            terms,
+            reply_lost_edits: false,
+            turn_lost_edits: false,
+            holds_edits: false,
+            always_asks: false,
+        }
     }
 
     pub fn terms(&self) -> &Terms {
@@ -172,7 +182,7 @@ impl<'a> Gate<'a> {
             }
         }
         let mut permission = match ruling {
-            Ruling::Allow { rules } => self.ask_about(action, rules, true).await?,
+            Ruling::Allow { rules } => self.ask_about(action, rules, !self.always_asks).await?,
             Ruling::Ask { rules } => self.ask_about(action, rules, false).await?,
             Ruling::Decline { rules, remedy } => self.decline(action, rules, &remedy).await?,
             Ruling::Deny { for_user, for_model } => {
@@ -193,8 +203,13 @@ impl<'a> Gate<'a> {
     pub async fn confirm(&self, command: String, warning: String) -> Result<Permission, TurnError> {
         let declined =
             format!("Declined {}, since nobody is there to ask. {warning}", text::one_line(&command, 100));
-        let kind =
-            ApprovalKind::Action { command, accepts_hunks: 0, rules: Vec::new(), warning: Some(warning) };
+        let kind = ApprovalKind::Action {
+            command,
+            accepts_hunks: 0,
+            rules: Vec::new(),
+            warning: Some(warning),
+            question: Some("Go ahead?".into()),
+        };
         match self.context.ask(Question { kind, is_allowed: false, follows_edits: false }).await? {
             Some(decision) if decision.verdict == Verdict::Reject => Ok(Permission::rejected(decision)),
             Some(_) => Ok(Permission::Granted),
@@ -249,15 +264,25 @@ impl<'a> Gate<'a> {
     }
 
     fn question(&self, action: &Action, rules: Vec<String>, is_allowed: bool) -> Question {
-        let warning = action.warning();
-        let kind = ApprovalKind::Action { command: action.describe(), accepts_hunks: 0, rules, warning };
+        let leaves_draft =
+            self.terms.has_draft() && matches!(action, Action::Command { route, .. } if !route.is_in_draft());
+        let question = leaves_draft.then(|| "Run this on your real files?".to_owned());
+        let kind = ApprovalKind::Action {
+            command: action.describe(),
+            accepts_hunks: 0,
+            rules,
+            warning: action.warning(),
+            question,
+        };
         let follows_edits = action.uses_files() && self.terms.is_attended;
         Question { kind, is_allowed, follows_edits }
     }
 
-    /// A command sees only the disk, so it waits until the accepted edits are there.
+    /// A command sees only the disk, so it waits until the accepted edits are there, and any typing that it might write under.
     async fn wait_for_saves(&self, action: &Action<'_>) -> Result<Permission, TurnError> {
-        let paths = self.context.save_edits().await?;
+        let may_write =
+            matches!(action, Action::Command { script, .. } if effects::may_write_sources(script));
+        let paths = self.context.save_edits(may_write).await?;
         if paths.is_empty() {
             return Ok(Permission::Granted);
         }

@@ -54,6 +54,8 @@ pub enum Task {
     /// Answer what is in the inbox.
     Answer,
     Compact,
+    /// Offer to run these commands of the draft's on the real files.
+    Install(Vec<String>),
 }
 
 /// What one turn of a conversation hands on to the next.
@@ -108,6 +110,7 @@ pub async fn run_turn(task: Task, context: &TurnContext, memory: &mut TurnMemory
         let mut turn = context.unless_cancelled(Turn::begin(context, memory)).await??;
         let result = match task {
             Task::Compact => turn.compact_on_request().await,
+            Task::Install(commands) => turn.install_for_real(commands).await,
             Task::Answer => turn.answer().await,
         };
         // However the turn ended, finished work is kept.

@@ -164,7 +164,7 @@ impl Host<'_> {
                 (self.parent.send)(request);
             }
             // It never works on the real files, and its parent deals with the rest.
-            TurnRequest::SaveEdits(_)
+            TurnRequest::SaveEdits(..)
             | TurnRequest::BeginCommand(_)
             | TurnRequest::EndCommand(_)
             | TurnRequest::CommandEnded(_)

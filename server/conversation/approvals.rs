@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use crate::protocol::{
     Approval, ApprovalId, ApprovalKind, CheckView, Decision, Event, FileView, HunkId, HunkView, Revision,
 };
-use crate::workspace::RelPath;
+use crate::workspace::{RelPath, is_generated};
 
 #[derive(Default)]
 pub struct Approvals {
@@ -73,8 +73,14 @@ impl Approvals {
     pub fn placed_files(&self) -> Vec<FileView> {
         let mut files = Vec::new();
         for (path, file) in self.placed.iter().filter(|(_, file)| !file.hunks.is_empty()) {
-            files.push(FileView { path: path.clone(), hunks: file.hunks.clone(), uri: None });
+            files.push(FileView {
+                path: path.clone(),
+                hunks: file.hunks.clone(),
+                generated: is_generated(path),
+                uri: None,
+            });
         }
+        files.sort_by_key(|file| file.generated);
         files
     }
 

@@ -5,10 +5,11 @@ use std::collections::HashSet;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::approvals::Question;
-use super::{Conversation, Progress};
+use super::{Conversation, Progress, Record};
 use crate::message::Message;
-use crate::protocol::{Approval, ApprovalId, ApprovalKind, Decision, Event, Verdict};
+use crate::protocol::{Approval, ApprovalId, ApprovalKind, Decision, Event, HunkState, NoticeKind, Verdict};
 use crate::review::{HunkOutcome, HunkPhase, HunkSet};
+use crate::text;
 use crate::workspace::RelPath;
 
 const CHANGED_SINCE: &str = "the proposal has changed since you saw it. Look at it again, then decide.";
@@ -22,10 +23,13 @@ impl Conversation {
             Some(edits) if edits.id == decision.approval_id => {
                 let hunks = self.chosen_hunks(edits, &decision)?;
                 if decision.verdict == Verdict::Reject {
+                    if decision.reason.is_some() {
+                        self.holds_reasons = decision.later;
+                    }
                     self.reject(hunks, decision.reason)?;
                     return Ok(HunkSet::new());
                 }
-                hunks
+                self.without_conflicts(hunks, decision.hunks.is_some())?
             }
             _ => self.answer(decision)?,
         };
@@ -47,6 +51,43 @@ impl Conversation {
         let undecided = self.among(&chosen, HunkPhase::Offered);
         ensure!(!undecided.is_empty(), "that hunk is no longer pending.");
         Ok(undecided)
+    }
+
+    pub fn is_about_edits(&self, decision: &Decision) -> bool {
+        self.approvals.edits().is_some_and(|edits| edits.id == decision.approval_id)
+    }
+
+    /// A hunk in conflict stays, with what it proposed, unless the user has accepted it by itself.
+    fn without_conflicts(&mut self, hunks: HunkSet, are_named: bool) -> Result<HunkSet> {
+        let (mut others, mut kept) = (hunks.clone(), Vec::new());
+        for (path, ids) in &mut others {
+            let placed = self.approvals.placed.get(path).into_iter().flat_map(|file| &file.hunks);
+            for hunk in placed.filter(|hunk| hunk.state == HunkState::Conflict) {
+                kept.extend(ids.remove(&hunk.id).then(|| hunk.describe(path)));
+            }
+        }
+        others.retain(|_, ids| !ids.is_empty());
+        if kept.is_empty() || (others.is_empty() && are_named) {
+            return Ok(hunks);
+        }
+        self.withhold_actions();
+        let kept = text::list(kept);
+        self.notify(
+            NoticeKind::Warning,
+            format!(
+                "Not applied, in conflict with your changes: {kept}. Have the model redo it, or reject it."
+            ),
+        );
+        Ok(others)
+    }
+
+    /// Has the model answer the reasons that the user has held back.
+    pub fn send_reasons(&mut self) -> Result<()> {
+        ensure!(std::mem::take(&mut self.holds_reasons), "no reason is held back.");
+        self.record(Record::Queued {
+            message: Message::note("Answer the user's reasons above."),
+            is_reason: true,
+        })
     }
 
     /// Where the hunks that clients know under `path` are, which differs just after a rename.
@@ -156,6 +197,9 @@ impl Conversation {
         self.publish_checks(checks.clone(), &files);
         if let Some(event) = self.approvals.publish_edits(files, checks, self.ignored_in_draft.clone()) {
             self.emit(event);
+        }
+        if self.holds_reasons && self.approvals.edits().is_none() {
+            self.send_reasons().ok();
         }
         if self.approvals.questions.is_empty() {
             return;

@@ -144,7 +144,7 @@ impl Conversation {
         let mut is_reason = false;
         if let HunkOutcome::Rejected { reason: Some(reason) } = outcome {
             self.notify(NoticeKind::Prompt, reason);
-            is_reason = true;
+            is_reason = !self.holds_reasons;
         }
         self.record_fact(Record::Queued {
             message: Message::note(outcome.for_model(descriptions)),

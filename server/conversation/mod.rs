@@ -76,6 +76,8 @@ pub struct Conversation {
     pub known_runs: Arc<KnownRuns>,
     evidence: Evidence,
     attempts: Vec<Attempt>,
+    /// The inbox has reasons for rejections, which are to start no turn yet.
+    holds_reasons: bool,
     /// Those that the user has removed, which the config is not to bring back.
     removed_checks: Vec<Check>,
     /// The ignored paths that differ in the draft.
@@ -156,6 +158,7 @@ impl Conversation {
             known_runs: Arc::default(),
             evidence: Evidence::default(),
             attempts: Vec::new(),
+            holds_reasons: false,
             removed_checks: Vec::new(),
             ignored_in_draft: Vec::new(),
             has_user_changes: BTreeMap::new(),
@@ -280,6 +283,7 @@ impl Conversation {
         self.record(Record::TurnStarted { turn, time: store::now() })?;
         self.emit(Event::TurnStarted { turn });
         self.set_attempts(Vec::new());
+        self.holds_reasons = false;
         Ok(turn)
     }
 
@@ -382,13 +386,13 @@ impl Conversation {
     pub fn notify(&mut self, kind: NoticeKind, text: impl Into<String>) {
         let text = text.into();
         self.record_fact(Record::Notice { kind, text: text.clone() });
-        self.events.push(Event::Notice { kind, text });
+        self.events.push(Event::notice(kind, text));
     }
 
     /// Tells the user once, however often it is met.
     pub fn emit_once(&mut self, kind: NoticeKind, text: String) {
         if self.shown_notices.insert(text.clone()) {
-            self.emit(Event::Notice { kind, text });
+            self.emit(Event::notice(kind, text));
         }
     }
 

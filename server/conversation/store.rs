@@ -83,7 +83,7 @@ impl Store {
                 turn: before.unwrap_or(next_turn),
                 call: None,
             }),
-            ..self.header(text::one_line(&format!("Fork: {}", title.trim_start_matches("Fork: ")), 100))
+            ..self.header(fork_title(title))
         };
         // The second header ends the parent's records, which may be of an older version.
         let header = format!("{}\n", json!(Record::Session(header)));
@@ -234,4 +234,12 @@ pub(super) fn now() -> String {
 
 fn timestamp(time: SystemTime) -> String {
     jiff::Timestamp::try_from(time).unwrap_or_default().strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
+}
+
+/// The time tells two forks of one conversation apart.
+fn fork_title(title: &str) -> String {
+    let words = title
+        .strip_prefix("Fork: ")
+        .map_or(title, |words| words.rsplit_once(" (").map_or(words, |(words, _)| words));
+    format!("Fork: {} ({})", text::one_line(words, 80), jiff::ZonedDateTime::now().strftime("%H:%M:%S"))
 }

@@ -88,7 +88,7 @@ impl Transcript {
             }
             Record::Plan { steps } => self.add_done(ItemKind::Plan { steps: steps.clone() }),
             Record::Notice { kind, text } => {
-                self.add_done(ItemKind::Notice { level: *kind, text: text.clone() })
+                self.add_done(ItemKind::Notice { level: *kind, text: text.clone(), remedy: None })
             }
             _ => {}
         }
@@ -123,8 +123,12 @@ impl Transcript {
                 let (call, text) = (id.clone(), output.clone());
                 self.end_call(&ToolResult { call, status: *status, text, exit: *exit, images: Vec::new() });
             }
-            Event::Notice { kind, text } => {
-                self.add(ItemKind::Notice { level: *kind, text: text.clone() }, ItemState::Done, true);
+            Event::Notice { kind, text, remedy } => {
+                self.add(
+                    ItemKind::Notice { level: *kind, text: text.clone(), remedy: remedy.clone() },
+                    ItemState::Done,
+                    true,
+                );
             }
             _ => {}
         }

@@ -1,6 +1,6 @@
 //! Tells a project's tests, and the files that decide which are run, from its code.
 
-use crate::workspace::RelPath;
+use crate::workspace::{RelPath, is_generated};
 
 const TEST_FOLDERS: &str = "test tests __tests__ spec testdata test_data test-data fixtures __fixtures__ e2e __mocks__ __snapshots__ snapshots testsuite";
 const TEST_ENDINGS: [&str; 10] =
@@ -11,14 +11,13 @@ const RUNNER_SETTINGS: &str = "conftest pytest.ini .pytest.ini pytest.toml tox.i
 const JUDGING_WORDS: [&str; 4] = ["test", "check", "verify", "lint"];
 const PROSE: &str = "md markdown rst adoc org png jpg jpeg gif svg pdf";
 const PROSE_NAMES: &str = "readme license licence copying changelog changes history news authors contributors notice .gitignore .mailmap";
-const LOCK_FILES: &str = "package-lock.json npm-shrinkwrap.json pnpm-lock.yaml go.sum go.work.sum bun.lockb gradle.lockfile package.resolved packages.lock.json";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Part {
     /// It may have tests in it too.
     Code,
     Tests,
-    /// Docs and lock files, which no check is expected to notice.
+    /// Docs and generated files, which no check is expected to notice.
     Passive,
 }
 
@@ -50,14 +49,10 @@ impl Part {
             || is_in(PROSE_NAMES, name.trim_end_matches(".txt"));
         match () {
             () if is_test => Self::Tests,
-            () if is_prose || is_lock_file(path) => Self::Passive,
+            () if is_prose || is_generated(path) => Self::Passive,
             () => Self::Code,
         }
     }
-}
-
-pub fn is_lock_file(path: &RelPath) -> bool {
-    path.name().ends_with(".lock") || is_in(LOCK_FILES, path.name())
 }
 
 fn is_in(list: &str, word: &str) -> bool {

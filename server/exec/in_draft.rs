@@ -82,7 +82,8 @@ impl Executor {
             report.checked = witness.end(synced, shows_real_writes.then(Vec::new)).await?.text();
         }
         if has_network && exit == Exit::Code(0) && changes == Changes::Staged {
-            report.has_installed = self.save_installs(script.source.clone(), started).await?;
+            let changed = collected.changes.files.iter().map(|file| file.path.clone()).collect();
+            report.has_installed = self.save_installs(script.source.clone(), changed, started).await?;
         }
         if exit != Exit::Stopped && changes == Changes::Staged {
             hand_over(collected, report);

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 
 use super::scratch::remove_tree;
 use super::{DraftName, Executor};
-use crate::workspace::{FileKind, FileStamp, WatchMark};
+use crate::workspace::{FileKind, FileStamp, RelPath, WatchMark};
 
 #[derive(Default)]
 pub(super) struct Installs {
@@ -17,11 +17,18 @@ pub(super) struct Installs {
     /// It grows with each change, after which a clean draft must be made anew.
     pub version: usize,
     mark: WatchMark,
+    /// Those that the user has not been offered for real, each with the sources that it changed.
+    unoffered: Vec<(String, Vec<RelPath>)>,
 }
 
 impl Executor {
     /// Keeps what this command has installed. Gives whether there was anything.
-    pub(super) async fn save_installs(self: &Arc<Self>, command: String, since: SystemTime) -> Result<bool> {
+    pub(super) async fn save_installs(
+        self: &Arc<Self>,
+        command: String,
+        changed: Vec<RelPath>,
+        since: SystemTime,
+    ) -> Result<bool> {
         let folder = self.scratch.get().context("the draft is closed")?.installs();
         let mark = self.inputs.watcher.start()?.now();
         let has_saved =
@@ -29,11 +36,21 @@ impl Executor {
         if has_saved {
             let mut installs = self.installs.lock();
             installs.commands.retain(|earlier| *earlier != command);
+            installs.unoffered.retain(|(earlier, _)| *earlier != command);
+            installs.unoffered.push((command.clone(), changed));
             installs.commands.push(command);
             installs.version += 1;
             installs.mark = mark;
         }
         Ok(has_saved)
+    }
+
+    /// The installs that these accepted files rely on. One whose changes were all rejected would bring them back.
+    pub fn take_installs_for(&self, accepted: &[RelPath]) -> Vec<String> {
+        let is_needed = |(_, changed): &mut (String, Vec<RelPath>)| {
+            !accepted.is_empty() && (changed.is_empty() || changed.iter().any(|path| accepted.contains(path)))
+        };
+        self.installs.lock().unoffered.extract_if(.., is_needed).map(|(command, _)| command).collect()
     }
 
     /// Once the user has installed for real, their packages count. This blocks.
@@ -52,6 +69,7 @@ impl Executor {
         {
             remove_tree(&scratch.installs());
             installs.commands.clear();
+            installs.unoffered.clear();
             installs.version += 1;
         }
     }

@@ -1,9 +1,13 @@
 //! A conversation's background jobs.
 
+use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
+use super::ports::{self, Listener};
 use super::process::{Exit, Process};
 use super::sandbox::Sandbox;
 use crate::policy::{Permit, Route};
@@ -12,6 +16,8 @@ use crate::sync::Lock;
 use crate::text;
 
 const MAX_RUNNING: usize = 16;
+/// How long a job that has just started gets to open its port.
+const LISTEN_WAIT: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub struct Jobs(Lock<Vec<Arc<Job>>>);
@@ -25,6 +31,9 @@ pub struct Job {
     pub process: Process,
     /// That of a job in place, until og has looked at what the job did to git's settings.
     sandbox: Lock<Option<Sandbox>>,
+    /// By each of its ports that the user has opened, the address for their browser.
+    addresses: Lock<HashMap<u16, String>>,
+    is_announced: AtomicBool,
 }
 
 impl Job {
@@ -43,6 +52,55 @@ impl Job {
     pub async fn send(&self, permit: Permit) -> std::io::Result<()> {
         let input = &permit.script().source;
         self.process.send(&format!("{}\n", input.strip_suffix('\n').unwrap_or(input))).await
+    }
+
+    /// Whether it listens on a port, the first time that this is found. This blocks.
+    pub fn take_news_of_server(&self) -> bool {
+        !self.is_announced.load(Ordering::Relaxed)
+            && !self.listeners().is_empty()
+            && !self.is_announced.swap(true, Ordering::Relaxed)
+    }
+
+    /// Gives the addresses at which the user's browser reaches it, for as long as it runs.
+    pub async fn open(self: Arc<Self>) -> Result<Vec<String>> {
+        let started = Instant::now();
+        let mut addresses = Vec::new();
+        while addresses.is_empty() {
+            ensure!(self.process.exit().is_none(), "job {} {}.", self.id, self.state());
+            ensure!(
+                started.elapsed() < LISTEN_WAIT,
+                "og finds no port on which job {} listens. Try again once it has started.",
+                self.id
+            );
+            let job = Arc::clone(&self);
+            for listener in tokio::task::spawn_blocking(move || job.listeners()).await? {
+                let address = self.expose(&listener).await?;
+                if !addresses.contains(&address) {
+                    addresses.push(address);
+                }
+            }
+            tokio::time::sleep(LISTEN_WAIT / 100).await;
+        }
+        Ok(addresses)
+    }
+
+    async fn expose(self: &Arc<Self>, listener: &Listener) -> Result<String> {
+        let port = listener.address.port();
+        if let Some(known) = self.addresses.lock().get(&port) {
+            return Ok(known.clone());
+        }
+        let (address, forwarder) = listener.expose().await?;
+        self.addresses.lock().insert(port, address.clone());
+        let job = Arc::clone(self);
+        tokio::spawn(async move {
+            job.process.wait().await;
+            drop(forwarder);
+        });
+        Ok(address)
+    }
+
+    fn listeners(&self) -> Vec<Listener> {
+        self.process.id.map(ports::listeners).unwrap_or_default()
     }
 
     /// For the user's list.
@@ -71,7 +129,16 @@ impl Jobs {
         let mut jobs = self.0.lock();
         let id = JobId(jobs.len() as u64 + 1);
         let (command, route) = (permit.script().source.clone(), permit.route().clone());
-        jobs.push(Arc::new(Job { id, turn, command, route, process, sandbox: Lock::new(sandbox) }));
+        jobs.push(Arc::new(Job {
+            id,
+            turn,
+            command,
+            route,
+            process,
+            sandbox: Lock::new(sandbox),
+            addresses: Lock::default(),
+            is_announced: AtomicBool::new(false),
+        }));
         id
     }
 

@@ -14,6 +14,7 @@ mod installs;
 mod jobs;
 mod limits;
 pub mod namespace;
+pub mod ports;
 mod probe;
 mod process;
 pub mod sandbox;

@@ -326,7 +326,7 @@ fn choices(approval: &Approval) -> (&'static str, Vec<(String, Verdict)>) {
     match &approval.kind {
         ApprovalKind::Edits { .. } => ("Reject all", vec![("Accept all".into(), Verdict::Accept)]),
         ApprovalKind::Save { .. } => ("Deny command", Vec::new()),
-        ApprovalKind::Action { command, accepts_hunks, rules, warning } => {
+        ApprovalKind::Action { command, accepts_hunks, rules, warning, .. } => {
             let despite = if warning.is_some() { ", despite the warning:" } else { "" };
             let once = if *accepts_hunks > 0 { "Accept all and run" } else { "Allow and run" };
             let mut ways = vec![(format!("{once}{despite} `{command}`"), Verdict::Accept)];

@@ -11,8 +11,8 @@ use super::transcript::{self, Transcript};
 use super::{diagnostics, editor_requests, findings};
 use crate::project::Updates;
 use crate::protocol::{
-    self, ConversationId, ConversationView, Envelope, Event, Item, ItemKind, NoticeKind, Request,
-    SlashCommandKind, Update,
+    self, ConversationId, ConversationView, Envelope, Event, Item, ItemKind, NoticeKind, NoticeRemedy,
+    Request, SlashCommandKind, Update,
 };
 use crate::text;
 
@@ -129,7 +129,7 @@ impl Presenter {
 
     async fn track_findings(&mut self, id: &ConversationId, event: &Event) {
         match (event, self.reviews.get_mut(id)) {
-            (Event::Notice { kind: NoticeKind::Prompt, text }, None) => {
+            (Event::Notice { kind: NoticeKind::Prompt, text, .. }, None) => {
                 let Some((name, _)) = protocol::slash_command(text) else { return };
                 let commands = self.folder.setup().await.unwrap_or_default().commands;
                 let gives_findings = SlashCommandKind::Template { gives_findings: true };
@@ -182,10 +182,17 @@ impl Presenter {
     fn announce(&self, id: &ConversationId, event: &Event, is_current: bool) {
         let (kind, message) = match event {
             Event::ApprovalOpened { approval } => (MessageType::INFO, transcript::question(approval)),
-            Event::Notice { kind: NoticeKind::Warning, text } => (MessageType::WARNING, text.clone()),
-            Event::Notice { kind: NoticeKind::Error, text } | Event::TurnEnded { error: Some(text), .. } => {
-                (MessageType::ERROR, text.clone())
+            Event::Notice { remedy: Some(NoticeRemedy::Browse { url }), .. } => {
+                let params = serde_json::json!({"uri": url, "external": true});
+                tokio::spawn(self.folder.client.ask("window/showDocument", params));
+                (MessageType::INFO, format!("The draft is at {url}"))
             }
+            Event::Notice { text, remedy: Some(remedy), .. } => {
+                (MessageType::WARNING, transcript::with_remedy(text, remedy))
+            }
+            Event::Notice { kind: NoticeKind::Warning, text, .. } => (MessageType::WARNING, text.clone()),
+            Event::Notice { kind: NoticeKind::Error, text, .. }
+            | Event::TurnEnded { error: Some(text), .. } => (MessageType::ERROR, text.clone()),
             Event::TurnEnded { .. } if !is_current && self.folder.screen.lock().pending_of(id).is_empty() => {
                 (MessageType::INFO, "the turn has ended".into())
             }

@@ -46,7 +46,7 @@ impl Screen {
     pub fn follow(&mut self, id: &ConversationId, event: &Event) -> bool {
         let Some(shown) = self.open.get_mut(id) else { return false };
         match event {
-            Event::Notice { kind: NoticeKind::Prompt, text } if shown.title.is_empty() => {
+            Event::Notice { kind: NoticeKind::Prompt, text, .. } if shown.title.is_empty() => {
                 shown.title = text::one_line(text, 100);
                 return false;
             }

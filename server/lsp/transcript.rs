@@ -6,7 +6,7 @@ use tower_lsp::lsp_types::{Position, Range};
 
 use crate::protocol::{
     AppliedHunk, Approval, ApprovalId, ApprovalKind, BROKE_OFF, CheckLine, CheckNews, Event, HunkId, Item,
-    ItemKind, ItemState, NoticeKind, Operation, StreamedKind, is_check_output,
+    ItemKind, ItemState, NoticeKind, NoticeRemedy, Operation, StreamedKind, is_check_output,
 };
 use crate::text;
 use crate::workspace::RelPath;
@@ -87,7 +87,8 @@ impl Transcript {
                 let lines: Vec<_> = steps.iter().map(|step| format!("- {}", step.line())).collect();
                 self.block(&format!("Plan:\n\n{}", lines.join("\n")))
             }
-            ItemKind::Notice { level: NoticeKind::Warning | NoticeKind::Error, text }
+            ItemKind::Notice { text, remedy: Some(remedy), .. } => self.aside(&with_remedy(text, remedy)),
+            ItemKind::Notice { level: NoticeKind::Warning | NoticeKind::Error, text, .. }
             | ItemKind::Ending { error: Some(text), .. } => {
                 self.block(&format!("> **{}**", text::one_line(text, 1000)))
             }
@@ -149,10 +150,11 @@ impl Transcript {
     fn question(&mut self, approval: &Approval) -> String {
         let label = question_label(approval.id);
         match &approval.kind {
-            ApprovalKind::Action { command, warning, .. } => {
+            ApprovalKind::Action { command, warning, question, .. } => {
+                let question = question.as_deref().unwrap_or("run this command?");
                 let warning = warning.as_ref().map_or_else(String::new, |warning| format!(" **{warning}**"));
                 let command = text::fenced("sh", &defused(&text::printable(command)));
-                self.block(&format!("{BLOCK}{label} · run this command?{warning}\n{}", command.trim_end()))
+                self.block(&format!("{BLOCK}{label} · {question}{warning}\n{}", command.trim_end()))
             }
             _ => self.block(&format!("{BLOCK}{label} · {}", text::one_line(&question(approval), 300))),
         }
@@ -191,6 +193,16 @@ impl Transcript {
     }
 }
 
+/// For an editor with no plugin, whose commands are those of Helix or Neovim.
+pub fn with_remedy(text: &str, remedy: &NoticeRemedy) -> String {
+    match remedy {
+        NoticeRemedy::Save => format!("{text} :wa does so."),
+        // Alone, a reload would discard unsaved text in every other buffer.
+        NoticeRemedy::Reload => format!("{text} Save the others with :wa, and then reload."),
+        other => format!("{text}{}", NoticeRemedy::as_command(Some(other))),
+    }
+}
+
 pub fn hunk_label(id: HunkId) -> String {
     format!("hunk {id}")
 }
@@ -203,10 +215,11 @@ pub fn question_label(id: ApprovalId) -> String {
 pub fn question(approval: &Approval) -> String {
     match &approval.kind {
         ApprovalKind::Edits { .. } => format!("{} to review{}", approval.summary(), checks_summary(approval)),
-        ApprovalKind::Action { command, warning: Some(warning), .. } => {
-            format!("{warning} Run this command? {command}")
+        ApprovalKind::Action { command, warning, question, .. } => {
+            let (warning, question) =
+                (warning.as_deref().unwrap_or_default(), question.as_deref().unwrap_or("Run this command?"));
+            format!("{warning} {question} {command}").trim_start().to_owned()
         }
-        ApprovalKind::Action { command, .. } => format!("Run this command? {command}"),
         ApprovalKind::Save { paths, .. } => {
             format!("save to continue (:wa): the command needs {} on disk", RelPath::list(paths))
         }
@@ -268,6 +281,7 @@ mod tests {
             accepts_hunks: 0,
             rules: Vec::new(),
             warning: None,
+            question: None,
         };
         let question = Event::ApprovalOpened {
             approval: Approval { id: ApprovalId(2), revision: Default::default(), kind },

@@ -54,6 +54,7 @@ impl Project {
             self.look_again_at(path.clone());
         }
         let Some(open) = self.conversations.get_mut(id) else { return };
+        open.has_new_decisions = true;
         for (path, ids) in open.conversation.among(hunks, HunkPhase::Applying) {
             open.conversation.offer_again(&path, &ids);
         }

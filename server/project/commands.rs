@@ -8,13 +8,12 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use anyhow::Result;
 
 use super::Project;
-use super::editor::HOW_TO_RELOAD;
 use super::link::{Link, blocking, respond};
 use crate::agent::Reply;
 use crate::blobs::BlobStore;
 use crate::child::EndMarker;
 use crate::conversation::{Conversation, Record};
-use crate::protocol::{ConversationId, NoticeKind};
+use crate::protocol::{ConversationId, Event, NoticeKind, NoticeRemedy};
 use crate::review::{Author, ChangeSet};
 use crate::services::Services;
 use crate::text::{self, endings};
@@ -181,8 +180,9 @@ impl Link {
         self.pull(id, stale.clone()).await?;
         let stale = self.stale(stale).await?;
         if !stale.is_empty() {
-            let warning = format!("Changed on disk: {}. Reload {HOW_TO_RELOAD}.", RelPath::list(&stale));
-            self.call_on(id, |conversation| conversation.notify(NoticeKind::Warning, warning)).await?;
+            let warning = format!("Changed on disk: {}.", RelPath::list(&stale));
+            let notice = Event::notice_with(NoticeKind::Warning, warning, NoticeRemedy::Reload);
+            self.call_on(id, |conversation| conversation.emit(notice)).await?;
         }
         Ok(())
     }

@@ -17,8 +17,6 @@ use crate::workspace::RelPath;
 const SAVE_TIMEOUT: Duration = Duration::from_secs(2);
 /// Helix does not report every save, so the disk is watched too.
 const SAVE_POLL: Duration = Duration::from_millis(200);
-/// Alone, `:reload-all` would discard unsaved text in every other buffer.
-pub(super) const HOW_TO_RELOAD: &str = "in the editor (in Helix, :wa and then :reload-all)";
 
 impl Project {
     /// Runs `then` once these files' buffers are up to date with the editor and, if it can reload, the disk.
@@ -45,13 +43,16 @@ impl Project {
     }
 
     /// The files whose buffers hold unsaved edits of any conversation.
-    fn pending_saves(&self) -> Vec<PendingSave> {
+    pub(super) fn pending_saves(&self) -> Vec<PendingSave> {
         let mut by_path = BTreeMap::new();
         for (path, text) in &self.left_unsaved {
             by_path.insert(path.clone(), !self.documents.is_current(path, text.as_ref()));
         }
         for save in self.conversations.values().flat_map(|open| open.conversation.pending_saves()) {
             *by_path.entry(save.path).or_default() |= save.has_user_changes;
+        }
+        for path in &self.saves.typed {
+            by_path.entry(path.clone()).or_insert(true);
         }
         by_path.into_iter().map(|(path, has_user_changes)| PendingSave { path, has_user_changes }).collect()
     }
@@ -76,8 +77,9 @@ impl Project {
         true
     }
 
-    pub(super) fn save_edits(&mut self, id: ConversationId, reply: Reply<Vec<RelPath>>) {
+    pub(super) fn save_edits(&mut self, id: ConversationId, typing_too: bool, reply: Reply<Vec<RelPath>>) {
         self.when(&id.clone(), Condition::Settled, move |project| {
+            project.saves.typed = project.snapshot().open_paths().filter(|_| typing_too).cloned().collect();
             project.find_saves_then(move |project, pending| {
                 if pending.is_empty() || !project.request_saves(&id, pending.clone()) {
                     return respond(reply, pending.into_iter().map(|save| save.path).collect());

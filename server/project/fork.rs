@@ -32,10 +32,10 @@ impl Project {
             let config = services.config(&fork_settings.overrides)?;
             let store = Store::new(&config.session_dir, services.workspace.root());
             let fork_id = store.fork(&id, &title, before.as_ref().map(|before| before.turn), next_turn)?;
-            let mut fork = load(&services, Some(fork_id.clone()), fork_settings)?;
+            let mut fork = load(&services, Some(fork_id), fork_settings)?;
             fork.notify(
                 NoticeKind::Info,
-                format!("This is {fork_id}, a fork of {id}, which stays as it is."),
+                "This is a fork. The conversation that it came from stays as it is.",
             );
             fork.tell_of_kept_changes(&changed);
             if let Some(TurnView { turn, prompt }) = before {

@@ -4,6 +4,7 @@
 //! time, without ever waiting. Whatever is slow runs as a worker on a snapshot, and its result is the
 //! next input. So a request is checked and committed with nothing in between.
 
+mod after_review;
 mod apply;
 mod apply_queue;
 mod attempts;
@@ -18,6 +19,7 @@ mod editor;
 mod evidence;
 mod fork;
 mod handle;
+mod jobs;
 mod link;
 mod notify;
 mod open;
@@ -145,6 +147,7 @@ impl Project {
             loop {
                 self.start_applies();
                 self.start_placement(id);
+                self.follow_decisions(id);
                 if !self.resume_next_waiter(id) {
                     break;
                 }

@@ -150,7 +150,9 @@ impl Project {
 
     pub(super) fn decide(&mut self, id: &ConversationId, decision: Decision) -> Result<()> {
         let open = self.open_conversation(id)?;
+        let is_on_edits = open.conversation.is_about_edits(&decision);
         let accepted = open.conversation.decide(decision.clone())?;
+        open.has_new_decisions |= is_on_edits;
         open.audience.owe_idle();
         self.take_undo_answer(id, &decision);
         self.apply_queue.push_hunks(id, accepted, AcceptedBy::User);

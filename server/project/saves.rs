@@ -20,6 +20,8 @@ pub(super) struct Saves {
     /// These go on once the next comparison has ended.
     waiters: Vec<Continuation>,
     is_running: bool,
+    /// A command waits for the user's typing in these to be saved. One that has none is taken out.
+    pub typed: BTreeSet<RelPath>,
 }
 
 impl Saves {
@@ -88,7 +90,7 @@ impl Project {
                     });
                 }
             }
-            let is_left_unsaved = self.left_unsaved.contains_key(&path);
+            let is_left_unsaved = self.left_unsaved.contains_key(&path) || self.saves.typed.contains(&path);
             files.push(FileToCompare { path, watched, is_left_unsaved });
         }
         self.saves.is_running = true;
@@ -117,6 +119,7 @@ impl Project {
         }
         if !file.has_unsaved_changes {
             self.left_unsaved.remove(&file.path);
+            self.saves.typed.remove(&file.path);
         }
         for mut finding in file.findings {
             // What og's own undo takes out was not discarded by the user. It compares again when it ends.

@@ -8,13 +8,13 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use super::link::{blocking, respond};
 use super::{Project, Responder};
 use crate::agent::{self, Task};
-use crate::conversation::Progress;
+use crate::conversation::{Conversation, Progress};
 use crate::message::Prompt;
 use crate::prompts::skills::Skills;
 use crate::prompts::{self, YIELDING_COMMANDS};
 use crate::protocol::{
-    self, AppliedHunkId, BatchView, ClientId, ConversationId, Event, JobId, Mode, NoticeKind, PromptInput,
-    Reply, SlashCommandKind, TurnId, TurnView,
+    self, AppliedHunkId, BatchView, ClientId, ConversationId, Event, Mode, NoticeKind, PromptInput, Reply,
+    SlashCommandKind, TurnId, TurnView,
 };
 use crate::text;
 use crate::workspace::RelPath;
@@ -181,6 +181,8 @@ impl Project {
                     .prompt(&id, Prompt { text: arguments.to_owned(), is_quick: true, ..prompt.clone() }),
                 "try" => project.try_often(&id, arguments, &prompt),
                 "attempt" => project.switch_attempt(&id, arguments),
+                "save" => project.save_on_request(&id),
+                "send" => project.conversation(&id).and_then(Conversation::send_reasons),
                 "turns" => project.list_turns(&id),
                 "rewind" => rewind_arguments(arguments)
                     .and_then(|(turn, files)| project.rewind(&id, turn, files))
@@ -217,45 +219,6 @@ impl Project {
             };
             respond(responder, done.map(|()| Reply::Prompted(None)));
         });
-    }
-
-    fn jobs(&mut self, id: &ConversationId, arguments: &str) -> Result<()> {
-        let open = self.open_conversation(id)?;
-        let jobs = match arguments.to_lowercase().split_whitespace().collect::<Vec<_>>()[..] {
-            [] => {
-                let mut lines: Vec<_> = open.executor().jobs.all().iter().map(|job| job.line()).collect();
-                lines.push(
-                    if lines.is_empty() { "There are no jobs." } else { "/jobs stop N stops one." }.into(),
-                );
-                return self.show_lines(id, || Ok(lines));
-            }
-            ["stop" | "kill", "all"] => open.executor().jobs.all(),
-            ["stop" | "kill", number] if let Ok(number) = number.parse() => {
-                vec![open.executor().jobs.find(JobId(number))?]
-            }
-            _ => bail!("give /jobs nothing to list them, or `stop N` or `stop all`."),
-        };
-        let stop = async move {
-            let mut stopped = Vec::new();
-            for job in jobs.into_iter().filter(|job| job.process.exit().is_none()) {
-                job.process.stop();
-                job.process.wait().await;
-                stopped.push(job);
-            }
-            Ok(stopped)
-        };
-        let id = id.clone();
-        self.spawn_for(&id.clone(), stop, move |project, stopped| {
-            let (Ok(conversation), Ok(stopped)) = (project.conversation(&id), stopped) else { return };
-            if stopped.is_empty() {
-                conversation.emit(Event::notice(NoticeKind::Info, "No such job is running."));
-            }
-            for job in stopped {
-                conversation.notify(NoticeKind::Info, job.line());
-                conversation.tell_model(format!("The user stopped job {}.", job.id));
-            }
-        });
-        Ok(())
     }
 
     /// Shows the hunks of one batch, or else of the latest that stands.

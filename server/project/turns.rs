@@ -82,6 +82,8 @@ impl Project {
     fn end_turn(&mut self, id: &ConversationId, outcome: TurnOutcome, memory: TurnMemory) {
         // A turn that ends without giving the lease back must not keep it.
         self.end_command(id, None);
+        self.saves.typed.clear();
+        self.announce_servers(id);
         let Some(open) = self.conversations.get_mut(id) else { return };
         let Some(turn) = open.turn.end(memory) else { return };
         open.checker.is_awaited = false;
@@ -167,7 +169,7 @@ impl Project {
             }
             TurnRequest::Ask(_, reply) if is_cancelled => respond(reply, None),
             TurnRequest::Ask(question, reply) => self.ask(id, question, reply),
-            TurnRequest::SaveEdits(reply) => self.save_edits(id, reply),
+            TurnRequest::SaveEdits(typing_too, reply) => self.save_edits(id, typing_too, reply),
             TurnRequest::BeginCommand(reply) => self.command_lease.request(id, reply),
             TurnRequest::EndCommand(reply) => self.end_command(&id, Some(reply)),
         }

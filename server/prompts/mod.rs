@@ -17,7 +17,9 @@ use crate::text::{self, endings, keys};
 use crate::workspace::{Disk, MAX_FILE_BYTES, RelPath, has_secret_name, real_path, repository_of};
 
 /// Built-in slash commands that give way to a user's own of the same name.
-pub const YIELDING_COMMANDS: [(&str, &str); 17] = [
+pub const YIELDING_COMMANDS: [(&str, &str); 19] = [
+    ("save", "Have the editor save the files that hold accepted edits"),
+    ("send", "Send the reasons that you have held back"),
     ("try", "Make up to N attempts at TEXT, and offer the best by the checks"),
     ("attempt", "List the attempts, or make attempt N the proposal"),
     ("restore", "Offer the last rejected hunks again"),
@@ -32,7 +34,7 @@ pub const YIELDING_COMMANDS: [(&str, &str); 17] = [
     ("check", "Run the checks again, or add COMMAND to them"),
     ("uncheck", "Take the check NAME off the list"),
     ("output", "Show all that the check NAME printed, or else the first that failed"),
-    ("jobs", "List the background jobs, or `stop N`"),
+    ("jobs", "List the background jobs, or `open N` or `stop N`"),
     ("changes", "Show the hunks that were last applied"),
     ("revert", "Take back the applied hunks with these ids"),
 ];

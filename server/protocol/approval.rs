@@ -38,6 +38,9 @@ pub enum ApprovalKind {
         /// Why this action needs more care than usual. It must be shown.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         warning: Option<String>,
+        /// What to ask, if that is not "Run this command?".
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        question: Option<String>,
     },
     /// A command waits for these files to be saved. It can only be rejected.
     Save {
@@ -52,7 +55,14 @@ pub enum ApprovalKind {
 impl Approval {
     /// A decision on all of it, with no reason.
     pub fn decision(&self, verdict: Verdict) -> Decision {
-        Decision { approval_id: self.id, revision: self.revision, verdict, hunks: None, reason: None }
+        Decision {
+            approval_id: self.id,
+            revision: self.revision,
+            verdict,
+            hunks: None,
+            reason: None,
+            later: false,
+        }
     }
 
     pub fn is_edits(&self) -> bool {
@@ -91,7 +101,7 @@ impl Approval {
 pub fn ignored_in_draft(ignored: &[String]) -> String {
     const INSTALLED: [&str; 5] = ["node_modules", "venv", "site-packages", "vendor", "deps"];
     let has_install = ignored.iter().any(|name| INSTALLED.iter().any(|folder| name.contains(folder)));
-    let advice = if has_install { " Run any install again for real." } else { "" };
+    let advice = if has_install { " Once you accept, og offers to install for real." } else { "" };
     format!("Only the draft has the changes to: {}.{advice}", ignored.join(", "))
 }
 
@@ -99,6 +109,9 @@ pub fn ignored_in_draft(ignored: &[String]) -> String {
 pub struct FileView {
     pub path: RelPath,
     pub hunks: Vec<HunkView>,
+    /// A program writes it, as with a lock file. It comes last, and is best shown folded.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub generated: bool,
     /// The editor's spelling of the path. Only the LSP front end fills it in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub uri: Option<String>,
@@ -188,6 +201,9 @@ pub struct Decision {
     pub hunks: Option<Vec<HunkId>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// The reason is held back until the last hunk is decided, the user says more, or `/send`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub later: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

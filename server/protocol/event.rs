@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Approval, ApprovalId, AttemptView, CheckLine, CheckView, ConversationId, Item, ItemId, Mode,
+    Approval, ApprovalId, AttemptView, CheckLine, CheckView, ConversationId, Item, ItemId, JobId, Mode,
     StreamedKind, TurnId, UsageView,
 };
 use crate::message::{Call, Status, ToolResult};
@@ -78,6 +78,8 @@ pub enum Event {
     Notice {
         kind: NoticeKind,
         text: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        remedy: Option<NoticeRemedy>,
     },
     TurnEnded {
         reason: Ending,
@@ -124,7 +126,11 @@ pub enum Event {
 
 impl Event {
     pub fn notice(kind: NoticeKind, text: impl Into<String>) -> Self {
-        Self::Notice { kind, text: text.into() }
+        Self::Notice { kind, text: text.into(), remedy: None }
+    }
+
+    pub fn notice_with(kind: NoticeKind, text: String, remedy: NoticeRemedy) -> Self {
+        Self::Notice { kind, text, remedy: Some(remedy) }
     }
 
     pub fn tool_started(call: &Call) -> Self {
@@ -242,4 +248,30 @@ pub enum Remedy {
     Settings,
     /// Send the prompt "continue".
     Continue,
+}
+
+/// What the user can do about a notice. Each front end words it for itself, or makes it a button.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "camelCase")]
+pub enum NoticeRemedy {
+    /// Save the files that it names. The prompt `/save` has the editor do so.
+    Save,
+    /// Reload the files that it names.
+    Reload,
+    /// Send the prompt `/jobs open JOB`.
+    OpenJob { job: JobId },
+    /// Open this address, which the user has just asked for.
+    Browse { url: String },
+}
+
+impl NoticeRemedy {
+    /// What follows the notice where slash commands are typed.
+    pub fn as_command(remedy: Option<&Self>) -> String {
+        match remedy {
+            Some(Self::Save) => " /save does so.".to_owned(),
+            Some(Self::Reload) => " Reload that in the editor.".to_owned(),
+            Some(Self::OpenJob { job }) => format!(" /jobs open {job} shows it in your browser."),
+            Some(Self::Browse { .. }) | None => String::new(),
+        }
+    }
 }

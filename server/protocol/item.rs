@@ -45,6 +45,8 @@ pub enum ItemKind {
     Notice {
         level: NoticeKind,
         text: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        remedy: Option<super::NoticeRemedy>,
     },
     /// A turn that did not end as `done`.
     Ending {
@@ -137,7 +139,7 @@ impl Item {
             ItemKind::Reply { text } => vec![Event::Text { text }],
             ItemKind::Reasoning { text } => vec![Event::Reasoning { text }],
             ItemKind::Plan { steps } => vec![Event::Plan { steps }],
-            ItemKind::Notice { level, text } => vec![Event::notice(level, text)],
+            ItemKind::Notice { level, text, remedy } => vec![Event::Notice { kind: level, text, remedy }],
             ItemKind::Ending { reason, error, remedy } => vec![Event::TurnEnded { reason, error, remedy }],
             ItemKind::Tool(ToolCall { call: id, name, summary, arguments, output, exit }) => {
                 let started = Event::ToolStarted { id: id.clone(), name: name.clone(), summary, arguments };

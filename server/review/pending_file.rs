@@ -10,7 +10,7 @@ use super::{FileEdit, FileProposal, Hunk, HunkPhase, Removal, WholeFile};
 use crate::blobs::BlobStore;
 use crate::protocol::{HunkId, HunkState, HunkView, Operation};
 use crate::text::{self, Splice, diff, endings};
-use crate::workspace::{DiskSync, FileAttributes, FileState, RelPath, Snapshot};
+use crate::workspace::{DiskSync, FileAttributes, FileState, RelPath, Snapshot, is_generated};
 
 #[derive(Clone, Debug, Default)]
 pub struct PendingFile {
@@ -168,7 +168,12 @@ impl PendingFile {
         let now = text::lines(file.text.as_deref().unwrap_or(""));
         let base = text::lines(self.base.as_deref().unwrap_or(""));
         let section = |old: &[&str], lines: &Range<usize>, new: &str| {
-            diff::section(old, lines.clone(), &text::lines(new), lines.start)
+            if !is_generated(path) {
+                return diff::section(old, lines.clone(), &text::lines(new), lines.start);
+            }
+            // Its one hunk may span the whole file.
+            let after = [&old[..lines.start], &[new], &old[lines.end..]].concat().concat();
+            super::diff_sections(&old.concat(), &after).into_iter().map(|section| section.diff).collect()
         };
         let operation = if self.base.is_some() { Operation::Edit } else { Operation::Create };
         let mut placed = Vec::new();

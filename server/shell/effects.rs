@@ -49,6 +49,18 @@ pub fn is_known_reader(source: &str) -> bool {
         && script.commands.iter().all(|words| is_one_of(&INDEPENDENT, words) || is_one_of(&READERS, words))
 }
 
+/// Whether it may change a file that the user has open.
+pub fn may_write_sources(source: &str) -> bool {
+    const OF_HISTORY: [&str; 7] =
+        ["cd", "git add", "git commit", "git push", "git fetch", "git tag", "git branch"];
+    let script = parse(source);
+    let is_harmless = |words: &Vec<String>| {
+        [&INDEPENDENT[..], &READERS, &OF_HISTORY].iter().any(|commands| is_one_of(commands, words))
+            || super::rules::is_usual_task(words)
+    };
+    !script.is_plain || !script.commands.iter().all(is_harmless)
+}
+
 /// Whether it starts something with `&`, and neither waits for that nor ends it.
 pub fn leaves_processes(source: &str) -> bool {
     let script = parse(source);

@@ -13,29 +13,15 @@ use crate::config::{Config, Dirs, PathRule, PathRules, dirs};
 use crate::text;
 use crate::workspace::real_path;
 
-/// Tasks that a rule may cover whatever their arguments. Anything else is saved word for word.
-const WIDENED: [&str; 20] = [
-    "cargo test",
-    "cargo build",
-    "cargo check",
-    "cargo clippy",
-    "cargo fmt",
-    "cargo doc",
-    "cargo nextest",
-    "go test",
-    "go build",
-    "go vet",
-    "npm test",
-    "pnpm test",
-    "yarn test",
-    "pytest",
-    "git status",
-    "git blame",
-    "ls",
-    "pwd",
-    "wc",
-    "echo",
-];
+/// Tasks that test or build, and change no source. A rule may cover them whatever their arguments.
+const USUAL_TASKS: &str = "cargo test, cargo build, cargo check, cargo doc, cargo nextest, go test, go build, go vet, \
+    npm test, npm run test, npm run build, pnpm test, yarn test, bun test, npx jest, npx vitest, npx tsc, node --test, \
+    pytest, python -m pytest, python3 -m pytest, python -m unittest, python3 -m unittest, uv run pytest, poetry run pytest, \
+    mypy, tox, make test, make check, ctest, mvn test, gradle test, gradlew test, dotnet test, rspec";
+/// A rule may cover these too. Anything else is saved word for word.
+const OTHER_WIDENED: &str = "cargo clippy, cargo fmt, ruff check, ruff format, git status, git blame, git add, git commit, \
+    ls, pwd, wc, echo, npm install, npm ci, pnpm add, pnpm install, yarn add, bun add, pip install, uv add, uv sync, \
+    poetry add, cargo add, go get";
 
 /// Starts a rule that lets a command use the network.
 const NETWORK: &str = "network:";
@@ -258,7 +244,7 @@ fn judge(source: &str, allow: &[String], deny: &[String]) -> RuleMatch {
         return RuleMatch::Ask(Vec::new());
     };
     let unruled = commands.iter().filter(|command| !allow.iter().any(|rule| allows(rule, command)));
-    match unruled.map(narrowest_rule).collect::<Option<Vec<_>>>() {
+    match unruled.map(|command| narrowest_rule(command, source)).collect::<Option<Vec<_>>>() {
         Some(rules) if rules.is_empty() => RuleMatch::Allow,
         rules => RuleMatch::Ask(rules.unwrap_or_default()),
     }
@@ -293,13 +279,32 @@ fn allows(rule: &str, command: &Command) -> bool {
     Pattern::to_allow(rule).is_ok_and(|pattern| pattern.allows(command))
 }
 
+pub(super) fn is_usual_task(words: &[String]) -> bool {
+    task_in(USUAL_TASKS, words).is_some()
+}
+
+/// The first words, if they name one of these tasks. The program may have a folder before it.
+fn task_in<'a>(tasks: &str, words: &'a [String]) -> Option<&'a [String]> {
+    tasks.split(", ").find_map(|task| {
+        let start = words.get(..task.split(' ').count())?;
+        let (program, rest) = start.split_first()?;
+        let names = program.rsplit('/').take(1).chain(rest.iter().map(String::as_str));
+        names.eq(task.split(' ')).then_some(start)
+    })
+}
+
 /// `None` for a command with a glob, whose meaning changes with the files that are there.
-fn narrowest_rule(command: &Command) -> Option<String> {
+fn narrowest_rule(command: &Command, source: &str) -> Option<String> {
     let words = &command.words;
-    if let Some(rule) = WIDENED.iter().map(|task| format!("{task} *")).find(|rule| allows(rule, command)) {
+    let task = task_in(USUAL_TASKS, words).or(task_in(OTHER_WIDENED, words));
+    if let Some(rule) = task.map(|task| format!("{} *", task.join(" "))).filter(|rule| allows(rule, command))
+    {
         return Some(rule);
     }
-    if words.iter().any(|word| word.contains(['*', '?', '[', '\''])) {
+    let is_quoted =
+        |word: &str| ['"', '\''].iter().any(|quote| source.contains(&format!("{quote}{word}{quote}")));
+    if words.iter().any(|word| word.contains(['*', '\'']) || (word.contains(['?', '[']) && !is_quoted(word)))
+    {
         return None;
     }
     let is_simple =

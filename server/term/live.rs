@@ -3,6 +3,7 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::sync::LazyLock;
+use std::time::{Duration, Instant};
 
 use textwrap::core::display_width;
 use unicode_width::UnicodeWidthChar;
@@ -33,6 +34,18 @@ pub fn size() -> Size {
         Some(Ok((columns @ 4.., rows @ 2..))) => Size { columns: columns.into(), rows: rows.into() },
         _ => Size { columns: 80, rows: 24 },
     }
+}
+
+/// A terminal may tell of its size late, and rows that are drawn for the old one could not be erased.
+fn is_being_resized() -> bool {
+    const SETTLING: Duration = Duration::from_millis(500);
+    static LAST: LazyLock<Lock<(usize, Option<Instant>)>> =
+        LazyLock::new(|| Lock::new((size().columns, None)));
+    let (columns, mut last) = (size().columns, LAST.lock());
+    if last.0 != columns {
+        *last = (columns, Some(Instant::now()));
+    }
+    last.1.is_some_and(|changed| changed.elapsed() < SETTLING)
 }
 
 impl Region {
@@ -79,6 +92,10 @@ impl Region {
     }
 
     pub fn show(mut self) -> io::Result<()> {
+        if is_being_resized() {
+            erase();
+            return Ok(());
+        }
         // Rows that have scrolled away cannot be erased. A terminal that cannot move its cursor has one row.
         let height = if style::is_screen() { size().rows - 1 } else { 1 };
         let first = self.rows.len().saturating_sub(height).min(self.cursor.0);

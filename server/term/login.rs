@@ -112,7 +112,7 @@ async fn read_key(question: &str) -> Result<Option<String>> {
 }
 
 /// The address is on the screen too, so a failure needs no word.
-fn open_browser(page: &str, config: &Config) {
+pub fn open_browser(page: &str, config: &Config) {
     let usual = if cfg!(target_os = "macos") {
         "open"
     } else if cfg!(windows) {

@@ -174,9 +174,9 @@ async fn take_back(
     let mut exit = Exit::Failed;
     loop {
         match project.next_update().await? {
-            Update::Event(Envelope { event: Event::Notice { kind: NoticeKind::Error, text }, .. }) => {
-                out::status(&format!("Error: {text}"))
-            }
+            Update::Event(Envelope {
+                event: Event::Notice { kind: NoticeKind::Error, text, .. }, ..
+            }) => out::status(&format!("Error: {text}")),
             Update::Event(Envelope { event: Event::Notice { text, .. }, .. }) => {
                 out::print(&format!("{text}\n"))?
             }

@@ -9,7 +9,7 @@ use super::markdown::Markdown;
 use super::out;
 use super::style::{self, BOLD, DIM, RED, YELLOW};
 use crate::protocol::{
-    BROKE_OFF, CheckNews, Event, Item, ItemKind, ItemState, NoticeKind, StreamedKind, ToolCall,
+    BROKE_OFF, CheckNews, Event, Item, ItemKind, ItemState, NoticeKind, NoticeRemedy, StreamedKind, ToolCall,
 };
 use crate::text;
 
@@ -78,11 +78,15 @@ impl Printer {
                 let lines: Vec<_> = steps.iter().map(|step| format!("   {}", step.line())).collect();
                 self.line("", &lines.join("\n"))
             }
-            ItemKind::Notice { level: NoticeKind::Warning, text } => {
-                self.line(YELLOW, &format!("Warning: {text}"))
+            ItemKind::Notice { level: NoticeKind::Warning, text, remedy } => {
+                self.line(YELLOW, &format!("Warning: {text}{}", NoticeRemedy::as_command(remedy.as_ref())))
             }
-            ItemKind::Notice { level: NoticeKind::Error, text } => self.line(RED, &format!("Error: {text}")),
-            ItemKind::Notice { text, .. } => self.line("", text),
+            ItemKind::Notice { level: NoticeKind::Error, text, .. } => {
+                self.line(RED, &format!("Error: {text}"))
+            }
+            ItemKind::Notice { text, remedy, .. } => {
+                self.line("", &format!("{text}{}", NoticeRemedy::as_command(remedy.as_ref())))
+            }
             ItemKind::Ending { error, .. } => {
                 self.end_turn()?;
                 match error {

@@ -1,5 +1,7 @@
 //! The project in the working directory, as the terminal uses it.
 
+use std::path::Path;
+
 use anyhow::{Context, Result};
 
 use super::out;
@@ -7,6 +9,7 @@ use crate::cli::TurnArgs;
 use crate::config::{Dirs, Environment, Overrides};
 use crate::project::{ProjectHandle, Updates};
 use crate::protocol::{ConversationId, EditorCapabilities, Request, Update};
+use crate::workspace::repository_of;
 
 pub struct TermProject {
     pub handle: ProjectHandle,
@@ -32,7 +35,18 @@ impl TermProject {
     pub async fn of_editor(overrides: &Overrides) -> Result<Option<Self>> {
         let root =
             std::env::current_dir().and_then(dunce::canonicalize).context("the working directory is gone")?;
-        let attached = ProjectHandle::attach(&Dirs::find()?, &root).await?;
+        let (dirs, mut attached) = (Dirs::find()?, None);
+        // An editor above the repository, or in the home folder, has another project open.
+        let top = repository_of(&root);
+        let is_same_project = |folder: &&Path| {
+            *folder == root || (*folder != dirs.home && top.is_none_or(|top| folder.starts_with(top)))
+        };
+        for folder in root.ancestors().take_while(is_same_project) {
+            attached = ProjectHandle::attach(&dirs, folder).await?;
+            if attached.is_some() {
+                break;
+            }
+        }
         let overrides = Overrides { environment: Some(Environment::of_process()), ..overrides.clone() };
         Ok(attached.map(|(handle, updates)| Self { handle, overrides, is_attached: true, updates }))
     }

@@ -51,10 +51,18 @@ mod platform {
             tcsetattr(stdin(), OptionalActions::Now, &keys)?;
             Ok(Self(usual))
         }
+
+        /// crossterm takes Ctrl+J for Enter unless it has set the mode itself, though og keeps its own.
+        pub fn tell_line_feeds_apart(&self) -> std::io::Result<()> {
+            let keys = tcgetattr(stdin())?;
+            crossterm::terminal::enable_raw_mode()?;
+            Ok(tcsetattr(stdin(), OptionalActions::Now, &keys)?)
+        }
     }
 
     impl Drop for KeyMode {
         fn drop(&mut self) {
+            crossterm::terminal::disable_raw_mode().ok();
             tcsetattr(stdin(), OptionalActions::Now, &self.0).ok();
         }
     }
@@ -103,6 +111,10 @@ mod platform {
     impl KeyMode {
         pub fn enter() -> std::io::Result<Self> {
             crossterm::terminal::enable_raw_mode().map(|()| Self)
+        }
+
+        pub fn tell_line_feeds_apart(&self) -> std::io::Result<()> {
+            Ok(())
         }
     }
 

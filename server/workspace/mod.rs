@@ -5,6 +5,7 @@ mod buffer;
 mod complete;
 mod content;
 mod disk;
+mod generated;
 mod ignore_rules;
 mod inputs;
 mod kinds;
@@ -29,6 +30,7 @@ pub use self::buffer::{Buffer, BufferSnapshot, DiskComparison, DiskSync, LineEdi
 pub use self::complete::complete_path;
 pub use self::content::{ContentDigest, FileBytes};
 pub use self::disk::{Disk, FileAttributes, MAX_FILE_BYTES};
+pub use self::generated::is_generated;
 pub use self::ignore_rules::IgnoreRules;
 use self::ignore_rules::RuleCache;
 pub use self::inputs::{InputScanner, Inputs};

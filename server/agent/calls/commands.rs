@@ -7,11 +7,11 @@ use anyhow::anyhow;
 use super::STAGING_ATTEMPTS;
 use crate::agent::checks::{result_of, whole_output};
 use crate::agent::outcome::ToolOutcome;
-use crate::agent::{CommandFindings, Turn, TurnError};
+use crate::agent::{CommandFindings, HistoryChange, Turn, TurnError};
 use crate::evidence::{Check, CheckRun, Origin, ScriptChecks};
 use crate::exec::{Ended, Exit, Ran, Report, Run};
 use crate::message::{Call, Status};
-use crate::policy::CommandRequest;
+use crate::policy::{Actor, CommandRequest};
 use crate::protocol::{Event, NoticeKind};
 use crate::review::CommandChanges;
 use crate::shell::{ProgramRun, Script, effects};
@@ -19,6 +19,9 @@ use crate::text;
 use crate::workspace::RelPath;
 
 const PROGRESS_INTERVAL: std::time::Duration = std::time::Duration::from_millis(300);
+const INSTALL_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(1800);
+/// How much the user sees of an install that has failed.
+const FAILURE_BYTES: usize = 1500;
 const LEFT_PROCESSES: &str =
     "What this started with & has ended with it. To keep a server running, send it with background=true.";
 
@@ -77,7 +80,15 @@ impl Turn<'_> {
                 }
                 outcome_of(ended, &checks, &script.source)
             }
-            Ok(Ran::Job(id)) => ToolOutcome::new(Status::Ok, format!("Started job {id}.")),
+            Ok(Ran::Job(id)) => {
+                if self.profile.terms.is_attended
+                    && self.profile.terms.actor == Actor::Main
+                    && !request.wants_network
+                {
+                    remarks.push(format!("Your commands reach its ports, but the user's browser does not. They can look at it with `/jobs open {id}`, which needs no network."));
+                }
+                ToolOutcome::new(Status::Ok, format!("Started job {id}."))
+            }
             Err(error) => ToolOutcome::of(Err(anyhow!("the command could not start: {error:#}."))),
         };
         outcome.changed_project = !report.changes.files.is_empty()
@@ -94,6 +105,44 @@ impl Turn<'_> {
         });
         outcome.remarks.extend(remarks);
         Ok(outcome)
+    }
+
+    /// The model has no part in this, and only hears how it went.
+    pub async fn install_for_real(&mut self, commands: Vec<String>) -> Result<(), TurnError> {
+        self.context.notify(
+            NoticeKind::Info,
+            "What you accepted was tested with an install that only the draft has.",
+        );
+        self.gate.always_asks = true;
+        for source in commands {
+            let call =
+                Call::new("bash", serde_json::json!({"command": source, "real": true, "network": true}));
+            let script =
+                Script { source: source.clone(), timeout: Some(INSTALL_TIMEOUT), ..Script::default() };
+            let request =
+                CommandRequest { script, is_real: true, wants_network: true, ..CommandRequest::default() };
+            let ToolOutcome { status, text, .. } = self.run_command(&call, request, false).await?;
+            let command = text::one_line(&source, 200);
+            let (kind, news) = match status {
+                Status::Ok => (NoticeKind::Info, format!("Ran on the real files: {command}")),
+                Status::Failed => {
+                    let end = self.context.services.workspace.withhold_secrets(&text);
+                    (
+                        NoticeKind::Error,
+                        format!(
+                            "This failed on the real files: {command}\n{}",
+                            &end[end.ceil_char_boundary(end.len().saturating_sub(FAILURE_BYTES))..]
+                        ),
+                    )
+                }
+                Status::Declined | Status::Cancelled => {
+                    (NoticeKind::Info, format!("Not run on the real files: {command}"))
+                }
+            };
+            self.context.notify(kind, &news);
+            self.context.change(HistoryChange::Note(news)).await?;
+        }
+        Ok(())
     }
 
     async fn show_copy_progress(&self) -> std::convert::Infallible {

@@ -44,6 +44,7 @@ pub async fn ask_about_users_hooks(config: &Config, context: &TurnContext) -> Re
         accepts_hunks: 0,
         rules: Vec::new(),
         warning,
+        question: Some("Run these hooks from now on?".into()),
     };
     let decision = context.ask(super::Question { kind, is_allowed: false, follows_edits: false }).await?;
     let is_accepted = decision.ok_or(TurnError::Cancelled)?.verdict != Verdict::Reject;
@@ -213,7 +214,7 @@ impl Turn<'_> {
         let has_hooks = self.profile.config.hooks.all.iter().any(|hook| hook.event == event);
         if has_hooks && self.gate.terms().edits() == EditRuling::Apply {
             self.context.unless_cancelled(self.gate.offer_edits()).await??;
-            self.context.save_edits().await?;
+            self.context.save_edits(false).await?;
         }
         Ok(has_hooks)
     }

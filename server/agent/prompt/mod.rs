@@ -46,6 +46,7 @@ pub fn context(
     config: &Config,
     model: &Model,
     is_guided: bool,
+    is_follow_up: bool,
 ) -> Result<PromptContext> {
     if prompt.is_quick {
         return Ok(PromptContext::default());
@@ -62,7 +63,7 @@ pub fn context(
     if is_guided && attached.is_empty() && prompt.place.as_ref().is_none_or(|(_, lines)| lines.is_empty()) {
         context.index.wait_until_ready();
         attached = passages::for_question(&prompt.text, context, window.min(MAX_PASSAGE_BYTES));
-    } else if !is_small || attached.is_empty() {
+    } else if (!is_small || attached.is_empty()) && (!is_follow_up || may_name_code(&prompt.text)) {
         context.index.wait(if context.index.is_complete() { WARM_MAP_WAIT } else { COLD_MAP_WAIT });
         let place = prompt.place.as_ref().map_or("", |(name, _)| name);
         let query = format!("{}\n{place}", prompt.text);
@@ -72,6 +73,16 @@ pub fn context(
         }
     }
     Ok(PromptContext { text: attached, versions, images, warnings: mentions.warnings })
+}
+
+/// A short follow-up in plain words is about the work in hand, where the map has nothing to add.
+fn may_name_code(prompt: &str) -> bool {
+    const SHORT_WORDS: usize = 12;
+    let is_like_code = |word: &str| {
+        let word = word.trim_end_matches(['.', ',', '?', '!']);
+        word.contains(['_', '`', '/', '(', '.']) || word.chars().skip(1).any(char::is_uppercase)
+    };
+    prompt.split_whitespace().count() > SHORT_WORDS || prompt.split_whitespace().any(is_like_code)
 }
 
 /// What goes before a slash command that stands for this text.

@@ -65,8 +65,9 @@ impl Turn<'_> {
         let config = self.profile.config.clone();
         let model = Arc::clone(&self.profile.model);
         let is_guided = self.is_guided();
+        let is_follow_up = !self.context.history().await?.messages.is_empty();
         let gathered = tokio::task::spawn_blocking(move || {
-            prompt::context(&prompt, &context, &config, &model, is_guided)
+            prompt::context(&prompt, &context, &config, &model, is_guided, is_follow_up)
         })
         .await?;
         Ok(match gathered {

@@ -127,7 +127,10 @@ pub async fn report_silence<T>(
             continue;
         }
         let seconds = silence.as_secs();
-        if !std::mem::replace(&mut has_told, true) {
+        // A script's log has no status line.
+        if context.settings.interactivity == crate::protocol::Interactivity::Nobody
+            && !std::mem::replace(&mut has_told, true)
+        {
             let text =
                 format!("{sender} has been silent for {seconds} s. og goes on waiting, and you can cancel.");
             context.show(NoticeKind::Info, text);

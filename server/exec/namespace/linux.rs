@@ -46,6 +46,22 @@ pub fn enter_those_of(kinds: &[(u32, &str)]) -> Result<()> {
     Ok(())
 }
 
+/// The process may be in a user namespace below the one that owns its network, so that one is asked for.
+pub fn enter_network_of(process: u32) -> Result<()> {
+    /// `NS_GET_USERNS` of ioctl_nsfs(2).
+    const GET_OWNER: libc::Ioctl = 0xb701;
+    let network = fs::File::open(format!("/proc/{process}/ns/net"))?;
+    // SAFETY: the request takes no argument, and gives a new descriptor that nothing else owns.
+    #[expect(unsafe_code)]
+    let owner = match unsafe { libc::ioctl(std::os::fd::AsRawFd::as_raw_fd(&network), GET_OWNER) } {
+        ..0 => return Err(std::io::Error::last_os_error().into()),
+        owner => unsafe { <std::os::fd::OwnedFd as std::os::fd::FromRawFd>::from_raw_fd(owner) },
+    };
+    // This fails for root, which is in that namespace already.
+    rustix::thread::move_into_link_name_space(owner.as_fd(), None).ok();
+    Ok(rustix::thread::move_into_link_name_space(network.as_fd(), None)?)
+}
+
 /// `ip link set lo up`, as rtnetlink(7) spells it.
 fn raise_loopback() -> Result<()> {
     let (length, index, up) = (32_u32.to_ne_bytes(), 1_u32.to_ne_bytes(), libc::IFF_UP.to_ne_bytes());

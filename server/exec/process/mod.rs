@@ -62,6 +62,7 @@ impl Exit {
 
 /// Dropping it ends the command, with all that it started.
 pub struct Process {
+    pub id: Option<u32>,
     capture: Arc<Lock<Capture>>,
     /// Set once the command has ended and all of its output is in.
     exit: watch::Receiver<Option<Exit>>,
@@ -127,6 +128,7 @@ impl Process {
         let stop = CancellationToken::new();
         let input = Mutex::new(child.stdin.take());
         let process = Self {
+            id: child.id(),
             capture: Arc::clone(&capture),
             exit,
             stop: stop.clone(),

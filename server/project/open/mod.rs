@@ -27,6 +27,8 @@ pub struct OpenConversation {
     pub placer: Placer,
     pub checker: Checker,
     pub undo: UndoState,
+    /// Hunks have been decided since og last saved what it could.
+    pub has_new_decisions: bool,
     pub diagnostic_baseline: DiagnosticBaseline,
     executor: Arc<Executor>,
     workers: Arc<()>,
@@ -46,6 +48,7 @@ impl OpenConversation {
             placer: Placer::default(),
             checker: Checker::default(),
             undo: UndoState::Idle,
+            has_new_decisions: false,
             diagnostic_baseline: DiagnosticBaseline::default(),
             executor,
             workers: Arc::default(),

@@ -15,8 +15,8 @@ use super::write::Writer;
 use super::{Project, Responder};
 use crate::conversation::{Reversal, TakeBack};
 use crate::protocol::{
-    AppliedHunkId, ApprovalKind, ConversationId, Decision, Event, Interactivity, NoticeKind, Reply, TurnId,
-    TurnView, Update,
+    AppliedHunkId, ApprovalKind, ConversationId, Decision, Event, Interactivity, NoticeKind, NoticeRemedy,
+    Reply, TurnId, TurnView, Update,
 };
 use crate::workspace::RelPath;
 
@@ -180,7 +180,13 @@ fn question(request: &TakeBack, plan: &[Reversal]) -> Option<ApprovalKind> {
         "These changed while a command ran: {}. Undo takes back all of that, even what you saved meanwhile from another program. /redo brings it back.",
         RelPath::list(plan.iter().flat_map(|reversal| &reversal.unproven).collect::<BTreeSet<_>>())
     );
-    Some(ApprovalKind::Action { command, accepts_hunks: 0, rules: Vec::new(), warning: Some(warning) })
+    Some(ApprovalKind::Action {
+        command,
+        accepts_hunks: 0,
+        rules: Vec::new(),
+        warning: Some(warning),
+        question: Some("Take it back anyway?".into()),
+    })
 }
 
 /// Gives whether it did all that it was to do.
@@ -225,6 +231,10 @@ async fn save_touched(
         return Ok(());
     }
     let paths = RelPath::list(unsaved.iter().map(|save| &save.path));
-    let notice = format!("Save (:wa) to {verb} them on disk too: {paths}.");
-    link.call_on(id, |conversation| conversation.notify(NoticeKind::Info, notice)).await
+    let notice = Event::notice_with(
+        NoticeKind::Info,
+        format!("Save to {verb} them on disk too: {paths}."),
+        NoticeRemedy::Save,
+    );
+    link.call_on(id, |conversation| conversation.emit(notice)).await
 }

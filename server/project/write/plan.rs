@@ -7,7 +7,6 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 
 use crate::blobs::Blob;
-use crate::project::editor::HOW_TO_RELOAD;
 use crate::protocol::HunkId;
 use crate::review::{Author, FileEdit, PendingFile, Place, Presence, StagedSnapshot, WholeFile};
 use crate::text::Splice;
@@ -194,7 +193,7 @@ fn plan_text(source: &Source, pending: &PendingFile, file: FileState) -> Result<
     let path = source.path();
     match file.sync() {
         DiskSync::Clean | DiskSync::Unsaved => {}
-        DiskSync::Stale => bail!("{path} changed on disk. Reload it {HOW_TO_RELOAD}, then accept again."),
+        DiskSync::Stale => bail!("{path} changed on disk. Reload it in the editor, then accept again."),
         DiskSync::Diverged => {
             bail!(
                 "{path} is in conflict: it changed both on disk and in the editor. Save or reload it, then accept again."

@@ -17,7 +17,7 @@ use super::{
 use crate::blobs::Blob;
 use crate::protocol::{HunkId, TurnId};
 use crate::text;
-use crate::workspace::{BufferSnapshot, FileAttributes, FileBytes, FileState, RelPath};
+use crate::workspace::{BufferSnapshot, FileAttributes, FileBytes, FileState, RelPath, is_generated};
 
 /// The file changed while a change to it was being planned, so it must be planned again.
 #[derive(Debug)]
@@ -219,6 +219,8 @@ impl Stager {
         }
 
         let mut hunks = match &file.current.text {
+            // Half of a lock file's changes would be worse than none.
+            Some(base) if is_generated(&file.path) => as_one(merge::diff_hunks(base, text), base),
             Some(base) => merge::diff_hunks(base, text),
             None => vec![Hunk { text: text::without_bom(text).into(), ..Hunk::default() }],
         };
@@ -312,6 +314,16 @@ impl Stager {
         self.staging.files.insert(path.clone(), file);
         self.unseen.push(path.clone());
     }
+}
+
+fn as_one(hunks: Vec<Hunk>, base: &str) -> Vec<Hunk> {
+    let Some(start) = hunks.first().map(|hunk| hunk.lines.start) else { return hunks };
+    let (lines, mut text, mut end) = (text::lines(base), String::new(), start);
+    for hunk in hunks {
+        text.extend(lines[end..hunk.lines.start].iter().copied().chain([&*hunk.text]));
+        end = hunk.lines.end;
+    }
+    vec![Hunk { lines: start..end, text: text.into(), ..Hunk::default() }]
 }
 
 /// Whether hunks of text can lead from one to the other. `None` is no file.

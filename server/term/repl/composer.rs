@@ -31,7 +31,7 @@ impl Composer {
                 }
                 return None;
             }
-            (KeyCode::Enter, _) => self.text.replace(0, "\n"),
+            (KeyCode::Enter, _) | (KeyCode::Char('j'), KeyModifiers::CONTROL) => self.text.replace(0, "\n"),
             (KeyCode::Tab, _) => {
                 self.follow_text(session);
                 self.pick().await;

@@ -15,9 +15,9 @@ use crate::term::{live, style};
 const TICK: Duration = Duration::from_millis(100);
 /// With no time at all, crossterm would not look for a key.
 const GLANCE: Duration = Duration::from_millis(1);
-/// These ask the terminal to mark pastes, and to say when it gains or loses the focus.
-const REPORTS_ON: &str = "\x1b[?2004h\x1b[?1004h";
-const REPORTS_OFF: &str = "\x1b[?2004l\x1b[?1004l";
+/// These ask the terminal to mark pastes, to say when it gains or loses the focus, and to tell Shift+Enter from Enter.
+const REPORTS_ON: &str = "\x1b[?2004h\x1b[?1004h\x1b[>1u";
+const REPORTS_OFF: &str = "\x1b[?2004l\x1b[?1004l\x1b[<u";
 
 #[derive(Default)]
 pub struct Keyboard {
@@ -29,7 +29,12 @@ pub struct Keyboard {
 
 impl Keyboard {
     pub fn take_terminal(&mut self) -> io::Result<()> {
-        self.mode = Some(KeyMode::enter()?);
+        let mode = self.mode.insert(KeyMode::enter()?);
+        // The terminal has turned each Enter that was typed ahead into a line feed.
+        if self.reading.is_none() {
+            self.unread.extend(read_events(GLANCE)?);
+        }
+        mode.tell_line_feeds_apart()?;
         live::write(if style::is_screen() { REPORTS_ON } else { "" })
     }
 

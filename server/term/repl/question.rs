@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::session::Session;
 use crate::protocol::{
-    AppliedHunk, AppliedHunkId, Approval, ApprovalKind, ConversationStatus, Decision, HunkState, HunkView,
-    PromptInput, Request, SettingChange, Verdict,
+    AppliedHunk, AppliedHunkId, Approval, ApprovalKind, ConversationStatus, Decision, FileView, HunkState,
+    HunkView, PromptInput, Request, SettingChange, Verdict,
 };
 use crate::term::style::{self, BOLD, YELLOW};
 use crate::term::{fail, out};
@@ -17,7 +17,7 @@ const YES: [&str; 10] = ["yes", "ok", "okay", "yep", "yeah", "sure", "accept", "
 const CHECK_COMMANDS: [&str; 3] = ["/check", "/uncheck", "/output"];
 
 pub struct Question {
-    title: &'static str,
+    title: String,
     /// Each has its letter in brackets.
     choices: Vec<&'static str>,
     subject: Subject,
@@ -55,12 +55,16 @@ impl Question {
         let mut choices = vec!["[y]es", "[n]o"];
         let title = match &approval.kind {
             ApprovalKind::Edits { checks, .. } => {
-                hunks(approval).try_for_each(|(path, hunk)| show(path, hunk))?;
+                for FileView { path, hunks, generated, .. } in approval.files() {
+                    hunks.iter().try_for_each(|hunk| {
+                        if *generated { show_folded(path, hunk) } else { show(path, hunk) }
+                    })?;
+                }
                 approval.check_lines().iter().try_for_each(|line| out::data(&style::check_line(line)))?;
                 if hunks(approval).any(|(_, hunk)| hunk.state == HunkState::Conflict) {
                     out::print("/rebase asks the model to redo the hunks that are in conflict.\n")?;
                 }
-                if hunks(approval).count() > 1 {
+                if hunks(approval).count() > 1 || approval.files().iter().any(|file| file.generated) {
                     choices.push("by [h]unk");
                 }
                 if !checks.is_empty() {
@@ -69,7 +73,7 @@ impl Question {
                 choices.push("[a]lways");
                 "Apply?"
             }
-            ApprovalKind::Action { command, rules, warning, .. } => {
+            ApprovalKind::Action { command, rules, warning, question, .. } => {
                 out::data(&format!("\n{}\n", style::paint(BOLD, &format!("$ {command}"))))?;
                 if let Some(warning) = warning {
                     out::data(&(style::paint(YELLOW, warning) + "\n"))?;
@@ -78,11 +82,15 @@ impl Question {
                     out::print(&format!("Always allows, in this project: {}\n", rules.join("; ")))?;
                     choices.push("[a]lways");
                 }
-                "Run?"
+                question.as_deref().unwrap_or("Run?")
             }
             ApprovalKind::Save { .. } => return Ok(None),
         };
-        Ok(Some(Self { title, choices, subject: Subject::Whole { approval: approval.clone() } }))
+        Ok(Some(Self {
+            title: title.to_owned(),
+            choices,
+            subject: Subject::Whole { approval: approval.clone() },
+        }))
     }
 
     /// Goes through the latest applied hunks, to revert those that the user does not keep.
@@ -138,7 +146,7 @@ impl Question {
     pub fn read(&self, line: &str) -> Option<Answer> {
         let word = line.trim().trim_end_matches(['.', '!']).to_lowercase();
         let letter = match word.as_str() {
-            "/quit" | "/exit" => return Some(Answer::Cancel),
+            "/quit" | "/exit" => return Some(Answer::Reason(word)),
             word if CHECK_COMMANDS.contains(&word.split(' ').next()?) => {
                 return Some(Answer::Command(line.trim().to_owned()));
             }
@@ -238,7 +246,7 @@ async fn next_hunk(
         choices.push("[s]kip");
     }
     Ok(Some(Question {
-        title: "Apply this hunk?",
+        title: "Apply this hunk?".into(),
         choices,
         subject: Subject::Hunk { approval, index, decisions },
     }))
@@ -260,7 +268,7 @@ async fn next_applied(
     out::data(&format!("\n{title}\n{}", style::diff(&hunk.diff, extension(path))))?;
     let choices = vec!["[k]eep", "[r]evert", "or keep [a]ll the rest"];
     Ok(Some(Question {
-        title: "Keep this hunk?",
+        title: "Keep this hunk?".into(),
         choices,
         subject: Subject::Applied { batch, hunks, reverted },
     }))
@@ -293,6 +301,12 @@ fn show(path: &RelPath, hunk: &HunkView) -> std::io::Result<()> {
         style::paint(YELLOW, mark),
         style::diff(&hunk.diff, extension(path.as_str()))
     ))
+}
+
+fn show_folded(path: &RelPath, hunk: &HunkView) -> std::io::Result<()> {
+    let count = |sign| hunk.diff.lines().filter(|line| line.starts_with(sign)).count();
+    let title = style::paint(BOLD, hunk.describe(path).trim_start_matches("the "));
+    out::data(&format!("\n{title} (generated, +{} -{}; h shows it)\n", count('+'), count('-')))
 }
 
 fn extension(path: &str) -> &str {

@@ -23,7 +23,7 @@ const HELP: [(&str, &str); 10] = [
 ];
 const LISTED_CONVERSATIONS: usize = 20;
 const KEYS: &str = "
-Enter sends, and during a turn it steers. Alt+Enter, or \\ and Enter, adds a line.
+Enter sends, and during a turn it steers. Ctrl+J, Shift+Enter, Alt+Enter, or \\ and Enter adds a line.
 Ctrl+G edits the prompt in $EDITOR. Up and Ctrl+R bring back earlier prompts.
 Tab completes commands and @paths. Shift+Tab switches plan mode. Ctrl+O expands or folds output.
 !command runs in your shell, and its output goes with your next prompt. !!command keeps it to you.

@@ -78,11 +78,29 @@ impl TextBox {
             (KeyCode::Right, ..) | (KeyCode::Char('f'), _, true) => InputRequest::GoToNextWord,
             (KeyCode::Home, ..) | (KeyCode::Char('a'), true, _) => InputRequest::SetCursor(line_start()),
             (KeyCode::End, ..) | (KeyCode::Char('e'), true, _) => InputRequest::SetCursor(line_end()),
-            (KeyCode::Char('u'), true, _) => InputRequest::DeleteFromStart,
-            (KeyCode::Char('k'), true, _) => InputRequest::DeleteTillEnd,
+            (KeyCode::Char('u'), true, _) => {
+                return self.cut(before.rsplit('\n').next().map_or(0, str::len), true);
+            }
+            (KeyCode::Char('k'), true, _) => {
+                return self.cut(after.split('\n').next().map_or(0, str::len), false);
+            }
             (KeyCode::Char('y'), true, _) => InputRequest::Yank,
             _ => return,
         };
         self.0.handle(request);
+    }
+
+    /// Cuts so many bytes on one side of the cursor, or else the line break there. Ctrl+Y brings them back.
+    fn cut(&mut self, bytes: usize, is_backwards: bool) {
+        let (before, after) = self.halves();
+        let (start, end) = match is_backwards {
+            true => (before.len().saturating_sub(bytes.max(1)), 0),
+            false => (before.len(), bytes.max(1).min(after.len())),
+        };
+        let (head, tail) = (before[..start].to_owned(), after[end..].to_owned());
+        // The input keeps what it cuts, so it must make the cut itself.
+        let mut input = Input::new([&before[start..], &after[..end]].concat());
+        input.handle(InputRequest::DeleteFromStart);
+        self.0 = input.with_value(format!("{head}{tail}")).with_cursor(head.chars().count());
     }
 }

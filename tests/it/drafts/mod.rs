@@ -1,5 +1,6 @@
 //! Commands in the draft, and what takes its place where there is none.
 
+mod after_review;
 mod changes;
 mod checks;
 mod checks_property;

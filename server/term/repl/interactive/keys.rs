@@ -79,7 +79,9 @@ impl Repl<'_> {
 
     async fn press_in_answer(&mut self, key: KeyEvent, interrupts: &mut Interrupts) -> Result<()> {
         let Some((question, answer)) = &mut self.question else { return Ok(()) };
-        if key.code != KeyCode::Enter {
+        if key.code != KeyCode::Enter
+            && (key.code, key.modifiers) != (KeyCode::Char('j'), KeyModifiers::CONTROL)
+        {
             answer.edit(key);
             return Ok(());
         }

@@ -68,7 +68,15 @@ impl Repl<'_> {
                 self.show_as_heard()?;
             }
             Event::TurnEnded { .. } => self.status.turn_start = None,
-            Event::Notice { kind: NoticeKind::Prompt, text } => {
+            Event::Notice { remedy: Some(crate::protocol::NoticeRemedy::Browse { url }), .. } => {
+                if let Ok(config) = crate::config::Config::load(
+                    self.session.project.handle.root(),
+                    &self.session.project.overrides,
+                ) {
+                    crate::term::login::open_browser(url, &config);
+                }
+            }
+            Event::Notice { kind: NoticeKind::Prompt, text, .. } => {
                 match self.echoed.take_if(|echoed| echoed.ends_with(text.as_str())) {
                     Some(_) => {}
                     None if self.status.turn_start.is_some() => self.status.queued.push(text.clone()),
