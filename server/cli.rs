@@ -186,7 +186,7 @@ pub enum Subcommands {
         #[arg(long)]
         check: bool,
     },
-    /// Store a provider's key, or sign in to Copilot or an MCP server
+    /// Store a provider's key, or sign in to ChatGPT, Copilot or an MCP server
     Login {
         /// A provider, such as anthropic, or an MCP server. Without it, og asks
         name: Option<String>,

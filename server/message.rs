@@ -358,6 +358,12 @@ pub struct Usage {
     /// In dollars, if that is known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<f64>,
+    /// The server did not count all of it, so og has guessed from its size.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_estimate: bool,
+    /// How many requests this is the sum of, if it stands for several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub requests: Option<usize>,
 }
 
 impl Usage {

@@ -12,7 +12,7 @@ use crate::map::Index;
 #[cfg(feature = "mcp")]
 use crate::mcp::McpHost;
 use crate::plugin::PluginHost;
-use crate::provider::Model;
+use crate::provider::{CompletionCosts, Model};
 use crate::sync::Lock;
 use crate::workspace::{InputScanner, LazyWatcher, Workspace};
 
@@ -27,6 +27,7 @@ pub struct Services {
     pub mcp: McpHost,
     /// Kept for as long as the config that it came from stands.
     pub completion_model: Lock<Option<(Config, Arc<Model>)>>,
+    pub completion_costs: CompletionCosts,
     pub dirs: Dirs,
     pub probe: Probe,
     pub inputs: Arc<InputScanner>,
@@ -56,6 +57,7 @@ impl Services {
             #[cfg(feature = "mcp")]
             mcp: McpHost::default(),
             completion_model: Lock::default(),
+            completion_costs: CompletionCosts::default(),
             dirs: config.dirs.clone(),
             probe: Probe::default(),
             disk_changed,

@@ -127,7 +127,7 @@ fn wires(input: &[u8]) {
             model: "claude",
             info: &ModelInfo::default(),
             takes_extras: true,
-            is_for_copilot: false,
+            provider: None,
             system: "",
             tools: &tools(),
             history: &history,

@@ -90,7 +90,12 @@ impl SessionUpdates {
             }
             Event::Usage(usage) => {
                 let used = usage.window.saturating_sub(usage.left);
-                let cost = usage.total.cost.map(|dollars| acp::Cost::new(dollars, "USD"));
+                // ACP has no way to call a cost an estimate.
+                let cost = usage
+                    .total
+                    .cost
+                    .filter(|_| !usage.total.is_estimate)
+                    .map(|dollars| acp::Cost::new(dollars, "USD"));
                 let usage = acp::UsageUpdate::new(used as u64, usage.window as u64).cost(cost);
                 self.send(SessionUpdate::UsageUpdate(usage));
             }

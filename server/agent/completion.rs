@@ -1,4 +1,4 @@
-//! Completion at the cursor. It belongs to no conversation, and is not logged.
+//! Completion at the cursor. It belongs to no conversation, and only its cost is logged.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::config::Config;
 use crate::protocol::CompletionPlace;
-use crate::provider::{Gap, Model};
+use crate::provider::{Gap, Meter, Model};
 use crate::services::Services;
 use crate::text::{self, endings, keys};
 use crate::workspace::Snapshot;
@@ -28,9 +28,29 @@ pub async fn complete(
     }
     let shared = Arc::clone(services);
     let gap = tokio::task::spawn_blocking(move || gap_at(&place, &shared, &snapshot)).await??;
-    let text = model(config, services).await?.fill_in(&gap).await?;
-    let text = endings::to_lf(&text);
+    let model = model(config, services).await?;
+    let mut bill = Bill { meter: Meter::default(), model: &model, services };
+    let text = model.fill_in(&gap, &mut |delta| bill.meter.hear(&delta)).await;
+    if let Some(usage) = bill.meter.take_if_answered() {
+        services.completion_costs.add(&model, usage);
+    }
+    let text = endings::to_lf(&text?);
     Ok(without_repeated_brackets(without_overlap(&text, &gap.after), &gap.after).to_owned())
+}
+
+/// The next keystroke drops a completion that is under way, which has its cost all the same.
+struct Bill<'a> {
+    meter: Meter,
+    model: &'a Model,
+    services: &'a Services,
+}
+
+impl Drop for Bill<'_> {
+    fn drop(&mut self) {
+        if let Some(usage) = self.meter.take() {
+            self.services.completion_costs.add(self.model, usage);
+        }
+    }
 }
 
 fn gap_at(place: &CompletionPlace, services: &Services, snapshot: &Snapshot) -> Result<Gap> {

@@ -12,7 +12,7 @@ pub enum TurnError {
     Cancelled,
     StepLimit(usize),
     CostLimit {
-        spent: f64,
+        spent: String,
         limit: f64,
     },
     /// The model made this failing call too often.
@@ -65,8 +65,7 @@ impl TurnOutcome {
                 format!("Stopped at the limit of {steps}. Say \"continue\", or raise `max_steps`.")
             }
             TurnError::CostLimit { spent, limit } => format!(
-                "Stopped: this turn has cost {}, and `max_cost` is {}. Its work is kept. Say \"continue\", or raise the limit.",
-                protocol::dollars(*spent),
+                "Stopped: this turn has cost {spent}, and `max_cost` is {}. Its work is kept. Say \"continue\", or raise the limit.",
                 protocol::dollars(*limit)
             ),
             TurnError::Repeated(call) => format!(

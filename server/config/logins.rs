@@ -1,6 +1,7 @@
-//! The keys that `og login` has stored. The file is its owner's alone, and hidden from commands.
+//! The keys and tokens that `og login` has stored. The file is its owner's alone, and hidden from commands.
 
 use std::collections::BTreeMap;
+use std::ops::{Deref, DerefMut};
 use std::path::PathBuf;
 use std::{fmt, fs, io};
 
@@ -9,7 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Dirs, dirs};
 
-const VERSION: u32 = 1;
+/// Version 2 added `host_id` and `chatgpt`.
+const VERSION: u32 = 2;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Logins {
@@ -17,6 +19,11 @@ pub struct Logins {
     /// The provider that the user last signed in to. It serves the model unless the config names another.
     pub chosen: Option<String>,
     pub providers: BTreeMap<String, Login>,
+    /// What ChatGPT knows this machine by. It outlasts a logout.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chatgpt: Option<ChatGptAccount>,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -26,6 +33,34 @@ pub struct Login {
     /// The only address that gets the key. A vendor's login has none, since og knows its address.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct ChatGptAccount {
+    /// The id that OpenAI gave og for this user.
+    pub client_id: String,
+    pub subject: String,
+    /// The server that stood in for OpenAI, if one did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server: Option<String>,
+    /// There are none once OpenAI has ended the sign-in.
+    pub tokens: Option<Tokens>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Tokens {
+    pub access: String,
+    pub refresh: String,
+    /// Of `access`, in seconds since 1970.
+    pub expires_at: i64,
+}
+
+/// The logins, while no other og can change them. Only these can be saved, so that no process writes
+/// back a refresh token that another has spent.
+pub struct LockedLogins {
+    logins: Logins,
+    path: PathBuf,
+    _lock: fs::File,
 }
 
 impl Logins {
@@ -47,17 +82,50 @@ impl Logins {
         Ok(logins)
     }
 
-    pub fn save(mut self, dirs: &Dirs) -> Result<()> {
-        self.version = VERSION;
+    /// Blocks while another og holds the lock.
+    pub fn lock(dirs: &Dirs) -> Result<LockedLogins> {
         let path = Self::path(dirs);
-        dirs::write_private(&path, &serde_json::to_vec_pretty(&self)?)
-            .with_context(|| format!("cannot write {}", path.display()))
+        let lock_path = path.with_extension("lock");
+        let lock = dirs::private_file(&lock_path)
+            .and_then(|mut options| options.write(true).open(&lock_path))
+            .and_then(|file| file.lock().map(|()| file))
+            .with_context(|| format!("cannot lock {}", lock_path.display()))?;
+        Ok(LockedLogins { logins: Self::load(dirs)?, path, _lock: lock })
+    }
+
+    pub fn secrets(&self) -> impl Iterator<Item = String> {
+        let tokens = self.chatgpt.iter().flat_map(|account| &account.tokens);
+        let keys = self.providers.values().flat_map(|login| &login.key);
+        keys.chain(tokens.flat_map(|tokens| [&tokens.access, &tokens.refresh])).cloned()
     }
 
     /// The key for a provider, if it was stored for this address.
     pub fn key(&self, provider: &str, url: Option<&str>) -> Option<String> {
         let login = self.providers.get(provider)?;
         if login.url.as_deref() == url { login.key.clone() } else { None }
+    }
+}
+
+impl LockedLogins {
+    pub fn save(mut self) -> Result<()> {
+        // An older og can go on reading a file that has nothing new in it.
+        self.version = if self.host_id.is_some() || self.chatgpt.is_some() { VERSION } else { 1 };
+        dirs::write_private(&self.path, &serde_json::to_vec_pretty(&self.logins)?)
+            .with_context(|| format!("cannot write {}", self.path.display()))
+    }
+}
+
+impl Deref for LockedLogins {
+    type Target = Logins;
+
+    fn deref(&self) -> &Logins {
+        &self.logins
+    }
+}
+
+impl DerefMut for LockedLogins {
+    fn deref_mut(&mut self) -> &mut Logins {
+        &mut self.logins
     }
 }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
 use super::{Environment, Setting};
 
@@ -20,6 +20,9 @@ pub struct McpServer {
     pub headers: BTreeMap<String, String>,
     /// For an OAuth server that does not let clients register themselves.
     pub client_id: Option<String>,
+    pub client_secret: Option<String>,
+    /// For a client that is registered with the redirect `http://localhost:PORT/callback`.
+    pub callback_port: Option<u16>,
     /// For one call.
     pub timeout: Option<Duration>,
     pub is_disabled: bool,
@@ -54,6 +57,11 @@ impl McpServer {
             ["url"] => self.url = Some(expand(setting.string()?)),
             ["headers", _] => _ = self.headers.insert(name(), expand(setting.string()?)),
             ["client_id"] => self.client_id = Some(expand(setting.string()?)),
+            ["client_secret"] => self.client_secret = Some(expand(setting.string()?)),
+            ["callback_port"] => {
+                self.callback_port =
+                    Some(setting.positive()?.try_into().ok().context("must be a port, up to 65535")?)
+            }
             ["timeout"] => self.timeout = Some(setting.seconds()?),
             ["enabled"] => self.is_disabled = !setting.flag()?,
             ["type"] if setting.string()?.eq_ignore_ascii_case("sse") => self.refuse_sse(),

@@ -10,7 +10,23 @@ use toml_edit::Value;
 use super::Setting;
 use super::source::{self, cause, place};
 
-const FIELDS: [&str; 9] = ["type", "command", "args", "cwd", "env", "url", "headers", "client_id", "enabled"];
+const FIELDS: [&str; 12] = [
+    "type",
+    "command",
+    "args",
+    "cwd",
+    "env",
+    "url",
+    "headers",
+    "client_id",
+    "client_secret",
+    "callback_port",
+    "oauth",
+    "enabled",
+];
+/// The keys of Claude Code's `oauth` object, and og's names for them.
+const OAUTH_FIELDS: [(&str, &str); 3] =
+    [("clientId", "client_id"), ("clientSecret", "client_secret"), ("callbackPort", "callback_port")];
 
 /// Its servers, as if they were `[mcp.NAME]` tables. Other agents' keys are left out.
 pub fn settings(path: &Path, warnings: &mut Vec<String>) -> Result<Vec<Setting>> {
@@ -59,6 +75,12 @@ pub fn settings(path: &Path, warnings: &mut Vec<String>) -> Result<Vec<Setting>>
                 place(file.range.start)
             ));
         }
+        for property in server.get_object("oauth").into_iter().flat_map(|oauth| &oauth.properties) {
+            let key = property.name.as_str();
+            if !OAUTH_FIELDS.iter().any(|(theirs, _)| *theirs == key) {
+                warnings.push(format!("{}: `oauth.{key}` is not read", place(property.range.start)));
+            }
+        }
         settings.extend(settings_of(name, server, place));
     }
     Ok(settings)
@@ -75,7 +97,16 @@ fn settings_of(name: &str, server: &Object, place: impl Fn(usize) -> String) -> 
         };
         match Json::from(property.value.clone()) {
             Json::Null => {}
+            oauth if field == "oauth" => {
+                for (theirs, ours) in OAUTH_FIELDS.iter().filter(|(theirs, _)| !oauth[theirs].is_null()) {
+                    let value = &oauth[theirs];
+                    add(&[ours], value.as_i64().map_or_else(|| string(value).into(), Value::from));
+                }
+            }
             Json::Bool(flag) if field == "enabled" => add(&[field], flag.into()),
+            Json::Number(port) if field == "callback_port" => {
+                add(&[field], port.as_i64().unwrap_or(0).into())
+            }
             Json::Array(items) => add(&[field], items.iter().map(string).collect()),
             Json::Object(pairs) => {
                 for (key, value) in &pairs {

@@ -26,7 +26,7 @@ pub use self::environment::Environment;
 pub use self::hook_trust::read_script;
 pub use self::hooks::{Hook, HookEvent, Hooks};
 pub use self::host::{Host, PriceSettings, WireKind};
-pub use self::logins::{Login, Logins};
+pub use self::logins::{ChatGptAccount, Login, Logins, Tokens};
 pub use self::mcp::McpServer;
 pub use self::path_rules::{PathRule, PathRules};
 pub use self::source::Setting;
@@ -387,7 +387,7 @@ impl Config {
     pub fn keys(&self) -> Vec<String> {
         let mut keys: Vec<_> =
             self.key_variables().into_iter().filter_map(|name| self.environment.get(name)).collect();
-        keys.extend(self.logins.providers.values().filter_map(|login| login.key.clone()));
+        keys.extend(self.logins.secrets());
         keys.retain(|key| key.len() >= MIN_KEY_BYTES);
         keys
     }

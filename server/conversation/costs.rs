@@ -21,11 +21,15 @@ impl Costs {
         self.turn = Totals::default();
     }
 
-    pub fn add(&mut self, charge: Charge) {
+    pub fn add(&mut self, mut charge: Charge) {
+        // The room that is left is in the window of the conversation's own model.
+        if let (Purpose::Completion, Some(last)) = (charge.purpose, &self.last) {
+            charge.window = last.window;
+        }
         self.total.add(&charge.usage);
         self.turn.add(&charge.usage);
         self.by_model.entry((charge.model.clone(), charge.purpose)).or_default().add(&charge.usage);
-        if charge.purpose == Purpose::Reply && charge.usage.input > 0 {
+        if charge.purpose == Purpose::Reply && charge.usage.input > 0 && !charge.usage.is_estimate {
             self.context_tokens = charge.usage.tokens();
         }
         self.last = Some(charge);
@@ -36,14 +40,15 @@ impl Costs {
         self.context_tokens = tokens;
     }
 
-    /// An old log has no record of its requests, and so no known cost.
+    /// An old log has no record of its requests, and so no known cost. A bare number cannot say that it
+    /// is an estimate.
     pub fn known_total(&self) -> Option<f64> {
-        if self.total.requests == 0 { None } else { self.total.cost }
+        if self.total.requests == 0 || self.total.is_estimate { None } else { self.total.cost }
     }
 
     pub fn view(&self) -> Option<UsageView> {
         let Charge { model, purpose, window, usage } = self.last.clone()?;
-        let Usage { input, cached, cache_write, output, cost, .. } = usage;
+        let Usage { input, cached, cache_write, output, cost, is_estimate, .. } = usage;
         let left = window.saturating_sub(self.context_tokens);
         let Self { turn, total, .. } = *self;
         Some(UsageView {
@@ -54,6 +59,7 @@ impl Costs {
             cache_write,
             output,
             cost,
+            is_estimate,
             window,
             left,
             turn,
@@ -72,8 +78,14 @@ impl Costs {
                 Purpose::Reply => "replies",
                 Purpose::Compaction => "compaction",
                 Purpose::Subagent => "subagents",
+                Purpose::Completion => "completions",
             };
             lines.push(line(&format!("{model}, {purpose}"), totals));
+        }
+        if self.total.is_estimate {
+            lines.push(
+                "Cancelled replies, dropped streams and completions are estimated from their size.".into(),
+            );
         }
         if let Some(((model, _), _)) = self.by_model.iter().find(|(_, totals)| totals.cost.is_none()) {
             lines.push(format!(

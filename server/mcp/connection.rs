@@ -150,7 +150,7 @@ impl Connection {
                     .max_sse_event_size(MAX_MESSAGE_BYTES)
                     .max_json_response_size(MAX_MESSAGE_BYTES);
                 let http = net::client(&url, &config.network, identity)?;
-                let greeted = match oauth::stored_login(&url, config).await? {
+                let greeted = match oauth::stored_login(&url, spec, config).await? {
                     Some(login) => {
                         let transport = StreamableHttpClientTransport::with_client(
                             AuthClient::new(http, login),

@@ -2,28 +2,21 @@
 
 use std::convert::identity;
 use std::path::PathBuf;
-use std::time::Duration;
 use std::{fs, io};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use reqwest::Url;
 use rmcp::transport::auth::{
     AuthError, AuthorizationManager, AuthorizationRequest, CredentialRefreshGuard, CredentialStore,
-    OAuthState, StoredCredentials,
+    OAuthClientConfig, OAuthState, StoredCredentials,
 };
 use serde::{Deserialize, Serialize};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::{TcpListener, TcpStream};
 
 use crate::config::{Config, McpServer, dirs};
-use crate::{net, text};
+use crate::net::{self, Redirect};
+use crate::text;
 
 const VERSION: u32 = 1;
-const CALLBACK_PATH: &str = "/callback";
-const MAX_REQUEST_BYTES: u64 = 64 << 10;
-/// A browser may open a connection and send nothing on it.
-const REQUEST_LIMIT: Duration = Duration::from_secs(2);
-const PAGE: &str = "og has the answer. You can close this page, and go back to the terminal.";
 
 /// One server's tokens. The file is named for its address, so no other server gets them.
 pub struct TokenFile(PathBuf);
@@ -39,7 +32,7 @@ pub struct SignIn {
     /// Where the user signs in.
     pub page: String,
     state: OAuthState,
-    listener: TcpListener,
+    redirect: Redirect,
 }
 
 impl TokenFile {
@@ -93,12 +86,21 @@ impl CredentialStore for TokenFile {
 }
 
 /// What authorises requests to this server, if the user has signed in to it.
-pub async fn stored_login(url: &Url, config: &Config) -> Result<Option<AuthorizationManager>> {
+pub async fn stored_login(
+    url: &Url,
+    server: &McpServer,
+    config: &Config,
+) -> Result<Option<AuthorizationManager>> {
     if !TokenFile::of(url, config).0.exists() {
         return Ok(None);
     }
     let mut manager = manager(url, config).await?;
     let is_usable = manager.initialize_from_store().await.map_err(|error| brief(&error))?;
+    // rmcp stores no secret, and a refresh needs it.
+    if is_usable && let (Some(id), Some(secret)) = (&server.client_id, &server.client_secret) {
+        let client = OAuthClientConfig::new(id, url.as_str()).with_client_secret(secret);
+        manager.configure_client(client).map_err(|error| brief(&error))?;
+    }
     Ok(if is_usable { Some(manager) } else { None })
 }
 
@@ -117,45 +119,29 @@ async fn manager(url: &Url, config: &Config) -> Result<AuthorizationManager> {
 impl SignIn {
     pub async fn begin(server: &McpServer, config: &Config) -> Result<Self> {
         let url = super::connection::address(server)?;
-        let listener = TcpListener::bind("127.0.0.1:0").await.context("cannot listen for the browser")?;
-        let redirect = format!("http://{}{CALLBACK_PATH}", listener.local_addr()?);
-        let mut request = AuthorizationRequest::new(redirect).with_client_name("og");
+        let redirect = match server.callback_port {
+            Some(port) => Redirect::listen("localhost", port, "/callback").await?,
+            None => Redirect::listen("127.0.0.1", 0, "/callback").await?,
+        };
+        let mut request = AuthorizationRequest::new(redirect.address.as_str()).with_client_name("og");
+        if let Some(secret) = &server.client_secret {
+            request = request.with_client_secret(secret);
+        }
         if let Some(id) = &server.client_id {
             request = request.with_preregistered_client(id);
         }
         let mut state = OAuthState::Unauthorized(manager(&url, config).await?);
         state.start_authorization(request).await.map_err(|error| {
-            anyhow!("{} If it takes only known clients, set its `client_id`. If it takes a token, put that in its `headers`.", brief(&error))
+            anyhow!("{} If it takes only known clients, set its `client_id`, and any `callback_port` and `client_secret`. If it takes a token, put that in its `headers`.", brief(&error))
         })?;
-        Ok(Self { page: state.get_authorization_url().await?, state, listener })
+        Ok(Self { page: state.get_authorization_url().await?, state, redirect })
     }
 
     /// Waits for the browser to come back, and stores the tokens.
     pub async fn finish(mut self) -> Result<()> {
-        let target = loop {
-            let (stream, _) = self.listener.accept().await?;
-            if let Ok(Ok(Some(target))) = tokio::time::timeout(REQUEST_LIMIT, answer_browser(stream)).await {
-                break target;
-            }
-        };
-        let callback = format!("http://{}{target}", self.listener.local_addr()?);
-        self.state.handle_callback_url(&callback).await.map_err(|error| brief(&error))
+        let callback = self.redirect.next().await?;
+        self.state.handle_callback_url(callback.as_str()).await.map_err(|error| brief(&error))
     }
-}
-
-/// Gives the request's target, if it is the redirect.
-async fn answer_browser(mut stream: TcpStream) -> io::Result<Option<String>> {
-    let mut lines = BufReader::new((&mut stream).take(MAX_REQUEST_BYTES)).lines();
-    let first = lines.next_line().await?.unwrap_or_default();
-    while lines.next_line().await?.is_some_and(|header| !header.is_empty()) {}
-    let target = first.split(' ').nth(1).filter(|target| target.starts_with(&format!("{CALLBACK_PATH}?")));
-    let (status, page) = if target.is_some() { ("200 OK", PAGE) } else { ("404 Not Found", "") };
-    let head = format!(
-        "HTTP/1.1 {status}\r\ncontent-type: text/plain\r\ncontent-length: {}\r\nconnection: close",
-        page.len()
-    );
-    stream.write_all(format!("{head}\r\n\r\n{page}").as_bytes()).await?;
-    Ok(target.map(String::from))
 }
 
 fn brief(error: &AuthError) -> anyhow::Error {

@@ -138,6 +138,9 @@ impl Project {
     }
 
     fn show_costs(&mut self, id: &ConversationId) -> Result<()> {
+        for charge in self.services.completion_costs.take() {
+            self.conversation(id)?.add_charge(charge);
+        }
         let lines = self.conversation(id)?.state().costs.lines();
         self.show_lines(id, || Ok(lines))
     }

@@ -13,6 +13,8 @@ pub enum Purpose {
     Reply,
     Compaction,
     Subagent,
+    /// The completions at the cursor since the project's last request, in sum.
+    Completion,
 }
 
 /// One request to the model.
@@ -40,6 +42,8 @@ pub struct UsageView {
     pub output: usize,
     /// In dollars. Null if the price is unknown.
     pub cost: Option<f64>,
+    /// The server did not count all of it, as when a reply is cancelled.
+    pub is_estimate: bool,
     pub window: usize,
     /// The room in the window after the conversation's last reply.
     pub left: usize,
@@ -59,17 +63,29 @@ pub struct Totals {
     pub cost: Option<f64>,
     /// The dollars of those requests whose price is known.
     pub known_cost: f64,
+    /// Some request is in these sums by an estimate, so they must not be shown as exact.
+    pub is_estimate: bool,
 }
 
 impl Default for Totals {
     fn default() -> Self {
-        Self { requests: 0, input: 0, cached: 0, cache_write: 0, output: 0, cost: Some(0.0), known_cost: 0.0 }
+        Self {
+            requests: 0,
+            input: 0,
+            cached: 0,
+            cache_write: 0,
+            output: 0,
+            cost: Some(0.0),
+            known_cost: 0.0,
+            is_estimate: false,
+        }
     }
 }
 
 impl Totals {
     pub fn add(&mut self, usage: &Usage) {
-        self.requests += 1;
+        self.requests = self.requests.saturating_add(usage.requests.unwrap_or(1));
+        self.is_estimate |= usage.is_estimate;
         self.input = self.input.saturating_add(usage.input);
         self.cached = self.cached.saturating_add(usage.cached);
         self.cache_write = self.cache_write.saturating_add(usage.cache_write);
@@ -84,8 +100,10 @@ impl Totals {
 
     pub fn cost_in_words(&self) -> String {
         match self.cost {
-            Some(cost) => dollars(cost),
-            None if self.known_cost > 0.0 => format!("{} and an unknown cost", dollars(self.known_cost)),
+            Some(cost) => about(cost, self.is_estimate),
+            None if self.known_cost > 0.0 => {
+                format!("{} and an unknown cost", about(self.known_cost, self.is_estimate))
+            }
             None => "cost unknown".into(),
         }
     }
@@ -105,6 +123,14 @@ impl UsageView {
             line += &format!(" · in all {} tokens, {}", total.tokens(), total.cost_in_words());
         }
         line
+    }
+}
+
+fn about(amount: f64, is_estimate: bool) -> String {
+    match dollars(amount) {
+        words if !is_estimate => words,
+        words if words.starts_with('$') => format!("about {words}"),
+        words => format!("likely {words}"),
     }
 }
 

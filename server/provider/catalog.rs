@@ -10,7 +10,7 @@ use super::endpoint::{Endpoint, Family, LOOKUP_LIMIT};
 use super::model_info::{ModelInfo, Reasoning};
 use super::prices::{Prices, Rates};
 use super::wire::{self, items, positive, string};
-use super::{Error, table};
+use super::{Error, Kind, table};
 use crate::config::{WireKind, dirs};
 use crate::text;
 
@@ -92,10 +92,35 @@ impl Endpoint {
             #[cfg(feature = "bedrock")]
             Family::Bedrock => None,
             Family::Unknown | Family::Copilot => {
-                self.known_models().await.into_iter().find(|model| model.id == id)
+                let mut listed = self.known_models().await.into_iter().find(|model| model.id == id);
+                if let Some(model) = listed.as_mut().filter(|model| model.window.is_none()) {
+                    model.window = self.lm_studio_window(id).await;
+                }
+                listed
             }
         };
         listed.unwrap_or_default().or(table::look_up(self.provider, id))
+    }
+
+    /// The window that LM Studio has loaded a model with. Its usual list has names alone.
+    pub async fn lm_studio_window(&self, id: &str) -> Option<usize> {
+        if self.family != Family::Unknown || !self.is_local() {
+            return None;
+        }
+        let listed = self.look_up("/api/v0/models", None).await;
+        positive(&items(&listed["data"]).iter().find(|row| row["id"] == id)?["loaded_context_length"])
+    }
+
+    /// The list, as a test of the key. OpenRouter gives its list to anyone, so it is asked about the key too.
+    pub async fn models_for_key(&self) -> Result<Vec<ModelInfo>, Error> {
+        if self.provider == Some("openrouter")
+            && let Err(error) =
+                self.http.json(&self.request(wire::of(WireKind::Chat), "/key", None).await?).await
+            && error.kind == Kind::Auth
+        {
+            return Err(error);
+        }
+        self.models().await
     }
 
     async fn llama_model_info(&self, id: &str) -> ModelInfo {
@@ -126,7 +151,8 @@ impl Endpoint {
 }
 
 fn model_info(row: &Value) -> Option<ModelInfo> {
-    let id = ["id", "name", "inferenceProfileId", "modelId"].iter().find_map(|key| row[key].as_str())?;
+    let id =
+        ["id", "slug", "name", "inferenceProfileId", "modelId"].iter().find_map(|key| row[key].as_str())?;
     let first = |pointers: &[&str]| pointers.iter().find_map(|pointer| positive(row.pointer(pointer)?));
     // A model's own wire is the one that caches and gives its reasoning.
     let wires = [
@@ -191,6 +217,7 @@ fn can_chat(row: &Value) -> bool {
     allows("supportedGenerationMethods", "generateContent")
         && allows("outputModalities", "TEXT")
         && allows("inferenceTypesSupported", "ON_DEMAND")
+        && (row["slug"].is_null() || row["visibility"].as_str().is_none_or(|shown| shown == "list"))
         && row["policy"]["state"] != "disabled"
         && row["capabilities"]["completion_chat"] != false
         && row["capabilities"]["type"].as_str().is_none_or(|kind| kind == "chat")

@@ -5,19 +5,34 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::wire::{items, positive, string};
 use super::{Error, Kind};
 use crate::text;
 
 /// Types and codes, in lower case and without underscores.
 const BILLING: [&str; 5] =
     ["insufficientquota", "billingerror", "billinghardlimitreached", "creditserror", "quotaexceeded"];
-const AUTH: [&str; 5] =
-    ["authenticationerror", "invalidapikey", "apikeyinvalid", "unauthenticated", "permissionerror"];
+const AUTH: [&str; 7] = [
+    "authenticationerror",
+    "invalidapikey",
+    "apikeyinvalid",
+    "unauthenticated",
+    "permissionerror",
+    "tokenexpired",
+    "subscriptionsharinginvaliduser",
+];
+const SPENT_GRANT: [&str; 5] = [
+    "invalidgrant",
+    "invalidrefreshtoken",
+    "refreshtokenexpired",
+    "refreshtokeninvalidated",
+    "refreshtokenreused",
+];
 const NO_SUCH_MODEL: [&str; 4] =
     ["modelnotfound", "modelnotsupported", "notfounderror", "resourcenotfoundexception"];
 const OVERFLOW: [&str; 4] =
     ["contextlengthexceeded", "exceedcontextsizeerror", "requesttoolarge", "modelmaxprompttokensexceeded"];
-const TRANSIENT: [&str; 17] = [
+const TRANSIENT: [&str; 19] = [
     "overloadederror",
     "apierror",
     "timeouterror",
@@ -35,9 +50,11 @@ const TRANSIENT: [&str; 17] = [
     "serviceunavailableexception",
     "modelstreamerrorexception",
     "modeltimeoutexception",
+    "subscriptionsharingusageunavailable",
+    "subscriptionsharinguserunavailable",
 ];
 
-const OVERFLOW_WORDS: [&str; 12] = [
+const OVERFLOW_WORDS: [&str; 14] = [
     "prompt is too long",
     "prompt too long",
     "input is too long",
@@ -50,6 +67,8 @@ const OVERFLOW_WORDS: [&str; 12] = [
     "input token count",
     "prompt token count",
     "too many tokens in",
+    "cannot truncate prompt",
+    "tokens to keep from the initial prompt",
 ];
 /// These are too loose for a fault that the server calls its own.
 const LOOSE_OVERFLOW_WORDS: [&str; 3] = ["context window", "context length", "context size"];
@@ -58,7 +77,7 @@ const UNSUPPORTED_WORDS: [&str; 6] =
     ["not support", "n't support", "unsupported", "not enabled", "requires --", "no endpoints found"];
 const SIGNATURE_WORDS: [&str; 4] = ["signature", "encrypted_content", "encrypted content", "reasoning item"];
 /// The fields that og sends only for the better.
-const EXTRAS: [&str; 8] = [
+const EXTRAS: [&str; 9] = [
     "reasoning.summary",
     "reasoning summaries",
     "ttl",
@@ -66,6 +85,7 @@ const EXTRAS: [&str; 8] = [
     "cache_control",
     ".display",
     "adaptive",
+    "prompt_cache_key",
     "prompt_cache_retention",
 ];
 /// A run of this many words that the request has too is an echo.
@@ -78,12 +98,14 @@ struct Complaint {
     /// In lower case, without echoes.
     words: String,
     retry_delay: Option<Duration>,
+    /// Google asks for a short wait even then.
+    is_daily_quota_spent: bool,
 }
 
 /// `status` is absent for one inside a stream. `sent` is the request's body.
 pub fn read(status: Option<u16>, body: &str, sent: &str) -> Error {
     let json = parse(body);
-    let mut message = message_of(&json).unwrap_or(body).to_owned();
+    let mut message = message_of(&json).or_else(|| page_title(body)).unwrap_or(body).to_owned();
     let mut codes = codes_of(&json);
     // OpenRouter's own message is only "Provider returned error".
     if let Some(raw) = json.pointer("/error/metadata/raw").and_then(Value::as_str) {
@@ -98,6 +120,7 @@ pub fn read(status: Option<u16>, body: &str, sent: &str) -> Error {
         words: format!("{} {parameter}", without_echoes(text::head(&message, MAX_READ_BYTES), sent))
             .to_lowercase(),
         retry_delay: retry_delay(&json),
+        is_daily_quota_spent: is_daily_quota_spent(&json),
     };
     let kind = match complaint.kind() {
         Kind::Overflow(_) => Kind::Overflow(stated_window(&json, &complaint.words)),
@@ -127,14 +150,20 @@ impl Complaint {
     fn kind_by_code(&self) -> Option<Kind> {
         Some(match self.status {
             _ if self.has_code(&["freetiererror"]) => Kind::FreeTier,
+            _ if self.has_code(&["subscriptionsharingusagelimitexceeded"]) => Kind::PlanSpent,
+            _ if self.has_code(&["subscriptionsharingusernoteligible"]) => Kind::PlanNotShared,
+            _ if self.has_code(&SPENT_GRANT) => Kind::SpentGrant,
             _ if self.has_code(&BILLING) => Kind::Billing,
             _ if self.has_code(&OVERFLOW) => Kind::Overflow(None),
             _ if self.has_code(&NO_SUCH_MODEL) => Kind::NoSuchModel,
             _ if self.has_code(&AUTH) => Kind::Auth,
             _ if self.has_code(&["invalidencryptedcontent"]) => Kind::Signature,
             Some(401 | 403) => Kind::Auth,
-            Some(402) => Kind::Billing,
+            Some(402) => {
+                number_after(&["can only afford "], &self.words).map_or(Kind::Billing, Kind::LowCredit)
+            }
             Some(413) => Kind::Overflow(None),
+            Some(429) if self.is_daily_quota_spent || self.says(&["limit: 0,", "limit: 0 "]) => Kind::NoQuota,
             Some(429) => Kind::Transient(self.retry_delay),
             _ => return None,
         })
@@ -206,9 +235,26 @@ fn message_of(json: &Value) -> Option<&str> {
     pointers.iter().find_map(|pointer| json.pointer(pointer)?.as_str())
 }
 
+/// A proxy in front of a server complains with a whole web page.
+fn page_title(body: &str) -> Option<&str> {
+    let lower = text::head(body, MAX_READ_BYTES).to_ascii_lowercase();
+    if !lower.trim_start().starts_with('<') || !lower.contains("html") {
+        return None;
+    }
+    let title = lower.find("<title>").and_then(|at| body.get(at + "<title>".len()..)?.split('<').next());
+    Some(title.unwrap_or("a web page with no title"))
+}
+
 fn codes_of(json: &Value) -> Vec<String> {
-    let pointers =
-        ["/error/type", "/error/code", "/error/status", "/error/details/0/reason", "/type", "/code"];
+    let pointers = [
+        "/error/type",
+        "/error/code",
+        "/error/status",
+        "/error/details/0/reason",
+        "/type",
+        "/code",
+        "/error",
+    ];
     let codes = pointers.iter().filter_map(|pointer| json.pointer(pointer)?.as_str());
     codes.map(|code| code.to_lowercase().replace('_', "")).collect()
 }
@@ -243,12 +289,23 @@ fn stated_window(json: &Value, words: &str) -> Option<usize> {
         "tokens allowed (",
         "exceeds the limit of ",
         "n_ctx\":",
+        "n_ctx:",
+        "n_ctx (",
+        "context length of only ",
     ];
-    let in_words = || {
-        let rest = leads.iter().find_map(|lead| words.split_once(lead))?.1.trim_start();
-        rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
-    };
-    super::wire::positive(&json["error"]["n_ctx"]).or_else(in_words).filter(|&window| window >= 256)
+    let stated = positive(&json["error"]["n_ctx"]).or_else(|| number_after(&leads, words));
+    stated.filter(|&window| window >= 256)
+}
+
+fn number_after(leads: &[&str], words: &str) -> Option<usize> {
+    let rest = leads.iter().find_map(|lead| words.split_once(lead))?.1.trim_start();
+    rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+}
+
+fn is_daily_quota_spent(json: &Value) -> bool {
+    let mut violations =
+        items(&json["error"]["details"]).iter().flat_map(|detail| items(&detail["violations"]));
+    violations.any(|violation| string(&violation["quotaId"]).contains("PerDay"))
 }
 
 /// Google puts the wait in the body, as in `"retryDelay": "37s"`.

@@ -53,6 +53,11 @@ impl Endpoint {
         if models.is_empty() {
             let ids = self.provider.into_iter().flat_map(table::ids);
             models.extend(ids.map(|id| ModelInfo { id: id.to_owned(), ..ModelInfo::default() }));
+            // Current models refuse a call by their bare id.
+            #[cfg(feature = "bedrock")]
+            if let super::auth::Auth::Bedrock(bedrock) = &self.auth {
+                models.retain(|model| model.id.starts_with(bedrock.profile_prefix()));
+            }
         }
         if models.is_empty() {
             models = self.models().await?;
@@ -71,6 +76,13 @@ impl Endpoint {
             self.label()
         );
         Ok(models.first().ok_or(Error::new(Kind::NoSuchModel, none))?.id.clone())
+    }
+
+    /// The newest Flash model but `spent`. Those are the ones that Gemini's free tier has.
+    pub async fn other_flash_model(&self, spent: &str) -> Option<String> {
+        let mut models = self.known_models().await;
+        models.retain(|model| model.id != spent && Name::parse(&model.id).line == "gemini-flash");
+        self.favourite(&models).map(|model| model.id.clone())
     }
 
     fn favourite<'a>(&self, models: &'a [ModelInfo]) -> Option<&'a ModelInfo> {

@@ -152,7 +152,7 @@ mod tests {
                 model,
                 info: &ModelInfo::default(),
                 takes_extras: true,
-                is_for_copilot: false,
+                provider: None,
                 system: "system",
                 tools: &[],
                 history: &history,

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::Error;
-use super::auth::{Auth, copilot};
+use super::auth::Auth;
 use super::http::{self, Http, Request};
 use super::payload::Payload;
 use super::vendor::{Vendor, ZEN};
@@ -114,6 +114,9 @@ impl Endpoint {
     }
 
     pub fn label(&self) -> String {
+        if let Auth::ChatGpt(_) = self.auth {
+            return "your ChatGPT plan".into();
+        }
         http::parse_url(&self.base).map_or_else(|_| self.base.clone(), |url| http::shown(&url))
     }
 
@@ -189,12 +192,16 @@ impl Endpoint {
             Auth::Plugin(plugin, _) => {
                 Err(Error::other(format!("the plugin {} takes no HTTP requests", plugin.name)))
             }
+            Auth::ChatGpt(account) => {
+                let (api, token) = account.access().await?;
+                make(&api, wire.headers(Some(&token)))
+            }
             Auth::Copilot(account) => {
                 let grant = account.grant(&self.http).await?;
                 let authorization = vec![("authorization", format!("Bearer {}", grant.token))];
                 make(
                     &format!("{}{}", grant.api, if path == "/messages" { "/v1" } else { "" }),
-                    [wire.headers(None), copilot::identity(), authorization].concat(),
+                    [wire.headers(None), account.identity(), authorization].concat(),
                 )
             }
             #[cfg(feature = "bedrock")]

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
+use super::USAGE_PAGE;
 use super::auth::Auth;
 use crate::protocol::Remedy;
 use crate::text;
@@ -15,6 +16,16 @@ pub enum Kind {
     Auth,
     /// The account is out of credit.
     Billing,
+    /// The credit covers a reply of only this many tokens.
+    LowCredit(usize),
+    /// The key has no quota for this model, or none left for today.
+    NoQuota,
+    /// A limit on the ChatGPT plan is reached.
+    PlanSpent,
+    /// The ChatGPT account may not be used from other programs.
+    PlanNotShared,
+    /// An OAuth code or refresh token will never work again.
+    SpentGrant,
     NoSuchModel,
     /// The gateway keeps this model for its own client.
     FreeTier,
@@ -65,7 +76,13 @@ impl Error {
     pub fn advise(self, auth: &Auth) -> Self {
         let advice = match self.kind {
             Kind::Auth => &auth.advice(),
-            Kind::Billing => "Add credit to the account, or use another provider.",
+            Kind::Billing | Kind::LowCredit(_) => "Add credit to the account, or use another provider.",
+            Kind::PlanSpent => &format!(
+                "Your ChatGPT plan, or og's share of it, is spent for now. See the limits and when they reset at {USAGE_PAGE}, or run `og login` to use another provider."
+            ),
+            Kind::PlanNotShared => {
+                "This account's plan or workspace does not let other programs use it. Run `og login` to use another provider."
+            }
             Kind::NoSuchModel => {
                 "Check the model's name with `og models`, and that `base_url` includes the version, as in /v1."
             }
@@ -78,8 +95,15 @@ impl Error {
 
     pub fn remedy(&self) -> Option<Remedy> {
         match self.kind {
-            Kind::NotSetUp | Kind::Auth | Kind::Billing => Some(Remedy::Login),
-            Kind::NoSuchModel | Kind::FreeTier | Kind::OutOfMemory | Kind::NoTools => Some(Remedy::PickModel),
+            Kind::NotSetUp
+            | Kind::Auth
+            | Kind::Billing
+            | Kind::LowCredit(_)
+            | Kind::PlanSpent
+            | Kind::PlanNotShared => Some(Remedy::Login),
+            Kind::NoSuchModel | Kind::NoQuota | Kind::FreeTier | Kind::OutOfMemory | Kind::NoTools => {
+                Some(Remedy::PickModel)
+            }
             Kind::Settings | Kind::NeedsResponses | Kind::Unreachable => Some(Remedy::Settings),
             Kind::Transient(_) => Some(Remedy::Continue),
             _ => None,

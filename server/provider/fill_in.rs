@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::endpoint::Family;
 use super::payload::Payload;
-use super::{CompletionRequest, Error, Kind, Model, wire};
+use super::{CompletionRequest, Delta, Error, Kind, Model, Show, wire};
 use crate::config::WireKind;
 use crate::message::{Message, Prefix, Prompt};
 use crate::text;
@@ -27,18 +27,17 @@ pub struct Gap {
 }
 
 impl Model {
-    pub async fn fill_in(&self, gap: &Gap) -> Result<String, Error> {
+    pub async fn fill_in(&self, gap: &Gap, show: Show<'_>) -> Result<String, Error> {
         if let Some((path, body, pointer)) = self.fill_in_request(gap).filter(|_| self.fills_in.load(Relaxed))
         {
             let request =
                 self.endpoint.request(wire::of(WireKind::Chat), path, Some(Payload::json(&body))).await?;
+            show(Delta::Sent { prompt_tokens: text::estimate_tokens(&request.body_text()) });
             match self.endpoint.http.json(&request).await {
                 Ok(answer) => {
-                    return Ok(answer
-                        .pointer(pointer)
-                        .and_then(Value::as_str)
-                        .unwrap_or_default()
-                        .to_owned());
+                    let text = answer.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+                    show(Delta::Received { reply_bytes: text.len() });
+                    return Ok(text.to_owned());
                 }
                 // The server has the route, but this model was not trained for it.
                 Err(error) if matches!(error.kind, Kind::Other | Kind::NoSuchModel) => {
@@ -62,7 +61,7 @@ impl Model {
             patience: Some(Duration::ZERO),
             ..CompletionRequest::new(&prefix, &history)
         };
-        let answer = self.complete(request, &mut drop).await?.reply.text();
+        let answer = self.complete(request, show).await?.reply.text();
         let code = text::code_block(&answer).unwrap_or(&answer).replace(CURSOR, "");
         // A chat model often begins again at the start of the line.
         let typed = gap.before.rsplit('\n').next().unwrap_or_default();

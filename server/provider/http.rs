@@ -44,6 +44,22 @@ impl Request {
         request
     }
 
+    /// A POST of a form, as OAuth has them.
+    pub fn form(url: Url, fields: &[(&str, &str)]) -> Self {
+        let mut encoder = url.clone();
+        encoder.query_pairs_mut().clear().extend_pairs(fields);
+        let body = Payload::text(encoder.query().unwrap_or_default().to_owned());
+        let mut request = Self { body: Some(body), is_private: true, ..Self::get(url) };
+        request.set_headers([
+            ("accept", "application/json".into()),
+            ("content-type", "application/x-www-form-urlencoded".into()),
+        ]);
+        for (_, value) in fields.iter().filter(|(name, _)| name.ends_with("token") || name.contains("code")) {
+            request.add_secret(value);
+        }
+        request
+    }
+
     pub fn body_text(&self) -> String {
         self.body.as_ref().map(Payload::to_text).unwrap_or_default()
     }

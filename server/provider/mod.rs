@@ -13,6 +13,7 @@ pub mod frames;
 mod http;
 mod markup;
 mod markup_filter;
+mod meter;
 mod model;
 mod model_info;
 mod name;
@@ -32,11 +33,13 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+pub use self::auth::chatgpt::{CHATGPT, ChatGptSignIn, USAGE_PAGE, sign_out_of_chatgpt};
 pub use self::auth::device_flow::DeviceFlow;
 pub use self::choose::is_none_set_up;
 pub use self::encoder::Encoder;
 pub use self::error::{Error, Kind};
 pub use self::fill_in::Gap;
+pub use self::meter::{CompletionCosts, Meter};
 pub use self::model::Model;
 pub use self::model_info::ModelInfo;
 pub use self::probe::list;
@@ -82,6 +85,14 @@ pub enum Delta {
     Warning(String),
     /// What og is waiting for.
     Activity(String),
+    /// A try has gone out. The count is og's estimate.
+    Sent {
+        prompt_tokens: usize,
+    },
+    /// The size of this try's reply so far, with its calls.
+    Received {
+        reply_bytes: usize,
+    },
     /// What the server has counted of this try so far.
     Usage(Usage),
 }

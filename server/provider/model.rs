@@ -26,6 +26,8 @@ const TINY_PARAMETERS: u64 = 3_000_000_000;
 const CHECKUP_LIMIT: Duration = Duration::from_secs(20);
 /// A window that does not fit in memory is halved, but not below this.
 const MIN_HALVED_WINDOW: usize = 4000;
+/// Credit that buys a shorter reply than this is as good as spent.
+const MIN_USEFUL_OUTPUT: usize = 500;
 
 pub struct Model {
     pub id: String,
@@ -151,6 +153,11 @@ impl Model {
         self.model_info.prices.is_some()
     }
 
+    /// It runs nearby, and nobody has given it a price.
+    pub fn is_free(&self) -> bool {
+        self.endpoint.is_local() && !self.has_prices()
+    }
+
     /// In dollars. It is unknown too if the server counted nothing.
     pub fn cost_of(&self, usage: &Usage) -> Option<f64> {
         match (usage.cost, &self.model_info.prices) {
@@ -162,7 +169,7 @@ impl Model {
 
     pub async fn check_health(&self) -> HealthCheck {
         let is_it = |model: &ModelInfo| is_same_model(&model.id, &self.id);
-        let listed = tokio::time::timeout(CHECKUP_LIMIT, self.endpoint.models()).await;
+        let listed = tokio::time::timeout(CHECKUP_LIMIT, self.endpoint.models_for_key()).await;
         let listed = listed.unwrap_or_else(|_| {
             Err(Error::other(format!("{} did not answer. Check `base_url`.", self.endpoint.label())))
         });
@@ -218,7 +225,7 @@ impl Model {
             model: &self.id,
             info: &self.model_info,
             takes_extras: self.takes_extras.load(Relaxed),
-            is_for_copilot: self.endpoint.family == Family::Copilot,
+            provider: self.endpoint.provider,
             system: &keys::withhold(&request.prefix.system),
             tools: &request.prefix.tools,
             history: request.history,
@@ -240,8 +247,10 @@ impl Model {
         let new_encoder = Lock::default();
         let encoder = request.encoder.unwrap_or(&new_encoder);
         let mut retries = Retries::new(request.patience.unwrap_or(self.retry_timeout));
-        let mut has_renewed_grant = false;
+        let (mut has_renewed_token, mut has_lowered_limit) = (false, false);
+        let prompt_tokens = request.prefix.tokens() + request.history.tokens();
         loop {
+            show(Delta::Sent { prompt_tokens });
             let error = match self.attempt(&wire_request, encoder, show).await {
                 Ok(mut completion) => {
                     completion.reply.origin = origin;
@@ -253,18 +262,21 @@ impl Model {
                 }
                 Err(error) => error,
             };
-            match (&error.kind, &self.endpoint.auth) {
-                (Kind::Auth, Auth::Copilot(account)) if !has_renewed_grant => {
-                    has_renewed_grant = true;
-                    account.forget_grant().await;
+            match error.kind {
+                Kind::Auth if !has_renewed_token && self.endpoint.auth.forget_token().await => {
+                    has_renewed_token = true
                 }
-                (Kind::NoExtras, _) if wire_request.takes_extras => {
+                // OpenRouter holds the credit against the longest reply that the request allows.
+                Kind::LowCredit(tokens) if !has_lowered_limit && tokens >= MIN_USEFUL_OUTPUT => {
+                    log::info!("model: asking again for a shorter reply, because {error}");
+                    has_lowered_limit = true;
+                    wire_request.max_output = Some(tokens - tokens / 10);
+                }
+                Kind::NoExtras if wire_request.takes_extras => {
                     log::info!("model: asking again without optional fields, because {error}");
                     wire_request.takes_extras = false;
                 }
-                (Kind::OutOfMemory, _)
-                    if self.may_shrink_window && self.window() / 2 >= MIN_HALVED_WINDOW =>
-                {
+                Kind::OutOfMemory if self.may_shrink_window && self.window() / 2 >= MIN_HALVED_WINDOW => {
                     wire_request.window /= 2;
                     self.window.store(wire_request.window, Relaxed);
                     show(Delta::Warning(format!(
@@ -313,6 +325,17 @@ impl Model {
     async fn learn_from(&self, error: Error) -> Error {
         match error.kind {
             Kind::Overflow(Some(window)) => drop(self.window.fetch_min(window, Relaxed)),
+            // LM Studio may have loaded the model only for this request.
+            Kind::Overflow(None) => {
+                if let Some(window) = self.endpoint.lm_studio_window(&self.id).await {
+                    self.window.fetch_min(window, Relaxed);
+                }
+            }
+            Kind::NoQuota => {
+                let flash = self.endpoint.other_flash_model(&self.id).await;
+                let such_as = flash.map_or_else(String::new, |id| format!(", such as {id},"));
+                return error.map_message(|why| format!("This key has no quota for {}, or none left for today. Pick another model{such_as} with --model or `model`, or turn on billing.\n({why})", self.id));
+            }
             Kind::NoTools => self.takes_tools.store(false, Relaxed),
             Kind::FreeTier => {
                 let models = self.endpoint.known_models().await;

@@ -32,6 +32,7 @@ pub async fn read(
     let (mut framer, mut builder) = (wire.framer(), ReplyBuilder::default());
     let (mut held_since, mut received, mut is_open) = (None, 0, true);
     let mut last_report = Instant::now();
+    let mut told_bytes = None;
     while is_open {
         let is_held = builder.is_holding() && !hold_all;
         let release_at =
@@ -63,6 +64,10 @@ pub async fn read(
                         show(Delta::Usage(builder.usage));
                     }
                     read.map_err(|error| body.explain(error))?;
+                    let reply_bytes = builder.bytes();
+                    if told_bytes.replace(reply_bytes) != Some(reply_bytes) {
+                        show(Delta::Received { reply_bytes });
+                    }
                 }
                 Frame::Done if builder.is_empty() && builder.stop.is_none() => {
                     return Err(Error::other("the server ended the stream without a reply. See its log."));

@@ -29,6 +29,7 @@ fn rows() -> impl Iterator<Item = Row> {
 
 /// The ids of a provider's models.
 pub fn ids(provider: &str) -> impl Iterator<Item = &'static str> {
+    let provider = if provider == super::CHATGPT { "openai" } else { provider };
     rows().filter(move |row| row.provider == provider).map(|row| row.id)
 }
 

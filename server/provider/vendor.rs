@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::auth::chatgpt::{CHATGPT, ChatGpt};
 use super::auth::{Auth, Key, copilot::Copilot};
 use super::endpoint::{Endpoint, Family};
 use super::name::Name;
@@ -31,6 +32,7 @@ enum Api {
         /// With none, it depends on the model.
         wire: Option<WireKind>,
     },
+    ChatGpt,
     Copilot,
     Bedrock,
 }
@@ -40,7 +42,7 @@ const fn http(url: &'static str, url_variable: &'static str, wire: Option<WireKi
 }
 
 /// In the order in which their keys are tried.
-pub static VENDORS: [Vendor; 10] = [
+pub static VENDORS: [Vendor; 11] = [
     Vendor {
         name: "anthropic",
         title: "Anthropic",
@@ -58,13 +60,22 @@ pub static VENDORS: [Vendor; 10] = [
         api: http("https://api.openai.com/v1", "OPENAI_BASE_URL", Some(WireKind::Responses)),
     },
     Vendor {
+        name: CHATGPT,
+        title: "ChatGPT, with your plan",
+        keys: &[],
+        key_page: "",
+        yields_to_local: false,
+        api: Api::ChatGpt,
+    },
+    Vendor {
         name: "gemini",
         title: "Google Gemini",
         keys: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
         key_page: "https://aistudio.google.com/apikey",
         yields_to_local: false,
         api: http(
-            "https://generativelanguage.googleapis.com/v1",
+            // Previews and the names that end in `-latest` are not in v1.
+            "https://generativelanguage.googleapis.com/v1beta",
             "GOOGLE_GEMINI_BASE_URL",
             Some(WireKind::Google),
         ),
@@ -141,16 +152,23 @@ impl Vendor {
     pub(super) fn at(address: &reqwest::Url) -> Option<&'static Self> {
         VENDORS.iter().find(|vendor| match vendor.api {
             Api::Http { url, .. } => url.split('/').nth(2) == address.host_str(),
-            Api::Copilot | Api::Bedrock => false,
+            Api::ChatGpt | Api::Copilot | Api::Bedrock => false,
         })
     }
 
     /// From the variable that the user has named, or else from its own, or else from `og login`.
     pub(super) fn key(&self, config: &Config, variable: Option<&str>) -> Key {
+        if let (Api::ChatGpt, Some(account)) = (&self.api, &config.logins.chatgpt) {
+            // It only shows that there is a sign-in. Each request gets the token of its moment.
+            return Key::stored(self.name, account.client_id.clone());
+        }
         let own = self.keys.iter().copied().find(|name| config.environment.get(name).is_some());
         match (variable.or(own), config.logins.key(self.name, None)) {
             (None, Some(stored)) => Key::stored(self.name, stored),
-            (variable, _) => Key::from_variable(config, variable.unwrap_or(self.keys[0])),
+            (variable, _) => variable
+                .or(self.keys.first().copied())
+                .map(|name| Key::from_variable(config, name))
+                .unwrap_or_default(),
         }
     }
 
@@ -173,6 +191,7 @@ impl Vendor {
         let key = self.key(config, host.api_key_env.as_deref());
         let mut endpoint = match self.api {
             Api::Http { url, url_variable, wire } => {
+                let version = url.rfind('/').map_or("", |at| &url[at..]);
                 let url = http::parse_url(config.environment.get(url_variable).as_deref().unwrap_or(url))?;
                 // Some SDKs take the address without its version.
                 let lacks_version =
@@ -180,10 +199,16 @@ impl Vendor {
                 let url = format!(
                     "{}{}",
                     url.as_str().trim_end_matches('/'),
-                    if lacks_version { "/v1" } else { "" }
+                    if lacks_version { version } else { "" }
                 );
                 Endpoint::at(config, &url, Auth::Key(key), &Host { wire: host.wire.or(wire), ..host.clone() })
                     .await?
+            }
+            Api::ChatGpt => {
+                let account = ChatGpt::load(config)?;
+                let base = format!("{CHATGPT}:{}", account.client_id);
+                let host = Host { wire: Some(WireKind::Responses), ..host.clone() };
+                Endpoint::new(config, base, Family::Unknown, Auth::ChatGpt(account), &host)?
             }
             Api::Copilot => {
                 let copilot = Copilot::load(config, key)?;

@@ -1,13 +1,13 @@
 //! `og login` and `og logout`, apart from their questions.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
-use crate::config::{Config, Login, Logins};
+use crate::config::{ChatGptAccount, Config, Login, Logins};
 #[cfg(feature = "mcp")]
 pub use crate::mcp::SignIn;
 use crate::plugin::PluginHost;
-use crate::provider::{self, Kind, Model, Vendor};
-pub use crate::provider::{DeviceFlow, VENDORS};
+use crate::provider::{self, CHATGPT, Kind, Model, Vendor};
+pub use crate::provider::{ChatGptSignIn, DeviceFlow, USAGE_PAGE, VENDORS};
 
 /// The name of a login to a server that the config does not name.
 pub const OTHER_SERVER: &str = "server";
@@ -15,6 +15,7 @@ pub const OTHER_SERVER: &str = "server";
 /// What a name after `og login` stands for.
 pub enum Account {
     Vendor(&'static Vendor),
+    ChatGpt,
     Copilot,
     /// With its address, if the config has one.
     Server {
@@ -41,6 +42,7 @@ impl Account {
             return Ok(Self::Mcp(server.clone()));
         }
         match Vendor::named(&name) {
+            Some(vendor) if vendor.name == CHATGPT => Ok(Self::ChatGpt),
             Some(vendor) if vendor.name == "copilot" => Ok(Self::Copilot),
             Some(vendor) => Ok(Self::Vendor(vendor)),
             None if name == OTHER_SERVER => {
@@ -94,10 +96,18 @@ pub async fn verify(config: &Config, provider: &str, login: &Login) -> Result<Op
 
 /// Stores the login, and makes its provider the usual one. Gives what the user should know of that.
 pub fn store(config: &Config, provider: &str, login: Login) -> Result<Vec<String>> {
-    let mut logins = Logins::load(&config.dirs)?;
-    logins.providers.insert(provider.to_owned(), login);
+    store_with(config, provider, |logins| _ = logins.providers.insert(provider.to_owned(), login))
+}
+
+pub fn store_chatgpt(config: &Config, account: ChatGptAccount) -> Result<Vec<String>> {
+    store_with(config, CHATGPT, |logins| logins.chatgpt = Some(account))
+}
+
+fn store_with(config: &Config, provider: &str, add: impl FnOnce(&mut Logins)) -> Result<Vec<String>> {
+    let mut logins = Logins::lock(&config.dirs)?;
+    add(&mut logins);
     logins.chosen = Some(provider.to_owned());
-    logins.save(&config.dirs)?;
+    logins.save()?;
     let mut lines =
         vec![format!("Signed in to {provider}. The login is in {}.", Logins::path(&config.dirs).display())];
     let keys = Vendor::named(provider).map_or(&[][..], |vendor| vendor.keys);
@@ -112,19 +122,25 @@ pub fn store(config: &Config, provider: &str, login: Login) -> Result<Vec<String
     Ok(lines)
 }
 
-pub fn remove(config: &Config, name: &str) -> Result<()> {
+/// Gives a warning if the provider could not be told.
+pub async fn remove(config: &Config, name: &str) -> Result<Option<String>> {
     let missing = || format!("there is no login for {name}.");
     let provider = match Account::named(name, config) {
         #[cfg(feature = "mcp")]
         Ok(Account::Mcp(server)) => {
             ensure!(crate::mcp::sign_out(&server, config)?, missing());
-            return Ok(());
+            return Ok(None);
         }
         Ok(Account::Vendor(vendor)) => vendor.name.to_owned(),
         _ => name.to_lowercase(),
     };
-    let mut logins = Logins::load(&config.dirs)?;
-    logins.providers.remove(&provider).with_context(missing)?;
+    let mut logins = Logins::lock(&config.dirs)?;
+    let account = logins.chatgpt.take_if(|_| provider == CHATGPT);
+    ensure!(logins.providers.remove(&provider).is_some() || account.is_some(), missing());
     logins.chosen.take_if(|chosen| *chosen == provider);
-    logins.save(&config.dirs)
+    logins.save()?;
+    let Some(account) = account else { return Ok(None) };
+    Ok(provider::sign_out_of_chatgpt(&account, config).await.err().map(|why| {
+        format!("OpenAI could not be told: {why:#} To end the sign-in there too, disconnect og in ChatGPT's settings.")
+    }))
 }

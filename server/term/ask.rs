@@ -1,6 +1,7 @@
 //! One question at the terminal, outside the REPL. `None` means that the user would not answer.
 
-use std::io;
+use std::io::{self, IsTerminal};
+use std::time::Duration;
 
 use anyhow::Result;
 use crossterm::event::{self, Event, KeyCode, KeyEventKind, KeyModifiers};
@@ -11,6 +12,24 @@ use super::out;
 pub async fn line(question: &str) -> Result<Option<String>> {
     out::print(question)?;
     Ok(tokio::task::spawn_blocking(|| io::stdin().lines().next().transpose()).await??)
+}
+
+/// A line that may never come. Once dropped, this leaves no thread behind to take what is typed next.
+pub async fn optional_line() -> Result<Option<String>> {
+    if !io::stdin().is_terminal() {
+        return line("").await;
+    }
+    let mut typed = String::new();
+    loop {
+        while event::poll(Duration::from_millis(5))? {
+            match event::read()?.as_key_press_event().map(|key| key.code) {
+                Some(KeyCode::Enter) => return Ok(Some(typed)),
+                Some(KeyCode::Char(c)) => typed.push(c),
+                _ => {}
+            }
+        }
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
 }
 
 /// The answer is not shown.

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 
 use super::{Exit, ask, out};
 use crate::config::{Config, Login, Overrides, dirs};
-use crate::setup::login::{self, Account, DeviceFlow, OTHER_SERVER, VENDORS};
+use crate::setup::login::{self, Account, ChatGptSignIn, DeviceFlow, OTHER_SERVER, USAGE_PAGE, VENDORS};
 
 const MAX_KEY_BYTES: u64 = 16 << 10;
 
@@ -21,9 +21,12 @@ pub async fn run(name: Option<&str>, overrides: &Overrides) -> Result<Exit> {
     Ok(if is_done { Exit::Done } else { Exit::Interrupted })
 }
 
-pub fn log_out(name: &str, overrides: &Overrides) -> Result<Exit> {
-    login::remove(&Config::load(&std::env::current_dir()?, overrides)?, name)?;
+pub async fn log_out(name: &str, overrides: &Overrides) -> Result<Exit> {
+    let warning = login::remove(&Config::load(&std::env::current_dir()?, overrides)?, name).await?;
     out::print(&format!("Removed the login for {name}.\n"))?;
+    if let Some(warning) = warning {
+        out::print(&format!("{warning}\n"))?;
+    }
     Ok(Exit::Done)
 }
 
@@ -71,11 +74,10 @@ async fn sign_in(name: &str, config: &Config) -> Result<bool> {
             let Some(key) = read_key("Its key, or Enter for none: ").await? else { return Ok(false) };
             (name, Login { key: login::clean_key(&key)?, url: Some(url.trim().to_owned()) })
         }
+        Account::ChatGpt => return sign_in_to_chatgpt(config).await.map(|()| true),
         Account::Copilot => {
-            let flow = DeviceFlow::begin(config).await?;
-            out::print(&format!("Open {} and enter the code {}\n", flow.page, flow.user_code))?;
-            open_browser(&flow.page, config);
-            ("copilot".to_owned(), Login { key: Some(flow.finish().await?), url: None })
+            let Some(token) = copilot_token(config).await? else { return Ok(false) };
+            ("copilot".to_owned(), Login { key: Some(token), url: None })
         }
         #[cfg(feature = "mcp")]
         Account::Mcp(server) => {
@@ -100,6 +102,51 @@ async fn sign_in(name: &str, config: &Config) -> Result<bool> {
         None => {}
     }
     Ok(true)
+}
+
+async fn copilot_token(config: &Config) -> Result<Option<String>> {
+    if let Some(flow) = DeviceFlow::begin(config).await? {
+        out::print(&format!("Open {} and enter the code {}\n", flow.page, flow.user_code))?;
+        open_browser(&flow.page, config);
+        return flow.finish().await.map(Some);
+    }
+    out::print(
+        "Make a fine-grained token with the permission \"Copilot Requests\" at https://github.com/settings/personal-access-tokens/new\n",
+    )?;
+    let Some(token) = read_key("Token: ").await? else { return Ok(None) };
+    let none = "no token was given, so nothing was stored. To sign in with a code, set OG_COPILOT_CLIENT_ID.";
+    login::clean_key(&token)?.context(none).map(Some)
+}
+
+async fn sign_in_to_chatgpt(config: &Config) -> Result<()> {
+    let sign_in = ChatGptSignIn::begin(config).await?;
+    out::print(&format!("Continue with ChatGPT at {}\n", sign_in.page))?;
+    out::print(
+        "A browser on another machine ends at a page that does not load. Paste that page's address here.\n",
+    )?;
+    open_browser(&sign_in.page, config);
+    let pasted = async {
+        while let Ok(Some(line)) = ask::optional_line().await {
+            match sign_in.callback(&line) {
+                Some(callback) => return Some(callback),
+                None => out::print(
+                    "That is not this sign-in's answer. Paste the whole address, from http://127.0.0.1 on.\n",
+                )
+                .ok()?,
+            }
+        }
+        None
+    };
+    let callback = tokio::select! {
+        callback = sign_in.wait_for_browser() => callback?,
+        Some(callback) = pasted => callback,
+    };
+    let (account, email) = sign_in.finish(callback).await?;
+    for line in login::store_chatgpt(config, account)? {
+        out::print(&format!("{line}\n"))?;
+    }
+    out::print(&format!("og uses the ChatGPT plan of {email}. See and limit its share at {USAGE_PAGE}\n"))?;
+    Ok(())
 }
 
 async fn read_key(question: &str) -> Result<Option<String>> {

@@ -122,7 +122,7 @@ pub async fn subcommand(command: &Subcommands, args: &TurnArgs, overrides: Overr
         Subcommands::Login { name } => login::run(name.as_deref(), &overrides).await,
         #[cfg(feature = "acp")]
         Subcommands::Acp { .. } => login::run(None, &overrides).await,
-        Subcommands::Logout { name } => login::log_out(name, &overrides),
+        Subcommands::Logout { name } => login::log_out(name, &overrides).await,
         Subcommands::Man => reports::man(),
         Subcommands::Trust => reports::trust(),
         _ => {

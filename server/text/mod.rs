@@ -136,7 +136,11 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// A rough count that needs no tokenizer. Code averages a little over three bytes a token.
 pub fn estimate_tokens(text: &str) -> usize {
-    (text.len() * 10).div_ceil(33)
+    tokens_in_bytes(text.len())
+}
+
+pub fn tokens_in_bytes(bytes: usize) -> usize {
+    (bytes * 10).div_ceil(33)
 }
 
 pub fn sha256_hex(bytes: &[u8]) -> String {

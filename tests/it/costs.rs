@@ -140,7 +140,7 @@ fn the_total_has_subagents_compaction_and_broken_tries_and_survives_a_restart() 
     assert_dollars(&usage["total"]["cost"], 0.032 + 5.0 * 0.000_051_5);
     let report = project.og(&["-c", "-p", "/cost"]).exits(0).stderr;
     for line in [
-        "Conversation: $0.0323 · 6 requests",
+        "Conversation: about $0.0323 · 6 requests",
         "scripted, subagents: $0.0041",
         "scripted, compaction: $0.0101",
     ] {
@@ -173,4 +173,40 @@ fn max_cost_ends_the_turn_and_keeps_its_work() {
     assert_eq!((&ended["reason"], &ended["remedy"]), (&json!("costLimit"), &json!("continue")));
     assert_eq!((project.model.count(), project.read("b").as_str()), (2, "2"));
     project.og(&[&["-c", "-p", "continue"][..], &flags].concat()).exits(0);
+}
+
+#[test]
+fn a_dropped_stream_is_estimated_and_counts_towards_max_cost() {
+    // 33,000 bytes are about 10,000 tokens, which cost $0.10.
+    let dropped = events(&[json!({"choices": [{"delta": {"content": "word ".repeat(6600)}}]})]);
+    let page = raw(502, "<html><head><title>Bad Gateway</title></head><body>nginx</body></html>");
+    let project = Project::new(&[]).scripted([page, dropped, calls([write("a", "1")])]);
+    project.configure(&format!("max_cost = 0.1\n{PRICES}"));
+    let run = project.og(&["-p", "go", "--json", "--approve", "edits"]).exits(1);
+    let usages = run.events("usage");
+    assert_eq!((usages.len(), &usages[0]["output"]), (2, &json!(10_000)));
+    assert_eq!([&usages[1]["isEstimate"], &usages[1]["total"]["isEstimate"]], [false, true]);
+    assert_has(&run.stderr, "this turn has cost about $0.1");
+    assert_has(&run.stdout, "Bad Gateway. Retry 1");
+    assert_lacks(&run.stdout, "<html>");
+}
+
+#[test]
+fn completions_and_a_cancelled_reply_are_estimated() {
+    let project = Project::new(&[("a.py", "x = \n")]).scripted([say("1"), say("2"), held(say("Well"))]);
+    project.configure(PRICES);
+    let mut editor = Editor::start(&project, Kind::Plugin);
+    editor.open("a.py");
+    let place = json!({"textDocument": {"uri": editor.uri("a.py")}, "position": {"line": 0, "character": 4}, "context": {"triggerKind": 1}});
+    for _ in 0..2 {
+        editor.request("textDocument/inlineCompletion", place.clone());
+    }
+    editor.request("og/prompt", json!({"text": "go"}));
+    project.model.wait_for(3);
+    editor.request("og/cancel", json!({}));
+    editor.until_turns(1);
+    let usages = editor.events("usage");
+    assert_eq!([&usages[0]["purpose"], &usages[1]["purpose"]], ["completion", "reply"]);
+    assert!(usages.iter().all(|usage| usage["isEstimate"] == true && usage["cost"].as_f64() > Some(0.0)));
+    assert_eq!(usages[1]["total"]["requests"], 3);
 }

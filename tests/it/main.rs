@@ -15,6 +15,7 @@ mod acp_sessions;
 mod arguments;
 #[cfg(unix)]
 mod attach;
+mod chatgpt;
 mod claude_code;
 mod cli;
 mod completion;

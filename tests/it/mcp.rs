@@ -268,3 +268,36 @@ fn oauth_signs_in_and_refreshes_and_the_server_gives_instructions_and_prompts() 
     assert_has(&project.og(&["doctor"]).stdout, "wants a login");
     Run::of(server);
 }
+
+#[test]
+fn oauth_works_with_a_client_that_is_registered_with_a_port_and_a_secret() {
+    let Some(script) = node_peer("mcp-oauth.js") else { return };
+    let project = Project::new(&[]);
+    let first_line =
+        |child: &mut Child| BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let mut server = project
+        .command("node")
+        .arg(&script)
+        .env("KNOWN_PORT", port.to_string())
+        .stdin(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let oauth = json!({"clientId": "known", "clientSecret": "hush", "callbackPort": port, "other": 1});
+    project.write(
+        ".mcp.json",
+        json!({"mcpServers": {"s": {"url": first_line(&mut server), "oauth": oauth}}}).to_string(),
+    );
+    project.og(&["trust"]).exits(0);
+
+    let mut login = project.spawn(&["login", "s"]);
+    let page = first_line(&mut login).replace("Sign in at ", "");
+    assert_has(&page, &format!("localhost%3A{port}%2Fcallback"));
+    project.pipe("node", &[&script, &page], "").exits(0);
+    Run::of(login).exits(0);
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    let (results, run) = project.call_with(&["--approve", "all"], [bare("status")]);
+    assert_has(&results[0], "1 refreshes");
+    assert_has(&run.stderr, "`oauth.other` is not read");
+    Run::of(server);
+}

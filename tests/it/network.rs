@@ -183,3 +183,17 @@ fn slips_in_the_address_or_the_key_are_mended_or_named() {
     assert_has(&quoted, "has quotes around it");
     assert_lacks(&quoted, "dummy");
 }
+
+#[test]
+fn a_socks_proxy_is_spoken_to_as_one() {
+    let proxy = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut project = Project::new(&[]);
+    project.set("ALL_PROXY", &format!("socks5h://{}", proxy.local_addr().unwrap()));
+    project.set("OG_BASE_URL", "http://model.invalid/v1");
+    let greeting = std::thread::spawn(move || {
+        let mut version = [0];
+        std::io::Read::read_exact(&mut proxy.accept().unwrap().0, &mut version).map(|()| version)
+    });
+    assert_has(&project.og(&["-p", "go"]).exits(1).stderr, "through the proxy in ALL_PROXY");
+    assert_eq!(greeting.join().unwrap().unwrap(), [5]);
+}

@@ -180,6 +180,7 @@ fn mistral() {
     let ids = ["mistral-embed", "mistral-ocr-latest", "mistral-medium-2312", "mistral-medium-latest"];
     let mut project = at_vendor("MISTRAL_API_KEY", "MISTRAL_BASE_URL", &ids, |request| {
         let effort = &request.body["reasoning_effort"];
+        require(request.body["stream_options"].is_null(), "Extra inputs are not permitted")?;
         require(effort.is_null() || effort == "high", "reasoning_effort must be none or high")?;
         has_bearer(request)
     });
@@ -256,4 +257,89 @@ fn an_optional_field_that_is_refused_is_left_out() {
     ]);
     project.og(&["-p", "go"]).exits(0);
     assert_eq!([0, 1, 2].map(|index| project.model.body(index)["reasoning"].is_null()), [false, true, true]);
+}
+
+#[test]
+fn gemini_without_quota_ends_at_once_and_offers_flash() {
+    let ids = ["gemini-3.7-flash", "gemini-3.8-flash", "gemini-4-carbon"];
+    let mut project = at_vendor("GEMINI_API_KEY", "UNUSED", &[], |request| {
+        require(request.path.starts_with("/v1beta/"), "not found for API version v1")
+    });
+    project.set("GOOGLE_GEMINI_BASE_URL", &project.model.url().replace("/v1", ""));
+    project
+        .model
+        .page("/v1beta/models", json!({"models": ids.map(|id| json!({"name": format!("models/{id}")}))}));
+    let refusal = |limit: u8, quota: &str| {
+        let details = json!([{"violations": [{"quotaId": quota}]}, {"retryDelay": "0.01s"}]);
+        let message = format!("Quota exceeded for metric: requests, limit: {limit}, model: m");
+        raw(
+            429,
+            &json!({"error": {"status": "RESOURCE_EXHAUSTED", "message": message, "details": details}})
+                .to_string(),
+        )
+    };
+    project.model.then([refusal(0, "PerMinute"), refusal(20, "RequestsPerDayPerProject")]);
+    for _ in 0..2 {
+        let run = project.og(&["-p", "go", "--json"]).exits(1);
+        assert_has(&run.stderr, "such as gemini-3.8-flash");
+        assert_eq!(run.events("turnEnded")[0]["remedy"], "pickModel");
+    }
+    project.model.then([refusal(10, "PerMinute"), say("ok")]);
+    project.og(&["-p", "go"]).exits(0);
+}
+
+#[test]
+fn openrouter_with_a_small_balance_or_a_wrong_key() {
+    let project = at_vendor("OPENROUTER_API_KEY", "OPENROUTER_BASE_URL", &["x/y"], has_bearer);
+    let affords = |tokens: usize| {
+        let message = format!("You requested up to 64000 tokens, but can only afford {tokens}.");
+        raw(402, &json!({"error": {"message": message, "code": 402}}).to_string())
+    };
+    project.model.then([affords(5000), say("ok"), affords(20)]);
+    project.og(&["-p", "go"]).exits(0);
+    assert_eq!(project.model.last()["max_tokens"], 4500);
+    assert_has(&project.og(&["-p", "go"]).exits(1).stderr, "Add credit");
+
+    let refusal = (401, json!({"error": {"message": "User not found."}}));
+    project.model.state().front =
+        Some(Box::new(move |request| (request.path == "/v1/key").then(|| refusal.clone())));
+    assert_has(&project.og(&["doctor"]).exits(1).stdout, "Check the key in OPENROUTER_API_KEY");
+}
+
+#[test]
+fn copilot_takes_a_personal_token_as_it_is() {
+    let project = Project::unconfigured(&[]).scripted([say("ok")]);
+    project
+        .write_home(".config/og/plugins/copilot/config.toml", format!("api_url = '{}'", project.model.url()));
+    project.model.state().rules = Some(|request| {
+        has_header(request, "authorization", "Bearer github_pat_0123456789")?;
+        has_header(request, "copilot-integration-id", "copilot-developer-cli")
+    });
+    project.pipe("og", &["login", "copilot"], "github_pat_0123456789").exits(0);
+    project.og(&["-p", "go"]).exits(0);
+}
+
+#[test]
+fn lm_studio_gives_its_window_by_its_own_list_or_by_a_complaint() {
+    let complaint = r#"{"error":"Cannot truncate prompt with n_keep (9000) >= n_ctx (8192)"}"#;
+    let project = Project::new(&[]).scripted([raw(400, complaint), say("ok")]);
+    assert_has(&project.og(&["-p", "go"]).exits(1).stderr, "too long for this model");
+    let loaded = json!({"id": "scripted", "max_context_length": 131_072, "loaded_context_length": 8192});
+    project.model.page("/api/v0/models", json!({"data": [loaded]}));
+    assert_eq!(project.og(&["-p", "go", "--json"]).exits(0).events("usage")[0]["window"], 8192);
+}
+
+#[cfg(feature = "bedrock")]
+#[test]
+fn bedrock_without_a_list_picks_a_profile_of_its_region() {
+    let mut project = at_vendor("AWS_BEARER_TOKEN_BEDROCK", "UNUSED", &[], has_bearer);
+    project.set("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", &project.model.url().replace("/v1", ""));
+    for (region, prefix) in [("eu-west-3", "eu"), ("sa-east-1", "global")] {
+        project.set("AWS_REGION", region);
+        project.model.then([say("ok")]);
+        assert_has(
+            &project.og(&["-p", "go"]).exits(0).stderr,
+            &format!("Using {prefix}.anthropic.claude-sonnet"),
+        );
+    }
 }

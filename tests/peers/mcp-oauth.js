@@ -15,6 +15,10 @@ import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/
 import { z } from "zod";
 
 const clients = new Map();
+if (process.env.KNOWN_PORT) {
+  const redirect_uris = [`http://localhost:${process.env.KNOWN_PORT}/callback`];
+  clients.set("known", { client_id: "known", client_secret: "hush", redirect_uris });
+}
 const challenges = new Map();
 const sessions = new Map();
 let tokens;

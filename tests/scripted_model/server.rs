@@ -40,8 +40,12 @@ pub struct Request {
     pub bytes: Vec<u8>,
 }
 
+/// Sees each request first, and may answer it with a status and a body.
+pub type Front = Box<dyn FnMut(&Request) -> Option<(u16, Value)> + Send>;
+
 #[derive(Default)]
 pub struct State {
+    pub front: Option<Front>,
     pub script: VecDeque<Reply>,
     /// Requests for a reply, refused ones too.
     pub requests: Vec<Request>,
@@ -121,6 +125,9 @@ impl Model {
             (Reply { status: Some(status), ..Reply::default() }, vec![body.to_string().into_bytes()])
         };
         let mut state = self.state();
+        if let Some((status, body)) = state.front.as_mut().and_then(|front| front(&request)) {
+            return plain(status, body);
+        }
         let Some(wire) = wires::for_path(&request.path) else {
             state.lookups.push(request.clone());
             return match request.path.as_str() {

@@ -8,7 +8,7 @@ use crate::agent::{Turn, TurnContext, TurnError};
 use crate::message::Usage;
 use crate::policy::Actor;
 use crate::protocol::{Charge, Event, NoticeKind, Purpose};
-use crate::provider::{self, Completion, CompletionRequest, Delta};
+use crate::provider::{self, Completion, CompletionRequest, Delta, Meter};
 use crate::sync::Lock;
 
 /// With the time that a silent server has already taken from og's lookups, this is under 15 s.
@@ -31,9 +31,12 @@ pub struct Answer {
 }
 
 impl Turn<'_> {
-    /// Every try that the server counted is charged, even if it failed or was cancelled.
+    /// Every try that the server may bill is charged: by an estimate, if it failed or was cancelled.
     pub async fn request(&self, request: CompletionRequest<'_>, reader: Reader) -> Answer {
         let mut shown = String::new();
+        for charge in self.context.services.completion_costs.take() {
+            self.context.charge(charge);
+        }
         if let Err(error) = self.check_cost_limit().await {
             return Answer { result: Err(error), shown };
         }
@@ -43,10 +46,11 @@ impl Turn<'_> {
             Reader::Og(purpose) => purpose,
         };
         let last_heard = Lock::new(Instant::now());
-        let mut counted = None;
+        let mut meter = Meter::default();
         let mut has_streamed = false;
         let mut show = |delta| {
             *last_heard.lock() = Instant::now();
+            meter.hear(&delta);
             has_streamed |= reader == Reader::User && matches!(delta, Delta::Text(_) | Delta::Reasoning(_));
             match delta {
                 Delta::Text(_) | Delta::Reasoning(_) if reader != Reader::User => {}
@@ -55,7 +59,7 @@ impl Turn<'_> {
                     self.context.emit(Event::Text { text });
                 }
                 Delta::Reasoning(text) => self.context.emit(Event::Reasoning { text }),
-                Delta::Usage(usage) => counted = Some(usage),
+                Delta::Sent { .. } | Delta::Received { .. } | Delta::Usage(_) => {}
                 Delta::Activity(text) => self.context.emit(Event::Activity { text }),
                 Delta::Warning(text) => self.context.show(NoticeKind::Warning, text),
                 Delta::Retry(why) => {
@@ -63,7 +67,7 @@ impl Turn<'_> {
                     if std::mem::take(&mut has_streamed) {
                         self.context.emit(Event::ReplyDropped);
                     }
-                    if let Some(usage) = counted.take() {
+                    if let Some(usage) = meter.take_if_answered() {
                         self.charge(usage, purpose);
                     }
                     self.context.show(NoticeKind::Warning, why);
@@ -73,10 +77,12 @@ impl Turn<'_> {
         let completing = self.profile.model.complete(request, &mut show);
         let watched = report_silence(completing, &self.profile.model.id, &last_heard, self.context);
         let result = self.context.unless_cancelled(watched).await;
-        if let Ok(Ok(completion)) = &result {
-            counted = Some(completion.usage);
-        }
-        if let Some(usage) = counted {
+        let used = match &result {
+            Ok(Ok(completion)) => Some(completion.usage),
+            Ok(Err(_)) => meter.take_if_answered(),
+            Err(_) => meter.take(),
+        };
+        if let Some(usage) = used {
             self.charge(usage, purpose);
         }
         Answer { result, shown }
@@ -97,7 +103,7 @@ impl Turn<'_> {
         let Some(limit) = self.profile.config.max_cost else { return Ok(()) };
         let spent = self.context.spent().await?;
         if spent.requests > 0 && spent.known_cost >= limit {
-            return Err(TurnError::CostLimit { spent: spent.known_cost, limit });
+            return Err(TurnError::CostLimit { spent: spent.cost_in_words(), limit });
         }
         if spent.cost.is_none() || !self.profile.model.has_prices() {
             self.context.warn_once([format!(

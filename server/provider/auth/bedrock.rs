@@ -56,6 +56,12 @@ impl Bedrock {
         })
     }
 
+    /// How the ids of the inference profiles that this region can call begin.
+    pub fn profile_prefix(&self) -> &'static str {
+        let areas = [("us-gov-", "us-gov."), ("us-", "us."), ("eu-", "eu.")];
+        areas.iter().find(|(area, _)| self.region.starts_with(area)).map_or("global.", |(_, prefix)| prefix)
+    }
+
     pub async fn authorize(&self, request: &mut Request) -> Result<()> {
         if let Some(key) = self.key.value()? {
             request.set_headers([("authorization", format!("Bearer {key}"))]);

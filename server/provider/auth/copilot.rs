@@ -1,4 +1,5 @@
-//! GitHub Copilot: the user's OAuth token is exchanged for a short-lived one.
+//! GitHub Copilot: the user's OAuth token is exchanged for a short-lived one. A personal access token
+//! cannot be exchanged, and goes to the API as it is.
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -14,12 +15,15 @@ use crate::provider::{Error, Kind};
 use crate::text;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+const USUAL_API: &str = "https://api.githubcopilot.com";
 const REFRESH_MARGIN_SECONDS: i64 = 300;
 
 pub struct Copilot {
     pub domain: String,
     oauth_token: String,
     exchange_url: String,
+    /// Where a personal access token goes.
+    direct_url: String,
     grant: tokio::sync::Mutex<Option<Grant>>,
 }
 
@@ -35,8 +39,13 @@ impl Copilot {
     pub fn load(config: &Config, key: Key) -> Result<Self> {
         let settings = PluginSettings::load(config, "copilot")?;
         let domain = domain(&settings)?;
-        let api =
-            settings.get("api_url", Setting::string)?.unwrap_or_else(|| format!("https://api.{domain}"));
+        let own_api = settings.get("api_url", Setting::string)?;
+        let direct_url = match (&own_api, domain.as_str()) {
+            (Some(api), _) => api.trim_end_matches('/').to_owned(),
+            (None, "github.com") => USUAL_API.into(),
+            (None, domain) => format!("https://copilot-api.{domain}"),
+        };
+        let api = own_api.unwrap_or_else(|| format!("https://api.{domain}"));
         let variable = |name| config.environment.get(name);
         let folders = [
             variable("XDG_CONFIG_HOME").map(PathBuf::from),
@@ -53,16 +62,42 @@ impl Copilot {
             Error::new(Kind::NotSetUp, format!("there is no Copilot sign-in for {domain}. {advice}"))
         })?;
         let exchange_url = format!("{}/copilot_internal/v2/token", api.trim_end_matches('/'));
-        Ok(Self { domain, oauth_token, exchange_url, grant: tokio::sync::Mutex::default() })
+        Ok(Self { domain, oauth_token, exchange_url, direct_url, grant: tokio::sync::Mutex::default() })
+    }
+
+    pub fn has_personal_token(&self) -> bool {
+        self.oauth_token.starts_with("github_pat_")
+    }
+
+    pub fn advice(&self) -> &'static str {
+        if self.has_personal_token() || self.oauth_token.starts_with("ghp_") {
+            "Check your Copilot plan, and that the token is a fine-grained one with the permission \"Copilot Requests\"."
+        } else {
+            "Check your Copilot plan, or run `og login copilot`."
+        }
+    }
+
+    /// Copilot refuses a request without these, and takes each kind of token under one integration only.
+    pub fn identity(&self) -> Vec<(&'static str, String)> {
+        let integration = if self.has_personal_token() { "copilot-developer-cli" } else { "vscode-chat" };
+        vec![
+            ("editor-version", format!("og/{VERSION}")),
+            ("editor-plugin-version", format!("og-copilot/{VERSION}")),
+            ("copilot-integration-id", integration.into()),
+        ]
     }
 
     pub async fn grant(&self, http: &Http) -> Result<Grant, Error> {
+        if self.has_personal_token() {
+            let (token, api) = (self.oauth_token.clone(), self.direct_url.clone());
+            return Ok(Grant { token, api, refresh_at: Instant::now() });
+        }
         let mut held = self.grant.lock().await;
         if let Some(grant) = held.as_ref().filter(|grant| Instant::now() < grant.refresh_at) {
             return Ok(grant.clone());
         }
         let mut request = Request::get(http::parse_url(&self.exchange_url)?);
-        request.set_headers(identity());
+        request.set_headers(self.identity());
         request.set_headers([("authorization", format!("token {}", self.oauth_token))]);
         let answer = http.json(&request).await?;
         let token = answer["token"]
@@ -75,10 +110,7 @@ impl Copilot {
                 .map(|at| at.saturating_sub(jiff::Timestamp::now().as_second() + REFRESH_MARGIN_SECONDS))
         };
         let seconds = answer["refresh_in"].as_i64().or_else(until_expiry).unwrap_or(0).clamp(0, 86_400);
-        let api = answer["endpoints"]["api"]
-            .as_str()
-            .unwrap_or("https://api.githubcopilot.com")
-            .trim_end_matches('/');
+        let api = answer["endpoints"]["api"].as_str().unwrap_or(USUAL_API).trim_end_matches('/');
         let grant = Grant {
             token: token.to_owned(),
             api: api.to_owned(),
@@ -96,15 +128,6 @@ impl Copilot {
 pub(super) fn domain(settings: &PluginSettings) -> Result<String> {
     let domain = settings.get("domain", Setting::string)?.unwrap_or_else(|| "github.com".into());
     Ok(domain.trim_start_matches("https://").trim_end_matches('/').to_lowercase())
-}
-
-/// Copilot refuses a request without these.
-pub fn identity() -> Vec<(&'static str, String)> {
-    vec![
-        ("editor-version", format!("og/{VERSION}")),
-        ("editor-plugin-version", format!("og-copilot/{VERSION}")),
-        ("copilot-integration-id", "vscode-chat".into()),
-    ]
 }
 
 /// `hosts.json` is keyed by domain, and `apps.json` by `DOMAIN:APP`.

@@ -2,13 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use serde_json::Value;
 
 use super::{PluginSettings, copilot};
 use crate::config::{Config, Setting};
 use crate::provider::http::{self, Http, Request};
-use crate::provider::payload::Payload;
 use crate::provider::wire::string;
 use crate::text;
 
@@ -32,13 +31,12 @@ pub struct DeviceFlow {
 }
 
 impl DeviceFlow {
-    pub async fn begin(config: &Config) -> Result<Self> {
+    /// There is none without the client id of a GitHub app that allows it.
+    pub async fn begin(config: &Config) -> Result<Option<Self>> {
         let settings = PluginSettings::load(config, "copilot")?;
         let given =
             config.environment.get(CLIENT_ID_VARIABLE).or(settings.get("client_id", Setting::string)?);
-        let client_id = given.or(BUILT_IN_CLIENT_ID.map(String::from)).with_context(|| {
-            format!("signing in to Copilot needs the client id of a GitHub app that allows the device flow, and this og has none built in. Set {CLIENT_ID_VARIABLE} to one, or set COPILOT_GITHUB_TOKEN to a token.")
-        })?;
+        let Some(client_id) = given.or(BUILT_IN_CLIENT_ID.map(String::from)) else { return Ok(None) };
         let site = match settings.get("login_url", Setting::string)? {
             Some(url) => url.trim_end_matches('/').to_owned(),
             None => format!("https://{}", copilot::domain(&settings)?),
@@ -49,7 +47,7 @@ impl DeviceFlow {
         let Some(device_code) = answer["device_code"].as_str() else {
             bail!("GitHub would not begin the sign-in: {} Check the client id.", complaint(&answer));
         };
-        Ok(Self {
+        Ok(Some(Self {
             user_code: text::one_line(string(&answer["user_code"]), 50),
             page: text::one_line(string(&answer["verification_uri"]), 300),
             device_code: device_code.to_owned(),
@@ -58,7 +56,7 @@ impl DeviceFlow {
             interval: seconds(&answer["interval"]).unwrap_or(USUAL_INTERVAL),
             expiry: Instant::now() + seconds(&answer["expires_in"]).unwrap_or(USUAL_LIFE),
             http,
-        })
+        }))
     }
 
     /// Waits for the user, and gives their OAuth token.
@@ -91,15 +89,7 @@ impl DeviceFlow {
 }
 
 async fn post(http: &Http, url: &str, form: &[(&str, &str)]) -> Result<Value> {
-    let encoded = reqwest::Url::parse_with_params("x:", form)?;
-    let mut request = Request::get(http::parse_url(url)?);
-    request.body = Some(Payload::text(encoded.query().unwrap_or_default().to_owned()));
-    request.is_private = true;
-    request.set_headers([
-        ("accept", "application/json".into()),
-        ("content-type", "application/x-www-form-urlencoded".into()),
-    ]);
-    Ok(http.json(&request).await?)
+    Ok(http.json(&Request::form(http::parse_url(url)?, form)).await?)
 }
 
 fn seconds(value: &Value) -> Option<Duration> {

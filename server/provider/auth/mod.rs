@@ -4,6 +4,7 @@
 pub mod aws;
 #[cfg(feature = "bedrock")]
 pub mod bedrock;
+pub mod chatgpt;
 pub mod copilot;
 pub mod device_flow;
 mod key;
@@ -21,6 +22,7 @@ pub enum Auth {
     Key(Key),
     /// No HTTP at all, with how long the plugin may be silent.
     Plugin(Arc<Plugin>, Duration),
+    ChatGpt(chatgpt::ChatGpt),
     Copilot(copilot::Copilot),
     #[cfg(feature = "bedrock")]
     Bedrock(bedrock::Bedrock),
@@ -36,10 +38,21 @@ impl Auth {
         }
     }
 
+    /// Drops a short-lived token that was refused. Gives whether the next request gets a new one.
+    pub async fn forget_token(&self) -> bool {
+        match self {
+            Self::ChatGpt(account) => account.distrust_last_token(),
+            Self::Copilot(account) if !account.has_personal_token() => account.forget_grant().await,
+            _ => return false,
+        }
+        true
+    }
+
     pub fn describe(&self) -> String {
         match self {
             Self::Key(key) => key.describe(),
             Self::Plugin(plugin, _) => format!("the affair of the plugin {}", plugin.name),
+            Self::ChatGpt(_) => "from `og login chatgpt`".into(),
             Self::Copilot(account) => format!("your Copilot sign-in at {}", account.domain),
             #[cfg(feature = "bedrock")]
             Self::Bedrock(_) => "your AWS credentials".into(),
@@ -51,7 +64,8 @@ impl Auth {
         match self {
             Self::Key(key) => key.advice(),
             Self::Plugin(plugin, _) => format!("Check the settings of the plugin {}.", plugin.name),
-            Self::Copilot(_) => "Check your Copilot plan, or run `og login copilot`.".into(),
+            Self::ChatGpt(_) => "Run `og login chatgpt` to sign in again.".into(),
+            Self::Copilot(account) => account.advice().into(),
             #[cfg(feature = "bedrock")]
             Self::Bedrock(_) => {
                 "Check your AWS credentials, and that the model is enabled in this region.".into()

@@ -109,7 +109,7 @@ fn tool(spec: &ToolSpec, request: &WireRequest) -> Value {
     let mut tool =
         json!({"name": spec.name, "description": spec.description, "input_schema": spec.parameters});
     // Without this, a long write arrives all at once, after minutes of silence.
-    if request.takes_extras && request.is_for_claude() && !request.is_for_copilot {
+    if request.takes_extras && request.is_for_claude() && !request.is_for("copilot") {
         tool["eager_input_streaming"] = true.into();
     }
     tool

@@ -73,8 +73,11 @@ impl Wire for Chat {
                 mark_for_cache(message, request);
             }
         }
-        let mut body =
-            json!({"model": request.model, "stream": true, "stream_options": {"include_usage": true}});
+        let mut body = json!({"model": request.model, "stream": true});
+        // Mistral refuses the field, and counts without it.
+        if !request.is_for("mistral") {
+            body["stream_options"] = json!({"include_usage": true});
+        }
         if let Some(limit) = request.max_output {
             body[Quirks::of(&request.recipient).limit_field] = limit.into();
         }
@@ -114,7 +117,7 @@ impl Wire for Chat {
 /// Behind a gateway, Claude still caches only up to a mark.
 fn mark_for_cache(message: &mut Value, request: &WireRequest) {
     let mark = request.with_cache_life(json!({"type": "ephemeral"}));
-    if request.is_for_copilot {
+    if request.is_for("copilot") {
         message["copilot_cache_control"] = mark;
     } else if request.takes_extras || request.model.starts_with("anthropic/") {
         if message["content"].is_string() {
@@ -145,6 +148,7 @@ fn read_usage(usage: &Value) -> Usage {
         long_cache_write: 0,
         output: number(&usage["completion_tokens"]),
         cost: billed.filter(|cost| (0.0..1e6).contains(cost)),
+        ..Usage::default()
     }
 }
 

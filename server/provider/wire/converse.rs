@@ -101,7 +101,8 @@ impl Wire for Converse {
             let for_an_hour = items(&usage["cacheDetails"]).iter().find(|detail| detail["ttl"] == "1h");
             let long_cache_write = for_an_hour.map_or(0, |detail| number(&detail["inputTokens"]));
             let output = number(&usage["outputTokens"]);
-            builder.usage = Usage { input, cached, cache_write, long_cache_write, output, cost: None };
+            builder.usage =
+                Usage { input, cached, cache_write, long_cache_write, output, ..Usage::default() };
         }
         Ok(())
     }

@@ -30,7 +30,8 @@ pub struct WireRequest<'a> {
     pub info: &'a ModelInfo,
     /// The server has not refused the fields that og can do without, such as a longer life for the cache.
     pub takes_extras: bool,
-    pub is_for_copilot: bool,
+    /// The vendor's name, if og knows it.
+    pub provider: Option<&'a str>,
     pub system: &'a str,
     pub tools: &'a [ToolSpec],
     pub history: &'a Messages,
@@ -55,13 +56,17 @@ impl WireRequest<'_> {
         self.max_output.unwrap_or(usual.max(1))
     }
 
+    fn is_for(&self, provider: &str) -> bool {
+        self.provider == Some(provider)
+    }
+
     fn is_for_claude(&self) -> bool {
         self.model.contains("claude")
     }
 
     /// Claude's cache lasts five minutes unless it is asked for an hour, and a review can take longer.
     fn with_cache_life(&self, mut mark: Value) -> Value {
-        if self.takes_extras && self.is_for_claude() && !self.is_for_copilot {
+        if self.takes_extras && self.is_for_claude() && !self.is_for("copilot") {
             mark["ttl"] = "1h".into();
         }
         mark

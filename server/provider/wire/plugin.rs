@@ -9,7 +9,7 @@ use crate::message::{Content, Usage};
 use crate::plugin::{Plugin, Reply};
 use crate::provider::repair::{Repair, WireMessage};
 use crate::provider::reply_builder::ReplyBuilder;
-use crate::provider::{Completion, Error, Show, Stop, complaint};
+use crate::provider::{Completion, Delta, Error, Show, Stop, complaint};
 
 pub async fn complete(
     plugin: &Plugin,
@@ -33,6 +33,7 @@ pub async fn complete(
                 builder.reasoning(string(&delta["reasoning"]));
                 builder.text(string(&delta["text"]));
                 streamed.push_str(string(&delta["text"]));
+                show(Delta::Received { reply_bytes: builder.bytes() });
                 builder.take_deltas().into_iter().for_each(&mut *show);
             }
         }

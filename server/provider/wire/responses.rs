@@ -7,7 +7,7 @@ use crate::message::{Content, Image, PATCH_TOOL, Part, ToolSpec, Usage};
 use crate::provider::model_info::Reasoning;
 use crate::provider::repair::{Answer, ImageSupport, Recipient, WireMessage};
 use crate::provider::reply_builder::ReplyBuilder;
-use crate::provider::{Error, Stop};
+use crate::provider::{CHATGPT, Error, Stop};
 
 /// The server holds the model's patches to this.
 const PATCH_GRAMMAR: &str = r#"start: "*** Begin Patch\n" section+ "*** End Patch" "\n"?
@@ -54,7 +54,10 @@ impl Wire for Responses {
     }
 
     fn body(&self, request: &WireRequest, last_step: Vec<Value>) -> WireBody {
-        let mut body = json!({"model": request.model, "stream": true, "store": false, "prompt_cache_key": request.conversation});
+        let mut body = json!({"model": request.model, "stream": true, "store": false});
+        if request.takes_extras {
+            body["prompt_cache_key"] = request.conversation.into();
+        }
         let is_before_reasoning = request.model.starts_with("gpt-4") || request.model.starts_with("gpt-3");
         if request.info.reasoning.map_or(!is_before_reasoning, |reasoning| reasoning != Reasoning::None) {
             body["include"] = json!(["reasoning.encrypted_content"]);
@@ -67,14 +70,22 @@ impl Wire for Responses {
         {
             body["reasoning"]["summary"] = "auto".into();
         }
-        if let Some(limit) = request.max_output {
+        // A ChatGPT plan takes no limit on a reply, and takes tools only as an item of the input.
+        let is_on_plan = request.is_for(CHATGPT);
+        if let Some(limit) = request.max_output.filter(|_| !is_on_plan) {
             body["max_output_tokens"] = limit.into();
         }
+        let mut first_item = None;
         if !request.tools.is_empty() {
-            body["tools"] = request.tools.iter().map(tool).collect();
+            let tools: Value = request.tools.iter().map(tool).collect();
+            if is_on_plan {
+                first_item = Some(json!({"type": "additional_tools", "role": "developer", "tools": tools}));
+            } else {
+                body["tools"] = tools;
+            }
         }
         body["instructions"] = request.system.into();
-        WireBody { fields: body, list_name: "input", system: None, last_step }
+        WireBody { fields: body, list_name: "input", system: first_item, last_step }
     }
 
     fn read(&self, event: &Value, builder: &mut ReplyBuilder) -> Result<(), Error> {

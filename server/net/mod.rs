@@ -1,5 +1,7 @@
 //! HTTP clients that follow the user's proxy and certificates, and never follow a redirect.
 
+mod redirect;
+
 use std::net::IpAddr;
 use std::path::Path;
 
@@ -7,6 +9,7 @@ use anyhow::{Context, Result, anyhow};
 use hyper_util::client::proxy::matcher::Matcher;
 use reqwest::{Certificate, Client, ClientBuilder, Url};
 
+pub use self::redirect::Redirect;
 use crate::config::Network;
 
 const SYSTEM_ROOTS: [&str; 3] =
@@ -63,7 +66,7 @@ pub fn is_loopback(url: &Url) -> bool {
         || address(url).is_some_and(|address| address.is_loopback() || address.is_unspecified())
 }
 
-/// The variable that names the proxy through which `url` goes.
+/// What names the proxy through which `url` goes: a variable, or the settings of macOS or Windows.
 pub fn proxy_variable(url: &Url) -> Option<String> {
     if is_loopback(url) {
         return None;
@@ -72,7 +75,9 @@ pub fn proxy_variable(url: &Url) -> Option<String> {
     Matcher::from_system().intercept(&url.as_str().parse().ok()?)?;
     let for_scheme = format!("{}_proxy", url.scheme());
     let names = [for_scheme.to_uppercase(), for_scheme, "ALL_PROXY".into(), "all_proxy".into()];
-    names.into_iter().find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
+    let variable =
+        names.into_iter().find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
+    Some(variable.unwrap_or_else(|| "the system's settings".into()))
 }
 
 /// The innermost cause, since the outer ones only repeat the URL.
