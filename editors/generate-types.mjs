@@ -19,7 +19,8 @@ const capitalized = (word) => word[0].toUpperCase() + word.slice(1);
 /** Each has a name, and is either an object with `fields` or an alias of `type`. */
 function declarations(name, schema) {
   const { description } = schema;
-  if (schema.type !== "object") return [{ name, description, type: schema }];
+  const isObject = (schema.oneOf ?? [schema]).every((variant) => (variant.type ?? schema.type) === "object");
+  if (!isObject) return [{ name, description, type: schema }];
   if (!schema.oneOf) return [{ name, description, fields: fieldsOf(name, [schema]) }];
   // Each variant of a tagged union gets a name, such as EditsApproval, and the fields that all share.
   const variants = schema.oneOf.map((variant) => {

@@ -70,6 +70,8 @@ export interface DecideParams {
   /** Narrows a decision on edits. Absent means every hunk. */
   hunks?: HunkId[];
   reason?: string;
+  /** The reason is held back until the last hunk is decided, the user says more, or `/send`. */
+  later?: boolean;
 }
 
 /** Grows whenever the hunks on offer gain text that the user has not seen. */
@@ -267,6 +269,7 @@ export interface NoticeItem {
   kind: "notice";
   level: NoticeKind;
   text: string;
+  remedy?: NoticeRemedy;
   id: ItemId;
   /** The turn that it belongs to or follows. It is 0 before the first. */
   turn: TurnId;
@@ -313,6 +316,34 @@ export interface PlanStep {
 export type StepState = "todo" | "doing" | "done";
 
 export type NoticeKind = "info" | "warning" | "error" | "prompt" | "review";
+
+/** What the user can do about a notice. Each front end words it for itself, or makes it a button. */
+export type NoticeRemedy = SaveNoticeRemedy | ReloadNoticeRemedy | OpenJobNoticeRemedy | BrowseNoticeRemedy;
+
+/** Save the files that it names. The prompt `/save` has the editor do so. */
+export interface SaveNoticeRemedy {
+  kind: "save";
+}
+
+/** Reload the files that it names. */
+export interface ReloadNoticeRemedy {
+  kind: "reload";
+}
+
+/** Send the prompt `/jobs open JOB`. */
+export interface OpenJobNoticeRemedy {
+  kind: "openJob";
+  job: JobId;
+}
+
+/** Open this address, which the user has just asked for. */
+export interface BrowseNoticeRemedy {
+  kind: "browse";
+  url: string;
+}
+
+/** A background command. Counts from 1 in each conversation. */
+export type JobId = number;
 
 export type Ending = "done" | "cancelled" | "failed" | "stepLimit" | "repeated" | "costLimit";
 
@@ -439,6 +470,8 @@ export interface UsageEvent {
   output: number;
   /** In dollars. Null if the price is unknown. */
   cost: number | null;
+  /** The server did not count all of it, as when a reply is cancelled. */
+  isEstimate: boolean;
   window: number;
   /** The room in the window after the conversation's last reply. */
   left: number;
@@ -451,6 +484,7 @@ export interface NoticeEvent {
   type: "notice";
   kind: NoticeKind;
   text: string;
+  remedy?: NoticeRemedy;
   sessionId: ConversationId;
 }
 
@@ -549,6 +583,8 @@ export interface CommandApproval {
   rules: string[];
   /** Why this action needs more care than usual. It must be shown. */
   warning?: string;
+  /** What to ask, if that is not "Run this command?". */
+  question?: string;
   id: number;
   revision: Revision;
 }
@@ -567,6 +603,8 @@ export interface SaveApproval {
 export interface FileView {
   path: RelPath;
   hunks: HunkView[];
+  /** A program writes it, as with a lock file. It comes last, and is best shown folded. */
+  generated?: boolean;
   /** The editor's spelling of the path. Only the LSP front end fills it in. */
   uri: string;
 }
@@ -656,7 +694,7 @@ export type AttemptId = number;
 export type AttemptState = "waiting" | "working" | "passed" | "failed" | "stopped" | "lost";
 
 /** What a request to the model was for. */
-export type Purpose = "reply" | "compaction" | "subagent";
+export type Purpose = "reply" | "compaction" | "subagent" | "completion";
 
 export interface Totals {
   requests: number;
@@ -668,6 +706,8 @@ export interface Totals {
   cost: number | null;
   /** The dollars of those requests whose price is known. */
   knownCost: number;
+  /** Some request is in these sums by an estimate, so they must not be shown as exact. */
+  isEstimate: boolean;
 }
 
 /** What one request used, and the sums with it. */
@@ -681,6 +721,8 @@ export interface UsageView {
   output: number;
   /** In dollars. Null if the price is unknown. */
   cost: number | null;
+  /** The server did not count all of it, as when a reply is cancelled. */
+  isEstimate: boolean;
   window: number;
   /** The room in the window after the conversation's last reply. */
   left: number;

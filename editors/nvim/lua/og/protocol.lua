@@ -44,6 +44,8 @@
 --- Narrows a decision on edits. Absent means every hunk.
 ---@field hunks? og.HunkId[]
 ---@field reason? string
+--- The reason is held back until the last hunk is decided, the user says more, or `/send`.
+---@field later? boolean
 
 --- Grows whenever the hunks on offer gain text that the user has not seen.
 ---@alias og.Revision integer
@@ -222,6 +224,7 @@
 ---@field kind "notice"
 ---@field level og.NoticeKind
 ---@field text string
+---@field remedy? og.NoticeRemedy
 ---@field id og.ItemId
 --- The turn that it belongs to or follows. It is 0 before the first.
 ---@field turn og.TurnId
@@ -264,6 +267,30 @@
 ---@alias og.StepState "todo"|"doing"|"done"
 
 ---@alias og.NoticeKind "info"|"warning"|"error"|"prompt"|"review"
+
+--- What the user can do about a notice. Each front end words it for itself, or makes it a button.
+---@alias og.NoticeRemedy og.SaveNoticeRemedy|og.ReloadNoticeRemedy|og.OpenJobNoticeRemedy|og.BrowseNoticeRemedy
+
+--- Save the files that it names. The prompt `/save` has the editor do so.
+---@class og.SaveNoticeRemedy
+---@field kind "save"
+
+--- Reload the files that it names.
+---@class og.ReloadNoticeRemedy
+---@field kind "reload"
+
+--- Send the prompt `/jobs open JOB`.
+---@class og.OpenJobNoticeRemedy
+---@field kind "openJob"
+---@field job og.JobId
+
+--- Open this address, which the user has just asked for.
+---@class og.BrowseNoticeRemedy
+---@field kind "browse"
+---@field url string
+
+--- A background command. Counts from 1 in each conversation.
+---@alias og.JobId integer
 
 ---@alias og.Ending "done"|"cancelled"|"failed"|"stepLimit"|"repeated"|"costLimit"
 
@@ -375,6 +402,8 @@
 ---@field output integer
 --- In dollars. Null if the price is unknown.
 ---@field cost number|vim.NIL
+--- The server did not count all of it, as when a reply is cancelled.
+---@field isEstimate boolean
 ---@field window integer
 --- The room in the window after the conversation's last reply.
 ---@field left integer
@@ -386,6 +415,7 @@
 ---@field type "notice"
 ---@field kind og.NoticeKind
 ---@field text string
+---@field remedy? og.NoticeRemedy
 ---@field sessionId og.ConversationId
 
 ---@class og.TurnEndedEvent
@@ -472,6 +502,8 @@
 ---@field rules string[]
 --- Why this action needs more care than usual. It must be shown.
 ---@field warning? string
+--- What to ask, if that is not "Run this command?".
+---@field question? string
 ---@field id integer
 ---@field revision og.Revision
 
@@ -488,6 +520,8 @@
 ---@class og.FileView
 ---@field path og.RelPath
 ---@field hunks og.HunkView[]
+--- A program writes it, as with a lock file. It comes last, and is best shown folded.
+---@field generated? boolean
 --- The editor's spelling of the path. Only the LSP front end fills it in.
 ---@field uri string
 
@@ -572,7 +606,7 @@
 ---@alias og.AttemptState "waiting"|"working"|"passed"|"failed"|"stopped"|"lost"
 
 --- What a request to the model was for.
----@alias og.Purpose "reply"|"compaction"|"subagent"
+---@alias og.Purpose "reply"|"compaction"|"subagent"|"completion"
 
 ---@class og.Totals
 ---@field requests integer
@@ -584,6 +618,8 @@
 ---@field cost number|vim.NIL
 --- The dollars of those requests whose price is known.
 ---@field knownCost number
+--- Some request is in these sums by an estimate, so they must not be shown as exact.
+---@field isEstimate boolean
 
 --- What one request used, and the sums with it.
 ---@class og.UsageView
@@ -596,6 +632,8 @@
 ---@field output integer
 --- In dollars. Null if the price is unknown.
 ---@field cost number|vim.NIL
+--- The server did not count all of it, as when a reply is cancelled.
+---@field isEstimate boolean
 ---@field window integer
 --- The room in the window after the conversation's last reply.
 ---@field left integer
