@@ -199,8 +199,10 @@ impl Turn<'_> {
         {
             return Ok(false);
         }
-        let runner =
-            self.memory.judge.as_ref().map_or_else(|| self.check_runner(), |judge| judge.runner.clone());
+        let runner = match &self.memory.judge {
+            Some(judge) => judge.runner.clone(),
+            None => self.check_runner().await,
+        };
         let mut note = "og ran the project's checks on your work.".to_owned();
         for failure in &failures {
             note += &format!("\n\n{}", describe_failure(&failure.check, &failure.result).trim_end());
@@ -222,12 +224,12 @@ impl Turn<'_> {
         Ok(true)
     }
 
-    pub(super) fn check_runner(&self) -> CheckRunner {
+    pub(super) async fn check_runner(&self) -> CheckRunner {
         CheckRunner {
             executor: Arc::clone(&self.context.executor),
             known_runs: Arc::clone(&self.context.known_runs),
             config: Arc::clone(&self.profile.config),
-            terms: self.gate.terms().clone(),
+            terms: self.gate.terms_for_commands().await,
             cancel: self.context.cancel.clone(),
             has_leave: false,
         }
@@ -262,7 +264,7 @@ impl Turn<'_> {
         };
         self.context
             .emit(Event::Activity { text: "checking whether the new tests fail without the fix".into() });
-        let runner = self.check_runner();
+        let runner = self.check_runner().await;
         for (check, _) in listed {
             let check = Check { timeout_seconds: Some(2 * CHEAP.as_secs()), ..check };
             let run = runner.recall_or_run(&check, variants.before.clone(), CleanDraft::Evidence).await;
@@ -283,7 +285,9 @@ impl Turn<'_> {
         has_work: bool,
     ) -> Result<Vec<String>, TurnError> {
         let mut allowed = Vec::new();
-        if self.profile.terms.draft_kind().is_none_or(DraftKind::is_confined) {
+        if checks.is_empty()
+            || self.gate.terms_for_commands().await.draft_kind().is_none_or(DraftKind::is_confined)
+        {
             return Ok(allowed);
         }
         for check in

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use tokio::sync::OnceCell;
+
 use super::outcome::ToolOutcome;
 use super::{OfferedEdits, Question, TurnContext, TurnError};
 use crate::config::Config;
 use crate::exec::Job;
 use crate::message::Status;
 use crate::policy::{
-    self, Action, CleanDraft, CommandRequest, EditRuling, Permit, Refusal, Route, Ruling, Terms,
+    self, Action, CleanDraft, CommandRequest, EditRuling, Machine, Permit, Refusal, Route, Ruling, Terms,
 };
 use crate::protocol::{ApprovalKind, Decision, NoticeKind, Verdict};
 use crate::shell::{Rules, Script, effects};
@@ -18,6 +20,7 @@ pub(super) struct Gate<'a> {
     context: &'a TurnContext,
     config: Arc<Config>,
     terms: Terms,
+    tried_machine: OnceCell<Result<Machine, String>>,
     /// An edit of the last reply could not be written, so its commands must not run.
     reply_lost_edits: bool,
     /// The same of any reply, so the turn fails however the model goes on.
@@ -87,6 +90,7 @@ impl<'a> Gate<'a> {
             context,
             config,
             terms,
+            tried_machine: OnceCell::new(),
             reply_lost_edits: false,
             turn_lost_edits: false,
             holds_edits: false,
@@ -96,6 +100,15 @@ impl<'a> Gate<'a> {
 
     pub fn terms(&self) -> &Terms {
         &self.terms
+    }
+
+    /// The turn began with what the machine could do last time. A command needs what it has just been seen to do.
+    pub async fn terms_for_commands(&self) -> Terms {
+        let machine =
+            self.tried_machine.get_or_init(|| self.context.services.probe.machine(&self.config)).await;
+        let mut terms = self.terms.clone();
+        terms.machine.clone_from(machine);
+        terms
     }
 
     pub fn begin_reply(&mut self) {
@@ -123,6 +136,7 @@ impl<'a> Gate<'a> {
         &mut self,
         request: &CommandRequest,
     ) -> Result<Result<Permit, ToolOutcome>, TurnError> {
+        self.terms = self.terms_for_commands().await;
         let route = match policy::route(request, &self.terms) {
             Ok(route) => route,
             Err(Refusal { status, why }) => return Ok(Err(ToolOutcome::new(status, why))),

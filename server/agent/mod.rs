@@ -46,6 +46,8 @@ use crate::tools::Toolbox;
 
 /// How long a cancelled turn still waits for its finished edits to be offered.
 const CANCEL_GRACE: Duration = Duration::from_millis(300);
+/// Drafts are prepared while the model thinks, and so only once its request has had time to go out.
+const HEAD_START: Duration = Duration::from_millis(8);
 const MAX_CONTINUATIONS: usize = 3;
 const CONTINUE: &str =
     "Your reply was cut at the output limit. Go on from exactly where it stopped, and repeat nothing.";
@@ -136,8 +138,14 @@ impl<'a> Turn<'a> {
         if let Some(kind) = profile.terms.draft_kind() {
             context.executor.set_kind(kind);
         }
-        if profile.terms.has_draft() && profile.tools.names().contains(&"bash") {
-            context.executor.prepare_copies(&profile.config, !profile.config.checks.is_empty());
+        if profile.terms.has_draft() && profile.tools.names().contains(&"bash") && !context.executor.has_run()
+        {
+            let (services, executor) = (Arc::clone(&context.services), Arc::clone(&context.executor));
+            let config = Arc::clone(&profile.config);
+            tokio::spawn(async move {
+                tokio::time::sleep(HEAD_START).await;
+                _ = tokio::join!(services.probe.machine(&config), executor.prepare_drafts(&config));
+            });
         }
         Ok(Self::new(context, memory, profile, git_status))
     }

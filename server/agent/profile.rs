@@ -53,7 +53,7 @@ impl Profile {
             };
             anyhow::Ok((Arc::new(external_tools), Arc::new(skills), model))
         };
-        let (machine, connected) = tokio::join!(services.probe.machine(&config), connecting);
+        let (machine, connected) = tokio::join!(services.probe.likely_machine(&config), connecting);
         let (external_tools, skills, model) = connected?;
         memory.model = Some((Arc::clone(&config), Arc::clone(&model)));
         log::info!("turn: started in {} with {}", context.conversation, model.id);

@@ -1,9 +1,10 @@
 //! Runs a command in the conversation's draft, and finds out what it changed.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::SystemTime;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::advice::Attempt;
 use super::draft::copy::CopiedDraft;
@@ -223,20 +224,25 @@ impl Executor {
         self.draft_output()
     }
 
-    /// A copy takes long to make, so that starts while the model thinks. A failure shows with the first command.
-    pub fn prepare_copies(self: &Arc<Self>, config: &Arc<Config>, has_checks: bool) {
-        let (executor, config) = (Arc::clone(self), Arc::clone(config));
-        let prepare = async move {
-            executor.open_draft_named(MODEL, &config).await?;
+    /// Does ahead what takes long in a large project: the first look at its files, and its copies. A failure shows with the first command.
+    pub async fn prepare_drafts(self: &Arc<Self>, config: &Arc<Config>) {
+        let (inputs, has_checks) = (Arc::clone(&self.inputs), !config.checks.is_empty());
+        let look = move || {
+            inputs.watcher.start()?.sensitive();
+            has_checks.then(|| inputs.current()).transpose()
+        };
+        let copy = async {
+            if self.kind.lock().as_ref().is_none_or(|kind| *kind == DraftKind::Overlay) {
+                return Ok(());
+            }
+            self.open_draft_named(MODEL, config).await?;
             let checks = DraftName::Clean(CleanDraft::Checks);
-            if has_checks && let Ok(_in_use) = executor.slot(checks).in_use.try_lock() {
-                executor.open_draft_named(checks, &config).await?;
+            if has_checks && let Ok(_in_use) = self.slot(checks).in_use.try_lock() {
+                self.open_draft_named(checks, config).await?;
             }
             anyhow::Ok(())
         };
-        if self.kind.lock().as_ref().is_some_and(|kind| *kind != DraftKind::Overlay) && !self.has_run() {
-            tokio::spawn(prepare);
-        }
+        _ = tokio::join!(tokio::task::spawn_blocking(look), copy);
     }
 
     /// Makes the model's draft, or brings it in line with `config`.
@@ -253,6 +259,7 @@ impl Executor {
     ) -> Result<()> {
         let (executor, config) = (Arc::clone(self), Arc::clone(config));
         let open = move || {
+            ensure!(!executor.is_closed.load(Ordering::Relaxed), "the draft is closed");
             let watcher = executor.inputs.watcher.start()?;
             let folders = executor.scratch(&config)?.folders(name);
             let slot = executor.slot(name);

@@ -12,6 +12,7 @@ mod in_draft;
 mod in_place;
 mod installs;
 mod jobs;
+mod last_probe;
 mod limits;
 pub mod namespace;
 pub mod ports;
@@ -26,6 +27,7 @@ mod witness;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
@@ -65,6 +67,7 @@ pub struct Executor {
     output: Lock<Option<Arc<DraftOutput>>>,
     loopback: Arc<Loopback>,
     scratch: OnceLock<Scratch>,
+    is_closed: AtomicBool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -168,6 +171,7 @@ impl Executor {
             output: Lock::default(),
             loopback: Arc::default(),
             scratch: OnceLock::new(),
+            is_closed: AtomicBool::new(false),
         })
     }
 
@@ -260,6 +264,7 @@ impl Executor {
 
     /// Ends every job and every draft, and removes their files.
     pub async fn close(self: Arc<Self>) {
+        self.is_closed.store(true, Ordering::Relaxed);
         self.copy_progress.abandon();
         self.jobs.stop_all().await;
         if self.scratch.get().is_some() {

@@ -12,7 +12,7 @@ use super::limits::Limits;
 use super::namespace::{DraftHolder, Failure, Loopback};
 use super::scratch::Scratch;
 use super::trial::Trial;
-use super::{DraftName, sandbox, system};
+use super::{DraftName, last_probe, sandbox, system};
 use crate::child::{self, Child};
 use crate::config::{Config, DraftSetting, dirs};
 use crate::policy::{Backend, DraftKind, Machine};
@@ -30,16 +30,31 @@ pub struct Probe {
     whole_sandbox: Lock<Option<Backend>>,
     has_made_overlay: Lock<bool>,
     has_confined_copy: Lock<bool>,
+    /// A second caller gains from what the first finds.
+    turn: tokio::sync::Mutex<()>,
 }
 
 impl Probe {
     /// An error is a passing one, such as a lack of descriptors, and says nothing of the machine.
     pub async fn machine(&self, config: &Config) -> Result<Machine, String> {
+        let _turn = self.turn.lock().await;
         match tokio::join!(self.sandbox(config), self.draft(config)) {
-            (Ok(sandbox), Ok(draft)) => Ok(Machine { sandbox, draft }),
+            (Ok(sandbox), Ok(draft)) => {
+                let machine = Machine { sandbox, draft };
+                last_probe::save(config, &machine);
+                Ok(machine)
+            }
             (Err(error), _) | (_, Err(error)) => Err(format!(
                 "og cannot find out how to confine commands, so none runs for now: {error:#}. It tries again with the next prompt."
             )),
+        }
+    }
+
+    /// The same, or else what an earlier og found in the same circumstances, since trials take longer than all the rest of a start.
+    pub async fn likely_machine(&self, config: &Config) -> Result<Machine, String> {
+        match last_probe::load(config) {
+            Some(machine) => Ok(machine),
+            None => self.machine(config).await,
         }
     }
 

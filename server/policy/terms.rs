@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+
 use crate::config::{Approve, Config};
 use crate::protocol::{Interactivity, Mode, Settings};
 
@@ -30,13 +32,13 @@ pub enum Actor {
 }
 
 /// What this machine can do under the project's config. Each error says why it cannot.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Machine {
     pub sandbox: Result<Backend, String>,
     pub draft: Result<DraftKind, String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum DraftKind {
     Overlay,
     Copy,
@@ -132,7 +134,7 @@ impl Terms {
 }
 
 /// A way to confine a command.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Backend {
     Bubblewrap(PathBuf),
     /// Namespaces add what Landlock cannot say: a read-only file in a writable folder, and a

@@ -124,7 +124,7 @@ async fn answer(
         Query::RequiredDraft => {
             let config = config?;
             if config.approve == Some(Approve::Draft) {
-                let machine = services.probe.machine(&config).await.map_err(anyhow::Error::msg)?;
+                let machine = services.probe.likely_machine(&config).await.map_err(anyhow::Error::msg)?;
                 machine.draft.map_err(anyhow::Error::msg).context("no draft can be made")?;
             }
             Ok(Reply::Done)

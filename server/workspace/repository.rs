@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{FileStamp, RelPath};
-use crate::config::{Dirs, dirs};
+use super::{FileStamp, RelPath, repository_of};
+use crate::config::{Dirs, Environment, dirs};
 use crate::sync::Lock;
 
 pub(super) struct Repository {
@@ -86,6 +86,31 @@ pub fn git_with(folder: &Path, arguments: &[&str], prepare: impl FnOnce(&mut Com
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
+/// Most configs name no filter and include no other file, which a glance shows sooner than git could.
+fn may_have_filters(folder: &Path) -> bool {
+    let (Some(top), Ok(dirs)) = (repository_of(folder), Dirs::find()) else { return true };
+    let is_redirected = |(name, _): (&str, &str)| {
+        ["GIT_CONFIG", "GIT_DIR", "GIT_COMMON_DIR"].iter().any(|start| name.starts_with(start))
+    };
+    let own = top.join(".git");
+    let files = [
+        own.join("config"),
+        dirs.home.join(".gitconfig"),
+        dirs.config_home.join("git/config"),
+        "/etc/gitconfig".into(),
+    ];
+    let may_name_one = |file: &PathBuf| match std::fs::metadata(file) {
+        Ok(found) if found.is_file() => std::fs::read(file).ok().is_none_or(|bytes| {
+            let text = String::from_utf8_lossy(&bytes).to_lowercase();
+            ["filter", "include", "worktreeconfig"].iter().any(|word| text.contains(word))
+        }),
+        found => found.is_ok() || *file == files[0],
+    };
+    own.join("commondir").exists()
+        || Environment::of_process().iter().any(is_redirected)
+        || files.iter().any(may_name_one)
+}
+
 /// Git for commands that read the working files, and so would run the filters that its config names.
 pub struct ReadingGit<'a> {
     folder: &'a Path,
@@ -95,6 +120,9 @@ pub struct ReadingGit<'a> {
 
 impl<'a> ReadingGit<'a> {
     pub fn new(folder: &'a Path) -> Self {
+        if !may_have_filters(folder) {
+            return Self { folder, filters: Vec::new() };
+        }
         let filters =
             git(folder, &["config", "--name-only", "--get-regexp", r"^filter\."]).unwrap_or_default();
         Self { folder, filters: filters.lines().map(String::from).collect() }

@@ -291,7 +291,7 @@ impl<'a> World<'a> {
                         chat.is_running = false
                     }
                     Event::TurnEnded { error: Some(text), .. }
-                    | Event::Notice { kind: NoticeKind::Error, text } => {
+                    | Event::Notice { kind: NoticeKind::Error, text, .. } => {
                         panic!("seed {seed}: {text}")
                     }
                     _ => {}

@@ -60,7 +60,8 @@ impl Turn<'_> {
 
     /// Gives `None` if the project has no check that can run.
     pub(super) async fn judge(&mut self) -> Result<Option<Arc<Judge>>, TurnError> {
-        let Some(is_confined) = self.profile.terms.draft_kind().map(DraftKind::is_confined) else {
+        let Some(is_confined) = self.gate.terms_for_commands().await.draft_kind().map(DraftKind::is_confined)
+        else {
             return Ok(None);
         };
         let listed = self.context.checks(Check::configured(&self.profile.config)).await?;
@@ -70,8 +71,11 @@ impl Turn<'_> {
             let allowed = self.ask_about_checks(&checks, true).await?;
             checks.retain(|check| allowed.contains(&check.command));
         }
-        let runner =
-            CheckRunner { cancel: self.context.cancel.child_token(), has_leave: true, ..self.check_runner() };
+        let runner = CheckRunner {
+            cancel: self.context.cancel.child_token(),
+            has_leave: true,
+            ..self.check_runner().await
+        };
         let start = self.context.snapshot().await?.0;
         Ok((!checks.is_empty()).then(|| Arc::new(Judge { runner, checks, start })))
     }

@@ -70,10 +70,11 @@ impl Turn<'_> {
         answers: &mut Answers,
     ) -> Result<Result<(), String>, TurnError> {
         let (context, config) = (self.context, &self.profile.config);
-        let route = match policy::hook_route(hook.event.follows_edits(), self.gate.terms()) {
-            Ok(route) => route,
-            Err(why) => return Ok(Err(format!("could not start: {why}"))),
-        };
+        let route =
+            match policy::hook_route(hook.event.follows_edits(), &self.gate.terms_for_commands().await) {
+                Ok(route) => route,
+                Err(why) => return Ok(Err(format!("could not start: {why}"))),
+            };
         context.emit(Event::Activity { text: format!("running a {:?} hook", hook.event) });
         let is_in_draft = route.is_in_draft();
         let folder = self.save_transcript(hook).await?;

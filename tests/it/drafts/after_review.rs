@@ -3,6 +3,7 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
+use super::guarantees::as_each_user;
 use super::*;
 
 fn prompt(editor: &mut Editor, text: &str) {

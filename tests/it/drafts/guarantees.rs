@@ -5,7 +5,7 @@ use std::os::unix::net::UnixListener;
 use super::*;
 
 /// As root where the tests run so, and as an ordinary user who has no bubblewrap.
-fn as_each_user(prepare: impl Fn() -> Project, check: impl Fn(&mut Project)) {
+pub(super) fn as_each_user(prepare: impl Fn() -> Project, check: impl Fn(&mut Project)) {
     check(&mut prepare());
     let mut project = prepare();
     project.as_ordinary_user();
