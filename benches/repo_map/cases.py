@@ -1,16 +1,17 @@
 """Issue reports with the patches that mended them, and what og's map says of each.
 
 A case is a JSON line with `repo`, `prompt`, `patch`, and `folder`, which holds the project's source
-from before the patch. Only Python's functions are known.
+from before the patch. Functions are known in Python, Rust, Go and TypeScript.
 """
 
-import ast
 import json
 import os
 import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+
+import functions
 
 
 @dataclass
@@ -22,18 +23,26 @@ class Case:
     # The path and the name of each function whose lines the patch changes, and its first line.
     functions: set[tuple[str, str, int]]
 
+    def is_named_in(self, answer: str) -> bool:
+        """Whether a map, as JSON, names a changed function."""
+        named = {(file["path"], name) for file in json.loads(answer)["files"] for name in file["symbols"]}
+        return any((path, name) in named for path, name, _ in self.functions)
+
 
 def read(path: Path) -> list[Case]:
-    cases = []
-    for row in map(json.loads, path.read_text().splitlines()):
-        case = Case(row["repo"], Path(row["folder"]), row["prompt"], set(), set())
-        for part in re.split(r"^--- a/", row["patch"], flags=re.MULTILINE)[1:]:
-            file = part.split("\n", 1)[0]
-            source = (case.folder / file).read_text()
-            case.files.add(file)
-            case.functions |= {(file, *found) for found in functions_at(source, changed_lines(source, part))}
-        cases.append(case)
-    return cases
+    rows = map(json.loads, path.read_text().splitlines())
+    return [from_patch(row["repo"], Path(row["folder"]), row["prompt"], row["patch"]) for row in rows]
+
+
+def from_patch(repo: str, folder: Path, prompt: str, patch: str) -> Case:
+    case = Case(repo, folder, prompt, set(), set())
+    for part in re.split(r"^--- a/", patch, flags=re.MULTILINE)[1:]:
+        file = part.split("\n", 1)[0]
+        source = (folder / file).read_text()
+        changed = functions.holding(file, source, changed_lines(source, part))
+        case.files.add(file)
+        case.functions |= {(file, *found) for found in changed}
+    return case
 
 
 def changed_lines(source: str, diff: str) -> set[int]:
@@ -53,16 +62,6 @@ def changed_lines(source: str, diff: str) -> set[int]:
             if row[:1] in ("+", "-"):
                 changed.add(number)
     return changed
-
-
-def functions_at(source: str, lines: set[int]) -> set[tuple[str, int]]:
-    nodes = ast.walk(ast.parse(source))
-    functions = [node for node in nodes if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]
-    return {
-        (node.name, node.lineno)
-        for node in functions
-        if any(node.lineno <= line <= (node.end_lineno or 0) for line in lines)
-    }
 
 
 def ask(og: str, case: Case, home: Path, *, trace: bool = False) -> subprocess.CompletedProcess[str]:

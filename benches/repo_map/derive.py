@@ -24,11 +24,12 @@ def main() -> None:
         "--no-merges",
         "--no-renames",
         "--name-status",
-        "--format=%x00%P %s",
+        "--format=%x00%H %P %s",
     )
     left = options.count
     for commit in log.split("\0")[1:]:
         heading, *rows = filter(None, commit.splitlines())
+        child, _, heading = heading.partition(" ")
         parent, _, subject = heading.partition(" ")
         changed = [
             row.split("\t") for row in rows if SOURCE.search(row) and not TEST.search(row.split("\t")[1])
@@ -39,16 +40,10 @@ def main() -> None:
             and all(how == "M" for how, _ in changed)
             and len(subject.split()) >= MIN_WORDS
         ):
-            print(
-                json.dumps(
-                    {
-                        "repo": options.repo,
-                        "checkout": parent,
-                        "prompt": subject,
-                        "files": [path for _, path in changed],
-                    }
-                )
-            )
+            files = [path for _, path in changed]
+            patch = git(clone, "diff-tree", "--patch", parent, child, "--", *files)
+            case = {"repo": options.repo, "checkout": parent, "prompt": subject}
+            print(json.dumps({**case, "files": files, "patch": patch}))
             left -= 1
 
 

@@ -104,8 +104,7 @@ def main() -> None:
             rows = traced(answer.stderr, "file")
             files.append(Choice(case.repo, [(signals, path in case.files) for (path,), signals in rows]))
             if case.functions:
-                named = {(file["path"], name) for file in listed for name in file["symbols"]}
-                function_hits.append(any((path, name) in named for path, name, _ in case.functions))
+                function_hits.append(case.is_named_in(answer.stdout))
                 rows = traced(answer.stderr, "definition")
                 candidates = [
                     (signals, (path, name, int(line)) in case.functions)

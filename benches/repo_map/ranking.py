@@ -1,7 +1,8 @@
 """How often the focus map holds the files that a real change touched, beside plain BM25.
 
-A case is a JSON line with `repo`, `checkout`, `prompt` and `files`. CLONES holds a clone of each
-repository, under its name; the benchmark checks commits out in them.
+A case is a JSON line with `repo`, `checkout`, `prompt` and `files`. With a `patch`, it is also scored
+for whether a prompt's map names a changed function. CLONES holds a clone of each repository, under its
+name; the benchmark checks commits out in them.
 """
 
 import argparse
@@ -15,6 +16,8 @@ import subprocess
 import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
+
+import cases
 
 TOKENS = 1500
 # About as many paths as a map with symbols has room for.
@@ -70,6 +73,7 @@ def main() -> None:
     parser.add_argument("--og", type=os.path.abspath, default="target/release/og")
     options = parser.parse_args()
     totals: dict[str, Counter[str]] = defaultdict(Counter)
+    function_hits: dict[str, list[bool]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as home:
         for case in map(json.loads, options.cases.read_text().splitlines()):
             clone, wanted = options.clones / case["repo"].split("/")[1], set(case["files"])
@@ -81,6 +85,11 @@ def main() -> None:
                 "og": og(options.og, clone, case["prompt"], home),
                 "bm25": bm25(clone, case["prompt"]),
             }
+            change = cases.from_patch(case["repo"], clone, case["prompt"], case.get("patch", ""))
+            if change.functions:
+                answer = cases.ask(options.og, change, Path(home))
+                for repo in (case["repo"], "~ all"):
+                    function_hits[repo].append(change.is_named_in(answer.stdout))
             for total in (totals[case["repo"]], totals["~ all"]):
                 total["cases"] += 1
                 for name, listed in rankings.items():
@@ -93,6 +102,8 @@ def main() -> None:
             f"{repo:30} {total['cases']:5}",
             *(f"{total[column] / total['cases']:11.0%}" for column in columns),
         )
+    for repo, hits in sorted(function_hits.items()):
+        print(f"{repo:30} og names a changed function in 400 tokens: {cases.share(hits)}")
 
 
 if __name__ == "__main__":
