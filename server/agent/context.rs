@@ -9,7 +9,6 @@ use tokio_util::sync::CancellationToken;
 
 use super::outcome::TurnError;
 use crate::child::EndMarker;
-use crate::conversation::Attempt;
 use crate::evidence::{Check, CheckResult, CheckRun, KnownRuns};
 use crate::exec::Executor;
 use crate::message::{Image, Message, Messages, Prefix};
@@ -17,6 +16,7 @@ use crate::policy::EditRuling;
 use crate::protocol::{
     ApprovalKind, Charge, ConversationId, Decision, Event, NoticeKind, PlanStep, Settings, Totals, TurnId,
 };
+use crate::review::Attempt;
 use crate::review::{HunkSet, Outdated, ReadVersions, StagedSnapshot, Staging};
 use crate::services::Services;
 use crate::tools::ReadVersion;

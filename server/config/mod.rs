@@ -11,6 +11,7 @@ mod logins;
 mod mcp;
 mod mcp_json;
 mod path_rules;
+pub mod real_paths;
 mod source;
 mod trust;
 
@@ -31,7 +32,6 @@ pub use self::mcp::McpServer;
 pub use self::path_rules::{PathRule, PathRules};
 pub use self::source::Setting;
 pub use self::trust::ProjectSettings;
-use crate::workspace::RelPath;
 
 /// A project's own settings, from its root.
 pub const PROJECT_FILE: &str = ".og/config.toml";
@@ -392,8 +392,8 @@ impl Config {
         keys
     }
 
-    pub fn rule_against_changing(&self, path: &RelPath) -> Option<&str> {
-        Some(&PathRules::first_covering(&self.paths.unchangeable, &self.root.join(path.as_path()))?.source)
+    pub fn rule_against_changing(&self, path: &Path) -> Option<&str> {
+        Some(&PathRules::first_covering(&self.paths.unchangeable, &self.root.join(path))?.source)
     }
 
     pub fn offers(&self, tool: &str) -> bool {

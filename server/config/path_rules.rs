@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
 
-use crate::workspace::real_path;
+use super::real_paths::real_path;
 
 /// How many entries are looked at to find the files that one rule covers.
 const MAX_VISITED: usize = 100_000;

@@ -4,14 +4,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::{Conversation, Progress};
 use crate::protocol::{AttemptId, AttemptView, Event, NoticeKind};
-use crate::review::{Proposal, Staging};
-
-#[derive(Clone)]
-pub struct Attempt {
-    pub view: AttemptView,
-    /// All that would be pending with it.
-    pub proposal: Option<Proposal>,
-}
+use crate::review::{Attempt, Proposal, Staging};
 
 impl Conversation {
     pub fn set_attempts(&mut self, attempts: Vec<Attempt>) {

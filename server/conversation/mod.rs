@@ -32,7 +32,6 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use self::approvals::Approvals;
-pub use self::attempts::Attempt;
 pub use self::changes::StateChange;
 pub use self::checks::{CheckEntry, Progress};
 use self::evidence::Evidence;
@@ -52,6 +51,7 @@ use crate::protocol::{
     ApprovalId, Charge, CheckLine, CheckView, ConversationId, ConversationStatus, ConversationView, Decision,
     Ending, Event, Mode, NoticeKind, Remedy, Settings, TurnId,
 };
+use crate::review::Attempt;
 use crate::text::{self, keys};
 use crate::workspace::RelPath;
 

@@ -81,7 +81,13 @@ fn markdown_files(folder: &Path) -> Vec<PathBuf> {
 /// What og has found of other agents' set-ups, and does not use.
 pub fn unused(config: &Config) -> Vec<String> {
     let agents = agents::Agents::find(config);
-    let mut notes = [config.unused.clone(), agents.unused, agents.warnings].concat();
+    let mut notes = [
+        config.unused.clone(),
+        agents.unused,
+        agents.warnings,
+        slash_commands::SlashCommands::find(config).unused,
+    ]
+    .concat();
     let user = &config.hooks.of_user;
     if !user.is_empty() && !user.is_trusted() {
         notes.push("the hooks in ~/.claude wait for your yes. og asks before your next prompt, or you can run `og trust` in your home folder".into());

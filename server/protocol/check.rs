@@ -138,17 +138,17 @@ impl CheckLine {
             );
             lines.push(Self::new(CheckLevel::Warning, text));
         }
-        if checks.iter().any(|check| check.proving) {
-            lines.push(Self::new(CheckLevel::Running, PROVING.into()));
-        } else {
-            lines.extend(Self::about_hunks(files));
-        }
         if let Some(check) = known.iter().find(|check| check.current && !check.installs.is_empty()) {
             let installs = text::one_line(&check.installs.join("; "), 300);
             lines.push(Self::new(
                 CheckLevel::Info,
                 format!("The checks had what this installed in the draft: {installs}"),
             ));
+        }
+        if checks.iter().any(|check| check.proving) {
+            lines.push(Self::new(CheckLevel::Running, PROVING.into()));
+        } else {
+            lines.extend(Self::about_hunks(files));
         }
         lines.splice(..0, Self::verdict(checks));
         lines

@@ -23,7 +23,7 @@ pub use self::outcome::HunkOutcome;
 pub use self::patch::Patch;
 pub use self::pending_file::{PendingFile, PlacedHunk};
 pub use self::proposal::{
-    FileProposal, FileUpdate, FileVersion, Hunk, HunkPhase, HunkSet, Proposal, Removal,
+    Attempt, FileProposal, FileUpdate, FileVersion, Hunk, HunkPhase, HunkSet, Proposal, Removal,
 };
 pub use self::read_versions::ReadVersions;
 pub use self::staged::{StagedFile, StagedSnapshot};

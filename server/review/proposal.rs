@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::WholeFile;
 use crate::blobs::Blob;
-use crate::protocol::{HunkId, Operation, TurnId};
+use crate::protocol::{AttemptView, HunkId, Operation, TurnId};
 use crate::workspace::{FileAttributes, LineEdit, RelPath};
 
 /// Hunks, by the file that each is in.
@@ -399,4 +399,12 @@ impl Proposal {
         }
         Arc::make_mut(&mut self.files).insert(path, Arc::new(file));
     }
+}
+
+/// One of several tries at a task.
+#[derive(Clone)]
+pub struct Attempt {
+    pub view: AttemptView,
+    /// All that would be pending with it.
+    pub proposal: Option<Proposal>,
 }

@@ -300,7 +300,7 @@ impl Toolbox {
             for edit in &changes.files {
                 let moved_to = if let FileEdit::Rename { to, .. } = edit { Some(to) } else { None };
                 for path in moved_to.into_iter().chain([edit.path()]) {
-                    if let Some(rule) = context.config.rule_against_changing(path) {
+                    if let Some(rule) = context.config.rule_against_changing(path.as_path()) {
                         bail!(
                             "The user's deny rule \"{rule}\" forbids changes to {path}. Do not work around that."
                         );

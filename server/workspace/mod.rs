@@ -35,7 +35,7 @@ pub use self::ignore_rules::IgnoreRules;
 use self::ignore_rules::RuleCache;
 pub use self::inputs::{InputScanner, Inputs};
 pub use self::kinds::FileKind;
-pub use self::path::{RelPath, as_spelled_on_disk, real_path, repository_of};
+pub use self::path::{RelPath, as_spelled_on_disk};
 pub use self::repository::{ReadingGit, git, git_with};
 use self::secrets::Secrets;
 pub use self::secrets::{STAND_INS, has_secret_name};
@@ -46,6 +46,7 @@ pub use self::walk::{Gap, Listing};
 pub use self::watcher::{DiskChanges, LazyWatcher, WatchMark, Watcher};
 pub use self::xattrs::Xattrs;
 use crate::config::Config;
+pub use crate::config::real_paths::{real_path, repository_of};
 
 /// The folders that tools fill, by their name or by a file in them.
 const CACHE_NAMES: [&str; 3] = [".git", "node_modules", "__pycache__"];

@@ -1,16 +1,13 @@
 //! Paths that are known to lie inside the project.
 
 use std::ffi::OsStr;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::text;
-
-/// As many as Linux follows.
-const MAX_LINKS: usize = 40;
 
 /// Relative to the root, with `/` between names and no link or `..` left in it, so that one
 /// file has one spelling. The root itself is empty.
@@ -81,38 +78,6 @@ impl fmt::Display for RelPath {
     }
 }
 
-/// Resolves links and `..` in an absolute path, whether or not its end exists yet.
-pub fn real_path(path: &Path) -> PathBuf {
-    dunce::canonicalize(path).unwrap_or_else(|_| {
-        // Windows has several spellings of a folder, and only the system can tell the true one.
-        if cfg!(windows)
-            && let (Some(folder), Some(name)) = (path.parent(), path.file_name())
-        {
-            return real_path(folder).join(name);
-        }
-        let mut real = PathBuf::new();
-        follow(&mut real, path, &mut { MAX_LINKS });
-        real
-    })
-}
-
-fn follow(real: &mut PathBuf, path: &Path, links_left: &mut usize) {
-    for component in path.components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir => drop(real.pop()),
-            _ => {
-                real.push(component);
-                if let (Ok(target), 1..) = (fs::read_link(&real), *links_left) {
-                    *links_left -= 1;
-                    real.pop();
-                    follow(real, &target, links_left);
-                }
-            }
-        }
-    }
-}
-
 /// A name that is not there stands for the only one that looks the same: with composed accents, plain spaces and straight quotes.
 pub fn as_spelled_on_disk(path: &Path) -> PathBuf {
     let may_differ =
@@ -136,9 +101,4 @@ pub fn as_spelled_on_disk(path: &Path) -> PathBuf {
         spelled.push(name);
     }
     spelled
-}
-
-/// The top of the git repository that holds `folder`.
-pub fn repository_of(folder: &Path) -> Option<&Path> {
-    folder.ancestors().find(|folder| folder.join(".git").exists())
 }

@@ -67,8 +67,8 @@ fn answers_given_before_a_cancel_stand() {
     }
     tmux.at_prompt("why not:");
     tmux.line("/quit");
-    tmux.see("Cancelled.");
-    assert_eq!([project.read("a"), project.read("b")], ["two\n", "one\n"]);
+    eventually("the accepted edit", || project.read("a") == "two\n");
+    assert_eq!(project.read("b"), "one\n");
 }
 
 #[test]
@@ -335,4 +335,18 @@ fn a_long_paste_during_a_turn_arrives_whole() {
     project.write("../go", "");
     tmux.see("Got it.");
     assert!(project.model.messages("user").last().unwrap().ends_with(&format!("{pasted}end")));
+}
+
+#[test]
+fn ctrl_j_and_shift_enter_add_a_line_and_ctrl_u_cuts_only_one() {
+    let project = Project::new(&[]).scripted([say("Heard.")]);
+    let tmux = start(&project);
+    tmux.at_prompt("og>");
+    tmux.text("apples");
+    tmux.key("C-j");
+    tmux.text("pears\x1b[13;2uplums");
+    tmux.key("C-u");
+    tmux.line("figs");
+    tmux.see("Heard.");
+    assert_has(&project.model.heard(), "apples\npears\nfigs");
 }

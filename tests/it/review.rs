@@ -121,8 +121,8 @@ fn a_changed_line_conflicts_and_the_same_edit_is_done() {
     assert_eq!(editor.titles("a", 4)[0], "og: Reject hunk");
     let typed = editor.text("a");
     editor.execute("og.acceptAll", json!([]));
-    editor.until_marks("a", &[]);
-    assert_eq!(editor.text("a"), typed);
+    editor.until_message("Have the model redo it, or reject it");
+    assert_eq!((editor.text("a"), editor.marks("a")), (typed, vec![4]));
 
     let heard = ask_again(&project, &mut editor);
     assert_has(&heard, "Applied: the edit to a:20");
@@ -211,16 +211,17 @@ fn an_edit_is_saved_for_a_command_though_its_buffer_was_renamed() {
     project.configure("approve = 'all'");
     let mut editor = Editor::start(&project, Kind::Plugin);
     editor.open("a");
+    editor.type_at("a", 1, 0, "typed\n");
     for turns in 1..=2 {
         editor.ask("go");
         editor.until_turns(turns);
     }
     // VS Code carries unsaved text over to the new name.
-    editor.open_with("b", "new\n");
+    editor.open_with("b", "new\ntyped\n");
     assert_eq!(project.read("b"), "old\n");
     editor.ask("go");
     editor.until_turns(3);
-    assert_eq!(project.read("seen"), "new\n");
+    assert_eq!(project.read("seen"), "new\ntyped\n");
 }
 
 #[test]
@@ -259,7 +260,8 @@ fn a_plugin_saves_only_what_is_ogs_without_asking() {
 #[test]
 fn buffer_and_disk_disagree() {
     let project = Project::new(&[("unsaved", "v1\n"), ("clean", "v1\n"), ("both", "v1\n")]).asking();
-    let command = bash("echo v3 > clean; echo v3 > both");
+    project.write("Makefile", "test:\n\techo v3 > clean; echo v3 > both\n");
+    let command = bash("make test");
     project.model.then([
         calls([command, read("unsaved"), read("clean"), edit("both", "v", "w"), edit("clean", "v3", "v4")]),
         say("ok"),

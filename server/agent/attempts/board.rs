@@ -3,8 +3,8 @@
 use super::judge::Judged;
 use crate::agent::side_turn::SideNews;
 use crate::agent::{TurnContext, TurnRequest};
-use crate::conversation::Attempt;
-use crate::protocol::{AttemptId, AttemptState, AttemptView, Event, NoticeKind};
+use crate::protocol::{AttemptId, AttemptState, AttemptView, Event, Interactivity, NoticeKind};
+use crate::review::Attempt;
 use crate::sync::Lock;
 use crate::text;
 
@@ -48,14 +48,18 @@ impl<'a> Board<'a> {
         self.attempts.lock().retain(|attempt| attempt.view.state != AttemptState::Waiting);
         self.change(chosen.unwrap_or_default(), |attempt| attempt.view.chosen = true);
         let available = self.attempts.lock().iter().filter(|attempt| attempt.view.available).count();
+        let can_switch = self.context.settings.interactivity != Interactivity::Nobody;
         match chosen {
+            Some(number) if available > 1 && !can_switch => {
+                self.context.notify(NoticeKind::Info, format!("The best is attempt {number}."))
+            }
             Some(number) if available > 1 => {
                 self.context.notify(
                     NoticeKind::Info,
                     format!("The best is attempt {number}. /attempt N switches to another."),
                 );
             }
-            None if available > 0 => {
+            None if available > 0 && can_switch => {
                 self.context.notify(NoticeKind::Info, "/attempt N offers the changes of one that has ended.")
             }
             _ => {}

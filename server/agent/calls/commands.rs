@@ -197,7 +197,7 @@ impl Turn<'_> {
             .changes
             .files
             .iter()
-            .find_map(|file| Some((&file.path, config.rule_against_changing(&file.path)?)));
+            .find_map(|file| Some((&file.path, config.rule_against_changing(file.path.as_path())?)));
         if let Some((path, rule)) = forbidden {
             let warning = format!(
                 "The command's changes are dropped whole, because the deny rule \"{rule}\" forbids changes to {path}."

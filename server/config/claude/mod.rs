@@ -9,12 +9,20 @@ use serde_json::Value;
 
 use self::rules::List;
 use super::hook_trust::{HookTrust, Offer};
+use super::real_paths::repository_of;
 use super::source::{self, cause, place};
 use super::{Config, Dirs, Hook, PathRule};
 use crate::text::{self, credentials::is_credential};
-use crate::workspace::repository_of;
 
 const NAMES: [&str; 2] = ["settings.json", "settings.local.json"];
+/// What an administrator has set for the machine.
+const MANAGED: &str = if cfg!(target_os = "macos") {
+    "/Library/Application Support/ClaudeCode/managed-settings.json"
+} else if cfg!(windows) {
+    r"C:\Program Files\ClaudeCode\managed-settings.json"
+} else {
+    "/etc/claude-code/managed-settings.json"
+};
 /// From the project's folder.
 const UNUSED_FILES: [&str; 6] = [
     ".claude/output-styles",
@@ -99,7 +107,16 @@ impl Config {
         let of_project = self.read_settings(
             bases.iter().flat_map(|base| NAMES.map(|name| (base.join(".claude").join(name), base.clone()))),
         );
-        for file in of_user.iter().chain(&of_project) {
+        let managed = self.read_settings([(PathBuf::from(MANAGED), self.root.clone())]);
+        for file in &managed {
+            self.unused.push(format!("{}: og uses only its deny and ask rules", file.path.display()));
+        }
+        if home.join(".claude.json").exists() {
+            self.unused.push(
+                "~/.claude.json is not read, so MCP servers that you added there are not started".into(),
+            );
+        }
+        for file in managed.iter().chain(&of_user).chain(&of_project) {
             self.add_rules(file, "deny", List::Deny);
             self.add_rules(file, "ask", List::Ask);
             self.note_unused_keys(file);

@@ -37,6 +37,7 @@ pub struct SlashCommands {
     /// By lower-case name.
     pub templates: BTreeMap<String, Template>,
     pub warnings: Vec<String>,
+    pub unused: Vec<String>,
 }
 
 impl SlashCommands {
@@ -60,6 +61,10 @@ impl SlashCommands {
                 match read(file, fence, config) {
                     Ok(source) => {
                         let (template, problems) = Template::parse(&source.text);
+                        commands.unused.extend(
+                            unused_parts(&source.text)
+                                .map(|parts| format!("{}: og does not use {parts}", file.display())),
+                        );
                         commands.templates.insert(name, template);
                         commands.warnings.extend(source.warnings);
                         commands
@@ -79,6 +84,15 @@ impl SlashCommands {
         let (name, arguments) = protocol::slash_command(prompt)?;
         Some((self.templates.get(&name)?, arguments))
     }
+}
+
+/// What a command that was written for Claude Code has, and og's do not.
+fn unused_parts(source: &str) -> Option<String> {
+    let (fields, body) = front_matter::split(source);
+    let mut parts: Vec<_> =
+        ["allowed-tools", "model", "hooks"].into_iter().filter(|key| fields.get(key).is_some()).collect();
+    parts.extend(body.contains("!`").then_some("the commands after `!`, which the model gets as text"));
+    (!parts.is_empty()).then(|| text::list(parts))
 }
 
 /// Each with its name, which for `db/fix.md` is `db:fix`.

@@ -164,7 +164,7 @@ impl Question {
     }
 
     /// Gives the question that follows at once, if any. What was answered before a cancel stands.
-    pub async fn answer(self, answer: Answer, session: &mut Session<'_>) -> Result<Option<Self>> {
+    pub async fn answer(mut self, answer: Answer, session: &mut Session<'_>) -> Result<Option<Self>> {
         let (handle, id) = (&session.project.handle, &session.conversation);
         // These leave the question open.
         let done = match &answer {
@@ -178,6 +178,16 @@ impl Question {
         if let Some(done) = done {
             done.unwrap_or_else(|error| _ = fail(&error));
             return Ok(Some(self));
+        }
+        // The evidence may have come in since the question was asked.
+        if let Subject::Whole { approval } = &mut self.subject
+            && let Ok(status) = handle.status(id).await
+            && let Some(now) = status
+                .approvals
+                .into_iter()
+                .find(|now| (now.id, now.revision) == (approval.id, approval.revision))
+        {
+            *approval = now;
         }
         match (self.subject, answer) {
             (Subject::Whole { .. }, Answer::Cancel) => {}
