@@ -5,11 +5,7 @@ local tests = {}
 
 local FILES = { ["a.txt"] = "one\ntwo\nthree\n", ["src/parser.txt"] = "inside the parser\n" }
 
---- The bytes of one event of a streamed reply.
-local function chunk(delta, finish_reason)
-  local event = vim.json.encode({ choices = { { index = 0, delta = delta, finish_reason = finish_reason } } })
-  return { ("data: %s\n\n"):format(event):byte(1, -1) }
-end
+local chunk = calls.chunk
 
 tests["an answer streams, with its tools and token use"] = function(editor)
   editor:open("a.txt", FILES)
@@ -130,8 +126,6 @@ tests["a command is shown exactly, and denied with a reason"] = function(editor)
   )
   editor:command("Og ask go")
   editor:expect_chat("Run this command?\n  touch a<U+001B>[2K<U+202E>b<U+000D>\n  rm a.txt\n")
-  editor:command("Og allow in-place")
-  editor:expect_screen("that is not on offer")
   editor:command("Og deny too odd")
   editor.model:expect_told("Their reason: too odd")
   editor:expect_disk(FILES)
@@ -208,6 +202,78 @@ tests["a retried reply replaces the one that broke off"] = function(editor)
   editor.model:release()
   editor:expect_chat("Once more.\n\nLiving words.")
   expect.equal(editor:chat():match("Dead"), nil)
+end
+
+tests["a stream that is dropped inside a code block leaves one clean block"] = function(editor)
+  editor:open("a.txt", FILES)
+  editor.model:script(
+    { raw = { chunk({ content = "```lua\nlocal ans" }) } },
+    { text = "```lua\nlocal answer\n```" }
+  )
+  editor:command("Og ask go")
+  editor:expect_chat("\n\n```lua\nlocal answer\n```\n\nIn all")
+  expect.equal(select(2, editor:chat():gsub("```", "")), 2)
+end
+
+tests["a restart in mid-stream is told as an interruption, and keeps the edits"] = function(editor)
+  editor:open("a.txt", FILES)
+  editor.model:script({ calls = { calls.edit("a.txt", "one", "ONE") } }, { text = "Half way.", hold = true })
+  editor:command("Og ask go")
+  editor:expect_chat("Half way.")
+  editor:command("Og restart")
+  editor:expect_chat("interrupted")
+  editor:expect_drawn({ "-1", "+ONE" })
+  expect.equal(editor:chat():match("Cancelled"), nil)
+  editor:talk("go on", "Went on.")
+  editor.model:expect_told("interrupted")
+end
+
+tests["a characterwise selection is sent to the character, and a typed range is not"] = function(editor)
+  editor:open("a.txt", { ["a.txt"] = "é😀 one two\nthree é four\n" })
+  editor:lua([[(function(client, request)
+    client.request = function(state, method, params, ...)
+      vim.g.sent = method == "og/prompt" and params or vim.g.sent
+      request(state, method, params, ...)
+    end
+  end)(require("og.client"), require("og.client").request)]])
+  editor.model:script({ text = "First." }, { text = "Second." }, { text = "Third." })
+  editor:type("ftvj0fé:Og ask why?\r")
+  editor:expect_chat("First.")
+  editor:expect_lua("{ vim.g.sent.selection, vim.g.sent.range }", {
+    "two\nthree é",
+    { start = { line = 0, character = 8 }, ["end"] = { line = 1, character = 7 } },
+  })
+  editor.model:expect_told("two\nthree é\n")
+  editor:command("1,2Og ask and these?")
+  editor:expect_chat("Second.")
+  editor:expect_lua("vim.g.sent.selection", "é😀 one two\nthree é four")
+  editor:type("gg0foviw:Og\r")
+  editor:expect_screen("a.txt:1-1 “one”")
+  editor:type("this?\r")
+  editor:expect_lua("vim.g.sent.selection", "one")
+end
+
+tests["an image is attached from a file or the clipboard, and stays if it cannot be sent"] = function(editor)
+  local png =
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
+  editor:write({ ["my shot.png"] = vim.base64.decode(png), ["../bin/pngpaste"] = "#!/bin/sh\ncat my*.png\n" })
+  editor:run({ "chmod", "+x", "../bin/pngpaste" })
+  editor:open("a.txt", FILES)
+  editor:command("Og image a.txt")
+  editor:type("what?\r")
+  editor:expect_chat("cannot send the attached a.txt")
+  editor:expect_screen("[a.txt] what?")
+  editor:escape()
+  editor:command("Og image clear")
+  editor:command("Og image my\\ shot.png")
+  editor:escape()
+  editor:command("Og image")
+  editor:expect_screen("[my shot.png] [clipboard] what?")
+  editor.model:script({ text = "A dot." })
+  editor:type("\r")
+  editor:expect_chat("A dot.")
+  expect.equal(select(2, vim.inspect(editor.model:requests()):gsub("data:image/png;base64", "")), 2)
+  expect.equal(editor:screen():match("%[clipboard%]"), nil)
 end
 
 tests["a reply that is continued after the output limit is one text"] = function(editor)
@@ -385,7 +451,7 @@ end
 
 tests["completion, help and health are there, and no other server's keys are taken"] = function(editor)
   editor:open("a.txt", FILES)
-  editor:expect_lua("vim.fn.getcompletion('1,2Og a', 'cmdline')", { "accept", "allow", "ask" })
+  editor:expect_lua("vim.fn.getcompletion('1,2Og a', 'cmdline')", { "accept", "allow", "ask", "attempt" })
   editor:expect_lua("vim.fn.getcompletion('Og reject ', 'cmdline')", { "hunk", "file", "all" })
   editor:expect_lua("{ vim.fn.maparg('K', 'n'), vim.bo.omnifunc }", { "", "" })
   local help = table.concat(vim.fn.readfile(editor.plugin .. "/doc/og.txt"), "\n")

@@ -20,6 +20,7 @@ end
 
 tests["a check runs again after a rejection, and its failure outlasts the review"] = function(editor)
   propose_both(editor)
+  editor:expect_chat("Proposed changes")
   assert(editor:chat():find("1 check passed.*Proposed changes"))
   editor:type("]h\\a")
   editor:expect_status("1 hunk to review")

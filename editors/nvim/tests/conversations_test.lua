@@ -25,7 +25,9 @@ local function expect_open(editor, id, is_open)
   local ask =
     "vim.lsp.get_clients({ name = 'og' })[1]:request_sync('og/proposal', { sessionId = ... }, 20000)"
   expect.eventually(function()
-    return editor:lua(ask .. ".result.sessionId", id) == id
+    -- A request that crosses the close fails, and is made again.
+    local answer = editor:lua(ask, id)
+    return answer.result and answer.result.sessionId == id
   end, is_open)
 end
 

@@ -134,8 +134,8 @@ tests["of thousands of hunks, deletions are listed first"] = function(editor)
   editor:expect_lua(QUICKFIX, {})
 end
 
-tests["with no draft, a turn works in place, and one hunk of two is reverted"] = function(editor)
-  editor:write({ ["../.config/og/config.toml"] = "[sandbox]\ndraft = false\n" })
+tests["of two hunks that were applied unasked, one is reverted"] = function(editor)
+  editor.env.OG_APPROVE = "all"
   local function numbers(first, last)
     return first .. "\n" .. GAP .. last .. "\n"
   end
@@ -147,10 +147,8 @@ tests["with no draft, a turn works in place, and one hunk of two is reverted"] =
   )
   editor:command("Og")
   editor:type("go\r")
-  editor:expect_chat("gw work in place for this turn")
+  editor:expect_chat("gC show")
   editor:escape()
-  editor:type("gw")
-  editor:expect_chat("This turn changed your files in place")
   editor:expect_disk({ ["a.txt"] = numbers("ONE", "TWO") })
 
   editor:type("gC")

@@ -78,11 +78,14 @@ tests["a save does not overwrite a file that changed on disk"] = function(editor
   editor.env.OG_APPROVE = "none"
   editor:open("a.txt", { ["a.txt"] = "one\n" })
   editor:propose(calls.edit("a.txt", "one", "ONE"))
+  editor:type("omine")
+  editor:escape()
   editor:command("Og accept all")
-  editor:expect_chat("Applied")
+  editor:expect_chat(":Og save")
   editor:write({ ["a.txt"] = "theirs\n" })
   allow(editor, calls.bash("cp a.txt seen.txt"))
   editor:expect_status("save to go on")
+  editor:command("Og save")
   editor:expect_screen("a.txt changed on disk too")
   editor:expect_disk({ ["a.txt"] = "theirs\n" })
 end

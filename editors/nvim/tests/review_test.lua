@@ -101,7 +101,7 @@ tests["a file is accepted whole, and the rest rejected with a reason"] = functio
   editor:command('Og reject all keep "left" | 100%')
   editor.model:expect_told('Their reason: keep "left" | 100%')
   editor:expect_chat("Understood.")
-  editor:expect_disk({ ["a.txt"] = LONG, ["b.txt"] = "left\n" })
+  editor:expect_disk({ ["a.txt"] = "zero\n" .. LONG:gsub("ten\n", ""), ["b.txt"] = "left\n" })
 end
 
 tests["the user's quickfix list stays until the review is asked for"] = function(editor)
@@ -118,17 +118,21 @@ tests["the user's quickfix list stays until the review is asked for"] = function
   editor:expect_disk({ ["a.txt"] = "one\n", ["b.txt"] = "right\n" })
 end
 
-tests["a conflict is shown, and never applied"] = function(editor)
+tests["a conflict is shown, never applied, and outlasts accept all"] = function(editor)
   editor:open("a.txt", { ["a.txt"] = "one\ntwo\n" })
-  editor:propose(calls.edit("a.txt", "two", "TWO"))
+  editor:propose(calls.edit("a.txt", "two", "TWO"), calls.write("b.txt", "new\n"))
   editor:type("GA, mine")
   editor:escape()
   editor:expect_screen("in conflict: its lines have changed")
   editor:command("Og accept all")
   editor:expect_chat("Not applied")
-  editor:expect_drawn({})
+  editor:expect_status("1 hunk to review")
+  editor:command("Og accept all")
+  editor:expect_screen("og: that is in conflict")
+  editor:expect_screen("TWO")
+  editor:expect_chat("gr have the model redo")
   editor:expect_buffer("a.txt", { "one", "two, mine" })
-  editor:expect_disk({ ["a.txt"] = "one\ntwo\n" })
+  editor:expect_disk({ ["a.txt"] = "one\ntwo\n", ["b.txt"] = "new\n" })
 end
 
 tests["a review outlives a restart, a crash and the editor"] = function(editor)
@@ -170,7 +174,7 @@ tests["a turn is undone"] = function(editor)
   editor:command("Og accept all")
   editor:expect_chat("Applied")
   editor:expect_buffer("a.txt", { "ONE" })
-  editor:expect_disk({ ["a.txt"] = "one\n", ["new.txt"] = "new\n" })
+  editor:expect_disk({ ["a.txt"] = "ONE\n", ["new.txt"] = "new\n" })
   editor:command("Og undo")
   editor:expect_buffer("a.txt", { "one" })
   editor:expect_disk({ ["a.txt"] = "one\n" })
@@ -181,8 +185,8 @@ tests["undo reaches the disk where the edit did"] = function(editor)
   editor:propose(calls.edit("a.txt", "one", "two"), calls.edit("closed.txt", "one", "two"))
   editor:command("Og accept all")
   editor:expect_buffer("a.txt", { "two" })
-  editor:expect_disk({ ["a.txt"] = "one\n", ["closed.txt"] = "two\n" })
-  editor:command("write")
+  editor:expect_disk({ ["a.txt"] = "two\n", ["closed.txt"] = "two\n" })
+  editor:expect_chat("Last change")
   editor:command("Og undo")
   editor:expect_disk({ ["a.txt"] = "one\n", ["closed.txt"] = "one\n" })
   editor:propose(calls.edit("closed.txt", "one", "three"))
@@ -223,7 +227,7 @@ tests["ask, reject all and accept all work headless"] = function(editor)
     "+Og ask again",
     wait(in_review),
     "+Og accept all",
-    wait("vim.bo.modified"),
+    wait("vim.fn.getline(1) == 'second'"),
     "+wqall",
   })
   expect.equal(result.code, 0)

@@ -60,7 +60,7 @@ tests["a fork tries another way, and the first conversation stays"] = function(e
   expect.equal(last_request(editor):match("Proposal 1"), nil)
   editor:command("Og ask /fork")
   expect.eventually(function()
-    return select(2, editor:chat():gsub("a fork of", ""))
+    return select(2, editor:chat():gsub("This is a fork", ""))
   end, 2)
   editor:expect_chat("Forked.")
   editor:command("Og resume")
@@ -99,6 +99,15 @@ tests["plan mode before the first prompt stays with its own conversation"] = fun
   editor:choose("think")
   editor:expect_chat("Thought.")
   editor:expect_status("plan mode")
+end
+
+tests["plan mode before the first prompt outlasts a restart"] = function(editor)
+  editor:open("a.txt", { ["a.txt"] = "one\n" })
+  editor:command("Og plan on")
+  editor:expect_status("plan mode")
+  editor:lua("vim.cmd('Og restart')")
+  editor:talk("think", "A plan.")
+  editor:expect_chat("go go ahead")
 end
 
 tests["plan mode refuses an edit, and one key goes ahead"] = function(editor)

@@ -5,7 +5,7 @@ local tests = {}
 
 local WARNING = "These changed while a command ran: made.txt. Undo"
 
---- Allows a command that makes a file in place, and runs until `finish_command`.
+--- Allows a command that makes a real file, and runs until `finish_command`.
 local function start_command(editor)
   editor.env.OG_APPROVE = "none"
   editor:open("a.txt", { ["a.txt"] = "one\ntwo\n", log = "old\n" })

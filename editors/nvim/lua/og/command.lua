@@ -8,7 +8,9 @@ local context = require("og.context")
 local conversation = require("og.conversation")
 local decide = require("og.review.decide")
 local diff = require("og.review.diff")
+local files = require("og.files")
 local hunks = require("og.review.hunks")
+local images = require("og.images")
 local input = require("og.chat.input")
 local keys = require("og.keys")
 local navigate = require("og.review.navigate")
@@ -25,10 +27,10 @@ local M = {}
 local INTENTS = { "explain", "fix", "refactor", "test", "document" }
 local SCOPES = { "hunk", "file", "all" }
 --- These are about the current buffer, so they go to its project even while the chat shows another.
-local ABOUT_THE_BUFFER = vim.list_extend({ "ask", "quick", "complete", "plan", "new" }, INTENTS)
+local ABOUT_THE_BUFFER = vim.list_extend({ "ask", "try", "quick", "complete", "plan", "new" }, INTENTS)
 --- What each word after `:Og allow` answers.
 ---@type table<string, og.Verdict?>
-local GRANTS = { once = "accept", always = "always", ["in-place"] = "inPlace" }
+local GRANTS = { once = "accept", always = "always" }
 
 ---@param words string
 ---@return string first, string rest
@@ -49,10 +51,12 @@ local subcommands = {
   save = decide.save,
   new = conversation.new,
   model = pickers.model,
+  attempt = pickers.attempt,
   file = pickers.file,
   complete = completion.append,
   rebase = decide.rebase,
   mend = remedy.mend,
+  reload = files.reload_all,
   login = remedy.login,
   settings = remedy.settings,
   restart = server.restart,
@@ -64,6 +68,23 @@ function subcommands.ask(text, lines)
     input.compose(buffer, lines)
   else
     conversation.ask(context.prompt(buffer, text, lines))
+  end
+end
+
+function subcommands.try(words, lines)
+  local count, text = words:match("^(%d+)%s+(.+)$")
+  if not count then
+    return notify.warn("say how often and what, as in :Og try 3 fix the parser")
+  end
+  local prompt = context.prompt(vim.api.nvim_get_current_buf(), text, lines)
+  conversation.ask(vim.tbl_extend("error", prompt, { attempts = tonumber(count) }))
+end
+
+function subcommands.image(path)
+  if path == "clear" then
+    images.take()
+  elseif images.attach(path) then
+    chat.focus()
   end
 end
 
@@ -139,18 +160,33 @@ function subcommands.accept(scope, lines)
   decide.accept(scope, lines)
 end
 
-function subcommands.reject(words, lines)
+---@param words string
+---@return string scope, string reason
+local function scope_and_reason(words)
   local scope, reason = split(words)
-  if not vim.list_contains(SCOPES, scope) then
-    scope, reason = "hunk", words
+  if vim.list_contains(SCOPES, scope) then
+    return scope, reason
   end
+  return "hunk", words
+end
+
+function subcommands.reject(words, lines)
+  local scope, reason = scope_and_reason(words)
   decide.reject(scope, reason, lines)
+end
+
+function subcommands.hold(words, lines)
+  local scope, reason = scope_and_reason(words)
+  if reason == "" then
+    return notify.warn("give the reason to hold back, as in :Og hold use a set")
+  end
+  decide.hold(scope, reason, lines)
 end
 
 function subcommands.allow(how)
   local verdict = GRANTS[how == "" and "once" or how]
   if not verdict then
-    return notify.warn(("cannot allow %q. Say once, always or in-place"):format(how))
+    return notify.warn(("cannot allow %q. Say once or always"):format(how))
   end
   decide.allow(verdict)
 end
@@ -171,7 +207,7 @@ function subcommands.revert(argument, lines)
   applied.revert(lines)
 end
 
-for _, name in ipairs({ "go", "cost", "jobs" }) do
+for _, name in ipairs({ "go", "cost", "jobs", "restore", "send" }) do
   subcommands[name] = function(words)
     conversation.ask({ text = vim.trim(("/%s %s"):format(name, words)) })
   end
@@ -190,7 +226,7 @@ end
 
 ---@param invocation vim.api.keyset.create_user_command.command_args
 local function run(invocation)
-  local lines = invocation.range > 0 and { first = invocation.line1, last = invocation.line2 } or nil
+  local lines = context.lines_of(invocation)
   local name, argument = split(invocation.args)
   if name == "" then
     name = lines and "ask" or "toggle"
@@ -231,7 +267,8 @@ local function arguments_of(name)
     accept = SCOPES,
     reject = SCOPES,
     allow = grants,
-    jobs = { "stop" },
+    hold = SCOPES,
+    jobs = { "open", "stop" },
     plan = { "on", "off" },
     rewind = { "keep" },
   }
@@ -257,6 +294,8 @@ local function complete(lead, line, cursor)
   local name, rest = split(line:sub(1, cursor - #lead):match("Og%s(.*)") or "")
   if name == "output" or name == "uncheck" then
     return check_names(line:sub(1, cursor):match("Og%s+%S+%s+(.*)"), lead)
+  elseif name == "image" then
+    return vim.fn.getcompletion(lead, "file")
   elseif name ~= "" and vim.startswith(lead, "@") then
     local mentions = listed("og/files", "paths", { query = lead:sub(2) }):map(function(path)
       return "@" .. path

@@ -2,6 +2,8 @@
 local chat = require("og.chat.window")
 local client = require("og.client")
 local diagnostics = require("og.diagnostics")
+local files = require("og.files")
+local images = require("og.images")
 local notify = require("og.notify")
 local projects = require("og.projects")
 local redraw = require("og.redraw")
@@ -115,6 +117,12 @@ function M.send(prompt, on_failure)
   local state = projects.shown()
   state.is_sending = true
   diagnostics.flush()
+  local command = (prompt.text or ""):match("^/(%l+)")
+  if command == "save" then
+    files.note_reported()
+  elseif command == "restore" then
+    state.can_restore = nil
+  end
   ---@param result og.PromptResult
   client.request(state, "og/prompt", prompt, function(result)
     state.is_sending = nil
@@ -133,8 +141,17 @@ end
 ---@param prompt og.PromptParams
 ---@param on_failure? fun()
 function M.ask(prompt, on_failure)
+  local words = prompt.text or ""
+  local is_command = words:find("^/%l") and not vim.startswith(words, "/try ")
+  local taken = is_command and {} or images.take()
+  prompt.images = taken[1] and vim.tbl_map(images.as_params, taken)
   chat.show()
-  M.send(prompt, on_failure)
+  M.send(prompt, function()
+    images.put_back(taken)
+    if on_failure then
+      on_failure()
+    end
+  end)
 end
 
 --- A conversation that is at work or planning cannot take a quick edit, so a new one does.
@@ -164,6 +181,9 @@ function M.reconnect(project)
   if shown.title == "" then
     project.shown = projects.add_conversation(project)
     client.open(project.shown, "og/session")
+    if shown.mode == "plan" then
+      client.request(project.shown, "og/mode", { mode = "plan" })
+    end
     return redraw.review()
   end
   for _, state in ipairs(project.conversations) do

@@ -28,15 +28,19 @@ end
 ---@return string
 function M.of(totals)
   if type(totals.cost) ~= "number" and totals.knownCost > 0 then
-    return "over " .. M.dollars(totals.knownCost)
+    return (totals.isEstimate and "likely over " or "over ") .. M.dollars(totals.knownCost)
   end
-  return M.dollars(totals.cost)
+  return (totals.isEstimate and type(totals.cost) == "number" and "about " or "") .. M.dollars(totals.cost)
 end
 
 ---@param totals og.Totals
 ---@return string
 function M.with_tokens(totals)
-  return ("%s tokens, %s"):format(M.tokens(totals.input + totals.output), M.of(totals))
+  return ("%s%s tokens, %s"):format(
+    totals.isEstimate and "about " or "",
+    M.tokens(totals.input + totals.output),
+    M.of(totals)
+  )
 end
 
 return M

@@ -3,9 +3,11 @@ local chat = require("og.chat.window")
 local checks = require("og.checks")
 local client = require("og.client")
 local conversation = require("og.conversation")
+local files = require("og.files")
 local notify = require("og.notify")
 local projects = require("og.projects")
 local redraw = require("og.redraw")
+local render = require("og.chat.render")
 local session = require("og.session")
 local status = require("og.status")
 
@@ -20,7 +22,11 @@ local function news_of(state, event)
   local place = is_shown and ":Og chat" or ":Og resume"
   local has_ended = event.type == "turnEnded"
   local notice = event.type == "itemAdded" and event.item.kind == "notice" and event.item or {}
-  if event.error or notice.level == "error" or notice.level == "warning" then
+  local command, effect = render.remedy(notice.remedy --[[@as og.NoticeRemedy?]])
+  if command then
+    -- The command is first, since a long message is cut.
+    return ("%s %s. %s"):format(command, effect, notice.text), notice.level == "warning"
+  elseif event.error or notice.level == "error" or notice.level == "warning" then
     return event.error or notice.text, true
   elseif event.type == "approvalOpened" and event.approval.kind ~= "edits" then
     return "a command waits for you. See it with " .. place
@@ -30,8 +36,6 @@ local function news_of(state, event)
     if level == "passed" or level == "failed" or level == "warning" then
       return ("%s. See %s"):format(checks.marked(state)[1], place), level ~= "passed"
     end
-  elseif has_ended and state.worked_in_place then
-    return "files were changed in place. Review them with " .. (is_shown and ":Og changes" or place)
   elseif state.edits and (has_ended or event.type == "approvalOpened") then
     return status.proposal(state) .. ". See :Og review"
   elseif has_ended then
@@ -65,6 +69,19 @@ local function is_undo_question(state, event)
   return event.type == "approvalOpened" and event.approval.kind == "command" and not state.activity
 end
 
+--- Only an event opens an address, so a transcript that is loaded again opens none.
+---@param state og.State
+---@param remedy og.NoticeRemedy
+local function follow_remedy(state, remedy)
+  -- One that is out of view may be a terminal's, which opens the address itself.
+  local url = remedy.kind == "browse" and state == projects.shown() and remedy.url
+  if remedy.kind == "save" then
+    files.note_reported()
+  elseif url and url:find("^https?://") and not vim.ui.open(url) then
+    notify.warn(("cannot start a browser. Open %s yourself"):format(url))
+  end
+end
+
 --- A terminal has started it, or the server has taken up a review that was left pending.
 ---@param project og.Project
 ---@param id string
@@ -94,6 +111,9 @@ function M.receive(project, event)
   end
   state = state or discover(project, event.sessionId)
   session.apply(state, event)
+  if event.type == "itemAdded" and event.item.kind == "notice" and event.item.remedy then
+    follow_remedy(state, event.item.remedy --[[@as og.NoticeRemedy]])
+  end
   if state ~= projects.shown() then
     announce(state, event)
     return event.type == "idle" and conversation.close_if_unneeded(state)

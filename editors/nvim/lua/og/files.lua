@@ -2,6 +2,7 @@
 --- user has typed and not saved.
 local cursor = require("og.cursor")
 local notify = require("og.notify")
+local text = require("og.text")
 
 local M = {}
 
@@ -17,6 +18,9 @@ local touched = {}
 --- Buffers that og loaded for an edit, and that the user has not looked at since.
 ---@type table<integer, boolean?>
 local unseen = {}
+--- Buffers whose changes by the user the server has heard of. It saves those only on the user's word.
+---@type table<integer, boolean?>
+local reported = {}
 
 ---@param buffer integer
 ---@return boolean
@@ -37,7 +41,14 @@ end
 ---@param buffer integer
 local function note_mtime(buffer)
   known_mtime[buffer] = mtime(buffer)
-  touched[buffer] = nil
+  touched[buffer], reported[buffer] = nil, nil
+end
+
+---@param buffer integer
+---@return boolean
+local function has_text_of_file(buffer)
+  local is_read, lines = pcall(vim.fn.readfile, vim.api.nvim_buf_get_name(buffer))
+  return is_read and vim.deep_equal(lines, vim.api.nvim_buf_get_lines(buffer, 0, -1, false))
 end
 
 --- A command may write a file's text back as it was. That is no change that a save could lose.
@@ -47,8 +58,7 @@ local function note_touch(buffer)
   if vim.bo[buffer].modified or not now or vim.deep_equal(now, known_mtime[buffer]) then
     return
   end
-  local is_read, lines = pcall(vim.fn.readfile, vim.api.nvim_buf_get_name(buffer))
-  if is_read and vim.deep_equal(lines, vim.api.nvim_buf_get_lines(buffer, 0, -1, false)) then
+  if has_text_of_file(buffer) then
     known_mtime[buffer] = now
     touched[buffer] = true
   end
@@ -97,6 +107,13 @@ function M.save(buffer)
   end
 end
 
+--- Until this, a request to save may have crossed the user's typing.
+function M.note_reported()
+  for _, buffer in ipairs(vim.api.nvim_list_bufs()) do
+    reported[buffer] = has_user_changes(buffer)
+  end
+end
+
 --- Buffers with the user's own changes stay unsaved. The server then opens a `save` approval,
 --- which asks in the chat.
 ---@param uris string[]
@@ -104,7 +121,8 @@ end
 function M.save_edits(uris, confirm)
   for _, uri in ipairs(uris) do
     local buffer = vim.uri_to_bufnr(uri)
-    if vim.bo[buffer].modified and not vim.list_contains(confirm, uri) and not has_user_changes(buffer) then
+    local may_save = not has_user_changes(buffer) or reported[buffer]
+    if vim.bo[buffer].modified and may_save and not vim.list_contains(confirm, uri) then
       M.save(buffer)
     end
   end
@@ -148,6 +166,20 @@ function M.reload(buffer)
     read()
   end
   vim.api.nvim_del_autocmd(answer)
+end
+
+--- Goes by the text, since `:checktime` misses a change that keeps the file's time and size.
+function M.reload_all()
+  local count = 0
+  for _, buffer in ipairs(vim.tbl_filter(M.is_file, vim.api.nvim_list_bufs())) do
+    if not vim.bo[buffer].modified and mtime(buffer) and not has_text_of_file(buffer) then
+      count = count + 1
+      vim.api.nvim_buf_call(buffer, function()
+        vim.cmd("silent edit")
+      end)
+    end
+  end
+  notify.info("reloaded " .. text.count(count, "file"))
 end
 
 --- Another editor's swap file would stop this one at "Press ENTER".

@@ -24,6 +24,7 @@ function M.setup(options)
   require("og.review.quickfix").setup(group)
   require("og.completion").setup(group)
   require("og.status").setup(group)
+  require("og.context").setup(group)
   require("og.command").setup()
   require("og.server").setup(group)
 end

@@ -2,8 +2,7 @@
 local M = {}
 
 --- These have a map of their own: `<Plug>(og-accept-file)` runs `:Og accept file`.
-local WITH_ARGUMENT =
-  { "accept file", "accept all", "reject file", "reject all", "allow always", "allow in-place" }
+local WITH_ARGUMENT = { "accept file", "accept all", "reject file", "reject all", "allow always" }
 local TAKE_A_SELECTION = { "ask", "explain", "fix", "quick", "accept", "reject" }
 
 ---@param command string

@@ -1,4 +1,5 @@
---- Lists to choose from, through `vim.ui.select`: conversations, models, files and turns.
+--- Lists to choose from, through `vim.ui.select`: conversations, models, attempts, files and turns.
+local attempts = require("og.attempts")
 local chat = require("og.chat.window")
 local client = require("og.client")
 local conversation = require("og.conversation")
@@ -97,6 +98,22 @@ function M.model(id)
     pick(result.models, "Pick a model", describe_model, function(model)
       M.model(model.id)
     end)
+  end
+end
+
+--- Makes another attempt the proposal.
+---@param number string Empty to pick from a list.
+function M.attempt(number)
+  local function switch(attempt)
+    conversation.ask({ text = "/attempt " .. attempt.number })
+  end
+  local available = attempts.available(projects.shown())
+  if number ~= "" then
+    switch({ number = number })
+  elseif #available == 0 then
+    notify.info("there is no attempt to switch to. :Og try makes some")
+  else
+    pick(available, "Propose an attempt", attempts.describe, switch)
   end
 end
 

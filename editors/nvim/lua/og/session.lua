@@ -24,7 +24,9 @@ local M = {}
 ---@field checks? { checks: og.CheckView[], report: og.CheckLine[] } Nil until the server has told of them.
 ---@field had_review? boolean Hunks were pending when its server stopped.
 ---@field question? og.CommandApproval|og.SaveApproval What the turn, or an undo, waits on.
----@field worked_in_place? boolean The last turn changed files with no review beforehand.
+---@field attempts? og.AttemptView[] Those at the latest task.
+---@field can_restore? boolean Hunks were rejected here since the last turn began.
+---@field holds_reasons? boolean Their reasons wait to be sent.
 ---@field last_applied? og.FileDiff[] The latest changes that are in the files.
 ---@field remedy? og.Remedy What mends the error that ended the last turn.
 ---@field rewound_prompt? string The prompt that a rewind took back, for the user to edit.
@@ -135,6 +137,11 @@ function handlers.checks(state, event)
   redraw.review()
 end
 
+---@param event og.AttemptsEvent
+function handlers.attempts(state, event)
+  state.attempts = event.attempts
+end
+
 ---@param event og.UsageEvent
 function handlers.usage(state, event)
   state.usage = event
@@ -152,20 +159,24 @@ end
 
 function handlers.turnStarted(state)
   state.activity = "thinking"
-  state.worked_in_place, state.remedy, state.rewound_prompt = nil, nil, nil
+  state.remedy, state.rewound_prompt, state.can_restore, state.holds_reasons = nil, nil, nil, nil
   if state.usage then
-    state.usage.turn =
-      { requests = 0, input = 0, cached = 0, cacheWrite = 0, output = 0, cost = 0, knownCost = 0 }
+    state.usage.turn = {
+      requests = 0,
+      input = 0,
+      cached = 0,
+      cacheWrite = 0,
+      output = 0,
+      cost = 0,
+      knownCost = 0,
+      isEstimate = false,
+    }
   end
-end
-
-function handlers.workedInPlace(state)
-  state.worked_in_place = true
 end
 
 ---@param event og.RewoundEvent
 function handlers.rewound(state, event)
-  state.rewound_prompt, state.worked_in_place = event.prompt, nil
+  state.rewound_prompt = event.prompt
 end
 
 function handlers.redone(state)
@@ -187,7 +198,7 @@ end
 ---@return boolean
 local function ends_wait(event)
   local kind = event.item and event.item.kind or event.type
-  return not vim.list_contains({ "checks", "approvalChanged", "notice", "prompt" }, kind)
+  return not vim.list_contains({ "checks", "attempts", "approvalChanged", "notice", "prompt" }, kind)
 end
 
 ---@param state og.State
@@ -225,7 +236,8 @@ end
 function M.interrupt(state)
   state.activity, state.delay, state.has_jobs = nil, nil, nil
   state.had_review = state.edits ~= nil
-  state.edits, state.question, state.worked_in_place, state.checks = nil, nil, nil, nil
+  state.edits, state.question, state.attempts, state.checks = nil, nil, nil, nil
+  state.can_restore, state.holds_reasons = nil, nil
   state.lacks_history = true
   redraw.review()
 end
@@ -236,6 +248,7 @@ function M.load(state, snapshot)
   state.mode = snapshot.mode
   state.model = snapshot.model ~= vim.NIL and snapshot.model --[[@as string]] or nil
   state.checks = state.checks or { checks = snapshot.checks, report = snapshot.checkReport }
+  state.attempts = state.attempts or snapshot.attempts
   redraw.review()
   if not state.lacks_history then
     return

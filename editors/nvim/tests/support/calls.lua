@@ -1,4 +1,4 @@
---- Tool calls for the scripted model.
+--- Tool calls and streams for the scripted model.
 local M = {}
 
 function M.edit(path, old, new)
@@ -19,6 +19,12 @@ end
 
 function M.check(command)
   return { "bash", { command = command, check = true } }
+end
+
+--- The bytes of one event of a streamed reply.
+function M.chunk(delta, finish_reason)
+  local event = vim.json.encode({ choices = { { index = 0, delta = delta, finish_reason = finish_reason } } })
+  return { ("data: %s\n\n"):format(event):byte(1, -1) }
 end
 
 return M

@@ -1,4 +1,5 @@
 --- What stays below the transcript: the cost, the other conversations, the checks, and all that waits for the user.
+local attempts = require("og.attempts")
 local checks = require("og.checks")
 local cost = require("og.cost")
 local projects = require("og.projects")
@@ -15,8 +16,6 @@ local line = render.line
 --- Past this, the start of a command may have scrolled out of sight.
 local LONG_COMMAND = { lines = 5, bytes = 250 }
 local BAR = { "▌", "OgQuestion" }
-local IN_PLACE =
-  "work in place for this turn: edits and sandboxed commands go ahead, and you review afterwards"
 local REMEDIES = {
   login = "sign in",
   pickModel = "pick another model",
@@ -69,13 +68,24 @@ local function check_report(state)
   return lines
 end
 
+---@param state og.State
 ---@return og.Line[]
-local function in_place_review()
-  return {
-    line(""),
-    line("This turn changed your files in place", "OgQuestion", BAR),
-    keys({ "gC", "keep or revert each hunk" }),
-  }
+local function attempt_report(state)
+  local lines = attempts.lines(state)
+  if #attempts.available(state) > 1 and not state.activity then
+    table.insert(lines, { chunks = keys({ "gA", "switch to another attempt" }).chunks })
+  end
+  return #lines > 0 and vim.list_extend({ line("") }, lines) or {}
+end
+
+---@param state og.State
+---@return og.Line[]
+local function second_thoughts(state)
+  local offers = { state.can_restore and { "gR", "restore what you rejected" } or nil }
+  if state.holds_reasons then
+    table.insert(offers, { "gS", "send your reasons now" })
+  end
+  return #offers > 0 and { line(""), { chunks = keys(unpack(offers)).chunks } } or {}
 end
 
 --- The command is whole, and exact to the character.
@@ -100,9 +110,12 @@ local function question(approval)
     return {}
   end
   local hunks = approval.acceptsHunks
-  local ask = hunks > 0 and ("Accept %s and run"):format(text.count(hunks, "hunk")) or "Run"
+  local ask = text.one_line(approval.question or "Run this command?")
+  if hunks > 0 then
+    ask = ("Accept %s and %s"):format(text.count(hunks, "hunk"), (ask:gsub("^%u", string.lower)))
+  end
   local _, breaks = approval.command:gsub("\n", "")
-  add(ask .. " this command?", { approval.command })
+  add(ask, { approval.command })
   if breaks >= LONG_COMMAND.lines or #approval.command > LONG_COMMAND.bytes then
     local size = text.count(breaks + 1, "line") .. ", " .. text.count(#approval.command, "byte")
     add(("It has %s: read from its start"):format(size), {})
@@ -115,9 +128,6 @@ local function question(approval)
     table.insert(lines, keys({ "gy", "run once" }, { "gY", "always" }, { "gn", "deny" }))
   else
     table.insert(lines, keys({ "gy", "run once" }, { "gn", "deny" }))
-  end
-  if approval.offer == "inPlace" then
-    table.insert(lines, keys({ "gw", IN_PLACE }))
   end
   return lines
 end
@@ -142,7 +152,7 @@ local function account(state)
   if usage then
     table.insert(lines, line("In all: " .. cost.with_tokens(usage.total), "OgMuted"))
   end
-  if state.last_applied and not state.worked_in_place then
+  if state.last_applied then
     table.insert(lines, hint("Last change: " .. proposal.size(state.last_applied), "gC", "show"))
   end
   return #lines > 0 and vim.list_extend({ line("") }, lines) or {}
@@ -170,11 +180,14 @@ local function next_step(state)
   elseif state.mode ~= "plan" then
     return {}
   end
+  local has_reply = vim.iter(state.items):any(function(item)
+    return item.kind == "reply"
+  end)
   local leave = { "gp", "leave plan mode" }
   return {
     line(""),
     line("Plan mode: nothing is changed", "OgQuestion", BAR),
-    state.title == "" and keys(leave) or keys({ "go", "go ahead" }, leave),
+    has_reply and keys({ "go", "go ahead" }, leave) or keys(leave),
   }
 end
 
@@ -198,9 +211,10 @@ function M.lines(state)
       { line(""), line(text.one_line(state.project.mismatch), "OgWarning", { "!", "OgWarning" }) }
     )
   end
+  vim.list_extend(lines, attempt_report(state))
   vim.list_extend(lines, check_report(state))
+  vim.list_extend(lines, second_thoughts(state))
   local informing = #lines
-  vim.list_extend(lines, state.worked_in_place and in_place_review() or {})
   vim.list_extend(lines, state.edits and review(state.edits) or {})
   vim.list_extend(lines, next_step(state))
   vim.list_extend(lines, state.question and question(state.question) or {})

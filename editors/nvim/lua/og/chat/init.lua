@@ -10,6 +10,9 @@ local KEYS = {
   ga = "<Cmd>Og accept all<CR>",
   gx = "<Cmd>Og reject all<CR>",
   gX = ":Og reject all ",
+  gR = "<Cmd>Og restore<CR>",
+  gS = "<Cmd>Og send<CR>",
+  gA = "<Cmd>Og attempt<CR>",
   gd = "<Cmd>Og next<CR>",
   gD = "<Cmd>Og diff<CR>",
   gc = "<Cmd>Og check<CR>",
@@ -17,7 +20,6 @@ local KEYS = {
   gC = "<Cmd>Og changes<CR>",
   gy = "<Cmd>Og allow<CR>",
   gY = "<Cmd>Og allow always<CR>",
-  gw = "<Cmd>Og allow in-place<CR>",
   gn = "<Cmd>Og deny<CR>",
   gN = ":Og deny ",
   gs = "<Cmd>Og save<CR>",
@@ -49,10 +51,7 @@ function M.setup(group)
     })
   end
   vim.api.nvim_create_autocmd("User", { group = group, pattern = "OgChanged", callback = transcript.draw })
-  vim.api.nvim_create_autocmd(
-    "User",
-    { group = group, pattern = "OgChanged", callback = input.offer_rewound }
-  )
+  vim.api.nvim_create_autocmd("User", { group = group, pattern = "OgChanged", callback = input.draw })
   window.setup(group)
 end
 

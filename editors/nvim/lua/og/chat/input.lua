@@ -1,11 +1,15 @@
 --- The buffer that prompts are typed in.
 local context = require("og.context")
 local conversation = require("og.conversation")
+local images = require("og.images")
 local menu = require("og.chat.menu")
+local one_line = require("og.text").one_line
 local projects = require("og.projects")
 local window = require("og.chat.window")
 
 local M = {}
+
+local PART_WIDTH = 20
 
 local namespace = vim.api.nvim_create_namespace("og.prompt")
 
@@ -21,8 +25,9 @@ local offered
 local function draw_selection(buffer)
   vim.api.nvim_buf_clear_namespace(buffer, namespace, 0, -1)
   local mark = { sign_text = "❯", sign_hl_group = "OgPrompt", right_gravity = false }
-  if selection then
-    mark.virt_text, mark.virt_text_pos = { { selection.label, "OgKey" } }, "inline"
+  local label = (selection and selection.label or "") .. images.label()
+  if label ~= "" then
+    mark.virt_text, mark.virt_text_pos = { { label, "OgKey" } }, "inline"
   end
   vim.api.nvim_buf_set_extmark(buffer, namespace, 0, 0, mark)
 end
@@ -61,7 +66,7 @@ end
 local function send()
   local draft = typed()
   local text = vim.trim(draft)
-  if text == "" then
+  if text == "" and images.label() == "" then
     return
   end
   local prompt = prompt_of(text)
@@ -73,9 +78,9 @@ local function send()
 end
 
 --- Offers the prompt that a rewind took back. If it stays unedited, it leaves with its conversation.
-function M.offer_rewound()
+local function offer_rewound()
   local rewound = projects.shown().rewound_prompt
-  if rewound == offered or not vim.api.nvim_buf_is_loaded(prompt_buffer) then
+  if rewound == offered then
     return
   end
   if typed() == offered then
@@ -84,6 +89,13 @@ function M.offer_rewound()
   offered = rewound
   if rewound then
     put_back(rewound)
+  end
+end
+
+function M.draw()
+  if vim.api.nvim_buf_is_loaded(prompt_buffer) then
+    offer_rewound()
+    draw_selection(prompt_buffer)
   end
 end
 
@@ -100,8 +112,12 @@ end
 ---@param lines? og.Lines
 function M.compose(source, lines)
   local name = vim.fs.basename(vim.api.nvim_buf_get_name(source))
+  local part = lines and lines.part and ("“%s” "):format(one_line(lines.part.text, PART_WIDTH)) or ""
   selection = lines
-    and { about = context.about(source, lines), label = ("%s:%d-%d "):format(name, lines.first, lines.last) }
+    and {
+      about = context.about(source, lines),
+      label = ("%s:%d-%d %s"):format(name, lines.first, lines.last, part),
+    }
   window.focus()
   draw_selection(vim.api.nvim_get_current_buf())
 end

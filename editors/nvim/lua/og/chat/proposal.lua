@@ -11,7 +11,7 @@ local MOST_FILES = 12
 ---@param file og.FileView
 ---@return og.Chunks
 local function file_row(file)
-  local notes = { text.count(#file.hunks, "hunk") }
+  local notes = { file.generated and "generated" or text.count(#file.hunks, "hunk") }
   for _, hunk in ipairs(file.hunks) do
     local note = hunk.state ~= "pending" and hunk.state or hunk.operation
     if note ~= "edit" and not vim.list_contains(notes, note) then

@@ -123,6 +123,21 @@ local function prose(markdown, style)
   return lines
 end
 
+--- The command that acts on a notice, and what it does.
+---@param remedy? og.NoticeRemedy
+---@return string? command, string? effect
+function M.remedy(remedy)
+  if not remedy then
+    return
+  elseif remedy.kind == "save" then
+    return ":Og save", "saves, with your own changes"
+  elseif remedy.kind == "reload" then
+    return ":Og reload", "takes the text on disk"
+  elseif remedy.kind == "openJob" then
+    return (":Og jobs open %d"):format(remedy.job), "shows it in your browser"
+  end
+end
+
 ---@param item og.Item
 ---@param is_open? boolean
 ---@return og.Line[]
@@ -139,7 +154,12 @@ local function body(item, is_open)
   elseif item.kind == "prompt" and UNHEARD[item.state] then
     return prose(UNHEARD[item.state] .. item.text, { highlight = "OgMuted", sign = { "❯", "OgMuted" } })
   end
-  return prose(item.text or "", STYLES[item.level or item.kind] or ASIDE)
+  local lines = prose(item.text or "", STYLES[item.level or item.kind] or ASIDE)
+  local command, effect = M.remedy(item.remedy --[[@as og.NoticeRemedy?]])
+  if command then
+    table.insert(lines, { chunks = { { command, "OgKey" }, { " " .. effect, "OgMuted" } } })
+  end
+  return lines
 end
 
 ---@param item og.Item

@@ -7,6 +7,7 @@ local hunks = require("og.review.hunks")
 local notify = require("og.notify")
 local projects = require("og.projects")
 local quickfix = require("og.review.quickfix")
+local redraw = require("og.redraw")
 local session = require("og.session")
 
 local M = {}
@@ -16,14 +17,20 @@ local M = {}
 ---@param verdict og.Verdict
 ---@param reason? string
 ---@param ids? og.HunkId[]
-local function answer(state, approval, verdict, reason, ids)
+---@param is_later? boolean The reason is held back.
+local function answer(state, approval, verdict, reason, ids, is_later)
   local decision = {
     approvalId = approval.id,
     revision = approval.revision,
     verdict = verdict,
     reason = reason ~= "" and reason or nil,
     hunks = ids,
+    later = is_later,
   }
+  if verdict == "reject" and approval.kind == "edits" then
+    state.can_restore, state.holds_reasons = true, is_later or state.holds_reasons
+    redraw.chat()
+  end
   client.request(state, "og/decide", decision)
 end
 
@@ -106,7 +113,8 @@ end
 ---@param scope string
 ---@param reason? string
 ---@param lines? og.Lines
-local function answer_hunks(verdict, scope, reason, lines)
+---@param is_later? boolean
+local function answer_hunks(verdict, scope, reason, lines, is_later)
   local all = hunks.all()
   local chosen = in_scope(all, scope, lines)
   if #all == 0 then
@@ -116,14 +124,19 @@ local function answer_hunks(verdict, scope, reason, lines)
   end
   local is_out_of_view = scope == "all" and not projects.shown().edits
   choose(hunks.owners(chosen), is_out_of_view, function(owner)
-    local ids, approval = {}, nil
+    local ids, approval, is_all_in_conflict = {}, nil, true
     for _, placed in ipairs(chosen) do
       if placed.owner == owner then
         table.insert(ids, placed.hunk.id)
         approval = placed.approval
+        is_all_in_conflict = is_all_in_conflict and hunks.is_conflict(placed.hunk)
       end
     end
-    answer(owner, assert(approval, "an owner has a hunk"), verdict, reason, ids)
+    if verdict == "accept" and is_all_in_conflict then
+      -- The server would drop them.
+      return notify.warn("that is in conflict. :Og rebase has it redone, and :Og reject drops it")
+    end
+    answer(owner, assert(approval, "an owner has a hunk"), verdict, reason, ids, is_later)
   end)
 end
 
@@ -147,6 +160,14 @@ function M.reject(scope, reason, lines)
   else
     answer_hunks("reject", scope, reason, lines)
   end
+end
+
+--- Rejects, and holds the reason back until the review is over.
+---@param scope string
+---@param reason string
+---@param lines? og.Lines
+function M.hold(scope, reason, lines)
+  answer_hunks("reject", scope, reason, lines, true)
 end
 
 --- Asks the model to redo its hunks that are in conflict: the one at the cursor picks the conversation.
@@ -187,16 +208,15 @@ end
 ---@param verdict og.Verdict
 function M.allow(verdict)
   local question = shown_question("command")
-  if not question then
-    return
-  elseif verdict == "accept" or verdict == "always" or verdict == question.offer then
+  if question then
     answer(projects.shown(), question, verdict)
-  else
-    notify.warn("that is not on offer for this command. The chat shows what is")
   end
 end
 
 function M.save()
+  if vim.tbl_get(projects.shown(), "question", "kind") ~= "save" then
+    return conversation.send({ text = "/save" })
+  end
   local question = shown_question("save")
   if question then
     vim.iter(question.uris):map(vim.uri_to_bufnr):each(files.save)

@@ -11,17 +11,36 @@ local M = {}
 function M.open()
   ---@type og.ProposalResult?
   local proposal = client.fetch(projects.shown(), "og/proposal")
-  local lines = {}
   if not proposal then
     return
   end
-  for _, file in ipairs(proposal.files) do
-    vim.list_extend(lines, text.lines(file.diff))
-  end
-  if #lines == 0 then
+  if #proposal.files == 0 then
     return notify.info("there is no pending change to show")
   end
-  scratch.open(vim.list_extend(checks.marked(projects.shown()), lines), "diff")
+  local generated = {}
+  for _, file in ipairs(vim.tbl_get(projects.shown(), "edits", "files") or {}) do
+    generated[file.path] = file.generated
+  end
+  local lines, last = checks.marked(projects.shown()), {}
+  for _, file in ipairs(proposal.files) do
+    if generated[file.path] then
+      table.insert(last, file)
+    else
+      vim.list_extend(lines, text.lines(file.diff))
+    end
+  end
+  local folds = {}
+  for _, file in ipairs(last) do
+    table.insert(lines, text.one_line(file.path) .. " (generated)")
+    local first = #lines
+    vim.list_extend(lines, text.lines(file.diff))
+    table.insert(folds, { first, #lines })
+  end
+  scratch.open(lines, "diff")
+  vim.cmd("setlocal foldmethod=manual foldenable")
+  for _, range in ipairs(folds) do
+    vim.cmd.fold({ range = range })
+  end
 end
 
 return M

@@ -25,6 +25,7 @@ local DESCRIBED = { binary = true, mode = true, link = true }
 ---@field number integer Its place among its conversation's hunks, from 1.
 ---@field path string
 ---@field uri string
+---@field is_generated? boolean A program writes its file.
 ---@field buffer? integer Only if the file is loaded.
 ---@field first integer The lines that it is drawn on, from 1.
 ---@field last integer
@@ -74,6 +75,7 @@ local function place(owner, approval, buffers)
         number = #all + 1,
         path = file.path,
         uri = file.uri,
+        is_generated = file.generated,
         buffer = buffer,
         first = first + shift,
         last = last + shift,
@@ -143,6 +145,13 @@ end
 ---@return boolean
 function M.is_described(hunk)
   return DESCRIBED[hunk.operation] == true
+end
+
+--- Whether a review stops at its row in the quickfix list, and not in its file.
+---@param placed og.Placed
+---@return boolean
+function M.is_folded(placed)
+  return placed.is_generated or M.is_described(placed.hunk)
 end
 
 --- The description of a binary file or a link that goes has no new side.
@@ -218,8 +227,21 @@ function M.remark(hunk)
 end
 
 ---@param hunk og.HunkView
+---@return string
+function M.mark(hunk)
+  return hunk.noticed == false and "no check notices this" or ""
+end
+
+---@param hunk og.HunkView
 ---@return string[]
 function M.new_lines(hunk)
+  if M.is_conflict(hunk) and hunk.newText == "" and hunk.operation == "edit" then
+    -- It has no place in the file, so only its diff says what it proposed.
+    local added = vim.iter(text.lines(hunk.diff)):map(function(line)
+      return line:match("^%+(.*)")
+    end)
+    return added:totable()
+  end
   return hunk.newText == "" and {} or text.lines(hunk.newText)
 end
 

@@ -100,6 +100,9 @@ local function draw_hunk(buffer, placed, position, hints)
     return draw_lines(buffer, placed.last, hunks.new_lines(hunk), "OgMuted", label, actions)
   end
   local label = { { title, "OgKey" }, { hints.accept .. " · " .. hints.reject, "OgMuted" } }
+  if hunks.mark(hunk) ~= "" then
+    table.insert(label, 2, { hunks.mark(hunk) .. " ", "OgWarning" })
+  end
   if hunk.operation == "edit" then
     draw_edit(buffer, placed, label)
   elseif hunk.operation == "create" then

@@ -9,7 +9,7 @@ local M = {}
 
 ---@param placed og.Placed
 local function go_to(placed)
-  if hunks.is_described(placed.hunk) then
+  if hunks.is_folded(placed) then
     return quickfix.go_to(placed.key)
   end
   local source = window.source_window()
@@ -26,17 +26,17 @@ local function go_to(placed)
   vim.cmd("normal! ^zvzz")
 end
 
---- The hunks of text, then the described ones that the quickfix list has room for.
+--- The hunks of text, then the folded ones that the quickfix list has room for.
 ---@return og.Placed[]
 local function stops()
   local all, found = hunks.all(), {}
   for _, placed in ipairs(all) do
-    if not hunks.is_described(placed.hunk) then
+    if not hunks.is_folded(placed) then
       table.insert(found, placed)
     end
   end
   for _, placed in ipairs(hunks.listed(all)) do
-    if hunks.is_described(placed.hunk) then
+    if hunks.is_folded(placed) then
       table.insert(found, placed)
     end
   end
@@ -64,8 +64,7 @@ local function step(direction)
   local line = vim.fn.line(".")
   local listed, target = quickfix.keys_on(line, line) or {}, 1
   for index, placed in ipairs(all) do
-    local is_in_buffer = placed.buffer == vim.api.nvim_get_current_buf()
-      and not hunks.is_described(placed.hunk)
+    local is_in_buffer = placed.buffer == vim.api.nvim_get_current_buf() and not hunks.is_folded(placed)
     if is_in_buffer and (placed.first - line) * direction > 0 then
       return go_to(placed)
     elseif is_in_buffer or listed[placed.key] then

@@ -15,18 +15,23 @@ local list_id = -1
 ---@param owner string
 ---@return vim.quickfix.entry
 local function entry(placed, owner)
+  local mark = hunks.mark(placed.hunk):gsub(".+", "(%0)")
   if hunks.is_described(placed.hunk) then
     -- With no buffer, Enter opens nothing.
-    local description = text.join({ owner, hunks.remark(placed.hunk) }, " ")
+    local description = text.join({ owner, mark, hunks.remark(placed.hunk) }, " ")
     return { module = text.one_line(placed.path), text = description, user_data = placed.key }
   end
   local added = placed.hunk.newText:match("%S[^\n]*") or ""
   local change = placed.hunk.newText == "" and "- " .. text.count(placed.hunk.lineCount, "line")
     or "+ " .. text.one_line(added)
+  local summary = hunks.remark(placed.hunk) or change
+  if placed.is_generated then
+    summary = text.join({ hunks.remark(placed.hunk) or "", "generated: Enter shows it" }, ", ")
+  end
   return {
     bufnr = placed.buffer or vim.uri_to_bufnr(placed.uri),
     lnum = placed.first,
-    text = text.join({ owner, hunks.remark(placed.hunk) or change }, " "),
+    text = text.join({ owner, mark, summary }, " "),
     user_data = placed.key,
   }
 end
