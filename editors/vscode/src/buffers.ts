@@ -10,10 +10,10 @@ export async function answerSave({ uris, confirm }: SaveParams): Promise<null> {
 }
 
 export async function save(uris: string[]): Promise<void> {
-  for (const uri of uris) {
-    const document = await vscode.workspace.openTextDocument(vscode.Uri.parse(uri));
-    await document.save();
-  }
+  // At once, since og waits only briefly before it names them as unsaved.
+  await Promise.all(
+    uris.map(async (uri) => (await vscode.workspace.openTextDocument(vscode.Uri.parse(uri))).save()),
+  );
 }
 
 /**

@@ -45,6 +45,8 @@ export class Completion implements vscode.InlineCompletionItemProvider {
       throw new Error("Completion works in a file of the project. Put the cursor in one, then try again.");
     }
     this.requested = placeOf(editor.document, editor.selection.active);
+    // An open list of suggestions would hide the completion, and take the Tab.
+    await vscode.commands.executeCommand("hideSuggestWidget");
     await vscode.commands.executeCommand("editor.action.inlineSuggest.trigger");
   }
 

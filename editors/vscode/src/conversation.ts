@@ -4,6 +4,7 @@ import type * as vscode from "vscode";
 import { editsAmong } from "./approvals";
 import type {
   Approval,
+  AttemptView,
   CheckLine,
   CheckView,
   EditsApproval,
@@ -15,6 +16,7 @@ import type {
   SessionResult,
   UsageView,
 } from "./protocol";
+import { hunkCount } from "./text";
 
 export class Conversation {
   /** Unknown at first, for one that began elsewhere. */
@@ -29,11 +31,18 @@ export class Conversation {
   checks: CheckView[] = [];
   /** What the checks say, with the verdict first. */
   checkReport: CheckLine[] = [];
+  attempts: AttemptView[] = [];
   busy = false;
   /** What og says that it is waiting for, such as the next try. */
   delay?: string;
   mode: Mode = "work";
+  /** The model has answered in plan mode, so there is something to go ahead with. */
+  hasPlan = false;
   model?: string;
+  /** The user chose its model, which so says nothing of the one that og would choose. */
+  isModelPicked = false;
+  /** Reasons for rejecting wait for the rest of the review. */
+  holdsReasons = false;
   /** That of the last request, which has the sums. */
   usage?: UsageView;
   /** That of the last reply, which says how full the window is. */
@@ -48,8 +57,8 @@ export class Conversation {
   unseenEnding?: "finished" | "stopped";
   /** The prompt that a rewind or a fork hands back. It is empty if a redo has taken the offer back. */
   offeredPrompt?: string;
-  /** What the user may want to do about the last turn or rewind, until the next turn. */
-  followUp?: "redo" | "review";
+  /** What the user may want to do about the last rewind or rejection, until the next turn. */
+  followUp?: "redo" | "restore";
   /** It has started a background job. A rewind takes the call out of the transcript, but ends no job. */
   hasJobs = false;
 
@@ -91,8 +100,11 @@ export class Conversation {
     this.approvals = session.approvals;
     this.checks = session.checks;
     this.checkReport = session.checkReport;
+    this.attempts = session.attempts;
     this.busy = session.busy;
     this.mode = session.mode;
+    this.hasPlan = session.items.findLast(({ kind }) => kind !== "notice")?.kind === "reply";
+    this.isModelPicked = session.model !== null;
     this.model = session.model ?? this.model;
     if (session.usage) this.noteUsage(session.usage);
   }
@@ -102,6 +114,9 @@ export class Conversation {
     if (endsWait(event)) this.delay = event.type === "activity" ? event.text : undefined;
     switch (event.type) {
       case "itemAdded":
+        this.put(event.item);
+        if (isRejection(event.item)) this.followUp = "restore";
+        break;
       case "itemChanged":
         this.put(event.item);
         break;
@@ -128,30 +143,38 @@ export class Conversation {
         this.offeredPrompt = "";
         this.isStale = true;
         break;
-      case "workedInPlace":
-        this.followUp = "review";
-        break;
       case "turnStarted":
         this.busy = true;
         this.followUp = undefined;
+        this.holdsReasons = false;
         break;
       case "turnEnded":
+        this.busy = false;
+        this.hasPlan ||= event.reason === "done";
+        break;
       case "idle":
         this.busy = false;
         break;
       case "mode":
+        if (event.mode !== this.mode) this.hasPlan = false;
         this.mode = event.mode;
         break;
       case "approvalOpened":
-      case "approvalChanged":
+      case "approvalChanged": {
+        const hunks = hunkCount(this.edits);
         this.approvals = [...this.approvalsBut(event.approval.id), event.approval];
+        if (this.followUp === "restore" && hunkCount(this.edits) > hunks) this.followUp = undefined;
         break;
+      }
       case "approvalClosed":
         this.approvals = this.approvalsBut(event.approvalId);
         break;
       case "checks":
         this.checks = event.checks;
         this.checkReport = event.report;
+        break;
+      case "attempts":
+        this.attempts = event.attempts;
         break;
       case "usage":
         this.noteUsage(event);
@@ -186,6 +209,10 @@ export class Conversation {
 function endsWait(event: Event): boolean {
   if ("item" in event) return event.item.kind !== "notice" && event.item.kind !== "prompt";
   return event.type !== "checks" && event.type !== "approvalChanged";
+}
+
+function isRejection(item: Item): boolean {
+  return item.kind === "notice" && item.level === "review" && item.text.startsWith("Rejected ");
 }
 
 function startsJob(item: Item): boolean {

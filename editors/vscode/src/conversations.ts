@@ -19,7 +19,7 @@ export class Conversations {
   /** Why the last conversation has not come back. */
   problem?: Problem;
   private folderUri?: vscode.Uri;
-  /** For each folder, the model that the user picked or that answered last. */
+  /** For each folder, the model that the user picked. */
   private readonly models = new Map<string | undefined, string>();
   private readonly known = new Map<string, Conversation>();
   /** The one that was current when the server stopped. The chat shows it until there is another. */
@@ -69,7 +69,8 @@ export class Conversations {
   }
 
   get model(): string | undefined {
-    return this.current?.model ?? this.models.get(this.target.uri) ?? this.server.model;
+    const named = this.current?.model ?? this.models.get(this.target.uri) ?? this.server.model;
+    return named ?? this.memory.defaultModel;
   }
 
   get items(): Item[] {
@@ -137,9 +138,16 @@ export class Conversations {
     });
   }
 
+  noteHeldReason(sessionId: string): void {
+    this.find(sessionId).holdsReasons = true;
+    this.changed.fire();
+  }
+
   notePickedModel(model: string): void {
     for (const conversation of this.known.values()) {
-      if (isSameFolder(conversation.folder, this.folder)) conversation.model = model;
+      if (!isSameFolder(conversation.folder, this.folder)) continue;
+      conversation.model = model;
+      conversation.isModelPicked = true;
     }
     this.models.set(this.target.uri, model);
     this.memory.keepModel(model);
@@ -171,8 +179,8 @@ export class Conversations {
     const conversation = this.find(event.sessionId);
     const isCurrent = conversation === this.current;
     conversation.apply(event);
-    if (event.type === "usage" && event.purpose === "reply" && isCurrent) {
-      this.models.set(this.target.uri, event.model);
+    if (event.type === "usage" && event.purpose === "reply" && isCurrent && !conversation.isModelPicked) {
+      this.memory.keepDefaultModel(event.model);
     }
     if (event.type === "turnEnded" && !isCurrent) {
       conversation.unseenEnding = event.reason === "done" ? "finished" : "stopped";
@@ -280,6 +288,7 @@ export class Conversations {
   /** Brings back the conversations that were open before the server restarted or the window reloaded. */
   private async reopen(): Promise<void> {
     const { conversation: last, others } = this.memory;
+    const wasPlanning = last?.isPlanning === true;
     this.problem = undefined;
     this.changed.fire();
     for (const other of others.filter(canReopen)) {
@@ -287,6 +296,7 @@ export class Conversations {
     }
     try {
       if (canReopen(last)) this.show(await this.bringBack(last));
+      else if (wasPlanning) await this.beginPlanning();
     } catch (error) {
       this.problem = cannotReopen(messageOf(error));
     }
@@ -299,6 +309,12 @@ export class Conversations {
     conversation.wasShown = true;
     if (busy) conversation.unseenEnding = "stopped";
     return conversation;
+  }
+
+  /** og has saved nothing of a conversation with no prompt, not even its mode. */
+  private async beginPlanning(): Promise<void> {
+    const conversation = await this.showAnswer("og/new");
+    await this.server.request("og/mode", { ...targetOf(conversation), mode: "plan" });
   }
 
   private async reopened(): Promise<void> {
@@ -315,8 +331,13 @@ function latestFirst(conversations: Conversation[]): Conversation[] {
   return conversations.toSorted((a, b) => b.usedAt - a.usedAt);
 }
 
-function kept({ id, title, folder, busy }: Conversation): KeptConversation {
-  return { uri: folder?.toString() ?? "", sessionId: title ? id : undefined, busy };
+function kept({ id, title, folder, busy, mode }: Conversation): KeptConversation {
+  return {
+    uri: folder?.toString() ?? "",
+    sessionId: title ? id : undefined,
+    busy,
+    isPlanning: mode === "plan",
+  };
 }
 
 /** Not if it was never saved, or its folder has left the workspace. */

@@ -9,9 +9,13 @@ export function dollars(amount: number): string {
   return `$${amount.toFixed(amount > 0 && amount < 0.1 ? 4 : 2)}`;
 }
 
-export function priceOf({ cost, knownCost }: Pick<Totals, "cost" | "knownCost">): string {
-  if (cost !== null) return dollars(cost);
-  return knownCost > 0 ? `over ${dollars(knownCost)}` : "cost unknown";
+export function priceOf({
+  cost,
+  knownCost,
+  isEstimate,
+}: Pick<Totals, "cost" | "knownCost" | "isEstimate">): string {
+  if (cost !== null) return about(dollars(cost), isEstimate);
+  return knownCost > 0 ? `over ${about(dollars(knownCost), isEstimate)}` : "cost unknown";
 }
 
 /** How full the model's window is. */
@@ -19,12 +23,16 @@ export function tokenUse({ input, output, cached, left }: UsageView): string {
   return `${short(input + output)} used · ${short(cached)} cached · ${short(left)} left`;
 }
 
-/** What the turn and the conversation have cost, on one line. */
-export function spending({ turn, total }: UsageView): string {
+/** What the turn and the conversation have cost, as the two parts of one line. */
+export function spending({ turn, total }: UsageView): [turn: string, total: string] {
   const tokens = ({ input, output }: Totals) => short(input + output);
-  return total.cost === null && total.knownCost === 0
-    ? `Turn ${tokens(turn)} · Total ${tokens(total)} · ${priceOf(total)}`
-    : `Turn ${tokens(turn)}, ${priceOf(turn)} · Total ${tokens(total)}, ${priceOf(total)}`;
+  if (total.cost !== null || total.knownCost > 0) {
+    return [`Turn ${tokens(turn)}, ${priceOf(turn)} · `, `Total ${tokens(total)}, ${priceOf(total)}`];
+  }
+  return [
+    `Turn ${about(tokens(turn), turn.isEstimate)} · `,
+    `Total ${about(tokens(total), total.isEstimate)} · ${priceOf(total)}`,
+  ];
 }
 
 export function spendingInFull({ turn, total }: UsageView): string {
@@ -32,9 +40,13 @@ export function spendingInFull({ turn, total }: UsageView): string {
 }
 
 function inFull(totals: Totals): string {
-  const { requests, input, cached, cacheWrite, output } = totals;
+  const { requests, input, cached, cacheWrite, output, isEstimate } = totals;
   const cache = `${short(cached)} read from the cache, ${short(cacheWrite)} written to it`;
-  return `${count(requests, "request")}, ${short(input)} tokens in (${cache}), ${short(output)} out, ${priceOf(totals)}`;
+  return `${count(requests, "request")}, ${about(short(input), isEstimate)} tokens in (${cache}), ${about(short(output), isEstimate)} out, ${priceOf(totals)}`;
+}
+
+function about(amount: string, isEstimate: boolean): string {
+  return isEstimate ? `about ${amount}` : amount;
 }
 
 function short(tokens: number): string {

@@ -10,11 +10,13 @@ export function debounce(milliseconds: number, action: () => unknown): () => voi
 }
 
 /** Runs `action` at once, and ignores a call that follows as closely as a second click does. */
-export function oncePerDoubleClick(action: () => unknown): () => unknown {
+export function oncePerDoubleClick<Args extends unknown[]>(
+  action: (...args: Args) => unknown,
+): (...args: Args) => unknown {
   let ranAt = -Infinity;
-  return () => {
+  return (...args) => {
     if (performance.now() - ranAt < DOUBLE_CLICK_MS) return undefined;
     ranAt = performance.now();
-    return action();
+    return action(...args);
   };
 }

@@ -8,6 +8,7 @@ import { Conversations, targetOf } from "./conversations";
 import { oncePerDoubleClick } from "./debounce";
 import { forwardDiagnostics } from "./diagnostics";
 import { folderOf } from "./folders";
+import { openJobPages } from "./jobs";
 import { setApiKey } from "./keys";
 import { Memory } from "./memory";
 import { pickConversation, pickFolder, pickModel } from "./pickers";
@@ -59,9 +60,10 @@ export function activate(context: vscode.ExtensionContext): void {
     registerChecks(server, conversations, chat),
     showStatus(server, conversations),
     forwardDiagnostics(server),
+    openJobPages(conversations),
     // The language client reports the saves of text documents only.
     vscode.workspace.onDidSaveNotebookDocument(({ uri }) => server.sendSave(uri)),
-    restartOnNewSetup(server, context.secrets),
+    restartOnNewSetup(server, context.secrets, memory),
     registerCommands({
       focusChat: () => chat.focus(),
       askAboutSelection: () => {
@@ -93,9 +95,19 @@ export function activate(context: vscode.ExtensionContext): void {
       undo: oncePerDoubleClick(() => server.request("og/undo", conversations.target)),
       redo: oncePerDoubleClick(() => server.request("og/redo", conversations.target)),
       jobs: send("/jobs"),
+      openJob: oncePerDoubleClick((job: number) => send(`/jobs open ${job}`)()),
+      useAttempt: oncePerDoubleClick((attempt: number) => send(`/attempt ${attempt}`)()),
+      save: oncePerDoubleClick(send("/save")),
+      restore: oncePerDoubleClick(send("/restore")),
+      sendReasons: oncePerDoubleClick(send("/send")),
       cost: send("/cost"),
       pickModel: () => pickModel(server, conversations),
-      setApiKey: () => setApiKey(context.secrets),
+      setApiKey: () =>
+        setApiKey(context, () => {
+          memory.keepModel(undefined);
+          memory.keepDefaultModel(undefined);
+          return server.restart();
+        }),
       openSettings: () => vscode.commands.executeCommand("workbench.action.openSettings", "@ext:og.og"),
       restart: () => server.restart(),
       showLog: () => server.log.show(),
@@ -114,9 +126,12 @@ function asTurn(argument: unknown): number | undefined {
   return typeof argument === "number" ? argument : undefined;
 }
 
-function restartOnNewSetup(server: Server, secrets: vscode.SecretStorage): vscode.Disposable {
+function restartOnNewSetup(server: Server, secrets: vscode.SecretStorage, memory: Memory): vscode.Disposable {
   return vscode.Disposable.from(
-    secrets.onDidChange(() => server.restart()),
+    secrets.onDidChange(() => {
+      memory.keepDefaultModel(undefined);
+      return server.restart();
+    }),
     vscode.workspace.onDidGrantWorkspaceTrust(() => server.restart()),
     vscode.workspace.onDidChangeWorkspaceFolders(() => server.problem && server.restart()),
     onDidChangeSettings(() => server.restart()),

@@ -1,6 +1,7 @@
 // API keys live in SecretStorage, each under the environment variable that takes it to og.
 
 import * as vscode from "vscode";
+import { readSettings } from "./settings";
 
 const BASE_URL_KEY = "OG_API_KEY";
 
@@ -32,13 +33,26 @@ export async function keyVariables(secrets: vscode.SecretStorage): Promise<Recor
   return BASE_URL_KEY in variables ? { ...variables, OG_API_KEY_ENV: BASE_URL_KEY } : variables;
 }
 
-export async function setApiKey(secrets: vscode.SecretStorage): Promise<void> {
+/** A sign-in is og's own to keep, and takes effect through `onSignedIn`. */
+export async function setApiKey(
+  { secrets, extensionPath }: vscode.ExtensionContext,
+  onSignedIn: () => Promise<void>,
+): Promise<void> {
   const stored = await keyVariables(secrets);
   const provider = await vscode.window.showQuickPick(
-    providers.map((entry) => ({ ...entry, description: entry.variable in stored ? "key saved" : "" })),
+    [
+      ...providers.map((entry) => ({ ...entry, description: entry.variable in stored ? "key saved" : "" })),
+      { label: "ChatGPT", description: "sign in with your plan, with no key" },
+    ],
     { title: "og: Set API Key", placeHolder: "Which provider is the key for?" },
   );
-  if (!provider || (provider.variable === BASE_URL_KEY && !(await confirmBaseUrl()))) return;
+  if (!provider) return;
+  if (!("variable" in provider)) {
+    if (!(await signInToChatGpt(extensionPath))) return;
+    await offerToLeaveServer(provider.label, secrets);
+    return onSignedIn();
+  }
+  if (provider.variable === BASE_URL_KEY && !(await confirmBaseUrl())) return;
   const source = provider.page ? `[Get a key](${provider.page}). ` : "";
   const key = await vscode.window.showInputBox({
     title: `og: API Key for ${provider.label}`,
@@ -48,6 +62,41 @@ export async function setApiKey(secrets: vscode.SecretStorage): Promise<void> {
   });
   if (key === undefined) return;
   await (key.trim() ? secrets.store(provider.variable, key.trim()) : secrets.delete(provider.variable));
+  if (key.trim() && provider.variable !== BASE_URL_KEY) await offerToLeaveServer(provider.label, secrets);
+}
+
+/** As a task, so that no shell reads the program's path, and the terminal keeps what it printed. */
+async function signInToChatGpt(cwd: string): Promise<boolean> {
+  const login = new vscode.ProcessExecution(readSettings().path, ["login", "chatgpt"], { cwd });
+  const task = new vscode.Task({ type: "process" }, vscode.TaskScope.Workspace, "Sign in", "og", login);
+  task.presentationOptions = { focus: true };
+  const ended = new Promise<boolean>((resolve) => {
+    const listener = vscode.tasks.onDidEndTaskProcess(({ execution: { task: other }, exitCode }) => {
+      if (other.source !== task.source || other.name !== task.name) return;
+      listener.dispose();
+      resolve(exitCode === 0);
+    });
+  });
+  await vscode.tasks.executeTask(task);
+  return ended;
+}
+
+/** Another server wins over every vendor, for as long as it is set. */
+async function offerToLeaveServer(vendor: string, secrets: vscode.SecretStorage): Promise<void> {
+  const { baseUrl, model } = readSettings();
+  if (!baseUrl && !(await secrets.get(BASE_URL_KEY))) return;
+  const server = baseUrl || "the other server";
+  const leave = { label: `Use ${vendor}`, detail: `Forgets ${server}, with its key and its model.` };
+  const choice = await vscode.window.showQuickPick([leave, { label: `Keep using ${server}` }], {
+    title: "og: Choose the Provider",
+    ignoreFocusOut: true,
+  });
+  if (choice !== leave) return;
+  // The key goes first, so that it is never left without its server.
+  await secrets.delete(BASE_URL_KEY);
+  const settings = vscode.workspace.getConfiguration("og");
+  if (model) await settings.update("model", undefined, vscode.ConfigurationTarget.Global);
+  if (baseUrl) await settings.update("baseUrl", undefined, vscode.ConfigurationTarget.Global);
 }
 
 /** The user names the server before the key, so that no key goes where they did not mean. */

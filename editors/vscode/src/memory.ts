@@ -10,12 +10,13 @@ export interface KeptConversation {
   /** Absent until its first prompt, since og has saved nothing by then. */
   sessionId?: string;
   busy: boolean;
+  isPlanning?: boolean;
 }
 
 type ModelSettings = Pick<Settings, "path" | "model" | "baseUrl">;
 
-interface PickedModel {
-  id: string;
+interface KeptModel {
+  id?: string;
   settings: ModelSettings;
 }
 
@@ -31,10 +32,14 @@ export class Memory {
     return this.state.get("others", []);
   }
 
-  /** A pick gives way to a later change of the settings, which may name another model or server. */
+  /** The one that the user picked. */
   get model(): string | undefined {
-    const picked = this.state.get<PickedModel>("model");
-    return isDeepStrictEqual(picked?.settings, modelSettings()) ? picked?.id : undefined;
+    return this.keptModel("model");
+  }
+
+  /** The one that og chose by itself, when it last answered. */
+  get defaultModel(): string | undefined {
+    return this.keptModel("defaultModel");
   }
 
   keepConversations(current: KeptConversation, others: KeptConversation[]): void {
@@ -42,8 +47,18 @@ export class Memory {
     this.keep("others", others);
   }
 
-  keepModel(id: string): void {
-    this.keep("model", { id, settings: modelSettings() } satisfies PickedModel);
+  keepModel(id: string | undefined): void {
+    this.keep("model", { id, settings: modelSettings() } satisfies KeptModel);
+  }
+
+  keepDefaultModel(id: string | undefined): void {
+    this.keep("defaultModel", { id, settings: modelSettings() } satisfies KeptModel);
+  }
+
+  /** It gives way to a later change of the settings, which may name another model or server. */
+  private keptModel(key: string): string | undefined {
+    const kept = this.state.get<KeptModel>(key);
+    return isDeepStrictEqual(kept?.settings, modelSettings()) ? kept?.id : undefined;
   }
 
   private keep(key: string, value: object): void {

@@ -67,7 +67,7 @@ function conversationItem(session: ConversationSummary, isCurrent: boolean) {
   const { id, title, updated, state, pendingHunks, cost } = session;
   const { icon, text } = stateOf(state, pendingHunks);
   const time = new Date(updated).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
-  const facts = [isCurrent && "current", text, priceOf({ cost, knownCost: 0 }), time];
+  const facts = [isCurrent && "current", text, priceOf({ cost, knownCost: 0, isEstimate: false }), time];
   return {
     id,
     label: title,

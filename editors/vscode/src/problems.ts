@@ -1,7 +1,7 @@
 // What can go wrong, each with the buttons that mend it. The extension and the chat page share these.
 
 import type { Problem, Remedy } from "./chat/messages";
-import type { EndingItem, Remedy as RemedyName } from "./protocol";
+import type { EndingItem, NoticeRemedy, Remedy as RemedyName } from "./protocol";
 
 export const pickModel: Remedy = { title: "Pick Model", command: "og.ui.pickModel" };
 export const setApiKey: Remedy = { title: "Set API Key", command: "og.ui.setApiKey" };
@@ -60,16 +60,31 @@ export function cannotReopen(cause: string): Problem {
   };
 }
 
-const turnRemedies: Partial<Record<RemedyName, Remedy>> = {
-  login: setApiKey,
-  pickModel,
-  settings: openSettings,
-  continue: { title: "Continue", command: "og.ui.continue" },
+const turnRemedies: Partial<Record<RemedyName, Remedy[]>> = {
+  login: [setApiKey],
+  // A wrong address looks like a model that is not there.
+  pickModel: [pickModel, openSettings],
+  settings: [openSettings],
+  continue: [{ title: "Continue", command: "og.ui.continue" }],
 };
+
+/** A notice in this editor's words. Reloading drops unsaved typing, so it gets no button. */
+export function withRemedy(text: string, remedy: NoticeRemedy | undefined): Problem {
+  switch (remedy?.kind) {
+    case "save":
+      return { text, remedies: [{ title: "Save", command: "og.ui.save" }] };
+    case "reload":
+      return { text: `${text} Reload with File: Revert File.`, remedies: [] };
+    case "openJob":
+      return { text, remedies: [{ title: "Open in Browser", command: "og.ui.openJob", args: [remedy.job] }] };
+    default:
+      return { text, remedies: [] };
+  }
+}
 
 /** The log says more only of a failure, and not of a turn that was interrupted or reached a limit. */
 export function failureOf({ error, reason, remedy }: EndingItem): Problem {
   const hasLog = reason === "failed" && remedy !== "continue";
-  const remedies = [remedy ? turnRemedies[remedy] : undefined, hasLog ? showLog : undefined];
-  return { text: error ?? "The turn stopped.", remedies: remedies.filter((one) => one !== undefined) };
+  const remedies = [...((remedy && turnRemedies[remedy]) ?? []), ...(hasLog ? [showLog] : [])];
+  return { text: error ?? "The turn stopped.", remedies };
 }

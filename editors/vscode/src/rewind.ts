@@ -3,6 +3,7 @@
 import * as vscode from "vscode";
 import type { Conversations } from "./conversations";
 import type { Server } from "./server";
+import { quoted } from "./text";
 
 interface TurnItem extends vscode.QuickPickItem {
   turn?: number;
@@ -23,8 +24,9 @@ export async function rewind(server: Server, conversations: Conversations, turn?
   const { target } = conversations;
   turn ??= (await pickTurn(title, turnItems(conversations)))?.turn;
   if (turn === undefined) return false;
+  const prompt = conversations.current?.turns.find((other) => other.turn === turn)?.text ?? "";
   const way = await vscode.window.showQuickPick(ways, {
-    title: `${title} to Before Turn ${turn}`,
+    title: `${title} to Before ${quoted(prompt.replace(/\s+/g, " "))}`,
     placeHolder: "Redo takes a rewind back",
   });
   if (way) await server.request("og/rewind", { ...target, turn, files: way.files });
@@ -48,11 +50,13 @@ function turnItems({ current }: Conversations): TurnItem[] {
   if (!current?.turns.length) throw new Error("This conversation has no turn to go back to.");
   return current.turns.toReversed().map(({ turn, text }) => ({
     label: text.replace(/\s+/g, " "),
-    description: `before turn ${turn}`,
     turn,
   }));
 }
 
 function pickTurn(title: string, items: TurnItem[]): Thenable<TurnItem | undefined> {
-  return vscode.window.showQuickPick(items, { title, placeHolder: "The latest turn is first" });
+  return vscode.window.showQuickPick(items, {
+    title,
+    placeHolder: "Go back to before which prompt? The latest is first",
+  });
 }

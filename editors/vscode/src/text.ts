@@ -31,6 +31,14 @@ export function stateOf(state: ConversationState, hunks: number): { icon: string
   return { icon: "comment", text: "" };
 }
 
+export const UNNOTICED = "no check notices this";
+
+/** The lines that a diff adds and removes. */
+export function size(diff: string): string {
+  const lines = (sign: string) => diff.split("\n").filter((line) => line.startsWith(sign)).length;
+  return `+${lines("+")} −${lines("-")}`;
+}
+
 /** Why a hunk cannot be accepted, and what to do about it. */
 export const obstacles: Record<HunkState, string | undefined> = {
   pending: undefined,

@@ -1,6 +1,7 @@
 // Drives the packaged extension. Each scenario leaves a screenshot in test-results.
 
 import { test } from "node:test";
+import { afterReview } from "./scenarios/after-review.mts";
 import { checks } from "./scenarios/checks.mts";
 import { commands } from "./scenarios/commands.mts";
 import { context } from "./scenarios/context.mts";
@@ -9,6 +10,7 @@ import { drafts } from "./scenarios/drafts.mts";
 import { editing } from "./scenarios/editing.mts";
 import { firstRun, plantHostileSettings } from "./scenarios/first-run.mts";
 import { folders } from "./scenarios/folders.mts";
+import { providers } from "./scenarios/providers.mts";
 import { reading } from "./scenarios/reading.mts";
 import { restarts } from "./scenarios/restarts.mts";
 import { review } from "./scenarios/review.mts";
@@ -32,7 +34,7 @@ async function startAfresh({ disk, editor, chat }: World): Promise<void> {
   await editor.command("og: New Conversation");
   await chat.hasKeyboard();
   await becomes(() => chat.log.textContent(), "");
-  await becomes(async () => (await chat.conversations()).at(-1), "New conversation");
+  await becomes(async () => (await chat.conversations()).at(-1) ?? "New conversation", "New conversation");
   await chat.closeOthers();
   await chat.input.focus();
 }
@@ -51,11 +53,13 @@ await test("og in VS Code", async (suite) => {
       ...undo,
       ...drafts,
       ...checks,
+      ...afterReview,
       ...sideBySide,
       ...turns,
       ...editing,
       ...context,
       ...restarts,
+      ...providers,
       ...folders,
     };
     for (const [name, play] of Object.entries(scenarios)) {

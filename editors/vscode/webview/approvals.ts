@@ -6,7 +6,7 @@ import type { Verdict } from "../src/protocol";
 import { count, visible } from "../src/text";
 import { button, element, icon, post, run } from "./dom";
 
-type Answer = Verdict | "review" | "rebase" | "save";
+type Answer = Verdict | "review" | "rebase" | "sendReasons" | "save";
 
 /** What a card says. A card is drawn again only when this changes. */
 interface Wording {
@@ -18,9 +18,6 @@ interface Wording {
   grants: Record<string, Answer>;
   refusal: string;
 }
-
-const IN_PLACE =
-  "Work in place for this turn: edits and sandboxed commands go ahead, and you review afterwards.";
 
 export class Approvals {
   readonly node = element("div", { className: "approvals", ariaLive: "polite" });
@@ -144,7 +141,7 @@ class Card {
   }
 
   private answer(answer: Answer): void {
-    if (answer === "review" || answer === "rebase") {
+    if (answer === "review" || answer === "rebase" || answer === "sendReasons") {
       run(`og.ui.${answer}`)();
     } else if (answer === "save") {
       if (this.approval.kind === "save") post({ type: "save", uris: this.approval.uris });
@@ -162,13 +159,14 @@ class Card {
 function wordingOf(approval: ShownApproval): Wording {
   switch (approval.kind) {
     case "edits": {
-      const { hunks, files, deletions, stuck, hasConflict, ignored = [] } = approval;
+      const { hunks, files, deletions, stuck, hasConflict, holdsReasons, ignored = [] } = approval;
       return {
         icon: "diff",
         title: `${count(hunks, "hunk")} in ${count(files, "file")}`,
         notes: [
           ...(deletions > 0 ? [`It deletes ${count(deletions, "file")}.`] : []),
           ...(stuck > 0 ? [`${count(stuck, "hunk")} cannot be applied. The review says why.`] : []),
+          ...(holdsReasons ? ["Your reasons go to the model once the rest is decided."] : []),
           ...(ignored.length > 0
             ? [`Changed only in the draft, and never applied: ${ignored.join(", ")}`]
             : []),
@@ -176,26 +174,32 @@ function wordingOf(approval: ShownApproval): Wording {
         grants: {
           Review: "review",
           ...(hasConflict && { "Ask the model to redo": "rebase" }),
+          ...(holdsReasons && { "Send reasons now": "sendReasons" }),
           "Accept all": "accept",
         },
         refusal: "Reject all",
       };
     }
     case "command": {
-      const { command, acceptsHunks, rules, warning, offer } = approval;
+      const { command, acceptsHunks, rules, warning, question } = approval;
+      // Another question may be about an undo or a hook.
+      const yes = !question || question.startsWith("Run this ") ? "Run once" : "Yes";
       return {
         icon: warning === undefined ? "terminal" : "warning",
-        title: warning === undefined ? "Run this command?" : `${warning} Run it?`,
+        title:
+          warning === undefined ? (question ?? "Run this command?") : `${warning} ${question ?? "Run it?"}`,
         command,
         notes: [
-          ...(acceptsHunks > 0 ? [`Running it first accepts ${count(acceptsHunks, "pending hunk")}.`] : []),
+          ...(acceptsHunks > 0
+            ? [
+                `Running it first accepts ${count(acceptsHunks, "pending hunk")}. Rejecting it keeps the review open.`,
+              ]
+            : []),
           ...rules.map((rule) => `Always saves the rule: ${rule}`),
-          ...(offer === "inPlace" ? [IN_PLACE] : []),
         ],
         grants: {
-          [acceptsHunks > 0 ? "Accept all and run" : "Run once"]: "accept",
+          [acceptsHunks > 0 ? "Accept all and run" : yes]: "accept",
           ...(rules.length > 0 && { Always: "always" }),
-          ...(offer === "inPlace" && { "Work in place": offer }),
         },
         refusal: "Reject",
       };
@@ -205,9 +209,7 @@ function wordingOf(approval: ShownApproval): Wording {
         icon: "save",
         title: "Save before this runs?",
         command: approval.command,
-        notes: [
-          `It needs the accepted edits in ${approval.paths.join(", ")}. This saves your own changes too.`,
-        ],
+        notes: [`It runs on your real files. This saves your own changes in ${approval.paths.join(", ")}.`],
         grants: { "Save and run": "save" },
         refusal: "Reject",
       };

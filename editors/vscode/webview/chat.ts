@@ -5,6 +5,7 @@ import type { Event } from "../src/protocol";
 import { capitalized } from "../src/text";
 import { Activity } from "./activity";
 import { Approvals } from "./approvals";
+import { Attempts } from "./attempts";
 import { Checks } from "./checks";
 import { Composer } from "./composer";
 import { button, element, post, run } from "./dom";
@@ -19,11 +20,17 @@ const welcome = new Welcome();
 const activity = new Activity(() => transcript.isToolRunning);
 const goAhead = buttonRow(button("Go ahead with the plan", run("og.ui.goAhead"), "primary"));
 const redo = buttonRow(button("Redo", run("og.ui.redo")));
-const review = buttonRow(
-  element("span", {}, "This turn changed your files in place."),
-  button("Review changes", run("og.ui.reviewApplied"), "primary"),
+const restore = buttonRow(button("Restore what was rejected", run("og.ui.restore")));
+const attempts = new Attempts();
+const scroller = new Scroller(
+  transcript.node,
+  welcome.node,
+  attempts.node,
+  activity.node,
+  redo,
+  restore,
+  goAhead,
 );
-const scroller = new Scroller(transcript.node, welcome.node, activity.node, redo, review, goAhead);
 const checks = new Checks();
 const approvals = new Approvals();
 const composer = new Composer(showError);
@@ -38,6 +45,7 @@ function show(state: ChatState): void {
   list.show(state.conversations);
   composer.show(state);
   checks.show(state.checkReport);
+  attempts.show(state.attempts, state.busy);
   approvals.show(state);
   // The button that had the keyboard may be gone.
   if (hadFocus) focusMessageBox();
@@ -47,8 +55,8 @@ function show(state: ChatState): void {
     state.delay && capitalized(state.delay),
   );
   redo.hidden = state.followUp !== "redo";
-  review.hidden = state.followUp !== "review";
-  goAhead.hidden = !state.isPlanning || state.busy || !state.hasTurns;
+  restore.hidden = state.followUp !== "restore";
+  goAhead.hidden = !state.isPlanning || state.busy || !state.hasPlan;
   welcome.show(state);
 }
 

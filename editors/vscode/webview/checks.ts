@@ -43,10 +43,11 @@ function row({ level, text, check }: CheckLine): HTMLElement {
     ariaLabel: level,
     ariaHidden: null,
   });
+  // The server parts a check's name, result and evidence with spaces, which this font would hide.
   const words =
     check === undefined
       ? element("span", {}, visible(text))
-      : Object.assign(button(visible(text), run("og.ui.checkOutput", check), ""), {
+      : Object.assign(button(visible(text).replace(/ {2,}/g, " · "), run("og.ui.checkOutput", check), ""), {
           title: "Show the output",
         });
   return element("li", { className: level }, mark, words);

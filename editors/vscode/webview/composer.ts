@@ -1,16 +1,19 @@
 // The message box, with the model and the mode in it, and tokens and dollars below it.
 
-import type { ChatState, Message } from "../src/chat/messages";
+import type { AttachedImage, ChatState, Message } from "../src/chat/messages";
 import { spending, spendingInFull, tokenUse } from "../src/cost";
 import { button, element, icon, iconButton, loadTyped, post, run, saveTyped } from "./dom";
 import { Images } from "./images";
 import { Suggestions } from "./suggestions";
 
+const MAX_ATTEMPTS = 8;
+
 export class Composer {
+  private readonly typed = loadTyped();
   readonly input = element("textarea", {
     rows: 1,
     ariaLabel: "Message",
-    value: loadTyped().unsent,
+    value: this.typed.texts[this.typed.owner] ?? "",
     oninput: () => this.save(),
     onkeydown: (event) => this.press(event),
     onpaste: (event) => this.paste(event),
@@ -40,6 +43,13 @@ export class Composer {
     icon("checklist"),
     "Plan",
   );
+  private readonly attempts = element(
+    "select",
+    { ariaLabel: "Attempts", title: "Try the next task several times, and offer the best by the checks" },
+    ...Array.from({ length: MAX_ATTEMPTS }, (_, index) =>
+      element("option", { value: String(index + 1) }, index === 0 ? "1 try" : `${index + 1} tries`),
+    ),
+  );
   private readonly stop = iconButton("debug-stop", "Cancel the turn (Escape)", run("og.ui.cancel"));
   private readonly usage = element("div", { className: "usage" });
   private readonly spending = element("div", { className: "spending" });
@@ -58,6 +68,7 @@ export class Composer {
         { className: "toolbar" },
         this.folder,
         this.model,
+        this.attempts,
         this.plan,
         this.stop,
         iconButton("send", "Send (Enter)", () => this.send()),
@@ -66,24 +77,28 @@ export class Composer {
     this.spending,
     this.usage,
   );
-  private lastSent = loadTyped().lastSent;
+  private readonly otherImages = new Map<string, AttachedImage[]>();
+  private sessionId?: string;
   private lastOffered = "";
 
   constructor(private readonly report: (problem: string) => void) {}
 
-  show({ busy, model, folder, selection, usage, context, isPlanning, isStopped }: ChatState): void {
+  show(state: ChatState): void {
+    const { busy, model, folder, selection, usage, context, isPlanning, isStopped } = state;
+    this.follow(state);
     this.node.hidden = isStopped;
     const invitation = isPlanning ? "Ask og for a plan" : "Ask og, or type @ or /";
     this.input.placeholder = busy ? "Steer the turn, or press Escape" : invitation;
     this.plan.ariaPressed = String(isPlanning);
     this.stop.hidden = !busy;
+    this.attempts.hidden = busy || isPlanning;
     this.model.textContent = model ?? "Pick model";
     this.folder.hidden = !folder;
     this.folder.textContent = folder ?? "";
     this.selection.hidden = !selection;
     this.selectionLabel.textContent = selection ?? "";
     this.usage.textContent = context ? tokenUse(context) : "";
-    this.spending.textContent = usage ? spending(usage) : "";
+    this.spending.replaceChildren(...(usage ? spending(usage) : []).map((part) => element("span", {}, part)));
     this.spending.title = usage ? spendingInFull(usage) : "";
   }
 
@@ -95,9 +110,28 @@ export class Composer {
   }
 
   /** Gives back a message that the server refused. */
-  restore({ text, images }: Message): void {
+  restore({ text, images, attempts = 1 }: Message): void {
+    this.attempts.value = String(attempts);
     this.images.restore(images);
     this.setText([text, this.input.value].filter(Boolean).join("\n"));
+  }
+
+  /** Each conversation keeps what has not been sent to it. */
+  private follow({ sessionId, hasBegun }: ChatState): void {
+    if (sessionId === undefined) return;
+    const owner = hasBegun ? sessionId : "";
+    const isSame = sessionId === this.sessionId;
+    this.sessionId = sessionId;
+    if (owner === this.typed.owner) return;
+    const text = isSame ? this.input.value : (this.typed.texts[owner] ?? "");
+    if (isSame) this.setText("");
+    else {
+      this.otherImages.set(this.typed.owner, this.images.take());
+      this.images.restore(this.otherImages.get(owner) ?? []);
+      this.otherImages.delete(owner);
+    }
+    this.typed.owner = owner;
+    this.setText(text);
   }
 
   private setText(text: string): void {
@@ -106,7 +140,9 @@ export class Composer {
   }
 
   private save(): void {
-    saveTyped({ unsent: this.input.value, lastSent: this.lastSent });
+    const texts = Object.entries({ ...this.typed.texts, [this.typed.owner]: this.input.value });
+    this.typed.texts = Object.fromEntries(texts.filter(([, text]) => text !== ""));
+    saveTyped(this.typed);
   }
 
   /** Any text on the clipboard is pasted as usual. */
@@ -133,7 +169,7 @@ export class Composer {
   private handle(key: string): boolean {
     if (key === "Enter") this.send();
     else if (key === "Escape" && !this.stop.hidden) this.stop.click();
-    else if (key === "ArrowUp" && !this.input.value) this.setText(this.lastSent);
+    else if (key === "ArrowUp" && !this.input.value) this.setText(this.typed.lastSent);
     else return false;
     return true;
   }
@@ -142,8 +178,11 @@ export class Composer {
     const text = this.input.value.trim();
     const images = this.images.take();
     if (!text && images.length === 0) return;
-    post({ type: "prompt", message: { text, images } });
-    if (text) this.lastSent = text;
+    const attempts = this.attempts.hidden ? 1 : Number(this.attempts.value);
+    post({ type: "prompt", message: { text, images, attempts: attempts > 1 ? attempts : undefined } });
+    // Each attempt is paid for, so the choice holds for one task.
+    this.attempts.value = "1";
+    if (text) this.typed.lastSent = text;
     this.setText("");
     this.suggestions.close();
   }

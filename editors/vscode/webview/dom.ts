@@ -2,14 +2,17 @@ import type { FromPage, Remedy } from "../src/chat/messages";
 
 /** VS Code keeps this for the page across a reload of the window. */
 interface Typed {
-  unsent: string;
+  /** The conversation whose text is in the message box. It is empty for one that has not begun. */
+  owner: string;
+  /** What has not been sent, by its owner. */
+  texts: Record<string, string>;
   lastSent: string;
 }
 
 const host = acquireVsCodeApi<Typed>();
 
 export function loadTyped(): Typed {
-  return host.getState() ?? { unsent: "", lastSent: "" };
+  return { owner: "", texts: {}, lastSent: "", ...host.getState() };
 }
 
 export function saveTyped(typed: Typed): void {
@@ -48,8 +51,8 @@ export function run(command: string, ...args: unknown[]): () => void {
 }
 
 export function remedyButtons(remedies: Remedy[], firstClass = "secondary"): HTMLElement {
-  const buttons = remedies.map(({ title, command }, index) =>
-    button(title, run(command), index === 0 ? firstClass : "secondary"),
+  const buttons = remedies.map(({ title, command, args = [] }, index) =>
+    button(title, run(command, ...args), index === 0 ? firstClass : "secondary"),
   );
   return element("div", { className: "buttons" }, ...buttons);
 }

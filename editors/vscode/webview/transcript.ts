@@ -1,12 +1,13 @@
 // The conversation so far. The server keeps it as items, and each has one node here.
 
-import { failureOf } from "../src/problems";
+import { failureOf, withRemedy } from "../src/problems";
 import type {
   EndingItem,
   Event,
   Item,
   ItemId,
   ItemState,
+  NoticeItem,
   NoticeKind,
   PlanStep,
   PromptItem,
@@ -71,7 +72,13 @@ export class Transcript {
   }
 
   notice(level: NoticeKind, text: string): HTMLElement {
-    const words = element("span", {}, text);
+    // Other notices may quote a command's output, whose backticks are its own.
+    const parts = level === "error" || level === "warning" ? text.split(/`([^`\n]+)`/) : [text];
+    const words = element(
+      "span",
+      {},
+      ...parts.map((part, index) => (index % 2 ? element("code", {}, part) : part)),
+    );
     this.links.mark(words);
     return element("div", { className: `notice ${level}` }, icon(noticeIcons[level] ?? "info"), words);
   }
@@ -101,7 +108,7 @@ export class Transcript {
       case "prompt":
         return { node: this.prompt(item) };
       case "notice":
-        return { node: this.notice(item.level, item.text) };
+        return { node: this.noticeWithRemedy(item) };
       case "plan":
         return { node: element("ul", { className: "plan", ariaLabel: "Plan" }, ...item.steps.map(stepRow)) };
       case "ending":
@@ -116,6 +123,18 @@ export class Transcript {
     if (label) bubble.append(element("small", {}, label));
     if (beginsTurn) bubble.append(turnButtons(turn));
     return bubble;
+  }
+
+  private noticeWithRemedy(item: NoticeItem): HTMLElement {
+    const { text, remedies } = withRemedy(item.text, item.remedy);
+    const notice = this.notice(item.level, text);
+    if (remedies.length === 0) return notice;
+    return element(
+      "div",
+      { className: `remedy ${item.remedy?.kind ?? ""}` },
+      notice,
+      remedyButtons(remedies),
+    );
   }
 
   /** A turn that can simply go on, as after a reload or at a limit, is not drawn as an error. */

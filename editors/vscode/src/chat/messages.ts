@@ -2,6 +2,7 @@
 
 import type {
   Approval,
+  AttemptView,
   CheckLine,
   DecideParams,
   EditsApproval,
@@ -16,6 +17,7 @@ import type {
 export interface Remedy {
   title: string;
   command: string;
+  args?: unknown[];
 }
 
 export interface Problem {
@@ -38,6 +40,7 @@ export interface EditsSummary extends Omit<EditsApproval, "files"> {
   /** The hunks that are in conflict, or held. */
   stuck: number;
   hasConflict: boolean;
+  holdsReasons: boolean;
 }
 
 export type ShownApproval = EditsSummary | Exclude<Approval, EditsApproval>;
@@ -50,6 +53,8 @@ export interface AttachedImage extends ImageParams {
 export interface Message {
   text: string;
   images: AttachedImage[];
+  /** Absent for one try. */
+  attempts?: number;
 }
 
 /** A row of the list of open conversations. */
@@ -65,6 +70,8 @@ export interface ListedConversation {
 
 export interface ChatState {
   sessionId?: string;
+  /** It has had a prompt, and so keeps its id across a reload. */
+  hasBegun: boolean;
   conversations: ListedConversation[];
   isVisible: boolean;
   /** The server has failed to start, or has stopped, so no message can be sent. */
@@ -74,12 +81,13 @@ export interface ChatState {
   busy: boolean;
   approvals: ShownApproval[];
   checkReport: CheckLine[];
+  attempts: AttemptView[];
   /** What og says that it is waiting for. */
   delay?: string;
   isPlanning: boolean;
-  hasTurns: boolean;
+  hasPlan: boolean;
   /** What is offered below the transcript. */
-  followUp?: "redo" | "review";
+  followUp?: "redo" | "restore";
   /** That of the last request. */
   usage?: UsageView;
   /** That of the last reply. */

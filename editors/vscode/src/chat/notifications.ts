@@ -43,14 +43,13 @@ export class Notifications {
     }
     if (!(await this.notify(conversation, event))) return;
     await this.conversations.open(conversation.id, conversation.folder);
-    if (event.type === "workedInPlace") await vscode.commands.executeCommand("og.ui.reviewApplied");
-    else await this.chat.focus();
+    await this.chat.focus();
   }
 
   private notify(conversation: Conversation, event: Event): Thenable<string | undefined> | undefined {
     const place = conversation.title && ` in ${quoted(conversation.title)}`;
-    const inform = (text: string, button = "Open Chat") =>
-      vscode.window.showInformationMessage(withoutLinks(`${text}${place}.`), button);
+    const inform = (text: string) =>
+      vscode.window.showInformationMessage(withoutLinks(`${text}${place}.`), "Open Chat");
     const warn = (text: string) =>
       vscode.window.showWarningMessage(withoutLinks(`og${place}: ${text}`), "Open Chat");
     switch (event.type) {
@@ -61,9 +60,6 @@ export class Notifications {
         return conversation.busy && !this.quickEdits.isAwaited(conversation)
           ? inform(questions.edits)
           : undefined;
-      case "workedInPlace":
-        this.announced.add(conversation);
-        return inform("og changed your files", "Review changes");
       case "turnEnded":
         // The last server was killed during this turn, which the chat tells of as it comes back.
         if (this.conversations.isReopening) return undefined;

@@ -21,6 +21,8 @@ export class PinnedSelection {
       start: document.offsetAt(selection.range.start),
       end: document.offsetAt(selection.range.end),
     };
+    if (!selection.isProposed && document.getText(selection.range) !== selection.text)
+      this.moveTo(document, undefined);
   }
 
   get label(): string {

@@ -10,6 +10,8 @@ export class Subject {
   private pinned?: PinnedSelection;
   /** For each document, the selected text that was sent or left out. It counts again once it is selected anew. */
   private readonly dropped = new Map<string | undefined, string | undefined>();
+  /** The selection that went with each prompt, by the prompt's whole text. */
+  private readonly sent = new Map<string, { words: string; selection: Selection }>();
   private lastLabel?: string;
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChangeLabel = this.changed.event;
@@ -51,6 +53,22 @@ export class Subject {
     this.pinned = undefined;
     this.dropped.set(activeUri(), activeSelection()?.text);
     this.update();
+  }
+
+  noteSent(prompt: string, words: string, selection: Selection | undefined): void {
+    if (selection?.text && !selection.isProposed) this.sent.set(prompt.trim(), { words, selection });
+    this.drop();
+  }
+
+  /** Pins a rewound prompt's selection again, and gives the words that the user typed. */
+  async recall(prompt: string): Promise<string> {
+    const sent = this.sent.get(prompt);
+    const document =
+      sent && (await vscode.workspace.openTextDocument(sent.selection.uri).then(undefined, () => undefined));
+    if (!sent || !document) return prompt;
+    this.pinned = new PinnedSelection(sent.selection, document);
+    this.update();
+    return sent.words;
   }
 
   async read(): Promise<Selection | undefined> {

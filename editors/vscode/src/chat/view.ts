@@ -118,8 +118,10 @@ export class ChatView implements vscode.WebviewViewProvider {
   private async prompt(message: Message): Promise<void> {
     const images = message.images.map(({ mimeType, data }) => ({ mimeType, data }));
     try {
-      await this.conversations.prompt({ ...promptAbout(await this.subject.read(), message.text), images });
-      this.subject.drop();
+      const selection = await this.subject.read();
+      const prompt = promptAbout(selection, message.text);
+      await this.conversations.prompt({ ...prompt, images, attempts: message.attempts });
+      this.subject.noteSent(prompt.text ?? "", message.text, selection);
     } catch (error) {
       this.post({ type: "refused", message, error: messageOf(error) });
     }
@@ -133,16 +135,18 @@ export class ChatView implements vscode.WebviewViewProvider {
     const { current, model, folder, isReopening } = this.conversations;
     const state: ChatState = {
       sessionId: current?.id,
+      hasBegun: Boolean(current?.title),
       conversations: listOf(this.conversations),
       isVisible: this.isVisible,
       isStopped: this.server.problem !== undefined,
       isReopening,
       busy: current?.busy ?? false,
-      approvals: current?.approvals.map(summarize) ?? [],
+      approvals: current?.approvals.map((approval) => summarize(approval, current.holdsReasons)) ?? [],
       checkReport: current?.checkReport ?? [],
+      attempts: current?.attempts ?? [],
       delay: current?.delay,
       isPlanning: current?.mode === "plan",
-      hasTurns: Boolean(current?.turns.length),
+      hasPlan: current?.hasPlan ?? false,
       followUp: current?.followUp,
       usage: current?.usage,
       context: current?.context,
@@ -154,8 +158,10 @@ export class ChatView implements vscode.WebviewViewProvider {
     };
     this.post({ type: "state", state });
     if (this.view && this.isReady && current?.offeredPrompt !== undefined) {
-      this.post({ type: "offerPrompt", text: current.offeredPrompt });
+      const prompt = current.offeredPrompt;
       current.offeredPrompt = undefined;
+      if (prompt === "") this.subject.drop();
+      void this.subject.recall(prompt).then((text) => this.post({ type: "offerPrompt", text }));
     }
   }
 
@@ -164,7 +170,7 @@ export class ChatView implements vscode.WebviewViewProvider {
   }
 }
 
-function summarize(approval: Approval): ShownApproval {
+function summarize(approval: Approval, holdsReasons: boolean): ShownApproval {
   if (approval.kind !== "edits") return approval;
   const hunks = approval.files.flatMap((file) => file.hunks);
   return {
@@ -174,5 +180,6 @@ function summarize(approval: Approval): ShownApproval {
     hunks: hunks.length,
     stuck: hunks.filter(({ state }) => state !== "pending").length,
     hasConflict: hunks.some(({ state }) => state === "conflict"),
+    holdsReasons,
   };
 }

@@ -2,11 +2,11 @@
 
 import { posix } from "node:path";
 import * as vscode from "vscode";
-import { isDeleted, isDescribed } from "../approvals";
+import { isDeleted, isDescribed, isFolded } from "../approvals";
 import type { Conversations } from "../conversations";
 import { ClickGuard } from "../guard";
 import type { FileView, HunkView } from "../protocol";
-import { count, hunkCount, obstacles, visible } from "../text";
+import { count, hunkCount, obstacles, size, UNNOTICED, visible } from "../text";
 import { type Applied, type AppliedChoice, isDeletion } from "./applied";
 import type { Choice, FileChoice } from "./choice";
 import { deletionsFirst } from "./order";
@@ -166,18 +166,21 @@ function appliedHunkItem(choice: AppliedChoice): vscode.TreeItem {
   return item;
 }
 
-function fileItem({ path, uri, hunks }: FileView): vscode.TreeItem {
+function fileItem(file: FileView): vscode.TreeItem {
+  const { path, uri, hunks, generated } = file;
   const edits = hunks.filter(({ operation }) => operation === "edit");
   const obstacle = hunks.find(({ state }) => state !== "pending")?.state;
+  const unnoticed = hunks.filter(({ noticed }) => noticed === false).length;
   const summary = [
-    edits.length > 0 && count(edits.length, "hunk"),
+    generated ? "generated" : edits.length > 0 && count(edits.length, "hunk"),
     ...hunks.filter((hunk) => !edits.includes(hunk)).map(title),
     obstacle,
+    unnoticed > 0 && (hunks.length > 1 ? `no check notices ${unnoticed}` : UNNOTICED),
   ];
   const item = pathItem(path, summary.filter(Boolean).join(", "));
   item.resourceUri = vscode.Uri.parse(uri);
   item.iconPath = obstacle ? new vscode.ThemeIcon("warning") : vscode.ThemeIcon.File;
-  item.collapsibleState = vscode.TreeItemCollapsibleState.Collapsed;
+  if (!isFolded(file)) item.collapsibleState = vscode.TreeItemCollapsibleState.Collapsed;
   return item;
 }
 
@@ -185,15 +188,10 @@ function hunkItem(hunk: HunkView): vscode.TreeItem {
   const obstacle = obstacles[hunk.state];
   const item = new vscode.TreeItem(title(hunk));
   item.description = isDescribed(hunk) ? visible(hunk.diff.trim().replaceAll("\n", ", ")) : size(hunk.diff);
+  if (hunk.noticed === false) item.description += ` · ${UNNOTICED}`;
   if (obstacle) item.description = hunk.state;
   item.tooltip = new vscode.MarkdownString(obstacle).appendCodeblock(hunk.diff, "diff");
   return item;
-}
-
-/** The lines that a diff adds and removes. */
-function size(diff: string): string {
-  const lines = (sign: string) => diff.split("\n").filter((line) => line.startsWith(sign)).length;
-  return `+${lines("+")} −${lines("-")}`;
 }
 
 function title({ operation, line, to }: HunkView): string {

@@ -4,17 +4,17 @@ import * as vscode from "vscode";
 import type { Conversation } from "../conversation";
 import type { Conversations } from "../conversations";
 import { debounce, oncePerDoubleClick } from "../debounce";
-import type { Event, Verdict } from "../protocol";
+import type { DecideParams, Event, Verdict } from "../protocol";
 import { admitClick, registerCommands } from "../reporting";
 import type { Server } from "../server";
-import { hunkCount } from "../text";
+import { count, hunkCount } from "../text";
 import { Applied, APPLIED_SCHEME, type AppliedChoice } from "./applied";
 import { Changes } from "./changes";
 import { type Choice, decision, type FileChoice } from "./choice";
 import { DiffCloser, hunkAtCursor, openDiff } from "./diffs";
 import { GuardedLenses } from "./guarded-lenses";
 import { hunkLenses } from "./lenses";
-import { Previews, SCHEME } from "./previews";
+import { conflictsUri, foldGeneratedFiles, Previews, SCHEME } from "./previews";
 
 /** A button in an editor's title passes its URI. */
 type Source = Choice | vscode.Uri | undefined;
@@ -48,10 +48,14 @@ export function registerReview(server: Server, conversations: Conversations): vs
     const file = editor && previews.choiceIn(editor.document.uri);
     return source ?? (file && hunkAtCursor(editor, file));
   };
-  const decide = async (choice: Choice | undefined, verdict: Verdict, reason?: string) => {
+  const decide = async (
+    choice: Choice | undefined,
+    verdict: Verdict,
+    why?: Pick<DecideParams, "reason" | "later">,
+  ) => {
     if (!choice) return;
     closer.note(choice);
-    await server.request("og/decide", { ...decision(choice, verdict), reason });
+    await server.request("og/decide", { ...decision(choice, verdict), ...why });
   };
 
   return vscode.Disposable.from(
@@ -61,6 +65,7 @@ export function registerReview(server: Server, conversations: Conversations): vs
     appliedLenses.register(),
     vscode.workspace.registerTextDocumentContentProvider(SCHEME, previews),
     proposedLenses.register(),
+    foldGeneratedFiles(),
     registerCommands({
       review: (row?: FileChoice) => {
         const { current, others } = conversations;
@@ -72,6 +77,8 @@ export function registerReview(server: Server, conversations: Conversations): vs
         await conversations.open(choice.sessionId);
         await conversations.prompt({ text: "/rebase" });
       },
+      showConflicts: (choice: FileChoice) =>
+        vscode.window.showTextDocument(conflictsUri(choice), { preview: false }),
       reviewApplied: (choice?: AppliedChoice) => applied.open(choice),
       keepHunk: (choice?: AppliedChoice) => applied.keep(choice),
       revertHunk: guarded((choice?: AppliedChoice) => applied.revert(choice)),
@@ -84,13 +91,20 @@ export function registerReview(server: Server, conversations: Conversations): vs
       rejectProposal: guarded((row: Choice) => decide(row, "reject")),
       acceptAll: oncePerDoubleClick(() => decide(everything(), "accept")),
       rejectAll: oncePerDoubleClick(() => decide(everything(), "reject")),
-      rejectWithReason: async (choice: Choice = everything()) => {
+      rejectWithReason: async (source?: Choice) => {
+        const choice = fileFrom(source) ? hunkFrom(source) : everything();
+        if (!choice) return;
+        const hunks = hunkCount(choice.edits);
+        const hasMore = (decision(choice, "reject").hunks?.length ?? hunks) < hunks;
         const reason = await vscode.window.showInputBox({
-          title: `og: Reject ${choice.hunk ? "Hunk" : choice.file ? "File" : "All"}`,
-          prompt: "Say what you want instead. The model tries again.",
+          title: `og: Reject ${choice.hunk ? "Hunk" : choice.file ? "File" : `the Whole Proposal (${count(hunks, "hunk")})`}`,
+          prompt: `Say what you want instead. The model tries again${hasMore ? " once you have decided the rest" : ""}.`,
           ignoreFocusOut: true,
         });
-        if (reason !== undefined) await decide(choice, "reject", reason);
+        if (reason === undefined) return;
+        const later = hasMore && reason.trim() !== "";
+        await decide(choice, "reject", { reason, later });
+        if (later) conversations.noteHeldReason(choice.sessionId);
       },
     }),
   );
@@ -123,7 +137,7 @@ function followApplied(conversations: Conversations, changes: Changes, applied: 
     }),
     conversations.onEvent(({ conversation, event }) => {
       if (conversation !== conversations.current) return;
-      if (isNotice(event) || ["approvalClosed", "workedInPlace", "idle"].includes(event.type)) reload();
+      if (isNotice(event) || ["approvalClosed", "idle"].includes(event.type)) reload();
     }),
   );
 }

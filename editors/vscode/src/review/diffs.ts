@@ -2,12 +2,20 @@
 
 import { posix } from "node:path";
 import * as vscode from "vscode";
-import { hasTextDiff } from "../approvals";
+import { hasTextDiff, isFolded } from "../approvals";
 import type { Conversations } from "../conversations";
 import type { HunkView } from "../protocol";
 import { quoted } from "../text";
 import { type Choice, type FileChoice, proposedPlaces } from "./choice";
-import { absentUri, documentOf, type OwnedFile, previewUri, SCHEME } from "./previews";
+import {
+  absentUri,
+  conflictsIn,
+  conflictsUri,
+  documentOf,
+  type OwnedFile,
+  previewUri,
+  SCHEME,
+} from "./previews";
 
 export async function openDiff(
   place: OwnedFile & { hunk?: HunkView },
@@ -19,6 +27,7 @@ export async function openDiff(
   const selection = new vscode.Range(line, 0, line, 0);
   if (!hasTextDiff(file)) {
     await vscode.window.showTextDocument(previewUri(place), { selection });
+    if (isFolded(file)) await vscode.commands.executeCommand("editor.fold", { selectionLines: [0] });
     return;
   }
   const owner = conversations.ownerTitle(sessionId);
@@ -44,21 +53,27 @@ export class DiffCloser {
 
   async closeDecided(): Promise<void> {
     const { tabGroups } = vscode.window;
-    if (!tabGroups.all.some(({ tabs }) => tabs.some(previewIn))) return;
+    if (!this.lastDecidedIn && !tabGroups.all.some(({ tabs }) => tabs.some(previewIn))) return;
     const files = this.conversations.listed.flatMap(
       ({ id, edits }) => edits?.files.map((file) => ({ sessionId: id, file })) ?? [],
     );
     const undecided = new Set(files.map((file) => previewUri(file).toString()));
+    for (const owned of files.filter(({ file }) => conflictsIn(file).length > 0)) {
+      undecided.add(conflictsUri(owned).toString());
+    }
     const isDecided = (tab: vscode.Tab) => {
       const preview = previewIn(tab);
       return preview !== undefined && !undecided.has(preview);
     };
     const active = tabGroups.activeTabGroup.activeTab;
     const last = this.lastDecidedIn;
-    if (active && last && isDecided(active) && previewIn(active) === previewUri(last).toString()) {
+    if (last && !undecided.has(previewUri(last).toString())) {
       this.lastDecidedIn = undefined;
+      const isThere = active && previewIn(active) === previewUri(last).toString();
+      // VS Code closes the diff of a renamed file by itself.
+      const isRenamed = last.file.hunks.some(({ operation }) => operation === "rename");
       const next = files.find(({ sessionId }) => sessionId === last.sessionId);
-      if (next) await openDiff(next, this.conversations);
+      if (next && (isThere || isRenamed)) await openDiff(next, this.conversations);
     }
     await tabGroups.close(tabGroups.all.flatMap((group) => group.tabs).filter(isDecided), true);
   }

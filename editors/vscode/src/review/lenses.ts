@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 import { hasTextDiff } from "../approvals";
 import type { HunkView } from "../protocol";
-import { count, obstacles, quoted, visible } from "../text";
+import { count, obstacles, quoted, UNNOTICED, visible } from "../text";
 import { type Choice, proposedPlaces } from "./choice";
 import type { LensSource } from "./guarded-lenses";
 import type { Previews } from "./previews";
@@ -17,6 +17,7 @@ export function hunkLenses(previews: Previews): LensSource {
       return proposedPlaces(choice.file).flatMap(({ hunk, first, isBelowRemoval }) => {
         const range = document.validateRange(new vscode.Range(first, 0, first, 0));
         const commands = actions({ ...choice, hunk }, hunk);
+        if (hunk.noticed === false) commands.push({ title: `$(warning)\u00a0${UNNOTICED}`, command: "" });
         if (isBelowRemoval)
           commands.push({ title: `Removes ${count(hunk.lineCount, "line")} above`, command: "" });
         if (choice.owner) commands.push({ title: `From ${quoted(choice.owner)}`, command: "" });
@@ -31,7 +32,10 @@ function actions(choice: Choice, hunk: HunkView): vscode.Command[] {
   const reject = action("Reject", "rejectHunk");
   const obstacle = obstacles[hunk.state];
   if (obstacle) {
-    const redo = hunk.state === "conflict" ? [action("Ask the model to redo", "rebase")] : [];
+    const redo =
+      hunk.state === "conflict"
+        ? [action("Ask the model to redo", "rebase"), action("Show what it proposed", "showConflicts")]
+        : [];
     return [reject, ...redo, { title: obstacle, command: "" }];
   }
   const accept = {

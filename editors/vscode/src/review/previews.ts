@@ -2,13 +2,15 @@
 
 import { isDeepStrictEqual } from "node:util";
 import * as vscode from "vscode";
-import { editsAmong, hasTextDiff } from "../approvals";
+import { editsAmong, hasTextDiff, isFolded } from "../approvals";
 import type { Conversations } from "../conversations";
-import type { FileView } from "../protocol";
+import type { FileView, HunkView } from "../protocol";
 import type { Server } from "../server";
+import { size } from "../text";
 import { description, type FileChoice } from "./choice";
 
 export const SCHEME = "og-proposal";
+const FOLDED = " (generated).diff";
 
 /** A file of one conversation's proposal. */
 export type OwnedFile = Pick<FileChoice, "sessionId" | "file">;
@@ -19,9 +21,30 @@ export type OwnedFile = Pick<FileChoice, "sessionId" | "file">;
  */
 export function previewUri({ sessionId, file }: OwnedFile): vscode.Uri {
   const uri = vscode.Uri.parse(file.uri).with({ scheme: SCHEME, query: sessionId });
-  return hasTextDiff(file)
-    ? uri
-    : uri.with({ path: `${uri.path} (proposed).diff`, query: `${sessionId}&described` });
+  if (hasTextDiff(file)) return uri;
+  const path = uri.path + (isFolded(file) ? FOLDED : " (proposed).diff");
+  return uri.with({ path, query: `${sessionId}&described` });
+}
+
+/** The diffs of a file's hunks that are in conflict, which its preview leaves out. */
+export function conflictsUri({ sessionId, file }: OwnedFile): vscode.Uri {
+  const uri = vscode.Uri.parse(file.uri);
+  return uri.with({
+    scheme: SCHEME,
+    path: `${uri.path} (in conflict).diff`,
+    query: `${sessionId}&conflicts`,
+  });
+}
+
+export function conflictsIn({ hunks }: FileView): HunkView[] {
+  return hunks.filter(({ state }) => state === "conflict");
+}
+
+export function foldGeneratedFiles(): vscode.Disposable {
+  return vscode.languages.registerFoldingRangeProvider(
+    { scheme: SCHEME, pattern: `**/*${FOLDED}` },
+    { provideFoldingRanges: ({ lineCount }) => [new vscode.FoldingRange(0, lineCount - 1)] },
+  );
 }
 
 /** The left side of a new file's diff. */
@@ -67,18 +90,22 @@ export class Previews implements vscode.TextDocumentContentProvider {
   async provideTextDocumentContent(uri: vscode.Uri): Promise<string> {
     const preview = await this.load(uri);
     const isUnchanged = isDeepStrictEqual(preview?.choice, this.choiceIn(uri));
-    if (preview) this.shown.set(uri.toString(), preview.choice);
+    if (preview?.choice) this.shown.set(uri.toString(), preview.choice);
     else this.shown.delete(uri.toString());
     // Drawing the lenses again would drop a click that is on its way.
     if (!isUnchanged) this.loaded.fire();
     return preview?.text ?? "";
   }
 
-  private async load(uri: vscode.Uri): Promise<{ choice: FileChoice; text: string } | undefined> {
+  private async load(uri: vscode.Uri): Promise<{ choice?: FileChoice; text: string } | undefined> {
     const sessionId = this.conversations.listed.find(({ id }) => id === uri.query.split("&")[0])?.id;
     if (!sessionId) return undefined;
     const proposal = await this.server.request("og/proposal", { sessionId });
     const edits = editsAmong(proposal.approvals);
+    const clashing = edits?.files.find(
+      (file) => conflictsUri({ sessionId, file }).toString() === uri.toString(),
+    );
+    if (clashing) return { text: conflictsIn(clashing).map(description).join("") };
     const file = edits?.files.find(
       (other) => previewUri({ sessionId, file: other }).toString() === uri.toString(),
     );
@@ -88,10 +115,15 @@ export class Previews implements vscode.TextDocumentContentProvider {
       ? (proposal.files.find(({ path }) => path === file.path)?.text ??
         (await documentOf(file))?.getText() ??
         "")
-      : file.hunks.map(description).join("");
+      : describe(file);
     const owner = this.conversations.ownerTitle(sessionId);
     return { choice: { sessionId, edits, file, inDiff: true, owner }, text };
   }
+}
+
+function describe(file: FileView): string {
+  const text = file.hunks.map(description).join("");
+  return isFolded(file) ? `A generated file: ${size(text)} lines. Unfold this to read them.\n${text}` : text;
 }
 
 /** The user may have renamed or deleted the file since it was proposed. */

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { check, edit } from "../support/model.mts";
+import { bash, check, edit } from "../support/model.mts";
 import { becomes } from "../support/wait.mts";
 import type { Scenarios } from "../support/world.mts";
 
@@ -41,11 +41,60 @@ export const checks: Scenarios = {
     await chat.send("/output");
     await becomes(() => chat.log.locator(".notice").last().innerText(), output);
 
-    await editor.command("File: Save All Files");
     await editor.reload();
     await chat.checks.waitFor();
     await chat.click("Run the checks again");
     await becomes(() => chat.verdict(), "failed: 1 check failed on this text");
+  },
+
+  async "evidence is drawn above the proposal, and marks the hunk that no check notices"({
+    disk,
+    model,
+    editor,
+    chat,
+  }) {
+    disk.setConfig('[checks]\ntests = "sh tests/left.sh"\n');
+    disk.write("sides.sh", pair(0, 0));
+    disk.write("tests/left.sh", ". ./sides.sh\n");
+    const calls = [
+      edit("sides.sh", "left=0", "left=1"),
+      edit("sides.sh", "right=0", "right=1"),
+      edit("tests/left.sh", "sides.sh", "sides.sh\n[ $left = 1 ]"),
+    ];
+    await model.script({ calls }, { text: "Raised." });
+    await chat.send("Raise both");
+    await chat.checks.getByText("fails without the fix").waitFor();
+    await chat.checks.getByText("None notices sides.sh:10.").waitFor();
+    await editor.changes.filter({ hasText: "2 hunks, no check notices 1" }).click();
+    await becomes(() => editor.lens("no check notices this").count(), 1);
+    await chat.click("Reject all");
+    await chat.shows("Rejected");
+  },
+
+  async "attempts are listed with their cost, and another than the best is used"({ disk, model, chat }) {
+    disk.setConfig(
+      '[checks]\ngood = "grep -q good tried.txt"\n[prices.scripted]\ninput = 10\ncached = 10\noutput = 0\n',
+    );
+    const done = { when: "tool_call_id", text: "Tried.", inputTokens: 10_000 };
+    await model.script(
+      done,
+      done,
+      ...["bad", "worse"].map((word) => ({ calls: [bash(`echo ${word} > tried.txt`)] })),
+    );
+    const tries = chat.frame.getByRole("combobox", { name: "Attempts" });
+    await tries.selectOption("2 tries");
+    await chat.send("Try it");
+    const attempts = chat.frame.getByRole("list", { name: "Attempts" }).getByRole("listitem");
+    await becomes(() => attempts.filter({ hasText: /\(\$0\.\d+\)(Use|Proposed)$/ }).count(), 2);
+    assert.equal(await tries.inputValue(), "1");
+    const other = (await attempts.first().innerText()).includes("Proposed") ? 2 : 1;
+    await chat.click(`Use attempt ${other}`);
+    await attempts
+      .nth(other - 1)
+      .getByText("Proposed")
+      .waitFor();
+    await chat.click("Reject all");
+    await chat.shows("Rejected");
   },
 
   async "a check is added during a turn, and removed"({ model, editor, chat }) {

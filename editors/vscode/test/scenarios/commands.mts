@@ -111,8 +111,7 @@ const scenarios: Scenarios = {
     await editor.expectBuffer("watched.txt", "a = 1\nb = 2\n", "saved");
     await chat.click("Accept all");
     for (const name of names) {
-      await editor.expectBuffer(name, "a = 1\nb = 3\n", "unsaved");
-      await editor.press("Control+s");
+      await editor.expectBuffer(name, "a = 1\nb = 3\n", "saved");
       await becomes(() => disk.read(name), "a = 1\nb = 3\n");
     }
   },

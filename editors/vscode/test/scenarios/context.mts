@@ -70,10 +70,16 @@ export const context: Scenarios = {
   },
 
   async "a model is picked, with its probe's verdict"({ model, editor, chat }) {
-    await model.script({ text: "I ignore tools." }, { text: "Another voice." });
+    await model.script({ text: "One voice." }, { text: "I ignore tools." }, { text: "Another voice." });
+    await chat.send("Speak");
+    await chat.finishes("One voice.");
+    await editor.command("og: New Conversation");
+    await becomes(() => chat.entries(), []);
     await chat.click("scripted");
     await editor.pick("other");
     await editor.notification("og now uses other, which calls tools unreliably").waitFor();
+    await chat.switchTo("Speak");
+    await chat.button("other").waitFor();
     await chat.send("Who are you?");
     await chat.finishes("Another voice.");
     assert.equal((await model.lastRequest()).model, "other");

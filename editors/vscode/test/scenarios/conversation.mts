@@ -158,6 +158,7 @@ export const conversation: Scenarios = {
     await chat.shows("Rejected the edit to fate.txt:2.");
     await chat.send("Fail");
     await chat.finishes("404");
+    await chat.button("Open Settings").waitFor();
     await chat.click("Pick Model");
     await editor.page.locator(".quick-input-title", { hasText: "Pick Model" }).waitFor();
     await editor.quickInput.press("Escape");

@@ -122,7 +122,7 @@ export const drafts: Scenarios = {
       { text: "Copied." },
     );
     await chat.send("Edit, then copy");
-    await chat.shows("Running it first accepts 1 pending hunk");
+    await chat.card("Run this on your real files?").getByText("first accepts 1 pending hunk").waitFor();
     assert.equal(disk.read("real.txt"), "before\n");
     await chat.click("Accept all and run");
     await chat.finishes("Copied.");
@@ -166,26 +166,24 @@ export const drafts: Scenarios = {
     assert.doesNotMatch(await model.heard(), /\/jobs stop 1/);
   },
 
-  async "with no draft, a turn works in place, and one hunk of two is reverted"({
+  async "a turn's applied edits are one hunk for each place, and one of two is reverted"({
     disk,
     model,
     editor,
     chat,
   }) {
-    disk.setConfig("[sandbox]\ndraft = false\n");
+    disk.setConfig('approve = "edits"\n');
     disk.write("place.txt", `one\n${GAP}two\n`);
     await model.script(
-      { calls: [edit("place.txt", "one", "ONE"), bash("touch place.txt")] },
-      { calls: [edit("place.txt", "two", "TWO"), bash("touch -c place.txt")] },
+      { calls: [edit("place.txt", "one", "ONE"), edit("place.txt", "two", "TOO")] },
+      { calls: [edit("place.txt", "TOO", "TWO")] },
       { text: "Done." },
     );
     await chat.send("Shout");
-    await chat.shows("edits and sandboxed commands go ahead, and you review afterwards");
-    await chat.click("Work in place");
     await chat.finishes("Done.");
     assert.equal(disk.read("place.txt"), `ONE\n${GAP}TWO\n`);
 
-    await chat.click("Review changes");
+    await editor.command("og: Review Applied Changes");
     await editor.clickLens("Keep", 0, 2);
     await editor.lens("Kept").waitFor();
     await editor.press("Alt+n");
@@ -208,5 +206,10 @@ export const drafts: Scenarios = {
     await row.getByRole("button", { name: "Revert Hunk" }).click();
     await becomes(() => disk.read("back.txt"), `one\n${GAP}TWO\n`);
     await becomes(() => editor.changes.allTextContents(), ["back.txtapplied", "line 10+1 −1 · change 0"]);
+    await chat.send("/undo");
+    await becomes(() => disk.read("back.txt"), `one\n${GAP}two\n`);
+    await chat.send("/redo");
+    await chat.shows(/Redid/);
+    await becomes(() => disk.read("back.txt"), `one\n${GAP}TWO\n`);
   },
 };

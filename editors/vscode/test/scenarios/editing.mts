@@ -20,7 +20,7 @@ export const editing: Scenarios = {
     await editor.readyLens("Accept", 0, 1);
     await editor.press("Alt+y");
     await chat.shows("Applied the edit to quick.txt:2");
-    await editor.expectBuffer("quick.txt", "keep\nSHOUT\n", "unsaved");
+    await editor.expectBuffer("quick.txt", "keep\nSHOUT\n", "saved");
   },
 
   async "a completion comes on request, and while typing only once that is turned on"(world) {
@@ -65,6 +65,21 @@ export const editing: Scenarios = {
     await useSettings({});
   },
 
+  async "a completion is shown and taken though the list of suggestions was open"({ disk, model, editor }) {
+    disk.write("listed.txt", "flood floor\n");
+    await editor.open("listed.txt", 2);
+    await editor.type("flo");
+    await editor.press("Control+Space");
+    await editor.page.locator(".suggest-widget.visible").getByText("flood").waitFor();
+    await model.script({ text: "wers" });
+    await editor.press("Alt+\\");
+    const ghost = editor.page.locator(".ghost-text-decoration, .ghost-text-decoration-preview").first();
+    await ghost.waitFor();
+    await editor.press("Tab");
+    await ghost.waitFor({ state: "hidden" });
+    await editor.expectShown("flood floor\nflowers");
+  },
+
   async "a review sees unsaved text, and its findings outlast an edit"({ disk, model, editor, chat }) {
     const git = (...args: string[]) => execFileSync("git", args, { cwd: disk.project, env: disk.env });
     disk.write("audit.txt", "safe\nsound\n");
@@ -79,7 +94,7 @@ export const editing: Scenarios = {
     );
     await chat.send("Spoil it");
     await chat.click("Accept all");
-    await editor.expectBuffer("audit.txt", "risky\nbroken\n", "unsaved");
+    await editor.expectBuffer("audit.txt", "risky\nbroken\n", "saved");
 
     await chat.input.fill("/revi");
     await chat.frame.getByRole("option", { name: /^\/review/, selected: true }).waitFor();

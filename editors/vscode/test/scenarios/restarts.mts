@@ -17,8 +17,7 @@ async function survives(name: string, world: World, interrupt: () => unknown): P
   await editor.expectProposed("new\n");
   await editor.clickLens("Accept", 0, 1);
   await chat.shows(`Applied the edit to ${name}`);
-  await editor.expectBuffer(name, "new\n", "unsaved");
-  await editor.press("Control+s");
+  await editor.expectBuffer(name, "new\n", "saved");
   await becomes(() => disk.read(name), "new\n");
 }
 
@@ -131,8 +130,11 @@ export const restarts: Scenarios = {
     await chat.frame.getByText("Ask about this project").waitFor();
     assert.equal(await chat.button("Set API Key").count(), 0);
     await chat.button("other").waitFor();
-    await chat.input.press("Enter");
+    assert.equal(await chat.input.inputValue(), "");
+    await chat.send("Another thought");
     await chat.finishes("Afresh.");
     assert.equal((await model.lastRequest()).model, "other");
+    await chat.switchTo("Remember me");
+    await becomes(() => chat.input.inputValue(), "half a thought");
   },
 };

@@ -36,7 +36,7 @@ export const review: Scenarios = {
     await chat.shows("Applied the edit to b.txt:1");
 
     await editor.expectBuffer("a.txt", `typed on\ntitle\n\nFIRST\nEXTRA\n${MIDDLE}last\n`, "unsaved");
-    await editor.expectBuffer("b.txt", "CLOSED\n", "unsaved");
+    await editor.expectBuffer("b.txt", "CLOSED\n", "saved");
     assert.equal(disk.read("a.txt"), `title\n\nfirst\n${MIDDLE}last\n`);
     await becomes(() => editor.changes.allTextContents(), ["a.txtapplied", "b.txtapplied"]);
     await becomes(() => editor.page.locator(".tab", { hasText: "(proposed)" }).count(), 0);
@@ -63,7 +63,6 @@ export const review: Scenarios = {
     await editor.command("og: Undo Last Turn");
     await becomes(() => disk.read("new/made.txt"), null);
     await editor.expectShown("one\ntwo\n");
-    await editor.press("Control+s");
     await becomes(() => disk.read("dos.txt"), "one\r\ntwo\r\n");
   },
 
@@ -109,6 +108,22 @@ export const review: Scenarios = {
     await editor.page.locator(".view-line", { hasText: "=== junk.txt:1" }).waitFor();
   },
 
+  async "accepting a rename in its diff opens the next file"({ disk, model, editor, chat }) {
+    disk.write("m1.txt", "moved\n");
+    disk.write("m3.txt", "next\n");
+    await model.script(
+      { calls: [["move", { path: "m1.txt", to: "m2.txt" }], edit("m3.txt", "next", "NEXT")] },
+      { text: "Proposed." },
+    );
+    await chat.send("Move on");
+    await chat.finishes("Proposed.");
+    await chat.click("Review");
+    await editor.clickLens("Accept rename to m2.txt", 0, 1);
+    await editor.expectProposed("NEXT\n");
+    await editor.clickLens("Accept", 0, 1);
+    await becomes(() => [disk.read("m2.txt"), disk.read("m3.txt")], ["moved\n", "NEXT\n"]);
+  },
+
   async "a double-click decides one hunk or one row"({ disk, model, editor, chat }) {
     const names = ["d1.txt", "d2.txt", "d3.txt", "d4.txt"];
     for (const name of names) disk.write(name, "old\n");
@@ -132,7 +147,7 @@ export const review: Scenarios = {
     await editor.expectProposed("d4.txt\n");
     await editor.clickLens("Accept", 0, 1);
     await chat.shows("Applied the edit to d4.txt");
-    await editor.expectBuffer("d4.txt", "d4.txt\n", "unsaved");
+    await editor.expectBuffer("d4.txt", "d4.txt\n", "saved");
   },
 
   async "the buttons of a removal are above it"({ disk, model, editor, chat }) {
@@ -153,7 +168,7 @@ export const review: Scenarios = {
       await lens.click();
     }
     await becomes(() => disk.read("gone.txt"), null);
-    await editor.expectBuffer("cut.txt", `top\n${MIDDLE}end\n`, "unsaved");
+    await editor.expectBuffer("cut.txt", `top\n${MIDDLE}end\n`, "saved");
   },
 
   async "a review is done by keyboard alone"({ disk, model, editor, chat }) {
@@ -176,9 +191,6 @@ export const review: Scenarios = {
       await editor.press(key);
     }
     await becomes(() => editor.changes.allTextContents(), ["k1.txtapplied", "k3.txtapplied"]);
-    // VS Code gives an unsaved file its tab a moment later, and saves only those that have one.
-    await becomes(() => editor.page.locator(".tab.dirty").count(), 2);
-    await editor.command("File: Save All Files");
     await becomes(
       () => names.map((name) => disk.read(name)),
       [`top\n${MIDDLE}END\n`, `top\n${MIDDLE}end\n`, `k3.txt\n${MIDDLE}END\n`],
@@ -198,6 +210,11 @@ export const review: Scenarios = {
     assert.equal(await editor.lens("Accept").count(), 0);
     await chat.click("Accept all");
     await chat.shows("Not applied, in conflict with your changes");
+    await editor.clickLens("Show what it proposed", 0, 1);
+    await editor.page.locator(".view-line", { hasText: "+theirs" }).waitFor();
+    await chat.button("Ask the model to redo").waitFor();
+    await chat.click("Reject all");
+    await editor.page.locator(".tab", { hasText: "(in conflict)" }).waitFor({ state: "hidden" });
     await editor.expectBuffer("clash.txt", "all ours\n", "unsaved");
     assert.equal(disk.read("clash.txt"), "ours\n");
   },

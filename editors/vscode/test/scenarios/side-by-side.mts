@@ -58,7 +58,7 @@ export const sideBySide: Scenarios = {
     await editor.lens("From “Paint two”").waitFor();
     await editor.clickLens("Accept", 0, 1);
     await chat.shows("Applied the edit to pair.sh:10");
-    await editor.expectBuffer("pair.sh", pair("red", "blue"), "unsaved");
+    await editor.expectBuffer("pair.sh", pair("red", "blue"), "saved");
     await chat.switchTo("Paint one");
     await chat.shows("Applied the edit to pair.sh:1.");
   },
@@ -90,7 +90,7 @@ export const sideBySide: Scenarios = {
     await chat.finishes("Redone.");
     await chat.click("Accept all");
     await chat.shows("Applied the edit to shared.txt");
-    await editor.expectBuffer("shared.txt", "bold and tall\n", "unsaved");
+    await editor.expectBuffer("shared.txt", "bold and tall\n", "saved");
   },
 
   async "a conversation out of view says that it waits, and that it has finished"(world) {

@@ -1,7 +1,7 @@
 // Going back to a turn, planning before one, and what turns cost.
 
 import assert from "node:assert/strict";
-import { edit } from "../support/model.mts";
+import { edit, inPieces } from "../support/model.mts";
 import { becomes } from "../support/wait.mts";
 import type { Scenarios } from "../support/world.mts";
 
@@ -78,6 +78,7 @@ export const turns: Scenarios = {
   },
 
   async "a fork tries another way beside the first"({ model, editor, chat }) {
+    const titles = async () => (await chat.conversations()).map((title) => title.replace(/ \(.*\)$/, ""));
     await model.script({ text: "Ready." }, { text: "Went left." }, { text: "Went right." });
     await chat.send("Set out");
     await chat.finishes("Ready.");
@@ -87,19 +88,20 @@ export const turns: Scenarios = {
     await becomes(() => chat.prompts(), ["Set out"]);
     await becomes(() => chat.input.inputValue(), "Go left");
     await chat.hasKeyboard();
-    await becomes(() => chat.conversations(), ["Set out", "Fork: Set out"]);
+    await becomes(titles, ["Set out", "Fork: Set out"]);
     assert.equal(await chat.button("Redo").count(), 0);
     await chat.send("Go right");
     await chat.finishes("Went right.");
-    assert.doesNotMatch(await model.heard(), /left/);
+    assert.doesNotMatch(await model.heard(), /(Go|Went) left/);
 
     await chat.switchTo("Set out");
     await becomes(() => chat.prompts(), ["Set out", "Go left"]);
     await editor.command("og: Fork Conversation…");
     await editor.pick("The whole conversation");
-    await chat.shows("a fork of");
+    await chat.shows("This is a fork.");
     await becomes(() => chat.prompts(), ["Set out", "Go left"]);
-    await becomes(() => chat.conversations(), ["Set out", "Fork: Set out", "Fork: Set out"]);
+    await becomes(titles, ["Set out", "Fork: Set out", "Fork: Set out"]);
+    assert.equal(new Set(await chat.conversations()).size, 3);
     await chat.hasKeyboard();
   },
 
@@ -119,6 +121,47 @@ export const turns: Scenarios = {
     await toggle(false).waitFor();
     await chat.click("Accept all");
     await becomes(() => disk.read("planned.txt"), "deed\n");
+  },
+
+  async "plan mode outlasts a reload before the first prompt, and offers only a plan"({
+    model,
+    editor,
+    chat,
+  }) {
+    const toggle = (pressed: boolean) =>
+      chat.frame.getByRole("button", { name: "Plan", exact: true, pressed });
+    await toggle(false).click();
+    await toggle(true).waitFor();
+    // VS Code writes an extension's state a moment later.
+    await editor.page.waitForTimeout(1000);
+    await editor.reload();
+    await toggle(true).waitFor();
+    await model.script({ text: "First this." }, { text: "Did it." });
+    await chat.send("Plan it");
+    await chat.click("Go ahead with the plan");
+    await chat.finishes("Did it.");
+    await toggle(false).click();
+    await toggle(true).waitFor();
+    assert.equal(await chat.button("Go ahead with the plan").count(), 0);
+  },
+
+  async "a rewound prompt has its selection again"({ disk, model, editor, chat }) {
+    disk.write("again.txt", "first\nchosen\n");
+    await model.script({ text: "Once." }, { text: "Twice." });
+    await editor.open("again.txt", 2);
+    await editor.press("Shift+End", "Control+Alt+g");
+    await becomes(() => chat.selection(), "again.txt:2");
+    await chat.send("Say it");
+    await chat.finishes("Once.");
+    await editor.open("again.txt");
+    await editor.type("\n");
+    await chat.clickOnPrompt("Say it", "Rewind to before this prompt");
+    await editor.pick("Rewind, and keep the files");
+    await becomes(() => chat.input.inputValue(), "Say it");
+    await becomes(() => chat.selection(), "again.txt:3");
+    await chat.input.press("Enter");
+    await chat.finishes("Twice.");
+    assert.match(await model.heard(), /lines 3-3:\n```\nchosen\n```/);
   },
 
   async "a cost is shown or said to be unknown, and a limit offers to continue"(world) {
@@ -145,6 +188,20 @@ export const turns: Scenarios = {
     await becomes(spending, "Turn 10K, $0.10 · Total 30K, $0.30");
     const costs = chat.frame.locator(".conversations .cost");
     await becomes(() => costs.allTextContents(), ["cost unknown", "$0.30"]);
+
+    disk.setConfig("[prices.scripted]\ninput = 10\ncached = 10\noutput = 0\n");
+    await model.script(inPieces("Cut short", ""));
+    await chat.send("Spend more");
+    await chat.shows("Cut short");
+    await chat.input.press("Escape");
+    await chat.finishes("Cancelled.");
+    await model.release();
+    const total = chat.frame.locator(".spending").getByText(/^Total .*, about \$0\.\d+$/);
+    await editor.resizeSidebar(190);
+    await chat.expectInSight(total);
+    assert(await total.evaluate((node) => node.scrollWidth <= node.clientWidth));
+    await chat.expectInSight(chat.button("Send (Enter)"));
+    await editor.resizeSidebar(400);
   },
 
   async "a wait for the next try is shown, and a refused key offers its button"({ model, editor, chat }) {
@@ -155,6 +212,7 @@ export const turns: Scenarios = {
     await chat.finishes("Cancelled.");
     await chat.send("Let me in");
     await chat.log.getByRole("button", { name: "Set API Key" }).click();
+    assert.doesNotMatch(await chat.log.innerText(), /`/);
     await editor.page.getByRole("option", { name: "DeepSeek" }).waitFor();
     await editor.quickInput.press("Escape");
   },

@@ -98,7 +98,7 @@ export const undo: Scenarios = {
     await editor.page.getByRole("tab", { name: /^Explorer/ }).click();
     await chat.input.waitFor({ state: "hidden" });
     await editor.command("og: Undo Last Turn");
-    await question.waitFor();
+    await question.getByText("Take it back anyway?").waitFor();
     await editor.page.screenshot({ path: "test-results/undo-question.png" });
     await chat.click("Reject");
     await chat.shows("Nothing was undone.");
@@ -106,7 +106,7 @@ export const undo: Scenarios = {
     assert.equal(disk.read("asked.txt"), "after\n");
 
     await chat.send("/undo");
-    await question.getByRole("button", { name: "Run once" }).click();
+    await question.getByRole("button", { name: "Yes" }).click();
     await becomes(() => disk.read("asked.txt"), "before\n");
     await expectIdle(world);
   },
@@ -135,7 +135,7 @@ export const undo: Scenarios = {
 
     await editor.command("og: Undo Last Turn");
     await chat.card("These changed while a command ran: theirs.txt. Undo").waitFor();
-    await chat.click("Run once");
+    await chat.click("Yes");
     await becomes(() => disk.read("theirs.txt"), "before\n");
     for (const name of [...texts, "saved-as.txt"]) assert.equal(disk.read(name), "1\n");
     assert.match(disk.read("mine.ipynb") ?? "", /cell_type/);

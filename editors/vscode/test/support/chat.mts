@@ -7,7 +7,7 @@ export class Chat {
   readonly frame: FrameLocator;
 
   constructor(page: Page) {
-    this.frame = page.frameLocator("iframe.webview").frameLocator("#active-frame");
+    this.frame = page.frameLocator('iframe.webview[src*="extensionId=og.og"]').frameLocator("#active-frame");
   }
 
   get input(): Locator {

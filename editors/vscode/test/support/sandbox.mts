@@ -37,7 +37,7 @@ export class Sandbox {
   readonly home = mkdtempSync(join(tmpdir(), "og-vscode-"));
   readonly project = join(this.home, "project");
   readonly userData = join(this.home, "editor");
-  /** Becomes og, after it has noted its process id and environment. */
+  /** Becomes og, after it has noted its process id and environment. It only pretends to sign in. */
   readonly launcher = join(this.home, "launch-og");
   readonly env = { PATH: process.env.PATH, HOME: this.home, TMPDIR: this.home };
 
@@ -45,7 +45,8 @@ export class Sandbox {
     assert(process.env.OG_BIN, "OG_BIN is not set. Run ./check.");
     const note = `if [ "$1" = lsp ]; then env > ~/server.env; echo $$ > ~/server.pid; fi`;
     const wait = `if [ "$1" = lsp ] && [ -p ~/gate ]; then cat ~/gate; rm ~/gate; fi`;
-    put(this.launcher, `#!/bin/sh\n${note}\n${wait}\nexec '${process.env.OG_BIN}' "$@"\n`, 0o755);
+    const login = `if [ "$1" = login ]; then echo "$*" > ~/login.args; exit; fi`;
+    put(this.launcher, `#!/bin/sh\n${note}\n${wait}\n${login}\nexec '${process.env.OG_BIN}' "$@"\n`, 0o755);
     put(join(this.userData, "User/settings.json"), JSON.stringify(USER_SETTINGS));
     this.setMachineSettings({});
   }
