@@ -1,28 +1,43 @@
-//! Packs the binary's relocations where the C library can read them so, which makes it smaller and start sooner.
+//! Has the linker make a smaller binary, which also starts sooner, where this machine's tools can.
 
 use std::env;
-use std::process::Command;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
 
-/// The first glibc that reads packed relocations.
-const FIRST_GLIBC: (u32, u32) = (2, 36);
+/// The first packs the relocations, which needs glibc 2.36. The second merges equal functions, which needs lld.
+const LINKER_FLAGS: [&str; 2] = ["-Wl,-z,pack-relative-relocs", "-Wl,--icf=all"];
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
+    let is = |name, value: &str| env::var(name).is_ok_and(|own| own == value);
     let target = env::var("TARGET").unwrap_or_default();
     // A build with a linker of its own may be meant for another machine.
-    let is_for_this_machine =
-        env::var("HOST").is_ok_and(|host| host == target) && env::var_os("RUSTC_LINKER").is_none();
-    if is_for_this_machine
-        && target.ends_with("linux-gnu")
-        && glibc().is_some_and(|version| version >= FIRST_GLIBC)
+    if is("PROFILE", "release")
+        && is("HOST", &target)
+        && target.contains("linux")
+        && env::var_os("RUSTC_LINKER").is_none()
     {
-        println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
+        for flag in LINKER_FLAGS.into_iter().filter(|flag| works(flag) == Some(true)) {
+            println!("cargo::rustc-link-arg-bins={flag}");
+        }
     }
 }
 
-fn glibc() -> Option<(u32, u32)> {
-    let answer =
-        String::from_utf8(Command::new("getconf").arg("GNU_LIBC_VERSION").output().ok()?.stdout).ok()?;
-    let mut numbers = answer.trim().strip_prefix("glibc ")?.split('.');
-    Some((numbers.next()?.parse().ok()?, numbers.next()?.parse().ok()?))
+/// Links an empty program with the flag, and runs it.
+fn works(flag: &str) -> Option<bool> {
+    let program = PathBuf::from(env::var_os("OUT_DIR")?).join("empty");
+    let source = program.with_extension("rs");
+    std::fs::write(&source, "fn main() {}").ok()?;
+    let own_flags = env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
+    let mut rustc = Command::new(env::var_os("RUSTC")?);
+    rustc
+        .args(own_flags.split_terminator('\x1f'))
+        .arg(format!("-Clink-arg={flag}"))
+        .arg(source)
+        .arg("-o")
+        .arg(&program);
+    Some(
+        rustc.stderr(Stdio::null()).status().ok()?.success()
+            && Command::new(program).status().ok()?.success(),
+    )
 }

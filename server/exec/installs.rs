@@ -45,6 +45,11 @@ impl Executor {
         Ok(has_saved)
     }
 
+    /// The sources that installs have changed, such as manifests.
+    pub fn files_of_installs(&self) -> Vec<RelPath> {
+        self.installs.lock().unoffered.iter().flat_map(|(_, changed)| changed.clone()).collect()
+    }
+
     /// The installs that these accepted files rely on. One whose changes were all rejected would bring them back.
     pub fn take_installs_for(&self, accepted: &[RelPath]) -> Vec<String> {
         let is_needed = |(_, changed): &mut (String, Vec<RelPath>)| {

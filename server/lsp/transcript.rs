@@ -9,7 +9,7 @@ use crate::protocol::{
     ItemKind, ItemState, NoticeKind, NoticeRemedy, Operation, StreamedKind, is_check_output,
 };
 use crate::text;
-use crate::workspace::RelPath;
+use crate::workspace::{RelPath, is_generated};
 
 pub const YOU: &str = "## You";
 pub const OG: &str = "## og";
@@ -175,7 +175,12 @@ impl Transcript {
                     Operation::Mode => format!("mode of {path}"),
                     Operation::Link => format!("link {path}"),
                 };
-                rendered += &self.diff_block(&hunk_label(hunk.id), &what, &hunk.diff);
+                let diff = if is_generated(path) {
+                    "A program wrote this. Hover over it in its file to see the change."
+                } else {
+                    &hunk.diff
+                };
+                rendered += &self.diff_block(&hunk_label(hunk.id), &what, diff);
             }
         }
         if !rendered.is_empty()

@@ -84,11 +84,6 @@ impl Language {
 
     /// `None` if the text is too large, or too slow to parse.
     pub fn parse(&self, text: &str) -> Option<Tree> {
-        self.parse_after(text, None)
-    }
-
-    /// `edited` is the tree of an earlier text, which has been told of the change.
-    pub fn parse_after(&self, text: &str, edited: Option<&Tree>) -> Option<Tree> {
         if text.len() > MAX_PARSE_BYTES {
             return None;
         }
@@ -103,10 +98,6 @@ impl Language {
             }
         };
         let mut read = |at: usize, _| text.as_bytes().get(at..).unwrap_or_default();
-        parser.parse_with_options(
-            &mut read,
-            edited,
-            Some(ParseOptions::new().progress_callback(&mut in_time)),
-        )
+        parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut in_time)))
     }
 }

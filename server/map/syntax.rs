@@ -1,11 +1,8 @@
 //! What an edit does to a file's syntax: the errors that it brings in, and whether it changes any code.
 
-use std::sync::LazyLock;
-
-use tree_sitter::{InputEdit, Point, Tree};
+use tree_sitter::Tree;
 
 use super::language::Language;
-use crate::sync::Lock;
 use crate::text;
 use crate::workspace::RelPath;
 
@@ -54,7 +51,8 @@ fn tokens<'a>(tree: &Tree, text: &'a str) -> Vec<(usize, &'a str)> {
 /// Each as "line N: why: the line". Empty if the grammar objects no more than it did before.
 pub fn new_errors(path: &RelPath, before: &str, after: &str) -> Vec<String> {
     let Some(language) = Language::of(path) else { return Vec::new() };
-    if !may_have_errors(language, path, after) {
+    let changed = if after.len() < LARGE_BYTES { after } else { changed_statements(before, after) };
+    if language.parse(changed).is_none_or(|tree| !tree.root_node().has_error()) {
         return Vec::new();
     }
     let Some(now) = errors(language, after).filter(|errors| !errors.is_empty()) else { return Vec::new() };
@@ -69,40 +67,18 @@ pub fn new_errors(path: &RelPath, before: &str, after: &str) -> Vec<String> {
         .collect()
 }
 
-/// A model often edits one large file many times, so only what has changed since the last time is parsed.
-fn may_have_errors(language: &Language, path: &RelPath, text: &str) -> bool {
-    static LAST: LazyLock<Lock<Option<(RelPath, String, Tree)>>> = LazyLock::new(Lock::default);
-    let last = LAST.lock().take().filter(|(last, ..)| last == path);
-    let edited = last.map(|(_, old, mut tree)| {
-        tree.edit(&difference(&old, text));
-        tree
-    });
-    let Some(tree) = language.parse_after(text, edited.as_ref()) else { return false };
-    let has_error = tree.root_node().has_error();
-    if text.len() >= LARGE_BYTES {
-        *LAST.lock() = Some((path.clone(), text.to_owned(), tree));
-    }
-    has_error
-}
-
-fn difference(old: &str, new: &str) -> InputEdit {
-    let (old, new) = (old.as_bytes(), new.as_bytes());
-    let start = old.iter().zip(new).take_while(|(old, new)| old == new).count();
-    let rest =
-        old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(|(old, new)| old == new).count();
-    let point = |text: &[u8]| {
-        let row = text.iter().filter(|byte| **byte == b'\n').count();
-        Point { row, column: text.iter().rev().take_while(|byte| **byte != b'\n').count() }
-    };
-    let (old_end_byte, new_end_byte) = (old.len() - rest, new.len() - rest);
-    InputEdit {
-        start_byte: start,
-        old_end_byte,
-        new_end_byte,
-        start_position: point(&old[..start]),
-        old_end_position: point(&old[..old_end_byte]),
-        new_end_position: point(&new[..new_end_byte]),
-    }
+/// The top-level statements that hold all that has changed, so that a large file need not be parsed whole for each edit.
+fn changed_statements<'a>(before: &str, after: &'a str) -> &'a str {
+    const BLOCK: usize = 256;
+    let (old, new) = (before.as_bytes(), after.as_bytes());
+    let same_start = BLOCK
+        * old.chunks_exact(BLOCK).zip(new.chunks_exact(BLOCK)).take_while(|(old, new)| old == new).count();
+    let ends = old[same_start..].rchunks_exact(BLOCK).zip(new[same_start..].rchunks_exact(BLOCK));
+    let same_end = new.len() - BLOCK * ends.take_while(|(old, new)| old == new).count();
+    let begins_statement =
+        |at: &usize| new[..*at].ends_with(b"\n\n") && new.get(*at).is_some_and(u8::is_ascii_alphabetic);
+    let start = (0..same_start).rfind(begins_statement).unwrap_or(0);
+    &after[start..(same_end..new.len()).find(begins_statement).unwrap_or(new.len())]
 }
 
 struct SyntaxError<'a> {

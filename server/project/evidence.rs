@@ -90,9 +90,12 @@ impl Inquiry {
         }
         let (staged, commands) =
             (self.staged.clone(), Vec::from_iter(self.checks.iter().map(|(check, _)| check.command.clone())));
-        let (variants, tries_hunks) =
+        let (mut variants, tries_hunks) =
             blocking(move || Ok((Variants::of(&staged, &commands)?, is_requested || !exec::is_on_battery())))
                 .await?;
+        // Every run has what was installed, so none could miss the lines that list it.
+        let manifests = executor.files_of_installs();
+        variants.code_hunks.retain(|(path, _)| !manifests.contains(path));
         let time_left = config.evidence_timeout.saturating_sub(spent);
         let terms = Terms::new(&config, &settings, self.link.services.probe.machine(&config).await);
         let runner = CheckRunner {

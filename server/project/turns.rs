@@ -50,6 +50,7 @@ impl Project {
         memory.follow_history(open.conversation.state().history.version());
         open.audience.owe_idle();
         open.audience.set_owes_notification(true);
+        let is_install = matches!(task, Task::Install(_));
         let conversation = id.clone();
         let context = TurnContext {
             conversation: id.clone(),
@@ -75,6 +76,9 @@ impl Project {
             let (outcome, memory) =
                 ended.unwrap_or_else(|panic| (TurnOutcome::failed(panic), TurnMemory::default()));
             project.end_turn(&id, outcome, memory);
+            if is_install && let Ok(conversation) = project.conversation(&id) {
+                conversation.queue_checks(Progress::Due, |entry| entry.result.is_some());
+            }
         });
         Ok(())
     }

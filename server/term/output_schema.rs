@@ -26,10 +26,9 @@ impl OutputSchema {
         let source: Value = serde_json::from_str(&text::decode(&bytes))
             .with_context(|| format!("the schema {name} is not valid JSON"))?;
         let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
-        let compiled = compiler
-            .add_resource(ADDRESS, source.clone())
-            .and_then(|()| compiler.compile(ADDRESS, &mut schemas));
-        let index = compiled.map_err(|why| anyhow!("{name} is not a valid JSON Schema: {why:#}"))?;
+        let invalid = |why| anyhow!("{name} is not a valid JSON Schema: {why:#}");
+        compiler.add_resource(ADDRESS, source.clone()).map_err(invalid)?;
+        let index = compiler.compile(ADDRESS, &mut schemas).map_err(invalid)?;
         Ok(Self { source, schemas, index })
     }
 

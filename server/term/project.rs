@@ -44,6 +44,12 @@ impl TermProject {
         for folder in root.ancestors().take_while(is_same_project) {
             attached = ProjectHandle::attach(&dirs, folder).await?;
             if attached.is_some() {
+                if folder != root {
+                    out::status(&format!(
+                        "The editor has {} open, so paths count from there.",
+                        folder.display()
+                    ));
+                }
                 break;
             }
         }

@@ -1,6 +1,6 @@
 //! Line endings. Models think in LF; files keep what they have.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{DefaultHasher, Hasher};
 
 use serde::{Deserialize, Serialize};
 use similar::DiffTag;
@@ -14,7 +14,7 @@ pub fn split(line: &str) -> (&str, &str) {
 }
 
 pub fn to_lf(text: &str) -> String {
-    text.replace("\r\n", "\n")
+    if has_cr(text) { text.replace("\r\n", "\n") } else { text.to_owned() }
 }
 
 /// The ending of the first line.
@@ -32,7 +32,7 @@ pub fn are_uniform(text: &str) -> bool {
 }
 
 pub fn has_lone_cr(text: &str) -> bool {
-    text.split_inclusive('\n').any(|line| split(line).0.contains('\r'))
+    has_cr(text) && text.split_inclusive('\n').any(|line| split(line).0.contains('\r'))
 }
 
 /// Equality, but for what editors change unasked: the kind of ending and the final newline.
@@ -46,11 +46,21 @@ pub fn same_lines(a: &str, b: &str) -> bool {
 pub struct Fingerprint(u64);
 
 pub fn fingerprint(text: &str) -> Fingerprint {
-    let mut hasher = DefaultHasher::new();
-    for line in contents(text) {
-        line.hash(&mut hasher);
+    /// What `Hash` puts after a string. One long write is far quicker than one for each line.
+    const END: u8 = 0xff;
+    let text = if text == "\n" { String::new() } else { to_lf(text) };
+    let mut bytes = text.clone().into_bytes();
+    for newline in memchr::memchr_iter(b'\n', text.as_bytes()) {
+        bytes[newline] = END;
     }
+    bytes.extend(bytes.last().is_some_and(|last| *last != END).then_some(END));
+    let mut hasher = DefaultHasher::new();
+    hasher.write(&bytes);
     Fingerprint(hasher.finish())
+}
+
+fn has_cr(text: &str) -> bool {
+    memchr::memchr(b'\r', text.as_bytes()).is_some()
 }
 
 fn contents(text: &str) -> std::str::Lines<'_> {
@@ -60,7 +70,7 @@ fn contents(text: &str) -> std::str::Lines<'_> {
 
 /// Gives each line of `edited`, which is LF text, the ending of its counterpart in `original`.
 pub fn restore(original: &str, edited: &str) -> String {
-    if !original.contains("\r\n") {
+    if !has_cr(original) || !original.contains("\r\n") {
         return edited.to_owned();
     }
     let (old, endings): (Vec<_>, Vec<_>) = lines(original).into_iter().map(split).unzip();

@@ -18,18 +18,24 @@ pub const HUNK_GAP_LINES: usize = 3;
 pub const UNDECODABLE: [char; 2] = [char::REPLACEMENT_CHARACTER, '\0'];
 pub const BOM: &str = "\u{feff}";
 
-/// Lines with their endings, so that joining them gives the text back.
+/// Each with its ending.
 pub fn lines(text: &str) -> Vec<&str> {
-    text.split_inclusive('\n').collect()
+    let (mut lines, mut start) = (Vec::new(), 0);
+    for newline in memchr::memchr_iter(b'\n', text.as_bytes()) {
+        lines.push(&text[start..=newline]);
+        start = newline + 1;
+    }
+    lines.extend(Some(&text[start..]).filter(|rest| !rest.is_empty()));
+    lines
 }
 
 pub fn line_count(text: &str) -> usize {
-    text.split_inclusive('\n').count()
+    lines(text).len()
 }
 
 /// Where each line starts, and then where the text ends.
 pub fn line_offsets(text: &str) -> Vec<usize> {
-    let ends = text.split_inclusive('\n').scan(0, |end, line| {
+    let ends = lines(text).into_iter().scan(0, |end, line| {
         *end += line.len();
         Some(*end)
     });

@@ -93,7 +93,7 @@ impl Turn<'_> {
         let Some((approach, earlier)) = approaches.next() else { return Ok(()) };
         let place = place_of(approach);
         self.context.show(NoticeKind::Info, format!("Rewriting {place}."));
-        let this = Try { request: &prompt.text, earlier, failure: "" };
+        let this = Try { request: &request_in(prompt), earlier, failure: "" };
         let texts = self.carry_out_approach(approach, &this).await?.map_err(anyhow::Error::msg)?;
         if texts.is_empty() {
             let advice = "Say more exactly what should change, or select other lines.";
@@ -118,8 +118,11 @@ impl Turn<'_> {
             let place = place_of(approach);
             board.report(number, SideNews::Step(format!("rewriting {place}")));
             // A failure helps as often as it distracts, so every other try goes without.
-            let this =
-                Try { request: &prompt.text, earlier, failure: if earlier % 2 == 1 { &failure } else { "" } };
+            let this = Try {
+                request: &request_in(prompt),
+                earlier,
+                failure: if earlier % 2 == 1 { &failure } else { "" },
+            };
             let spent = self.context.spent().await?.known_cost;
             let answer = match self.carry_out_approach(approach, &this).await {
                 Err(TurnError::CostLimit { .. }) if best.is_some() => {
@@ -175,6 +178,21 @@ impl Turn<'_> {
             }
         }
         Ok(self.say(format!("I rewrote {place}.")).await?)
+    }
+}
+
+/// The model gets whole lines, so it must be told if only a part of one is meant.
+fn request_in(prompt: &Prompt) -> String {
+    let line = prompt
+        .place
+        .as_ref()
+        .filter(|(_, lines)| lines.len() == 1)
+        .and_then(|(_, lines)| prompt.seen_text.as_ref()?.lines().nth(lines.start));
+    match (line, text::code_block(&prompt.context).map(str::trim)) {
+        (Some(line), Some(part)) if line.trim() != part && line.contains(part) => {
+            format!("{} (This is about `{part}`.)", prompt.text)
+        }
+        _ => prompt.text.clone(),
     }
 }
 

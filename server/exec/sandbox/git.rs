@@ -162,7 +162,7 @@ impl SavedHooks {
         let folder = Disk::open(self.path.parent()?).ok()?;
         let mut changed = Vec::new();
         for (file, content) in
-            hook_files(&self.path).into_iter().chain(self.files.iter().map(|(file, _)| (file.clone(), None)))
+            hook_files(&self.path).into_iter().chain(self.files.keys().map(|file| (file.clone(), None)))
         {
             let old = self.files.get(&file).cloned().flatten();
             let path = RelPath::within(self.path.parent()?, &file)?;

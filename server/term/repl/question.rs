@@ -14,7 +14,7 @@ use crate::term::{fail, out};
 use crate::workspace::RelPath;
 
 const YES: [&str; 10] = ["yes", "ok", "okay", "yep", "yeah", "sure", "accept", "apply", "lgtm", "yes please"];
-const CHECK_COMMANDS: [&str; 3] = ["/check", "/uncheck", "/output"];
+const SIDE_COMMANDS: [&str; 4] = ["/jobs", "/check", "/uncheck", "/output"];
 
 pub struct Question {
     title: String,
@@ -44,7 +44,7 @@ enum Subject {
 pub enum Answer {
     Letter(char),
     Reason(String),
-    /// A slash command about the checks.
+    /// A slash command that leaves the question open.
     Command(String),
     Cancel,
 }
@@ -147,7 +147,7 @@ impl Question {
         let word = line.trim().trim_end_matches(['.', '!']).to_lowercase();
         let letter = match word.as_str() {
             "/quit" | "/exit" => return Some(Answer::Reason(word)),
-            word if CHECK_COMMANDS.contains(&word.split(' ').next()?) => {
+            word if SIDE_COMMANDS.contains(&word.split(' ').next()?) => {
                 return Some(Answer::Command(line.trim().to_owned()));
             }
             word if YES.contains(&word) => 'y',
