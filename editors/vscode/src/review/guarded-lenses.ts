@@ -4,6 +4,8 @@ import * as vscode from "vscode";
 import { ClickGuard } from "../guard";
 import { admitClick } from "../reporting";
 
+const REDRAW_MS = 1000;
+
 export interface LensSource {
   onDidChangeCodeLenses: vscode.Event<void>;
   provideCodeLenses(document: vscode.TextDocument): vscode.CodeLens[];
@@ -12,7 +14,8 @@ export interface LensSource {
 export class GuardedLenses implements vscode.CodeLensProvider {
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChangeCodeLenses = this.changed.event;
-  readonly guard = new ClickGuard(() => this.changed.fire());
+  readonly guard = new ClickGuard(() => this.redraw());
+  private retry?: ReturnType<typeof setTimeout>;
   /** The lines and titles of the lenses in each document that is in sight. */
   private readonly layouts = new Map<string, string>();
 
@@ -35,6 +38,7 @@ export class GuardedLenses implements vscode.CodeLensProvider {
   }
 
   provideCodeLenses(document: vscode.TextDocument): vscode.CodeLens[] {
+    clearTimeout(this.retry);
     const lenses = this.source.provideCodeLenses(document);
     if (lenses.length === 0) return [];
     const layout = JSON.stringify(lenses.map(({ range, command }) => [range.start.line, command?.title]));
@@ -45,6 +49,13 @@ export class GuardedLenses implements vscode.CodeLensProvider {
 
   private get clickCommand(): string {
     return `og.lens.${this.scheme}`;
+  }
+
+  /** VS Code drops a redraw if the editor loses the keyboard first, which would leave the lenses as text. */
+  private redraw(): void {
+    clearTimeout(this.retry);
+    this.retry = setTimeout(() => this.changed.fire(), REDRAW_MS);
+    this.changed.fire();
   }
 
   private guarded(command: vscode.Command): vscode.Command {

@@ -34,7 +34,7 @@ function actions(choice: Choice, hunk: HunkView): vscode.Command[] {
   if (obstacle) {
     const redo =
       hunk.state === "conflict"
-        ? [action("Ask the model to redo", "rebase"), action("Show what it proposed", "showConflicts")]
+        ? [action("Ask the model to redo", "rebase"), action("Show edit", "showConflicts")]
         : [];
     return [reject, ...redo, { title: obstacle, command: "" }];
   }

@@ -210,7 +210,7 @@ export const review: Scenarios = {
     assert.equal(await editor.lens("Accept").count(), 0);
     await chat.click("Accept all");
     await chat.shows("Not applied, in conflict with your changes");
-    await editor.clickLens("Show what it proposed", 0, 1);
+    await editor.clickLens("Show edit", 0, 1);
     await editor.page.locator(".view-line", { hasText: "+theirs" }).waitFor();
     await chat.button("Ask the model to redo").waitFor();
     await chat.click("Reject all");
