@@ -9,6 +9,7 @@ import conversations
 import copies
 import drafts
 import editor
+import evidence
 import growth
 import peers
 import scale
@@ -25,6 +26,7 @@ def main() -> None:
         "drafts": lambda: drafts.run(og, options.codex, rounds),
         "copies": lambda: copies.run(og, options.samples, rounds, options.files),
         "checks": lambda: checks.run(og),
+        "evidence": lambda: evidence.run(og),
         "search": lambda: search.run(og, django, rounds),
         "editor": lambda: editor.run(og),
         "conversations": lambda: conversations.run(og),
