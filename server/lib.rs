@@ -4,7 +4,7 @@
 //! change any part of it.
 
 #![doc(hidden)]
-#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+#![cfg_attr(all(not(test), target_os = "linux"), warn(unused_crate_dependencies))]
 
 #[cfg(feature = "acp")]
 mod acp;

@@ -133,6 +133,7 @@ fn wires(input: &[u8]) {
             history: &history,
             recipient,
             window: 8192,
+            temperature: None,
             max_output: None,
             effort: None,
             conversation: "",
@@ -265,7 +266,7 @@ fn transcript(input: &[u8]) {
                     accepts_hunks: 0,
                     rules: Vec::new(),
                     warning: None,
-                    offer: None,
+                    question: None,
                 };
                 Event::ApprovalOpened {
                     approval: Approval { id: ApprovalId(id), revision: Revision(0), kind },

@@ -79,11 +79,6 @@ pub(super) fn permit_check(
     }
 }
 
-/// The user has trusted each hook that the config holds.
-pub(super) fn permit_hook(script: Script, route: Route) -> Permit {
-    Permit::new(script, route)
-}
-
 impl<'a> Gate<'a> {
     pub fn new(context: &'a TurnContext, config: Arc<Config>, terms: Terms) -> Self {
         Self {
@@ -145,6 +140,28 @@ impl<'a> Gate<'a> {
             self.context.show_once(kind, text);
         }
         self.permit_by(route, &request.script.source, request.script.clone()).await
+    }
+
+    /// The user has trusted each hook, but not the edits that it may run. The inner error says why it does not start.
+    pub async fn permit_hook(
+        &self,
+        script: Script,
+        route: Route,
+        has_edits: bool,
+    ) -> Result<Result<Permit, String>, TurnError> {
+        if route.is_unconfined_draft() && has_edits {
+            let action =
+                Action::Command { script: &script.source, route: &route, ignored: &[], has_secrets: false };
+            let ruling =
+                policy::decide(&action, &self.terms_for_commands().await, &Rules::load(&self.config));
+            let warning = "This hook would run with no sandbox, on edits that you have not reviewed.";
+            if !matches!(ruling, Ruling::Allow { .. })
+                && let Permission::Refused(_) = self.confirm(script.source.clone(), warning.into()).await?
+            {
+                return Ok(Err("did not run, because there is no sandbox".into()));
+            }
+        }
+        Ok(Ok(Permit::new(script, route)))
     }
 
     /// Input to a shell or an interpreter is a command, so it needs the same leave as one.

@@ -23,7 +23,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 
 use self::calls::Step;
-use self::calls::guard::RepeatGuard;
+use self::calls::repeats::RepeatCounter;
 use self::checks::FailureReports;
 pub use self::checks::{CheckRunner, describe_failure};
 pub use self::completion::complete;
@@ -99,7 +99,7 @@ struct Turn<'a> {
     profile: Profile,
     gate: Gate<'a>,
     step: Step,
-    guard: RepeatGuard,
+    repeats: RepeatCounter,
     hooks: hooks::HookState,
     failure_reports: FailureReports,
     encoder: Lock<Encoder>,
@@ -162,7 +162,7 @@ impl<'a> Turn<'a> {
             gate: Gate::new(context, Arc::clone(&profile.config), profile.terms.clone()),
             profile,
             step: Step::default(),
-            guard: RepeatGuard::default(),
+            repeats: RepeatCounter::default(),
             hooks: hooks::HookState::default(),
             failure_reports: FailureReports::default(),
             encoder: Lock::default(),
@@ -177,7 +177,7 @@ impl<'a> Turn<'a> {
 
     async fn answer(&mut self) -> Result<(), TurnError> {
         self.context.settle_old_hunks().await?;
-        if !std::mem::replace(&mut self.memory.has_started, true) {
+        if !self.memory.has_started {
             if hooks::ask_about_users_hooks(&self.profile.config, self.context).await? {
                 self.profile = Profile::load(self.context, self.memory).await?;
                 self.gate =
@@ -185,6 +185,7 @@ impl<'a> Turn<'a> {
             }
             let is_new = self.context.history().await?.messages.is_empty();
             self.on_session_start(if is_new { "startup" } else { "resume" }).await?;
+            self.memory.has_started = true;
         }
         let inbox = self.context.inbox().await?;
         let prompt = inbox

@@ -47,6 +47,12 @@ pub struct Hooks {
     pub of_user: Offer,
 }
 
+impl Hooks {
+    pub fn has(&self, event: HookEvent) -> bool {
+        self.all.iter().any(|hook| hook.event == event)
+    }
+}
+
 impl HookEvent {
     const ALL: [Self; 5] =
         [Self::PreToolUse, Self::PostToolUse, Self::UserPromptSubmit, Self::SessionStart, Self::Stop];
@@ -174,7 +180,7 @@ impl Config {
     }
 
     pub(super) fn guard_scripts(&mut self, scripts: Vec<PathBuf>) {
-        self.paths.guards.extend(scripts.iter().map(|script| PathRule::whole(script)));
+        self.paths.protected.extend(scripts.iter().map(|script| PathRule::whole(script)));
         self.sandbox.readable.extend(scripts.into_iter().filter(|script| !script.starts_with(&self.root)));
     }
 }

@@ -294,7 +294,7 @@ impl Config {
             config.apply(&setting)?;
         }
         config.guard_scripts(hook_trust::scripts_of(&config.hooks.all, &config.root, &config.dirs.home));
-        config.paths.guards.push(PathRule::whole(&config.root.join(PROJECT_FILE)));
+        config.paths.protected.push(PathRule::whole(&config.root.join(PROJECT_FILE)));
         let project = ProjectSettings::load(&config.root, &config.dirs)?;
         config.apply_project(&project)?;
         let hooks = project.dangerous.iter().flat_map(|setting| config.hooks_of(setting)).collect();

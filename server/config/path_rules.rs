@@ -18,7 +18,7 @@ pub struct PathRules {
     /// A change to these waits for the user, whatever goes ahead unasked.
     pub reviewed: Vec<PathRule>,
     /// The files that hold hooks and rules. They are reviewed too, and no command on the real files can write them.
-    pub guards: Vec<PathRule>,
+    pub protected: Vec<PathRule>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -43,19 +43,19 @@ impl PathRule {
         let plain = names.iter().take_while(|name| !name.contains(['*', '?', '[', '{'])).count();
         let start = real_path(&base.join(names[..plain].join("/")));
         let rule = Self { source: source.to_owned(), start, rest: names[plain..].join("/") };
-        rule.matcher().map(|_| rule)
+        matcher(&rule.rest).map(|_| rule)
     }
 
     /// A rule about a folder covers all that is in it.
     pub fn covers(&self, real: &Path) -> bool {
         let Ok(below) = real.strip_prefix(&self.start) else { return false };
         self.rest.is_empty()
-            || self.matcher().is_some_and(|glob| below.ancestors().any(|part| glob.is_match(part)))
+            || matcher(&self.rest).is_some_and(|glob| below.ancestors().any(|part| glob.is_match(part)))
     }
 
     /// The files and folders that it covers now. This reads folders.
     pub fn existing(&self, root: &Path) -> Vec<PathBuf> {
-        let Some(glob) = self.matcher().filter(|_| !self.rest.is_empty()) else {
+        let Some(glob) = matcher(&self.rest).filter(|_| !self.rest.is_empty()) else {
             return vec![self.start.clone()];
         };
         let is_at_any_depth = self.rest.contains("**");
@@ -68,15 +68,19 @@ impl PathRule {
         paths.filter(|path| path.strip_prefix(&self.start).is_ok_and(|below| glob.is_match(below))).collect()
     }
 
-    fn matcher(&self) -> Option<GlobMatcher> {
-        Some(
-            GlobBuilder::new(&self.rest)
-                .case_insensitive(true)
-                .literal_separator(true)
-                .build()
-                .ok()?
-                .compile_matcher(),
-        )
+    /// The globs for what it covers in a folder that is below its start.
+    pub fn globs_in(&self, folder: &Path) -> Vec<String> {
+        let Ok(way) = folder.strip_prefix(&self.start) else { return Vec::new() };
+        let names: Vec<_> = self.rest.split('/').collect();
+        let leads_there = |names: &[&str]| matcher(&names.join("/")).is_some_and(|glob| glob.is_match(way));
+        let mut globs = Vec::new();
+        for (index, name) in names.iter().enumerate() {
+            // A `**` can stand for folders both on the way and below.
+            if leads_there(&names[..index]) || (*name == "**" && leads_there(&names[..=index])) {
+                globs.push(names[index..].join("/"));
+            }
+        }
+        globs
     }
 }
 
@@ -87,6 +91,11 @@ impl PathRules {
     }
 
     pub fn needs_review(&self, path: &Path) -> bool {
-        Self::first_covering(&self.reviewed, path).or(Self::first_covering(&self.guards, path)).is_some()
+        Self::first_covering(&self.reviewed, path).or(Self::first_covering(&self.protected, path)).is_some()
     }
+}
+
+fn matcher(glob: &str) -> Option<GlobMatcher> {
+    let glob = GlobBuilder::new(glob).case_insensitive(true).literal_separator(true).build().ok()?;
+    Some(glob.compile_matcher())
 }

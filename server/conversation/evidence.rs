@@ -108,8 +108,8 @@ impl Conversation {
             && self.has_offered_hunks()
     }
 
-    /// What is known so far about the current checks, to be added to.
-    pub fn current_evidence(&mut self) -> &mut Evidence {
+    /// Drops what was found on another text, and gives the rest, to be added to.
+    pub fn renew_evidence(&mut self) -> &mut Evidence {
         let checks = self.provable_checks();
         if !self.evidence.is_about(&checks) {
             let basis = checks.iter().filter_map(|entry| entry.text.clone()).collect();
@@ -120,7 +120,7 @@ impl Conversation {
     }
 
     pub fn add_finding(&mut self, finding: Finding) {
-        let evidence = self.current_evidence();
+        let evidence = self.renew_evidence();
         match finding {
             Finding::Plan(plan) => _ = evidence.plan.get_or_insert(plan),
             Finding::Before(command, result) => _ = evidence.before.insert(command, result),

@@ -97,7 +97,12 @@ impl Conversation {
     }
 
     /// Opens a saved conversation, and ends the turn that it was killed in. This reads the whole log.
-    pub fn resume(store: &Store, id: ConversationId, settings: Settings) -> Result<Self> {
+    pub fn resume(
+        store: &Store,
+        id: ConversationId,
+        settings: Settings,
+        has_prompt_guard: bool,
+    ) -> Result<Self> {
         let (log, loaded, moved_from) = store.resume(&id)?;
         let mut conversation = Self::with_state(log, id, loaded.state, settings);
         if let Some(first) = loaded.damaged_lines.first() {
@@ -107,6 +112,9 @@ impl Conversation {
             conversation.emit(Event::notice(NoticeKind::Warning, warning));
         }
         if conversation.state.open_turn.is_some() || conversation.state.needs_answer() {
+            if has_prompt_guard {
+                conversation.withdraw_unguarded_prompts();
+            }
             conversation.end_interrupted_turn();
             // No client saw that turn begin, so they hear of its end only in the transcript.
             conversation.events.retain(|event| !matches!(event, Event::TurnEnded { .. }));
@@ -305,6 +313,17 @@ impl Conversation {
             }
         }
         self.close_questions();
+    }
+
+    /// For a turn that has failed, and would put its prompts into the history unseen by the user's guard.
+    pub fn withdraw_unguarded_prompts(&mut self) {
+        if self.state.inbox.iter().any(|queued| matches!(queued.message, Message::User(_))) {
+            self.record_fact(Record::Withdrawn);
+            self.notify(
+                NoticeKind::Warning,
+                "The turn ended before your hook saw the last prompt, so the model will not hear it. Send it again.",
+            );
+        }
     }
 
     /// A turn that was cut short leaves a note, so that the next prompt does not read as a part of its own.

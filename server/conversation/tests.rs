@@ -83,7 +83,7 @@ impl Fixture {
         let id = self.conversation.id.clone();
         drop(self.conversation);
         let store = Store::new(self.folder.path(), self.folder.path());
-        Self { conversation: Conversation::resume(&store, id, settings()).unwrap(), ..self }
+        Self { conversation: Conversation::resume(&store, id, settings(), false).unwrap(), ..self }
     }
 
     fn prompts(&self) -> Vec<&str> {
@@ -179,7 +179,7 @@ fn images_usage_settings_and_a_parent_survive_the_log() {
     assert_eq!(log::header(conversation.log.path()).unwrap().parent, Some(parent));
     drop(conversation);
 
-    let conversation = Conversation::resume(&store, id, settings()).unwrap();
+    let conversation = Conversation::resume(&store, id, settings(), false).unwrap();
     let state = conversation.state();
     let Message::User(prompt) = &state.history.messages()[0] else { panic!("the prompt is gone") };
     assert!(matches!(prompt.images[0].bytes, Blob::Sha256(_)));

@@ -3,6 +3,8 @@
 //! Saved items come from the log's records, live and in a replay alike, so the two cannot differ.
 //! Events only add what is not saved, such as the text of a reply that is still on its way.
 
+use std::collections::HashSet;
+
 use super::Record;
 use crate::message::{Message, Reply, ToolResult};
 use crate::protocol::{
@@ -18,6 +20,8 @@ pub struct Transcript {
     is_in_turn: bool,
     /// The prompts that the model has not heard.
     unheard: Vec<ItemId>,
+    /// Those that it never will, such as one that a hook has refused.
+    withdrawn: HashSet<ItemId>,
     reply: Option<OpenReply>,
     reasoning: Option<ItemId>,
     /// What clients have yet to hear. Nobody listens while a log is replayed.
@@ -44,10 +48,13 @@ impl Transcript {
     }
 
     pub fn prompts(&self) -> impl DoubleEndedIterator<Item = &str> {
-        self.items.iter().filter_map(|item| match &item.kind {
-            ItemKind::Prompt { text, .. } => Some(text.as_str()),
-            _ => None,
-        })
+        self.items.iter().filter_map(prompt_in)
+    }
+
+    /// Only these may be repeated to the model.
+    pub fn heard_prompts(&self) -> impl Iterator<Item = &str> {
+        let is_heard = |item: &&Item| !self.unheard.contains(&item.id) && !self.withdrawn.contains(&item.id);
+        self.items.iter().filter(is_heard).filter_map(prompt_in)
     }
 
     /// The first call begins to keep them.
@@ -75,7 +82,10 @@ impl Transcript {
             Record::Queued { message: Message::User(prompt), .. } => self.queue_prompt(&prompt.text),
             Record::Notice { kind: NoticeKind::Prompt, text } => self.queue_prompt(text),
             Record::Delivered { .. } => self.end_wait_of_prompts(ItemState::Done),
-            Record::Withdrawn => self.end_wait_of_prompts(ItemState::Cancelled),
+            Record::Withdrawn => {
+                self.withdrawn.extend(&self.unheard);
+                self.end_wait_of_prompts(ItemState::Cancelled);
+            }
             Record::ReplyBegan => {
                 self.drop_reply();
                 self.begin_reply();
@@ -336,4 +346,8 @@ fn tool(call: &str, name: &str, summary: &str, arguments: &serde_json::Value) ->
         output: String::new(),
         exit: None,
     })
+}
+
+fn prompt_in(item: &Item) -> Option<&str> {
+    if let ItemKind::Prompt { text, .. } = &item.kind { Some(text) } else { None }
 }

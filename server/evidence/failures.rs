@@ -36,7 +36,7 @@ static NOT_LOADED: LazyLock<Regex> = LazyLock::new(|| {
 });
 static NO_TESTS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?im)no tests ran|no tests? (files )?found|ERROR: (file or directory )?not found|^=* ?\d+ deselected in|no test target named|Missing script|No rule to make target [`'](test|check)|has no attribute 'test|Start directory is not importable",
+        r"(?im)no tests ran|no tests? (files )?found|ERROR: (file or directory )?not found|^=* ?\d+ deselected in|no test target named|Missing script|No rule to make target [`'](test|check)|_FailedTest.*\n-+\nAttributeError|Start directory is not importable",
     )
 });
 
@@ -64,7 +64,9 @@ impl CheckResult {
     }
 
     pub fn found_no_tests(&self) -> bool {
-        !self.has_passed() && NO_TESTS.is_match(&self.output)
+        // unittest reports a test that it cannot find as one that failed.
+        let missing = self.output.matches("loader._FailedTest").count();
+        !self.has_passed() && NO_TESTS.is_match(&self.output) && self.failed_tests().len() <= missing
     }
 
     /// The tests that failed, or else the telling line.

@@ -57,7 +57,8 @@ pub fn mix(path: &RelPath, code: &str, tests: &str) -> String {
         }
     }
     splices.sort_by_key(|splice| (splice.range.start, splice.range.end));
-    Splice::apply_all(code, &splices)
+    // In code that does not parse, the parts may overlap.
+    if Splice::all_fit(code, &splices) { Splice::apply_all(code, &splices) } else { code.to_owned() }
 }
 
 pub fn has_tests(path: &RelPath, text: &str) -> bool {

@@ -27,13 +27,16 @@ pub struct Variants {
     /// The user's code, with only the proposal's changes to tests.
     pub before: StagedSnapshot,
     /// The proposal, with the user's tests as they are.
-    pub old_tests: StagedSnapshot,
+    old_tests: StagedSnapshot,
+    /// The same, with the proposal's new test files.
+    old_and_new_tests: StagedSnapshot,
     pub changes_tests: bool,
     /// `before` has a test that the user's text lacks, and lacks none that the proposal has.
     pub adds_tests: bool,
     /// The hunks that change more than tests, comments or docs, each with its file.
     pub code_hunks: Vec<(RelPath, HunkId)>,
     new_test_files: Vec<RelPath>,
+    changed_test_files: Vec<RelPath>,
 }
 
 impl Variants {
@@ -80,26 +83,36 @@ impl Variants {
                 }
             }
         }
+        let mut changed_tests = tests.clone();
+        changed_tests.retain(|path, _| !new_test_files.contains(path));
         Ok(Self {
             changes_tests: !tests.is_empty() || !in_before.is_empty(),
             adds_tests: adds_tests && !loses_tests,
             before: staged.without(&others).with_contents(&in_before)?,
             old_tests: staged.without(&tests).with_contents(&in_old_tests)?,
+            old_and_new_tests: staged.without(&changed_tests).with_contents(&in_old_tests)?,
             code_hunks,
             new_test_files,
+            changed_test_files: changed_tests.into_keys().collect(),
         })
     }
 
-    /// Such a command has no old tests to run.
-    pub fn is_for_new_tests(&self, command: &str) -> bool {
-        let words: Vec<_> = command.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).collect();
-        let is_named =
-            |file: &RelPath| file.name().split('.').next().is_some_and(|stem| words.contains(&stem));
-        // The name `test` is a subcommand more often than a file.
-        self.new_test_files
-            .iter()
-            .any(|file| command.contains(file.name()) || (is_named(file) && file.name().contains(['_', '-'])))
+    /// The text on which this command runs the user's tests. One that names only new test files has none.
+    pub fn old_tests_for(&self, command: &str) -> Option<&StagedSnapshot> {
+        if !names_any(command, &self.new_test_files) {
+            return Some(&self.old_tests);
+        }
+        names_any(command, &self.changed_test_files).then_some(&self.old_and_new_tests)
     }
+}
+
+fn names_any(command: &str, files: &[RelPath]) -> bool {
+    let words: Vec<_> = command.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).collect();
+    let has_stem = |file: &RelPath| file.name().split('.').next().is_some_and(|stem| words.contains(&stem));
+    // The name `test` is a subcommand more often than a file.
+    files
+        .iter()
+        .any(|file| command.contains(file.name()) || (has_stem(file) && file.name().contains(['_', '-'])))
 }
 
 fn changes_code(

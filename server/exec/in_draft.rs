@@ -10,6 +10,7 @@ use super::advice::Attempt;
 use super::draft::copy::CopiedDraft;
 use super::draft::overlay::Overlay;
 use super::draft::{Collected, Draft, DraftOutput, HeldByJob, Stopped, Synced, SyncedDraft};
+use super::installs::Install;
 use super::limits::Resource;
 use super::probe::is_out_of_space;
 use super::process::{Exit, Process, as_shown};
@@ -84,7 +85,8 @@ impl Executor {
         }
         if has_network && exit == Exit::Code(0) && changes == Changes::Staged {
             let changed = collected.changes.files.iter().map(|file| file.path.clone()).collect();
-            report.has_installed = self.save_installs(script.source.clone(), changed, started).await?;
+            let install = Install { command: script.source.clone(), turn: run.turn, changed };
+            report.has_installed = self.save_installs(install, started).await?;
         }
         if exit != Exit::Stopped && changes == Changes::Staged {
             hand_over(collected, report);

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 
 use super::scratch::remove_tree;
 use super::{DraftName, Executor};
+use crate::protocol::TurnId;
 use crate::workspace::{FileKind, FileStamp, RelPath, WatchMark};
 
 #[derive(Default)]
@@ -17,28 +18,32 @@ pub(super) struct Installs {
     /// It grows with each change, after which a clean draft must be made anew.
     pub version: usize,
     mark: WatchMark,
-    /// Those that the user has not been offered for real, each with the sources that it changed.
-    unoffered: Vec<(String, Vec<RelPath>)>,
+    /// Those that the user has not been offered for real.
+    unoffered: Vec<Install>,
+    /// Those whose changes the user has rejected. To run one would bring them back.
+    rejected: Vec<Install>,
+}
+
+pub struct Install {
+    pub command: String,
+    pub turn: TurnId,
+    /// The sources that it changed, such as manifests.
+    pub changed: Vec<RelPath>,
 }
 
 impl Executor {
     /// Keeps what this command has installed. Gives whether there was anything.
-    pub(super) async fn save_installs(
-        self: &Arc<Self>,
-        command: String,
-        changed: Vec<RelPath>,
-        since: SystemTime,
-    ) -> Result<bool> {
+    pub(super) async fn save_installs(self: &Arc<Self>, install: Install, since: SystemTime) -> Result<bool> {
         let folder = self.scratch.get().context("the draft is closed")?.installs();
         let mark = self.inputs.watcher.start()?.now();
         let has_saved =
             self.with_draft(DraftName::Model, move |draft| draft.save_installs(since, &folder)).await?;
         if has_saved {
             let mut installs = self.installs.lock();
-            installs.commands.retain(|earlier| *earlier != command);
-            installs.unoffered.retain(|(earlier, _)| *earlier != command);
-            installs.unoffered.push((command.clone(), changed));
-            installs.commands.push(command);
+            installs.commands.retain(|earlier| *earlier != install.command);
+            installs.commands.push(install.command.clone());
+            installs.unoffered.retain(|earlier| earlier.command != install.command);
+            installs.unoffered.push(install);
             installs.version += 1;
             installs.mark = mark;
         }
@@ -47,15 +52,30 @@ impl Executor {
 
     /// The sources that installs have changed, such as manifests.
     pub fn files_of_installs(&self) -> Vec<RelPath> {
-        self.installs.lock().unoffered.iter().flat_map(|(_, changed)| changed.clone()).collect()
+        self.installs.lock().unoffered.iter().flat_map(|install| install.changed.clone()).collect()
     }
 
-    /// The installs that these accepted files rely on. One whose changes were all rejected would bring them back.
-    pub fn take_installs_for(&self, accepted: &[RelPath]) -> Vec<String> {
-        let is_needed = |(_, changed): &mut (String, Vec<RelPath>)| {
-            !accepted.is_empty() && (changed.is_empty() || changed.iter().any(|path| accepted.contains(path)))
-        };
-        self.installs.lock().unoffered.extract_if(.., is_needed).map(|(command, _)| command).collect()
+    pub fn has_unoffered_installs(&self) -> bool {
+        !self.installs.lock().unoffered.is_empty()
+    }
+
+    /// Due when a review is over. Gives the commands of the installs to offer, and sets the rejected ones aside.
+    pub fn take_installs(&self, is_accepted: impl Fn(&Install) -> bool) -> Vec<String> {
+        let Installs { unoffered, rejected, .. } = &mut *self.installs.lock();
+        let accepted = unoffered.extract_if(.., |install| is_accepted(install));
+        let commands = accepted.map(|install| install.command).collect();
+        rejected.extend(unoffered.extract_if(.., |install| !install.changed.is_empty()));
+        commands
+    }
+
+    /// The user has taken back the rejection of changes to these files.
+    pub fn restore_installs(&self, paths: &[RelPath]) {
+        let Installs { unoffered, rejected, .. } = &mut *self.installs.lock();
+        let latest =
+            rejected.iter().rposition(|install| install.changed.iter().any(|path| paths.contains(path)));
+        if let Some(turn) = latest.map(|index| rejected[index].turn) {
+            unoffered.extend(rejected.extract_if(.., |install| install.turn == turn));
+        }
     }
 
     /// Once the user has installed for real, their packages count. This blocks.
@@ -75,6 +95,7 @@ impl Executor {
             remove_tree(&scratch.installs());
             installs.commands.clear();
             installs.unoffered.clear();
+            installs.rejected.clear();
             installs.version += 1;
         }
     }

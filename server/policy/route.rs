@@ -150,7 +150,9 @@ pub fn hook_route(follows_edits: bool, terms: &Terms) -> Result<Route, String> {
     let machine = terms.machine.as_ref()?;
     let network = if terms.gives_network { NetworkUse::Configured } else { NetworkUse::None };
     let are_edits_real = terms.edits() == EditRuling::Apply;
-    if let (Ok(kind), true) = (&machine.draft, follows_edits && !are_edits_real) {
+    if follows_edits && !are_edits_real {
+        let kind =
+            machine.draft.as_ref().map_err(|why| format!("it needs a draft, and none can be made: {why}"))?;
         let changes = if terms.is_planning() { Changes::Dropped } else { Changes::Staged };
         return Ok(Route { place: Place::Draft(changes), network, draft: Some(kind.clone()) });
     }

@@ -44,8 +44,13 @@ impl Project {
         if is_busy || conversation.settings.interactivity == Interactivity::Nobody {
             return;
         }
-        let accepted: Vec<_> = state.ledger.changed_files().cloned().collect();
-        let commands = open.executor().take_installs_for(&accepted);
+        let commands = open.executor().take_installs(|install| {
+            if install.changed.is_empty() {
+                return state.ledger.changed_files().next().is_some();
+            }
+            let accepted = state.ledger.files_changed_from(install.turn);
+            install.changed.iter().any(|path| accepted.contains(path))
+        });
         if !commands.is_empty()
             && let Err(error) = self.start_turn(id, Task::Install(commands))
         {

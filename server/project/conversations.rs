@@ -9,6 +9,7 @@ use super::conditions::Condition;
 use super::link::{blocking, respond};
 use super::open::{Audience, OpenConversation};
 use super::{Project, Responder, socket};
+use crate::config::HookEvent;
 use crate::conversation::{ChangeState, Conversation, OpenElsewhere, Store};
 use crate::exec::Executor;
 use crate::protocol::{ClientId, ConversationId, Envelope, Event, NoticeKind, Reply, Settings, Update};
@@ -180,7 +181,8 @@ pub(super) fn load(
     let config = services.config(&settings.overrides)?;
     let store = Store::new(&config.session_dir, services.workspace.root());
     let Some(id) = saved else { return Ok(Conversation::new(&store, settings)) };
-    let mut conversation = Conversation::resume(&store, id, settings)?;
+    let has_prompt_guard = config.hooks.has(HookEvent::UserPromptSubmit);
+    let mut conversation = Conversation::resume(&store, id, settings, has_prompt_guard)?;
     for entry in conversation.state().ledger.entries_in(&[ChangeState::Applying]) {
         services.workspace.disk.remove_leftover(entry.edit.path());
     }

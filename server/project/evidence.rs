@@ -81,7 +81,7 @@ impl Inquiry {
         let config = Arc::new(blocking(move || services.config(&overrides)).await?);
         let read = |conversation: &mut Conversation| {
             let known_runs = Arc::clone(&conversation.known_runs);
-            let evidence = conversation.current_evidence();
+            let evidence = conversation.renew_evidence();
             (evidence.spent, evidence.is_requested, known_runs)
         };
         let Some((spent, is_requested, known_runs)) = self.call(read).await else { return Ok(()) };
@@ -120,7 +120,7 @@ impl Inquiry {
         self.report(Finding::Plan(EvidencePlan { changes_tests, adds_tests, code_hunks })).await?;
         for (check, _) in &self.checks {
             let command = check.command.clone();
-            if !self.call(move |conversation| conversation.current_evidence().has_before(&command)).await?
+            if !self.call(move |conversation| conversation.renew_evidence().has_before(&command)).await?
                 && let Some(result) = self.run_on(runner, check, &variants.before).await
             {
                 self.report(Finding::Before(check.command.clone(), result)).await?;
@@ -128,19 +128,19 @@ impl Inquiry {
         }
         for (check, _) in &self.checks {
             let command = check.command.clone();
-            if variants.is_for_new_tests(&check.command) {
+            let Some(old_tests) = variants.old_tests_for(&command) else {
                 self.report(Finding::OldTests(command, None)).await?;
-            } else if !self
-                .call(move |conversation| conversation.current_evidence().has_old_tests(&command))
-                .await?
-                && let Some(result) = self.run_on(runner, check, &variants.old_tests).await
+                continue;
+            };
+            if !self.call(move |conversation| conversation.renew_evidence().has_old_tests(&command)).await?
+                && let Some(result) = self.run_on(runner, check, old_tests).await
             {
                 let result = Some(result).filter(|result| !result.found_no_tests());
                 self.report(Finding::OldTests(check.command.clone(), result)).await?;
             }
         }
         for (path, hunk) in variants.code_hunks.into_iter().filter(|_| tries_hunks) {
-            if !self.call(move |conversation| conversation.current_evidence().has_tried(hunk)).await?
+            if !self.call(move |conversation| conversation.renew_evidence().has_tried(hunk)).await?
                 && let Some(is_noticed) = self.is_noticed(runner, &path, hunk).await
             {
                 self.report(Finding::Noticed(hunk, is_noticed)).await?;

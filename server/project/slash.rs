@@ -104,6 +104,7 @@ impl Project {
             move |project, staged| {
                 let restored = staged.and_then(|(staging, paths)| {
                     left.retain(|path| !paths.contains(path));
+                    project.open_conversation(&id)?.executor().restore_installs(&paths);
                     let conversation = project.conversation(&id)?;
                     if !paths.is_empty() {
                         conversation.restore(&staging, paths, true)?;

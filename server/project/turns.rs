@@ -13,11 +13,12 @@ use crate::agent::{
     self, HistoryChange, OfferedEdits, Question, Recap, Reply, Task, TurnContext, TurnHistory, TurnMemory,
     TurnOutcome, TurnRequest,
 };
+use crate::config::HookEvent;
 use crate::conversation::{Conversation, Progress, Record};
 use crate::message::Message;
 use crate::policy::EditRuling;
 use crate::protocol::{
-    ApprovalKind, ConversationId, Decision, Event, Interactivity, ItemKind, Mode, NoticeKind, TurnId,
+    ApprovalKind, ConversationId, Decision, Ending, Event, Interactivity, ItemKind, Mode, NoticeKind, TurnId,
 };
 use crate::review::{HunkOutcome, HunkPhase, Outdated, Staging};
 use crate::workspace::RelPath;
@@ -31,9 +32,13 @@ impl Project {
             return;
         }
         // Clients count a turn as running from its prompt on, so one that cannot start must still end.
+        let has_prompt_guard = self.may_have_prompt_guard();
         if let Err(error) = self.start_turn(id, Task::Answer)
             && let Ok(open) = self.open_conversation(id)
         {
+            if has_prompt_guard {
+                open.conversation.withdraw_unguarded_prompts();
+            }
             let TurnOutcome { reason, error, remedy } = TurnOutcome::failed(error);
             open.conversation.end_turn(reason, error, remedy, true);
             open.audience.owe_idle();
@@ -88,6 +93,7 @@ impl Project {
         self.end_command(id, None);
         self.saves.typed.clear();
         self.announce_servers(id);
+        let has_prompt_guard = self.may_have_prompt_guard();
         let Some(open) = self.conversations.get_mut(id) else { return };
         let Some(turn) = open.turn.end(memory) else { return };
         open.checker.is_awaited = false;
@@ -95,6 +101,14 @@ impl Project {
         open.audience.set_owes_notification(!turn.is_cancelled());
         open.diagnostic_baseline.forget_before(turn.started);
         let outcome = if turn.is_cancelled() { TurnOutcome::cancelled() } else { outcome };
+        let has_delivered =
+            open.conversation.state().open_turn.as_ref().is_some_and(|open| open.has_delivered);
+        let has_failed_early = outcome.reason == Ending::Failed && turn.is_answer && !has_delivered;
+        if has_prompt_guard && (turn.is_interrupted || has_failed_early) {
+            open.conversation.withdraw_unguarded_prompts();
+        }
+        // An install is offered only between turns.
+        open.has_new_decisions |= open.executor().has_unoffered_installs();
         if turn.is_interrupted {
             open.conversation.end_interrupted_turn();
         } else {
@@ -111,6 +125,10 @@ impl Project {
         }
         let sync = open.conversation.log_sync();
         self.spawn_for(id, sync_log(sync), |_, _| {});
+    }
+
+    fn may_have_prompt_guard(&self) -> bool {
+        self.link.services.last_config().is_none_or(|config| config.hooks.has(HookEvent::UserPromptSubmit))
     }
 
     pub(super) fn on_turn_request(&mut self, id: ConversationId, turn: TurnId, request: TurnRequest) {
@@ -274,7 +292,7 @@ fn recap(conversation: &Conversation) -> Recap {
     let mut recap = Recap {
         read: state.read_versions.paths().cloned().collect(),
         changed: state.ledger.changed_files().chain(state.proposal.paths()).cloned().collect(),
-        prompts: state.transcript.prompts().map(String::from).collect(),
+        prompts: state.transcript.heard_prompts().map(String::from).collect(),
         ..Recap::default()
     };
     for item in state.transcript.items() {

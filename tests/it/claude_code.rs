@@ -51,6 +51,24 @@ fn deny_rules_hold_at_once_for_tools_and_commands() {
 }
 
 #[test]
+fn a_deny_rule_of_the_repository_holds_in_a_package() {
+    let deny = ["Read(./packages/*/config/prod.json)", "Read(./*/**/keys/*)", "Read(./other/*/open)"];
+    let files = [
+        ("packages/api/config/prod.json", "hidden text"),
+        ("packages/api/keys/a", "hidden text"),
+        ("packages/api/open", "open text"),
+    ];
+    let project = with_settings(json!({"permissions": {"deny": deny}}), &files);
+    project.commit_all();
+    let made = [read("config/prod.json"), read("keys/a"), bash("cat config/* keys/*"), read("open")];
+    project.model.then([calls(made), say("Done.")]);
+    project.sh("cd packages/api && og -p go --approve draft");
+    let results = project.model.results().join("\n");
+    assert_lacks(&results, "hidden text");
+    assert_has(&results, "open text");
+}
+
+#[test]
 fn ask_rules_ask_at_every_level() {
     let ask = ["Bash(touch:*)", "Read(./notes)", "Edit(./b)"];
     let project = with_settings(json!({"permissions": {"ask": ask}}), &[("notes", "private words\n")]);
@@ -176,6 +194,34 @@ fn prompt_and_start_hooks_add_context_and_a_refused_prompt_is_never_sent() {
 }
 
 #[test]
+fn a_prompt_that_its_guard_has_not_passed_stays_out_of_the_history_and_its_summary() {
+    let project =
+        Project::new(&[]).scripted([say(&numbered(3000)), say("two"), say("A summary."), say("ok")]);
+    project.configure("[hooks]\nUserPromptSubmit = 'if grep -q hunter; then exit 2; fi'");
+    project.og(&["-p", "use hunter2"]).exits(1);
+    assert_has(&project.og(&["-c", "-p", "/try 2 use hunter3"]).exits(1).stderr, "Send it again");
+    for prompt in ["first", "second", "/compact", "third"] {
+        project.og(&["-c", "-p", prompt]).exits(0);
+    }
+    assert_has(&project.model.heard(), "A summary.");
+    assert_lacks(&project.model.last().to_string(), "hunter");
+}
+
+#[test]
+fn a_hook_that_follows_edits_needs_a_draft_and_asks_if_that_has_no_sandbox() {
+    for (setting, flag, why) in
+        [("draft = false", "--plan", "needs a draft"), ("enabled = false", "--approve=draft", "no sandbox")]
+    {
+        let project = Project::new(&[]);
+        let touch = format!("touch {}/ran", project.root.display());
+        project.configure(&format!("sandbox.{setting}\nhooks.Stop = '{touch}'"));
+        let (_, run) = project.call_with(&[flag], [write("a", "a\n")]);
+        assert_has(&run.stderr, why);
+        assert!(!project.has("ran"));
+    }
+}
+
+#[test]
 fn the_home_folders_hooks_wait_for_one_yes() {
     let project = Project::new(&[]).scripted([say("ok"), say("ok"), say("ok")]);
     project.write_home(".claude/settings.json", hook("UserPromptSubmit", "", "echo From home").to_string());
@@ -183,8 +229,12 @@ fn the_home_folders_hooks_wait_for_one_yes() {
     assert_lacks(&project.model.heard(), "From home");
     let mut editor = Editor::start(&project, Kind::Plugin);
     editor.request("og/prompt", json!({"text": "go"}));
-    editor.decide("command", "accept", json!({}));
+    editor.approval("command");
+    editor.request("og/cancel", json!({}));
     editor.until_turns(1);
+    editor.request("og/prompt", json!({"text": "go"}));
+    editor.decide("command", "accept", json!({}));
+    editor.until_turns(2);
     assert_has(&project.model.heard(), "From home");
     project.og(&["-p", "go", "--standalone"]).exits(0);
     assert_has(&project.model.heard(), "From home");

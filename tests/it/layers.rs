@@ -55,7 +55,7 @@ const OWNERS: [(&str, &[&str]); 11] = [
     (r"io::stdout\(", &["term", "lsp", "acp", "exec"]),
     ("rmcp", &["mcp"]),
     // Some key of each wire's JSON.
-    (r#""(tool_calls|tool_use|function_call_output|functionCall|toolUse)""#, &["provider"]),
+    (r#""(tool_calls|input_json_delta|function_call_output|functionCall|toolUse)""#, &["provider"]),
     // The project's files are written in one place, and by way of one queue.
     (r"disk\.(write|restore|rename|delete)\(", &["project"]),
     (r"Lock<Project|Mutex<Project|Lock<Conversation>|static RUNNING", &[]),

@@ -12,9 +12,17 @@ fn accepted_into_buffer() -> (Project, Editor) {
     editor.open("a");
     editor.ask("go");
     editor.until_turns(1);
+    editor.ignores.push("og/save");
     editor.decide("edits", "accept", json!({}));
-    until_notice(&mut editor, "Applied");
+    until_left_unsaved(&mut editor);
     (project, editor)
+}
+
+/// For an editor that ignores the save after a review. From then on it saves when asked.
+fn until_left_unsaved(editor: &mut Editor) {
+    until_notice(editor, "Save 1 file");
+    editor.ignores.clear();
+    editor.received.retain(|message| message["method"] != "og/save");
 }
 
 #[track_caller]
@@ -221,10 +229,11 @@ fn accepted_one_by_one() -> (Project, Editor) {
     editor.open("a");
     editor.ask("go");
     editor.until_turns(1);
+    editor.ignores.push("og/save");
     for hunk in editor.approval("edits")["files"][0]["hunks"].as_array().unwrap() {
         editor.decide("edits", "accept", json!({"hunks": [hunk["id"]]}));
     }
-    until_notice(&mut editor, "Applied the edit to a:15");
+    until_left_unsaved(&mut editor);
     (project, editor)
 }
 

@@ -78,6 +78,7 @@ fn two_processes_in_one_project_keep_each_others_work() {
     project.call([edit("a", "line 20\n", "theirs\n")]);
     editor.execute("og.acceptAll", json!([]));
     editor.until_message("in conflict");
+    eventually("the other hunk", || project.read("a").starts_with("mine"));
     assert_eq!(project.read("a"), numbered(20).replace("line 1\n", "mine\n").replace("line 20", "theirs"));
     assert_eq!(project.logs().len(), 2);
 }

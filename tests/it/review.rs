@@ -220,6 +220,8 @@ fn an_edit_is_saved_for_a_command_though_its_buffer_was_renamed() {
     editor.open_with("b", "new\ntyped\n");
     assert_eq!(project.read("b"), "old\n");
     editor.ask("go");
+    editor.approval("save");
+    editor.save("b");
     editor.until_turns(3);
     assert_eq!(project.read("seen"), "new\ntyped\n");
 }

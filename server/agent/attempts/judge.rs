@@ -24,6 +24,19 @@ pub struct Judged {
     pub changes: CommandChanges,
     pub failures: Vec<CheckRun>,
     pub breaks_old_tests: bool,
+    /// It ended in an error or at a limit, so it may be only a part of the task.
+    pub is_unfinished: bool,
+    size: usize,
+}
+
+/// The least is the best, and each field counts only among attempts that are equal in those above it.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank {
+    failed_checks: usize,
+    breaks_old_tests: bool,
+    is_unfinished: bool,
+    is_broken: bool,
+    failed_tests: usize,
     size: usize,
 }
 
@@ -54,19 +67,21 @@ impl Judge {
         }
         let Some(failures) = self.failures(&staged).await else { return Ok(None) };
         let mut breaks_old_tests = false;
-        if failures.is_empty() && variants.changes_tests {
-            let Some(old) = self.failures(&variants.old_tests).await else { return Ok(None) };
-            breaks_old_tests = old
-                .iter()
-                .any(|run| !run.result.found_no_tests() && !variants.is_for_new_tests(&run.check.command));
+        for check in self.checks.iter().filter(|_| failures.is_empty() && variants.changes_tests) {
+            if let Some(text) = variants.old_tests_for(&check.command) {
+                let run = self.runner.recall_or_run(check, text.clone(), CleanDraft::Checks).await;
+                let Some(CheckRun { result, .. }) = run else { return Ok(None) };
+                breaks_old_tests |= !result.has_passed() && !result.found_no_tests();
+            }
         }
-        Ok(Some(Judged { staged, changes, failures, breaks_old_tests, size }))
+        Ok(Some(Judged { staged, changes, failures, breaks_old_tests, is_unfinished: false, size }))
     }
 
     /// Whether it turns a failing check into a pass with the old tests whole, so that no other can do much better.
     pub async fn is_decisive(&self, judged: &Judged) -> bool {
         judged.failures.is_empty()
             && !judged.breaks_old_tests
+            && !judged.is_unfinished
             && self
                 .failures(&self.start)
                 .await
@@ -75,12 +90,16 @@ impl Judge {
 }
 
 impl Judged {
-    /// The least is the best.
-    pub fn rank(&self) -> impl Ord + use<> {
+    pub fn rank(&self) -> Rank {
         let results = || self.failures.iter().map(|run| &run.result);
-        let failed_tests: usize = results().map(|result| result.failed_tests().len()).sum();
-        let is_broken = results().any(|result| result.exit.is_none() || result.does_not_build());
-        (self.failures.len(), self.breaks_old_tests, is_broken, failed_tests, self.size)
+        Rank {
+            failed_checks: self.failures.len(),
+            breaks_old_tests: self.breaks_old_tests,
+            is_unfinished: self.is_unfinished,
+            is_broken: results().any(|result| result.exit.is_none() || result.does_not_build()),
+            failed_tests: results().map(|result| result.failed_tests().len()).sum(),
+            size: self.size,
+        }
     }
 
     pub fn describe(&self) -> (AttemptState, String) {
@@ -91,6 +110,9 @@ impl Judged {
             }
             None if self.breaks_old_tests => {
                 (AttemptState::Passed, format!("passes, but only with changed tests, with {size}"))
+            }
+            None if self.is_unfinished => {
+                (AttemptState::Passed, format!("passes, but did not finish, with {size}"))
             }
             None => (AttemptState::Passed, format!("passes, with {size}")),
         }

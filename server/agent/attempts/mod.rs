@@ -112,7 +112,7 @@ impl Turn<'_> {
         }
         match judged {
             Some(judged) => {
-                let remarks = self.offer_best(judged).await?;
+                let remarks = self.offer_best(judged, &judge).await?;
                 let note = format!(
                     "og made {count} attempts at that, and the above is from the best. {}",
                     remarks.join(" ")
@@ -157,7 +157,10 @@ impl Turn<'_> {
             on_news: &on_news,
         };
         let SideResult { ending, mut said, staged } = self.run_beside(side).await?;
-        let judged = if stop.is_cancelled() { None } else { judge.judge(staged).await? };
+        let mut judged = if stop.is_cancelled() { None } else { judge.judge(staged).await? };
+        if let Some(judged) = &mut judged {
+            judged.is_unfinished = ending.is_err();
+        }
         let otherwise = match &ending {
             _ if stop.is_cancelled() => (AttemptState::Stopped, "stopped".to_owned()),
             Ok(()) => (AttemptState::Lost, "changed nothing".to_owned()),
@@ -173,14 +176,24 @@ impl Turn<'_> {
     }
 
     /// Gives the remarks for the model.
-    async fn offer_best(&mut self, best: Judged) -> Result<Vec<String>, TurnError> {
-        self.hold_unless_passing(&best);
-        self.take_in(Report { changes: best.changes, ..Report::default() }).await
+    async fn offer_best(&mut self, best: Judged, judge: &Judge) -> Result<Vec<String>, TurnError> {
+        self.gate.holds_edits = true;
+        let remarks = self.take_in(Report { changes: best.changes, ..Report::default() }).await?;
+        if !best.is_unfinished {
+            self.release_edits_if_passing(judge).await?;
+        }
+        Ok(remarks)
     }
 
-    /// What does not pass is never applied unasked.
-    pub(super) fn hold_unless_passing(&mut self, best: &Judged) {
-        self.gate.holds_edits = !best.failures.is_empty();
+    /// What does not pass is never applied unasked. The user may have changed the text since it was judged.
+    pub(super) async fn release_edits_if_passing(&mut self, judge: &Judge) -> Result<(), TurnError> {
+        // The judge's own token has stopped the other attempts.
+        let runner =
+            CheckRunner { cancel: self.context.cancel.clone(), has_leave: true, ..self.check_runner().await };
+        let judge = Judge { runner, checks: judge.checks.clone(), start: self.context.snapshot().await?.0 };
+        self.gate.holds_edits =
+            judge.failures(&judge.start).await.is_none_or(|failures| !failures.is_empty());
+        Ok(())
     }
 
     /// Words that stand in the conversation as the model's own.

@@ -3,16 +3,16 @@
 mod commands;
 #[cfg(feature = "web")]
 pub mod fetch;
-pub mod guard;
 mod jobs;
 mod outside;
+pub mod repeats;
 pub mod results;
 mod subagent;
 
 use anyhow::{Result, anyhow};
 use futures_util::StreamExt;
 
-use crate::agent::calls::guard::Repetition;
+use crate::agent::calls::repeats::Repetition;
 use crate::agent::gate::Permission;
 use crate::agent::outcome::ToolOutcome;
 use crate::agent::{HistoryChange, Turn, TurnError};
@@ -70,13 +70,13 @@ impl Turn<'_> {
             };
             for (call, mut outcome) in group.iter().zip(outcomes) {
                 if outcome.status == Status::Failed {
-                    match self.guard.failed(call) {
+                    match self.repeats.failed(call) {
                         Repetition::Harmless => {}
                         Repetition::LastChance => outcome.remarks.push(CHANGE_APPROACH.into()),
                         Repetition::Stuck => repeated = Some(call.summary()),
                     }
                 } else if outcome.changed_project {
-                    self.guard.reset();
+                    self.repeats.reset();
                 }
                 self.finish(call, outcome).await?;
             }

@@ -211,7 +211,7 @@ impl Turn<'_> {
 
     /// Edits that go ahead unasked must be on disk before such hooks. Gives whether there are any.
     async fn settle_edits_for(&mut self, event: HookEvent) -> Result<bool, TurnError> {
-        let has_hooks = self.profile.config.hooks.all.iter().any(|hook| hook.event == event);
+        let has_hooks = self.profile.config.hooks.has(event);
         if has_hooks && self.gate.terms().edits() == EditRuling::Apply {
             self.context.unless_cancelled(self.gate.offer_edits()).await??;
             self.context.save_edits(false).await?;

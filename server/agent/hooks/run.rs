@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 
 use super::answer::Answers;
 use super::shapes::{self, ToolUse};
-use crate::agent::{Turn, TurnError, gate};
+use crate::agent::{Turn, TurnError};
 use crate::config::{Hook, HookEvent, PathRules, read_script};
 use crate::exec::sandbox::TMP;
 use crate::exec::{Exit, Ran, Report, Run};
-use crate::policy::{self, Permit};
+use crate::policy;
 use crate::protocol::{Event, NoticeKind};
 use crate::review::{HunkSet, StagedSnapshot};
 use crate::shell::Script;
@@ -39,10 +39,11 @@ impl Turn<'_> {
         let config = &self.profile.config;
         let mut done = Vec::new();
         for hook in config.hooks.all.iter().filter(is_due) {
-            if done.contains(&&hook.command) {
+            let key = (&hook.command, &hook.folder, hook.is_async);
+            if done.contains(&key) {
                 continue;
             }
-            done.push(&hook.command);
+            done.push(key);
             let offers = [&config.hooks.of_project, &config.hooks.of_user];
             if hook.has_lapsed || offers.iter().any(|offer| offer.hooks.contains(hook) && !offer.is_trusted())
             {
@@ -99,7 +100,12 @@ impl Turn<'_> {
             answers.context.extend(self.take_in(context.executor.changes_of_jobs().await).await?);
         }
         let staged = self.with_trusted_scripts(context.snapshot().await?.0);
-        let (permit, mut report): (Permit, _) = (gate::permit_hook(script, route), Report::default());
+        let has_edits = staged.proposal.paths().next().is_some();
+        let permit = match self.gate.permit_hook(script, route, has_edits).await? {
+            Ok(permit) => permit,
+            Err(why) => return Ok(Err(why)),
+        };
+        let mut report = Report::default();
         let run = async |end_marker| {
             let run = Run {
                 config,
@@ -142,7 +148,8 @@ impl Turn<'_> {
         let config = &self.profile.config;
         let mut changed = HunkSet::new();
         for (path, file) in staged.proposal.files() {
-            if PathRules::first_covering(&config.paths.guards, &config.root.join(path.as_path())).is_some() {
+            if PathRules::first_covering(&config.paths.protected, &config.root.join(path.as_path())).is_some()
+            {
                 changed.insert(path.clone(), file.phases().map(|(id, _)| id).collect());
             }
         }
@@ -158,7 +165,7 @@ impl Turn<'_> {
         );
         let (messages, hook) = (self.context.history().await?.messages, hook.clone());
         let save = move || {
-            let mut scripts = config.paths.guards.iter().filter_map(|script| read_script(&script.start));
+            let mut scripts = config.paths.protected.iter().filter_map(|script| read_script(&script.start));
             let may_read = hook.event == HookEvent::Stop
                 || hook.command.contains("transcript")
                 || scripts.any(|script| String::from_utf8_lossy(&script).contains("transcript"));

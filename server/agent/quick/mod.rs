@@ -72,10 +72,11 @@ impl Turn<'_> {
         board.close(best.as_ref().ok().and_then(|best| Some(best.as_ref()?.number)));
         match best? {
             Some(best) => {
-                if is_asked_for {
-                    self.hold_unless_passing(&best.judged);
-                }
+                self.gate.holds_edits = is_asked_for;
                 self.propose(&best.place, best.texts).await?;
+                if is_asked_for {
+                    self.release_edits_if_passing(&judge).await?;
+                }
             }
             None => {
                 self.say(
@@ -170,12 +171,12 @@ impl Turn<'_> {
                     .notify(NoticeKind::Warning, format!("The rewrite has a syntax error at {error}"));
             }
             let history = self.context.history().await?.messages;
-            if !matches!(history.last(), Some(Message::Tool(result)) if result.status == Status::Ok) {
-                return Err(anyhow!(
-                    "The rewrite could not be proposed, since the file has changed meanwhile. Ask again."
-                )
-                .into());
-            }
+            let why = match history.last() {
+                Some(Message::Tool(result)) if result.status == Status::Ok => continue,
+                Some(Message::Tool(result)) if result.status == Status::Declined => &result.text,
+                _ => "The file has changed meanwhile. Ask again.",
+            };
+            return Err(anyhow!("The rewrite could not be proposed. {why}").into());
         }
         Ok(self.say(format!("I rewrote {place}.")).await?)
     }

@@ -124,17 +124,33 @@ impl Config {
         for file in &of_user {
             self.grant(file);
         }
-        // A project must not switch off the user's guards.
+        self.apply_hooks_and_grants(&of_user, &of_project, own_hooks);
+        let found = UNUSED_FILES.iter().filter(|name| self.root.join(name).exists() && self.root != home);
+        self.unused.extend(found.map(|name| format!("{name} is not read")));
+    }
+
+    /// Applies what needs the user's trust.
+    fn apply_hooks_and_grants(
+        &mut self,
+        of_user: &[SettingsFile],
+        of_project: &[SettingsFile],
+        own_hooks: Vec<Hook>,
+    ) {
+        let home = self.dirs.home.clone();
         let is_off = |files: &[SettingsFile]| {
             files.iter().rev().find_map(|file| file.json["disableAllHooks"].as_bool()) == Some(true)
         };
-        let users_hooks = if is_off(&of_user) { Vec::new() } else { self.hooks_in(&of_user) };
-        let mut hooks = if is_off(&of_user) { Vec::new() } else { self.hooks_in(&of_project) };
-        let disables = is_off(&of_project);
+        // The user can switch off all of these hooks, but a project only its own.
+        let (users_hooks, mut hooks) = if is_off(of_user) {
+            Default::default()
+        } else {
+            (self.hooks_in(of_user), self.hooks_in(of_project))
+        };
+        let disables = is_off(of_project);
         hooks.extend(own_hooks);
 
         let mut grants = Vec::from_iter(disables.then(|| "disableAllHooks".to_owned()));
-        for file in &of_project {
+        for file in of_project {
             grants.extend(file.rules("allow", &mut Vec::new()).iter().map(|rule| format!("allow {rule}")));
             grants.extend(
                 file.json["env"]
@@ -155,17 +171,16 @@ impl Config {
             self.add_hooks(&offer);
         }
         self.hooks.of_project = offer;
-        let offer = Offer::new(HookTrust::of_user(&self.dirs), users_hooks, Vec::new(), &self.root, &home);
-        self.add_hooks(&offer);
-        self.hooks.of_user = offer;
-        let found = UNUSED_FILES.iter().filter(|name| self.root.join(name).exists() && self.root != home);
-        self.unused.extend(found.map(|name| format!("{name} is not read")));
+        let users_offer =
+            Offer::new(HookTrust::of_user(&self.dirs), users_hooks, Vec::new(), &self.root, &home);
+        self.add_hooks(&users_offer);
+        self.hooks.of_user = users_offer;
     }
 
     fn read_settings(&mut self, files: impl IntoIterator<Item = (PathBuf, PathBuf)>) -> Vec<SettingsFile> {
         let mut found = Vec::new();
         for (path, base) in files {
-            self.paths.guards.push(PathRule::whole(&path));
+            self.paths.protected.push(PathRule::whole(&path));
             match SettingsFile::read(path, &base) {
                 Ok(file) => found.extend(file),
                 Err(why) => {

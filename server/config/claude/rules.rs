@@ -128,11 +128,11 @@ impl Config {
                     } else {
                         format!("./{}", glob.trim_matches('/'))
                     });
-                } else if self.root.starts_with(&rule.start) && rule.rest.starts_with("**") {
-                    self.secrets.push(rule.rest.clone());
                 } else if rule.covers(&self.root) {
                     self.secrets.push("*".into());
-                } else if !self.root.starts_with(&rule.start) {
+                } else if self.root.starts_with(&rule.start) {
+                    self.secrets.extend(rule.globs_in(&self.root).iter().map(|glob| format!("./{glob}")));
+                } else {
                     self.deny.push(format!("read:{}", rule.start.display()));
                 }
                 self.paths.unreadable.push(rule);

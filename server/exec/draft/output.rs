@@ -1,6 +1,6 @@
 //! The ignored files that commands have made or changed in the draft, for the file tools to read.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use anyhow::Result;
 
@@ -12,8 +12,8 @@ const MAX_LISTED_FILES: usize = 20_000;
 /// Paths are from the project's root.
 #[derive(Default)]
 pub struct DraftOutput {
-    /// The draft, and where the project is in it.
-    draft: Option<(Arc<Disk>, RelPath)>,
+    /// The draft, and where the project is in it. A strong handle would keep a dropped draft's disk space in use.
+    draft: Option<(Weak<Disk>, RelPath)>,
     /// The topmost ignored paths that differ from the real ones.
     tops: Vec<RelPath>,
     /// The same for the user, with those above the project, and without caches and logs.
@@ -43,7 +43,7 @@ impl DraftOutput {
             names.push(format!("and {more} more"));
         }
         let tops = ignored.iter().filter_map(|path| path.relative_to(&tree.project)).collect();
-        Self { draft: Some((Arc::clone(draft), tree.project.clone())), tops, names }
+        Self { draft: Some((Arc::downgrade(draft), tree.project.clone())), tops, names }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -108,8 +108,8 @@ impl DraftOutput {
         files
     }
 
-    fn locate(&self, path: &RelPath) -> Option<(&Disk, RelPath)> {
+    fn locate(&self, path: &RelPath) -> Option<(Arc<Disk>, RelPath)> {
         let (draft, project) = self.draft.as_ref()?;
-        if self.covers(path) { Some((draft, project.join(path.as_str()))) } else { None }
+        if self.covers(path) { Some((draft.upgrade()?, project.join(path.as_str()))) } else { None }
     }
 }

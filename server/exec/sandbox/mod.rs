@@ -128,11 +128,11 @@ impl Sandbox {
         }
         let mut unreadable = Vec::new();
         if is_whole {
-            let PathRules { unchangeable, guards, .. } = &config.paths;
+            let PathRules { unchangeable, protected, .. } = &config.paths;
             policy.restrict(
                 unchangeable
                     .iter()
-                    .chain(guards.iter().filter(|_| !writes_to_git))
+                    .chain(protected.iter().filter(|_| !writes_to_git))
                     .flat_map(|rule| rule.existing(&config.root)),
             );
             unreadable.extend(config.paths.unreadable.iter().flat_map(|rule| rule.existing(&config.root)));

@@ -67,6 +67,33 @@ fn an_install_is_offered_for_real_only_if_its_changes_were_accepted() {
 }
 
 #[test]
+fn an_install_follows_the_hunks_of_its_own_turn_even_if_they_are_accepted_during_another() {
+    let project = Project::new(&[
+        (".gitignore", "node_modules\n"),
+        ("install.sh", "mkdir -p node_modules/$1; echo 1 > node_modules/$1/i.js; echo $1 > deps"),
+    ]);
+    project.configure("[permissions]\nallow = ['network:sh install.sh *']");
+    let install = |name| bash_with(&format!("sh install.sh {name}"), json!({"network": true}));
+    let mut editor = Editor::start(&project, Kind::Plugin);
+    editor.run(&project, [write("deps", "none\n")]);
+    editor.until_idle_after(|editor| editor.decide("edits", "accept", json!({})));
+    editor.run(&project, [install("rejected")]);
+    editor.until_idle_after(|editor| editor.decide("edits", "reject", json!({})));
+
+    editor.run(&project, [install("accepted")]);
+    editor.until_idle_after(|editor| editor.decide("edits", "reject", json!({})));
+    prompt(&mut editor, "/restore");
+    project.model.then([held(say("Still here."))]);
+    editor.request("og/prompt", json!({"text": "more"}));
+    editor.until("the reply", |editor| json!(editor.events("text")).to_string().contains("here"));
+    editor.decide("edits", "accept", json!({}));
+    editor.until("the edit", |_| project.read("deps") == "accepted\n");
+    project.model.release();
+    editor.approval("command");
+    assert_eq!(editor.request("og/session", json!({}))["approvals"][0]["command"], "sh install.sh accepted");
+}
+
+#[test]
 fn a_jobs_server_opens_for_the_user_until_the_job_ends() {
     const ECHO: &str = "perl -MIO::Socket::INET -e '$s = IO::Socket::INET->new(LocalAddr => q(127.0.0.1:8377), Listen => 5, ReuseAddr => 1) or die; \
         while ($c = $s->accept) { while (<$c>) { print $c `cat page` } }'";

@@ -73,6 +73,22 @@ fn each_way_of_getting_round_an_old_test_is_shown() {
 }
 
 #[test]
+fn a_weakened_test_is_shown_beside_a_new_one_and_whatever_else_is_printed() {
+    let project = project();
+    let weaken = [
+        edit("code.sh", "limit=3", "limit=4"),
+        edit("tests/limit.sh", "= 3", "-ge 3"),
+        write("tests/new.sh", ". ./code.sh\n[ $limit = 4 ]\n"),
+    ];
+    project.model.then([calls(weaken), say("Done.")]);
+    let check = "echo No tests found in docs; sh tests/new.sh && sh tests/limit.sh || { echo FAILED a::limit; exit 1; }";
+    assert_has(
+        &project.og(&["-p", "go", "--check", check]).stderr,
+        "The old tests fail on this code: limit.",
+    );
+}
+
+#[test]
 fn the_model_hears_once_that_its_new_test_proves_nothing() {
     let project = project();
     let made = [edit("code.sh", "name=old", "name=new"), write("tests/name.sh", "test -f code.sh\n")];
@@ -179,6 +195,19 @@ fn an_attempt_is_applied_unasked_only_if_it_passes() {
             "{run:?}"
         );
     }
+}
+
+#[test]
+fn an_attempt_that_breaks_off_loses_to_one_that_finishes() {
+    let project = project();
+    project.model.then([
+        when("> fragment", raw(400, r#"{"error": {"message": "no"}}"#)),
+        when("> whole", say("Done.")),
+        calls([bash("echo 1 > fragment")]),
+        calls([bash("seq 9 > whole")]),
+    ]);
+    project.og(&["-p", "go", "--approve", "all", "--attempts", "2", "--check", "true"]).exits(0);
+    assert!(project.has("whole") && !project.has("fragment"));
 }
 
 #[test]

@@ -34,7 +34,8 @@ fn a_shortage_of_descriptors_never_turns_the_sandbox_off() {
         project.model.then([calls([bash("touch ~/escaped")]), say("ok")]);
         editor.until_idle_after(|editor| editor.ask("go"));
         project.model.state().script.clear();
-        refusals += usize::from(editor.notices().contains("cannot find out how to confine"));
+        let told = format!("{} {}", editor.notices(), json!(editor.events("toolFinished")));
+        refusals += usize::from(told.contains("cannot find out how to confine"));
 
         project.sh(&format!("prlimit --pid {pid} --nofile=1024:"));
         assert_has(&editor.run(&project, [bash("touch ~/escaped; echo ran")])[0], "ran");

@@ -9,7 +9,7 @@ const MAX_FAILURES: usize = 3;
 const MAX_FAILED_WAITS: usize = 20;
 
 #[derive(Default)]
-pub struct RepeatGuard {
+pub struct RepeatCounter {
     failures: HashMap<String, usize>,
 }
 
@@ -19,7 +19,7 @@ pub enum Repetition {
     Stuck,
 }
 
-impl RepeatGuard {
+impl RepeatCounter {
     pub fn failed(&mut self, call: &Call) -> Repetition {
         let mut arguments = call.arguments.clone();
         arguments.sort_all_objects();
