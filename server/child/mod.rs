@@ -60,27 +60,41 @@ pub fn command_with(options: &[&str], program: impl AsRef<OsStr>) -> io::Result<
 }
 
 /// Ends, with all that it started, when dropped.
-pub struct Child(tokio::process::Child);
+pub struct Child {
+    process: tokio::process::Child,
+    /// Windows ends the processes in a job object when its last handle closes.
+    #[cfg(windows)]
+    job_object: Option<win32job::Job>,
+}
 
 impl Child {
     /// Takes the command, since that holds its ends of any pipes open.
     pub fn spawn(mut command: Command) -> io::Result<Self> {
-        command.spawn().map(Self)
+        let process = command.spawn()?;
+        Ok(Self {
+            #[cfg(windows)]
+            job_object: Some(job_object_for(&process).map_err(io::Error::other)?),
+            process,
+        })
     }
 
-    /// Returns at once. The processes get a moment to remove lock files and the like.
+    /// Returns at once. On Unix, the processes get a moment to remove lock files and the like.
     pub fn end(&mut self) {
         #[cfg(unix)]
-        self.0.id().into_iter().for_each(supervisor::dismiss);
-        #[cfg(not(unix))]
-        if let Some(id) = self.0.id() {
-            // Windows ends only the one process, but this program follows the tree below it.
-            let system = PathBuf::from(std::env::var_os("SystemRoot").unwrap_or_default());
-            let mut kill = std::process::Command::new(system.join("System32/taskkill.exe"));
-            kill.args(["/F", "/T", "/PID", &id.to_string()]).output().ok();
-            self.0.start_kill().ok();
-        }
+        self.process.id().into_iter().for_each(supervisor::dismiss);
+        #[cfg(windows)]
+        drop(self.job_object.take());
     }
+}
+
+#[cfg(windows)]
+fn job_object_for(process: &tokio::process::Child) -> Result<win32job::Job, win32job::JobError> {
+    let job =
+        win32job::Job::create_with_limit_info(win32job::ExtendedLimitInfo::new().limit_kill_on_job_close())?;
+    if let Some(handle) = process.raw_handle() {
+        job.assign_process(handle as isize)?;
+    }
+    Ok(job)
 }
 
 impl Drop for Child {
@@ -93,12 +107,12 @@ impl Deref for Child {
     type Target = tokio::process::Child;
 
     fn deref(&self) -> &Self::Target {
-        &self.0
+        &self.process
     }
 }
 
 impl DerefMut for Child {
     fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.0
+        &mut self.process
     }
 }

@@ -45,6 +45,7 @@ const NO_PROMPTS: [(&str, &str); 12] = [
     ("TERM", "dumb"),
     ("NO_COLOR", "1"),
 ];
+const NO_SHELL: &str = "there is no shell. The user must install Git for Windows, which has one";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Exit {
@@ -105,7 +106,10 @@ impl Process {
             Stdio::null()
         });
         command.stdout(writer.try_clone()?).stderr(writer);
-        let mut child = Child::spawn(command)?;
+        let mut child = Child::spawn(command).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound if cfg!(windows) => io::Error::other(NO_SHELL),
+            _ => error,
+        })?;
 
         if let Some(input) = &script.input
             && let Some(mut stdin) = child.stdin.take()
