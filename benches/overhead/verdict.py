@@ -156,7 +156,7 @@ def og_times(og: Path, bed: Bed, script: Script, kind: str) -> Iterator[tuple[st
     if (bed.home / ".cache/og/copies").exists() != (kind == "copy"):
         raise SystemExit(f"og did not use the {kind}")
     # Without these, the next og has no copy to take over and no review to resume.
-    for folder in (".cache/og/copies", ".cache/og/scratch", ".local/state/og"):
+    for folder in (".cache/og/copies", ".cache/og/scratch", ".local/state/og", ".config/og/sessions"):
         subprocess.run(["chmod", "-Rf", "u+rwX", bed.home / folder], check=False)
         shutil.rmtree(bed.home / folder, ignore_errors=True)
 
