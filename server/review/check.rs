@@ -39,7 +39,10 @@ impl CheckedText {
         // Typing is the likeliest cause of a difference, so open files go first.
         let others = staged.proposal.paths().filter(|path| !self.files.contains_key(*path));
         staged.base.open_paths().chain(others).chain(self.files.keys()).all(is_unchanged)
-            && inputs().is_ok_and(|now| self.inputs.differs_only_in(&now, |path| self.has_at_or_below(path)))
+            && inputs().is_ok_and(|now| {
+                now.has_outputs_of(&self.inputs)
+                    && self.inputs.differs_only_in(&now, |path| self.has_at_or_below(path))
+            })
     }
 
     pub fn is_same_as(&self, other: &Self) -> bool {

@@ -1,7 +1,7 @@
 //! The stamps of all that a command in the project may depend on: sources, ignored inputs and packages.
 //! A scan is the truth, and the watcher only saves a slow one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
@@ -24,6 +24,8 @@ pub struct Inputs {
     stamps: BTreeMap<RelPath, u64>,
     /// For the packages that are installed outside the tree.
     elsewhere: u64,
+    /// The topmost paths of build output. A build may renew them, but a check may lean on their being there.
+    outputs: BTreeSet<RelPath>,
 }
 
 impl Inputs {
@@ -36,6 +38,10 @@ impl Inputs {
             paths.extend(differing.map(|(path, _)| path.clone()));
         }
         paths
+    }
+
+    pub fn has_outputs_of(&self, earlier: &Self) -> bool {
+        self.outputs.is_superset(&earlier.outputs)
     }
 
     /// Whether every difference is in a path of the project that the caller knows of by other means.
@@ -98,7 +104,8 @@ impl InputScanner {
                 match kind {
                     FileKind::Input => _ = inputs.stamps.insert(path.clone(), stamp()),
                     FileKind::Package => *inputs.stamps.entry(top.clone()).or_default() ^= stamp(),
-                    FileKind::Output | FileKind::Trace => {}
+                    FileKind::Output => _ = inputs.outputs.insert(top.clone()),
+                    FileKind::Trace => {}
                 }
             },
             FileKind::is_input,
@@ -156,7 +163,7 @@ struct Entry<'a> {
     kind: FileKind,
     /// The topmost path of that kind.
     top: &'a RelPath,
-    /// `None` for an empty folder.
+    /// `None` for a folder that is empty, or is not entered.
     file: Option<&'a fs::DirEntry>,
 }
 
@@ -175,6 +182,8 @@ fn walk(tree: &SourceTree, visit: &mut dyn FnMut(Entry), goes_into: impl Fn(File
                 visit(Entry { path: &path, kind, top, file: Some(&file) });
             } else if goes_into(kind) {
                 folders.push((path.clone(), kind, top.clone()));
+            } else {
+                visit(Entry { path: &path, kind, top, file: None });
             }
         }
         if is_empty {

@@ -54,6 +54,7 @@ tests["a refused key leads through signing in, to a tested hunk"] = function(edi
   editor:expect_screen("gm continue")
   editor:type("gm")
   editor:expect_screen("✓ 1 check passed on this text")
+  editor:expect_screen("ga accept all")
   editor:type("ga")
   editor:expect_buffer("a.sh", { "echo 2" })
 end

@@ -83,7 +83,7 @@ fn the_users_build_does_not_show_through_into_a_run() {
 }
 
 #[test]
-fn a_change_to_what_a_check_reads_outdates_it_and_build_output_does_not() {
+fn a_change_to_what_a_check_reads_outdates_it_and_new_build_output_does_not() {
     let files = [
         (".gitignore", "local.cfg\nnode_modules\nbuild\n*.log\n"),
         ("local.cfg", "1\n"),
@@ -98,6 +98,7 @@ fn a_change_to_what_a_check_reads_outdates_it_and_build_output_does_not() {
     assert_eq!(settled_checks(&mut editor), ["make: passes"]);
     for change in [
         "echo 2 > local.cfg",
+        "rm -r build",
         "echo 2 > node_modules/x/deep/er/i.js",
         "rm -r node_modules",
         "echo 2 >> ../linked",
